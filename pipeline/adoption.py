@@ -1,0 +1,100 @@
+"""Ending a run: gather the sets of schedules, have them confirmed on the whole model, and say what stands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import anyio
+
+from pipeline.confirmation import Confirmation, confirm, digests_of
+from pipeline.settings import Settings
+from stages.build import Builder
+from stages.ir.dtypes import Array
+from stages.ir.function import Function
+from stages.ir.messages import Candidate, Failed
+from stages.ir.offload import Offload, WorkerError
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Plan
+from stages.run.stage import allowance
+from store.errors import JobError, PipelineError
+from store.events import Adopted, Adoption, Json
+from store.state import State
+
+_CALLS = 30  # of the model, in the shortest confirmation
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A schedule and its function for each task."""
+
+    schedules: dict[str, Schedule]
+    functions: dict[str, Function]
+
+
+async def build_all(
+    plan: Plan, target: Target, builder: Builder, schedules: Mapping[str, Json], fallback: Selection | None = None
+) -> Selection:
+    """A schedule that is missing or no longer builds is replaced from `fallback`."""
+    selection = Selection(dict(fallback.schedules), dict(fallback.functions)) if fallback else Selection({}, {})
+    failures: list[Failed] = []
+
+    async def one(key: str, schedule: Schedule) -> None:
+        built = await builder.build(Candidate(plan.tasks[key], target, schedule))
+        if isinstance(built, Failed):
+            failures.append(built)
+        else:
+            selection.schedules[key], selection.functions[key] = schedule, built.functions[0]
+
+    async with anyio.create_task_group() as builds:
+        for key, schedule in schedules.items():
+            builds.start_soon(one, key, Schedule.from_json(schedule))
+    if failures and not fallback:
+        raise JobError(f"{failures[0].candidate.task.name} cannot be built: {failures[0].reason}")
+    return selection
+
+
+async def adopt(
+    plan: Plan,
+    target: Target,
+    state: State,
+    builder: Builder,
+    timing: Offload,
+    settings: Settings,
+    inputs: Mapping[str, Array],
+) -> Adoption:
+    tasks = {key: state.tasks[key, target.name] for key in plan.tasks}
+    last = state.adoption(plan.key, target.name)
+    defaults = await build_all(plan, target, builder, {key: task.defined.default for key, task in tasks.items()})
+    adopted = {key: each.schedule for key, each in last.schedules.items()} if last else {}
+    standing = await build_all(plan, target, builder, adopted, defaults)
+    proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
+
+    sets = (defaults, standing, proposed)
+    limit = 10 + settings.timeout + _CALLS * sum(allowance(plan.tasks[step.task]) for step in plan.steps)
+    try:
+        arguments = plan, target.threads, *(each.functions for each in sets), settings.seed, inputs
+        verdict = await timing(confirm, *arguments, limit=limit)
+    except JobError:
+        raise
+    except (WorkerError, PipelineError) as error:
+        verdict = Confirmation(
+            False, f"the whole model could not be run: {error}", digests_of(standing.functions), None, None
+        )
+
+    def adopted_as(key: str) -> Adopted:
+        source = next(each for each in reversed(sets) if each.functions[key].digest == verdict.digests[key])
+        return Adopted(source.schedules[key].to_json(), verdict.digests[key])
+
+    schedules = {key: adopted_as(key) for key in plan.tasks}
+    return Adoption(
+        plan.key,
+        target.name,
+        verdict.adopted,
+        verdict.reason,
+        schedules,
+        verdict.default_ms,
+        verdict.tuned_ms,
+        last and last.identity,
+    )

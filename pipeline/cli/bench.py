@@ -1,0 +1,126 @@
+"""The `bench` command."""
+
+from __future__ import annotations
+
+import functools
+import os
+import statistics
+import time
+from collections.abc import Mapping, Sequence
+
+import click
+import numpy as np
+
+from pipeline.cli.options import (
+    input_option,
+    json_option,
+    log_option,
+    model_options,
+    read_inputs,
+    say_if_untuned,
+    strict_option,
+)
+from pipeline.cli.output import ms, print_json, print_table
+from pipeline.cli.peers import PEERS, Engine, load_peer
+from pipeline.computation import compile
+from stages.create import load_graph
+from stages.ir.dtypes import Array
+from stages.ir.graph import quoted
+from stages.ir.messages import paired_ratio
+from stages.ir.target import Target
+from stages.run.arguments import fill_arguments
+from store.errors import JobError, PipelineError
+
+_PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
+_BLOCK_SECONDS = 0.2
+_FEWEST_CALLS = 3
+
+
+@click.command("bench")
+@click.argument("model")
+@log_option
+@strict_option
+@click.option("--against", default="", metavar="onnxruntime,openvino", help="Other engines to time beside Tuneline.")
+@click.option("--blocks", type=click.IntRange(1), default=12, show_default=True, help="Turns that each engine gets.")
+@input_option
+@model_options
+@json_option
+def command(
+    model: str,
+    log: str | None,
+    strict: bool,
+    against: str,
+    blocks: int,
+    inputs: Sequence[str],
+    target: str,
+    threads: int | None,
+    shapes: Mapping[str, Sequence[int]],
+    dims: Mapping[str, int],
+    as_json: bool,
+) -> None:
+    """Time whole calls of MODEL, in alternating blocks. With --log, the untuned model is timed too."""
+    machine, peers = Target.parse(target, threads), _peers(against)
+    given = read_inputs(inputs)
+    graph = load_graph(model, {name: array.shape for name, array in given.items()} | dict(shapes), dims)
+    if peers and not os.path.isfile(model):
+        raise PipelineError("other engines need an ONNX file. Name one, or leave out --against.")
+    arrays = fill_arguments(graph, 0, given)
+    ours = functools.partial(compile, graph, target=target, threads=threads)
+    engines: dict[str, Engine] = {"tuneline": functools.partial(ours(log=log, strict=strict).run, arrays)}
+    if log:
+        engines["untuned"] = functools.partial(ours().run, arrays)
+    say_if_untuned(log)
+    for name in peers:
+        try:
+            engines[name] = PEERS[name](model, arrays, machine.threads)
+            engines[name]()
+        except Exception as error:
+            raise JobError(f"{name} cannot run this model: {error}") from None
+
+    outputs, times = engines["tuneline"](), _alternate(engines, blocks)
+    results = {
+        name: {
+            "ms": statistics.median(times[name]),
+            "ratio": paired_ratio(times["tuneline"], times[name]),
+            "difference": _difference(outputs, engine()),
+        }
+        for name, engine in engines.items()
+    }
+    if as_json:
+        print_json({"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results})
+    else:
+        rows = [
+            (name, ms(each["ms"]), f"{each['ratio']:.3f}", f"{each['difference']:.1e}")
+            for name, each in results.items()
+        ]
+        print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
+
+
+def _peers(against: str) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in against.split(",") if name.strip()))
+    for name in names:
+        if name not in PEERS:
+            raise PipelineError(f"unknown engine {quoted(name)}. Choose from: {', '.join(PEERS)}.")
+        load_peer(name)
+    return names
+
+
+def _alternate(engines: Mapping[str, Engine], blocks: int) -> dict[str, list[float]]:
+    """For each engine, the median ms of a call in each of its blocks."""
+    times: dict[str, list[float]] = {name: [] for name in engines}
+    for _ in range(blocks):
+        for name, engine in engines.items():
+            time.sleep(_PAUSE_SECONDS)
+            engine()
+            stamps = [time.perf_counter()]
+            while len(stamps) <= _FEWEST_CALLS or stamps[-1] - stamps[0] < _BLOCK_SECONDS:
+                engine()
+                stamps.append(time.perf_counter())
+            times[name].append(float(np.median(np.diff(stamps))) * 1e3)
+    return times
+
+
+def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float:
+    """The largest in any output, relative to that output's largest value."""
+    pairs = [(array.astype(np.float64), theirs[name].astype(np.float64)) for name, array in ours.items()]
+    return float(np.max([np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1) for a, b in pairs]))

@@ -1,0 +1,81 @@
+"""The `infer` command."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from pipeline.cli.options import input_option, log_option, model_options, read_inputs, say_if_untuned, strict_option
+from pipeline.cli.output import complain, printable
+from pipeline.computation import compile
+from stages.check.comparison import MODEL_TOLERANCE, mismatch
+from stages.create import load_graph
+from stages.ir.dtypes import Array
+from stages.ir.graph import TensorType, quoted
+from stages.ir.reference import reference
+from stages.run.arguments import fill_arguments
+from stages.run.arrays import require_names
+from store.errors import PipelineError
+
+
+@click.command("infer")
+@click.argument("model")
+@input_option
+@click.option(
+    "--output", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.npz", help="Write the outputs here."
+)
+@log_option
+@strict_option
+@click.option("--check", is_flag=True, help="Compare the outputs with the float64 reference.")
+@model_options
+def command(
+    model: str,
+    inputs: Sequence[str],
+    output: Path | None,
+    check: bool,
+    shapes: Mapping[str, Sequence[int]],
+    dims: Mapping[str, int],
+    **settings: Any,
+) -> int:
+    """Run MODEL once. With no --input at all, it runs on seeded random data."""
+    given = read_inputs(inputs)
+    graph = load_graph(model, {name: array.shape for name, array in given.items()} | dict(shapes), dims)
+    require_names(given, graph.inputs, "input", every=bool(given))
+    arrays = fill_arguments(graph, 0, given)
+    outputs = compile(graph, **settings).run(arrays)
+    if output:
+        _save(output, outputs)
+    say_if_untuned(settings["log"])
+    if graph.inputs and not given:
+        complain("no --input was given, so the inputs are seeded random data.", "note")
+    for name, array in outputs.items():
+        values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
+        click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
+    if check:
+        if problem := mismatch(outputs, reference(graph, arrays), MODEL_TOLERANCE):
+            complain(f"the check failed: {problem}.")
+            return 1
+        click.echo(f"The outputs agree with the reference, within {MODEL_TOLERANCE:g} of the largest value.")
+    return 0
+
+
+def _save(path: Path, arrays: Mapping[str, Array]) -> None:
+    """As `numpy.savez` does, but under any names, and replacing the file only when it is whole."""
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    try:
+        try:
+            with zipfile.ZipFile(partial, "w") as archive:
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.lib.format.write_array(member, array, allow_pickle=False)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise PipelineError(f"cannot write {quoted(str(path))}: {error.strerror}. Name another file.") from None

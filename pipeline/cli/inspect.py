@@ -1,0 +1,59 @@
+"""The `inspect` command."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import click
+
+from pipeline.cli.options import json_option, model_options
+from pipeline.cli.output import print_json, print_table, printable
+from stages.build import space_of
+from stages.build.compiler import source_of_all
+from stages.create import load_graph, plan_of
+from stages.ir.target import Target
+
+
+@click.command("inspect")
+@click.argument("model")
+@click.option("--code", is_flag=True, help="Print only the generated source, for the default schedules.")
+@model_options
+@json_option
+def command(
+    model: str,
+    code: bool,
+    target: str,
+    threads: int | None,
+    shapes: Mapping[str, Sequence[int]],
+    dims: Mapping[str, int],
+    as_json: bool,
+) -> None:
+    """List the tasks of MODEL, before any tuning."""
+    if code and as_json:
+        raise click.UsageError("--code and --json exclude each other.")
+    machine = Target.parse(target, threads)
+    plan = plan_of(load_graph(model, shapes, dims))
+    if code:
+        click.echo(source_of_all(plan.tasks.values(), machine))
+        return
+    spaces = {key: space_of(task, machine) for key, task in plan.tasks.items()}
+    if as_json:
+        tasks = [
+            {"key": key, "name": task.name, "count": plan.counts[key], "flops": task.flops}
+            | {"space": len(spaces[key]), "schedule": spaces[key].default.to_json()}
+            for key, task in plan.tasks.items()
+        ]
+        print_json({"model": plan.graph.name, "target": machine.name, "tasks": tasks})
+        return
+    graph = plan.graph
+    click.echo(f"{printable(graph.name)} on {machine.name}, untuned")
+    for kind, names in (("input", graph.inputs), ("output", graph.outputs)):
+        for name in names:
+            click.echo(f"{kind} {printable(name)}: {graph.types[name]}")
+    rows = [
+        (key[:8], task.name, plan.counts[key], f"{task.flops / 1e6:.1f}", len(spaces[key]), spaces[key].default)
+        for key, task in plan.tasks.items()
+    ]
+    print_table(["key", "task", ">count", ">MFLOP", ">space", "schedule"], rows)
+    flops = sum(plan.tasks[step.task].flops for step in plan.steps)
+    click.echo(f"{len(plan.tasks)} tasks in {len(plan.steps)} steps, {flops / 1e9:.2f} GFLOP")

@@ -1,0 +1,103 @@
+"""The `run` command."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import anyio
+import click
+
+from pipeline.cli.options import input_option, json_option, model_options, read_inputs
+from pipeline.cli.output import ms, print_json, print_table, printable
+from pipeline.cli.progress import show_progress
+from pipeline.result import TuningResult
+from pipeline.scheduler import POLICIES
+from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER
+from pipeline.tuner import Tuner
+from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
+from store.errors import PipelineError
+
+_TASKS_LISTED = 12
+_STOPPED = {
+    "budget": "the time was up",
+    "trials": "the trials were done",
+    "rounds": "the rounds were done",
+    "exhausted": "it ended early, since no task has schedules left to try",
+    "interrupted": "it was interrupted",
+}
+
+
+@click.command("run")
+@click.argument("model", default="resnet18")
+@click.option("--log", default=DEFAULT_LOG, show_default=True, metavar="FILE", help="The log to write, or to resume.")
+@click.option("--budget", type=float, metavar="SECONDS", help="Stop after this time. With no bound given, 60.")
+@click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
+@click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
+@click.option("--scheduler", type=click.Choice(list(POLICIES)), default=DEFAULT_SCHEDULER, show_default=True)
+@click.option("--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Samples a trial.")
+@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
+@click.option(
+    "--timeout", type=float, default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="For a trial."
+)
+@input_option
+@model_options
+@json_option
+def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
+    """Tune MODEL, or go on tuning it. MODEL is an ONNX file, or by default the built-in resnet18."""
+    tuner = Tuner(model, inputs=read_inputs(inputs), **settings)
+    caught = anyio.run(_tune, tuner)
+    result = tuner.result
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _summarise(result, settings["log"])
+    return 128 + caught if caught else 0 if result.default_ms is not None else 1
+
+
+async def _tune(tuner: Tuner) -> int:
+    """Returns the signal that stopped the run, or 0."""
+    caught, failure = 0, None
+
+    async def watch(signals: Any) -> None:
+        nonlocal caught
+        async for number in signals:
+            caught = caught or number
+            tuner.stop()
+
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        async with anyio.create_task_group() as watchers:
+            watchers.start_soon(watch, signals)
+            try:
+                async with tuner:
+                    await show_progress(tuner, live=sys.stderr.isatty())
+            except PipelineError as error:
+                failure = error  # raised below, where no task group wraps it
+            watchers.cancel_scope.cancel()
+    if failure:
+        raise failure
+    return caught
+
+
+def _summarise(result: TuningResult, log: str) -> None:
+    tasks = sorted(result.tasks, key=lambda task: -task.count * (task.default_ms or 0))
+    rows = [(task.key[:8], task.name, task.count, task.trials, ms(task.default_ms), ms(task.best_ms)) for task in tasks]
+    print_table(["key", "task", ">count", ">trials", ">default ms", ">best ms"], rows[:_TASKS_LISTED])
+    if len(rows) > _TASKS_LISTED:
+        click.echo(f"and {len(rows) - _TASKS_LISTED} more tasks; `replay {shlex.quote(log)}` lists them all")
+    failed = ", ".join(f"{count} {outcome}" for outcome, count in result.outcomes.items() if outcome != "ok")
+    click.echo(f"\n{printable(result.model)} on {result.target}")
+    click.echo(
+        f"{result.trials} trials{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; {_STOPPED[result.stopped]}."
+    )
+    if result.default_ms and result.tuned_ms:
+        speedup = result.default_ms / result.tuned_ms
+        click.echo(f"default {ms(result.default_ms)} ms, tuned {ms(result.tuned_ms)} ms ({speedup:.2f}x)")
+    if result.adopted:
+        click.echo(f"The schedules are adopted in {log}. Use them with --log, or with pipeline.compile(log=...).")
+    else:
+        click.echo(f"Nothing new was adopted: {result.reason}.")
+        click.echo(f"{log} keeps all that was measured. Run again to go on, or add --trials 0 just to confirm.")

@@ -1,0 +1,65 @@
+"""A run's view of its log: events go in, and come out as state once they are committed."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+
+import anyio
+import anyio.to_thread
+
+from store.events import Event
+from store.format import LogPath
+from store.reader import read_events
+from store.state import RunState, State
+from store.writer import LogWriter
+
+_EVENTS_KEPT = 1024  # a follower that is further behind reads the file
+
+
+class Journal:
+    def __init__(self, path: LogPath, writer: LogWriter, state: State) -> None:
+        self.state = state
+        self._path, self._writer = path, writer
+        self._recent: deque[Event] = deque(maxlen=_EVENTS_KEPT)
+        self._first: int | None = None
+        self._changed = anyio.Event()
+        self._is_closed = False
+
+    @property
+    def run(self) -> RunState:
+        return self.state.runs[self._writer.run]
+
+    async def commit(self, events: Sequence[Event]) -> None:
+        for event in await self._writer.append(events) if events else ():
+            self.state.apply(event)
+            self._recent.append(event)
+            self._first = self._first or event.seq
+        self._announce()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._announce()
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._changed.wait()
+
+    async def follow(self) -> AsyncIterator[Event]:
+        """This run's events from its first. However slowly they are taken, the run does not wait."""
+        await self.until(lambda: self._first or self._is_closed)
+        seq = (self._first or 1) - 1
+        while self._recent and (seq < self._recent[-1].seq or not self._is_closed):
+            await self.until(lambda: self._recent[-1].seq > seq or self._is_closed)  # noqa: B023
+            if self._recent[0].seq > seq + 1:
+                page = read_events(self._path, after=seq, until=seq + _EVENTS_KEPT)
+                events = await anyio.to_thread.run_sync(list, page)
+            else:
+                events = [event for event in self._recent if event.seq > seq]
+            for event in events:
+                yield event
+                seq = event.seq

@@ -1,0 +1,89 @@
+"""What a run gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from stages.build import build_function
+from stages.ir.function import Function
+from stages.ir.graph import Graph
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Plan, Task
+from store.state import RunState, State
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    key: str
+    name: str
+    count: int
+    trials: int  # in all runs
+    default_ms: float | None  # for one call; None if it was never measured
+    best_ms: float | None
+    schedule: Schedule  # the incumbent
+    adopted: Schedule | None  # what `compile` uses; None if the run was not confirmed
+    retired: str | None  # why
+    _task: Task = field(repr=False)
+    _target: Target = field(repr=False)
+
+    @property
+    def subgraph(self) -> Graph:
+        return self._task.graph
+
+    @property
+    def function(self) -> Function:
+        """The machine code of `schedule`. An Instruction runs it."""
+        return build_function(self._task, self._target, self.schedule)
+
+    def to_json(self) -> dict[str, Any]:
+        plain = ("key", "name", "count", "trials", "default_ms", "best_ms", "retired")
+        schedules = {"schedule": self.schedule.to_json(), "adopted": self.adopted and self.adopted.to_json()}
+        return {name: getattr(self, name) for name in plain} | schedules
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    model: str
+    target: str
+    trials: int  # of this run
+    outcomes: dict[str, int]
+    seconds: float
+    stopped: str  # budget, trials, rounds, exhausted or interrupted
+    adopted: bool
+    reason: str | None  # why not
+    default_ms: float | None  # of the whole model; None without a confirmation
+    tuned_ms: float | None
+    tasks: tuple[TaskResult, ...] = field(repr=False)
+
+    @staticmethod
+    def of(plan: Plan, target: Target, state: State, run: RunState) -> TuningResult:
+        assert run.finished
+        adoption = next((each for each in state.adoptions.values() if each.run == run.started.run), None)
+
+        def of_task(key: str) -> TaskResult:
+            known, task = state.tasks[key, target.name], plan.tasks[key]
+            adopted = Schedule.from_json(adoption.schedules[key].schedule) if adoption else None
+            retired = run.retired[key].reason if key in run.retired else None
+            times, schedule = (known.default_ms, known.best_ms), Schedule.from_json(known.schedule)
+            return TaskResult(
+                key, task.name, plan.counts[key], known.trials, *times, schedule, adopted, retired, task, target
+            )
+
+        return TuningResult(
+            model=plan.graph.name,
+            target=target.name,
+            trials=run.trials,
+            outcomes=dict(run.outcomes),
+            seconds=run.finished.seconds,
+            stopped=run.finished.stopped,
+            adopted=adoption.adopted if adoption else False,
+            reason=adoption.reason if adoption else "the run was stopped before the whole-model confirmation",
+            default_ms=adoption and adoption.default_ms,
+            tuned_ms=adoption and adoption.tuned_ms,
+            tasks=tuple(map(of_task, plan.tasks)),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "tasks": [task.to_json() for task in self.tasks]}

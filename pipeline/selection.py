@@ -1,0 +1,67 @@
+"""Which schedule `compile` takes from a log for each task."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+
+from stages.build import build_function, space_of
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Plan, Task
+from store.errors import PipelineError, TuningWarning
+from store.format import LogPath, label
+from store.reader import replay
+from store.state import State
+
+KINDS = ("adopted", "incumbent", "default")
+
+
+@dataclass(frozen=True)
+class Selected:
+    schedule: Schedule
+    kind: str
+    why: str = ""  # it is not of the kind "adopted"
+
+
+def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bool) -> dict[str, Selected]:
+    """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
+    if log is None:
+        if strict:
+            raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
+        return {key: Selected(space_of(task, target).default, "default") for key, task in plan.tasks.items()}
+    state = replay(log, keys=[plan.key, *plan.tasks])
+    selected = {key: _select(plan, task, target, state) for key, task in plan.tasks.items()}
+    if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
+        message = (
+            f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
+            f"{target.name}: {'; '.join(f'{count} {why}' for why, count in missed.items())}. "
+            "Tune this model into that log, with these shapes and threads."
+        )
+        if strict:
+            raise PipelineError(message)
+        warnings.warn(message, TuningWarning, stacklevel=3)
+    return selected
+
+
+def _select(plan: Plan, task: Task, target: Target, state: State) -> Selected:
+    space, known = space_of(task, target), state.tasks.get((task.key, target.name))
+    if adoption := state.adoption(plan.key, target.name):
+        recorded, digest = adoption.schedules[task.key].schedule, adoption.schedules[task.key].digest
+    elif known and known.trials:
+        recorded, digest = known.schedule, ""
+    else:
+        others = sorted(other for (key, other), each in state.tasks.items() if key == task.key and each.trials)
+        why = f"tuned only for {', '.join(others)}" if others else "never tuned in this shape"
+        return Selected(space.default, "default", f"{why} (the default is used)")
+    schedule = Schedule.from_json(recorded)
+    if schedule not in space:
+        return Selected(
+            space.default, "default", "with a schedule that this release does not have (the default is used)"
+        )
+    if not adoption:
+        return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
+    if build_function(task, target, schedule).digest != digest:
+        return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
+    return Selected(schedule, "adopted")

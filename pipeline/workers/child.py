@@ -1,0 +1,46 @@
+"""The main loop of a worker process."""
+
+from __future__ import annotations
+
+import os
+import resource
+import socket
+import threading
+import time
+from collections.abc import Sequence
+
+from pipeline.workers import channel
+from stages.ir import system
+from stages.ir.offload import WorkerError
+from store.errors import PipelineError
+
+
+def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if cpus:
+        system.pin(cpus)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    connection = socket.socket(fileno=descriptor)
+    try:
+        channel.send(connection, "ready")
+        while True:
+            channel.send(connection, _answer(connection))
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _answer(connection: socket.socket) -> tuple[object, Exception | None]:
+    function, arguments = channel.receive(connection)
+    try:
+        return function(*arguments), None
+    except PipelineError as error:
+        return None, error
+    except Exception as error:
+        return None, WorkerError(f"{type(error).__name__}: {error}")
+
+
+def _end_with(parent: int) -> None:
+    """Polling is the one way that works while the main thread hangs in native code, and after the parent forks."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

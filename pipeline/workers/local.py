@@ -1,0 +1,83 @@
+"""Workers on this machine."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import anyio
+
+from pipeline.workers.lease import Lease
+from pipeline.workers.process import WorkerProcess
+from stages.ir import system
+from stages.ir.offload import Offload
+
+T = TypeVar("T")
+
+_MOST_BUILDERS = 8
+
+
+@dataclass(frozen=True)
+class Workers:
+    general: Offload  # builds, checks and searches; never runs code under trial
+    timing: Offload  # runs code under trial, with its cores to itself
+
+
+@dataclass(frozen=True)
+class Placement:
+    """No processors are named when the two kinds of work must take turns on the same ones."""
+
+    builders: int
+    general: frozenset[int] = frozenset()
+    timing: frozenset[int] = frozenset()
+
+
+def place(cores: Sequence[frozenset[int]], quota: float, threads: int) -> Placement:
+    usable = max(1, int(min(len(cores), quota)))
+    # Under a quota, builds on other cores would use up the time of the threads that are being timed.
+    if usable - threads < 2:
+        return Placement(min(usable, _MOST_BUILDERS))
+    general, timing = frozenset().union(*cores[:-threads]), frozenset(min(core) for core in cores[-threads:])
+    return Placement(min(usable - threads, _MOST_BUILDERS), general, timing)
+
+
+@contextlib.asynccontextmanager
+async def local_workers(threads: int) -> AsyncIterator[Workers]:
+    """Processes for tuning code that runs on `threads` threads. They start at once, and end with the block."""
+    placement, lease = place(system.physical_cores(), system.cpu_quota(), threads), Lease.of_this_loop()
+    sharing = contextlib.nullcontext if placement.general else lease.shared
+    with (
+        contextlib.closing(_Pool(placement.builders, placement.general, sharing)) as general,
+        contextlib.closing(_Pool(1, placement.timing, lease.exclusive)) as timing,
+    ):
+        yield Workers(general, timing)
+
+
+class _Pool:
+    def __init__(
+        self, width: int, cpus: Collection[int], turn: Callable[[], contextlib.AbstractAsyncContextManager[None]]
+    ) -> None:
+        self.width, self._cpus, self._turn = width, cpus, turn
+        self._idle = [WorkerProcess(cpus) for _ in range(width)]
+        self._slots = anyio.Semaphore(width)
+
+    async def __call__(self, function: Callable[..., T], *arguments: Any, limit: float | None = None) -> T:
+        async with self._slots, self._turn():
+            worker = self._idle.pop(0) if self._idle else WorkerProcess(self._cpus)
+            if not worker.is_alive:  # killed from outside while idle, which is no fault of this call
+                worker.kill()
+                worker = WorkerProcess(self._cpus)
+            try:
+                return cast(T, await worker.call(function, arguments, limit))
+            finally:
+                if worker.is_alive:
+                    self._idle.append(worker)
+
+    async def renew(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().kill()

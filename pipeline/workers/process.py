@@ -1,0 +1,111 @@
+"""One worker process, from the coordinator's side."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Collection
+from typing import Any
+
+import anyio
+import anyio.to_thread
+
+from pipeline.workers import channel
+from stages.ir.offload import WorkerError, WorkerTimeoutError
+from store.errors import JobError
+
+# A plain interpreter with the parent's import path, so that the user's script is not run again.
+_BOOTSTRAP = """
+import json, sys
+sys.path[:], *arguments = json.loads(sys.argv[1])
+from pipeline.workers.child import serve
+serve(*arguments)
+"""
+_SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class WorkerProcess:
+    def __init__(self, cpus: Collection[int]) -> None:
+        self._connection, theirs = socket.socketpair()
+        self._connection.setblocking(True)
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `kill`)
+        self._is_ready = False
+        arguments = json.dumps(
+            [[os.path.abspath(entry) for entry in sys.path], theirs.fileno(), os.getpid(), list(cpus)]
+        )
+        with theirs:
+            try:
+                # A session of its own keeps the terminal's Ctrl-C away from it.
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-c", _BOOTSTRAP, arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=self._stderr,
+                    pass_fds=[theirs.fileno()],
+                    env=os.environ | _SINGLE_THREADED,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise JobError(f"cannot start a worker process: {error}.") from None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    async def ready(self) -> None:
+        if not self._is_ready:
+            try:
+                await self._wait_for(lambda: channel.receive(self._connection))
+            except WorkerError as error:
+                if self._process.returncode < 0:
+                    raise
+                raise JobError(f"cannot start a worker process: {error}. Check the installation.") from None
+            self._is_ready = True
+
+    async def call(self, function: Callable[..., Any], arguments: tuple[Any, ...], limit: float | None) -> Any:
+        """A call that is cancelled or runs too long kills the process, since nothing else stops native code."""
+
+        def exchange() -> Any:
+            channel.send(self._connection, (function, arguments))
+            return channel.receive(self._connection)
+
+        await self.ready()
+        with anyio.move_on_after(limit):
+            result, error = await self._wait_for(exchange)
+            if error:
+                raise error
+            return result
+        raise WorkerTimeoutError(f"it did not finish in {limit:.0f} s")
+
+    async def _wait_for(self, blocking: Callable[[], Any]) -> Any:
+        try:
+            return await anyio.to_thread.run_sync(blocking, abandon_on_cancel=True)
+        except (EOFError, OSError):
+            raise WorkerError(self._cause_of_death()) from None
+        except BaseException:
+            self.kill()
+            raise
+
+    def _cause_of_death(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self._stderr.seek(0)
+        last_words = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self.kill()
+        code = self._process.returncode
+        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        return f"the worker {cause}" + (f": {last_words}" if last_words else "")
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with contextlib.suppress(OSError):
+            self._connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
+        self._connection.close()
+        self._stderr.close()

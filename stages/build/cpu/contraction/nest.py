@@ -1,0 +1,160 @@
+"""The contraction template: matmul and convolution as one implicit matrix product.
+
+for group of panels, and the thread's tiles in it:     # a panel is `vectors` vectors of columns
+    for block of those tiles:                          # a tile is `rows` rows
+        for panel in group, pass over the reduction:   # this piece of the packed panel stays in cache
+            for tile in block:
+                for k in pass: totals[rows, vectors] += broadcast(lhs[row, k]) * panel[k]
+                after the last pass: output[tile, panel] = epilogue(totals)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
+from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.strips import shared_grid
+from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
+from stages.ir.expr import Const, Expr, below, fma
+from stages.ir.index import ZERO, Index, Position, ceil_div, lanes, least, unflatten
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over the tile's rows
+
+
+def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
+    module, problem = Module(task), Problem.of(task, target)
+    assert problem
+    tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
+    tiles, panels = tiling.tiles.count, tiling.panels.count
+    groups = ceil_div(panels, knobs.panels)
+
+    packed = pack_rhs(module, problem, tiling)
+    lhs = stage_lhs(module, problem) if knobs.stage else lambda position: problem.fused.value(problem.lhs, position)
+    # Totals wait here between passes, and on their way to a looped epilogue.
+    slots = knobs.block if tiling.passes > 1 else 1
+    partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * knobs.rows * tiling.line)
+    kernel = module.kernel()
+    nest = _Nest(kernel, problem, tiling, knobs, lhs, packed, partial)
+
+    with shared_grid(kernel, problem.batch * groups, tiles) as (row, start, stop):
+        batch, group = unflatten(row, (problem.batch, groups))
+        with kernel.loop(0, 1 if knobs.block >= tiles else (stop - start + knobs.block - 1) // knobs.block) as block:
+            first = kernel.bind(start + block * knobs.block)
+            with kernel.loop(group * knobs.panels, least((group + 1) * knobs.panels, panels)) as panel:
+                with kernel.loop(0, tiling.passes) as pass_:
+                    with kernel.loop(first, least(first + knobs.block, stop)) as tile:
+                        nest.tile(batch, panel, pass_, tile, tile - first)
+    return module
+
+
+@dataclass(frozen=True)
+class _Nest:
+    kernel: Kernel
+    problem: Problem
+    tiling: Tiling
+    knobs: ContractionKnobs
+    lhs: Callable[[Position], Expr]
+    packed: Buffer
+    partial: Buffer
+
+    def tile(self, batch: Index, panel: Index, pass_: Index, tile: Index, slot: Index) -> None:
+        """One pass over one tile, which is number `slot` in its block."""
+        kernel, problem, tiling = self.kernel, self.problem, self.tiling
+        rows, width = tiling.tiles.indices(tile), tiling.panels.lanes
+        totals = [[kernel.local(Const(0, problem.dtype), width) for _ in range(self.knobs.vectors)] for _ in rows]
+
+        def waiting(row: Index | int, vector: int) -> Index:
+            first = slot * len(rows) if tiling.passes > 1 else ZERO
+            return (first + row) * tiling.line + vector * width + lanes(width)
+
+        cells = [(total, waiting(row, vector)) for row, line in enumerate(totals) for vector, total in enumerate(line)]
+
+        def put_aside() -> None:
+            for total, index in cells:
+                kernel.store(self.partial, index, total)
+
+        with kernel.when(below(0, pass_)):
+            for total, index in cells:
+                kernel.assign(total, Load(self.partial, index))
+        self._accumulate(batch, panel, pass_, rows, slot, totals)
+        is_last = below(tiling.passes - 2, pass_)
+        if len(cells) * problem.epilogue_size <= _LONGEST_EPILOGUE:
+            with kernel.when(is_last):
+                for m, line in zip(rows, totals, strict=True):
+                    self._finish(batch, panel, m, line)
+            with kernel.otherwise():
+                put_aside()
+        else:
+            put_aside()
+            with kernel.when(is_last), kernel.loop(0, len(rows)) as row:
+                waited = [Load(self.partial, waiting(row, vector)) for vector in range(self.knobs.vectors)]
+                self._finish(batch, panel, rows[0] + row, waited)
+
+    def _accumulate(
+        self, batch: Index, panel: Index, pass_: Index, rows: list[Index], slot: Index, totals: list[list[Local]]
+    ) -> None:
+        kernel, problem, tiling, unroll = self.kernel, self.problem, self.tiling, self.knobs.unroll
+        leading, chunk = divmod(pass_, tiling.chunks)
+        first_k = (*unflatten(leading, problem.leading), *(ZERO for _ in problem.taps), chunk * tiling.depth)
+        origins = [self._lhs(batch, m, first_k) for m in rows]
+        buffer, bases = origins[0].buffer, self._bases([origin.index for origin in origins])
+        piece = kernel.bind(tiling.piece_offset(batch, panel, pass_))
+        width = tiling.panels.lanes
+
+        def steps(tap: Index, first: Index, count: int) -> None:
+            for step in (first + offset for offset in range(count)):
+                k = (*(ZERO for _ in problem.leading), *unflatten(tap, problem.taps), step)
+                along = self._lhs(ZERO, ZERO, k).index - self._lhs(ZERO, ZERO, (ZERO,) * len(k)).index
+                line = piece + (tap * tiling.depth + step) * tiling.line + lanes(width)
+                right = [Load(self.packed, line + vector * width) for vector in range(self.knobs.vectors)]
+                for base, row in zip(bases, totals, strict=True):
+                    left = Load(buffer, base + along)
+                    for total, vector in zip(row, right, strict=True):
+                        kernel.assign(total, fma(left, vector, total))
+
+        length = least(tiling.depth, problem.inner - chunk * tiling.depth)
+        if problem.inner % tiling.depth == 0:
+            length = Index.of(tiling.depth)
+        with kernel.loop(0, tiling.taps) as tap:
+            with kernel.loop(0, length // unroll) as turn:
+                if self.knobs.prefetch:
+                    self._prefetch(piece + tiling.piece, slot, tap * tiling.depth + turn * unroll)
+                steps(tap, turn * unroll, unroll)
+            if problem.inner % unroll or tiling.depth % unroll:
+                with kernel.loop(length // unroll * unroll, length) as step:
+                    steps(tap, step, 1)
+
+    def _lhs(self, batch: Index, m: Index, k: Position) -> Load:
+        form = self.problem.form
+        load = self.lhs(form.lhs(unflatten(batch, form.batch), unflatten(m, form.m), k))
+        assert isinstance(load, Load)
+        return load
+
+    def _bases(self, offsets: list[Index]) -> list[Index]:
+        """Where each row starts. Rows a constant distance apart share one register."""
+        bound: dict[Index, Index] = {}
+        for offset in offsets:
+            if (varying := offset - offset.offset) not in bound:
+                bound[varying] = self.kernel.bind(varying)
+        return [bound[offset - offset.offset] + offset.offset for offset in offsets]
+
+    def _prefetch(self, next_piece: Index, slot: Index, step: Index) -> None:
+        """Each tile of a block fetches its part of the next piece, a little at every step."""
+        tiling, problem, knobs = self.tiling, self.problem, self.knobs
+        units = problem.batch * ceil_div(tiling.panels.count, knobs.panels) * tiling.tiles.count
+        sharers = min(knobs.block, tiling.tiles.count, ceil_div(units, problem.target.threads))
+        per_step = ceil_div(tiling.line, sharers)
+        start = next_piece + (slot * tiling.taps * tiling.depth + step) * per_step
+        for offset in range(0, per_step * knobs.unroll, costs.CACHE_LINE // problem.dtype.itemsize):
+            self.kernel.prefetch(self.packed, start + offset, level=2)
+
+    def _finish(self, batch: Index, panel: Index, m: Index, totals: Sequence[Expr]) -> None:
+        problem, form = self.problem, self.problem.form
+        for n, total in zip(self.tiling.panels.indices(panel), totals, strict=True):
+            position = form.out(unflatten(batch, form.batch), unflatten(m, form.m), n)
+            problem.fused.store(self.kernel, position, {problem.anchor.output: total})

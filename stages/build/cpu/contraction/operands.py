@@ -1,0 +1,95 @@
+"""The copies of a contraction's operands that its inner loop reads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from stages.build.cpu import costs
+from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
+from stages.build.cpu.strips import Strips
+from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
+from stages.ir.expr import Const, Expr, every, inside
+from stages.ir.index import Index, Position, flatten, lanes, least, unflatten, variable
+
+# Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
+ALIASING_BYTES = 512
+
+
+def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
+    """The right operand as `[batch, panel, pass, tap, step, line]`."""
+    form, panels = problem.form, tiling.panels
+    shape = (problem.batch, panels.count, tiling.passes)
+    kernel, packed = module.rearrangement(problem.rhs, problem.dtype, math.prod(shape) * tiling.piece)
+    with kernel.loop(*kernel.share(math.prod(shape))) as unit:
+        batch, panel, pass_ = unflatten(unit, shape)
+        leading, chunk = divmod(pass_, tiling.chunks)
+        with kernel.loop(0, tiling.taps) as tap:
+            with kernel.loop(0, least(tiling.depth, problem.inner - chunk * tiling.depth)) as step:
+                k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), chunk * tiling.depth + step)
+                line = unit * tiling.piece + (tap * tiling.depth + step) * tiling.line
+                for vector, n in enumerate(panels.indices(panel)):
+                    value = problem.fused.value(problem.rhs, form.rhs(unflatten(batch, form.batch), k, n))
+                    kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
+    return packed
+
+
+def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
+    """Copy the left operand, with its prologue and its padding, and say how to read the copy."""
+    fused, reach, dtype = problem.fused, problem.lhs_reach, problem.dtype
+    shape = problem.task.graph.types[problem.lhs].shape
+    *outer, last = order = _memory_order(problem)
+    extents = [reach[axis].hi - reach[axis].lo + 1 for axis in order]
+    length = extents[-1]
+    if length * dtype.itemsize % ALIASING_BYTES == 0:
+        extents[-1] += costs.CACHE_LINE // dtype.itemsize
+    copy = module.scratch(Memory.SHARED, dtype, math.prod(extents))
+    kernel = module.kernel()
+
+    def fill(line: Index, start: int, stop: int, value: Callable[[Index], Expr]) -> None:
+        if start < stop:
+            _vector_loop(
+                kernel, stop - start, problem, lambda at: kernel.store(copy, line + start + at, value(start + at))
+            )
+
+    def zero(at: Index) -> Expr:
+        return Const(0, dtype)
+
+    with kernel.loop(*kernel.share(math.prod(extents[:-1]))) as unit:
+        source = {axis: at + reach[axis].lo for axis, at in zip(outer, unflatten(unit, extents[:-1]), strict=True)}
+
+        def original(at: Index) -> Expr:
+            position = source | {last: at + reach[last].lo}
+            return fused.value(problem.lhs, tuple(position[axis] for axis in range(len(shape))))
+
+        line = unit * extents[-1]
+        start, stop = (min(max(edge - reach[last].lo, 0), length) for edge in (0, shape[last]))
+        with kernel.when(every(*(inside(source[axis], shape[axis]) for axis in outer))):
+            fill(line, 0, start, zero)
+            fill(line, start, stop, original)
+            fill(line, stop, length, zero)
+        with kernel.otherwise():
+            fill(line, 0, length, zero)
+
+    return lambda position: Load(copy, flatten([position[axis] - reach[axis].lo for axis in order], extents))
+
+
+def _vector_loop(kernel: Kernel, extent: int, problem: Problem, body: Callable[[Index], None]) -> None:
+    strips = Strips.of(extent, problem.target.lanes(problem.dtype), 1)
+    with kernel.loop(0, strips.count) as strip:
+        body(strips.indices(strip)[0])
+
+
+def _memory_order(problem: Problem) -> list[int]:
+    """The operand's axes as its source holds them, so that a transposition costs nothing: only strides change."""
+    shape = problem.task.graph.types[problem.lhs].shape
+    position = tuple(map(variable, shape))
+    load = affine_load(problem.fused.value(problem.lhs, position))
+
+    def stride(axis: int) -> float:
+        if shape[axis] == 1:
+            return math.inf
+        (atom,) = position[axis].terms
+        return abs(load.index.terms.get(atom, math.inf)) if load else -axis
+
+    return sorted(range(len(shape)), key=stride, reverse=True)

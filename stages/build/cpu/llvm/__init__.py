@@ -1,0 +1,1 @@
+"""Kernel IR to LLVM IR, and LLVM IR to an object file."""

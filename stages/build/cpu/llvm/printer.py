@@ -1,0 +1,142 @@
+"""A module of the kernel IR as LLVM IR. Control flow is structured, so locals become SSA values directly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from stages.build.cpu.llvm.values import Values
+from stages.build.cpu.llvm.writer import I32, I64, VOID, Value, Writer, constant, phi
+from stages.build.kernel import (
+    Assign,
+    Bind,
+    Branch,
+    Kernel,
+    Local,
+    Loop,
+    Memory,
+    Module,
+    Prefetch,
+    Statement,
+    Store,
+    statements,
+)
+from stages.ir.expr import Const
+
+
+@dataclass(frozen=True)
+class Printed:
+    definitions: tuple[str, ...]
+    declarations: dict[str, str]
+    kernels: tuple[str, ...]
+    packers: dict[str, str]  # each symbol with its body
+    read: frozenset[int]  # arguments that the kernels touch
+
+
+def text_of(*modules: Printed) -> str:
+    declarations = {name: line for module in modules for name, line in module.declarations.items()}
+    return "\n".join([*(each for module in modules for each in module.definitions), *declarations.values(), ""])
+
+
+def print_module(module: Module, prefix: str) -> Printed:
+    kernels = {f"{prefix}_{number}": _Printer(module, kernel) for number, kernel in enumerate(module.kernels)}
+    packers = {f"{prefix}_pack{number}": _Printer(module, each.kernel) for number, each in enumerate(module.packers)}
+    # Without these LLVM splits 512-bit vectors in two.
+    attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+    sections, declarations = [], {}
+    for symbol, printer in (kernels | packers).items():
+        signature = f"i32 @{symbol}(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads)"
+        sections.append(f"define {signature} {attributes} {{\n{printer.body}\n}}\n")
+        declarations |= printer.out.declarations
+    used = (buffer for printer in kernels.values() for buffer in printer.values.used)
+    return Printed(
+        tuple(sections),
+        declarations,
+        tuple(kernels),
+        {symbol: printer.body for symbol, printer in packers.items()},
+        frozenset(buffer.place for buffer in used if buffer.memory is Memory.ARGUMENT),
+    )
+
+
+class _Printer:
+    def __init__(self, module: Module, kernel: Kernel) -> None:
+        self.out = out = Writer()
+        written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
+        self.values = Values(out, module, written)
+        out.do("%status = alloca i32")
+        out.do("store i32 0, ptr %status")
+        self._block(kernel.body)
+        out.do(f"ret {out.fresh(I32, 'load i32, ptr %status')}")
+        self.body = "\n".join(["entry:", *self.values.prologue, *out.lines])
+
+    def _block(self, block: Sequence[Statement]) -> None:
+        values = self.values
+        for statement in block:
+            values.statement()
+            match statement:
+                case Assign(local, value):
+                    values.locals[local] = values.expr(value, local.lanes)
+                case Store(buffer, index, value):
+                    values.store(buffer, index, value)
+                case Bind(var, index):
+                    values.vars[var] = values.index(index)
+                case Prefetch(buffer, index, level):
+                    read, locality, data = (constant(number, I32) for number in (0, 4 - level, 1))
+                    address = values.address(buffer, index)
+                    self.out.do(self.out.call(VOID, "llvm.prefetch.p0", address, read, locality, data))
+                case Loop():
+                    self._loop(statement)
+                case Branch(Const() as condition, then, otherwise):
+                    self._block(then if condition.value else otherwise)
+                case Branch():
+                    self._branch(statement)
+
+    def _carried(self, block: Sequence[Statement]) -> dict[Local, Value]:
+        """The locals from outside that the block assigns, with their present values."""
+        assigned = (statement.local for statement in statements(block) if isinstance(statement, Assign))
+        return {local: self.values.locals[local] for local in assigned if local in self.values.locals}
+
+    def _loop(self, loop: Loop) -> None:
+        out, values = self.out, self.values
+        start, stop, before = values.index(loop.start), values.index(loop.stop), self._carried(loop.body)
+        entry, body, after = out.block, out.name("loop"), out.name("after")
+        may_skip = (loop.stop - loop.start).lo <= 0
+        if may_skip:
+            out.do(f"br {out.compare('icmp slt', start, stop)}, label %{body}, label %{after}")
+        else:
+            out.do(f"br label %{body}")
+        out.start(body)
+        header = len(out.lines)
+        counter = values.vars[loop.var] = Value(I64, out.name("%i"))
+        carried = {local: Value(value.type, out.name()) for local, value in before.items()}
+        values.locals |= carried
+        with out.nested():
+            self._block(loop.body)
+            following = out.fresh(I64, f"add nsw {counter}, 1")
+            out.do(f"br {out.compare('icmp slt', following, stop)}, label %{body}, label %{after}")
+        latch = out.block
+        flows = [(counter, start, following), *((carried[each], before[each], values.locals[each]) for each in before)]
+        out.lines[header:header] = [
+            f"  {at.name} = {phi([(first, entry), (then, latch)])}" for at, first, then in flows
+        ]
+        out.start(after)
+        if may_skip:
+            for local, value in before.items():
+                values.locals[local] = out.merge([(value, entry), (values.locals[local], latch)])
+
+    def _branch(self, branch: Branch) -> None:
+        out, values = self.out, self.values
+        before = self._carried([branch])
+        then, otherwise, after = out.name("then"), out.name("else"), out.name("after")
+        out.do(f"br {values.expr(branch.condition)}, label %{then}, label %{otherwise}")
+        arrivals: dict[Local, list[tuple[Value, str]]] = {local: [] for local in before}
+        for name, block in ((then, branch.then), (otherwise, branch.otherwise)):
+            out.start(name)
+            values.locals |= before
+            with out.nested():
+                self._block(block)
+            out.do(f"br label %{after}")
+            for local in before:
+                arrivals[local].append((values.locals[local], out.block))
+        out.start(after)
+        values.locals |= {local: out.merge(each) for local, each in arrivals.items()}

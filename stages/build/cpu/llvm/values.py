@@ -1,0 +1,218 @@
+"""Expressions, indices and memory accesses of the kernel IR as LLVM instructions."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from stages.build.cpu.llvm.primitives import primitive
+from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
+from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
+from stages.ir.dtypes import DType
+from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded, IndexValue
+from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, Var, greatest, least
+
+
+class Values:
+    """Knows what each variable holds at the point that is being written."""
+
+    def __init__(self, out: Writer, module: Module, written: set[Buffer]) -> None:
+        self.out = out
+        self.vars: dict[Atom, Value] = {}
+        self.locals: dict[Local, Value] = {}
+        self.used: set[Buffer] = set()
+        self.prologue: list[str] = []  # fetches the address of each buffer that is used
+        self._module, self._written = module, written
+        self._mask: Value | None = None  # the lanes that may touch memory
+        self._done: ChainMap[Expr, Value] = ChainMap()
+
+    def statement(self) -> None:
+        """Locals and memory may have changed since the last expression was written."""
+        self._done = ChainMap()
+
+    def expr(self, root: Expr, lanes: int = 1) -> Value:
+        pending = [root]
+        while pending:
+            expr = pending[-1]
+            arguments = expr.arguments if isinstance(expr, Call) else ()
+            if missing := [argument for argument in reversed(arguments) if argument not in self._done]:
+                pending += missing
+                continue
+            if expr not in self._done:
+                self._done[expr] = self._write(expr)
+            pending.pop()
+        return self.out.broadcast(self._done[root], max(lanes, root.lanes))
+
+    def _write(self, expr: Expr) -> Value:
+        match expr:
+            case Call():
+                arguments = [self.out.broadcast(self._done[argument], expr.lanes) for argument in expr.arguments]
+                return primitive(self.out, expr.primitive, arguments, expr.arguments[-1].dtype, expr.dtype)
+            case Load():
+                return self._load(expr.buffer, expr.index)
+            case Local():
+                return self.locals[expr]
+            case Const():
+                return constant(expr.value, Type.of(expr.dtype))
+            case IndexValue():
+                return self.index(expr.index)
+            case Pick():
+                return self._pick(expr)
+            case Guarded():
+                return self._branch(expr) if expr.condition.lanes == 1 else self._blend(expr)
+            case Checked():
+                return self._checked(expr)
+        return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])
+
+    def _pick(self, expr: Pick) -> Value:
+        vector, type = self.expr(expr.vector), Type.of(expr.dtype, expr.lanes)
+        if expr.lanes == 1:
+            return self.out.pure(type, f"extractelement {vector}, i32 {expr.picked[0]}")
+        return self.out.pure(type, f"shufflevector {vector}, {vector}, {vector_constant(expr.picked, 'i32')}")
+
+    @contextmanager
+    def _under(self, mask: Value | None) -> Iterator[None]:
+        outer = self._mask, self._done
+        self._mask, self._done = mask, self._done.new_child()
+        yield
+        self._mask, self._done = outer
+
+    def _branch(self, expr: Guarded) -> Value:
+        out = self.out
+        then, otherwise, after = (out.name("guard") for _ in range(3))
+        out.do(f"br {self.expr(expr.condition)}, label %{then}, label %{otherwise}")
+        arrivals = []
+        for block, value in ((then, expr.then), (otherwise, expr.otherwise)):
+            out.start(block)
+            with out.nested(), self._under(self._mask):
+                arrivals.append((self.expr(value, expr.lanes), out.block))
+            out.do(f"br label %{after}")
+        out.start(after)
+        return out.merge(arrivals)
+
+    def _blend(self, expr: Guarded) -> Value:
+        out, condition = self.out, self.expr(expr.condition)
+        branches = []
+        for mask, value in ((condition, expr.then), (self._negated(condition), expr.otherwise)):
+            with self._under(out.binary("and", mask, self._mask) if self._mask else mask):
+                branches.append(self.expr(value, expr.lanes))
+        return out.select(condition, *branches)
+
+    def _negated(self, condition: Value) -> Value:
+        return self.out.binary("xor", condition, constant(True, condition.type))
+
+    def _checked(self, expr: Checked) -> Value:
+        out, ok, value = self.out, self.expr(expr.ok, expr.lanes), self.expr(expr.value, expr.lanes)
+        failed = self._negated(ok)
+        if self._mask:
+            failed = out.binary("and", out.broadcast(failed, self._mask.type.lanes), self._mask)
+        if failed.type.lanes > 1:
+            failed = out.pure(Type("i1"), out.call(Type("i1"), f"llvm.vector.reduce.or.{failed.type.suffix}", failed))
+        status = out.select(failed, constant(expr.status, I32), out.fresh(I32, "load i32, ptr %status"))
+        out.do(f"store {status}, ptr %status")
+        return out.select(ok, value, constant(0, value.type))
+
+    def index(self, index: Index) -> Value:
+        out = self.out
+        total = constant(index.offset, I64) if index.offset or not index.terms else None
+        for atom, weight in index.terms.items():
+            term = self._term(atom, weight)
+            if total:
+                lanes = max(total.type.lanes, term.type.lanes)
+                term = out.binary("add nsw", out.broadcast(term, lanes), out.broadcast(total, lanes))
+            total = term
+        assert total
+        return total
+
+    def _term(self, atom: Atom, weight: int) -> Value:
+        if isinstance(atom, Lane):
+            return vector_constant(range(0, atom.count * weight, weight), "i64")
+        value = self._atom(atom)
+        return value if weight == 1 else self.out.binary("mul nsw", value, constant(weight, value.type))
+
+    def _atom(self, atom: Atom) -> Value:
+        out = self.out
+        match atom:
+            case Quotient(dividend, divisor) | Remainder(dividend, divisor):
+                # Division by a constant is cheaper in 32 bits, and only then has vector instructions.
+                value = out.convert("trunc", self.index(dividend), "i32" if dividend.hi < 1 << 31 else "i64")
+                opcode = "udiv" if isinstance(atom, Quotient) else "urem"
+                return out.convert("zext", out.binary(opcode, value, constant(divisor, value.type)), "i64")
+            case Least(left, right):
+                return out.intrinsic("smin", *(out.broadcast(self.index(each), atom.lanes) for each in (left, right)))
+            case Computed():
+                return self.expr(atom.value)
+        return self.vars[atom]
+
+    def _base(self, buffer: Buffer) -> Value:
+        base = Value(POINTER, f"%{buffer.memory.name.lower()}{buffer.place}")
+        if buffer not in self.used:
+            name, sizes = base.name, self._module.scratch_bytes
+            lines = {
+                Memory.ARGUMENT: [
+                    f"{name}.at = getelementptr ptr, ptr %buffers, i64 {buffer.place}",
+                    f"{name} = load ptr, ptr {name}.at",
+                ],
+                Memory.SHARED: [f"{name} = getelementptr i8, ptr %scratch, i64 {buffer.place}"],
+                Memory.PRIVATE: [
+                    f"{name}.skip = mul i64 %thread, {sizes[Memory.PRIVATE]}",
+                    f"{name}.at = add i64 {name}.skip, {sizes[Memory.SHARED] + buffer.place}",
+                    f"{name} = getelementptr i8, ptr %scratch, i64 {name}.at",
+                ],
+            }
+            self.prologue += (f"  {line}" for line in lines[buffer.memory])
+        self.used.add(buffer)
+        return base
+
+    def address(self, buffer: Buffer, index: Index) -> Value:
+        """Of the first lane if the lanes are contiguous, and otherwise of each.
+
+        Terms are added from the outermost loop inwards, so that LLVM can hoist each partial sum.
+        """
+        depth = {atom: number for number, atom in enumerate(self.vars)}
+        terms = sorted(index.terms.items(), key=lambda term: (term[0].lanes, _depth(term[0], depth)))
+        contiguous = index.lane_stride == 1
+        steps = [self._term(atom, weight) for atom, weight in terms if not (contiguous and atom.lanes > 1)]
+        pointer, element = self._base(buffer), Type.stored(buffer.dtype)
+        for step in [*steps, constant(index.offset, I64)] if index.offset else steps:
+            type = Type("ptr", max(pointer.type.lanes, step.type.lanes))
+            pointer = self.out.pure(type, f"getelementptr {element}, {pointer}, {step}")
+        return pointer
+
+    def _load(self, buffer: Buffer, index: Index) -> Value:
+        out, type = self.out, Type.stored(buffer.dtype, index.lanes)
+        mask = self._mask if index.lo < 0 or index.hi >= buffer.size else None
+        if mask and index.lanes == 1:
+            index, mask = least(greatest(index, 0), buffer.size - 1), None
+        pointer, write = self.address(buffer, index), out.fresh if buffer in self._written else out.pure
+        if mask or pointer.type.lanes > 1:
+            name = f"llvm.masked.{'gather' if pointer.type.lanes > 1 else 'load'}.{type.suffix}.{pointer.type.suffix}"
+            mask = mask or constant(True, Type("i1", index.lanes))
+            value = write(type, out.call(type, name, pointer, mask, Value(type, "zeroinitializer")))
+        else:
+            invariant = "" if buffer in self._written else ", !invariant.load !{}"
+            value = write(type, f"load {type}, {pointer}, align {buffer.dtype.itemsize}{invariant}")
+        return out.compare("icmp ne", value, constant(0, type)) if buffer.dtype is DType.BOOL else value
+
+    def store(self, buffer: Buffer, index: Index, expr: Expr) -> None:
+        out = self.out
+        value = out.convert("zext", self.expr(expr, index.lanes), Type.stored(buffer.dtype).element)
+        pointer = self.address(buffer, index)
+        if pointer.type.lanes == 1:
+            out.do(f"store {value}, {pointer}, align {buffer.dtype.itemsize}")
+        else:
+            name = f"llvm.masked.scatter.{value.type.suffix}.{pointer.type.suffix}"
+            out.do(out.call(VOID, name, value, pointer, constant(True, Type("i1", index.lanes))))
+
+
+def _depth(atom: Atom, depths: dict[Atom, int]) -> int:
+    """The number of the innermost variable that `atom` depends on."""
+    match atom:
+        case Var():
+            return depths[atom]
+        case Quotient(dividend, _) | Remainder(dividend, _):
+            return max(_depth(each, depths) for each in dividend.terms)
+        case Least(left, right):
+            return max(_depth(each, depths) for each in (*left.terms, *right.terms))
+    return len(depths)

@@ -1,0 +1,64 @@
+"""The map template: any elementwise, broadcast or index-remapping group.
+
+for line in the thread's lines:            # a line is as many trailing axes as stay contiguous
+    for strip in the thread's strips of the line:
+        for vector in strip:               # unrolled
+            output[line, vector] = group(line, vector)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.strips import Lines, Strips, shared_grid, vector_lanes
+from stages.build.fused import Fused
+from stages.build.kernel import Module, parts
+from stages.build.template import Template
+from stages.ir.index import variable
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_LONGEST_BODY = 400  # expressions, so that builds stay quick
+
+
+@dataclass(frozen=True)
+class MapKnobs:
+    vectors: int
+    parallel: bool
+
+
+def _lines(fused: Fused, lanes: int) -> Lines:
+    return Lines.longest(fused.shape, lanes, lambda position: [fused.value(fused.result, position)])
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
+    if task.anchor:
+        return
+    fused, lanes = Fused(task), vector_lanes(task, target)
+    lines = _lines(fused, lanes)
+    size = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)))))
+    for vectors in (1, 2, 4):
+        strips = Strips.of(lines.length, lanes, vectors)
+        if vectors > 1 and (strips.vectors < vectors or size * vectors > _LONGEST_BODY):
+            break
+        units = lines.count * strips.count
+        compute = units * (1 + vectors * size / costs.VECTOR_PORTS)
+        for parallel in (False, True) if min(target.threads, units) > 1 else (False,):
+            yield MapKnobs(vectors, parallel), costs.simple_kernel(compute, task.nbytes, units, target, parallel)
+
+
+def _lower(task: Task, target: Target, knobs: MapKnobs) -> Module:
+    module, fused, lanes = Module(task), Fused(task), vector_lanes(task, target)
+    lines = _lines(fused, lanes)
+    strips = Strips.of(lines.length, lanes, knobs.vectors)
+    kernel = module.kernel()
+    with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
+        with kernel.loop(start, stop) as strip:
+            for vector in strips.indices(strip):
+                fused.store(kernel, lines.position(line, vector))
+    return module
+
+
+TEMPLATE = Template("map", MapKnobs, _space, _lower)

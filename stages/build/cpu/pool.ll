@@ -1,0 +1,360 @@
+; The thread pool, and the loop that runs a program on it. `pool.py` adds what differs between processors.
+;
+; A caller claims whichever workers are idle, up to the number it wants, and works beside them. So concurrent calls
+; overlap: one that finds no idle worker runs alone. A worker's `owner` word holds the process id, so after a fork
+; every worker counts as never started, and the next call starts it.
+
+%Worker = type {
+  i64,         ; 0 owner: 2 * process id, plus 1 while claimed
+  ptr,         ; 1 its job, or null
+  i64,         ; 2 its number in the job's team
+  i64,         ; 3 whether it sleeps
+  i64,         ; 4 pthread_t
+  [8 x i64],   ; 5 pthread_mutex_t
+  [8 x i64],   ; 6 pthread_cond_t
+  [11 x i64]   ; keeps workers on cache lines of their own
+}
+
+%Job = type {
+  ptr,         ; 0 the steps
+  ptr,         ; 1 the slots
+  ptr,         ; 2 scratch
+  ptr,         ; 3 time stamps, or null
+  i64,         ; 4 the size of the team
+  i64,         ; 5 the first failure
+  [10 x i64],
+  i64,         ; 7 arrivals at barriers so far
+  [15 x i64]
+}
+
+@workers = internal global [$WORKERS x %Worker] zeroinitializer, align 128
+
+declare i32 @getpid()
+declare i32 @sched_yield()
+declare i32 @clock_gettime(i32, ptr)
+declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_mutex_init(ptr, ptr)
+declare i32 @pthread_mutex_lock(ptr)
+declare i32 @pthread_mutex_unlock(ptr)
+declare i32 @pthread_cond_init(ptr, ptr)
+declare i32 @pthread_cond_wait(ptr, ptr)
+declare i32 @pthread_cond_signal(ptr)
+
+define internal i64 @nanoseconds() nounwind {
+  %time = alloca [2 x i64]
+  call i32 @clock_gettime(i32 $CLOCK, ptr %time)
+  %seconds = load i64, ptr %time
+  %fraction.at = getelementptr i64, ptr %time, i64 1
+  %fraction = load i64, ptr %fraction.at
+  %whole = mul i64 %seconds, 1000000000
+  %now = add i64 %whole, %fraction
+  ret i64 %now
+}
+
+; One turn of a busy wait. A long wait offers the core to whoever is being waited for.
+define internal void @relax(i64 %turn) nounwind {
+  %is.short = icmp ult i64 %turn, 512
+  br i1 %is.short, label %short, label %long
+short:
+  call void @pause()
+  ret void
+long:
+  call i32 @sched_yield()
+  ret void
+}
+
+define internal void @stamp(ptr %stamps, i64 %number) nounwind {
+  %unwanted = icmp eq ptr %stamps, null
+  br i1 %unwanted, label %done, label %write
+write:
+  %now = call i64 @nanoseconds()
+  %at = getelementptr i64, ptr %stamps, i64 %number
+  store i64 %now, ptr %at
+  br label %done
+done:
+  ret void
+}
+
+define internal void @barrier(ptr %job, i64 %arrivals) nounwind {
+entry:
+  %count.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  atomicrmw add ptr %count.at, i64 1 acq_rel
+  br label %look
+look:
+  %turn = phi i64 [0, %entry], [%next, %wait]
+  %count = load atomic i64, ptr %count.at acquire, align 8
+  %complete = icmp uge i64 %count, %arrivals
+  br i1 %complete, label %done, label %wait
+wait:
+  call void @relax(i64 %turn)
+  %next = add i64 %turn, 1
+  br label %look
+done:
+  ret void
+}
+
+; The steps are words: the most buffers that any step has; for each step its kernel, its number of buffers and
+; their slots; then 0.
+define internal void @work(ptr %job, i64 %thread) nounwind {
+entry:
+  %steps = load ptr, ptr %job
+  %slots.at = getelementptr %Job, ptr %job, i64 0, i32 1
+  %slots = load ptr, ptr %slots.at
+  %scratch.at = getelementptr %Job, ptr %job, i64 0, i32 2
+  %scratch = load ptr, ptr %scratch.at
+  %stamps.at = getelementptr %Job, ptr %job, i64 0, i32 3
+  %all.stamps = load ptr, ptr %stamps.at
+  %leads = icmp eq i64 %thread, 0
+  %stamps = select i1 %leads, ptr %all.stamps, ptr null
+  %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
+  %team = load i64, ptr %team.at
+  %most = load i64, ptr %steps
+  %buffers = alloca ptr, i64 %most
+  %first = getelementptr i64, ptr %steps, i64 1
+  br label %fetch
+fetch:
+  %step = phi ptr [%first, %entry], [%following, %meet]
+  %number = phi i64 [0, %entry], [%finished, %meet]
+  call void @stamp(ptr %stamps, i64 %number)
+  %kernel = load ptr, ptr %step
+  %is.end = icmp eq ptr %kernel, null
+  br i1 %is.end, label %done, label %decode
+decode:
+  %count.at = getelementptr i64, ptr %step, i64 1
+  %count = load i64, ptr %count.at
+  %list = getelementptr i64, ptr %step, i64 2
+  %following = getelementptr i64, ptr %list, i64 %count
+  br label %gather
+gather:
+  %i = phi i64 [0, %decode], [%i.next, %gather]
+  %slot.at = getelementptr i64, ptr %list, i64 %i
+  %slot = load i64, ptr %slot.at
+  %buffer.at = getelementptr ptr, ptr %slots, i64 %slot
+  %buffer = load ptr, ptr %buffer.at
+  %argument.at = getelementptr ptr, ptr %buffers, i64 %i
+  store ptr %buffer, ptr %argument.at
+  %i.next = add i64 %i, 1
+  %more = icmp ult i64 %i.next, %count
+  br i1 %more, label %gather, label %run
+run:
+  %status = call i32 %kernel(ptr %buffers, ptr %scratch, i64 %thread, i64 %team)
+  %finished = add i64 %number, 1
+  %ok = icmp eq i32 %status, 0
+  br i1 %ok, label %meet, label %report
+report:
+  %high = shl i64 %number, 32
+  %low = zext i32 %status to i64
+  %failure = or i64 %high, %low
+  %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
+  cmpxchg ptr %failure.at, i64 0, i64 %failure monotonic monotonic
+  br label %meet
+meet:
+  %arrivals = mul i64 %finished, %team
+  call void @barrier(ptr %job, i64 %arrivals)
+  br label %fetch
+done:
+  ret void
+}
+
+define internal ptr @serve(ptr %worker) nounwind {
+entry:
+  %job.at = getelementptr %Worker, ptr %worker, i64 0, i32 1
+  %thread.at = getelementptr %Worker, ptr %worker, i64 0, i32 2
+  %sleeps.at = getelementptr %Worker, ptr %worker, i64 0, i32 3
+  %mutex = getelementptr %Worker, ptr %worker, i64 0, i32 5
+  %wakeup = getelementptr %Worker, ptr %worker, i64 0, i32 6
+  call i64 @flush_denormals()
+  br label %idle
+idle:
+  %since = call i64 @nanoseconds()
+  br label %look
+look:
+  %turn = phi i64 [0, %idle], [%next, %spin]
+  %job = load atomic ptr, ptr %job.at acquire, align 8
+  %none = icmp eq ptr %job, null
+  br i1 %none, label %spin, label %run
+spin:
+  call void @relax(i64 %turn)
+  %next = add i64 %turn, 1
+  %now = call i64 @nanoseconds()
+  %waited = sub i64 %now, %since
+  %briefly = icmp ult i64 %waited, $SPIN_NANOSECONDS
+  br i1 %briefly, label %look, label %lie.down
+lie.down:
+  call i32 @pthread_mutex_lock(ptr %mutex)
+  store atomic i64 1, ptr %sleeps.at seq_cst, align 8
+  br label %listen
+listen:
+  %offer = load atomic ptr, ptr %job.at seq_cst, align 8
+  %quiet = icmp eq ptr %offer, null
+  br i1 %quiet, label %sleep, label %get.up
+sleep:
+  call i32 @pthread_cond_wait(ptr %wakeup, ptr %mutex)
+  br label %listen
+get.up:
+  store atomic i64 0, ptr %sleeps.at seq_cst, align 8
+  call i32 @pthread_mutex_unlock(ptr %mutex)
+  br label %idle
+run:
+  %thread = load i64, ptr %thread.at
+  call void @work(ptr %job, i64 %thread)
+  store atomic ptr null, ptr %job.at release, align 8
+  br label %idle
+}
+
+define internal i1 @claim(ptr %worker, i64 %idle) nounwind {
+entry:
+  %claimed = or i64 %idle, 1
+  %owner = load atomic i64, ptr %worker monotonic, align 8
+  %is.busy = icmp eq i64 %owner, %claimed
+  br i1 %is.busy, label %no, label %try
+try:
+  %outcome = cmpxchg ptr %worker, i64 %owner, i64 %claimed acquire monotonic
+  %won = extractvalue { i64, i1 } %outcome, 1
+  br i1 %won, label %mine, label %no
+mine:
+  %is.running = icmp eq i64 %owner, %idle
+  br i1 %is.running, label %yes, label %start
+start:
+  %job.at = getelementptr %Worker, ptr %worker, i64 0, i32 1
+  %sleeps.at = getelementptr %Worker, ptr %worker, i64 0, i32 3
+  %handle = getelementptr %Worker, ptr %worker, i64 0, i32 4
+  %mutex = getelementptr %Worker, ptr %worker, i64 0, i32 5
+  %wakeup = getelementptr %Worker, ptr %worker, i64 0, i32 6
+  store ptr null, ptr %job.at
+  store i64 0, ptr %sleeps.at
+  call i32 @pthread_mutex_init(ptr %mutex, ptr null)
+  call i32 @pthread_cond_init(ptr %wakeup, ptr null)
+  %error = call i32 @pthread_create(ptr %handle, ptr null, ptr @serve, ptr %worker)
+  %started = icmp eq i32 %error, 0
+  br i1 %started, label %yes, label %give.up
+give.up:
+  store atomic i64 0, ptr %worker release, align 8
+  br label %no
+yes:
+  ret i1 true
+no:
+  ret i1 false
+}
+
+define internal void @hand.over(ptr %worker, ptr %job, i64 %thread) nounwind {
+  %job.at = getelementptr %Worker, ptr %worker, i64 0, i32 1
+  %thread.at = getelementptr %Worker, ptr %worker, i64 0, i32 2
+  %sleeps.at = getelementptr %Worker, ptr %worker, i64 0, i32 3
+  store i64 %thread, ptr %thread.at
+  store atomic ptr %job, ptr %job.at seq_cst, align 8
+  %sleeps = load atomic i64, ptr %sleeps.at seq_cst, align 8
+  %is.awake = icmp eq i64 %sleeps, 0
+  br i1 %is.awake, label %done, label %wake
+wake:
+  %mutex = getelementptr %Worker, ptr %worker, i64 0, i32 5
+  %wakeup = getelementptr %Worker, ptr %worker, i64 0, i32 6
+  call i32 @pthread_mutex_lock(ptr %mutex)
+  call i32 @pthread_mutex_unlock(ptr %mutex)
+  call i32 @pthread_cond_signal(ptr %wakeup)
+  br label %done
+done:
+  ret void
+}
+
+; The job lives on the caller's stack, so the caller waits until the worker has let go of it.
+define internal void @release(ptr %worker, i64 %idle) nounwind {
+entry:
+  %job.at = getelementptr %Worker, ptr %worker, i64 0, i32 1
+  br label %look
+look:
+  %turn = phi i64 [0, %entry], [%next, %wait]
+  %job = load atomic ptr, ptr %job.at acquire, align 8
+  %is.free = icmp eq ptr %job, null
+  br i1 %is.free, label %done, label %wait
+wait:
+  call void @relax(i64 %turn)
+  %next = add i64 %turn, 1
+  br label %look
+done:
+  store atomic i64 %idle, ptr %worker release, align 8
+  ret void
+}
+
+; Returns 0, or the number of the first step that failed in the high half and its status in the low half.
+; `stamps` receives the time before each step and after the last.
+define i64 @tuneline_run(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %stamps) nounwind {
+entry:
+  %job = alloca %Job, align 128
+  %members = alloca ptr, i64 $WORKERS
+  %alone = icmp ule i64 %threads, 1
+  br i1 %alone, label %describe, label %identify
+identify:
+  %pid = call i32 @getpid()
+  %pid.wide = zext i32 %pid to i64
+  %idle.word = shl i64 %pid.wide, 1
+  %wanted = sub i64 %threads, 1
+  %cores = load i64, ptr @tuneline_cores
+  %spare = sub i64 %cores, 1
+  %within.machine = call i64 @llvm.smax.i64(i64 %wanted, i64 %spare)
+  %candidates = call i64 @llvm.smin.i64(i64 %within.machine, i64 $WORKERS)
+  br label %recruit
+recruit:
+  %candidate = phi i64 [0, %identify], [%candidate.next, %recruit]
+  %found = phi i64 [0, %identify], [%found.next, %recruit]
+  %worker = getelementptr %Worker, ptr @workers, i64 %candidate
+  %member.at = getelementptr ptr, ptr %members, i64 %found
+  store ptr %worker, ptr %member.at
+  %joined = call i1 @claim(ptr %worker, i64 %idle.word)
+  %gain = zext i1 %joined to i64
+  %found.next = add i64 %found, %gain
+  %candidate.next = add i64 %candidate, 1
+  %wants.more = icmp ult i64 %found.next, %wanted
+  %has.more = icmp ult i64 %candidate.next, %candidates
+  %goes.on = and i1 %wants.more, %has.more
+  br i1 %goes.on, label %recruit, label %describe
+describe:
+  %helpers = phi i64 [0, %entry], [%found.next, %recruit]
+  %idle = phi i64 [0, %entry], [%idle.word, %recruit]
+  %team = add i64 %helpers, 1
+  %slots.at = getelementptr %Job, ptr %job, i64 0, i32 1
+  %scratch.at = getelementptr %Job, ptr %job, i64 0, i32 2
+  %stamps.at = getelementptr %Job, ptr %job, i64 0, i32 3
+  %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
+  %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
+  %arrivals.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  store ptr %steps, ptr %job
+  store ptr %slots, ptr %slots.at
+  store ptr %scratch, ptr %scratch.at
+  store ptr %stamps, ptr %stamps.at
+  store i64 %team, ptr %team.at
+  store i64 0, ptr %failure.at
+  store i64 0, ptr %arrivals.at
+  br label %starting
+starting:
+  %started = phi i64 [0, %describe], [%thread, %start]
+  %all.started = icmp eq i64 %started, %helpers
+  br i1 %all.started, label %run, label %start
+start:
+  %starter.at = getelementptr ptr, ptr %members, i64 %started
+  %starter = load ptr, ptr %starter.at
+  %thread = add i64 %started, 1
+  call void @hand.over(ptr %starter, ptr %job, i64 %thread)
+  br label %starting
+run:
+  %mode = call i64 @flush_denormals()
+  call void @work(ptr %job, i64 0)
+  call void @set_float_mode(i64 %mode)
+  br label %ending
+ending:
+  %ended = phi i64 [0, %run], [%ended.next, %end]
+  %all.ended = icmp eq i64 %ended, %helpers
+  br i1 %all.ended, label %done, label %end
+end:
+  %ender.at = getelementptr ptr, ptr %members, i64 %ended
+  %ender = load ptr, ptr %ender.at
+  call void @release(ptr %ender, i64 %idle)
+  %ended.next = add i64 %ended, 1
+  br label %ending
+done:
+  %failure = load i64, ptr %failure.at
+  ret i64 %failure
+}
+
+; How many cores the process may use. All callers together start no more workers than that, unless one asks for more.
+@tuneline_cores = global i64 1

@@ -1,0 +1,141 @@
+"""The window template: pooling and depthwise convolution, with vectors across the channels.
+
+for row, block of channels in the thread's share:
+    for tile of `columns` outputs in the row:        # the tiles that touch padding get code of their own
+        for strip of `vectors` vectors in the block:
+            for tap in the window, if inside the input:    # unrolled along the row, so neighbours share loads
+                totals[columns, vectors] = step(totals, tap)
+            output[row, tile, strip] = epilogue(totals)
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.strips import Strips, even_sizes, vector_lanes
+from stages.build.fused import Fused
+from stages.build.kernel import Kernel, Local, Module, parts
+from stages.build.template import Template
+from stages.ir.expr import Const, every, guarded, inside
+from stages.ir.graph import Node
+from stages.ir.index import Index, Position, ceil_div, least, unflatten, variable
+from stages.ir.operators import window_of
+from stages.ir.operators.operator import Slide, Window
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_UNROLLED_TAPS = 9
+_LONGEST_EPILOGUE = 300  # expressions in one tile
+
+
+@dataclass(frozen=True)
+class WindowKnobs:
+    columns: int
+    vectors: int
+    block: int  # strips of channels that are swept along a row together
+
+
+class _Nest:
+    def __init__(self, task: Task, anchor: Node, window: Window, target: Target) -> None:
+        self.fused, self.anchor, self.window = Fused(task), anchor, window
+        self.type = task.graph.types[anchor.output]
+        shape = self.type.shape
+        *self.outer_axes, self.column_axis = window.slides
+        self.channel_axis = max(set(range(len(shape))) - set(window.slides))
+        self.row_axes = [0, *self.outer_axes]
+        self.row_shape = [shape[axis] for axis in self.row_axes]
+        self.width, self.channels = shape[self.column_axis], shape[self.channel_axis]
+        self.slide = window.slides[self.column_axis]
+        self.lanes = vector_lanes(task, target)
+
+    def position(self, row: Index, column: Index, channel: Index) -> Position:
+        at = dict(zip(self.row_axes, unflatten(row, self.row_shape), strict=True))
+        at |= {self.column_axis: column, self.channel_axis: channel}
+        return tuple(at[axis] for axis in range(len(at)))
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
+    if not task.anchor or not (window := window_of(task.graph, task.anchor)):
+        return
+    nest = _Nest(task, task.anchor, window, target)
+    fused, slide, rows = nest.fused, nest.slide, math.prod(nest.row_shape)
+    known = {task.anchor.output: Local(nest.type.dtype, 1)}
+    epilogue = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
+    outer_taps = math.prod(window.slides[axis].kernel for axis in nest.outer_axes)
+    for columns in even_sizes(nest.width, (1, 2, 4, 7, 8, 14)):
+        for vectors in (1, 2, 4):
+            strips, totals = Strips.of(nest.channels, nest.lanes, vectors), columns * vectors
+            too_large = totals > target.instructions.registers // 2 or totals * epilogue > _LONGEST_EPILOGUE
+            if strips.vectors < vectors or (too_large and totals > 1):
+                break
+            inputs = min(columns * slide.kernel, (columns - 1) * slide.stride + slide.span)
+            reads = vectors * (inputs + slide.kernel * (len(task.anchor.inputs) - 1))
+            work = max(totals * slide.kernel / costs.VECTOR_PORTS, reads, costs.FMA_LATENCY * slide.kernel)
+            tile = outer_taps * (work + 4) + totals * epilogue / costs.VECTOR_PORTS
+            compute = rows * ceil_div(nest.width, columns) * strips.count * tile
+            for block in reversed(even_sizes(strips.count, (1, 4, strips.count))):
+                units = rows * ceil_div(strips.count, block)
+                # Narrow blocks skip through memory, which the hardware's prefetcher follows less well.
+                traffic = int(task.nbytes * (1 if block == strips.count else 1 + 1 / (block * vectors)))
+                yield WindowKnobs(columns, vectors, block), costs.simple_kernel(compute, traffic, units, target)
+
+
+def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
+    assert task.anchor and (window := window_of(task.graph, task.anchor))
+    module, nest = Module(task), _Nest(task, task.anchor, window, target)
+    tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
+    blocks = ceil_div(strips.count, knobs.block)
+    kernel = module.kernel()
+    with kernel.loop(*kernel.share(math.prod(nest.row_shape) * blocks)) as unit:
+        row, block = divmod(unit, blocks)
+        for start, stop in _segments(tiles, nest.slide):
+            with kernel.loop(start, stop) as tile:
+                with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
+                    positions = [
+                        nest.position(row, column, channel)
+                        for column in tiles.indices(tile)
+                        for channel in strips.indices(strip)
+                    ]
+                    _tile(kernel, nest, positions, strips.lanes)
+    return module
+
+
+def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
+    """The tiles before, within and after the stretch that touches no padding. Their bounds settle the guards."""
+
+    def is_inside(tile: int) -> bool:
+        first = tiles.start(tile)
+        return (
+            slide.source(first, 0).lo >= 0 and slide.source(first + tiles.width - 1, slide.kernel - 1).hi < slide.extent
+        )
+
+    start = next((tile for tile in range(tiles.count) if is_inside(tile)), 1)
+    stop = next((tile + 1 for tile in reversed(range(tiles.count)) if is_inside(tile)), start)
+    return [(a, b) for a, b in ((0, start), (start, stop), (stop, tiles.count)) if a < b]
+
+
+def _tile(kernel: Kernel, nest: _Nest, positions: list[Position], lanes: int) -> None:
+    window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
+    totals = [kernel.local(Const(window.start, nest.type.dtype), lanes) for _ in positions]
+    outer = {axis: window.slides[axis] for axis in nest.outer_axes}
+    outer_kernel = [each.kernel for each in outer.values()]
+    unrolled = slide.kernel if slide.kernel <= _UNROLLED_TAPS else 1
+    with kernel.loop(0, math.prod(outer_kernel)) as outer_tap:
+        taps = unflatten(outer_tap, outer_kernel)
+        within = (
+            inside(each.source(positions[0][axis], tap), each.extent)
+            for (axis, each), tap in zip(outer.items(), taps, strict=True)
+        )
+        with kernel.when(every(*within)), kernel.loop(0, slide.kernel // unrolled) as first_tap:
+            for position, total in zip(positions, totals, strict=True):
+                for tap in (first_tap + offset for offset in range(unrolled)):
+                    counts = inside(slide.source(position[nest.column_axis], tap), slide.extent)
+                    kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
+    for position, total in zip(positions, totals, strict=True):
+        nest.fused.store(kernel, position, {nest.anchor.output: window.finish(total, position)})
+
+
+TEMPLATE = Template("window", WindowKnobs, _space, _lower)

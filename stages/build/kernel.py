@@ -1,0 +1,250 @@
+"""The kernel IR, and the builder with which templates write it.
+
+    Module    := Kernel... and the Packers of its parameters
+    Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
+               | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
+    Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
+
+Indices count elements. An index that holds a lane number makes the load or store a vector one.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from stages.ir.dtypes import DType
+from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded
+from stages.ir.function import ALIGNMENT
+from stages.ir.index import Index, IndexLike, Var, round_up
+from stages.ir.task import Task
+
+
+class Memory(enum.Enum):
+    ARGUMENT = enum.auto()
+    SHARED = enum.auto()  # scratch that one kernel leaves for the next
+    PRIVATE = enum.auto()  # scratch of one thread
+
+
+@dataclass(frozen=True)
+class Buffer:
+    memory: Memory
+    place: int  # the argument's number, or a byte offset into the scratch
+    dtype: DType
+    size: int
+
+
+class Load(Expr):
+    def __init__(self, buffer: Buffer, index: Index) -> None:
+        super().__init__(buffer.dtype, index.lanes)
+        self.buffer, self.index = buffer, index
+
+
+class Local(Expr):
+    """A variable. It lives from its first assignment to the end of that block."""
+
+
+class Pick(Expr):
+    """Some lanes of a vector."""
+
+    def __init__(self, vector: Expr, picked: Sequence[int]) -> None:
+        super().__init__(vector.dtype, len(picked))
+        self.vector, self.picked = vector, picked
+
+
+THREAD, THREADS = Expr(DType.INT64, 1), Expr(DType.INT64, 1)
+
+
+@dataclass(frozen=True)
+class Loop:
+    var: Var
+    start: Index
+    stop: Index
+    body: list[Statement]
+
+
+@dataclass(frozen=True)
+class Branch:
+    condition: Expr
+    then: list[Statement]
+    otherwise: list[Statement]
+
+
+@dataclass(frozen=True)
+class Bind:
+    var: Var
+    index: Index
+
+
+@dataclass(frozen=True)
+class Assign:
+    local: Local
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Store:
+    buffer: Buffer
+    index: Index
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Prefetch:
+    """A hint, so it may point anywhere."""
+
+    buffer: Buffer
+    index: Index
+    level: int  # of cache
+
+
+Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch
+
+
+def statements(block: Sequence[Statement]) -> Iterator[Statement]:
+    """All statements of a block, the nested ones too."""
+    for statement in block:
+        yield statement
+        if isinstance(statement, Loop):
+            yield from statements(statement.body)
+        elif isinstance(statement, Branch):
+            yield from statements([*statement.then, *statement.otherwise])
+
+
+def parts(root: Expr) -> list[Expr]:
+    """Every distinct expression within `root`."""
+    found, pending = {root: None}, [root]
+    while pending:
+        match pending.pop():
+            case Call(arguments=children):
+                pass
+            case Guarded() as expr:
+                children = (expr.condition, expr.then, expr.otherwise)
+            case Checked() as expr:
+                children = (expr.value, expr.ok)
+            case Pick() as expr:
+                children = (expr.vector,)
+            case _:
+                children = ()
+        pending += (child for child in children if child not in found)
+        found.update(dict.fromkeys(children))
+    return list(found)
+
+
+def loads(root: Expr) -> list[Load]:
+    return [part for part in parts(root) if isinstance(part, Load)]
+
+
+class Kernel:
+    """Statements that every thread of a team runs. `with` blocks nest them."""
+
+    def __init__(self) -> None:
+        self.body: list[Statement] = []
+        self._block = self.body
+
+    @contextmanager
+    def _inside(self, block: list[Statement]) -> Iterator[None]:
+        outer, self._block = self._block, block
+        yield
+        self._block = outer
+
+    @contextmanager
+    def loop(self, start: IndexLike, stop: IndexLike) -> Iterator[Index]:
+        """A loop that runs exactly once is no loop, and one that cannot run is dropped."""
+        start, stop = Index.of(start), Index.of(stop)
+        count = stop - start
+        if count.lo == count.hi == 1:
+            yield start
+            return
+        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [])
+        if count.hi > 0:
+            self._block.append(loop)
+        with self._inside(loop.body):
+            yield Index.of(loop.var)
+
+    @contextmanager
+    def when(self, condition: Expr) -> Iterator[None]:
+        """`condition` is a scalar."""
+        branch = Branch(condition, [], [])
+        self._block.append(branch)
+        with self._inside(branch.then):
+            yield
+
+    @contextmanager
+    def otherwise(self) -> Iterator[None]:
+        """Directly after `when`."""
+        branch = self._block[-1]
+        assert isinstance(branch, Branch)
+        with self._inside(branch.otherwise):
+            yield
+
+    def share(self, units: int, parallel: bool = True) -> tuple[Index, Index]:
+        """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
+        if parallel:
+            start, stop = ((THREADS - 1 + thread * units) / THREADS for thread in (THREAD, THREAD + 1))
+        else:
+            start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * units
+        return self.bind(Index.of(Computed(start, 0, units))), self.bind(Index.of(Computed(stop, 0, units)))
+
+    def bind(self, index: Index) -> Index:
+        """Compute a scalar index here, once."""
+        if index.lo == index.hi:
+            return Index.of(index.lo)
+        var = Var(index.lo, index.hi)
+        self._block.append(Bind(var, index))
+        return Index.of(var)
+
+    def local(self, value: Expr, lanes: int | None = None) -> Local:
+        local = Local(value.dtype, lanes or value.lanes)
+        self.assign(local, value)
+        return local
+
+    def assign(self, local: Local, value: Expr) -> None:
+        self._block.append(Assign(local, value))
+
+    def store(self, buffer: Buffer, index: Index, value: Expr) -> None:
+        self._block.append(Store(buffer, index, value))
+
+    def prefetch(self, buffer: Buffer, index: Index, level: int) -> None:
+        self._block.append(Prefetch(buffer, index, level))
+
+
+@dataclass(frozen=True)
+class Packer:
+    kernel: Kernel
+    source: int
+    packed: Buffer
+
+
+@dataclass
+class Module:
+    """All that one schedule of a task builds. The team waits between one kernel and the next."""
+
+    task: Task
+    kernels: list[Kernel] = field(default_factory=list)
+    packers: list[Packer] = field(default_factory=list)
+    scratch_bytes: dict[Memory, int] = field(default_factory=lambda: {Memory.SHARED: 0, Memory.PRIVATE: 0})
+
+    def kernel(self) -> Kernel:
+        self.kernels.append(Kernel())
+        return self.kernels[-1]
+
+    def scratch(self, memory: Memory, dtype: DType, size: int) -> Buffer:
+        buffer = Buffer(memory, self.scratch_bytes[memory], dtype, size)
+        self.scratch_bytes[memory] += round_up(size * dtype.itemsize, ALIGNMENT)
+        return buffer
+
+    def rearrangement(self, name: str, dtype: DType, size: int) -> tuple[Kernel, Buffer]:
+        """A kernel to fill with a copy of a tensor in another order, and the buffer for that copy.
+
+        It runs once, at compile time, if the tensor is a parameter, and before the other kernels if not.
+        """
+        if name not in self.task.parameters:
+            return self.kernel(), self.scratch(Memory.SHARED, dtype, size)
+        inputs = self.task.graph.inputs
+        packed = Buffer(Memory.ARGUMENT, len(inputs) + 1 + len(self.packers), dtype, size)
+        self.packers.append(Packer(Kernel(), inputs.index(name), packed))
+        return self.packers[-1].kernel, packed

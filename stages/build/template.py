@@ -1,0 +1,24 @@
+"""What a template is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from stages.build.kernel import Module
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+Knobs = TypeVar("Knobs")
+
+
+@dataclass(frozen=True)
+class Template(Generic[Knobs]):
+    """A loop structure for one family of tasks. `Knobs` is a frozen dataclass of ints, bools and strings."""
+
+    name: str
+    knobs: type[Knobs]
+    # Every legal setting with its estimate in processor cycles; none for a task of another family.
+    space: Callable[[Task, Target], Iterable[tuple[Knobs, float]]]
+    lower: Callable[[Task, Target, Knobs], Module]

@@ -1,0 +1,6 @@
+"""Check: comparing results with the reference."""
+
+from stages.check.comparison import mismatch
+from stages.check.stage import check
+
+__all__ = ["check", "mismatch"]

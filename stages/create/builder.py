@@ -1,0 +1,147 @@
+"""Growing a graph node by node, with shapes inferred on the way. Importers and passes all go through here."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Graph, Node, TensorType, quoted
+from stages.ir.operators import OPERATORS
+from stages.ir.reference import evaluate_node
+from store.errors import PipelineError
+
+
+class GraphBuilder:
+    def __init__(self, name: str, reserved: Iterable[str] = ()) -> None:
+        """Generated names avoid `reserved`."""
+        self.name = name
+        self.origin = ""  # given to the nodes that are added
+        self.inputs: list[str] = []
+        self.producers: dict[str, Node] = {}
+        self.types: dict[str, TensorType] = {}
+        self.constants: dict[str, Array] = {}
+        self._derived: dict[str, Array | None] = {}  # from constants alone; None until someone needs the value
+        self._reserved = set(reserved)
+        self._count = 0
+
+    def type(self, name: str) -> TensorType:
+        return self.types[name]
+
+    def _declare(self, name: str, type: TensorType) -> str:
+        if name in self.types:
+            raise PipelineError(f"two tensors are named {quoted(name)}. Rename one of them.")
+        self.types[name] = type
+        return name
+
+    def _fresh(self, hint: str) -> str:
+        while True:
+            self._count += 1
+            if (name := f"{hint}#{self._count}") not in self.types and name not in self._reserved:
+                return name
+
+    def input(self, name: str, type: TensorType) -> str:
+        self.inputs.append(self._declare(name, type))
+        return name
+
+    def constant(self, array: Array, name: str | None = None) -> str:
+        name = self._declare(self._fresh("constant") if name is None else name, TensorType.of(array))
+        self.constants[name] = array
+        return name
+
+    def scalar(self, value: float, like: str) -> str:
+        return self.constant(np.array(value, self.types[like].dtype.numpy))
+
+    def __call__(self, op: str, *inputs: str, **attrs: Any) -> str:
+        return self.add(Node(op, inputs, self._fresh(op), attrs, self.origin))
+
+    def add(self, node: Node) -> str:
+        types = [self.types[name] for name in node.inputs]
+        try:
+            type = OPERATORS[node.op].infer(*types, **node.attrs)
+        except PipelineError as error:
+            raise error.__class__(
+                f"{node.origin or node.op} cannot take {', '.join(map(str, types))}: {error}."
+            ) from None
+        self.producers[self._declare(node.output, type)] = node
+        if all(map(self.is_constant, node.inputs)):
+            self._derived[node.output] = None
+        return node.output
+
+    def reshape(self, x: str, shape: Sequence[int]) -> str:
+        return x if self.types[x].shape == tuple(shape) else self("reshape", x, shape=tuple(shape))
+
+    def transpose(self, x: str, order: Sequence[int]) -> str:
+        return x if list(order) == list(range(self.types[x].rank)) else self("transpose", x, order=tuple(order))
+
+    def cast(self, x: str, dtype: DType) -> str:
+        return x if self.types[x].dtype is dtype else self("cast", x, dtype=dtype.value)
+
+    def is_constant(self, name: str) -> bool:
+        return name in self.constants or name in self._derived or self.types[name].size == 0
+
+    def value(self, name: str) -> Array:
+        """Of a tensor that `is_constant`."""
+        pending = [name]
+        while pending:
+            if self._value(pending[-1]) is not None:
+                pending.pop()
+                continue
+            node = self.producers[pending[-1]]
+            operands = [value for each in node.inputs if (value := self._value(each)) is not None]
+            if len(operands) < len(node.inputs):
+                pending += node.inputs
+                continue
+            try:
+                self._derived[node.output] = evaluate_node(node, operands)
+            except PipelineError as error:
+                raise PipelineError(f"{node.origin or node.op} cannot be computed: {error}.") from None
+        value = self._value(name)
+        assert value is not None
+        return value
+
+    def _value(self, name: str) -> Array | None:
+        type = self.types[name]
+        return (
+            self.constants.get(name, self._derived.get(name)) if type.size else np.empty(type.shape, type.dtype.numpy)
+        )
+
+    def define(self, name: str, make: Callable[[], str]) -> str:
+        """Call `make`. If its result is the last tensor that it added, that tensor takes `name`."""
+        before = len(self.types)
+        result = make()
+        if len(self.types) == before or result != next(reversed(self.types)):
+            return result
+        self._declare(name, self.types.pop(result))
+        if result in self.constants:
+            self.constants[name] = self.constants.pop(result)
+        else:
+            self.producers[name] = dataclasses.replace(self.producers.pop(result), output=name)
+        if result in self._derived:
+            self._derived[name] = self._derived.pop(result)
+        return name
+
+    def finish(self, outputs: Iterable[tuple[str, str]]) -> Graph:
+        """The graph of what the outputs need. Each is given as its public name and the tensor that it is."""
+        outputs = list(outputs)
+        copies = {name: Node("identity", (tensor,), name) for name, tensor in outputs if name != tensor}
+        if clash := next((name for name in copies if name in self.types), None):
+            raise PipelineError(f"the output name {quoted(clash)} belongs to another tensor. Choose a different one.")
+        types = self.types | {name: self.types[node.inputs[0]] for name, node in copies.items()}
+        needed = {*self.inputs, *(name for name, _ in outputs)}
+        nodes = []
+        for node in reversed([*self.producers.values(), *copies.values()]):
+            if node.output in needed:
+                needed.update(node.inputs)
+                nodes.append(node)
+        return Graph(
+            self.name,
+            tuple(self.inputs),
+            tuple(name for name, _ in outputs),
+            tuple(reversed(nodes)),
+            {name: type for name, type in types.items() if name in needed},
+            {name: array for name, array in self.constants.items() if name in needed},
+        )

@@ -1,0 +1,129 @@
+"""Dividing a graph into groups that each become one task.
+
+A group has one output, and a node joins it only if all of the node's readers are in it. So no value is computed
+in two groups, and groups cannot depend on each other in a cycle.
+
+1. From the outputs backwards, pointwise nodes gather into groups. A group may then take one convolution, matmul or
+   pool, of which it becomes the epilogue, or any number of reductions over the same axes.
+2. What is left without a loop of its own joins its reader, if that is such a group too, or becomes the prologue
+   of a contraction.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from stages.ir.graph import Graph, Node, Shape
+from stages.ir.operators import OPERATORS, contraction_of, is_map
+
+_MOST_NODES = 32  # bounds the size of a kernel
+
+
+@dataclass(frozen=True)
+class _Rows:
+    domain: Shape
+    axes: Shape
+    reduced: Shape
+
+
+@dataclass(eq=False)
+class Group:
+    last: Node
+    nodes: list[Node] = field(default_factory=list)  # in no particular order
+    anchor: Node | None = None
+    rows: _Rows | None = None
+
+    @property
+    def is_view(self) -> bool:
+        return all(node.op == "reshape" for node in self.nodes)
+
+
+def fuse(graph: Graph) -> list[Group]:
+    """The groups, in an order in which they can run."""
+    return _Fusion(graph).groups()
+
+
+def _is_pointwise(node: Node) -> bool:
+    return OPERATORS[node.op].scalar is not None
+
+
+def _is_reduction(node: Node) -> bool:
+    return OPERATORS[node.op].fold is not None
+
+
+def _is_anchor(node: Node) -> bool:
+    return not is_map(node) and not _is_reduction(node)
+
+
+class _Fusion:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.readers, self.outputs = graph, graph.readers(), set(graph.outputs)
+        self.home: dict[str, Group] = {}
+        # Chains of pointwise nodes behind an anchor or a reduction, which belong with it rather than with a reader.
+        self.behind_anchor: set[str] = set()
+        self.behind_rows: dict[str, _Rows] = {}
+        for node in graph.nodes:
+            if _is_reduction(node):
+                self.behind_rows[node.output] = _Rows(
+                    self._shape(node.inputs[0]), node.attrs["axes"], self._shape(node.output)
+                )
+            elif _is_anchor(node):
+                self.behind_anchor.add(node.output)
+            elif _is_pointwise(node):
+                self._extend_chains(node)
+
+    def _shape(self, name: str) -> Shape:
+        return self.graph.types[name].shape
+
+    def _extend_chains(self, node: Node) -> None:
+        for name in node.inputs:
+            if len(self.readers[name]) == 1 and self._shape(name) == self._shape(node.output):
+                if name in self.behind_anchor:
+                    self.behind_anchor.add(node.output)
+                if name in self.behind_rows:
+                    self.behind_rows.setdefault(node.output, self.behind_rows[name])
+
+    def groups(self) -> list[Group]:
+        groups = []
+        for node in reversed(self.graph.nodes):
+            group = self._only_reader(node)
+            if not group or not self._joins(node, group):
+                groups.append(group := Group(node))
+            group.nodes.append(node)
+            group.anchor = node if _is_anchor(node) else group.anchor
+            group.rows = group.rows or self.behind_rows.get(node.output)
+            self.home[node.output] = group
+        return [group for group in reversed(groups) if not self._merge_into_reader(group)]
+
+    def _only_reader(self, node: Node) -> Group | None:
+        groups = {self.home[reader.output] for reader in self.readers[node.output]}
+        return groups.pop() if len(groups) == 1 and node.output not in self.outputs else None
+
+    def _joins(self, node: Node, group: Group) -> bool:
+        readers, shape = self.readers[node.output], self._shape(node.output)
+        if len(group.nodes) >= _MOST_NODES or not all(_is_pointwise(each) or _is_reduction(each) for each in readers):
+            return False
+        if rows := self.behind_rows.get(node.output):
+            fits = self._shape(group.last.output) in (rows.domain, rows.reduced)
+            return not group.anchor and group.rows in (None, rows) and fits
+        if node.output in self.behind_anchor and (group.anchor or group.rows):
+            return False
+        broadcast = any(_is_pointwise(each) and self._shape(each.output) != shape for each in readers)
+        return not broadcast and (_is_pointwise(node) or _is_anchor(node))
+
+    def _merge_into_reader(self, group: Group) -> bool:
+        name, types = group.last.output, self.graph.types
+        if group.anchor or group.rows or group.is_view or name in self.outputs or len(self.readers[name]) != 1:
+            return False
+        (reader,) = self.readers[name]
+        host = self.home[reader.output]
+        if host.anchor:
+            welcome = reader is host.anchor and contraction_of(self.graph, reader) is not None
+        else:
+            repeats = reader.op not in ("concat", "pad") and types[reader.output].size > types[name].size
+            welcome = not host.rows and not repeats
+        if not welcome or len(host.nodes) + len(group.nodes) > _MOST_NODES:
+            return False
+        host.nodes += group.nodes
+        self.home |= {node.output: host for node in group.nodes}
+        return True

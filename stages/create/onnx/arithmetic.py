@@ -1,0 +1,95 @@
+"""Converters for elementwise operators and reductions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+
+from stages.create import compound
+from stages.create.onnx.call import Call, Converter
+from stages.create.onnx.files import dtype_of
+
+
+def _unary(op: str) -> Converter:
+    return lambda call: call.emit(op, call.input())
+
+
+def _binary(op: str) -> Converter:
+    return lambda call: call.emit(op, call.input(0), call.input(1))
+
+
+def _variadic(op: str) -> Converter:
+    return lambda call: functools.reduce(functools.partial(call.emit, op), call.inputs)
+
+
+def _cast(call: Call) -> str:
+    call.attr("saturate", 1), call.attr("round_mode", "")  # these concern only 8-bit floats
+    return call.emit.cast(call.input(), dtype_of(call.attr("to"), f"the result of {call.label}"))
+
+
+def _pow(call: Call) -> str:
+    emit, base, exponent = call.emit, call.input(0), call.input(1)
+    if not emit.type(base).dtype.is_float:
+        call.unsupported("an integer base")
+    if len(call.shape(1)) <= len(call.shape(0)):
+        exponent = call.scalar(exponent)
+    return emit("pow", base, emit.cast(exponent, emit.type(base).dtype))
+
+
+def _clip(call: Call) -> str:
+    def bound(name: str, number: int) -> str | None:
+        if (tensor := call.optional(number)) is not None:
+            return call.scalar(tensor)
+        value = call.attr(name, None)
+        return None if value is None else call.emit.scalar(value, call.input())
+
+    return compound.clip(call.emit, call.input(), bound("min", 1), bound("max", 2))
+
+
+def _unit_ramp(call: Call, alpha: float, beta: float) -> str:
+    emit, x = call.emit, call.input()
+    line = emit("add", emit("mul", x, emit.scalar(alpha, x)), emit.scalar(beta, x))
+    return compound.clip(emit, line, emit.scalar(0, x), emit.scalar(1, x))
+
+
+def _leaky_relu(call: Call) -> str:
+    emit, x = call.emit, call.input()
+    negative = emit("minimum", x, emit.scalar(0, x))
+    return emit("add", emit("relu", x), emit("mul", negative, emit.scalar(call.attr("alpha", 0.01), x)))
+
+
+def _reduction(op: str) -> Converter:
+    def convert(call: Call) -> str:
+        axes, keepdims = call.ints("axes", 1, ()), bool(call.attr("keepdims", 1))
+        if op == "reduce_mean" and not call.emit.type(call.input()).dtype.is_float:
+            call.unsupported("integers")
+        if call.attr("noop_with_empty_axes", 0) and not axes:
+            return call.input()
+        return compound.reduce(call.emit, op, call.input(), [call.axis(axis) for axis in axes] or None, keepdims)
+
+    return convert
+
+
+def _softmax(call: Call) -> str:
+    # Before opset 13 it works on the input flattened to a matrix at the axis.
+    axis = call.axis(call.attr("axis", -1 if call.opset >= 13 else 1))
+    return call.emit(
+        "softmax", call.input(), axes=(axis,) if call.opset >= 13 else tuple(range(axis, len(call.shape())))
+    )
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    **{name: _unary(name.lower()) for name in ("Neg", "Abs", "Relu", "Sqrt", "Exp", "Log", "Tanh", "Sigmoid")},
+    **{name: _binary(name.lower()) for name in ("Add", "Sub", "Mul", "Div")},
+    "Sum": _variadic("add"),
+    "Max": _variadic("maximum"),
+    "Min": _variadic("minimum"),
+    "Cast": _cast,
+    "Pow": _pow,
+    "Clip": _clip,
+    "LeakyRelu": _leaky_relu,
+    "HardSigmoid": lambda call: _unit_ramp(call, call.attr("alpha", 0.2), call.attr("beta", 0.5)),
+    "HardSwish": lambda call: call.emit("mul", call.input(), _unit_ramp(call, 1 / 6, 0.5)),
+    **{f"Reduce{name}": _reduction(f"reduce_{name.lower()}") for name in ("Sum", "Mean", "Max", "Min")},
+    "Softmax": _softmax,
+}

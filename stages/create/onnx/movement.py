@@ -1,0 +1,86 @@
+"""Converters for constants, shapes, and operators that move elements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from stages.create import compound
+from stages.create.onnx.call import Call, Converter
+
+_CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
+
+
+def _constant(call: Call) -> str:
+    for name, dtype in {"value": None, **_CONSTANT_FORMS}.items():
+        if (value := call.attr(name, None)) is not None:
+            return call.emit.constant(np.asarray(value, dtype))
+    call.unsupported("a sparse or string value")
+
+
+def _shape(call: Call) -> str:
+    return call.emit.constant(np.array(call.shape()[call.attr("start", 0) : call.attr("end", None)], np.int64))
+
+
+def _reshape(call: Call) -> str:
+    shape, old = call.ints("shape", 1), call.shape()
+    if not call.attr("allowzero", 0):
+        shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
+    return compound.reshape(call.emit, call.input(), shape)
+
+
+def _squeeze(call: Call) -> str:
+    shape, given = call.shape(), call.ints("axes", 1, None)
+    axes = [axis for axis, extent in enumerate(shape) if extent == 1] if given is None else list(map(call.axis, given))
+    return call.emit.reshape(call.input(), [extent for axis, extent in enumerate(shape) if axis not in axes])
+
+
+def _unsqueeze(call: Call) -> str:
+    shape, axes = list(call.shape()), call.ints("axes", 1)
+    for axis in sorted(call.axis(axis, len(shape) + len(axes)) for axis in axes):
+        shape.insert(axis, 1)
+    return call.emit.reshape(call.input(), shape)
+
+
+def _transpose(call: Call) -> str:
+    return call.emit.transpose(call.input(), call.attr("perm", range(len(call.shape()))[::-1]))
+
+
+def _slice(call: Call) -> str:
+    starts, ends, shape = call.ints("starts", 1), call.ints("ends", 2), call.shape()
+    axes, steps = call.ints("axes", 3, range(len(starts))), call.ints("steps", 4, (1,) * len(starts))
+    slices = [slice(None)] * len(shape)
+    for axis, start, end, step in zip(map(call.axis, axes), starts, ends, steps, strict=True):
+        # Unlike Python, ONNX starts at the first element when it steps backwards from before it.
+        slices[axis] = slice(max(start, -shape[axis]), end, step)
+    return compound.sliced(call.emit, call.input(), slices)
+
+
+def _pad(call: Call) -> str:
+    if (mode := call.attr("mode", "constant")) != "constant":
+        call.unsupported(f"the mode {mode}")
+    emit, rank, pads = call.emit, len(call.shape()), call.ints("pads", 1)
+    axes = call.ints("axes", 3, range(rank))
+    before, after = [0] * rank, [0] * rank
+    for axis, lead, trail in zip(map(call.axis, axes), pads[: len(axes)], pads[len(axes) :], strict=True):
+        before[axis], after[axis] = lead, trail
+    given = call.optional(2)
+    fill = emit.scalar(call.attr("value", 0), call.input()) if given is None else emit.reshape(given, ())
+    return emit("pad", call.input(), fill, before=tuple(before), after=tuple(after))
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    "Constant": _constant,
+    "Identity": lambda call: call.input(),
+    "Shape": _shape,
+    "Reshape": _reshape,
+    "Flatten": lambda call: compound.flatten(call.emit, call.input(), call.attr("axis", 1)),
+    "Squeeze": _squeeze,
+    "Unsqueeze": _unsqueeze,
+    "Transpose": _transpose,
+    "Concat": lambda call: call.emit("concat", *call.inputs, axis=call.axis(call.attr("axis"))),
+    "Slice": _slice,
+    "Pad": _pad,
+    "Gather": lambda call: call.emit("gather", call.input(0), call.input(1), axis=call.axis(call.attr("axis", 0))),
+}

@@ -1,0 +1,50 @@
+"""Keeping activations channels-last from one convolution or pool to the next.
+
+Each converted node is followed by a transposition back to the model's layout. Nodes that can work channels-last
+read the value from before it, so it survives only where something needs the model's layout.
+"""
+
+from __future__ import annotations
+
+from stages.create.builder import GraphBuilder
+from stages.create.passes.rewrite import rewrite, unchanged
+from stages.ir.graph import Graph, Node
+from stages.ir.operators import OPERATORS
+
+
+def channels_last(graph: Graph) -> Graph:
+    converted: dict[str, str] = {}  # tensors that are computed channels-last, with that value
+    transposed: dict[tuple[str, int], str] = {}
+
+    def operand(emit: GraphBuilder, name: str, rank: int) -> str:
+        shape = emit.type(name).shape
+        if not shape:
+            return name
+        if name in converted and len(shape) == rank:
+            return converted[name]
+        if (name, rank) not in transposed:
+            transposed[name, rank] = emit.transpose(
+                emit.reshape(name, (1,) * (rank - len(shape)) + shape), _order(rank)
+            )
+        return transposed[name, rank]
+
+    def rule(emit: GraphBuilder, node: Node) -> str:
+        operator, rank = OPERATORS[node.op], graph.types[node.output].rank
+        follows = any(name in converted and emit.type(name).rank == rank for name in node.inputs)
+        if node.attrs.get("channels_last") is False:
+            x, *weights = node.inputs
+            inputs = [operand(emit, x, rank), *(emit.transpose(each, (*range(2, rank), 1, 0)) for each in weights)]
+            attrs = {**node.attrs, "channels_last": True}
+        elif follows and (operator.scalar or operator.permuted):
+            inputs = [operand(emit, name, rank) for name in node.inputs]
+            attrs = operator.permuted(_order(rank), **node.attrs) if operator.permuted else dict(node.attrs)
+        else:
+            return unchanged(emit, node)
+        converted[node.output] = emit(node.op, *inputs, **attrs)
+        return emit.transpose(converted[node.output], (0, rank - 1, *range(1, rank - 1)))
+
+    return rewrite(graph, rule)
+
+
+def _order(rank: int) -> tuple[int, ...]:
+    return (0, *range(2, rank), 1)

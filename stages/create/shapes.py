@@ -1,0 +1,81 @@
+"""Giving a size to every dimension of a model's inputs."""
+
+from __future__ import annotations
+
+import operator
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from stages.ir.graph import Shape, quoted
+from store.errors import PipelineError
+
+# A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
+Declared: TypeAlias = Sequence[int | str | None] | None
+
+
+def bind_shapes(
+    declared: Mapping[str, Declared], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
+) -> dict[str, Shape]:
+    """A dimension that `shapes` gives a size has it in the other inputs too."""
+    symbols = dict.fromkeys(dim for shape in declared.values() for dim in shape or () if isinstance(dim, str))
+    _require_known("input", shapes, declared)
+    _require_known("named dimension", dims, symbols)
+    sizes = {name: _sizes([size], f"dimension {quoted(name)}")[0] for name, size in dims.items()}
+    bound = {name: _sizes(shape, f"input {quoted(name)}") for name, shape in shapes.items()}
+    for name, shape in bound.items():
+        _match(name, declared[name], shape, sizes)
+    return {name: bound[name] if name in bound else _fill(name, shape, sizes) for name, shape in declared.items()}
+
+
+def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> None:
+    for name in given:
+        if name not in known:
+            listed = ", ".join(map(quoted, known)) or "none"
+            raise PipelineError(f"the model has no {kind} {quoted(name)}. It has: {listed}.")
+
+
+def _sizes(values: Sequence[int], owner: str) -> Shape:
+    try:
+        sizes = tuple(map(operator.index, values))
+    except TypeError:
+        sizes = (-1,)
+    if min(sizes, default=0) < 0:
+        raise PipelineError(f"the sizes for {owner} must be whole numbers, none below 0, not {values!r}.")
+    return sizes
+
+
+def _spelt(shape: Sequence[int | str | None]) -> str:
+    return f"({', '.join('?' if dim is None else str(dim) for dim in shape)})"
+
+
+def _match(name: str, declared: Declared, shape: Shape, sizes: dict[str, int]) -> None:
+    if declared is None:
+        return
+    pairs = list(zip(declared, shape, strict=False))
+    if len(declared) != len(shape) or any(isinstance(dim, int) and dim != size for dim, size in pairs):
+        raise PipelineError(
+            f"input {quoted(name)} has shape {_spelt(declared)}, which {_spelt(shape)} does not fit. "
+            "Only named or blank dimensions can be chosen."
+        )
+    for dim, size in pairs:
+        if isinstance(dim, str) and sizes.setdefault(dim, size) != size:
+            raise PipelineError(f"dimension {quoted(dim)} is given as both {sizes[dim]} and {size}. Choose one.")
+
+
+def _fill(name: str, declared: Declared, sizes: Mapping[str, int]) -> Shape:
+    if declared is None:
+        raise PipelineError(f"input {quoted(name)} has no shape.\nPass --shape {shlex.quote(name + '=1x3x224x224')}.")
+    shape = [sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in declared]
+    if all(isinstance(dim, int) for dim in shape):
+        return tuple(dim for dim in shape if isinstance(dim, int))
+    names = list(dict.fromkeys(dim for dim in shape if isinstance(dim, str)))
+    example = "x".join(str(dim if isinstance(dim, int) else 1) for dim in shape)
+    advice = f"--shape {shlex.quote(f'{name}={example}')}"
+    if None not in shape:
+        advice = " ".join(f"--dim {shlex.quote(f'{dim}=1')}" for dim in names) + f" or {advice}"
+    lacking = "a dimension" if None in shape else quoted(names[0])
+    raise PipelineError(
+        f"input {quoted(name)} has shape {_spelt(declared)}, and {lacking} has no size.\n"
+        f"Pass {advice}, with the sizes you need (in Python, dims= or shapes=)."
+    )

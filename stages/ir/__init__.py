@@ -1,0 +1,27 @@
+"""The vocabulary that the stages share."""
+
+from stages.ir.dtypes import DType
+from stages.ir.function import Function
+from stages.ir.graph import Graph, TensorType
+from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
+from stages.ir.schedule import Schedule, Space
+from stages.ir.target import Target
+from stages.ir.task import Plan, Task
+
+__all__ = [
+    "Built",
+    "Candidate",
+    "DType",
+    "Failed",
+    "Function",
+    "Graph",
+    "Measurement",
+    "Passed",
+    "Plan",
+    "Ran",
+    "Schedule",
+    "Space",
+    "Target",
+    "Task",
+    "TensorType",
+]

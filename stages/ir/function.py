@@ -1,0 +1,48 @@
+"""What build hands to run: machine code, and how to call it."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from stages.ir.graph import TensorType
+
+ALIGNMENT = 64  # of scratch, packed weights and the arena; callers' arrays need only their dtype's
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A kernel that rearranges one parameter, once, into the order in which the other kernels read it."""
+
+    symbol: str
+    source: int  # among the inputs
+    nbytes: int
+    layout: str  # packings with equal layouts give equal bytes for equal sources
+
+
+@dataclass(frozen=True)
+class Function:
+    """One schedule of one task as a position-independent object file.
+
+    Each symbol is `int32 kernel(void **buffers, void *scratch, int64 thread, int64 threads)`. The buffers are the
+    inputs, the outputs, then one for each packing. Every thread of a team calls the first kernel, all wait, and
+    so on. Status `n` above 0 says that node `n - 1` of the task met an index out of range.
+    """
+
+    code: bytes = field(repr=False)
+    kernels: tuple[str, ...]
+    inputs: tuple[TensorType, ...]
+    outputs: tuple[TensorType, ...]
+    packings: tuple[Packing, ...]
+    unread: frozenset[int]  # inputs that only packings read
+    shared_scratch: int
+    thread_scratch: int
+    runtime: bytes = field(repr=False)  # the thread pool, as an object file for the same processor
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.code).hexdigest()[:16]
+
+    def scratch(self, threads: int) -> int:
+        return self.shared_scratch + threads * self.thread_scratch

@@ -1,0 +1,92 @@
+"""Graphs: operators over tensors of known shape and dtype."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from stages.ir.dtypes import Array, DType
+
+Shape: TypeAlias = tuple[int, ...]
+
+
+def quoted(name: str) -> str:
+    """A user's name as it appears in a message: in quotes and on one line."""
+    return json.dumps(name, ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class TensorType:
+    """Every tensor is dense and row-major. A layout is therefore nothing but an order of axes."""
+
+    shape: Shape
+    dtype: DType
+
+    @staticmethod
+    def of(array: Array) -> TensorType:
+        return TensorType(array.shape, DType.of(array.dtype))
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    def view(self, memory: Array) -> Array:
+        """The first of these bytes as a tensor of this type."""
+        return memory[: self.nbytes].view(self.dtype.numpy).reshape(self.shape)
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{'x'.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Node:
+    """One use of an operator. Attributes are numbers, strings or tuples of them."""
+
+    op: str
+    inputs: tuple[str, ...]
+    output: str
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    origin: str = ""  # what the user's model calls it, for messages
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Nodes are in an order in which they can run. Each tensor is an input, a constant or one node's output."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    nodes: tuple[Node, ...]
+    types: Mapping[str, TensorType]
+    constants: Mapping[str, Array]
+
+    def readers(self) -> dict[str, list[Node]]:
+        """For each tensor the nodes that read it, once for each operand."""
+        readers: dict[str, list[Node]] = {name: [] for name in self.types}
+        for node in self.nodes:
+            for name in node.inputs:
+                readers[name].append(node)
+        return readers
+
+    def __repr__(self) -> str:
+        return f"<Graph {quoted(self.name)}: {len(self.nodes)} nodes>"
+
+    def __str__(self) -> str:
+        lines = [f"input {name}: {self.types[name]}" for name in self.inputs]
+        for name, array in self.constants.items():
+            lines.append(f"const {name}: {self.types[name]}" + (f" = {array}" if array.ndim == 0 else ""))
+        for node in self.nodes:
+            arguments = [*node.inputs, *(f"{key}={value}" for key, value in node.attrs.items())]
+            lines.append(f"{node.output}: {self.types[node.output]} = {node.op}({', '.join(arguments)})")
+        return "\n".join([*lines, f"return {', '.join(self.outputs)}"])

@@ -1,0 +1,246 @@
+"""Integer index arithmetic that simplifies itself.
+
+An `Index` is a constant plus a weighted sum of atoms, each with known bounds. The bounds let division,
+remainder and minimum fold away wherever the shapes allow, so a template can spell the general case and still
+get plain strides in the common one. A vector's lane number is one more atom: a load whose address holds it
+with weight 1 is contiguous, and one without it is a broadcast.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+
+class Atom:
+    """An integer in `lo..hi`, both included. `lanes` is above 1 if it differs between a vector's lanes."""
+
+    lo: int
+    hi: int
+    lanes: int
+
+    def _bound(self, lo: int, hi: int, lanes: int = 1) -> None:
+        vars(self).update(lo=lo, hi=hi, lanes=lanes)
+
+
+class Var(Atom):
+    """A loop counter or a named index, equal only to itself."""
+
+    def __init__(self, lo: int, hi: int) -> None:
+        self._bound(lo, hi)
+
+
+@dataclass(frozen=True)
+class Lane(Atom):
+    count: int
+
+    def __post_init__(self) -> None:
+        self._bound(0, self.count - 1, self.count)
+
+
+@dataclass(frozen=True)
+class Quotient(Atom):
+    """The dividend is never negative."""
+
+    dividend: Index
+    divisor: int
+
+    def __post_init__(self) -> None:
+        self._bound(self.dividend.lo // self.divisor, self.dividend.hi // self.divisor, self.dividend.lanes)
+
+
+@dataclass(frozen=True)
+class Remainder(Atom):
+    """The dividend is never negative."""
+
+    dividend: Index
+    divisor: int
+
+    def __post_init__(self) -> None:
+        self._bound(0, self.divisor - 1, self.dividend.lanes)
+
+
+@dataclass(frozen=True)
+class Least(Atom):
+    left: Index
+    right: Index
+
+    def __post_init__(self) -> None:
+        left, right = self.left, self.right
+        self._bound(min(left.lo, right.lo), min(left.hi, right.hi), max(left.lanes, right.lanes))
+
+
+class Index:
+    """`offset + sum(weight * atom)`. Immutable; `==` compares structure."""
+
+    __slots__ = ("_hash", "hi", "lanes", "lo", "offset", "terms")
+
+    def __init__(self, terms: dict[Atom, int], offset: int = 0) -> None:
+        self.terms, self.offset = terms, offset
+        self.lo = self.hi = offset
+        self.lanes = 1
+        self._hash: int | None = None
+        for atom, weight in terms.items():
+            self.lo += weight * (atom.lo if weight > 0 else atom.hi)
+            self.hi += weight * (atom.hi if weight > 0 else atom.lo)
+            self.lanes = max(self.lanes, atom.lanes)
+
+    @staticmethod
+    def of(value: IndexLike | Atom) -> Index:
+        if isinstance(value, Index):
+            return value
+        if isinstance(value, Atom):
+            return Index({}, value.lo) if value.lo == value.hi else Index({value: 1})
+        return Index({}, value)
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.terms
+
+    @property
+    def lane_stride(self) -> int | None:
+        """How far apart neighbouring lanes are, or None if that varies."""
+        stride = 0
+        for atom, weight in self.terms.items():
+            if isinstance(atom, Lane):
+                stride = weight
+            elif atom.lanes > 1:
+                return None
+        return stride
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Index) and self.offset == other.offset and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((frozenset(self.terms.items()), self.offset))
+        return self._hash
+
+    def __add__(self, other: IndexLike) -> Index:
+        if not isinstance(other, Index):
+            return Index(self.terms, self.offset + other) if other else self
+        terms = dict(self.terms)
+        for atom, weight in other.terms.items():
+            if total := terms.get(atom, 0) + weight:
+                terms[atom] = total
+            else:
+                del terms[atom]
+        return Index(terms, self.offset + other.offset)
+
+    __radd__ = __add__
+
+    def __mul__(self, factor: int) -> Index:
+        if factor == 1:
+            return self
+        return Index({atom: weight * factor for atom, weight in self.terms.items() if factor}, self.offset * factor)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Index:
+        return self * -1
+
+    def __sub__(self, other: IndexLike) -> Index:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Index:
+        return -self + other
+
+    def __floordiv__(self, divisor: int) -> Index:
+        return divmod(self, divisor)[0]
+
+    def __mod__(self, divisor: int) -> Index:
+        return divmod(self, divisor)[1]
+
+    def __divmod__(self, divisor: int) -> tuple[Index, Index]:
+        """Floor division by a positive constant."""
+        whole, rest = self.split(divisor)
+        if rest.hi < divisor:
+            return whole, rest
+        for factor in sorted({math.gcd(weight, divisor) for weight in rest.terms.values()} - {1}, reverse=True):
+            coarse, fine = rest.split(factor)
+            if fine.hi < factor:
+                quotient, remainder = divmod(coarse, divisor // factor)
+                return whole + quotient, remainder * factor + fine
+        remainder = Index.of(Remainder(rest, divisor))
+        match list(rest.terms.items()):
+            case [(Quotient(dividend, inner), 1)]:
+                return whole + (dividend + rest.offset * inner) // (inner * divisor), remainder
+        return whole + Index.of(Quotient(rest, divisor)), remainder
+
+    def split(self, factor: int) -> tuple[Index, Index]:
+        """`(whole, rest)` with `self == whole * factor + rest` and `0 <= rest.lo < factor`, using no new atom."""
+        whole = {atom: weight // factor for atom, weight in self.terms.items() if weight % factor == 0}
+        rest = Index({atom: weight for atom, weight in self.terms.items() if weight % factor}, self.offset)
+        carry = rest.lo // factor
+        return Index(whole, carry), rest - carry * factor
+
+
+IndexLike: TypeAlias = Index | int
+Position: TypeAlias = tuple[Index, ...]
+ZERO = Index({})
+
+
+def variable(extent: int) -> Index:
+    """A fresh unknown in `range(extent)`."""
+    return Index.of(Var(0, extent - 1))
+
+
+def lanes(count: int) -> Index:
+    """The vector `0, 1, ... count - 1`."""
+    return Index.of(Lane(count))
+
+
+def least(left: IndexLike, right: IndexLike) -> Index:
+    left, right = Index.of(left), Index.of(right)
+    difference = left - right
+    if difference.hi <= 0:
+        return left
+    return right if difference.lo >= 0 else Index.of(Least(left, right))
+
+
+def greatest(left: IndexLike, right: IndexLike) -> Index:
+    return -least(-left, -right)
+
+
+def ceil_div(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+def round_up(value: int, multiple: int) -> int:
+    return ceil_div(value, multiple) * multiple
+
+
+def flatten(position: Sequence[IndexLike], shape: Sequence[int]) -> Index:
+    """The row-major offset of `position`. It undoes `unflatten` without leaving a division behind."""
+    offset = ZERO
+    for index, extent in zip(position, shape, strict=True):
+        offset = offset * extent + index
+    expanded = _without_remainders(offset)
+    return expanded if _divisions(expanded) < _divisions(offset) else offset
+
+
+def unflatten(offset: IndexLike, shape: Sequence[int]) -> Position:
+    """The position of a row-major offset, which must lie inside `shape`."""
+    rest, position = Index.of(offset), [ZERO] * len(shape)
+    axes = [axis for axis, extent in enumerate(shape) if extent > 1]
+    for axis in reversed(axes[1:]):
+        rest, position[axis] = divmod(rest, shape[axis])
+    if axes:
+        position[axes[0]] = rest
+    return tuple(position)
+
+
+def _without_remainders(index: Index) -> Index:
+    result = Index({}, index.offset)
+    for atom, weight in index.terms.items():
+        if isinstance(atom, Remainder):
+            result += (atom.dividend - atom.dividend // atom.divisor * atom.divisor) * weight
+        else:
+            result += Index({atom: weight})
+    return result
+
+
+def _divisions(index: Index) -> int:
+    return sum(isinstance(atom, Quotient | Remainder) for atom in index.terms)

@@ -1,0 +1,49 @@
+"""The table of operators, and what can be read off it for one node of a graph."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from stages.ir.graph import Graph, Node
+from stages.ir.operators import convolution, matmul, movement, pointwise, pooling, reduction
+from stages.ir.operators.operator import Contraction, Operator, Window
+
+OPERATORS: Mapping[str, Operator] = {
+    operator.name: operator
+    for family in (pointwise, movement, reduction, pooling, convolution, matmul)
+    for operator in family.OPERATORS
+}
+
+
+def contraction_of(graph: Graph, node: Node) -> Contraction | None:
+    return OPERATORS[node.op].contraction(*(graph.types[name] for name in node.inputs), **node.attrs)
+
+
+def window_of(graph: Graph, node: Node) -> Window | None:
+    return OPERATORS[node.op].window(*(graph.types[name] for name in node.inputs), **node.attrs)
+
+
+def is_map(node: Node) -> bool:
+    """Whether each output element is a plain expression, with no loop of its own."""
+    operator = OPERATORS[node.op]
+    return operator.scalar is not None or operator.element is not None
+
+
+def reduction_length(graph: Graph, node: Node) -> int:
+    """How many terms go into one output element."""
+    if contraction := contraction_of(graph, node):
+        return math.prod(contraction.k)
+    if window := window_of(graph, node):
+        return math.prod(slide.kernel for slide in window.slides.values())
+    if OPERATORS[node.op].fold:
+        return math.prod(graph.types[node.inputs[0]].shape[axis] for axis in node.attrs["axes"])
+    return 1
+
+
+def flops(graph: Graph, node: Node) -> int:
+    """Arithmetic operations, counting a multiply-add as two."""
+    if OPERATORS[node.op].element:
+        return 0
+    operations = 1 if is_map(node) else len(node.inputs)
+    return operations * graph.types[node.output].size * reduction_length(graph, node)

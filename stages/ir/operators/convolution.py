@@ -1,0 +1,98 @@
+"""Convolution.
+
+Weights are `(outputs, inputs of a group, *kernel)`, or with `channels_last` `(*kernel, inputs of a group, outputs)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from stages.ir.dtypes import Array
+from stages.ir.expr import Expr, fma
+from stages.ir.graph import Shape, TensorType
+from stages.ir.index import ZERO, Index, Position
+from stages.ir.operators.operator import Contraction, Operand, Operator, Window, float_dtype, require
+from stages.ir.operators.sliding import Sliding
+
+
+@dataclass(frozen=True)
+class _Convolution:
+    sliding: Sliding
+    groups: int
+    inputs: int  # channels of one group
+    outputs: int
+
+    @staticmethod
+    def of(x: Shape, w: Shape, groups: int, channels_last: bool, **geometry: Any) -> _Convolution:
+        require(len(x) == len(w) >= 3, "input and weights must have the same rank, at least 3")
+        filters, inputs, kernel = (w[-1], w[-2], w[:-2]) if channels_last else (w[0], w[1], w[2:])
+        sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)
+        require(groups > 0 and filters % groups == 0, f"{filters} filters do not divide into {groups} groups")
+        require(
+            inputs * groups == sliding.channels,
+            f"the weights expect {inputs * groups} input channels, and the input has {sliding.channels}",
+        )
+        return _Convolution(sliding, groups, inputs, filters // groups)
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.inputs == 1 and self.groups > 1
+
+    def weight(self, output: Index, channel: Index, taps: Position) -> Position:
+        return (*taps, channel, output) if self.sliding.channels_last else (output, channel, *taps)
+
+
+def _conv_type(x: TensorType, w: TensorType, **attrs: Any) -> TensorType:
+    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    sliding = conv.sliding
+    return TensorType(sliding.join(sliding.batch, conv.groups * conv.outputs, sliding.outputs), float_dtype(x, w))
+
+
+def _conv(x: Array, w: Array, **attrs: Any) -> Array:
+    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    sliding = conv.sliding
+    w = w if sliding.channels_last else np.moveaxis(w, (0, 1), (-1, -2))
+    pixels = sliding.batch * int(np.prod(sliding.outputs))
+    total = np.zeros((pixels, conv.groups, conv.outputs), x.dtype)
+    for tap, view in sliding.taps(x, 0):
+        seen = view.reshape(pixels, conv.groups, conv.inputs)
+        filters = w[tap].reshape(conv.inputs, conv.groups, conv.outputs)
+        total += seen * filters if conv.inputs == 1 else (seen.swapaxes(0, 1) @ filters.swapaxes(0, 1)).swapaxes(0, 1)
+    return sliding.restore(total.reshape(sliding.batch, *sliding.outputs, conv.groups * conv.outputs))
+
+
+def _conv_contraction(x: TensorType, w: TensorType, **attrs: Any) -> Contraction | None:
+    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    if conv.is_depthwise:
+        return None
+    sliding = conv.sliding
+    return Contraction(
+        batch=(conv.groups,),
+        m=(sliding.batch, *sliding.outputs),
+        n=conv.outputs,
+        k=(*(slide.kernel for slide in sliding.slides), conv.inputs),
+        lhs=lambda b, m, k: sliding.join(m[0], b[0] * conv.inputs + k[-1], sliding.sources(m[1:], k[:-1])),
+        rhs=lambda b, k, n: conv.weight(b[0] * conv.outputs + n, k[-1], k[:-1]),
+        out=lambda b, m, n: sliding.join(m[0], b[0] * conv.outputs + n, m[1:]),
+    )
+
+
+def _conv_window(x: TensorType, w: TensorType, **attrs: Any) -> Window | None:
+    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    if not conv.is_depthwise:
+        return None
+    sliding = conv.sliding
+
+    def step(total: Expr, position: Position, taps: Position, operands: Sequence[Operand]) -> Expr:
+        batch, channel, outputs = sliding.split(position)
+        seen = operands[0](sliding.join(batch, channel // conv.outputs, sliding.sources(outputs, taps)))
+        return fma(seen, operands[1](conv.weight(channel, ZERO, taps)), total)
+
+    return Window(sliding.axes, 0, step)
+
+
+OPERATORS = (Operator("conv", _conv_type, _conv, window=_conv_window, contraction=_conv_contraction),)

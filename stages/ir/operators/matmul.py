@@ -1,0 +1,42 @@
+"""Matrix multiplication. Both operands have at least two axes, and the leading ones broadcast."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from stages.ir.graph import TensorType
+from stages.ir.index import ZERO
+from stages.ir.operators.operator import (
+    Contraction,
+    Operator,
+    broadcast_position,
+    broadcast_shape,
+    float_dtype,
+    require,
+)
+
+
+def _matmul_type(a: TensorType, b: TensorType) -> TensorType:
+    require(a.rank >= 2 and b.rank >= 2, "its operands need at least two axes")
+    require(a.shape[-1] == b.shape[-2], f"the inner sizes {a.shape[-1]} and {b.shape[-2]} differ")
+    return TensorType((*broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), float_dtype(a, b))
+
+
+def _matmul_contraction(a: TensorType, b: TensorType) -> Contraction:
+    *leading, rows, columns = _matmul_type(a, b).shape
+    # With one right-hand matrix for the whole batch, the batch is just more rows.
+    shared = math.prod(b.shape[:-2]) == 1
+    return Contraction(
+        batch=() if shared else tuple(leading),
+        m=(*leading, rows) if shared else (rows,),
+        n=columns,
+        k=(a.shape[-1],),
+        lhs=lambda batch, m, k: broadcast_position((*batch, *m, *k), a.shape),
+        rhs=lambda batch, k, n: broadcast_position((*(ZERO,) * b.rank, *batch, *k, n), b.shape),
+        out=lambda batch, m, n: (*batch, *m, n),
+    )
+
+
+OPERATORS = (Operator("matmul", _matmul_type, np.matmul, contraction=_matmul_contraction),)

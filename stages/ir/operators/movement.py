@@ -1,0 +1,135 @@
+"""Operators that move elements about and compute nothing."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from stages.ir.dtypes import Array, DType
+from stages.ir.expr import Const, Expr, below, every, guarded, inside, select
+from stages.ir.graph import Shape, TensorType
+from stages.ir.index import Position, flatten, unflatten
+from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
+
+
+def _reshape_type(x: TensorType, shape: Shape) -> TensorType:
+    require(min(shape, default=0) >= 0 and math.prod(shape) == x.size, f"its elements do not fill the shape {shape}")
+    return TensorType(shape, x.dtype)
+
+
+def _reshape_element(position: Position, x: Operand, shape: Shape) -> Expr:
+    return x(unflatten(flatten(position, shape), x.type.shape))
+
+
+def _transpose_type(x: TensorType, order: Shape) -> TensorType:
+    require(sorted(order) == list(range(x.rank)), f"{order} is not an order of its {x.rank} axes")
+    return TensorType(tuple(x.shape[axis] for axis in order), x.dtype)
+
+
+def _transpose_element(position: Position, x: Operand, order: Shape) -> Expr:
+    return x(tuple(position[order.index(axis)] for axis in range(len(order))))
+
+
+def _concat_type(*parts: TensorType, axis: int) -> TensorType:
+    others = {(part.rank, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}
+    require(len(others) == 1, f"the shapes must agree on every axis but {axis}")
+    shape = parts[0].shape
+    extent = sum(part.shape[axis] for part in parts)
+    return TensorType((*shape[:axis], extent, *shape[axis + 1 :]), common_dtype(*parts))
+
+
+def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
+    parts = tuple(part for part in parts if part.type.size)
+    starts = [0, *itertools.accumulate(part.type.shape[axis] for part in parts)]
+
+    def among(first: int, stop: int) -> Expr:
+        if stop - first == 1:
+            return parts[first]((*position[:axis], position[axis] - starts[first], *position[axis + 1 :]))
+        middle = (first + stop) // 2
+        return guarded(below(position[axis], starts[middle]), among(first, middle), among(middle, stop))
+
+    return among(0, len(parts))
+
+
+def _pad_type(x: TensorType, fill: TensorType, before: Shape, after: Shape) -> TensorType:
+    require(len(before) == len(after) == x.rank, f"it needs two amounts for each of the {x.rank} axes")
+    require(fill.rank == 0, "the fill value must be a scalar")
+    shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
+    require(min(shape, default=0) >= 0, "the negative padding removes more than there is")
+    return TensorType(shape, common_dtype(x, fill))
+
+
+def _pad(x: Array, fill: Array, before: Shape, after: Shape) -> Array:
+    if x.ndim == 0:
+        return x
+    amounts = list(zip(before, after, strict=True))
+    grown = np.pad(x, [(max(lead, 0), max(trail, 0)) for lead, trail in amounts], constant_values=fill)
+    kept = zip(amounts, grown.shape, strict=True)
+    return grown[tuple(slice(max(-lead, 0), max(extent + min(trail, 0), 0)) for (lead, trail), extent in kept)]
+
+
+def _pad_element(position: Position, x: Operand, fill: Operand, before: Shape, after: Shape) -> Expr:
+    if not x.type.size:
+        return fill(())
+    source = tuple(index - lead for index, lead in zip(position, before, strict=True))
+    return guarded(every(*map(inside, source, x.type.shape)), x(source), fill(()))
+
+
+def _slice_type(x: TensorType, starts: Shape, steps: Shape, shape: Shape) -> TensorType:
+    for extent, start, step, count in zip(x.shape, starts, steps, shape, strict=True):
+        require(
+            count == 0 or (0 <= start < extent and 0 <= start + (count - 1) * step < extent), "it leaves the tensor"
+        )
+    return TensorType(shape, x.dtype)
+
+
+def _slice(x: Array, starts: Shape, steps: Shape, shape: Shape) -> Array:
+    strided = x[tuple(slice(start, None, step) for start, step in zip(starts, steps, strict=True))]
+    return strided[tuple(slice(count) for count in shape)]
+
+
+def _slice_element(position: Position, x: Operand, starts: Shape, steps: Shape, shape: Shape) -> Expr:
+    return x(tuple(index * step + start for index, start, step in zip(position, starts, steps, strict=True)))
+
+
+def _gather_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
+    require(indices.dtype.is_integer, "the indices must be integers")
+    require(x.shape[axis] or not indices.size, "there is nothing to gather from")
+    return TensorType((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
+
+
+def _gather(x: Array, indices: Array, axis: int) -> Array:
+    extent = x.shape[axis]
+    require(np.all((indices >= -extent) & (indices < extent)), f"an index is out of range for size {extent}")
+    return np.take(x, indices.astype(np.int64), axis)
+
+
+def _gather_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
+    stop, extent = axis + indices.type.rank, x.type.shape[axis]
+    index = indices(position[axis:stop]).cast(DType.INT64)
+    if indices.type.dtype.is_signed:
+        index = select(index < Const(0, DType.INT64), index + extent, index)
+    return x((*position[:axis], x.checked(index, extent), *position[stop:]))
+
+
+def _per_axis(order: Shape, **attrs: Shape) -> dict[str, Any]:
+    return {key: tuple(values[axis] for axis in order) for key, values in attrs.items()}
+
+
+OPERATORS = (
+    Operator("reshape", _reshape_type, lambda x, shape: x.reshape(shape), element=_reshape_element),
+    Operator("transpose", _transpose_type, lambda x, order: x.transpose(order), element=_transpose_element),
+    Operator(
+        "concat",
+        _concat_type,
+        lambda *parts, axis: np.concatenate(parts, axis),
+        element=_concat_element,
+        permuted=lambda order, axis: {"axis": order.index(axis)},
+    ),
+    Operator("pad", _pad_type, _pad, element=_pad_element, permuted=_per_axis),
+    Operator("slice", _slice_type, _slice, element=_slice_element, permuted=_per_axis),
+    Operator("gather", _gather_type, _gather, element=_gather_element, domains={1: Domain.INDEX}),
+)

@@ -1,0 +1,160 @@
+"""What an operator declares: a shape rule, a NumPy meaning, and one or more forms that templates can lower."""
+
+from __future__ import annotations
+
+import enum
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from stages.ir.dtypes import Array, DType
+from stages.ir.expr import Expr
+from stages.ir.graph import Shape, TensorType
+from stages.ir.index import ZERO, Index, Position
+from store.errors import PipelineError
+
+
+class Operand(Protocol):
+    """An input as an operator's expression sees it. Whatever is fused before the operator hides behind the call."""
+
+    @property
+    def type(self) -> TensorType: ...
+
+    def __call__(self, position: Position) -> Expr: ...
+
+    def checked(self, index: Expr, extent: int) -> Index:
+        """An index that comes from data. Outside `range(extent)` it is 0, and the run fails naming the operator."""
+
+
+class Emit(Protocol):
+    """Adds nodes to a graph, for an operator that is defined by others."""
+
+    def __call__(self, op: str, *inputs: str, **attrs: Any) -> str: ...
+
+    def type(self, name: str) -> TensorType: ...
+
+    def scalar(self, value: float, like: str) -> str: ...
+
+
+class Domain(enum.Enum):
+    """The values that make sense for an operand, which trial data must keep to."""
+
+    POSITIVE = enum.auto()
+    INDEX = enum.auto()  # into the first operand, along the node's `axis`
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A reduction: `finish(combine(...combine(start, x0)..., xn), n)`, with `combine` in any order."""
+
+    start: Callable[[DType], float]
+    combine: Callable[[Expr, Expr], Expr]
+    finish: Callable[[Expr, int], Expr] = lambda total, count: total
+
+
+@dataclass(frozen=True)
+class Slide:
+    """How a window moves along one axis."""
+
+    extent: int
+    kernel: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+
+    @property
+    def span(self) -> int:
+        return (self.kernel - 1) * self.dilation + 1
+
+    def source(self, output: Index, tap: Index | int) -> Index:
+        """Where a tap of a window lies in the input. It may lie in the padding."""
+        return output * self.stride + tap * self.dilation - self.before
+
+
+@dataclass(frozen=True)
+class Window:
+    """Each output element folds the taps of a window over the first operand. Taps in the padding are left out."""
+
+    slides: Mapping[int, Slide]  # by axis
+    start: float
+    step: Callable[[Expr, Position, Position, Sequence[Operand]], Expr]  # (total, output position, taps, operands)
+    finish: Callable[[Expr, Position], Expr] = lambda total, position: total
+
+
+@dataclass(frozen=True)
+class Contraction:
+    """`out[b, m, n] = sum over k of lhs[b, m, k] * rhs[b, k, n]`, where each letter is a list of axes.
+
+    The three functions take those positions and give the operands' own. They are affine, and `lhs` is zero
+    wherever its position falls outside the operand.
+    """
+
+    batch: Shape
+    m: Shape
+    n: int
+    k: Shape
+    lhs: Callable[[Position, Position, Position], Position]
+    rhs: Callable[[Position, Position, Index], Position]
+    out: Callable[[Position, Position, Index], Position]
+
+    @property
+    def flops(self) -> int:
+        return 2 * math.prod((*self.batch, *self.m, self.n, *self.k))
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Every function here takes the node's attributes as keywords."""
+
+    name: str
+    infer: Callable[..., TensorType]  # (*types); raises PipelineError
+    evaluate: Callable[..., Array]  # (*arrays)
+
+    scalar: Callable[..., Expr] | None = None  # (*elements): pointwise, with broadcasting
+    element: Callable[..., Expr] | None = None  # (position, *operands): moves elements about
+    fold: Fold | None = None  # over the attribute `axes`, which stay in the shape with size 1
+    window: Callable[..., Window | None] = lambda *types, **attrs: None
+    contraction: Callable[..., Contraction | None] = lambda *types, **attrs: None
+    expand: Callable[..., str] | None = None  # (emit, *names): the same result from other operators
+
+    permuted: Callable[..., dict[str, Any]] | None = None  # (order): its attributes when all operands are transposed
+    domains: Mapping[int, Domain] = field(default_factory=dict)
+
+
+def require(condition: object, problem: str) -> None:
+    """For shape rules. The graph builder adds which node it was."""
+    if not condition:
+        raise PipelineError(problem)
+
+
+def common_dtype(*types: TensorType) -> DType:
+    require(len({each.dtype for each in types}) == 1, "its operands must have one dtype; cast them first")
+    return types[0].dtype
+
+
+def float_dtype(*types: TensorType) -> DType:
+    require(common_dtype(*types).is_float, "its operands must be floating point; cast them first")
+    return types[0].dtype
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    rank = max(map(len, shapes))
+    result = []
+    for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+        distinct = set(extents) - {1}
+        require(len(distinct) <= 1, "these shapes do not broadcast")
+        result.append(distinct.pop() if distinct else 1)
+    return tuple(result)
+
+
+def broadcast_position(position: Position, shape: Shape) -> Position:
+    """Where an operand of `shape` is read for the output element at `position`."""
+    aligned = position[len(position) - len(shape) :]
+    return tuple(ZERO if extent == 1 else index for index, extent in zip(aligned, shape, strict=True))
+
+
+def normal_axis(axis: int, rank: int) -> int:
+    require(-rank <= axis < rank, f"axis {axis} is out of range for a tensor of rank {rank}")
+    return axis % rank

@@ -1,0 +1,94 @@
+"""The geometry that convolution and pooling share."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from stages.ir.dtypes import Array
+from stages.ir.graph import Shape
+from stages.ir.index import Position, ceil_div
+from stages.ir.operators.operator import Slide, require
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Sliding:
+    """A window over the spatial axes of `(batch, channel, *spatial)`, or of `(batch, *spatial, channel)`."""
+
+    batch: int
+    channels: int
+    slides: tuple[Slide, ...]
+    outputs: Shape
+    channels_last: bool
+
+    @staticmethod
+    def of(
+        shape: Shape,
+        kernel: Shape,
+        strides: Shape,
+        dilations: Shape,
+        pads: Shape,
+        channels_last: bool,
+        ceil_mode: bool = False,
+    ) -> Sliding:
+        """`pads` holds the amount before each spatial axis, then the amount after each."""
+        rank = len(shape) - 2
+        require(rank >= 1, "its input needs a batch axis, a channel axis and at least one spatial axis")
+        require(
+            len(kernel) == len(strides) == len(dilations) == rank and len(pads) == 2 * rank,
+            f"for {rank} spatial axes it needs {rank} kernel sizes, strides and dilations, and {2 * rank} pads",
+        )
+        require(min(*kernel, *strides, *dilations) > 0, "kernel sizes, strides and dilations must be above 0")
+        require(min(pads) >= 0, "pads must not be negative")
+        channels, extents = (shape[-1], shape[1:-1]) if channels_last else (shape[1], shape[2:])
+        slides = tuple(map(Slide, extents, kernel, strides, dilations, pads[:rank], pads[rank:]))
+        outputs = tuple(_windows(slide, ceil_mode) for slide in slides)
+        require(min(outputs) > 0, "the kernel is larger than the padded input")
+        return Sliding(shape[0], channels, slides, outputs, channels_last)
+
+    @property
+    def axes(self) -> dict[int, Slide]:
+        return dict(enumerate(self.slides, 1 if self.channels_last else 2))
+
+    def join(self, batch: T, channel: T, spatial: Sequence[T]) -> tuple[T, ...]:
+        return (batch, *spatial, channel) if self.channels_last else (batch, channel, *spatial)
+
+    def split(self, axes: tuple[T, ...]) -> tuple[T, T, tuple[T, ...]]:
+        return (axes[0], axes[-1], axes[1:-1]) if self.channels_last else (axes[0], axes[1], axes[2:])
+
+    def sources(self, outputs: Position, taps: Position) -> Position:
+        return tuple(map(Slide.source, self.slides, outputs, taps))
+
+    def taps(self, x: Array, fill: float) -> Iterator[tuple[Shape, Array]]:
+        """For each tap, what it sees from every window, channels last."""
+        amounts = [
+            (slide.before, max(0, (count - 1) * slide.stride + slide.span - slide.before - slide.extent))
+            for slide, count in zip(self.slides, self.outputs, strict=True)
+        ]
+        x = x if self.channels_last else np.moveaxis(x, 1, -1)
+        padded = np.pad(x, [(0, 0), *amounts, (0, 0)], constant_values=fill)
+        for tap in itertools.product(*(range(slide.kernel) for slide in self.slides)):
+            seen = (
+                slice(at * slide.dilation, at * slide.dilation + (count - 1) * slide.stride + 1, slide.stride)
+                for at, slide, count in zip(tap, self.slides, self.outputs, strict=True)
+            )
+            yield tap, padded[(slice(None), *seen)]
+
+    def restore(self, y: Array) -> Array:
+        """A channels-last result in the input's layout."""
+        return y if self.channels_last else np.moveaxis(y, -1, 1)
+
+
+def _windows(slide: Slide, ceil_mode: bool) -> int:
+    room = slide.extent + slide.before + slide.after - slide.span
+    if not ceil_mode:
+        return room // slide.stride + 1
+    count = ceil_div(room, slide.stride) + 1
+    starts_in_padding = (count - 1) * slide.stride >= slide.extent + slide.before
+    return count - starts_in_padding

@@ -1,0 +1,117 @@
+"""Everything that asks the operating system. Linux is supported; the POSIX fallbacks serve macOS."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import math
+import mmap
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from stages.ir.dtypes import Array
+from store.errors import PipelineError, UnsupportedError
+
+_HUGE_PAGE = 2 << 20
+_CPUS = Path("/sys/devices/system/cpu")
+_ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
+
+
+def architecture() -> str:
+    if sys.platform not in ("linux", "darwin") or platform.machine() not in _ARCHITECTURES:
+        raise UnsupportedError(
+            f"Tuneline runs on Linux, on x86-64 or AArch64, and this is {sys.platform} on {platform.machine()}."
+        )
+    return _ARCHITECTURES[platform.machine()]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def physical_cores() -> list[frozenset[int]]:
+    """The cores that this process may use, each as the numbers of its hardware threads."""
+    allowed = os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
+    cores: dict[str, set[int]] = {}
+    for cpu in sorted(allowed):
+        cores.setdefault(_read(_CPUS / f"cpu{cpu}/topology/thread_siblings_list") or str(cpu), set()).add(cpu)
+    return [frozenset(core) for core in cores.values()]
+
+
+def cpu_quota(root: Path = Path("/")) -> float:
+    """How many processors' time the cgroup and its ancestors allow."""
+    quota = math.inf
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        mount = root / "sys/fs/cgroup" / controllers
+        for folder in (mount / each.relative_to("/") for each in (Path(group), *Path(group).parents)):
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            match " ".join(_read(folder / name) for name in files).split():
+                case [allowed, period] if allowed.isdigit():
+                    quota = min(quota, int(allowed) / int(period))
+    return quota
+
+
+def usable_cores() -> int:
+    return max(1, int(min(len(physical_cores()), cpu_quota())))
+
+
+def cache_size(level: int) -> int | None:
+    """The bytes of one core's data cache at that level, if the system says."""
+    for index in _CPUS.glob("cpu0/cache/index*"):
+        size = _read(index / "size")
+        if _read(index / "level") == str(level) and _read(index / "type") != "Instruction" and size.endswith("K"):
+            return int(size[:-1]) << 10
+    return None
+
+
+def pin(cpus: Collection[int]) -> None:
+    """Keep this thread, and those it starts, on these processors."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, cpus)
+
+
+def allocate(nbytes: int) -> Array:
+    """Page-aligned zero bytes, on huge pages if there are enough of them for that to pay."""
+    alignment = _HUGE_PAGE if nbytes >= _HUGE_PAGE // 4 else mmap.PAGESIZE
+    pages = max(1, -(-nbytes // alignment))
+    try:
+        mapping = mmap.mmap(-1, (pages + 1) * alignment, flags=mmap.MAP_PRIVATE)
+    except (OSError, OverflowError):
+        raise PipelineError(f"cannot allocate {nbytes / 2**30:.1f} GiB. Use smaller shapes or more memory.") from None
+    if sys.platform == "linux" and alignment == _HUGE_PAGE:
+        with contextlib.suppress(OSError):
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+    memory = np.frombuffer(mapping, np.uint8)
+    start = -memory.ctypes.data % alignment
+    return memory[start : start + nbytes]
+
+
+def forbid_writes(memory: Array) -> None:
+    """Make any write to memory from `allocate` a segmentation fault."""
+    memory.flags.writeable = False
+    libc = ctypes.CDLL(None, use_errno=True)
+    if libc.mprotect(ctypes.c_void_p(memory.ctypes.data), ctypes.c_size_t(memory.nbytes), mmap.PROT_READ):
+        raise OSError(ctypes.get_errno(), "mprotect failed")
+
+
+def anonymous_file(nbytes: int) -> int:
+    """The descriptor of a file that has no name, so that nothing is left behind however the process ends."""
+    if sys.platform == "linux":
+        descriptor = os.memfd_create("tuneline")
+    else:
+        with tempfile.TemporaryFile() as file:
+            descriptor = os.dup(file.fileno())
+    os.ftruncate(descriptor, nbytes)
+    return descriptor

@@ -1,0 +1,105 @@
+"""Targets: what code runs on."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from stages.ir import system
+from stages.ir.dtypes import DType
+from store.errors import PipelineError, UnsupportedError
+
+MAX_THREADS = 256
+
+
+@dataclass(frozen=True)
+class InstructionSet:
+    architecture: str
+    llvm_cpu: str
+    features: tuple[str, ...]  # what a processor needs to run the code, in LLVM's names
+    vector_bytes: int
+    registers: int
+    pointers: int  # general registers that an inner loop can spare for addresses
+
+
+_AVX2 = ("avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe")
+_AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
+
+# Best first. Code depends on the instruction set alone, so it runs on every processor that has it.
+INSTRUCTION_SETS = {
+    "avx512": InstructionSet("x86_64", "x86-64-v4", _AVX512, vector_bytes=64, registers=32, pointers=10),
+    "avx2": InstructionSet("x86_64", "x86-64-v3", _AVX2, vector_bytes=32, registers=16, pointers=10),
+    "sse4": InstructionSet("x86_64", "x86-64-v2", ("sse4.2", "popcnt"), vector_bytes=16, registers=16, pointers=10),
+    "neon": InstructionSet("aarch64", "generic", (), vector_bytes=16, registers=32, pointers=24),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    isa: str
+    processor: str
+    threads: int
+    l1_bytes: int
+    l2_bytes: int
+
+    @staticmethod
+    def parse(text: str = "cpu", threads: int | None = None) -> Target:
+        """This machine, with all of its vector instructions (`cpu`) or with those named (`cpu:avx2`)."""
+        choices = ", ".join(["cpu", *(f"cpu:{name}" for name in INSTRUCTION_SETS)])
+        device, _, isa = str(text).partition(":")
+        if device == "cuda":
+            raise UnsupportedError(f"this release generates no CUDA code. Choose a target from: {choices}.")
+        if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
+            raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
+        if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
+            raise PipelineError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}.")
+        if not (isa or _host_instruction_sets()):
+            raise UnsupportedError("this processor is too old: Tuneline needs at least SSE4.2.")
+        return Target(
+            isa=isa or _host_instruction_sets()[0],
+            processor=llvm.get_host_cpu_name(),
+            threads=threads or min(system.usable_cores(), MAX_THREADS),
+            l1_bytes=system.cache_size(1) or 32 << 10,
+            l2_bytes=system.cache_size(2) or 512 << 10,
+        )
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> Target:
+        return Target(**{field.name: data[field.name] for field in dataclasses.fields(Target)})
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @property
+    def name(self) -> str:
+        """What results are filed under."""
+        return f"cpu:{self.isa}/{self.processor}/{self.threads}t"
+
+    @property
+    def instructions(self) -> InstructionSet:
+        return INSTRUCTION_SETS[self.isa]
+
+    def lanes(self, dtype: DType) -> int:
+        return self.instructions.vector_bytes // dtype.itemsize
+
+    def require_runnable(self) -> None:
+        if self.isa not in _host_instruction_sets():
+            raise PipelineError(
+                f"this processor cannot run cpu:{self.isa} code. Use the target cpu, or `inspect --code` to read it."
+            )
+
+
+@functools.cache
+def _host_instruction_sets() -> tuple[str, ...]:
+    architecture = system.architecture()
+    has = llvm.get_host_cpu_features() if architecture == "x86_64" else {}
+    return tuple(
+        name
+        for name, isa in INSTRUCTION_SETS.items()
+        if isa.architecture == architecture and all(has.get(feature) for feature in isa.features)
+    )

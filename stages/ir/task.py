@@ -1,0 +1,149 @@
+"""Tasks, and the plan that says how a model is made of them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from stages.ir.dtypes import DType
+from stages.ir.graph import Graph, Node, TensorType
+from stages.ir.operators import OPERATORS, flops, is_map
+from store.errors import UnsupportedError
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One fused group of operators with one output, under canonical names.
+
+    The graph's constants are the scalars that the code embeds. Parameters are among its inputs: a task knows
+    which of them stay the same from call to call, and so may be packed, but not their values.
+    """
+
+    graph: Graph
+    parameters: frozenset[str]
+
+    @cached_property
+    def key(self) -> str:
+        return digest_of(self.to_json())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Task) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def seed(self, seed: int) -> int:
+        """The task's own fork of a run's seed, so that what it draws does not depend on the other tasks."""
+        return int(digest_of([seed, self.key]), 16)
+
+    @property
+    def output(self) -> str:
+        return self.graph.outputs[0]
+
+    @cached_property
+    def anchor(self) -> Node | None:
+        """The first operator that needs a loop of its own, which decides the template."""
+        return next((node for node in self.graph.nodes if not is_map(node)), None)
+
+    @cached_property
+    def flops(self) -> int:
+        return sum(flops(self.graph, node) for node in self.graph.nodes)
+
+    @property
+    def nbytes(self) -> int:
+        """The size of all that it reads and writes."""
+        return sum(self.graph.types[name].nbytes for name in (*self.graph.inputs, self.output))
+
+    @cached_property
+    def name(self) -> str:
+        """A label for people, such as `conv+add+relu 1x56x56x64 * 3x3x64x64`. It need not be unique."""
+        operators = list(dict.fromkeys(node.op for node in self.graph.nodes))
+        shown = self.anchor.inputs if self.anchor else self.graph.outputs
+        shapes = " * ".join("x".join(map(str, self.graph.types[name].shape)) or "scalar" for name in shown)
+        stride = max(self.anchor.attrs.get("strides", (1,))) if self.anchor else 1
+        return f"{'+'.join(operators[:5])}{'+...' * (len(operators) > 5)} {shapes}" + f" /{stride}" * (stride > 1)
+
+    def to_json(self) -> dict[str, Any]:
+        graph = self.graph
+        return {
+            "inputs": [
+                {
+                    "name": name,
+                    "shape": list(graph.types[name].shape),
+                    "dtype": graph.types[name].dtype.value,
+                    "parameter": name in self.parameters,
+                }
+                for name in graph.inputs
+            ],
+            # As text, since JSON has no infinity.
+            "constants": [
+                {"name": name, "dtype": graph.types[name].dtype.value, "value": repr(array.item())}
+                for name, array in graph.constants.items()
+            ],
+            "nodes": [
+                {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": dict(node.attrs)}
+                for node in graph.nodes
+            ],
+        }
+
+    @staticmethod
+    def from_json(data: Mapping[str, Any]) -> Task:
+        types = {each["name"]: TensorType(tuple(each["shape"]), DType.of(each["dtype"])) for each in data["inputs"]}
+        inputs = tuple(types)
+        constants = {each["name"]: _scalar(each["value"], DType.of(each["dtype"])) for each in data["constants"]}
+        types |= {name: TensorType.of(array) for name, array in constants.items()}
+        nodes = []
+        for each in data["nodes"]:
+            if each["op"] not in OPERATORS:
+                raise UnsupportedError(f"the task uses the unknown operator {each['op']}. Upgrade Tuneline.")
+            attrs = {key: tuple(value) if isinstance(value, list) else value for key, value in each["attrs"].items()}
+            node = Node(each["op"], tuple(each["inputs"]), each["output"], attrs)
+            types[node.output] = OPERATORS[node.op].infer(*(types[name] for name in node.inputs), **attrs)
+            nodes.append(node)
+        graph = Graph("task", inputs, (nodes[-1].output,), tuple(nodes), types, constants)
+        return Task(graph, frozenset(each["name"] for each in data["inputs"] if each["parameter"]))
+
+
+def _scalar(text: str, dtype: DType) -> Any:
+    return np.array(text == "True" if dtype is DType.BOOL else (float if dtype.is_float else int)(text), dtype.numpy)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One call of a task on a model's tensors."""
+
+    task: str  # its key
+    inputs: tuple[str, ...]
+    output: str
+    origins: tuple[str, ...]  # for each node of the task, what the model calls it
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A model, split into tasks."""
+
+    graph: Graph
+    tasks: Mapping[str, Task]  # by key, in order of first use
+    steps: tuple[Step, ...]
+    views: Mapping[str, str]  # tensors that only see another's memory in a new shape
+    results: tuple[str, ...]  # for each output of the graph, a step's output that is that one's alone
+
+    @cached_property
+    def counts(self) -> Mapping[str, int]:
+        return Counter(step.task for step in self.steps)
+
+    @cached_property
+    def key(self) -> str:
+        """What a model's adoptions are filed under."""
+        return digest_of(self.counts)

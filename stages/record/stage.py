@@ -1,0 +1,86 @@
+"""The record stage. It draws the conclusions from samples, so that whoever replays the log draws the same."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+
+from stages.ir.messages import Failed, Passed, paired_ratio
+from stages.ir.offload import pump
+from store.events import Event, Retime, Timing, Trial
+
+# To take over, a schedule must be this much faster, and faster in this share of the pairs. With 16 pairs, a copy
+# of the incumbent passes the second test alone in 4% of tries.
+_MARGIN = 0.99
+_SHARE_OF_PAIRS = 0.75
+
+
+async def record(inbox: ObjectReceiveStream[Passed | Failed], outbox: ObjectSendStream[Event]) -> None:
+    async def step(message: Passed | Failed) -> Event:
+        return _retime(message) if message.candidate.retime else _trial(message)
+
+    await pump(inbox, outbox, step)
+
+
+def _rounded(samples: Sequence[float]) -> list[float]:
+    return [round(sample, 6) for sample in samples]
+
+
+def _default_ms(passed: Passed) -> float | None:
+    samples = dict(zip(passed.candidate.schedules, passed.samples_ms, strict=True))
+    default = passed.candidate.default
+    return round(statistics.median(samples[default]), 6) if default in samples else None
+
+
+def _trial(message: Passed | Failed) -> Trial:
+    candidate = message.candidate
+    task, target, schedule = candidate.task.key, candidate.target.name, candidate.schedule.to_json()
+    seconds = round(message.seconds, 4)
+    if isinstance(message, Failed):
+        return Trial(task, target, schedule, message.outcome, seconds, message.digest, reason=message.reason)
+    ours, theirs = message.samples_ms[0], message.samples_ms[-1]
+    ratio = paired_ratio(ours, theirs)
+    return Trial(
+        task,
+        target,
+        schedule,
+        "ok",
+        seconds,
+        message.digests[0],
+        ms=round(statistics.median(ours), 6),
+        samples_ms=_rounded(ours),
+        ratio=round(ratio, 4),
+        score=round(ratio * candidate.incumbent_score, 4),
+        default_ms=_default_ms(message),
+        incumbent=candidate.schedules[-1].to_json(),
+        incumbent_digest=message.digests[-1],
+        incumbent_samples_ms=_rounded(theirs),
+    )
+
+
+def _clearly_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    wins = sum(a < b for a, b in zip(ours, theirs, strict=True))
+    return paired_ratio(ours, theirs) < _MARGIN and wins >= _SHARE_OF_PAIRS * len(ours)
+
+
+def _retime(message: Passed | Failed) -> Retime:
+    candidate = message.candidate
+    task, target, schedule = candidate.task.key, candidate.target.name, candidate.schedule.to_json()
+    seconds = round(message.seconds, 4)
+    if isinstance(message, Failed):
+        lost = Timing(schedule, message.digest, [], None, won=False)
+        return Retime(task, target, schedule, message.outcome, seconds, [lost], reason=message.reason)
+
+    samples = dict(zip(candidate.schedules, message.samples_ms, strict=True))
+    default = candidate.default or candidate.schedules[-1]
+    scores = {each: paired_ratio(samples[each], samples[default]) for each in samples}
+    holder = candidate.incumbent if candidate.incumbent and scores[candidate.incumbent] < 1 else default
+    takes_over = scores[candidate.schedule] < 1 and _clearly_faster(samples[candidate.schedule], samples[holder])
+    winner = candidate.schedule if takes_over else holder
+    timings = [
+        Timing(each.to_json(), digest, _rounded(samples[each]), round(scores[each], 4), won=each == winner)
+        for each, digest in zip(candidate.schedules, message.digests, strict=True)
+    ]
+    return Retime(task, target, schedule, "ok", seconds, timings, default_ms=_default_ms(message))

@@ -1,0 +1,68 @@
+"""Seeded data for a graph's inputs, valid for how each is used."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Graph, TensorType
+from stages.ir.operators import OPERATORS, is_map, reduction_length
+from stages.ir.operators.operator import Domain
+from stages.run.arrays import some_inputs
+
+
+@dataclass
+class _Use:
+    positive: bool = False
+    below: int | None = None  # an index into so many elements
+    terms: int = 1  # a weight in sums of so many products
+
+
+def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
+    """An array for every input: the one given, or else one that depends only on the seed and the name."""
+    arrays, uses = some_inputs(graph, given or {}), _uses(graph)
+    return {
+        name: arrays[name]
+        if name in arrays
+        else _random(np.random.default_rng([seed, zlib.crc32(name.encode())]), graph.types[name], uses[name])
+        for name in graph.inputs
+    }
+
+
+def _uses(graph: Graph) -> dict[str, _Use]:
+    """Demands travel back from the operator that makes them, to every input that the operand is computed from."""
+    uses = {name: _Use() for name in graph.types}
+    for node in reversed(graph.nodes):
+        operator, result = OPERATORS[node.op], uses[node.output]
+        for number, name in enumerate(node.inputs):
+            use, domain = uses[name], operator.domains.get(number)
+            limits = [use.below, result.below if is_map(node) else None]
+            if domain is Domain.INDEX:
+                limits[1] = graph.types[node.inputs[0]].shape[node.attrs["axis"]]
+            else:
+                use.positive |= domain is Domain.POSITIVE or result.positive
+            use.below = min((limit for limit in limits if limit is not None), default=None)
+            if operator.element:
+                use.terms = max(use.terms, result.terms)
+            elif number == 1 and not is_map(node):
+                use.terms = max(use.terms, reduction_length(graph, node))
+    return uses
+
+
+def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
+    if type.dtype is DType.BOOL:
+        return np.asarray(random.random(type.shape) < 0.5)
+    lo, hi = type.dtype.limits
+    if use.below is not None:
+        return np.asarray(random.integers(0, max(1, int(min(use.below, hi))), type.shape)).astype(type.dtype.numpy)
+    if type.dtype.is_integer:
+        return np.asarray(random.integers(1 if use.positive else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
+    values = np.asarray(random.random(type.shape, dtype=np.float32))
+    # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
+    values = (values + 0.5) / use.terms if use.positive else (values - 0.5) * (12 / use.terms) ** 0.5
+    return np.asarray(values).astype(type.dtype.numpy, copy=False)

@@ -1,0 +1,77 @@
+"""The run stage."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Mapping
+
+import numpy.typing as npt
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+
+from stages.ir.messages import Built, Failed, Ran
+from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError, pump
+from stages.ir.recent import Recent
+from stages.ir.shared import SharedTensors
+from stages.ir.task import Task
+from stages.run.arrays import some_inputs
+from stages.run.timing import make_inputs, measure
+from store.errors import JobError, PipelineError
+from store.events import Outcome
+
+DEFAULT_REPEAT = 7
+DEFAULT_TIMEOUT = 5.0
+_RETIME_SAMPLES = 16
+_INPUTS_KEPT = 128  # each holds a file descriptor
+_SLOWEST_RATE = 5e8  # operations or bytes a second, below which even a large kernel counts as hung
+
+
+def allowance(task: Task) -> float:
+    """The seconds that one call may take."""
+    return (task.flops + task.nbytes) / _SLOWEST_RATE
+
+
+class Runner:
+    """Runs built candidates in a worker, each on poisoned memory once and then against its rivals.
+
+    It takes `repeat` samples, or fewer of a clear loser. A trial may last `timeout` seconds, plus an allowance
+    for the size of its task.
+    """
+
+    def __init__(
+        self, offload: Offload, *, repeat: int = DEFAULT_REPEAT, seed: int = 0, timeout: float = DEFAULT_TIMEOUT
+    ) -> None:
+        if not isinstance(repeat, int) or repeat < 1:
+            raise PipelineError(f"repeat must be a whole number above 0, not {repeat!r}.")
+        self._offload, self._repeat, self._seed, self._timeout = offload, repeat, seed, timeout
+        self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT)
+
+    async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
+        """`arrays` are the caller's own for some of the task's inputs. The rest are filled with seeded data."""
+        candidate, digest = built.candidate, built.functions[0].digest
+        task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
+        given = some_inputs(task.graph, arrays or {})
+        limit = self._timeout + (repeat + 5) * len(built.functions) * allowance(task)
+        start = time.perf_counter()
+        try:
+            make = functools.partial(self._offload, make_inputs, task, task.seed(self._seed), given)
+            inputs = await (make() if given else self._inputs.get(task, make))
+            arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime
+            measurement = await self._offload(measure, *arguments, limit=limit)
+        except JobError:
+            raise
+        except (WorkerError, PipelineError) as error:
+            outcome: Outcome = "timed_out" if isinstance(error, WorkerTimeoutError) else "crashed"
+            return Failed(candidate, outcome, str(error), digest, built.seconds + time.perf_counter() - start)
+        if not measurement.samples_ms:
+            await self._offload.renew()  # whatever wrote into a guard band may have written further
+        return Ran(built, measurement)
+
+
+async def run(
+    inbox: ObjectReceiveStream[Built | Failed], outbox: ObjectSendStream[Ran | Failed], runner: Runner
+) -> None:
+    async def step(message: Built | Failed) -> Ran | Failed:
+        return message if isinstance(message, Failed) else await runner.measure(message)
+
+    await pump(inbox, outbox, step)

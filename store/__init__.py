@@ -1,0 +1,22 @@
+"""The tuning log, its events, and the state that they fold to."""
+
+from store.errors import JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+from store.events import Event
+from store.reader import read_events, replay
+from store.state import State, TaskState, fold
+from store.writer import LogWriter
+
+__all__ = [
+    "Event",
+    "JobError",
+    "LogError",
+    "LogWriter",
+    "PipelineError",
+    "State",
+    "TaskState",
+    "TuningWarning",
+    "UnsupportedError",
+    "fold",
+    "read_events",
+    "replay",
+]

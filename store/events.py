@@ -1,0 +1,135 @@
+"""The events of a log. Tasks, targets and schedules are opaque JSON here; `docs/log.md` describes each field."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = dict[str, Any]
+Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_out"]
+Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
+
+
+class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
+    """The log fills in these four as it commits."""
+
+    seq: int = 0  # its place in one file
+    run: str = ""
+    number: int = 0
+    time: float = 0.0
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def identity(self) -> Identity:
+        return self.run, self.number
+
+    @property
+    def order(self) -> tuple[float, str, int]:
+        """Which of two events is the later, whatever files they were read from."""
+        return self.time, self.run, self.number
+
+    def to_json(self) -> Json:
+        return {"seq": self.seq, **msgspec.to_builtins(self)}
+
+
+class ModelEvent(Event, frozen=True):
+    model: str  # a digest of its tasks' keys and counts
+    target: str
+
+
+class TaskEvent(Event, frozen=True):
+    task: str
+    target: str
+
+
+class RunStarted(ModelEvent, frozen=True, tag="run_started"):
+    name: str
+    counts: dict[str, int]
+    settings: Json
+    release: str
+
+
+class TaskDefined(TaskEvent, frozen=True, tag="task"):
+    name: str
+    flops: int
+    definition: Json
+    target_definition: Json
+    default: Json
+    estimate_ms: float
+    space: int
+
+
+class Choice(TaskEvent, frozen=True, tag="choice"):
+    policy: str
+    seen: int  # the number of this run's last event that the state held
+    in_flight: dict[str, int]
+    trials: int
+
+
+class Trial(TaskEvent, frozen=True, tag="trial"):
+    schedule: Json
+    outcome: Outcome
+    seconds: float
+    digest: str | None
+    reason: str | None = None
+    ms: float | None = None
+    samples_ms: list[float] | None = None
+    ratio: float | None = None
+    score: float | None = None
+    default_ms: float | None = None
+    incumbent: Json | None = None
+    incumbent_digest: str | None = None
+    incumbent_samples_ms: list[float] | None = None
+
+
+class Timing(msgspec.Struct, frozen=True):
+    schedule: Json
+    digest: str | None
+    samples_ms: list[float]
+    score: float | None
+    won: bool
+
+
+class Retime(TaskEvent, frozen=True, tag="retime"):
+    schedule: Json
+    outcome: Outcome
+    seconds: float
+    timings: list[Timing]
+    reason: str | None = None
+    default_ms: float | None = None
+
+
+class Retired(TaskEvent, frozen=True, tag="retired"):
+    """For the rest of this run."""
+
+    cause: Literal["exhausted", "failing"]
+    reason: str
+
+
+class Adopted(msgspec.Struct, frozen=True):
+    schedule: Json
+    digest: str
+
+
+class Adoption(ModelEvent, frozen=True, tag="adoption"):
+    """A whole-model confirmation. `schedules` is the set that stands after it, whether or not that is a new one."""
+
+    adopted: bool
+    reason: str | None
+    schedules: dict[str, Adopted]
+    default_ms: float | None
+    tuned_ms: float | None
+    replaces: Identity | None
+
+
+class RunFinished(ModelEvent, frozen=True, tag="run_finished"):
+    stopped: str
+    trials: int
+    seconds: float
+
+
+AnyEvent: TypeAlias = RunStarted | TaskDefined | Choice | Trial | Retime | Retired | Adoption | RunFinished

@@ -1,0 +1,57 @@
+"""How events lie in a log file."""
+
+from __future__ import annotations
+
+import json
+import os
+from importlib import resources
+from typing import Any, TypeAlias
+
+import msgspec
+
+from store.errors import LogError
+from store.events import AnyEvent, Event, ModelEvent, TaskEvent
+
+VERSION = 1
+APPLICATION_ID = int.from_bytes(b"TUNE")
+
+LogPath: TypeAlias = str | os.PathLike[str]
+
+INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+SELECT = "SELECT seq, run, number, time, version, body FROM events"
+
+_COLUMNS = ("seq", "run", "number", "time")
+_DECODER = msgspec.json.Decoder(AnyEvent)
+
+
+def label(path: LogPath) -> str:
+    return json.dumps(os.fspath(path), ensure_ascii=False)
+
+
+def creation_script() -> str:
+    schema = resources.files(__package__).joinpath("schema.sql").read_text()
+    return f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {schema} COMMIT;"
+
+
+def to_row(event: Event) -> tuple[Any, ...]:
+    assert isinstance(event, TaskEvent | ModelEvent)
+    key = event.task if isinstance(event, TaskEvent) else event.model
+    body = msgspec.json.encode({name: value for name, value in event.to_json().items() if name not in _COLUMNS})
+    return event.seq, event.run, event.number, event.time, event.kind, VERSION, key, event.target, body.decode()
+
+
+def from_row(row: tuple[Any, ...], path: LogPath) -> Event:
+    seq, run, number, time, version, body = row
+    require_version(version, path)
+    try:
+        event: Event = _DECODER.decode(body)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise LogError(f"event {seq} of the log {label(path)} is damaged: {error}. Use another log.") from None
+    return msgspec.structs.replace(event, seq=seq, run=run, number=number, time=time)
+
+
+def require_version(version: int, path: LogPath) -> None:
+    if version > VERSION:
+        raise LogError(
+            f"the log {label(path)} has format {version}, and this release reads up to {VERSION}. Upgrade Tuneline."
+        )

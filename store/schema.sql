@@ -1,0 +1,73 @@
+CREATE TABLE events (
+    seq     INTEGER PRIMARY KEY,
+    run     TEXT    NOT NULL,
+    number  INTEGER NOT NULL,
+    time    REAL    NOT NULL,
+    kind    TEXT    NOT NULL,
+    version INTEGER NOT NULL,  -- of the format in which the body was written
+    key     TEXT    NOT NULL,  -- of a task, or of a model
+    target  TEXT    NOT NULL,
+    body    TEXT    NOT NULL,
+    UNIQUE (run, number)
+);
+
+CREATE INDEX events_by_key ON events (key, target);
+
+CREATE TRIGGER events_are_not_updated BEFORE UPDATE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+CREATE TRIGGER events_are_not_deleted BEFORE DELETE ON events
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+-- REPLACE deletes rows without firing the trigger above.
+CREATE TRIGGER events_are_not_replaced BEFORE INSERT ON events
+WHEN EXISTS (SELECT 1 FROM events WHERE seq = NEW.seq)
+  OR EXISTS (SELECT 1 FROM events WHERE run = NEW.run AND number = NEW.number)
+BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+
+CREATE VIEW trials AS
+SELECT seq, run, time, key AS task, target,
+       json_extract(body, '$.schedule') AS schedule,
+       json_extract(body, '$.outcome') AS outcome,
+       json_extract(body, '$.ms') AS ms,
+       json_extract(body, '$.samples_ms') AS samples_ms,
+       json_extract(body, '$.ratio') AS ratio,
+       json_extract(body, '$.score') AS score,
+       json_extract(body, '$.digest') AS digest,
+       json_extract(body, '$.reason') AS reason
+FROM events WHERE kind = 'trial';
+
+-- The same rules as TaskState in state.py.
+CREATE VIEW tasks AS
+WITH definitions AS (
+    SELECT key, target, body,
+           row_number() OVER (PARTITION BY key, target ORDER BY time DESC, run DESC, number DESC) AS age
+    FROM events WHERE kind = 'task'
+), measured AS (
+    SELECT key, target, sum(kind = 'trial') AS trials, min(json_extract(body, '$.default_ms')) AS default_ms
+    FROM events WHERE kind IN ('trial', 'retime') GROUP BY key, target
+), timings AS (
+    SELECT events.key, target, timing.value AS timing,
+           row_number() OVER (
+               PARTITION BY events.key, target, json_extract(timing.value, '$.schedule')
+               ORDER BY time DESC, run DESC, number DESC
+           ) AS age
+    FROM events, json_each(body, '$.timings') AS timing WHERE kind = 'retime'
+), confirmed AS (
+    SELECT key, target, json_extract(timing, '$.schedule') AS schedule, json_extract(timing, '$.score') AS score,
+           row_number() OVER (
+               PARTITION BY key, target ORDER BY json_extract(timing, '$.score'), json_extract(timing, '$.digest')
+           ) AS place
+    FROM timings WHERE age = 1 AND json_extract(timing, '$.won') AND json_extract(timing, '$.score') < 1
+)
+SELECT key, target,
+       json_extract(body, '$.name') AS name,
+       json_extract(body, '$.flops') AS flops,
+       coalesce(trials, 0) AS trials,
+       default_ms,
+       default_ms * coalesce(score, 1) AS best_ms,
+       coalesce(schedule, json_extract(body, '$.default')) AS schedule
+FROM definitions
+LEFT JOIN measured USING (key, target)
+LEFT JOIN (SELECT * FROM confirmed WHERE place = 1) USING (key, target)
+WHERE age = 1;
