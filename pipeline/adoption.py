@@ -96,5 +96,5 @@ async def adopt(
         schedules,
         verdict.default_ms,
         verdict.tuned_ms,
-        last and last.identity,
+        last.identity if last else None,
     )

@@ -80,8 +80,8 @@ class TuningResult:
             stopped=run.finished.stopped,
             adopted=adoption.adopted if adoption else False,
             reason=adoption.reason if adoption else "the run was stopped before the whole-model confirmation",
-            default_ms=adoption and adoption.default_ms,
-            tuned_ms=adoption and adoption.tuned_ms,
+            default_ms=adoption.default_ms if adoption else None,
+            tuned_ms=adoption.tuned_ms if adoption else None,
             tasks=tuple(map(of_task, plan.tasks)),
         )
 

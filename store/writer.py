@@ -52,6 +52,7 @@ class LogWriter:
                     except sqlite3.Error as error:
                         raise LogError(f"cannot write the log {label(path)}: {error}. Name another file.") from None
                 seq, latest = next(iter(last), (0, 0.0))
+                assert connection
                 yield LogWriter(path, connection, seq, latest)
             finally:
                 if connection:

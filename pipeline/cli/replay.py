@@ -35,9 +35,8 @@ def command(log: str, until: int | None, as_json: bool) -> None:
     for target in dict.fromkeys(target for _, target in state.tasks):
         _print_tasks(state, target)
     for name, each in adoptions:
-        click.echo(
-            f"{printable(name)} on {printable(each.target)}: default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
-        )
+        times = f"default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
+        click.echo(printable(f"{name} on {each.target}: {times}"))
     click.echo(
         f"{state.seq} events, {len(state.runs)} runs, {sum(task.trials for task in state.tasks.values())} trials"
     )

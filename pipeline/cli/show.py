@@ -19,7 +19,7 @@ from store.reader import replay
 @click.argument("task")
 @click.option("--assembly", is_flag=True, help="Print assembly in place of LLVM IR.")
 def command(log: str, task: str, assembly: bool) -> None:
-    """Print a task's subgraph, best schedule and code, from LOG alone. TASK is its key, the key's start, or its name."""
+    """Print a task's subgraph, best schedule and code, from LOG alone. TASK is the start of its key, or its name."""
     found = [each for (key, _), each in replay(log).tasks.items() if key.startswith(task) or each.defined.name == task]
     keys = sorted({each.defined.task for each in found})
     if len(keys) != 1:

@@ -56,4 +56,4 @@ def _wrong(result: Array, truth: Array, tolerance: float) -> Array:
         rounded = truth.astype(result.dtype)
         finite = np.isfinite(rounded)
         close = np.abs(result - truth) <= tolerance * np.abs(truth).max(initial=0, where=finite)
-        return ~np.where(finite, close, (result == rounded) | (np.isnan(result) & np.isnan(truth)))
+        return np.asarray(~np.where(finite, close, (result == rounded) | (np.isnan(result) & np.isnan(truth))))

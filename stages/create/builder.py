@@ -126,21 +126,28 @@ class GraphBuilder:
 
     def finish(self, outputs: Iterable[tuple[str, str]]) -> Graph:
         """The graph of what the outputs need. Each is given as its public name and the tensor that it is."""
-        outputs = list(outputs)
-        copies = {name: Node("identity", (tensor,), name) for name, tensor in outputs if name != tensor}
-        if clash := next((name for name in copies if name in self.types), None):
-            raise PipelineError(f"the output name {quoted(clash)} belongs to another tensor. Choose a different one.")
-        types = self.types | {name: self.types[node.inputs[0]] for name, node in copies.items()}
-        needed = {*self.inputs, *(name for name, _ in outputs)}
+        sources = dict(outputs)
+        renamed: dict[str, str] = {}
+        copies = []
+        for name, tensor in sources.items():
+            if name != tensor and name in self.types:
+                raise PipelineError(f"the output name {quoted(name)} belongs to another tensor. Choose another.")
+            if tensor in self.producers and tensor not in sources and tensor not in renamed:
+                renamed[tensor] = name
+            elif name != tensor:
+                copies.append(Node("identity", (tensor,), name))
+        types = self.types | {name: self.types[tensor] for name, tensor in sources.items()}
+        needed = {*self.inputs, *sources}
         nodes = []
-        for node in reversed([*self.producers.values(), *copies.values()]):
-            if node.output in needed:
-                needed.update(node.inputs)
-                nodes.append(node)
+        for node in reversed([*self.producers.values(), *copies]):
+            if (output := renamed.get(node.output, node.output)) in needed:
+                inputs = tuple(renamed.get(name, name) for name in node.inputs)
+                needed.update(inputs)
+                nodes.append(Node(node.op, inputs, output, node.attrs, node.origin))
         return Graph(
             self.name,
             tuple(self.inputs),
-            tuple(name for name, _ in outputs),
+            tuple(sources),
             tuple(reversed(nodes)),
             {name: type for name, type in types.items() if name in needed},
             {name: array for name, array in self.constants.items() if name in needed},

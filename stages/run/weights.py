@@ -50,7 +50,7 @@ class Weights:
         for form, nbytes in sizes.items():
             constant, memory = self.constants[form[0]], block[offset : offset + nbytes]
             if packer := wanted[form]:
-                pack(*packer, np.require(constant, requirements="CA"), memory, threads)
+                pack(*packer, np.require(constant, requirements=("C", "A")), memory, threads)
             else:
                 np.copyto(TensorType.of(constant).view(memory), constant)
             self._ready[form], offset = memory, offset + nbytes

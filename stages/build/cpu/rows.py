@@ -150,7 +150,7 @@ def _reduce(kernel: Kernel, rows: _Rows, along: Strips, tile: _Tile, node: Node,
             add(outer, moved + lanes(along.lanes), slot, offset - moved)
 
     count = math.prod(rows.domain[axis] for axis in rows.axes)
-    merged: list[Expr] = [functools.reduce(fold.combine, total[1:], total[0]) for total in totals]
+    merged = [functools.reduce(fold.combine, list[Expr](total)) for total in totals]
     return [fold.finish(_fold_lanes(total, fold) if along.lanes > 1 else total, count) for total in merged]
 
 

@@ -84,7 +84,8 @@ def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
 
 
 def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
-    assert task.anchor and (window := window_of(task.graph, task.anchor))
+    window = task.anchor and window_of(task.graph, task.anchor)
+    assert task.anchor and window
     module, nest = Module(task), _Nest(task, task.anchor, window, target)
     tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
     blocks = ceil_div(strips.count, knobs.block)

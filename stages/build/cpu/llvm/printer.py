@@ -43,7 +43,8 @@ def print_module(module: Module, prefix: str) -> Printed:
     packers = {f"{prefix}_pack{number}": _Printer(module, each.kernel) for number, each in enumerate(module.packers)}
     # Without these LLVM splits 512-bit vectors in two.
     attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
-    sections, declarations = [], {}
+    sections = []
+    declarations: dict[str, str] = {}
     for symbol, printer in (kernels | packers).items():
         signature = f"i32 @{symbol}(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads)"
         sections.append(f"define {signature} {attributes} {{\n{printer.body}\n}}\n")
