@@ -21,7 +21,7 @@ from stages.ir.task import Task
 from stages.run.arguments import fill_arguments
 from stages.run.arrays import allocate
 from stages.run.instruction import Instruction, call
-from stages.run.native import Calls, address
+from stages.run.native import Calls, address, load
 
 _SHORTEST_SAMPLE_MS = 0.4  # a quicker kernel is called several times for one sample
 _MOST_CALLS = 32
@@ -86,6 +86,7 @@ class _Contestant:
         count = min(ceil_div(target.l2_bytes * target.threads * 3 // 2, sum(sizes)), _MOST_COPIES) if sizes else 1
         memory = system.allocate(count * sum(sizes)).reshape(count, sum(sizes))
         self.copies = [np.split(copy, np.cumsum(sizes))[:-1] if sizes else [] for copy in memory]
+        self._library = load(function)  # or each call would load it again
         for copy in self.copies if sizes else ():
             call(function, [packing.symbol for packing in function.packings], [*inputs, None, *copy], target.threads)
         self.turns = 0

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from stages.build.cpu.llvm.primitives import primitive
-from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
+from stages.build.cpu.llvm.writer import (
+    I32,
+    I64,
+    POINTER,
+    VOID,
+    Type,
+    Value,
+    Writer,
+    constant,
+    forgetting,
+    vector_constant,
+)
 from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
 from stages.ir.dtypes import DType
 from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded, IndexValue
@@ -25,11 +35,11 @@ class Values:
         self.prologue: list[str] = []  # fetches the address of each buffer that is used
         self._module, self._written = module, written
         self._mask: Value | None = None  # the lanes that may touch memory
-        self._done: ChainMap[Expr, Value] = ChainMap()
+        self._done: dict[Expr, Value] = {}
 
     def statement(self) -> None:
         """Locals and memory may have changed since the last expression was written."""
-        self._done = ChainMap()
+        self._done.clear()
 
     def expr(self, root: Expr, lanes: int = 1) -> Value:
         pending = [root]
@@ -73,10 +83,10 @@ class Values:
 
     @contextmanager
     def _under(self, mask: Value | None) -> Iterator[None]:
-        outer = self._mask, self._done
-        self._mask, self._done = mask, self._done.new_child()
-        yield
-        self._mask, self._done = outer
+        outer, self._mask = self._mask, mask
+        with forgetting(self._done):
+            yield
+        self._mask = outer
 
     def _branch(self, expr: Guarded) -> Value:
         out = self.out

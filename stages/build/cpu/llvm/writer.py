@@ -7,10 +7,9 @@ would give, computing a value once, is done here as instructions are written.
 from __future__ import annotations
 
 import struct
-from collections import ChainMap
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,13 +68,22 @@ def vector_constant(values: Iterable[int], element: str) -> Value:
     return Value(Type(element, len(items)), f"<{', '.join(items)}>")
 
 
+@contextmanager
+def forgetting(table: dict[Any, Value]) -> Iterator[None]:
+    """Afterwards, remove what was added to the table."""
+    size = len(table)
+    yield
+    while len(table) > size:
+        table.popitem()
+
+
 class Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.declarations: dict[str, str] = {}
         self.block = "entry"
         self._count = 0
-        self._available: ChainMap[str, Value] = ChainMap()
+        self._available: dict[str, Value] = {}
 
     def name(self, prefix: str = "%v") -> str:
         self._count += 1
@@ -100,12 +108,9 @@ class Writer:
         self.lines.append(f"{block}:")
         self.block = block
 
-    @contextmanager
-    def nested(self) -> Iterator[None]:
+    def nested(self) -> AbstractContextManager[None]:
         """For blocks that do not dominate what follows them."""
-        self._available = self._available.new_child()
-        yield
-        self._available = self._available.parents
+        return forgetting(self._available)
 
     def call(self, result: Type, name: str, *arguments: Value) -> str:
         """The text of a call, whose callee is declared on the way."""
