@@ -9,8 +9,6 @@ CYCLES_PER_MS = 2.5e6
 CACHE_LINE = 64
 
 VECTOR_PORTS = 2
-LOAD_PORTS = 2
-ISSUE_WIDTH = 4
 FMA_LATENCY = 4
 
 # Bytes a cycle that one core sustains.

@@ -70,6 +70,14 @@ class Problem:
         return padded or not affine_load(self.fused.value(self.lhs, self.lhs_reach))
 
     @cached_property
+    def _is_dense(self) -> bool:
+        return not self.must_stage and self.task.graph.types[self.lhs].size <= self.batch * self.m * self.k
+
+    def has_ragged(self, rows: int) -> bool:
+        """Whether tiles of so many rows straddle the lines of an image, so that each row needs its own address."""
+        return not self._is_dense and self.m > self.form.m[-1] and self.form.m[-1] % rows != 0
+
+    @cached_property
     def epilogue_size(self) -> int:
         fused = self.fused
         known = {self.anchor.output: Local(self.dtype, 1)}

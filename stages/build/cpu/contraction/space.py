@@ -17,6 +17,18 @@ from stages.ir.task import Task
 _TILES_KEPT = 10
 _MOST_ROWS = 16
 _MOST_VECTORS = 8
+_L1_WAYS_FREE = 6  # of 8, beside the panel and the output
+
+# What each thing adds to the time of the multiplications, in cycles, and the part of each transfer's time that they
+# do not hide. A least-squares fit to 1,200 paired timings of 34 convolutions and matmuls, on a Skylake Xeon.
+_READ = 0.55
+_PREFETCH = 0.5  # half of the fit, since weights come from further away in a model than in a trial
+_TOTAL = 5.0  # to start and finish one accumulator
+_ROW_ADDRESS = 19.0  # of a row that lies no constant distance from the tile's first
+_ROW_RESTART = 2.0  # when a pass jumps to the next tap
+_UNHIDDEN_NEAR = 0.28
+_UNHIDDEN_FAR = 0.2
+_UNHIDDEN_COLD = 0.8
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
@@ -28,7 +40,7 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
             for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem)):
                 for block in _blocks(problem, tiling, panels):
                     traffic = _traffic(problem, tiling, panels, block, stage)
-                    for unroll, prefetch in itertools.product(_unrolls(depth), (True, False)):
+                    for unroll, prefetch in itertools.product(_unrolls(depth, rows * vectors), (True, False)):
                         knobs = ContractionKnobs(rows, vectors, depth, block, panels, unroll, prefetch, stage)
                         yield knobs, _cycles(problem, tiling, knobs, traffic)
 
@@ -44,7 +56,7 @@ def _register_tiles(problem: Problem) -> list[tuple[int, int]]:
 
     def cycles(tile: tuple[int, int]) -> float:
         rows, vectors = tile
-        return ceil_div(problem.m, rows) * ceil_div(needed, vectors) * (_step(problem, rows, vectors) + 0.5)
+        return ceil_div(problem.m, rows) * ceil_div(needed, vectors) * _step(problem, rows, vectors)
 
     return sorted(tiles, key=cycles)[:_TILES_KEPT]
 
@@ -63,14 +75,13 @@ def _group_sizes(problem: Problem, tiling: Tiling) -> list[int]:
     return even_sizes(count, (1, ceil_div(count, threads), ceil_div(count, round(threads**0.5)), count))
 
 
+def _aliases(problem: Problem) -> bool:
+    """Whether the rows of the left operand, read where they are, fall into one or two sets of L1."""
+    return problem.m > 1 and problem.inner * problem.dtype.itemsize % (4 * ALIASING_BYTES) == 0
+
+
 def _stagings(problem: Problem) -> tuple[bool, ...]:
-    if problem.must_stage:
-        return (True,)
-    return (
-        (False, True)
-        if problem.m > 1 and problem.inner * problem.dtype.itemsize % (4 * ALIASING_BYTES) == 0
-        else (False,)
-    )
+    return (True,) if problem.must_stage else (False, True) if _aliases(problem) else (False,)
 
 
 def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:
@@ -84,17 +95,14 @@ def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:
     return sorted(size for size in sizes if tiling.passes == 1 or size <= max(most, 1))
 
 
-def _unrolls(depth: int) -> tuple[int, ...]:
-    return (depth,) if depth <= 4 else (2, 4)
+def _unrolls(depth: int, registers: int) -> tuple[int, ...]:
+    return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
 def _step(problem: Problem, rows: int, vectors: int) -> float:
     """Cycles of one reduction step with everything in L1."""
-    reads = rows + vectors
-    if rows > problem.target.instructions.pointers and problem.must_stage and problem.form.m[-1] % rows:
-        reads += rows - problem.target.instructions.pointers
-    busiest = max(rows * vectors / costs.VECTOR_PORTS, (rows * vectors + reads) / costs.ISSUE_WIDTH, costs.FMA_LATENCY)
-    return max(busiest, reads / costs.LOAD_PORTS) + 0.1 * reads
+    spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
+    return max(rows * vectors / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (rows + vectors + spilled)
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,7 @@ class _Traffic:
     """Of the busiest thread."""
 
     calls: float  # of the innermost tile
+    sharers: int  # tiles that use a piece of a panel in a row
     cold: float  # bytes of the right operand, which come from memory
     far: float  # other bytes from beyond L2
     near: float  # bytes from L2
@@ -136,18 +145,19 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 
     in_l1 = piece + tile_bytes / tiling.passes < target.l1_bytes * 0.8
     near = calls * piece / (block if in_l1 else 1) + units * panels * tile_bytes + 2 * (calls - units * panels) * totals
-    return _Traffic(calls, my_groups * group_bytes, far, near)
+    return _Traffic(calls, block, my_groups * group_bytes, far, near)
 
 
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
-    target, registers = problem.target, knobs.rows * knobs.vectors
-    steps = tiling.taps * problem.inner / tiling.chunks
-    step = _step(problem, knobs.rows, knobs.vectors) + (0.4 + 0.2 * knobs.prefetch) / knobs.unroll
-    call = steps * step + 4 * tiling.taps + 20 + registers * (1 + problem.epilogue_size / 4 / tiling.passes)
-    compute = traffic.calls * call + 0.3 * traffic.near / costs.L2_RATE
+    target, rows = problem.target, knobs.rows
+    step = _step(problem, rows, knobs.vectors) + (0.1 + _PREFETCH * knobs.prefetch) / knobs.unroll
+    if not knobs.stage and _aliases(problem):
+        step += _READ * max(0, rows - _L1_WAYS_FREE)
+    call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL
+    call += rows * (_ROW_ADDRESS * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
     cold = traffic.cold / costs.MEMORY_RATE
-    total = max(compute, cold) + min(compute, cold) * (0.2 if knobs.prefetch else 0.7)
-    total += 0.5 * traffic.far / costs.L3_RATE + costs.BARRIER
+    total = max(traffic.calls * call, cold) + _UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
+    total += _UNHIDDEN_NEAR * traffic.near / costs.L2_RATE + _UNHIDDEN_FAR * traffic.far / costs.L3_RATE + costs.BARRIER
     if knobs.stage:
         total += costs.simple_kernel(0, 2 * problem.task.graph.types[problem.lhs].nbytes, target.threads, target)
     return total
