@@ -8,14 +8,19 @@ from collections.abc import Mapping, Sequence
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.onnx import arithmetic, layers, movement
+from stages.create.onnx import layers, movement, pointwise, reductions
 from stages.create.onnx.call import Call, Converter, label
 from stages.create.onnx.files import Source, dtype_of
 from stages.create.shapes import Declared, bind_shapes
 from stages.ir.graph import Graph, TensorType, quoted
 from store.errors import PipelineError, UnsupportedError
 
-CONVERTERS: Mapping[str, Converter] = {**arithmetic.CONVERTERS, **layers.CONVERTERS, **movement.CONVERTERS}
+CONVERTERS: Mapping[str, Converter] = {
+    **layers.CONVERTERS,
+    **movement.CONVERTERS,
+    **pointwise.CONVERTERS,
+    **reductions.CONVERTERS,
+}
 
 _OLDEST_OPSET = 9
 _STANDARD_DOMAINS = ("", "ai.onnx")

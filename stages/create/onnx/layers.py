@@ -1,4 +1,4 @@
-"""Converters for convolution, pooling, matrix products and normalisation."""
+"""Converters for convolution, pooling and matrix products."""
 
 from __future__ import annotations
 
@@ -54,15 +54,6 @@ def _global_pool(op: str) -> Converter:
     return lambda call: call.emit(op, call.input(), axes=tuple(range(2, len(call.shape()))))
 
 
-def _batch_norm(call: Call) -> str:
-    call.attr("momentum", 0)
-    if call.attr("training_mode", 0):
-        call.unsupported("training mode")
-    x, *statistics = (call.input(number) for number in range(5))
-    statistics = [call.emit.cast(each, call.emit.type(x).dtype) for each in statistics]
-    return call.emit("batch_norm", x, *statistics, epsilon=call.attr("epsilon", 1e-5))
-
-
 def _floats(call: Call) -> tuple[str, str]:
     if not call.emit.type(call.input()).dtype.is_float:
         call.unsupported("integers")
@@ -81,21 +72,12 @@ def _gemm(call: Call) -> str:
     return product if bias is None or beta == 0 else emit("add", product, scaled(bias, beta))
 
 
-def _dropout(call: Call) -> str:
-    call.attr("ratio", 0), call.attr("seed", 0)
-    if call.optional(2) is not None and call.value(2).any():
-        call.unsupported("training mode")
-    return call.input()
-
-
 CONVERTERS: Mapping[str, Converter] = {
     "Conv": _conv,
     "MaxPool": _max_pool,
     "AveragePool": lambda call: _pool(call, "average_pool", count_pads=bool(call.attr("count_include_pad", 0))),
     "GlobalAveragePool": _global_pool("reduce_mean"),
     "GlobalMaxPool": _global_pool("reduce_max"),
-    "BatchNormalization": _batch_norm,
     "Gemm": _gemm,
     "MatMul": lambda call: compound.matmul(call.emit, *_floats(call)),
-    "Dropout": _dropout,
 }

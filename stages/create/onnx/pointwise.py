@@ -1,4 +1,4 @@
-"""Converters for elementwise operators and reductions."""
+"""Converters for elementwise operators."""
 
 from __future__ import annotations
 
@@ -58,27 +58,15 @@ def _leaky_relu(call: Call) -> str:
     return emit("add", emit("relu", x), emit("mul", negative, emit.scalar(call.attr("alpha", 0.01), x)))
 
 
-def _reduction(op: str) -> Converter:
-    def convert(call: Call) -> str:
-        axes, keepdims = call.ints("axes", 1, ()), bool(call.attr("keepdims", 1))
-        if op == "reduce_mean" and not call.emit.type(call.input()).dtype.is_float:
-            call.unsupported("integers")
-        if call.attr("noop_with_empty_axes", 0) and not axes:
-            return call.input()
-        return compound.reduce(call.emit, op, call.input(), [call.axis(axis) for axis in axes] or None, keepdims)
-
-    return convert
-
-
-def _softmax(call: Call) -> str:
-    # Before opset 13 it works on the input flattened to a matrix at the axis.
-    axis = call.axis(call.attr("axis", -1 if call.opset >= 13 else 1))
-    return call.emit(
-        "softmax", call.input(), axes=(axis,) if call.opset >= 13 else tuple(range(axis, len(call.shape())))
-    )
+def _dropout(call: Call) -> str:
+    call.attr("ratio", 0), call.attr("seed", 0)
+    if call.optional(2) is not None and call.value(2).any():
+        call.unsupported("training mode")
+    return call.input()
 
 
 CONVERTERS: Mapping[str, Converter] = {
+    "Dropout": _dropout,
     **{name: _unary(name.lower()) for name in ("Neg", "Abs", "Relu", "Sqrt", "Exp", "Log", "Tanh", "Sigmoid")},
     **{name: _binary(name.lower()) for name in ("Add", "Sub", "Mul", "Div")},
     "Sum": _variadic("add"),
@@ -90,6 +78,4 @@ CONVERTERS: Mapping[str, Converter] = {
     "LeakyRelu": _leaky_relu,
     "HardSigmoid": lambda call: _unit_ramp(call, call.attr("alpha", 0.2), call.attr("beta", 0.5)),
     "HardSwish": lambda call: call.emit("mul", call.input(), _unit_ramp(call, 1 / 6, 0.5)),
-    **{f"Reduce{name}": _reduction(f"reduce_{name.lower()}") for name in ("Sum", "Mean", "Max", "Min")},
-    "Softmax": _softmax,
 }
