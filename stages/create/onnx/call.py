@@ -28,6 +28,7 @@ class Call:
         self, node: onnx.NodeProto, inputs: Sequence[str | None], opset: int, emit: GraphBuilder, source: Source
     ) -> None:
         self.label, self.opset, self.emit = label(node), opset, emit
+        self.output_count = len(node.output)
         self._inputs, self._source = inputs, source
         self._attributes = {attribute.name: attribute for attribute in node.attribute}
         self.unread = set(self._attributes)

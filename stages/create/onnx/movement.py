@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from stages.create import compound
+from stages.create import arranging, compound
 from stages.create.onnx.call import Call, Converter
+from stages.ir.index import ceil_div
 
 _CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
 
@@ -70,10 +72,40 @@ def _pad(call: Call) -> str:
     return emit("pad", call.input(), fill, before=tuple(before), after=tuple(after))
 
 
+def _expand(call: Call) -> str:
+    return arranging.broadcast(call.emit, call.input(), np.broadcast_shapes(call.shape(), call.ints("shape", 1)))
+
+
+def _constant_of_shape(call: Call) -> str:
+    value = call.attr("value", np.zeros((), np.float32)).reshape(())
+    return arranging.broadcast(call.emit, call.emit.constant(value), call.ints("shape", 0))
+
+
+def _range(call: Call) -> str:
+    call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
+    start, limit, delta = (call.value(number).item() for number in range(3))
+    count = ceil_div(limit - start, delta) if isinstance(delta, int) else math.ceil((limit - start) / delta)
+    return call.emit.constant((start + np.arange(max(count, 0)) * delta).astype(call.value(0).dtype))
+
+
+def _split(call: Call) -> list[str]:
+    axis, count = call.axis(call.attr("axis", 0)), call.attr("num_outputs", call.output_count)
+    extent = call.shape()[axis]
+    size = ceil_div(extent, count)
+    even = [max(min(size, extent - number * size), 0) for number in range(count)]
+    return arranging.split(call.emit, call.input(), call.ints("split", 1, even), axis)
+
+
 CONVERTERS: Mapping[str, Converter] = {
     "Constant": _constant,
     "Identity": lambda call: call.input(),
     "Shape": _shape,
+    "Size": lambda call: call.emit.constant(np.array(math.prod(call.shape()), np.int64)),
+    "ConstantOfShape": _constant_of_shape,
+    "Range": _range,
+    "Expand": _expand,
+    "Tile": lambda call: arranging.tile(call.emit, call.input(), call.ints("repeats", 1)),
+    "Split": _split,
     "Reshape": _reshape,
     "Flatten": lambda call: compound.flatten(call.emit, call.input(), call.attr("axis", 1)),
     "Squeeze": _squeeze,

@@ -12,7 +12,15 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.expr import Const, Expr, below, every, guarded, inside, select
 from stages.ir.graph import Shape, TensorType
 from stages.ir.index import Position, flatten, unflatten
-from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
+from stages.ir.operators.operator import (
+    Domain,
+    Operand,
+    Operator,
+    broadcast_position,
+    broadcast_shape,
+    common_dtype,
+    require,
+)
 
 
 def _reshape_type(x: TensorType, shape: Shape) -> TensorType:
@@ -31,6 +39,16 @@ def _transpose_type(x: TensorType, order: Shape) -> TensorType:
 
 def _transpose_element(position: Position, x: Operand, order: Shape) -> Expr:
     return x(tuple(position[order.index(axis)] for axis in range(len(order))))
+
+
+def _broadcast_type(x: TensorType, shape: Shape) -> TensorType:
+    fits = min(shape, default=0) >= 0 and broadcast_shape(x.shape, shape) == shape
+    require(fits, f"it does not broadcast to the shape {shape}")
+    return TensorType(shape, x.dtype)
+
+
+def _broadcast_element(position: Position, x: Operand, shape: Shape) -> Expr:
+    return x(broadcast_position(position, x.type.shape))
 
 
 def _concat_type(*parts: TensorType, axis: int) -> TensorType:
@@ -122,6 +140,7 @@ def _per_axis(order: Shape, **attrs: Shape) -> dict[str, Any]:
 OPERATORS = (
     Operator("reshape", _reshape_type, lambda x, shape: x.reshape(shape), element=_reshape_element),
     Operator("transpose", _transpose_type, lambda x, order: x.transpose(order), element=_transpose_element),
+    Operator("broadcast", _broadcast_type, np.broadcast_to, element=_broadcast_element, permuted=_per_axis),
     Operator(
         "concat",
         _concat_type,
