@@ -37,18 +37,18 @@ def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
     return template.lower(task, target, template.knobs(**dict(schedule.knobs)))
 
 
-def _print(module: Module) -> Printed:
-    return print_module(module, f"task_{module.task.key}")
+def _print(module: Module, target: Target) -> Printed:
+    return print_module(module, f"task_{module.task.key}", target.instructions)
 
 
 def source_of_all(tasks: Iterable[Task], target: Target) -> str:
     """The default kernels of many tasks as one LLVM module."""
-    return text_of(*(_print(_lower(task, target, None)) for task in tasks))
+    return text_of(*(_print(_lower(task, target, None), target) for task in tasks))
 
 
 def source_of(task: Task, target: Target, schedule: Schedule | None = None, *, assembly: bool = False) -> str:
     """The LLVM IR, or the assembly, that `build_function` makes machine code of."""
-    text = text_of(_print(_lower(task, target, schedule)))
+    text = text_of(_print(_lower(task, target, schedule), target))
     isa = target.instructions
     return machine.assembly(text, isa.architecture, isa.llvm_cpu) if assembly else text
 
@@ -57,7 +57,7 @@ def source_of(task: Task, target: Target, schedule: Schedule | None = None, *, a
 def build_function(task: Task, target: Target, schedule: Schedule | None = None) -> Function:
     """Machine code for one schedule, by default the one that the analytical model ranks first."""
     module, types, isa = _lower(task, target, schedule), task.graph.types, target.instructions
-    printed = _print(module)
+    printed = _print(module, target)
     packings = tuple(
         Packing(symbol, packer.source, packer.packed.size * packer.packed.dtype.itemsize, digest_of(body))
         for packer, (symbol, body) in zip(module.packers, printed.packers.items(), strict=True)

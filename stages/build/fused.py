@@ -2,6 +2,7 @@
 
 Asking for a tensor at a position gives an expression of everything fused before it. That is all there is to
 prologues and epilogues: a template asks for its anchor's operands, and then for the output given the anchor.
+Half types are widened as they are loaded and narrowed as they are stored, so templates see only `DType.compute`.
 """
 
 from __future__ import annotations
@@ -42,7 +43,8 @@ class Fused:
         return _Evaluation(self, {}, {}).operands(node)
 
     def store(self, kernel: Kernel, position: Position, known: Mapping[str, Expr] | None = None) -> None:
-        kernel.store(self.output, flatten(position, self.shape), self.value(self.result, position, known))
+        value = self.value(self.result, position, known)
+        kernel.store(self.output, flatten(position, self.shape), value.cast(self.output.dtype))
 
 
 @dataclass(frozen=True)
@@ -63,17 +65,18 @@ class _Evaluation:
 
     def _compute(self, name: str, position: Position) -> Expr:
         graph = self.fused.graph
+        dtype = graph.types[name].dtype.compute
         if name in graph.constants:
-            return Const(graph.constants[name].item(), graph.types[name].dtype)
+            return Const(graph.constants[name].item(), dtype)
         if name in self.fused.inputs:
-            return Load(self.fused.inputs[name], flatten(position, graph.types[name].shape))
+            return Load(self.fused.inputs[name], flatten(position, graph.types[name].shape)).cast(dtype)
         node = self.fused.producers[name]
         operator = OPERATORS[node.op]
         if operator.element:
             return operator.element(position, *self.operands(node), **node.attrs)
         assert operator.scalar, f"the template must compute {node.op} itself"
         elements = [self.value(each, broadcast_position(position, graph.types[each].shape)) for each in node.inputs]
-        return operator.scalar(*elements, **node.attrs)
+        return operator.scalar(*elements, **node.attrs).cast(dtype)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ Array: TypeAlias = npt.NDArray[Any]
 class DType(enum.StrEnum):
     """An element type. Its value is NumPy's name for it."""
 
+    FLOAT16 = "float16"
+    BFLOAT16 = "bfloat16"
     FLOAT32 = "float32"
     FLOAT64 = "float64"
     INT8 = "int8"
@@ -33,6 +35,8 @@ class DType(enum.StrEnum):
         """The element type that `spec` names, in any way that NumPy understands."""
         if isinstance(spec, cls):
             return spec
+        if isinstance(spec, str) and spec == cls.BFLOAT16:
+            return cls.BFLOAT16
         try:
             return cls(np.dtype(spec).name)
         except (TypeError, ValueError):
@@ -40,11 +44,34 @@ class DType(enum.StrEnum):
 
     @property
     def numpy(self) -> np.dtype[Any]:
+        if self is DType.BFLOAT16:
+            import ml_dtypes  # takes a second, which only its users should pay
+
+            return np.dtype(ml_dtypes.bfloat16)
         return np.dtype(self.value)
 
     @property
     def itemsize(self) -> int:
-        return self.numpy.itemsize
+        return 2 if self.is_half else self.numpy.itemsize
+
+    @property
+    def is_half(self) -> bool:
+        return self.value.endswith("float16")
+
+    @property
+    def compute(self) -> DType:
+        """What arithmetic is done in. The half types are only for storage."""
+        return DType.FLOAT32 if self.is_half else self
+
+    @property
+    def epsilon(self) -> float:
+        """The distance from 1 to the next float; 0 for the types that are exact."""
+        return 2.0 ** -_MANTISSA_BITS[self] if self.is_float else 0.0
+
+    @property
+    def largest(self) -> float:
+        """The greatest finite value."""
+        return (2 - self.epsilon) * 2.0 ** _TOP_EXPONENT[self] if self.is_float else self.limits[1]
 
     @property
     def is_float(self) -> bool:
@@ -66,3 +93,39 @@ class DType(enum.StrEnum):
         if self.is_integer:
             return np.iinfo(self.numpy).min, np.iinfo(self.numpy).max
         return False, True
+
+
+_MANTISSA_BITS = {DType.FLOAT16: 10, DType.BFLOAT16: 7, DType.FLOAT32: 23, DType.FLOAT64: 52}
+_TOP_EXPONENT = {DType.FLOAT16: 15, DType.BFLOAT16: 127, DType.FLOAT32: 127, DType.FLOAT64: 1023}
+
+
+def holds_floats(array: Array) -> bool:
+    """NumPy does not count bfloat16 among its floats."""
+    return array.dtype.kind == "f" or (array.dtype.kind == "V" and array.dtype.name == DType.BFLOAT16)
+
+
+def converted(array: Array, dtype: DType) -> Array:
+    """What a cast gives: floats are rounded once, and become integers by truncating and saturating, NaN as 0."""
+    if array.dtype == dtype.numpy:
+        return array
+    with np.errstate(all="ignore"):
+        if holds_floats(array) and array.itemsize == 2:
+            array = array.astype(np.float32)
+        if holds_floats(array) and dtype.is_integer:
+            lo, hi = (dtype.numpy.type(limit) for limit in dtype.limits)
+            whole = np.nan_to_num(array).astype(dtype.numpy)
+            return np.where(array >= float(hi), hi, np.where(array <= float(lo), lo, whole))
+        if dtype is DType.BFLOAT16 and array.dtype != np.float32:
+            array = _rounded_to_odd(array)
+        return np.asarray(array.astype(dtype.numpy))
+
+
+def _rounded_to_odd(array: Array) -> Array:
+    """ml_dtypes rounds to float32 first. From these values, that changes nothing about the second rounding."""
+    if array.dtype.kind in "iu" and array.itemsize == 8:
+        coarse = (array >> 11 | (array % 2048 != 0)) << 11
+        array = np.where(np.abs(array.astype(np.float64)) < 2.0**53, array, coarse)
+    exact = array.astype(np.float64)
+    near = np.asarray(exact.astype(np.float32))
+    towards = np.where(exact > near, np.float32(np.inf), np.float32(-np.inf))
+    return np.where((near != exact) & (near.view(np.uint32) % 2 == 0), np.nextafter(near, towards), near)

@@ -3,7 +3,8 @@
     Expr := Const | IndexValue(Index) | Call(Primitive, Expr...) | Guarded(if, then, else) | Checked(value, ok)
 
 The kernel IR adds loads and local variables. An expression is a vector when any part of it is, and scalars
-beside a vector are broadcast, so an operator's expression is written once, as if for one element.
+beside a vector are broadcast, so an operator's expression is written once, as if for one element. Values of the
+half types can only be loaded, cast and stored.
 """
 
 from __future__ import annotations
@@ -23,17 +24,24 @@ class Primitive(enum.Enum):
     SUB = enum.auto()
     MUL = enum.auto()
     DIV = enum.auto()  # integers: truncates, and x / 0 is 0
+    REM = enum.auto()  # exact, with the sign of the dividend; for integers x % 0 is 0
     FMA = enum.auto()  # a * b + c, rounded once where the processor can
     NEG = enum.auto()
     ABS = enum.auto()
     SQRT = enum.auto()
     ROUND = enum.auto()  # ties to even
+    FLOOR = enum.auto()
+    CEIL = enum.auto()
+    TRUNC = enum.auto()
     LT = enum.auto()
     LE = enum.auto()
     EQ = enum.auto()
     NE = enum.auto()
     AND = enum.auto()
     OR = enum.auto()
+    XOR = enum.auto()
+    POPCOUNT = enum.auto()
+    LEADING_ZEROS = enum.auto()
     SHL = enum.auto()  # the count must be less than the width
     SHR = enum.auto()
     SELECT = enum.auto()
@@ -71,6 +79,9 @@ class Expr:
     def __rtruediv__(self, other: float) -> Expr:
         return call(Primitive.DIV, other, self)
 
+    def __mod__(self, other: ExprLike) -> Expr:
+        return call(Primitive.REM, self, other)
+
     def __neg__(self) -> Expr:
         return call(Primitive.NEG, self)
 
@@ -82,6 +93,12 @@ class Expr:
 
     def __or__(self, other: ExprLike) -> Expr:
         return call(Primitive.OR, self, other)
+
+    def __xor__(self, other: ExprLike) -> Expr:
+        return call(Primitive.XOR, self, other)
+
+    def __invert__(self) -> Expr:
+        return self ^ (True if self.dtype is DType.BOOL else -1)
 
     def __lshift__(self, other: ExprLike) -> Expr:
         return call(Primitive.SHL, self, other)
@@ -108,6 +125,9 @@ class Expr:
         return call(Primitive.NE, self, other, dtype=DType.BOOL)
 
     def cast(self, dtype: DType) -> Expr:
+        match self:
+            case Call(primitive=Primitive.CAST, arguments=(x,)) if x.dtype is dtype and self.dtype is dtype.compute:
+                return x  # so that a copy of a half type converts nothing
         return self if dtype is self.dtype else call(Primitive.CAST, self, dtype=dtype)
 
     def bitcast(self, dtype: DType) -> Expr:

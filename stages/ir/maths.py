@@ -32,6 +32,17 @@ _LN2_HIGH = 355 / 512
 _LN2_LOW = -2.1219444005469058e-4
 
 
+def is_negative(x: Expr) -> Expr:
+    """Whether the sign bit is set, as it is in -0."""
+    return x.bitcast(_FORMATS[x.dtype].bits) < 0
+
+
+def with_sign(size: Expr, x: Expr) -> Expr:
+    """`size`, negated where the sign bit of `x` is set."""
+    bits = _FORMATS[x.dtype].bits
+    return (size.bitcast(bits) ^ (x.bitcast(bits) & bits.limits[0])).bitcast(x.dtype)
+
+
 def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
     """`sum(c * x**n for n, c in enumerate(coefficients))`."""
     result: Expr = Const(coefficients[-1], x.dtype)

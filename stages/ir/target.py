@@ -26,6 +26,10 @@ class InstructionSet:
     registers: int
     pointers: int  # general registers that an inner loop can spare for addresses
 
+    @property
+    def converts_float16(self) -> bool:
+        return self.architecture == "aarch64" or "f16c" in self.features
+
 
 _AVX2 = ("avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")

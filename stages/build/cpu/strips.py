@@ -99,5 +99,5 @@ def shared_grid(kernel: Kernel, outer: int, inner: int, parallel: bool = True) -
 
 def vector_lanes(task: Task, target: Target) -> int:
     """Lanes that fill a register with the task's result, or with its widest floating-point value."""
-    dtypes = [each.dtype for each in task.graph.types.values() if each.dtype.is_float]
-    return min(map(target.lanes, [task.graph.types[task.output].dtype, *dtypes]))
+    dtypes = [each.dtype.compute for each in task.graph.types.values() if each.dtype.is_float]
+    return min(map(target.lanes, [task.graph.types[task.output].dtype.compute, *dtypes]))

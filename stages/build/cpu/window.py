@@ -62,7 +62,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
         return
     nest = _Nest(task, task.anchor, window, target)
     fused, slide, rows = nest.fused, nest.slide, math.prod(nest.row_shape)
-    known = {task.anchor.output: Local(nest.type.dtype, 1)}
+    known = {task.anchor.output: Local(nest.type.dtype.compute, 1)}
     epilogue = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
     outer_taps = math.prod(window.slides[axis].kernel for axis in nest.outer_axes)
     for columns in even_sizes(nest.width, (1, 2, 4, 7, 8, 14)):
@@ -120,7 +120,7 @@ def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
 
 def _tile(kernel: Kernel, nest: _Nest, positions: list[Position], lanes: int) -> None:
     window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
-    totals = [kernel.local(Const(window.start, nest.type.dtype), lanes) for _ in positions]
+    totals = [kernel.local(Const(window.start, nest.type.dtype.compute), lanes) for _ in positions]
     outer = {axis: window.slides[axis] for axis in nest.outer_axes}
     outer_kernel = [each.kernel for each in outer.values()]
     unrolled = slide.kernel if slide.kernel <= _UNROLLED_TAPS else 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping
 
 from stages.create import compound
@@ -25,6 +26,19 @@ def _variadic(op: str) -> Converter:
 def _cast(call: Call) -> str:
     call.attr("saturate", 1), call.attr("round_mode", "")  # these concern only 8-bit floats
     return call.emit.cast(call.input(), dtype_of(call.attr("to"), f"the result of {call.label}"))
+
+
+def _cast_like(call: Call) -> str:
+    call.attr("saturate", 1), call.attr("round_mode", "")
+    return call.emit.cast(call.input(), call.emit.type(call.input(1)).dtype)
+
+
+def _is_inf(call: Call) -> str:
+    emit, x = call.emit, call.input()
+    negative, positive = call.attr("detect_negative", 1), call.attr("detect_positive", 1)
+    if negative and positive:
+        return emit("is_inf", x)
+    return emit("equal", x, emit.scalar(math.inf if positive else -math.inf if negative else math.nan, x))
 
 
 def _pow(call: Call) -> str:
@@ -69,6 +83,18 @@ CONVERTERS: Mapping[str, Converter] = {
     "Dropout": _dropout,
     **{name: _unary(name.lower()) for name in ("Neg", "Abs", "Relu", "Sqrt", "Exp", "Log", "Tanh", "Sigmoid")},
     **{name: _binary(name.lower()) for name in ("Add", "Sub", "Mul", "Div")},
+    **{name: _unary(name.lower()) for name in ("Floor", "Ceil", "Round", "Sign", "Reciprocal")},
+    **{name: _binary(name.lower()) for name in ("Equal", "Less", "Greater")},
+    **{kind + name: _binary(f"bitwise_{name.lower()}") for kind in ("", "Bitwise") for name in ("And", "Or", "Xor")},
+    "Not": _unary("bitwise_not"),
+    "BitwiseNot": _unary("bitwise_not"),
+    "LessOrEqual": _binary("less_equal"),
+    "GreaterOrEqual": _binary("greater_equal"),
+    "IsNaN": _unary("is_nan"),
+    "IsInf": _is_inf,
+    "Where": lambda call: call.emit("select", call.input(0), call.input(1), call.input(2)),
+    "Mod": lambda call: _binary("rem" if call.attr("fmod", 0) else "mod")(call),
+    "CastLike": _cast_like,
     "Sum": _variadic("add"),
     "Max": _variadic("maximum"),
     "Min": _variadic("minimum"),

@@ -44,7 +44,7 @@ class Problem:
         self.task, self.anchor, self.form, self.target = task, anchor, form, target
         self.fused = Fused(task)
         self.lhs, self.rhs = anchor.inputs
-        self.dtype = task.graph.types[anchor.output].dtype
+        self.dtype = task.graph.types[anchor.output].dtype.compute
         self.lanes = min(target.lanes(self.dtype), form.n)
         self.batch, self.m, self.k = math.prod(form.batch), math.prod(form.m), math.prod(form.k)
         *outer, self.inner = form.k

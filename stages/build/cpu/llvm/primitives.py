@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
-from stages.build.cpu.llvm.writer import Type, Value, Writer, constant
+from stages.build.cpu.llvm.writer import Type, Value, Writer, constant, phi
 from stages.ir.dtypes import DType
 from stages.ir.expr import Primitive as P
 
@@ -15,6 +16,7 @@ _BINARY = {
     P.MUL: ("fmul", "mul", "mul"),
     P.AND: ("", "and", "and"),
     P.OR: ("", "or", "or"),
+    P.XOR: ("", "xor", "xor"),
     P.SHL: ("", "shl", "shl"),
     P.SHR: ("", "ashr", "lshr"),
 }
@@ -24,7 +26,15 @@ _COMPARISONS = {
     P.EQ: ("fcmp oeq", "icmp eq", "icmp eq"),
     P.NE: ("fcmp une", "icmp ne", "icmp ne"),
 }
-_FLOAT_INTRINSICS = {P.FMA: "fmuladd", P.ABS: "fabs", P.SQRT: "sqrt", P.ROUND: "roundeven"}
+_FLOAT_INTRINSICS = {
+    P.FMA: "fmuladd",
+    P.ABS: "fabs",
+    P.SQRT: "sqrt",
+    P.ROUND: "roundeven",
+    P.FLOOR: "floor",
+    P.CEIL: "ceil",
+    P.TRUNC: "trunc",
+}
 
 
 def primitive(out: Writer, which: P, arguments: Sequence[Value], source: DType, result: DType) -> Value:
@@ -46,6 +56,12 @@ def primitive(out: Writer, which: P, arguments: Sequence[Value], source: DType, 
             return out.convert("bitcast", x, Type.of(result).element)
         case P.DIV:
             return out.binary("fdiv", *arguments) if source.is_float else _divide(out, x, arguments[1], source)
+        case P.REM:
+            return (_float_remainder if source.is_float else _remainder)(out, x, arguments[1], source)
+        case P.POPCOUNT:
+            return out.intrinsic("ctpop", x)
+        case P.LEADING_ZEROS:
+            return out.intrinsic("ctlz", x, constant(False, Type("i1")))
         case P.NEG:
             return out.pure(x.type, f"fneg {x}") if source.is_float else out.binary("sub", constant(0, x.type), x)
         case P.ABS:
@@ -66,9 +82,46 @@ def _divide(out: Writer, a: Value, b: Value, dtype: DType) -> Value:
     return out.select(by_zero, zero, out.select(negates, out.binary("sub", zero, a), quotient))
 
 
+def _remainder(out: Writer, a: Value, b: Value, dtype: DType) -> Value:
+    """The divisors that could trap are replaced by 1, which leaves 0."""
+    traps = out.compare("icmp eq", b, constant(0, b.type))
+    if dtype.is_signed:
+        traps = out.binary("or", traps, out.compare("icmp eq", b, constant(-1, b.type)))
+    return out.binary("srem" if dtype.is_signed else "urem", a, out.select(traps, constant(1, b.type), b))
+
+
+def _float_remainder(out: Writer, a: Value, b: Value, dtype: DType) -> Value:
+    """Long division in all lanes at once, since `frem` calls libm for each. Every subtraction is exact."""
+    size, divisor = out.intrinsic("fabs", a), out.intrinsic("fabs", b)
+    zero, infinity = constant(0, a.type), constant(math.inf, a.type)
+    defined = out.binary("and", out.compare("fcmp olt", size, infinity), out.compare("fcmp ogt", divisor, zero))
+    start = out.select(defined, size, constant(math.nan, a.type))
+
+    def bits(value: Value) -> Value:
+        return out.convert("bitcast", value, f"i{8 * dtype.itemsize}")
+
+    entry, loop, after = out.block, out.name("remainder"), out.name("after")
+    out.do(f"br label %{loop}")
+    out.start(loop)
+    header, rest = len(out.lines), Value(a.type, out.name())
+    # The divisor times the greatest power of two that leaves it no greater than the rest.
+    gap = out.binary("sub", bits(rest), bits(divisor))
+    powers = out.binary("and", gap, constant(-1 / dtype.epsilon, gap.type))
+    step = out.convert("bitcast", out.binary("add", bits(divisor), powers), a.type.element)
+    less = out.select(out.compare("fcmp oge", rest, divisor), out.binary("fsub", rest, step), rest)
+    out.do(f"br {out.any(out.compare('fcmp oge', less, divisor))}, label %{loop}, label %{after}")
+    out.lines.insert(header, f"  {rest.name} = {phi([(start, entry), (less, loop)])}")
+    out.start(after)
+    return out.intrinsic("copysign", less, a)
+
+
 def _cast(out: Writer, x: Value, source: DType, result: DType) -> Value:
     to = Type.of(result, x.type.lanes)
     widens = source is DType.BOOL or source.itemsize < result.itemsize
+    if source is DType.FLOAT16:
+        return out.convert("fpext", out.convert("bitcast", x, "half"), to.element)
+    if result is DType.FLOAT16:
+        return out.convert("bitcast", out.convert("fptrunc", x, "half"), to.element)
     if result is DType.BOOL:
         return out.compare("fcmp une" if source.is_float else "icmp ne", x, constant(0, x.type))
     if source.is_float and result.is_float:

@@ -22,6 +22,7 @@ from stages.build.kernel import (
     statements,
 )
 from stages.ir.expr import Const
+from stages.ir.target import InstructionSet
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,11 @@ def text_of(*modules: Printed) -> str:
     return "\n".join([*(each for module in modules for each in module.definitions), *declarations.values(), ""])
 
 
-def print_module(module: Module, prefix: str) -> Printed:
-    kernels = {f"{prefix}_{number}": _Printer(module, kernel) for number, kernel in enumerate(module.kernels)}
-    packers = {f"{prefix}_pack{number}": _Printer(module, each.kernel) for number, each in enumerate(module.packers)}
+def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
+    kernels = {f"{prefix}_{number}": _Printer(module, kernel, isa) for number, kernel in enumerate(module.kernels)}
+    packers = {
+        f"{prefix}_pack{number}": _Printer(module, each.kernel, isa) for number, each in enumerate(module.packers)
+    }
     # Without these LLVM splits 512-bit vectors in two.
     attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
     sections = []
@@ -60,10 +63,10 @@ def print_module(module: Module, prefix: str) -> Printed:
 
 
 class _Printer:
-    def __init__(self, module: Module, kernel: Kernel) -> None:
+    def __init__(self, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
         self.out = out = Writer()
         written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
-        self.values = Values(out, module, written)
+        self.values = Values(out, module, written, isa)
         out.do("%status = alloca i32")
         out.do("store i32 0, ptr %status")
         self._block(kernel.body)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from stages.build.cpu.llvm.halves import lowered_cast
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import (
     I32,
@@ -20,20 +21,21 @@ from stages.build.cpu.llvm.writer import (
 )
 from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
 from stages.ir.dtypes import DType
-from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded, IndexValue
+from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, Var, greatest, least
+from stages.ir.target import InstructionSet
 
 
 class Values:
     """Knows what each variable holds at the point that is being written."""
 
-    def __init__(self, out: Writer, module: Module, written: set[Buffer]) -> None:
+    def __init__(self, out: Writer, module: Module, written: set[Buffer], isa: InstructionSet) -> None:
         self.out = out
         self.vars: dict[Atom, Value] = {}
         self.locals: dict[Local, Value] = {}
         self.used: set[Buffer] = set()
         self.prologue: list[str] = []  # fetches the address of each buffer that is used
-        self._module, self._written = module, written
+        self._module, self._written, self._isa = module, written, isa
         self._mask: Value | None = None  # the lanes that may touch memory
         self._done: dict[Expr, Value] = {}
 
@@ -56,6 +58,10 @@ class Values:
 
     def _write(self, expr: Expr) -> Value:
         match expr:
+            case Call(primitive=Primitive.CAST, arguments=(x,)) if steps := lowered_cast(
+                x, expr.dtype, self._isa.converts_float16
+            ):
+                return self.expr(steps)
             case Call():
                 arguments = [self.out.broadcast(self._done[argument], expr.lanes) for argument in expr.arguments]
                 return primitive(self.out, expr.primitive, arguments, expr.arguments[-1].dtype, expr.dtype)
@@ -63,6 +69,8 @@ class Values:
                 return self._load(expr.buffer, expr.index)
             case Local():
                 return self.locals[expr]
+            case Const() if expr.dtype.is_half:
+                return self.expr(Const(expr.value, expr.dtype.compute).cast(expr.dtype))
             case Const():
                 return constant(expr.value, Type.of(expr.dtype))
             case IndexValue():
@@ -117,9 +125,7 @@ class Values:
         failed = self._negated(ok)
         if self._mask:
             failed = out.binary("and", out.broadcast(failed, self._mask.type.lanes), self._mask)
-        if failed.type.lanes > 1:
-            failed = out.pure(Type("i1"), out.call(Type("i1"), f"llvm.vector.reduce.or.{failed.type.suffix}", failed))
-        status = out.select(failed, constant(expr.status, I32), out.fresh(I32, "load i32, ptr %status"))
+        status = out.select(out.any(failed), constant(expr.status, I32), out.fresh(I32, "load i32, ptr %status"))
         out.do(f"store {status}, ptr %status")
         return out.select(ok, value, constant(0, value.type))
 

@@ -134,6 +134,11 @@ class Writer:
         type = arguments[0].type
         return self.pure(type, self.call(type, f"llvm.{name}.{type.suffix}", *arguments))
 
+    def any(self, mask: Value) -> Value:
+        if mask.type.lanes == 1:
+            return mask
+        return self.pure(Type("i1"), self.call(Type("i1"), f"llvm.vector.reduce.or.{mask.type.suffix}", mask))
+
     def broadcast(self, value: Value, lanes: int) -> Value:
         if value.type.lanes == lanes:
             return value
