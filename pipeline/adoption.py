@@ -79,9 +79,11 @@ async def adopt(
     except JobError:
         raise
     except (WorkerError, PipelineError) as error:
-        verdict = Confirmation(
-            False, f"the whole model could not be run: {error}", digests_of(standing.functions), None, None
-        )
+        # Nothing was confirmed, so only the very code that an earlier run adopted may stand.
+        earlier = {key: each.digest for key, each in last.schedules.items()} if last else {}
+        kept = standing if digests_of(standing.functions) == earlier else defaults
+        reason = f"the whole model could not be run: {error}"
+        verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
 
     def adopted_as(key: str) -> Adopted:
         source = next(each for each in reversed(sets) if each.functions[key].digest == verdict.digests[key])

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import importlib.metadata
 import math
-import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -34,7 +33,7 @@ from stages.run.arrays import some_inputs
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from store.errors import JobError, PipelineError
 from store.events import Event, RunFinished, RunStarted, TaskDefined
-from store.format import LogPath
+from store.format import LogPath, require_path
 from store.reader import replay
 from store.state import State
 from store.writer import LogWriter
@@ -71,8 +70,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         self._settings = Settings(budget, trials, rounds, scheduler, repeat, seed, timeout)
         self._target = Target.parse(target, threads)
         self._target.require_runnable()
-        if not isinstance(log, str | os.PathLike):
-            raise PipelineError(f"log must be a path, not {log!r}.")
+        require_path(log)
         self._model, self._shapes, self._dims, self._inputs = model, shapes, dims, inputs or {}
         self._log = log
         self._journal: Journal | None = None

@@ -28,6 +28,11 @@ def label(path: LogPath) -> str:
     return json.dumps(os.fspath(path), ensure_ascii=False)
 
 
+def require_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise LogError(f"log must be a path, not {path!r}.")
+
+
 def creation_script() -> str:
     schema = resources.files(__package__).joinpath("schema.sql").read_text()
     return f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {schema} COMMIT;"

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import sqlite3
+import stat
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from store.errors import LogError
 from store.events import Event
-from store.format import APPLICATION_ID, SELECT, LogPath, from_row, label, require_version
+from store.format import APPLICATION_ID, SELECT, LogPath, from_row, label, require_path, require_version
 from store.state import State, fold
 
 _PAGE = 4096  # events; between pages no connection is open, so a slow reader holds nothing up
@@ -18,10 +19,18 @@ _PAGE = 4096  # events; between pages no connection is open, so a slow reader ho
 
 @contextlib.contextmanager
 def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
+    require_path(path)
     file = Path(path)
-    if not file.is_file():
-        problem = "is not a file" if file.exists() else "does not exist"
-        raise LogError(f"the log {label(path)} {problem}. Name one that `run` has written.")
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        raise LogError(f"the log {label(path)} does not exist. Name one that `run` has written.") from None
+    except OSError as error:
+        raise LogError(f"cannot read the log {label(path)}: {error.strerror}. Name another file.") from None
+    if not stat.S_ISREG(status.st_mode):
+        raise LogError(f"the log {label(path)} is not a file. Name one that `run` has written.")
+    if status.st_size == 1:  # SQLite would take it for empty, and write over it
+        raise LogError(f"cannot read the log {label(path)}: file is not a database. Name another file.")
     try:
         with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as connection:
             yield connection

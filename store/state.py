@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from store.errors import LogError
 from store.events import (
     Adoption,
     Choice,
@@ -141,7 +142,7 @@ class State:
             task = self.tasks.setdefault((event.task, event.target), TaskState(event))
             task.defined = max(task.defined, event, key=lambda each: each.order)
         elif isinstance(event, Trial | Retime):
-            self.tasks[event.task, event.target]._measured(event)
+            self._task(event)._measured(event)
         elif isinstance(event, Adoption):
             self.adoptions[event.identity] = event
         # A reader that asks only for some tasks does not see other models' runs start.
@@ -167,6 +168,8 @@ class State:
                         run.broken_defaults.add(event.task)
 
     def _task(self, event: TaskEvent) -> TaskState:
+        if (event.task, event.target) not in self.tasks:
+            raise LogError(f"event {event.seq} is about a task that the log does not define. Use another log.")
         return self.tasks[event.task, event.target]
 
     def adoption(self, model: str, target: str) -> Adoption | None:

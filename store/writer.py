@@ -18,7 +18,7 @@ import msgspec
 
 from store.errors import JobError, LogError
 from store.events import Event
-from store.format import INSERT, LogPath, creation_script, label, to_row
+from store.format import INSERT, LogPath, creation_script, label, require_path, to_row
 from store.reader import has_schema
 
 
@@ -35,6 +35,7 @@ class LogWriter:
     @contextlib.asynccontextmanager
     async def open(path: LogPath) -> AsyncIterator[LogWriter]:
         """Create the log or continue it. A file that is anything else is left as it was."""
+        require_path(path)
         file = Path(os.path.realpath(path))
         with _exclusively(file, path):
             exists = file.exists() and await anyio.to_thread.run_sync(has_schema, path)
@@ -103,7 +104,7 @@ async def _close(connection: aiosqlite.Connection) -> None:
 @contextlib.contextmanager
 def _exclusively(file: Path, path: LogPath) -> Iterator[None]:
     """The lock is on a file of its own: closing a second descriptor of the log would drop SQLite's locks."""
-    if file.is_dir():
+    if os.path.isdir(file):
         raise LogError(f"the log {label(path)} is a folder. Name a file.")
     lock = file.with_name(f"{file.name}.lock")
     while True:

@@ -90,7 +90,12 @@ def command(
         print_json({"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results})
     else:
         rows = [
-            (name, ms(each["ms"]), f"{each['ratio']:.3f}", f"{each['difference']:.1e}")
+            (
+                name,
+                ms(each["ms"]),
+                f"{each['ratio']:.3f}",
+                "not finite" if (gap := each["difference"]) is None else f"{gap:.1e}",
+            )
             for name, each in results.items()
         ]
         print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
@@ -120,7 +125,14 @@ def _alternate(engines: Mapping[str, Engine], blocks: int) -> dict[str, list[flo
     return times
 
 
-def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float:
-    """The largest in any output, relative to that output's largest value."""
-    pairs = [(array.astype(np.float64), theirs[name].astype(np.float64)) for name, array in ours.items()]
-    return float(np.max([np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1) for a, b in pairs]))
+def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float | None:
+    """The largest in any output, relative to its largest finite value. None if a NaN or an infinity differs."""
+    largest = 0.0
+    for name, array in ours.items():
+        a, b = array.astype(np.float64), theirs[name].astype(np.float64)
+        finite = np.isfinite(a) & np.isfinite(b)
+        if not np.array_equal(a[~finite], b[~finite], equal_nan=True):
+            return None
+        a, b = a[finite], b[finite]
+        largest = max(largest, float(np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1)))
+    return largest

@@ -67,7 +67,7 @@ def command(
 
 def _save(path: Path, arrays: Mapping[str, Array]) -> None:
     """As `numpy.savez` does, but under any names, and replacing the file only when it is whole."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial = Path(f"{path}.{os.getpid()}.partial")
     try:
         try:
             with zipfile.ZipFile(partial, "w") as archive:

@@ -15,6 +15,8 @@ from rich.text import Text
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
+_UNLIMITED = 1000  # columns
+
 
 def configure_logging() -> None:
     structlog.configure(
@@ -54,8 +56,19 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     return result
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    console = Console(width=None if sys.stdout.isatty() else 1000)
-    with console.capture() as captured:
-        console.print(table(columns, rows))
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+def print_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """In a terminal that is too narrow for a last column `schedule`, each schedule goes under its row."""
+    lines = _lines(columns, rows, Console(width=_UNLIMITED))
+    terminal = Console()
+    if sys.stdout.isatty() and max(map(len, lines)) > terminal.width:
+        if columns[-1] == "schedule":
+            title, *rest = _lines(columns[:-1], [row[:-1] for row in rows], terminal)
+            lines = [title, *(f"{line}\n  {printable(str(row[-1]))}" for line, row in zip(rest, rows, strict=False))]
+        else:
+            lines = _lines(columns, rows, terminal)
+    click.echo("\n".join(lines))
+
+
+def _lines(columns: Sequence[str], rows: Sequence[Sequence[object]], console: Console) -> list[str]:
+    lines = console.render_lines(table(columns, rows), pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]

@@ -7,6 +7,7 @@ import time
 import anyio
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
@@ -66,8 +67,8 @@ def _picture(state: State, run: RunState, seconds: float) -> RenderableType:
     default, best = _model_ms(state, run)
     return Group(
         Text(f"Tuning {printable(started.name)} for {started.target}", style="bold"),
-        ProgressBar(total=1, completed=min(done, 1), width=60),
-        Text(f"  {left}, {run.trials} trials; tasks measured so far: {ms(default)} -> {ms(best)} ms\n"),
+        Padding(ProgressBar(total=1, completed=min(done, 1), width=60)),  # a bare bar does not end its line
+        Text(f"{left}, {run.trials} trials; measured tasks: {ms(default)} -> {ms(best)} ms\n"),
         table(["task", ">count", ">trials", ">default ms", ">best ms"], rows[:_TASKS_SHOWN]),
     )
 

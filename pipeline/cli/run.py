@@ -48,13 +48,15 @@ _STOPPED = {
 @json_option
 def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
     """Tune MODEL, or go on tuning it. MODEL is an ONNX file, or by default the built-in resnet18."""
-    tuner = Tuner(model, inputs=read_inputs(inputs), **settings)
+    given = read_inputs(inputs)
+    settings["shapes"] = {name: array.shape for name, array in given.items()} | settings["shapes"]
+    tuner = Tuner(model, inputs=given, **settings)
     caught = anyio.run(_tune, tuner)
     result = tuner.result
     if as_json:
         print_json(result.to_json())
     else:
-        _summarise(result, settings["log"])
+        _summarise(result, printable(settings["log"]))
     return 128 + caught if caught else 0 if result.default_ms is not None else 1
 
 

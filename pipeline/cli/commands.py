@@ -1,0 +1,69 @@
+"""The commands as one group, and the exit status for each way in which one can end."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from pipeline.cli import bench, events, infer, inspect, replay, run, show
+from pipeline.cli.output import complain, configure_logging
+from store.errors import JobError, PipelineError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Caught here, since click would make a closed pipe look like a failed job."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            _drop_unwritten_output()
+            return 128 + signal.SIGPIPE
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="tuneline")
+def tuneline() -> None:
+    """Compile a neural network to machine code, and tune that code for this machine."""
+
+
+for _module in (run, replay, events, inspect, show, infer, bench):
+    tuneline.add_command(_module.command)
+
+
+def execute() -> int:
+    configure_logging()
+    warnings.showwarning = lambda message, *args, **kwargs: complain(str(message), "warning")
+    try:
+        return int(tuneline.main(standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        advice = f"\nSee `{error.ctx.command_path} --help`." if error.ctx else ""
+        complain(error.format_message() + advice)
+        return 2
+    except PipelineError as error:
+        complain(str(error))
+        return 1 if isinstance(error, JobError) else 2
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except MemoryError:
+        complain("there is not enough memory. Use smaller shapes or more memory.")
+        return 1
+    except OSError as error:
+        complain(f"{error if error.filename else error.strerror or error}.")
+        _drop_unwritten_output()
+        return 1
+
+
+def _drop_unwritten_output() -> None:
+    """Or the interpreter tries again as it exits, and fails aloud."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
