@@ -1,0 +1,35 @@
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+import pytest
+
+import pipeline
+from tests.small_models import perceptron, saved
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Path
+    log: Path
+    result: pipeline.TuningResult
+
+
+@pytest.fixture(scope="session")
+def tuned(tmp_path_factory):
+    """The perceptron after a short run on one thread. Tests only read these files."""
+    folder = tmp_path_factory.mktemp("tuned")
+    model, log = saved(perceptron(), folder / "small.onnx"), folder / "tuning.db"
+    return Tuned(model, log, anyio.run(lambda: pipeline.tune(model, log=log, threads=1, trials=13, timeout=60)))
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "tuning.db"
+
+
+@pytest.fixture
+def copied_log(tuned, log):
+    shutil.copy(tuned.log, log)
+    return log

@@ -1,0 +1,44 @@
+import numpy as np
+
+from pipeline import NetBuilder
+from pipeline.confirmation import confirm, digests_of
+from stages.create import plan_of
+from tests import faults
+from tests.faults import MARK, SIZE
+
+builder = NetBuilder()
+x = builder.input("x", (SIZE,))
+PLAN = plan_of(builder.build({"a": builder.relu(x), "b": builder.neg(x)}))
+
+
+def functions(*makers):
+    return {key: make(task, None) for (key, task), make in zip(PLAN.tasks.items(), makers, strict=True)}
+
+
+def confirmed(defaults, standing, proposed):
+    return confirm(PLAN, 1, defaults, standing, proposed, 0, {"x": np.full(SIZE, MARK, np.float32)})
+
+
+SLOW, FAST = functions(faults.slow, faults.slow), functions(faults.sound, faults.sound)
+
+
+def test_a_kernel_that_loses_in_the_model_is_dropped_and_one_that_wins_is_kept():
+    verdict = confirmed(SLOW, SLOW, functions(faults.slower_in_the_model, faults.sound))
+    assert (verdict.adopted, verdict.digests) == (True, digests_of(functions(faults.slow, faults.sound)))
+    assert verdict.tuned_ms < verdict.default_ms
+
+
+def test_the_last_adoption_stays_when_the_new_schedules_are_slower():
+    assert confirmed(SLOW, FAST, SLOW).digests == digests_of(FAST)
+
+
+def test_a_last_adoption_that_has_become_slower_than_the_defaults_is_given_up():
+    verdict = confirmed(FAST, SLOW, SLOW)
+    assert (verdict.adopted, verdict.digests, verdict.tuned_ms) == (False, digests_of(FAST), verdict.default_ms)
+    assert "slower" in verdict.reason
+
+
+def test_a_faster_model_with_other_outputs_is_refused():
+    verdict = confirmed(SLOW, SLOW, functions(faults.wrong_in_the_model, faults.sound))
+    assert (verdict.adopted, verdict.digests) == (False, digests_of(SLOW))
+    assert "disagrees" in verdict.reason

@@ -1,0 +1,63 @@
+import warnings
+
+import numpy as np
+import pytest
+
+import pipeline
+from pipeline import LogError, PipelineError, TuningWarning
+from stages.build import space_of
+from stages.ir.schedule import Schedule
+from tests.faults import TARGET, default_of, earlier_victory, only_task, relu_model
+from tests.history import write
+from tests.small_models import perceptron, perceptron_output
+
+
+@pytest.mark.parametrize("model", [perceptron(), perceptron(prefix="renamed/", seed=1)], ids=["same", "exported again"])
+def test_compile_uses_what_the_run_adopted_whatever_the_names_and_weights(tuned, model):
+    with warnings.catch_warnings(action="error"):
+        compiled = pipeline.compile(model, log=tuned.log, threads=1, strict=True)
+    assert compiled.schedules == {task.key: task.adopted for task in tuned.result.tasks}
+    assert compiled.tuning["adopted"] == 2
+    x = np.random.default_rng(0).random((8, 96), np.float32)
+    (y,) = compiled.run({model.graph.input[0].name: x}).values()
+    np.testing.assert_allclose(y, perceptron_output(model, x), atol=1e-5)
+
+
+@pytest.mark.parametrize(("batch", "threads", "why"), [(8, 2, "tuned only for .*/1t"), (5, 1, "in this shape")])
+def test_a_log_for_another_thread_count_or_batch_size_gives_one_warning_or_if_strict_an_error(
+    tuned, batch, threads, why
+):
+    with pytest.warns(TuningWarning, match=f"2 of 2 tasks.*{why}") as caught:
+        compiled = pipeline.compile(perceptron(batch), log=tuned.log, threads=threads)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert compiled.tuning["adopted"] == 0
+    with pytest.raises(PipelineError, match=why):
+        pipeline.compile(perceptron(batch), log=tuned.log, threads=threads, strict=True)
+
+
+def test_no_log_means_the_defaults_without_a_warning_unless_strict():
+    with warnings.catch_warnings(action="error"):
+        assert pipeline.compile(relu_model()).tuning["default"] == 1
+    with pytest.raises(PipelineError, match="no log"):
+        pipeline.compile(relu_model(), strict=True)
+
+
+def test_a_missing_log_is_an_error(log):
+    with pytest.raises(LogError, match="does not exist"):
+        pipeline.compile(relu_model(), log=log)
+
+
+@pytest.mark.parametrize(("events", "why"), [(3, "not confirmed"), (4, "another release's code")])
+async def test_an_incumbent_is_used_with_a_warning_where_no_adoption_covers_its_code(log, events, why):
+    _, incumbent, *_ = space_of(only_task(relu_model()), TARGET)
+    await write(log, earlier_victory(relu_model(), incumbent, "older code")[:events])
+    with pytest.warns(TuningWarning, match=why):
+        compiled = pipeline.compile(relu_model(), log=log, threads=1)
+    assert (list(compiled.schedules.values()), compiled.tuning["incumbent"]) == ([incumbent], 1)
+
+
+async def test_a_schedule_that_no_longer_parses_is_skipped_with_a_warning(log):
+    await write(log, earlier_victory(relu_model(), Schedule.of("gone", size=3), "older code"))
+    with pytest.warns(TuningWarning, match="does not have"):
+        compiled = pipeline.compile(relu_model(), log=log, threads=1)
+    assert list(compiled.schedules.values()) == [default_of(only_task(relu_model()))]

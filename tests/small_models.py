@@ -1,0 +1,39 @@
+"""Models that tune in a moment."""
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def _model(nodes, inputs, outputs, weights=()):
+    def infos(shapes):
+        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()]
+
+    graph = helper.make_graph(nodes, "small", infos(inputs), infos(outputs), list(weights))
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+def perceptron(batch=8, prefix="", seed=0):
+    """Two tasks, the first of them used twice."""
+    random, names = np.random.default_rng(seed), [prefix + name for name in "xabcdy"]
+    x, a, b, c, d, y = names
+    shapes = {f"{prefix}w0": (96, 96), f"{prefix}w1": (96, 96), f"{prefix}w2": (96, 80)}
+    weights = [numpy_helper.from_array(random.normal(0, 0.1, s).astype("f4"), name) for name, s in shapes.items()]
+    w0, w1, w2 = shapes
+    steps = [("MatMul", [x, w0], a), ("Relu", [a], b), ("MatMul", [b, w1], c), ("Relu", [c], d), ("MatMul", [d, w2], y)]
+    nodes = [helper.make_node(op, inputs, [output]) for op, inputs, output in steps]
+    return _model(nodes, {x: (batch, 96)}, {y: (batch, 80)}, weights)
+
+
+def perceptron_output(model, x):
+    w0, w1, w2 = map(numpy_helper.to_array, model.graph.initializer)
+    return np.maximum(np.maximum(x @ w0, 0) @ w1, 0) @ w2
+
+
+def one_operator(op, shape=(4, 4)):
+    return _model([helper.make_node(op, ["x"], ["y"])], {"x": shape}, {"y": shape})
+
+
+def saved(model, path):
+    onnx.save(model, path)
+    return path

@@ -1,0 +1,70 @@
+import anyio
+import pytest
+
+from stages.ir.messages import Candidate, Failed, Passed
+from stages.ir.schedule import Schedule
+from stages.record import record
+from tests.faults import TARGET, only_task, relu_model
+
+NEW, INCUMBENT, DEFAULT = (Schedule.of(name) for name in ("new", "incumbent", "default"))
+
+
+def candidate(schedule=NEW, retime=False):
+    return Candidate(only_task(relu_model()), TARGET, schedule, INCUMBENT, 0.8, DEFAULT, retime)
+
+
+def passed(candidate, *samples):
+    return Passed(candidate, tuple(each.template for each in candidate.schedules), samples, 0.1)
+
+
+async def recorded(message):
+    (send, inbox), (outbox, events) = anyio.create_memory_object_stream(1), anyio.create_memory_object_stream(1)
+    with send:
+        send.send_nowait(message)
+    await record(inbox, outbox)
+    with events:
+        (event,) = [each async for each in events]
+    return event
+
+
+async def test_a_trial_s_ratio_is_paired_so_noise_that_hits_both_cancels():
+    event = await recorded(passed(candidate(), (1, 10, 3), (2, 20, 1)))
+    assert (event.kind, event.outcome, event.ms, event.ratio, event.score) == ("trial", "ok", 3, 0.5, 0.4)
+    assert (event.digest, event.samples_ms) == ("new", [1, 10, 3])
+    assert (event.incumbent_digest, event.incumbent_samples_ms) == ("incumbent", [2, 20, 1])
+
+
+@pytest.mark.parametrize("outcome", ["wrong", "build_failed", "crashed", "timed_out"])
+async def test_a_failure_has_a_reason_and_no_time(outcome):
+    event = await recorded(Failed(candidate(), outcome, "why"))
+    assert (event.outcome, event.reason) == (outcome, "why")
+    assert event.ms is event.samples_ms is event.ratio is event.score is None
+
+
+@pytest.mark.parametrize(
+    ("new", "incumbent", "winner"),
+    [
+        ([0.7] * 16, [0.8] * 16, NEW),
+        ([0.9] * 16, [0.8] * 16, INCUMBENT),
+        ([0.797] * 16, [0.8] * 16, INCUMBENT),
+        ([0.5] * 9 + [0.9] * 7, [0.8] * 16, INCUMBENT),
+        ([1.1] * 16, [1.3] * 16, DEFAULT),
+        ([0.9] * 16, [1.3] * 16, NEW),
+    ],
+    ids=["faster", "slower", "within the margin", "in too few pairs", "both lose to the default", "beats both"],
+)
+async def test_a_challenger_wins_only_if_clearly_faster_than_incumbent_and_default(new, incumbent, winner):
+    event = await recorded(passed(candidate(retime=True), new, incumbent, [1.0] * 16))
+    assert (event.kind, event.default_ms) == ("retime", 1)
+    assert [timing.schedule for timing in event.timings if timing.won] == [winner.to_json()]
+
+
+@pytest.mark.parametrize(("ms", "won"), [(0.8, True), (1.2, False)])
+async def test_an_incumbent_timed_again_stays_only_if_it_still_beats_the_default(ms, won):
+    event = await recorded(passed(candidate(INCUMBENT, retime=True), [ms] * 16, [1.0] * 16))
+    assert (event.timings[0].won, event.timings[0].score) == (won, ms)
+
+
+async def test_a_challenger_that_fails_has_lost():
+    (timing,) = (await recorded(Failed(candidate(retime=True), "crashed", "why"))).timings
+    assert (timing.won, timing.score) == (False, None)

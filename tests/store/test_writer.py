@@ -1,0 +1,155 @@
+import contextlib
+import os
+import shutil
+import sqlite3
+import time
+
+import anyio
+import pytest
+
+from store import JobError, LogError, LogWriter, read_events, replay
+from store.events import AnyEvent, Choice, Retired, RunFinished
+from tests.history import TARGET, adoption, defined, failure, retime, started, trial, write
+
+EVERY_KIND = [
+    started(),
+    defined(),
+    Choice("a", TARGET, "round_robin", 2, {"a": 1}, 4),
+    trial(1, 0.5, default_ms=2.0),
+    failure(2),
+    retime({1: 0.5, 0: 1.0}, winner=1),
+    Retired("a", TARGET, "exhausted", "all were tried"),
+    adoption(1, 0.5, replaces=("earlier", 7)),
+    RunFinished("model", TARGET, "budget", 2, 1.5),
+]
+
+
+def execute(path, script):
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "log.db"
+
+
+async def test_every_kind_of_event_is_read_back_as_it_was_committed(log):
+    committed = await write(log, EVERY_KIND)
+    assert {type(event) for event in committed} == set(AnyEvent.__args__)
+    assert list(read_events(log)) == committed
+
+
+async def test_a_second_run_continues_seq_and_numbers_its_own_events_from_one(log):
+    first, second = await write(log, EVERY_KIND[:2]), await write(log, EVERY_KIND[:2])
+    assert [(event.seq, event.number) for event in read_events(log)] == [(1, 1), (2, 2), (3, 1), (4, 2)]
+    assert first[0].run != second[0].run
+
+
+async def test_time_goes_forward_when_the_clock_is_set_back(log, monkeypatch):
+    (first,) = await write(log, [started()])
+    monkeypatch.setattr(time, "time", lambda: 1000.0)
+    (second,) = await write(log, [started()])
+    assert second.time > first.time
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE events SET kind = 'other'",
+        "DELETE FROM events",
+        "REPLACE INTO events SELECT seq, 'other', number, time, kind, version, key, target, body FROM events",
+        "REPLACE INTO events SELECT seq + 99, run, number, time, kind, version, key, target, body FROM events",
+    ],
+)
+async def test_the_log_is_append_only(log, statement):
+    committed = await write(log, EVERY_KIND)
+    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        execute(log, statement)
+    assert list(read_events(log)) == committed
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: path.write_text("some notes\n" * 100), "not a database"),
+        (lambda path: path.write_text("x"), "not a database"),
+        (lambda path: execute(path, "CREATE TABLE events (name)"), "another program's database"),
+        (lambda path: execute(path, "PRAGMA application_id = 7"), "another program's database"),
+        (lambda path: execute(path, "PRAGMA application_id = 0x54554E45; PRAGMA user_version = 99"), "Upgrade"),
+    ],
+    ids=["text", "one byte", "foreign tables", "foreign id", "newer"],
+)
+async def test_any_other_file_is_refused_and_left_as_it_was(log, make, message):
+    make(log)
+    before = log.read_bytes()
+    with pytest.raises(LogError, match=message):
+        await write(log, [started()])
+    with pytest.raises(LogError, match=message):
+        replay(log)
+    assert log.read_bytes() == before
+    assert os.listdir(log.parent) == [log.name]
+
+
+@pytest.mark.parametrize("name", [".", "missing/log.db", "n" * 300, "nul\0.db"], ids=["folder", "lost", "long", "nul"])
+async def test_a_path_that_cannot_be_a_log_is_an_error_and_leaves_nothing(tmp_path, name):
+    with pytest.raises(LogError):
+        await write(tmp_path / name, [started()])
+    with pytest.raises(LogError):
+        replay(tmp_path / name)
+    assert not os.listdir(tmp_path)
+
+
+async def test_an_empty_file_becomes_a_log(log):
+    log.touch()
+    assert not list(read_events(log))
+    assert await write(log, [started()]) == list(read_events(log))
+
+
+async def test_a_second_writer_is_told_who_holds_the_log_even_through_a_link(log):
+    link = log.with_name("link.db")
+    link.symlink_to(log)
+    async with LogWriter.open(log) as writer:
+        for path in (log, link):
+            with pytest.raises(LogError, match=f"process {os.getpid()} is tuning"):
+                await write(path, [started()])
+        committed = await writer.append([started()])
+        assert list(read_events(log)) == committed
+    assert len(await write(log, [started()])) == 1
+
+
+async def test_a_closed_log_is_one_file_that_a_copy_holds_whole(log, tmp_path_factory):
+    committed = await write(log, EVERY_KIND)
+    assert os.listdir(log.parent) == [log.name]
+    folder = tmp_path_factory.mktemp("copy")
+    assert list(read_events(shutil.copy(log, folder))) == committed
+    assert os.listdir(folder) == [log.name]
+
+
+@pytest.mark.parametrize("name", ["a b.db", 'it\'s "so".db', "#1?mode=rw%20.db", "调优.db", ":memory:", "file:x.db"])
+async def test_odd_characters_in_a_path_are_just_characters(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert await write(name, EVERY_KIND) == list(read_events(name))
+    assert os.listdir() == [name]
+
+
+async def test_a_cancelled_writer_commits_its_whole_batch_and_closes_the_log(log):
+    with anyio.CancelScope() as scope:
+        async with LogWriter.open(log) as writer:
+            scope.cancel()
+            await writer.append(EVERY_KIND)
+            await anyio.sleep_forever()
+    assert len(list(read_events(log))) == len(EVERY_KIND)
+    assert os.listdir(log.parent) == [log.name]
+
+
+async def test_a_batch_that_cannot_be_written_leaves_none_of_its_events(log):
+    await write(log, [started()])
+    execute(
+        log, "CREATE TRIGGER t BEFORE INSERT ON events WHEN NEW.kind = 'trial' BEGIN SELECT RAISE(ABORT, 'full'); END"
+    )
+    async with LogWriter.open(log) as writer:
+        with pytest.raises(JobError, match="full"):
+            await writer.append([defined(), trial(1)])
+        await writer.append([defined()])
+    assert [(event.seq, event.kind) for event in read_events(log)] == [(1, "run_started"), (2, "task")]
