@@ -28,8 +28,8 @@ def tolerance(graph: Graph) -> float:
 def mismatch(actual: Mapping[str, Array], expected: Mapping[str, Array], tolerance: float) -> str | None:
     """What is wrong with `actual`, or None.
 
-    Floats may be off by `tolerance` times the largest finite expected value. Everything else must be equal,
-    which includes where the NaNs and infinities are.
+    Floats may be off by `tolerance` times the largest finite expected value, or by a denormal, since kernels flush
+    those to zero. Everything else must be equal, which includes where the NaNs and infinities are.
     """
     for name, truth in expected.items():
         result = actual[name]
@@ -49,11 +49,16 @@ def _wrong(result: Array, truth: Array, tolerance: float) -> Array:
     if result.dtype.kind != "f":
         # A bool as its byte, because poison is neither true nor false.
         return np.asarray((result.view(np.uint8) if result.dtype.kind == "b" else result) != truth)
+    limits = np.finfo(result.dtype)
+
+    def within(largest: float) -> Array:
+        return np.asarray(np.abs(result - truth) <= max(tolerance * largest, float(limits.tiny)))
+
     with np.errstate(all="ignore"):
         largest = max(truth.max(initial=0), -truth.min(initial=0))
-        if largest <= np.finfo(result.dtype).max:
-            return np.asarray(~(np.abs(result - truth) <= tolerance * largest))
+        if largest <= limits.max:
+            return np.asarray(~within(largest))
         rounded = truth.astype(result.dtype)
         finite = np.isfinite(rounded)
-        close = np.abs(result - truth) <= tolerance * np.abs(truth).max(initial=0, where=finite)
+        close = within(np.abs(truth).max(initial=0, where=finite))
         return np.asarray(~np.where(finite, close, (result == rounded) | (np.isnan(result) & np.isnan(truth))))

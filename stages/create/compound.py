@@ -53,6 +53,8 @@ def reshape(emit: GraphBuilder, x: str, shape: Sequence[int]) -> str:
 def flatten(emit: GraphBuilder, x: str, axis: int) -> str:
     """A matrix, with the axes before `axis` as its rows."""
     shape = emit.type(x).shape
+    if abs(axis) > len(shape):
+        raise PipelineError(f"{emit.origin or 'flatten'} cannot take {emit.type(x)}: axis {axis} is out of range.")
     return emit.reshape(x, (math.prod(shape[:axis]), math.prod(shape[axis:])))
 
 

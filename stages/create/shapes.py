@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import operator
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
-from stages.ir.graph import Shape, quoted
+from stages.ir.graph import Shape, quoted, shape_of
 from store.errors import PipelineError
 
 # A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
@@ -21,8 +20,8 @@ def bind_shapes(
     symbols = dict.fromkeys(dim for shape in declared.values() for dim in shape or () if isinstance(dim, str))
     _require_known("input", shapes, declared)
     _require_known("named dimension", dims, symbols)
-    sizes = {name: _sizes([size], f"dimension {quoted(name)}")[0] for name, size in dims.items()}
-    bound = {name: _sizes(shape, f"input {quoted(name)}") for name, shape in shapes.items()}
+    sizes = {name: shape_of([size], f"dimension {quoted(name)}")[0] for name, size in dims.items()}
+    bound = {name: shape_of(shape, f"input {quoted(name)}") for name, shape in shapes.items()}
     for name, shape in bound.items():
         _match(name, declared[name], shape, sizes)
     return {name: bound[name] if name in bound else _fill(name, shape, sizes) for name, shape in declared.items()}
@@ -33,16 +32,6 @@ def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> Non
         if name not in known:
             listed = ", ".join(map(quoted, known)) or "none"
             raise PipelineError(f"the model has no {kind} {quoted(name)}. It has: {listed}.")
-
-
-def _sizes(values: Sequence[int], owner: str) -> Shape:
-    try:
-        sizes = tuple(map(operator.index, values))
-    except TypeError:
-        sizes = (-1,)
-    if min(sizes, default=0) < 0:
-        raise PipelineError(f"the sizes for {owner} must be whole numbers, none below 0, not {values!r}.")
-    return sizes
 
 
 def _spelt(shape: Sequence[int | str | None]) -> str:

@@ -94,6 +94,13 @@ class DType(enum.StrEnum):
             return np.iinfo(self.numpy).min, np.iinfo(self.numpy).max
         return False, True
 
+    def can_hold(self, array: Array) -> bool:
+        """Whether converting `array` to this type leaves no integer to wrap around."""
+        if not self.is_integer or array.dtype == self.numpy or not array.size:
+            return True
+        lo, hi = self.limits
+        return bool(lo <= array.min().item() and array.max().item() <= hi)
+
 
 _MANTISSA_BITS = {DType.FLOAT16: 10, DType.BFLOAT16: 7, DType.FLOAT32: 23, DType.FLOAT64: 52}
 _TOP_EXPONENT = {DType.FLOAT16: 15, DType.BFLOAT16: 127, DType.FLOAT32: 127, DType.FLOAT64: 1023}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from stages.ir.dtypes import Array, DType
+from store.errors import PipelineError
 
 Shape: TypeAlias = tuple[int, ...]
 
@@ -16,6 +18,17 @@ Shape: TypeAlias = tuple[int, ...]
 def quoted(name: str) -> str:
     """A user's name as it appears in a message: in quotes and on one line."""
     return json.dumps(name, ensure_ascii=False)
+
+
+def shape_of(values: Sequence[int], owner: str) -> Shape:
+    """Sizes as a user gave them."""
+    try:
+        sizes = tuple(map(operator.index, values))
+    except TypeError:
+        sizes = (-1,)
+    if min(sizes, default=0) < 0:
+        raise PipelineError(f"the sizes for {owner} must be whole numbers, none below 0, not {values!r}.")
+    return sizes
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 
 from stages.ir import system
 from stages.ir.dtypes import DType
@@ -60,14 +61,12 @@ class Target:
             raise UnsupportedError(f"this release generates no CUDA code. Choose a target from: {choices}.")
         if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
-        if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
-            raise PipelineError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}.")
         if not (isa or _host_instruction_sets()):
             raise UnsupportedError("this processor is too old: Tuneline needs at least SSE4.2.")
         return Target(
             isa=isa or _host_instruction_sets()[0],
             processor=llvm.get_host_cpu_name(),
-            threads=threads or min(system.usable_cores(), MAX_THREADS),
+            threads=thread_count(threads),
             l1_bytes=system.cache_size(1) or 32 << 10,
             l2_bytes=system.cache_size(2) or 512 << 10,
         )
@@ -96,6 +95,15 @@ class Target:
             raise PipelineError(
                 f"this processor cannot run cpu:{self.isa} code. Use the target cpu, or `inspect --code` to read it."
             )
+
+
+def thread_count(threads: int | None) -> int:
+    """The number that a caller asked for, or else one for each usable core."""
+    if threads is None:
+        return min(system.usable_cores(), MAX_THREADS)
+    if not (isinstance(threads, int | np.integer) and 1 <= threads <= MAX_THREADS):
+        raise PipelineError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}.")
+    return int(threads)
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,15 +11,30 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, TensorType
+from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, is_map, reduction_length
 from stages.ir.operators.operator import Domain
 from stages.run.arrays import some_inputs
 
 
+@dataclass(frozen=True)
+class _Beyond:
+    """Values on one side of an edge."""
+
+    edge: float = 0
+    sign: int = 1
+
+    def negated(self) -> _Beyond:
+        return _Beyond(-self.edge, -self.sign)
+
+    def before_adding(self, term: float) -> _Beyond:
+        """A term that leads away from the edge moves nothing, so the values stay of order 1."""
+        return _Beyond(self.edge - term, self.sign) if -math.inf < term * self.sign < 0 else self
+
+
 @dataclass
 class _Use:
-    positive: bool = False
+    beyond: _Beyond | None = None
     below: int | None = None  # an index into so many elements
     terms: int = 1  # a weight in sums of so many products
 
@@ -44,14 +60,36 @@ def _uses(graph: Graph) -> dict[str, _Use]:
             limits = [use.below, result.below if is_map(node) else None]
             if domain is Domain.INDEX:
                 limits[1] = graph.types[node.inputs[0]].shape[node.attrs["axis"]]
-            else:
-                use.positive |= domain is Domain.POSITIVE or result.positive
+            elif domain is Domain.POSITIVE:
+                use.beyond = use.beyond or _Beyond()
+            elif result.beyond:
+                use.beyond = use.beyond or _of_operand(graph, node, number, result.beyond)
             use.below = min((limit for limit in limits if limit is not None), default=None)
             if operator.element:
                 use.terms = max(use.terms, result.terms)
             elif number == 1 and not is_map(node):
                 use.terms = max(use.terms, reduction_length(graph, node))
     return uses
+
+
+def _of_operand(graph: Graph, node: Node, number: int, result: _Beyond) -> _Beyond:
+    """Where an operand must lie for the node's result to lie as demanded."""
+    constant = graph.constants.get(node.inputs[0 if number else -1])
+    other = float(constant.item()) if constant is not None and constant.size == 1 else 0
+    match node.op, number:
+        case "neg", _:
+            return result.negated()
+        case "add", _:
+            return result.before_adding(other)
+        case "sub", 0:
+            return result.before_adding(-other)
+        case "sub", 1:
+            return result.before_adding(other).negated()
+        case "mul" | "div", _ if other < 0:
+            return result.negated()
+        case "mul" | "matmul" | "conv", 1 if constant is None:
+            return _Beyond()  # the first operand carries the sign
+    return result
 
 
 def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
@@ -61,8 +99,11 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
     if use.below is not None:
         return np.asarray(random.integers(0, max(1, int(min(use.below, hi))), type.shape)).astype(type.dtype.numpy)
     if type.dtype.is_integer:
-        return np.asarray(random.integers(1 if use.positive else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
-    values = np.asarray(random.random(type.shape, dtype=np.float32))
+        return np.asarray(random.integers(1 if use.beyond else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
+    values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
     # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
-    values = (values + 0.5) / use.terms if use.positive else (values - 0.5) * (12 / use.terms) ** 0.5
+    if use.beyond:
+        values = use.beyond.edge + use.beyond.sign * (values + 0.5) / use.terms
+    else:
+        values = (values - 0.5) * (12 / use.terms) ** 0.5
     return np.asarray(values).astype(type.dtype.numpy, copy=False)

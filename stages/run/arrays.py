@@ -28,23 +28,24 @@ def require_names(given: Iterable[str], expected: Collection[str], kind: str, *,
         raise PipelineError(f"no array was given for the {kind} {', '.join(map(quoted, missing))}.")
 
 
+def as_array(name: str, value: npt.ArrayLike, expected: TensorType | str) -> Array:
+    try:
+        return np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise PipelineError(f"{quoted(name)} must be an array of {expected}: {error}") from None
+
+
 def readable(name: str, value: npt.ArrayLike, type: TensorType) -> Array:
     """`value` as dense, aligned data of the right type. It is copied only if it is not that already."""
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise PipelineError(f"{quoted(name)} must be an array of {type}: {error}") from None
-    dtype = type.dtype.numpy
+    array, dtype = as_array(name, value, type), type.dtype.numpy
     kinds = "biuf" if type.dtype.is_float else "biu" if type.dtype.is_integer else "b"
     if array.shape != type.shape or (array.dtype != dtype and array.size and array.dtype.kind not in kinds):
         came = f"{array.dtype.name}[{'x'.join(map(str, array.shape))}]"
         raise PipelineError(f"{quoted(name)} must be {type}, and is {came}.")
-    if array.dtype != dtype and type.dtype.is_integer and array.size:
-        lo, hi = type.dtype.limits
-        if int(array.min()) < lo or int(array.max()) > hi:
-            raise PipelineError(f"{quoted(name)} has values that do not fit {type.dtype}.")
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
+    if not type.dtype.can_hold(array):
+        raise PipelineError(f"{quoted(name)} has values that do not fit {type.dtype}.")
     return np.array(array, dtype, order="C")
 
 

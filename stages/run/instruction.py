@@ -10,6 +10,7 @@ import numpy as np
 from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.ir.function import Function, Packing
+from stages.ir.target import thread_count
 from stages.run.arrays import readable, require_names, writable
 from stages.run.native import Calls, address
 from store.errors import PipelineError
@@ -29,7 +30,7 @@ class Instruction:
 
     def run(self, tensors: Mapping[str, Array], threads: int | None = None) -> None:
         """Read and write the named tensors of a Scope, or of any mapping. Parameters are packed on each call."""
-        function, threads = self.function, threads or system.usable_cores()
+        function, threads = self.function, thread_count(threads)
         names = [*self.inputs, *self.outputs]
         require_names([name for name in names if name in tensors], names, "argument")
         inputs = [readable(name, tensors[name], type) for name, type in zip(self.inputs, function.inputs, strict=True)]

@@ -14,6 +14,7 @@ from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.graph import TensorType
+from stages.ir.target import thread_count
 from stages.ir.task import Plan
 from stages.run.arrays import readable, require_names
 from stages.run.instruction import Instruction
@@ -40,7 +41,7 @@ class Program:
         self, plan: Plan, functions: Mapping[str, Function], threads: int, weights: Weights | None = None
     ) -> None:
         graph = plan.graph
-        self.threads = threads
+        self.threads = threads = thread_count(threads)
         self.inputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.inputs}
         self.outputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.outputs}
         self.instructions = tuple(

@@ -8,8 +8,8 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import TensorType, quoted
-from stages.run.arrays import allocate, nearest_first, readable
+from stages.ir.graph import TensorType, quoted, shape_of
+from stages.run.arrays import allocate, as_array, nearest_first, readable
 from store.errors import PipelineError
 
 
@@ -27,13 +27,13 @@ class Scope(Mapping[str, Array]):
         """Add a tensor of zeros."""
         if name in self._tensors:
             raise PipelineError(f"the scope has a tensor {quoted(name)} already. Use `set` to change its data.")
-        self._tensors[name] = allocate(TensorType(tuple(shape), DType.of(dtype)))
+        self._tensors[name] = allocate(TensorType(shape_of(shape, quoted(name)), DType.of(dtype)))
         return self._tensors[name]
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
         """Copy `data` into a tensor, which is declared like it if it is new."""
         if name not in self._tensors:
-            data = np.asarray(data)
+            data = as_array(name, data, "numbers")
             self.declare(name, data.shape, data.dtype)
         np.copyto(self[name], readable(name, data, TensorType.of(self[name])))
 

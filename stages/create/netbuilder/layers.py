@@ -14,7 +14,7 @@ class Layers(Tensors):
 
     def conv(
         self,
-        x: Tensor,
+        x: Value,
         weights: Value,
         bias: Value | None = None,
         *,
@@ -25,12 +25,13 @@ class Layers(Tensors):
     ) -> Tensor:
         """Weights are `(outputs, inputs of a group, *kernel)`. Uneven `pads` list all starts, then all ends."""
         image, filters, *rest = self._names(x, weights, *([] if bias is None else [bias]))
-        attrs = _geometry(x, strides, pads, dilations) | {"groups": whole_numbers([groups], "groups")[0]}
+        attrs = _geometry(self._tensor(image), strides, pads, dilations)
+        attrs["groups"] = whole_numbers([groups], "groups")[0]
         return self._result(compound.conv(self._emit, image, filters, rest[0] if rest else None, **attrs))
 
     def max_pool(
         self,
-        x: Tensor,
+        x: Value,
         kernel: Sizes,
         *,
         strides: Sizes | None = None,
@@ -39,11 +40,12 @@ class Layers(Tensors):
         ceil_mode: bool = False,
     ) -> Tensor:
         """The strides default to the kernel's size."""
+        x = self._operand(x)
         return self._apply("max_pool", x, **_pooling(x, kernel, strides, pads, dilations, ceil_mode))
 
     def average_pool(
         self,
-        x: Tensor,
+        x: Value,
         kernel: Sizes,
         *,
         strides: Sizes | None = None,
@@ -52,11 +54,13 @@ class Layers(Tensors):
         ceil_mode: bool = False,
         count_pads: bool = False,
     ) -> Tensor:
+        x = self._operand(x)
         attrs = _pooling(x, kernel, strides, pads, dilations, ceil_mode)
         return self._apply("average_pool", x, count_pads=bool(count_pads), **attrs)
 
-    def global_average_pool(self, x: Tensor) -> Tensor:
-        return self.reduce_mean(x, range(2, len(x.shape)), keepdims=True)
+    def global_average_pool(self, x: Value) -> Tensor:
+        x = self._operand(x)
+        return self._apply("reduce_mean", x, axes=tuple(range(2, len(x.shape))))
 
 
 def _geometry(x: Tensor, strides: Sizes, pads: Sizes, dilations: Sizes) -> dict[str, Any]:

@@ -45,10 +45,9 @@ class Pointwise(Tensors):
         return self.clip(x, 0, 6)
 
     def clip(self, x: Value, low: Value | None = None, high: Value | None = None) -> Tensor:
-        (name,) = self._names(x)
-        x = self._tensor(name)
+        x = self._operand(x)
         bounds = (None if bound is None else self._names(x, bound)[1] for bound in (low, high))
-        return self._result(compound.clip(self._emit, name, *bounds))
+        return self._result(compound.clip(self._emit, x.name, *bounds))
 
     def add(self, a: Value, b: Value) -> Tensor:
         return self._apply("add", a, b)

@@ -25,7 +25,8 @@ class Reductions(Tensors):
     def reduce_min(self, x: Value, axes: int | Sequence[int] | None = None, keepdims: bool = False) -> Tensor:
         return self._reduce("reduce_min", x, axes, keepdims)
 
-    def softmax(self, x: Tensor, axis: int = -1) -> Tensor:
+    def softmax(self, x: Value, axis: int = -1) -> Tensor:
+        x = self._operand(x)
         return self._apply("softmax", x, axes=(axis_of(axis, x),))
 
     def batch_norm(

@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from stages.create.builder import GraphBuilder
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Shape, TensorType, quoted, shape_of
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError
 
@@ -39,7 +39,11 @@ def whole_numbers(values: Sequence[int], what: str) -> Shape:
 
 
 def per_axis(sizes: Sizes, count: int, what: str) -> Shape:
-    return whole_numbers(sizes if isinstance(sizes, Sequence) else [sizes] * count, what)
+    return whole_numbers(sizes if isinstance(sizes, Sequence) else _listed(sizes, count), what)
+
+
+def _listed(sizes: npt.ArrayLike, count: int) -> list[Any]:
+    return list(np.ravel(sizes).tolist()) * (1 if np.ndim(sizes) else count)
 
 
 class Tensors:
@@ -80,13 +84,14 @@ class Tensors:
             names.append(value.name)
         return names
 
+    def _operand(self, value: Value) -> Tensor:
+        return self._tensor(self._names(value)[0])
+
     def _apply(self, op: str, *values: Value, **attrs: Any) -> Tensor:
         return self._result(self._emit(op, *self._names(*values), **attrs))
 
     def input(self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32") -> Tensor:
-        sizes = whole_numbers(shape, f"the sizes of {quoted(name)}")
-        if min(sizes, default=0) < 0:
-            raise PipelineError(f"the input {quoted(name)} has the shape {sizes}. Sizes cannot be negative.")
+        sizes = shape_of(shape, f"input {quoted(name)}")
         return self._tensor(self._emit.input(name, TensorType(sizes, DType.of(dtype))))
 
     def constant(self, value: npt.ArrayLike, name: str | None = None, dtype: npt.DTypeLike | None = None) -> Tensor:
@@ -94,7 +99,10 @@ class Tensors:
         array = _array(value)
         if dtype is None:
             dtype = np.float32 if array.dtype.kind == "f" and not hasattr(value, "dtype") else array.dtype
-        return self._tensor(self._emit.constant(array.astype(DType.of(dtype).numpy), name))
+        dtype = DType.of(dtype)
+        if not dtype.can_hold(array):
+            raise PipelineError(f"a constant has values that do not fit {dtype}. Use a wider dtype.")
+        return self._tensor(self._emit.constant(array.astype(dtype.numpy), name))
 
 
 def _array(value: object) -> Array:
@@ -102,7 +110,7 @@ def _array(value: object) -> Array:
         array = np.asarray(value)
     except ValueError:
         array = np.empty(0, object)
-    if array.dtype.kind in "OSU":
+    if array.dtype.kind in "cmMOSU":
         raise PipelineError(f"expected a tensor, an array or a number, and got {type(value).__name__}.")
     return array
 

@@ -84,7 +84,8 @@ def _require_supported(nodes: Sequence[onnx.NodeProto]) -> None:
 
 def _opset(model: onnx.ModelProto) -> int:
     opset = max((each.version for each in model.opset_import if each.domain in _STANDARD_DOMAINS), default=0)
-    if not _OLDEST_OPSET <= opset <= (newest := onnx.defs.onnx_opset_version()):
+    newest = onnx.defs.onnx_opset_version()
+    if not _OLDEST_OPSET <= opset <= newest:
         raise UnsupportedError(
             f"the model has opset {opset}. Export it with one from {_OLDEST_OPSET} to {newest}, "
             "or convert it with onnx.version_converter."
