@@ -1,0 +1,251 @@
+"""Seeded random models: one family for each template, and whole graphs that mix them."""
+
+import math
+import random
+
+import numpy as np
+
+from stages.create import NetBuilder
+
+SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 67)
+FLOATS = ("float32", "float32", "float32", "float64")
+INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
+
+
+class Drawing:
+    """A NetBuilder with dice. What it draws is well conditioned, so that rounding cannot pass for a fault."""
+
+    def __init__(self, seed, dtypes=FLOATS):
+        self.dice, self.numbers = random.Random(seed), np.random.default_rng(seed)
+        self.b = NetBuilder(f"drawn{seed}")
+        self.dtype = self.dice.choice(dtypes)
+        self.inputs = 0
+
+    def chance(self, probability):
+        return self.dice.random() < probability
+
+    def shape(self, rank, most=20_000):
+        while math.prod(shape := [self.dice.choice(SIZES) for _ in range(rank)]) > most:
+            pass
+        return shape
+
+    def input(self, shape, dtype=None):
+        self.inputs += 1
+        return self.b.input(f"x{self.inputs}", shape, dtype or self.dtype)
+
+    def operand(self, shape, dtype=None, terms=1):
+        """A constant or an input."""
+        dtype = np.dtype(dtype or self.dtype)
+        if self.chance(0.4):
+            return self.input(shape, dtype)
+        if dtype.kind == "f":
+            return self.b.constant(self.numbers.normal(0, terms**-0.5, shape), dtype=dtype)
+        return self.b.constant(self.numbers.integers(0, 9, shape), dtype=dtype)
+
+    def beside(self, x):
+        """An operand that broadcasts to the shape of `x`."""
+        shape = [1 if self.chance(0.35) else extent for extent in x.shape]
+        return self.operand(shape[self.dice.randint(0, len(shape)) if self.chance(0.4) else 0 :], x.dtype)
+
+    def pointwise(self, x, count):
+        b = self.b
+        choices = [
+            lambda x: b.add(x, self.beside(x)),
+            lambda x: b.add(x, self.beside(x)),
+            lambda x: b.sub(self.beside(x), x),
+            lambda x: b.mul(x, self.beside(x)),
+            lambda x: b.maximum(x, self.beside(x)),
+            lambda x: b.minimum(self.beside(x), x),
+            lambda x: b.add(x, b.relu(x)),
+            b.relu6,
+            b.neg,
+            b.abs,
+        ]
+        if x.dtype.is_float:
+            choices += [
+                b.tanh,
+                b.sigmoid,
+                lambda x: b.mul(x, b.sigmoid(x)),
+                lambda x: b.exp(b.tanh(x)),
+                lambda x: b.log(b.add(b.abs(x), 2)),
+                lambda x: b.div(x, b.sqrt(b.add(b.pow(x, 2), 1))),
+            ]
+        else:
+            choices += [lambda x: b.div(x, self.beside(x)), lambda x: b.div(self.beside(x), x)]
+        for _ in range(count):
+            x = self.dice.choice(choices)(x)
+        return x
+
+    def epilogue(self, x):
+        return self.pointwise(x, self.dice.choice((0, 1, 2, 3, 9)))
+
+    def movement(self, x):
+        b, dice, rank = self.b, self.dice, len(x.shape)
+        if not rank:
+            return b.reshape(x, (1,))
+        axis = dice.randrange(rank)
+        match dice.choice(("transpose", "reshape", "slice", "pad", "concat", "gather")):
+            case "transpose":
+                return b.transpose(x, dice.sample(range(rank), rank))
+            case "reshape":
+                return b.reshape(x, self.factors(math.prod(x.shape)))
+            case "slice":
+                return b.slice(x, [slice(dice.randrange(n), None, dice.choice((1, 1, 2, 3, -1, -2))) for n in x.shape])
+            case "pad":
+                least = [-((extent - 1) // 2) for extent in x.shape]
+                amounts = [[max(dice.choice((0, 0, 0, 1, 3, -1)), low) for _ in range(2)] for low in least]
+                return b.pad(x, amounts, dice.choice((0, 2)))
+            case "concat":
+                shapes = [(*x.shape[:axis], dice.choice(SIZES[:10]), *x.shape[axis + 1 :]) for _ in range(2)]
+                parts = [x, *(self.operand(shape, x.dtype) for shape in shapes), x]
+                return b.concat(parts[: dice.randint(2, 4)][:: dice.choice((1, -1))], axis)
+        shape, extent = self.shape(dice.randint(0, 2 if rank < 4 else 1), 20), x.shape[axis]
+        if self.chance(0.5):
+            return b.gather(x, self.input(shape, dice.choice(("int64", "int32", "uint8"))), axis)
+        return b.gather(x, self.numbers.integers(-extent, extent, shape), axis)
+
+    def factors(self, size):
+        shape = []
+        for _ in range(self.dice.randint(0, 3)):
+            shape.append(self.dice.choice([n for n in range(1, min(size, 70) + 1) if size % n == 0]))
+            size //= shape[-1]
+        return self.dice.sample([*shape, size], len(shape) + 1)
+
+    def after_prologue(self, shape):
+        """A tensor of this shape that may be computed on the way in."""
+        b, rank = self.b, len(shape)
+        match self.dice.choice(("plain", "plain", "plain", "pointwise", "transpose", "slice", "concat", "gather")):
+            case "pointwise":
+                return self.pointwise(self.input(shape), 2)
+            case "transpose":
+                order = self.dice.sample(range(rank), rank)
+                return b.transpose(self.input([shape[order.index(axis)] for axis in range(rank)]), order)
+            case "slice":
+                steps = [self.dice.choice((1, 1, 2, -1)) for _ in shape]
+                whole = self.input([extent * abs(step) for extent, step in zip(shape, steps, strict=True)])
+                return b.slice(whole, [slice(None, None, step) for step in steps])
+            case "concat":
+                axis = self.dice.randrange(rank)
+                sizes = (first := self.dice.randint(0, shape[axis])), shape[axis] - first
+                return b.concat([self.input((*shape[:axis], size, *shape[axis + 1 :])) for size in sizes], axis)
+            case "gather":
+                axis = self.dice.randrange(rank)
+                return b.gather(self.input(shape), self.input([shape[axis]], "int64"), axis)
+        return self.input(shape)
+
+    def geometry(self, extents, pooling=False):
+        """A kernel that fits, and the keywords that go with it."""
+        dice, axes = self.dice, []
+        while len(axes) < len(extents):
+            kernel = dice.choice((1, 2, 3, 3, 5, 7, 11)[: (7, 7, 4)[len(extents) - 1]])
+            dilation = dice.choice((1, 1, 1, 2, 3))
+            pads = [dice.randint(0, kernel - pooling) if self.chance(0.6) else 0 for _ in range(2)]
+            if (kernel - 1) * dilation < extents[len(axes)] + sum(pads):
+                axes.append((kernel, dice.choice((1, 1, 2, 3)), dilation, *pads))
+        kernel, strides, dilations, before, after = zip(*axes, strict=True)
+        return kernel, {"strides": strides, "dilations": dilations, "pads": before + after}
+
+    def image(self, channels):
+        extents = self.shape(self.dice.choice((1, 2, 2, 2, 3)), min(600, 20_000 // channels))
+        return self.after_prologue((self.dice.choice((1, 1, 2, 3)), channels, *extents))
+
+    def conv(self, x, groups, outputs):
+        kernel, keywords = self.geometry(x.shape[2:])
+        shape = (groups * outputs, x.shape[1] // groups, *kernel)
+        weights = self.operand(shape, x.dtype, math.prod(shape[1:]))
+        bias = self.operand(shape[:1], x.dtype) if self.chance(0.5) else None
+        return self.b.conv(x, weights, bias, groups=groups, **keywords)
+
+    def pool(self, x):
+        kernel, keywords = self.geometry(x.shape[2:], pooling=True)
+        if x.dtype.is_float and self.chance(0.6):
+            return self.b.average_pool(x, kernel, ceil_mode=self.chance(0.4), count_pads=self.chance(0.5), **keywords)
+        # Among dilated taps there may be none inside the input, and then the maximum is infinite.
+        pooled = self.b.max_pool(x, kernel, ceil_mode=self.chance(0.4), **keywords)
+        return self.b.maximum(pooled, -9) if x.dtype.is_float else pooled
+
+    def reduction(self, x):
+        b, dice, rank = self.b, self.dice, len(x.shape)
+        axes = dice.sample(range(rank), dice.randint(min(rank, 1), rank))
+        folds = [b.reduce_sum, b.reduce_max, b.reduce_min] + [b.reduce_mean] * x.dtype.is_float
+        match dice.choice(("plain", "plain", "back", "two", "softmax", "norm")):
+            case "back":
+                return b.sub(x, dice.choice(folds)(x, axes, keepdims=True))
+            case "two":
+                return b.add(*(dice.choice(folds)(x, axes, keepdims=True) for _ in range(2)))
+            case "softmax" if x.dtype.is_float and rank:
+                return b.softmax(x, axes[0])
+            case "norm" if x.dtype.is_float:
+                centred = b.sub(x, b.reduce_mean(x, axes, keepdims=True))
+                return b.div(centred, b.sqrt(b.add(b.reduce_mean(b.mul(centred, centred), axes, keepdims=True), 0.5)))
+        return dice.choice(folds)(x, axes, keepdims=self.chance(0.5))
+
+
+def map_model(seed):
+    d = Drawing(seed, FLOATS * 2 + INTEGERS)
+    x = d.input(d.shape(d.dice.randint(0, 4), 3000))
+    if d.chance(0.25):
+        x = d.b.cast(x, d.dice.choice(FLOATS + INTEGERS))
+    for _ in range(d.dice.randint(1, 5)):
+        x = d.movement(x) if d.chance(0.6) and math.prod(x.shape) < 20_000 else d.pointwise(x, 1)
+    return d.b.build(d.b.add(x, 1))
+
+
+def rows_model(seed):
+    d = Drawing(seed, FLOATS * 3 + INTEGERS)
+    x = d.pointwise(d.input(d.shape(d.dice.randint(1, 4))), d.dice.randint(0, 2))
+    return d.b.build(d.epilogue(d.reduction(x)))
+
+
+def window_model(seed):
+    d = Drawing(seed, (*FLOATS * 3, "int8", "uint8", "int32"))
+    x = d.image(d.dice.choice(SIZES[2:]))
+    depthwise = x.dtype.is_float and d.chance(0.5)
+    return d.b.build(d.epilogue(d.conv(x, x.shape[1], d.dice.choice((1, 1, 2, 3))) if depthwise else d.pool(x)))
+
+
+def convolution_model(seed):
+    d = Drawing(seed)
+    groups = d.dice.choice((1, 1, 1, 2, 3))
+    x = d.image(groups * d.dice.choice((*SIZES[0 if groups == 1 else 2 :], 131)))
+    return d.b.build(d.epilogue(d.conv(x, groups, d.dice.choice((*SIZES, 101)))))
+
+
+def matmul_model(seed):
+    d = Drawing(seed)
+    m, n, k = (d.dice.choice((*SIZES, *large)) for large in ((97, 128), (101, 256), (128, 509, 512, 1031)))
+    batch = d.shape(d.dice.choice((0, 0, 1, 2)), 8)
+    left, right = ([1 if d.chance(0.3) else extent for extent in batch][d.dice.randint(0, 1) :] for _ in range(2))
+    a = d.after_prologue((*left, m, k))
+    b = d.after_prologue((*right, k, n)) if d.chance(0.3) else d.operand((*right, k, n), terms=k)
+    return d.b.build(d.epilogue(d.b.matmul(a, b)))
+
+
+def mixed_model(seed):
+    """Any operators after each other, with values that are read twice and several outputs."""
+    d = Drawing(seed)
+    b, dice = d.b, d.dice
+    values = [d.input(d.shape(dice.choice((2, 3, 4, 4, 4)), 2000))]
+    for _ in range(dice.randint(3, 12)):
+        x = values[-1] if d.chance(0.8) else dice.choice(values)
+        x = x if math.prod(x.shape) < 10_000 else values[0]
+        peer = dice.choice([each for each in values if each.shape == x.shape])
+        choices = [
+            lambda x: d.pointwise(x, dice.randint(1, 2)),
+            lambda x, peer=peer: b.add(x, peer),
+            lambda x, peer=peer: b.add(b.tanh(peer), x),
+            d.movement,
+            lambda x: b.tanh(d.reduction(x)),
+        ]
+        if x.shape:
+            choices += [lambda x: b.matmul(x, d.operand((x.shape[-1], dice.choice(SIZES)), terms=x.shape[-1]))]
+        if 3 <= len(x.shape) <= 5:
+            choices += [
+                lambda x: d.conv(x, 1, dice.choice(SIZES[:11])),
+                lambda x: d.conv(x, x.shape[1], 1),
+                lambda x: b.batch_norm(x, *d.numbers.uniform(0.5, 1.5, (4, x.shape[1]))),
+                d.pool,
+            ]
+        values.append(dice.choice(choices)(x))
+    outputs = [values[-1], *dice.sample(values, dice.randint(0, 2))]
+    return b.build({f"y{number}": each for number, each in enumerate(outputs)})

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from tests.drawn_models import convolution_model, matmul_model
+from tests.kernels import assert_drawn_schedules_are_right, computed, normal
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_drawn_schedules_of_drawn_convolutions_match_the_reference(seed):
+    assert_drawn_schedules_are_right(convolution_model(seed), "contraction", seed)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_drawn_schedules_of_drawn_matmuls_match_the_reference(seed):
+    assert_drawn_schedules_are_right(matmul_model(seed), "contraction", seed)
+
+
+def test_one_value_can_be_both_operands():
+    x = np.round(normal(19, 19) * 4)
+    np.testing.assert_array_equal(computed(lambda b, x: b.matmul(x, x), x), x @ x)
+
+
+def test_a_parameter_can_be_packed_and_read_by_the_epilogue():
+    x, w = np.round(normal(19, 19) * 4), np.round(normal(19, 19, seed=1) * 4)
+    result = computed(lambda b, x: b.add(b.matmul(x, weights := b.constant(w)), weights), x)
+    np.testing.assert_array_equal(result, x @ w + w)
+
+
+def test_a_sum_of_no_products_is_zero():
+    result = computed(lambda b, x, y: b.matmul(x, y), normal(2, 0), normal(0, 3))
+    assert result.tolist() == [[0, 0, 0]] * 2

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from stages.create.passes import optimise
+from store.errors import PipelineError
+from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
+
+
+def operators(graph):
+    return [node.op for node in optimise(graph).nodes]
+
+
+def test_what_depends_on_no_input_becomes_one_constant():
+    w = normal(3, 4)
+    graph = optimise(graph_of(lambda b, x: b.add(x, b.exp(b.transpose(b.constant(w)))), (4, 3)))
+    (constant,) = graph.constants.values()
+    assert [node.op for node in graph.nodes] == ["add"]
+    np.testing.assert_allclose(constant, np.exp(w.T.astype(float)), 1e-6)
+
+
+def test_movement_that_cancels_disappears():
+    def make(b, x):
+        x = b.transpose(b.identity(b.transpose(x, (1, 2, 0))), (2, 0, 1))
+        return b.neg(b.reshape(b.reshape(x, (-1,)), (2, 3, 4)))
+
+    assert operators(graph_of(make, (2, 3, 4))) == ["neg"]
+
+
+def test_moving_an_axis_of_size_one_is_a_reshape():
+    assert operators(graph_of(lambda b, x: b.transpose(x, (1, 0, 2)), (1, 3, 4))) == ["reshape"]
+
+
+@pytest.mark.parametrize(("fill", "before", "stays"), [(0, 2, False), (1, 2, True), (0, -1, True)])
+def test_a_convolution_takes_over_padding_with_zeros_only(fill, before, stays):
+    def make(b, x):
+        return b.conv(b.pad(x, [(0, 0), (0, 0), (before, 0), (0, 1)], fill), normal(4, 3, 3, 3), pads=1)
+
+    graph = graph_of(make, (1, 3, 6, 6))
+    assert ("pad" in operators(graph)) == stays
+    assert_compiles_to_the_reference(graph)
+
+
+def test_a_constant_index_out_of_range_is_an_error_at_compile_time():
+    with pytest.raises(PipelineError, match="gather cannot be computed: an index is out of range"):
+        optimise(graph_of(lambda b: b.gather(normal(3), np.array([3]))))

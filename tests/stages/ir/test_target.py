@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from stages.ir import DType, Target, system
+from store.errors import PipelineError, UnsupportedError
+from tests.kernels import RUNNABLE
+
+
+def test_cpu_is_the_best_instruction_set_on_the_usable_cores():
+    assert Target.parse("cpu") == Target.parse(RUNNABLE[0], system.usable_cores())
+
+
+@pytest.mark.parametrize(("name", "lanes"), [("cpu:avx512", 16), ("cpu:avx2", 8), ("cpu:sse4", 4), ("cpu:neon", 4)])
+def test_an_instruction_set_decides_the_lanes(name, lanes):
+    target = Target.parse(name)
+    assert (target.lanes(DType.FLOAT32), target.lanes(DType.FLOAT64)) == (lanes, lanes // 2)
+
+
+def test_results_are_filed_by_instruction_set_and_threads():
+    assert len({Target.parse(name, threads).name for name in ("cpu:avx2", "cpu:neon") for threads in (1, 2)}) == 4
+
+
+def test_a_target_survives_json():
+    target = Target.parse("cpu:avx2", 3)
+    assert Target.from_json(json.loads(json.dumps(target.to_json()))) == target
+
+
+@pytest.mark.parametrize("text", ["gpu", "cpu:avx", "", "CPU"])
+def test_an_unknown_target_lists_the_choices(text):
+    with pytest.raises(PipelineError, match="Choose from: cpu, cpu:avx512"):
+        Target.parse(text)
+
+
+def test_cuda_is_unsupported_rather_than_unknown():
+    with pytest.raises(UnsupportedError, match="CUDA"):
+        Target.parse("cuda:sm_90")
+
+
+@pytest.mark.parametrize("threads", [0, -1, 1.5, "2", 100_000])
+def test_a_bad_thread_count_is_refused(threads):
+    with pytest.raises(PipelineError, match="threads must be a whole number"):
+        Target.parse("cpu", threads)
+
+
+def test_another_architecture_cannot_be_run():
+    with pytest.raises(PipelineError, match="cannot run"):
+        Target.parse("cpu:avx2" if "cpu:neon" in RUNNABLE else "cpu:neon").require_runnable()
