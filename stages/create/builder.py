@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,15 @@ class GraphBuilder:
     def is_constant(self, name: str) -> bool:
         return name in self.constants or name in self._derived or self.types[name].size == 0
 
+    def sources(self, name: str) -> list[str]:
+        """The inputs on whose values a tensor depends."""
+        seen, pending = set(), [name]
+        while pending:
+            if (name := pending.pop()) not in seen and not self.is_constant(name):
+                seen.add(name)
+                pending += self.producers[name].inputs if name in self.producers else ()
+        return [name for name in self.inputs if name in seen]
+
     def value(self, name: str) -> Array:
         """Of a tensor that `is_constant`."""
         pending = [name]
@@ -115,14 +125,24 @@ class GraphBuilder:
         result = make()
         if len(self.types) == before or result != next(reversed(self.types)):
             return result
-        self._declare(name, self.types.pop(result))
-        if result in self.constants:
-            self.constants[name] = self.constants.pop(result)
-        else:
-            self.producers[name] = dataclasses.replace(self.producers.pop(result), output=name)
-        if result in self._derived:
-            self._derived[name] = self._derived.pop(result)
+        self.rename({result: name}, since=len(self.types) - 1)
         return name
+
+    def rename(self, names: Mapping[str, str], since: int) -> dict[str, str]:
+        """Rename those of the tensors that came after the first `since`, for only newer ones can read them."""
+        recent = list(itertools.islice(reversed(self.types), len(self.types) - since))[::-1]
+        names = {old: names[old] for old in recent if old in names}
+        for old in recent:
+            new = self._declare(names.get(old, old), self.types.pop(old))
+            if old in self.constants:
+                self.constants[new] = self.constants.pop(old)
+                continue
+            node = self.producers.pop(old)
+            inputs = tuple(names.get(each, each) for each in node.inputs)
+            self.producers[new] = dataclasses.replace(node, inputs=inputs, output=new)
+            if old in self._derived:
+                self._derived[new] = self._derived.pop(old)
+        return names
 
     def finish(self, outputs: Iterable[tuple[str, str]]) -> Graph:
         """The graph of what the outputs need. Each is given as its public name and the tensor that it is."""

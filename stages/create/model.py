@@ -1,33 +1,138 @@
-"""Whatever a user calls a model, as a graph."""
+"""Whatever a user calls a model, as a blueprint and as a graph."""
 
 from __future__ import annotations
 
+import difflib
 import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
+
+from stages.create.builder import GraphBuilder
 from stages.create.builtin import BUILTIN_MODELS
 from stages.create.netbuilder import NetBuilder
-from stages.create.shapes import bind_shapes
-from stages.ir.graph import Graph
+from stages.create.shapes import Declared, bind_shapes
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Graph, Shape, TensorType, quoted
+from store.errors import PipelineError, UnsupportedError
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder"
+Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint"
 
 
-def load_graph(
-    model: Model, shapes: Mapping[str, Sequence[int]] | None = None, dims: Mapping[str, int] | None = None
-) -> Graph:
-    """A file wins over the built-in model of the same name."""
+@dataclass(frozen=True)
+class Signature:
+    """An input or output as the model declares it."""
+
+    shape: Declared
+    dtype: DType
+
+
+class ValuesNeededError(UnsupportedError):
+    """The values of these inputs decide a shape or a branch, so there is no graph without them."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
+@runtime_checkable
+class Blueprint(Protocol):
+    """A model that is read and checked for support, with its dimensions still open."""
+
+    name: str
+    inputs: Mapping[str, Signature]
+    outputs: Mapping[str, Signature]
+
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        """The model for one shape of every input. Any thread may ask, and all graphs share the weights' arrays.
+
+        Inputs in `values` become constants of the graph. Raises ValuesNeededError if more of them must.
+        """
+
+
+def open_model(model: Model, outputs: Sequence[str] | None = None) -> Blueprint:
+    """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name."""
+    if outputs is not None:
+        outputs = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
+        if not outputs or not all(isinstance(name, str) for name in outputs):
+            raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):
         model = BUILTIN_MODELS[model]()
     if isinstance(model, NetBuilder):
-        model = model.build()
+        return _Sized(model.build() if outputs is None else _cut(model._emit, outputs))
     if isinstance(model, Graph):
-        bind_shapes({name: model.types[name].shape for name in model.inputs}, shapes or {}, dims or {})
+        return _Sized(model if outputs is None else _cut(_reopened(model, {}), outputs))
+    if isinstance(model, Blueprint):
+        if outputs not in (None, list(model.outputs)):
+            raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
         return model
-    from stages.create.onnx import import_onnx  # onnx takes over a second to import
+    from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
 
-    return import_onnx(model, shapes or {}, dims or {})
+    return OnnxBlueprint(Source.read(model), outputs)
+
+
+def load_graph(
+    model: Model,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    outputs: Sequence[str] | None = None,
+    values: Mapping[str, Array] | None = None,
+) -> Graph:
+    """The graph with all dimensions bound, or the error that names the flag which would bind them."""
+    blueprint, values = open_model(model, outputs), values or {}
+    declared = {name: each.shape for name, each in blueprint.inputs.items()}
+    shapes = {**{name: np.shape(value) for name, value in values.items()}, **(shapes or {})}
+    return blueprint.graph(bind_shapes(declared, shapes, dims or {}), values)
+
+
+def declare_inputs(emit: GraphBuilder, types: Mapping[str, TensorType], values: Mapping[str, Array]) -> None:
+    """Those in `values` become constants, as copies, since the caller will go on using its arrays."""
+    for name, type in types.items():
+        if name not in values:
+            emit.input(name, type)
+        elif (shape := np.shape(values[name])) == type.shape:
+            emit.constant(np.array(values[name], type.dtype.numpy, order="C"), name)
+        else:
+            raise PipelineError(f"input {quoted(name)} has the shape {type.shape}, and its value has {shape}.")
+
+
+def require_tensors(names: Sequence[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            nearest = ", ".join(map(quoted, difflib.get_close_matches(name, known, 8, 0)))
+            raise PipelineError(f"the model has no tensor {quoted(name)} to output. The nearest are: {nearest}.")
+
+
+class _Sized:
+    """The blueprint of a graph, which leaves nothing open."""
+
+    def __init__(self, graph: Graph) -> None:
+        def signatures(names: Sequence[str]) -> Mapping[str, Signature]:
+            return {name: Signature(graph.types[name].shape, graph.types[name].dtype) for name in names}
+
+        self._graph = graph
+        self.name, self.inputs, self.outputs = graph.name, signatures(graph.inputs), signatures(graph.outputs)
+
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
+        return _cut(_reopened(self._graph, values), self._graph.outputs) if values else self._graph
+
+
+def _reopened(graph: Graph, values: Mapping[str, Array]) -> GraphBuilder:
+    emit = GraphBuilder(graph.name)
+    declare_inputs(emit, {name: graph.types[name] for name in graph.inputs}, values)
+    for name, array in graph.constants.items():
+        emit.constant(array, name)
+    for node in graph.nodes:
+        emit.add(node)
+    return emit
+
+
+def _cut(emit: GraphBuilder, outputs: Sequence[str]) -> Graph:
+    require_tensors(outputs, emit.types)
+    return emit.finish((name, name) for name in outputs)

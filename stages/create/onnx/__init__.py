@@ -1,5 +1,6 @@
 """ONNX models as graphs."""
 
-from stages.create.onnx.importer import import_onnx
+from stages.create.onnx.blueprint import OnnxBlueprint
+from stages.create.onnx.files import Source
 
-__all__ = ["import_onnx"]
+__all__ = ["OnnxBlueprint", "Source"]

@@ -3,34 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, Protocol, TypeAlias
 
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.onnx.files import Source
+from stages.create.model import ValuesNeededError
+from stages.create.onnx.bodies import Body
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, quoted
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError, UnsupportedError
 
 _REQUIRED: Any = object()
+_LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
+
+Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence of them
 
 
-def label(node: onnx.NodeProto) -> str:
-    return f"{node.op_type} {quoted(node.name or next(iter(node.output), ''))}"
+class Scope(Protocol):
+    """Where a node stands."""
+
+    body: Body
+    emit: GraphBuilder
+
+    def enter(self, graph: onnx.GraphProto, arguments: Sequence[Value | None]) -> list[Value]:
+        """Add the nodes of a subgraph, which sees the tensors around it. Returns its outputs."""
 
 
 class Call:
     """Remembers which attributes were read, so that one that nobody honours can be refused."""
 
-    def __init__(
-        self, node: onnx.NodeProto, inputs: Sequence[str | None], opset: int, emit: GraphBuilder, source: Source
-    ) -> None:
-        self.label, self.opset, self.emit = label(node), opset, emit
-        self.output_count = len(node.output)
-        self._inputs, self._source = inputs, source
-        self._attributes = {attribute.name: attribute for attribute in node.attribute}
+    def __init__(self, node: onnx.NodeProto, operands: Sequence[Value | None], scope: Scope) -> None:
+        self.label, self.opset, self.emit = scope.body.label(node), scope.body.opset(node), scope.emit
+        self.operands, self.output_count = operands, len(node.output)
+        self._scope, self._attributes = scope, scope.body.attributes(node)
         self.unread = set(self._attributes)
 
     def malformed(self, problem: str) -> NoReturn:
@@ -41,10 +48,20 @@ class Call:
 
     @property
     def inputs(self) -> list[str]:
-        return [self.input(number) for number in range(max(len(self._inputs), 1))]
+        return [self.input(number) for number in range(max(len(self.operands), 1))]
 
     def optional(self, number: int) -> str | None:
-        return self._inputs[number] if number < len(self._inputs) else None
+        value = self.operands[number] if number < len(self.operands) else None
+        return None if value is None else self.tensors([value])[0]
+
+    def tensors(self, values: Sequence[Value]) -> list[str]:
+        return [
+            each if isinstance(each, str) else self.unsupported("a sequence in place of a tensor") for each in values
+        ]
+
+    def sequence(self) -> tuple[str, ...]:
+        """The first input."""
+        return value if isinstance(value := self.operands[0], tuple) else self.malformed("lacks a sequence")
 
     def input(self, number: int = 0) -> str:
         name = self.optional(number)
@@ -62,10 +79,28 @@ class Call:
 
     def value(self, number: int) -> Array:
         """An input that must be known at compile time."""
-        name = self.input(number)
-        if not self.emit.is_constant(name):
-            self.unsupported(f"a value that is known only at run time as input {number}")
-        return self.emit.value(name)
+        return self.known(self.input(number), f"input {number}")
+
+    def known(self, tensor: str, role: str) -> Array:
+        if self.emit.is_constant(tensor):
+            return self.emit.value(tensor)
+        names = self.emit.sources(tensor)
+        if any(self.emit.type(name).size > _LARGEST_DECIDING_INPUT for name in names):
+            self.unsupported(f"a value that is known only at run time as {role}")
+        raise ValuesNeededError(
+            f"{self.label} uses a value that is known only at run time as {role}: it depends on "
+            f"{', '.join(map(quoted, names))}.\nRun the model, or export it with that as a constant.",
+            names,
+        )
+
+    def run(self, attribute: str, arguments: Sequence[Value | None] = ()) -> list[Value]:
+        """The outputs of the subgraph in `attribute`."""
+        graph = self.attr(attribute)
+        if not isinstance(graph, onnx.GraphProto) or len(graph.input) != len(arguments):
+            self.malformed(f"needs a graph of {len(arguments)} inputs as its {attribute}")
+        results = self._scope.enter(graph, arguments)
+        self.emit.origin = self.label
+        return results
 
     def attr(self, name: str, default: Any = _REQUIRED) -> Any:
         self.unread.discard(name)
@@ -73,7 +108,7 @@ class Call:
             return self.malformed(f"lacks the attribute {name}") if default is _REQUIRED else default
         value = onnx.helper.get_attribute_value(self._attributes[name])
         if isinstance(value, onnx.TensorProto):
-            return self._source.array(value)
+            return self._scope.body.source.array(value)
         if isinstance(value, bytes):
             return value.decode(errors="replace")
         return tuple(value) if isinstance(value, list) else value
@@ -90,4 +125,4 @@ class Call:
 
 
 # Returns the tensor of each output that it can give.
-Converter: TypeAlias = Callable[[Call], str | Sequence[str]]
+Converter: TypeAlias = Callable[[Call], str | Sequence[Value]]

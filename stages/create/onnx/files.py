@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
@@ -27,11 +28,14 @@ class Source:
     proto: onnx.ModelProto
     name: str
     folder: Path | None  # where external weights are
+    # By the identity of the proto, which the entry keeps alive. All graphs of the model share these arrays.
+    arrays: dict[int, tuple[onnx.TensorProto, Array]] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def read(model: object) -> Source:
         if isinstance(model, onnx.ModelProto):
-            return Source(model, model.graph.name or "model", None)
+            # Graphs are made from it for as long as the model is in use, and the caller may edit it meanwhile.
+            return Source(copy.deepcopy(model), model.graph.name or "model", None)
         if isinstance(model, bytes | bytearray | memoryview):
             proto = _parse(bytes(model), "the model")
             return Source(proto, proto.graph.name or "model", None)
@@ -50,6 +54,10 @@ class Source:
         return Source(_parse(data, quoted(str(path))), path.stem, path.absolute().parent)
 
     def array(self, tensor: onnx.TensorProto) -> Array:
+        entry = self.arrays.get(id(tensor)) or self.arrays.setdefault(id(tensor), (tensor, self._decode(tensor)))
+        return entry[1]
+
+    def _decode(self, tensor: onnx.TensorProto) -> Array:
         dtype_of(tensor.data_type, f"the tensor {quoted(tensor.name)}")
         external = tensor.data_location == onnx.TensorProto.EXTERNAL
         if external and self.folder is None:

@@ -1,124 +1,151 @@
-"""The walk over an ONNX graph."""
+"""The walk over an ONNX graph. An operator with no converter is replaced by its function's body."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass
 
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.onnx import layers, movement, pointwise, reductions
-from stages.create.onnx.call import Call, Converter, label
-from stages.create.onnx.files import Source, dtype_of
-from stages.create.shapes import Declared, bind_shapes
-from stages.ir.graph import Graph, TensorType, quoted
+from stages.create.onnx import control, layers, movement, pointwise, reductions, sequences
+from stages.create.onnx.bodies import Body, operator_name, subgraphs
+from stages.create.onnx.call import Call, Converter, Value
+from stages.ir.graph import quoted
 from store.errors import PipelineError, UnsupportedError
 
 CONVERTERS: Mapping[str, Converter] = {
+    **control.CONVERTERS,
     **layers.CONVERTERS,
     **movement.CONVERTERS,
     **pointwise.CONVERTERS,
     **reductions.CONVERTERS,
+    **sequences.CONVERTERS,
 }
 
-_OLDEST_OPSET = 9
-_STANDARD_DOMAINS = ("", "ai.onnx")
+OLDEST_OPSET = 9
+_WITHOUT_USABLE_BODY = {"SequenceMap"}
 
 
-def import_onnx(model: object, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> Graph:
-    source = Source.read(model)
-    graph = source.proto.graph
-    nodes, needed = _needed(graph)
-    _require_supported(nodes)
-    opset = _opset(source.proto)
+def require_supported(body: Body, outputs: Sequence[str]) -> None:
+    if missing := Counter(_unsupported(body, outputs)):
+        listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
+        raise UnsupportedError(
+            f"the model uses operators that are not supported: {listed}.\n"
+            "Export it without them, or cut them off with outputs=; docs/operators.md lists those that are."
+        )
 
-    initializers = {tensor.name: tensor for tensor in graph.initializer}
-    inputs = [each for each in graph.input if each.name not in initializers]
-    bound = bind_shapes({each.name: _declared(each) for each in inputs}, shapes, dims)
-    emit = GraphBuilder(source.name, reserved=needed)
-    for each in inputs:
-        dtype = dtype_of(each.type.tensor_type.elem_type, f"input {quoted(each.name)}")
-        emit.input(each.name, TensorType(bound[each.name], dtype))
-    for name, tensor in initializers.items():
-        if name in needed:
-            emit.constant(source.array(tensor), name)
 
-    tensors = {name: name for name in emit.types}  # the graph's tensor for each of the model's
+def _unsupported(body: Body, outputs: Sequence[str]) -> Iterator[str]:
+    """Looks into the model's branches, loops and functions. A standard operator answers for its own body."""
+    nodes, needed = body.needed(outputs)
+    for node in nodes:
+        name = operator_name(node)
+        if name in CONVERTERS:
+            _require_opset(body, node)
+        elif function := body.function(node):
+            lacking = list(_unsupported(function, function.wanted(node, needed)))
+            yield from [name] if lacking and function.foreign else lacking
+        elif name in _WITHOUT_USABLE_BODY or not getattr(body.schema(node), "has_context_dependent_function", False):
+            yield name
+        for inner in map(body.nested, subgraphs(node)):
+            yield from _unsupported(inner, inner.outputs)
 
-    def find(name: str, reader: str) -> str:
-        if name not in tensors:
+
+def _require_opset(body: Body, node: onnx.NodeProto) -> None:
+    """An older opset does no harm where the operator has not changed since."""
+    opset, newest = body.opset(node), onnx.defs.onnx_opset_version()
+    if OLDEST_OPSET <= opset <= newest:
+        return
+    schema = body.schema(node, OLDEST_OPSET)
+    if opset > newest or schema is None or schema.since_version > opset:
+        raise UnsupportedError(
+            f"the model has opset {opset}. Export it with one from {OLDEST_OPSET} to {newest}, "
+            "or convert it with onnx.version_converter."
+        )
+
+
+@dataclass
+class Walk:
+    """One pass over a body, which adds its nodes to the graph."""
+
+    body: Body
+    emit: GraphBuilder
+    values: MutableMapping[str, Value | None]  # by the body's names. None is an input that the caller left out
+    keeps_names: bool = False  # only the outermost graph's names are unique
+
+    def find(self, name: str, reader: str) -> Value | None:
+        if name and name not in self.values:
             raise PipelineError(
                 f"{reader} needs {quoted(name)}, which nothing before it makes. The model is not valid ONNX; "
                 "export it again."
             )
-        return tensors[name]
+        return self.values[name] if name else None
 
-    for node in nodes:
-        operands = [find(name, label(node)) if name else None for name in node.input]
-        tensors |= _convert(node, Call(node, operands, opset, emit, source), needed)
-    names = dict.fromkeys(each.name for each in graph.output)
-    return emit.finish((name, find(name, "an output")) for name in names)
+    def tensor(self, name: str, reader: str) -> str:
+        if not isinstance(value := self.find(name, reader), str):
+            raise UnsupportedError(f"{quoted(name)} is not a tensor, and only tensors are supported as {reader}.")
+        return value
 
+    def convert(self, nodes: Sequence[onnx.NodeProto], needed: set[str]) -> None:
+        for node in nodes:
+            label, before = self.body.label(node), len(self.emit.types)
+            operands = [self.find(name, label) for name in node.input]
+            self.emit.origin = label
+            results = (self._apply if operator_name(node) in CONVERTERS else self._inline)(node, operands, needed)
+            if wanted := needed.intersection(node.output).difference(results):
+                raise UnsupportedError(
+                    f"{label} uses the optional output {quoted(min(wanted))}, which is not supported."
+                )
+            self.values.update(self._named(results, before) if self.keeps_names else results)
 
-def _needed(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], set[str]]:
-    """The nodes and the tensors that the outputs depend on."""
-    needed = {each.name for each in graph.output}
-    nodes = []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(name for name in node.input if name)
-            nodes.append(node)
-    return nodes[::-1], needed
+    def enter(self, graph: onnx.GraphProto, arguments: Sequence[Value | None]) -> list[Value]:
+        body = self.body.nested(graph)
+        own: dict[str, Value | None] = {
+            each.name: self.emit.constant(body.source.array(each)) for each in graph.initializer
+        }
+        own.update(zip(body.inputs, arguments, strict=True))
+        return Walk(body, self.emit, ChainMap(own, self.values))._results(body.outputs)
 
+    def _results(self, outputs: Sequence[str]) -> list[Value]:
+        reader = self.emit.origin
+        self.convert(*self.body.needed(outputs))
+        return [self.tensor(name, reader) if (value := self.find(name, reader)) is None else value for name in outputs]
 
-def _require_supported(nodes: Sequence[onnx.NodeProto]) -> None:
-    names = (node.op_type if node.domain in _STANDARD_DOMAINS else f"{node.domain}.{node.op_type}" for node in nodes)
-    if missing := Counter(name for name in names if name not in CONVERTERS):
-        listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
-        raise UnsupportedError(
-            f"the model uses operators that are not supported: {listed}.\n"
-            "Export it without them; docs/operators.md lists those that are."
-        )
+    def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
+        call = Call(node, operands, self)
+        try:
+            made = CONVERTERS[node.op_type](call)
+        except (TypeError, ValueError, IndexError, ZeroDivisionError) as error:
+            call.malformed(f"has inputs or attributes that do not fit each other ({error})")
+        if call.unread:
+            call.unsupported(f"the attribute {quoted(min(call.unread))}")
+        results = zip(node.output, [made] if isinstance(made, str) else made, strict=False)
+        return {name: value for name, value in results if name}
 
+    def _inline(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
+        types = [self.emit.type(each) if isinstance(each, str) else None for each in operands]
+        function = self.body.function(node, types)
+        assert function is not None
+        if len(operands) > len(function.inputs):
+            Call(node, operands, self).malformed(f"has {len(operands)} inputs, and takes {len(function.inputs)}")
+        wanted = function.wanted(node, needed)
+        if function.foreign:
+            made = {name for each in function.nodes for name in each.output}
+            wanted = [name for name in wanted if name in made]
+            if lacking := sorted(set(_unsupported(function, wanted))):
+                Call(node, operands, self).unsupported(f"a form that ONNX defines by {', '.join(lacking)}")
+        values = dict.fromkeys(function.inputs) | dict(zip(function.inputs, operands, strict=False))
+        results = dict(zip(wanted, Walk(function, self.emit, values)._results(wanted), strict=True))
+        pairs = zip(node.output, function.outputs, strict=False)
+        return {name: results[formal] for name, formal in pairs if name and formal in results}
 
-def _opset(model: onnx.ModelProto) -> int:
-    opset = max((each.version for each in model.opset_import if each.domain in _STANDARD_DOMAINS), default=0)
-    newest = onnx.defs.onnx_opset_version()
-    if not _OLDEST_OPSET <= opset <= newest:
-        raise UnsupportedError(
-            f"the model has opset {opset}. Export it with one from {_OLDEST_OPSET} to {newest}, "
-            "or convert it with onnx.version_converter."
-        )
-    return opset
-
-
-def _declared(value: onnx.ValueInfoProto) -> Declared:
-    if not value.type.HasField("tensor_type"):
-        raise UnsupportedError(f"input {quoted(value.name)} is not a tensor, and only tensors are supported.")
-    if not value.type.tensor_type.HasField("shape"):
-        return None
-    return [
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
-        for dim in value.type.tensor_type.shape.dim
-    ]
-
-
-def _convert(node: onnx.NodeProto, call: Call, needed: set[str]) -> dict[str, str]:
-    results: list[str] = []
-
-    def first_result() -> str:
-        made = CONVERTERS[node.op_type](call)
-        results.extend([made] if isinstance(made, str) else made)
-        return results[0]
-
-    call.emit.origin = call.label
-    try:
-        results[0] = call.emit.define(node.output[0], first_result)
-    except (TypeError, ValueError, IndexError, ZeroDivisionError) as error:
-        call.malformed(f"has inputs or attributes that do not fit each other ({error})")
-    if call.unread:
-        call.unsupported(f"the attribute {quoted(min(call.unread))}")
-    if wanted := needed.intersection(node.output[len(results) :]):
-        call.unsupported(f"the optional output {quoted(min(wanted))}")
-    return dict(zip(node.output, results, strict=False))
+    def _named(self, results: Mapping[str, Value], since: int) -> dict[str, Value]:
+        """The tensors that a node has made take the model's names for them."""
+        names = {value: name for name, value in reversed([*results.items()]) if isinstance(value, str)}
+        names = self.emit.rename(names, since)
+        return {
+            name: names.get(value, value) if isinstance(value, str) else tuple(names.get(each, each) for each in value)
+            for name, value in results.items()
+        }

@@ -98,7 +98,6 @@ def _split(call: Call) -> list[str]:
 
 CONVERTERS: Mapping[str, Converter] = {
     "Constant": _constant,
-    "Identity": lambda call: call.input(),
     "Shape": _shape,
     "Size": lambda call: call.emit.constant(np.array(math.prod(call.shape()), np.int64)),
     "ConstantOfShape": _constant_of_shape,

@@ -1,0 +1,99 @@
+"""Converters for branches and loops, which are resolved and unrolled: a graph has no control flow."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from stages.create import compound
+from stages.create.onnx.call import Call, Converter, Value
+
+_MOST_TRIPS = 1024
+
+
+def _if(call: Call) -> Sequence[Value]:
+    emit, condition = call.emit, call.emit.reshape(call.input(), ())
+    call.attr("then_branch"), call.attr("else_branch")
+    # A flag is worth a graph for each of its values. A condition computed from real data would need one every run.
+    if not any(emit.type(name).dtype.is_float for name in emit.sources(condition)):
+        return call.run("then_branch" if call.known(condition, "its condition") else "else_branch")
+    pairs = list(zip(call.tensors(call.run("then_branch")), call.tensors(call.run("else_branch")), strict=True))
+    if any(emit.type(a) != emit.type(b) for a, b in pairs):
+        call.unsupported("a condition that is computed at run time to choose between shapes")
+    return [emit("select", condition, a, b) for a, b in pairs]
+
+
+def _loop(call: Call) -> Sequence[Value]:
+    emit, condition = call.emit, call.optional(1)
+    limit = None if call.optional(0) is None else call.value(0).item()
+    state = call.operands[2:]
+    going = emit.constant(np.array(True)) if condition is None else condition
+    steps: list[Sequence[str]] = []
+
+    def step(trip: int) -> Sequence[Value]:
+        return call.run("body", [emit.constant(np.array(trip, np.int64)), going, *state])
+
+    for trip in itertools.count():
+        if (limit is not None and trip >= limit) or (condition and not call.known(going, "its condition").item()):
+            break
+        if trip == _MOST_TRIPS:
+            call.unsupported(f"more than {_MOST_TRIPS} iterations")
+        results = step(trip)
+        going, state = call.tensors(results[:1])[0], results[1 : 1 + len(state)]
+        steps.append(call.tensors(results[1 + len(state) :]))
+    call.attr("body")
+    if not steps and call.output_count > len(state):
+        return [*filter(None, state), *(_no_steps(call, x) for x in call.tensors(step(0)[1 + len(state) :]))]
+    return [*filter(None, state), *(stacked(call, column, 0) for column in zip(*steps, strict=True))]
+
+
+def _scan(call: Call) -> Sequence[str]:
+    emit, count = call.emit, call.attr("num_scan_inputs")
+    state, scanned = call.inputs[:-count], call.inputs[-count:]
+    axes = call.attr("scan_input_axes", [0] * count)
+    axes = [call.axis(axis, emit.type(x).rank) for x, axis in zip(scanned, axes, strict=True)]
+    backwards = call.attr("scan_input_directions", [0] * count)
+    (length,) = {emit.type(x).shape[axis] for x, axis in zip(scanned, axes, strict=True)}
+    if not 0 < length <= _MOST_TRIPS:
+        call.unsupported(f"{length} iterations rather than 1 to {_MOST_TRIPS}")
+    steps = []
+    for trip in range(length):
+        rows = [
+            picked(call, x, axis, length - 1 - trip if back else trip)
+            for x, axis, back in zip(scanned, axes, backwards, strict=True)
+        ]
+        results = call.tensors(call.run("body", [*state, *rows]))
+        state = results[: len(state)]
+        steps.append(results[len(state) :])
+    zeros = [0] * len(steps[0])
+    placing = call.attr("scan_output_axes", zeros), call.attr("scan_output_directions", zeros)
+    columns = zip(zip(*steps, strict=True), *placing, strict=True)
+    return [*state, *(stacked(call, column[::-1] if back else column, axis) for column, axis, back in columns)]
+
+
+def part(call: Call, x: str, axis: int, start: int, stop: int) -> str:
+    rank = call.emit.type(x).rank
+    return compound.sliced(call.emit, x, [slice(start, stop) if each == axis else slice(None) for each in range(rank)])
+
+
+def picked(call: Call, x: str, axis: int, at: int) -> str:
+    shape = call.emit.type(x).shape
+    return call.emit.reshape(part(call, x, axis, at, at + 1), shape[:axis] + shape[axis + 1 :])
+
+
+def stacked(call: Call, parts: Sequence[str], axis: int) -> str:
+    """Along a new axis."""
+    shapes = [call.emit.type(x).shape for x in parts]
+    axis = call.axis(axis, len(shapes[0]) + 1)
+    rows = [call.emit.reshape(x, (*shape[:axis], 1, *shape[axis:])) for x, shape in zip(parts, shapes, strict=True)]
+    return call.emit("concat", *rows, axis=axis)
+
+
+def _no_steps(call: Call, like: str) -> str:
+    type = call.emit.type(like)
+    return call.emit.constant(np.empty((0, *type.shape), type.dtype.numpy))
+
+
+CONVERTERS: Mapping[str, Converter] = {"If": _if, "Loop": _loop, "Scan": _scan}

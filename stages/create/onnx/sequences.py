@@ -1,0 +1,73 @@
+"""Converters for sequences inside a model. Their lengths are known at compile time, so they leave no trace."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from stages.create.onnx.call import Call, Converter, Value
+from stages.create.onnx.control import part, picked, stacked
+
+
+def _position(call: Call, number: int, end: int) -> int:
+    """By default `end`, which is also the greatest that is allowed."""
+    length = len(call.sequence())
+    position = end if call.optional(number) is None else int(call.value(number).item())
+    if not -length <= position <= end or end < 0:
+        call.malformed(f"has the position {position} in a sequence of {length}")
+    return position + length if position < 0 else position
+
+
+def _empty(call: Call) -> Sequence[Value]:
+    call.attr("dtype", 0)
+    return [()]
+
+
+def _insert(call: Call) -> Sequence[Value]:
+    items = call.sequence()
+    at = _position(call, 2, len(items))
+    return [(*items[:at], call.input(1), *items[at:])]
+
+
+def _erase(call: Call) -> Sequence[Value]:
+    items = call.sequence()
+    at = _position(call, 1, len(items) - 1)
+    return [items[:at] + items[at + 1 :]]
+
+
+def _split(call: Call) -> Sequence[Value]:
+    x, axis, keepdims = call.input(), call.axis(call.attr("axis", 0)), call.attr("keepdims", 1)
+    extent = call.shape()[axis]
+    if call.optional(1) is None and not keepdims:
+        return [tuple(picked(call, x, axis, at) for at in range(extent))]
+    sizes = np.array(1) if call.optional(1) is None else call.value(1)
+    edges = [0, *itertools.accumulate(sizes.tolist())] if sizes.ndim else [*range(0, extent, sizes.item()), extent]
+    if edges[-1] != extent or (sizes < 0).any():
+        call.malformed(f"cannot split an axis of {extent} into {sizes.tolist()}")
+    return [tuple(part(call, x, axis, start, stop) for start, stop in itertools.pairwise(edges))]
+
+
+def _concat(call: Call) -> str:
+    items, axis = call.sequence(), call.attr("axis")
+    if call.attr("new_axis", 0):
+        return stacked(call, items, axis)
+    return call.emit("concat", *items, axis=call.axis(axis, call.emit.type(items[0]).rank))
+
+
+def _identity(call: Call) -> Sequence[Value]:
+    return [call.input() if (value := call.operands[0]) is None else value]
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    "Identity": _identity,
+    "SequenceEmpty": _empty,
+    "SequenceConstruct": lambda call: [tuple(call.inputs)],
+    "SequenceInsert": _insert,
+    "SequenceErase": _erase,
+    "SequenceAt": lambda call: call.sequence()[_position(call, 1, len(call.sequence()) - 1)],
+    "SequenceLength": lambda call: call.emit.constant(np.array(len(call.sequence()), np.int64)),
+    "SplitToSequence": _split,
+    "ConcatFromSequence": _concat,
+}
