@@ -61,7 +61,7 @@ def test_an_unsupported_operator_that_no_output_needs_does_no_harm():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (single_node("Relu", (3,), opset=7), "opset 7"),
+        (single_node("Add", (3,), (3,), opset=6), "opset 6"),
         (single_node("Relu", (3,), opset=99), "opset 99"),
         (single_node("Relu", (3,), novelty=1), 'attribute "novelty"'),
         (single_node("Pad", (3,), [1, 1], mode="reflect"), "mode reflect"),
