@@ -7,16 +7,27 @@ from collections.abc import Sequence
 from typing import Any
 
 from stages.create.builder import GraphBuilder
+from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
-from store.errors import PipelineError
+from store.errors import PipelineError, UnsupportedError
 
 
-def conv(emit: GraphBuilder, x: str, weights: str, bias: str | None, **attrs: Any) -> str:
-    y = emit("conv", x, weights, channels_last=False, **attrs)
-    if bias is None:
-        return y
-    _, channels, *spatial = emit.type(y).shape
-    return emit("add", y, emit.reshape(bias, (channels, *(1 for _ in spatial))))
+def conv(emit: GraphBuilder, x: str, weights: str, bias: str | None, op: str = "conv", **attrs: Any) -> str:
+    y = emit(op, x, weights, channels_last=False, **attrs)
+    return y if bias is None else emit("add", y, per_channel(emit, bias, emit.type(y).rank))
+
+
+def per_channel(emit: GraphBuilder, values: str, rank: int) -> str:
+    """A vector in the shape in which it broadcasts along axis 1 of a tensor of this rank."""
+    return emit.reshape(values, (emit.type(values).size, *(1,) * (rank - 2)))
+
+
+def spread_extents(
+    extents: Sequence[int], kernel: Sequence[int], strides: Sequence[int], dilations: Sequence[int]
+) -> list[int]:
+    """How far the windows of a transposed convolution reach, before padding is taken off."""
+    sizes = zip(extents, kernel, strides, dilations, strict=False)
+    return [(extent - 1) * stride + (size - 1) * dilation + 1 for extent, size, stride, dilation in sizes]
 
 
 def matmul(emit: GraphBuilder, a: str, b: str) -> str:
@@ -25,8 +36,33 @@ def matmul(emit: GraphBuilder, a: str, b: str) -> str:
     a = emit.reshape(a, (1, *left)) if len(left) == 1 else a
     b = emit.reshape(b, (*right, 1)) if len(right) == 1 else b
     product = emit("matmul", a, b)
+    if emit.type(b).shape[-1] == 1 and emit.type(a).shape[-1] > 1:
+        # A single column gives a contraction's vectors nothing to hold. As a reduction they lie along the sum.
+        *batch, length, _ = emit.type(b).shape
+        dtype = emit.type(a).dtype
+        terms = emit("mul", emit.cast(a, dtype.compute), emit.cast(emit.reshape(b, (*batch, 1, length)), dtype.compute))
+        product = emit.cast(emit("reduce_sum", terms, axes=(emit.type(terms).rank - 1,)), dtype)
     *batch, rows, columns = emit.type(product).shape
     return emit.reshape(product, (*batch, *[rows] * (len(left) > 1), *[columns] * (len(right) > 1)))
+
+
+def scaled_sum(emit: GraphBuilder, a: str, alpha: float, b: str | None, beta: float) -> str:
+    """`alpha * a + beta * b`. As in BLAS, `b` is not read if `beta` is 0."""
+
+    def scaled(x: str, factor: float) -> str:
+        if not emit.type(x).dtype.is_float and not float(factor).is_integer():
+            raise UnsupportedError(f"{emit.origin or 'gemm'} scales integers by {factor}. Cast them to floats first.")
+        return x if factor == 1 else emit("mul", x, emit.scalar(factor, x))
+
+    return scaled(a, alpha) if b is None or beta == 0 else emit("add", scaled(a, alpha), scaled(b, beta))
+
+
+def centred(emit: GraphBuilder, x: str, zero: str | None) -> str:
+    """Quantised integers less their zero point, in int32."""
+    if not all(emit.type(each).dtype.is_integer for each in (x, zero or x)):
+        raise PipelineError(f"{emit.origin or 'an integer product'} takes only integers. Quantise its operands first.")
+    x = emit.cast(x, DType.INT32)
+    return x if zero is None else emit("sub", x, emit.cast(zero, DType.INT32))
 
 
 def clip(emit: GraphBuilder, x: str, low: str | None, high: str | None) -> str:

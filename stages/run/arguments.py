@@ -58,7 +58,9 @@ def _uses(graph: Graph) -> dict[str, _Use]:
         for number, name in enumerate(node.inputs):
             use, domain = uses[name], operator.domains.get(number)
             limits = [use.below, result.below if is_map(node) else None]
-            if domain is Domain.INDEX:
+            if domain is Domain.FEW:
+                limits[1] = 4
+            elif domain is Domain.INDEX:
                 limits[1] = graph.types[node.inputs[0]].shape[node.attrs["axis"]]
             elif domain is Domain.POSITIVE:
                 use.beyond = use.beyond or _Beyond()

@@ -1,8 +1,9 @@
 """Building a model in code."""
 
-from stages.create.netbuilder.layers import Layers
+from stages.create.netbuilder.convolutions import Convolutions
 from stages.create.netbuilder.movement import Movement
 from stages.create.netbuilder.pointwise import Pointwise
+from stages.create.netbuilder.pools import Pools
 from stages.create.netbuilder.reductions import Reductions
 from stages.create.netbuilder.tensors import Tensor
 
@@ -10,7 +11,8 @@ __all__ = ["NetBuilder", "Tensor"]
 
 
 class NetBuilder(
-    Layers,
+    Convolutions,
+    Pools,
     Movement,
     Pointwise,
     Reductions,

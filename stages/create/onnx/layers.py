@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from stages.create import compound
+import numpy as np
+
+from stages.create import compound, pooling
+from stages.create.einsum import einsum
 from stages.create.onnx.call import Call, Converter
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div
@@ -29,55 +32,80 @@ def _geometry(call: Call, kernel: Shape) -> dict[str, Any]:
     return {"strides": strides, "dilations": dilations, "pads": pads}
 
 
-def _conv(call: Call) -> str:
-    kernel = call.shape(1)[2:]
+def _kernel(call: Call, weights: int = 1) -> Shape:
+    kernel = call.shape(weights)[2:]
     if call.attr("kernel_shape", kernel) != kernel:
         call.malformed("has a kernel_shape that is not that of its weights")
-    attrs = _geometry(call, kernel) | {"groups": call.attr("group", 1)}
-    return compound.conv(call.emit, call.input(0), call.input(1), call.optional(2), **attrs)
+    return kernel
 
 
-def _pool(call: Call, op: str, **attrs: Any) -> str:
+def convolution(call: Call, x: str, weights: str, bias: str | None, weights_input: int = 1) -> str:
+    attrs = _geometry(call, _kernel(call, weights_input)) | {"groups": call.attr("group", 1)}
+    return compound.conv(call.emit, x, weights, bias, **attrs)
+
+
+def _conv_transpose(call: Call) -> str:
+    kernel, extents, auto_pad = _kernel(call), call.shape()[2:], call.attr("auto_pad", "NOTSET")
+    geometry, rank = _geometry(call, kernel), len(kernel)
+    strides, dilations, pads = geometry["strides"], geometry["dilations"], geometry["pads"]
+    reach = np.add(compound.spread_extents(extents, kernel, strides, dilations), call.attr("output_padding", ()) or 0)
+    wanted = call.attr("output_shape", ())[-rank:]
+    if wanted or auto_pad.startswith("SAME"):
+        sizes = np.array(wanted or np.multiply(extents, strides))
+        surplus = np.maximum(reach - sizes, 0)
+        before = surplus // 2 if auto_pad == "SAME_UPPER" else surplus - surplus // 2
+    else:
+        sizes, before = reach - pads[:rank] - pads[rank:], np.array(pads[:rank])
+    attrs = {"extents": tuple(sizes.tolist()), "before": tuple(before.tolist()), "groups": call.attr("group", 1)}
+    operands = call.input(0), call.input(1), call.optional(2)
+    return compound.conv(call.emit, *operands, "conv_backward_data", strides=strides, dilations=dilations, **attrs)
+
+
+def _pooling(call: Call) -> dict[str, Any]:
     kernel = call.attr("kernel_shape")
     # With automatic padding the output's size does not depend on the rounding.
     ceil_mode = bool(call.attr("ceil_mode", 0)) and call.attr("auto_pad", "NOTSET") in ("", "NOTSET")
-    attrs |= _geometry(call, kernel)
-    return call.emit(op, call.input(), kernel=kernel, ceil_mode=ceil_mode, channels_last=False, **attrs)
+    return _geometry(call, kernel) | {"kernel": kernel, "ceil_mode": ceil_mode, "channels_last": False}
 
 
-def _max_pool(call: Call) -> str:
-    call.attr("storage_order", 0)  # concerns only the output of indices
-    return _pool(call, "max_pool")
+def _max_pool(call: Call) -> list[str]:
+    geometry, order = _pooling(call), "F" if call.attr("storage_order", 0) else "C"
+    maxima = call.emit("max_pool", call.input(), **geometry)
+    if call.output_count < 2:
+        return [maxima]
+    return [maxima, pooling.max_pool_positions(call.emit, call.input(), maxima, geometry, order)]
+
+
+def _average_pool(call: Call) -> str:
+    return call.emit("average_pool", call.input(), count_pads=bool(call.attr("count_include_pad", 0)), **_pooling(call))
+
+
+def _global_lp_pool(call: Call) -> str:
+    kernel = call.shape()[2:]
+    geometry = _geometry(call, kernel) | {"kernel": kernel, "ceil_mode": False, "channels_last": False}
+    return pooling.lp_pool(call.emit, call.input(), call.attr("p", 2), geometry)
 
 
 def _global_pool(op: str) -> Converter:
     return lambda call: call.emit(op, call.input(), axes=tuple(range(2, len(call.shape()))))
 
 
-def _floats(call: Call) -> tuple[str, str]:
-    if not call.emit.type(call.input()).dtype.is_float:
-        call.unsupported("integers")
-    return call.input(0), call.input(1)
-
-
 def _gemm(call: Call) -> str:
-    emit = call.emit
-
-    def scaled(x: str, factor: float) -> str:
-        return x if factor == 1 else emit("mul", x, emit.scalar(factor, x))
-
-    operands = zip(_floats(call), (call.attr("transA", 0), call.attr("transB", 0)), strict=True)
-    product = emit("matmul", *(emit.transpose(x, (1, 0) if flipped else (0, 1)) for x, flipped in operands))
-    product, bias, beta = scaled(product, call.attr("alpha", 1)), call.optional(2), call.attr("beta", 1)
-    return product if bias is None or beta == 0 else emit("add", product, scaled(bias, beta))
+    emit, orders = call.emit, [(1, 0) if call.attr(name, 0) else (0, 1) for name in ("transA", "transB")]
+    product = compound.matmul(emit, *map(emit.transpose, (call.input(0), call.input(1)), orders))
+    return compound.scaled_sum(emit, product, call.attr("alpha", 1), call.optional(2), call.attr("beta", 1))
 
 
 CONVERTERS: Mapping[str, Converter] = {
-    "Conv": _conv,
+    "Conv": lambda call: convolution(call, call.input(0), call.input(1), call.optional(2)),
+    "ConvTranspose": _conv_transpose,
     "MaxPool": _max_pool,
-    "AveragePool": lambda call: _pool(call, "average_pool", count_pads=bool(call.attr("count_include_pad", 0))),
+    "AveragePool": _average_pool,
+    "LpPool": lambda call: pooling.lp_pool(call.emit, call.input(), call.attr("p", 2), _pooling(call)),
     "GlobalAveragePool": _global_pool("reduce_mean"),
     "GlobalMaxPool": _global_pool("reduce_max"),
+    "GlobalLpPool": _global_lp_pool,
     "Gemm": _gemm,
-    "MatMul": lambda call: compound.matmul(call.emit, *_floats(call)),
+    "MatMul": lambda call: compound.matmul(call.emit, call.input(0), call.input(1)),
+    "Einsum": lambda call: einsum(call.emit, call.attr("equation"), call.inputs),
 }

@@ -32,9 +32,14 @@ def channels_last(graph: Graph) -> Graph:
         operator, rank = OPERATORS[node.op], graph.types[node.output].rank
         follows = any(name in converted and emit.type(name).rank == rank for name in node.inputs)
         if node.attrs.get("channels_last") is False:
-            x, *weights = node.inputs
-            inputs = [operand(emit, x, rank), *(emit.transpose(each, (*range(2, rank), 1, 0)) for each in weights)]
+            filters = (*range(2, rank), 1, 0)
+            inputs = [
+                emit.transpose(name, filters) if number == operator.weights else operand(emit, name, rank)
+                for number, name in enumerate(node.inputs)
+            ]
             attrs = {**node.attrs, "channels_last": True}
+            if operator.weights == len(inputs):
+                return emit.transpose(emit(node.op, *inputs, **attrs), (rank - 1, rank - 2, *range(rank - 2)))
         elif follows and (operator.scalar or operator.permuted):
             inputs = [operand(emit, name, rank) for name in node.inputs]
             attrs = operator.permuted(_order(rank), **node.attrs) if operator.permuted else dict(node.attrs)

@@ -6,12 +6,32 @@ import math
 from collections.abc import Mapping
 
 from stages.ir.graph import Graph, Node
-from stages.ir.operators import convolution, matmul, movement, pointwise, pooling, reduction
+from stages.ir.operators import (
+    attention,
+    convolution,
+    convolution_gradients,
+    matmul,
+    movement,
+    pointwise,
+    pooling,
+    pooling_gradients,
+    reduction,
+)
 from stages.ir.operators.operator import Contraction, Operator, Window
 
 OPERATORS: Mapping[str, Operator] = {
     operator.name: operator
-    for family in (pointwise, movement, reduction, pooling, convolution, matmul)
+    for family in (
+        attention,
+        convolution_gradients,
+        pooling_gradients,
+        pointwise,
+        movement,
+        reduction,
+        pooling,
+        convolution,
+        matmul,
+    )
     for operator in family.OPERATORS
 }
 

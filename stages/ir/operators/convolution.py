@@ -5,6 +5,8 @@ Weights are `(outputs, inputs of a group, *kernel)`, or with `channels_last` `(*
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,59 +16,71 @@ import numpy as np
 from stages.ir.dtypes import Array
 from stages.ir.expr import Expr, fma
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import ZERO, Index, Position
-from stages.ir.operators.operator import Contraction, Operand, Operator, Window, float_dtype, require
-from stages.ir.operators.sliding import Sliding
+from stages.ir.index import ZERO, Position
+from stages.ir.operators.operator import Contraction, Operand, Operator, Window, numeric_dtype, require
+from stages.ir.operators.sliding import Sliding, T
+
+
+def filter_sizes(w: Shape, groups: int, channels_last: bool) -> tuple[int, int, Shape]:
+    """The number of filters, the channels that each reads, and the kernel."""
+    filters, inputs, kernel = (w[-1], w[-2], w[:-2]) if channels_last else (w[0], w[1], w[2:])
+    require(groups > 0 and filters % groups == 0, f"{filters} filters do not divide into {groups} groups")
+    return filters, inputs, kernel
 
 
 @dataclass(frozen=True)
-class _Convolution:
+class Convolution:
     sliding: Sliding
     groups: int
     inputs: int  # channels of one group
     outputs: int
 
     @staticmethod
-    def of(x: Shape, w: Shape, groups: int, channels_last: bool, **geometry: Any) -> _Convolution:
+    def of(x: Shape, w: Shape, groups: int, channels_last: bool, **geometry: Any) -> Convolution:
         require(len(x) == len(w) >= 3, "input and weights must have the same rank, at least 3")
-        filters, inputs, kernel = (w[-1], w[-2], w[:-2]) if channels_last else (w[0], w[1], w[2:])
+        filters, inputs, kernel = filter_sizes(w, groups, channels_last)
         sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)
-        require(groups > 0 and filters % groups == 0, f"{filters} filters do not divide into {groups} groups")
         require(
             inputs * groups == sliding.channels,
             f"the weights expect {inputs * groups} input channels, and the input has {sliding.channels}",
         )
-        return _Convolution(sliding, groups, inputs, filters // groups)
+        return Convolution(sliding, groups, inputs, filters // groups)
 
     @property
     def is_depthwise(self) -> bool:
         return self.inputs == 1 and self.groups > 1
 
-    def weight(self, output: Index, channel: Index, taps: Position) -> Position:
+    @property
+    def shape(self) -> Shape:
+        return self.sliding.join(self.sliding.batch, self.groups * self.outputs, self.sliding.outputs)
+
+    def weight(self, output: T, channel: T, taps: Sequence[T]) -> tuple[T, ...]:
         return (*taps, channel, output) if self.sliding.channels_last else (output, channel, *taps)
+
+    def by_tap(self, w: Array) -> Array:
+        """Weights as `(*kernel, inputs, group, outputs)`."""
+        w = w if self.sliding.channels_last else np.moveaxis(w, (0, 1), (-1, -2))
+        return w.reshape(*w.shape[:-1], self.groups, self.outputs)
+
+    def by_group(self, image: Array, channels: int) -> Array:
+        """A channels-last image as `(group, pixel, channels)`."""
+        return image.reshape(math.prod(image.shape[:-1]), self.groups, channels).swapaxes(0, 1)
 
 
 def _conv_type(x: TensorType, w: TensorType, **attrs: Any) -> TensorType:
-    conv = _Convolution.of(x.shape, w.shape, **attrs)
-    sliding = conv.sliding
-    return TensorType(sliding.join(sliding.batch, conv.groups * conv.outputs, sliding.outputs), float_dtype(x, w))
+    return TensorType(Convolution.of(x.shape, w.shape, **attrs).shape, numeric_dtype(x, w))
 
 
 def _conv(x: Array, w: Array, **attrs: Any) -> Array:
-    conv = _Convolution.of(x.shape, w.shape, **attrs)
-    sliding = conv.sliding
-    w = w if sliding.channels_last else np.moveaxis(w, (0, 1), (-1, -2))
-    pixels = sliding.batch * int(np.prod(sliding.outputs))
-    total = np.zeros((pixels, conv.groups, conv.outputs), x.dtype)
-    for tap, view in sliding.taps(x, 0):
-        seen = view.reshape(pixels, conv.groups, conv.inputs)
-        filters = w[tap].reshape(conv.inputs, conv.groups, conv.outputs)
-        total += seen * filters if conv.inputs == 1 else (seen.swapaxes(0, 1) @ filters.swapaxes(0, 1)).swapaxes(0, 1)
+    conv = Convolution.of(x.shape, w.shape, **attrs)
+    sliding, filters, product = conv.sliding, conv.by_tap(w), np.multiply if conv.inputs == 1 else np.matmul
+    terms = (product(conv.by_group(view, conv.inputs), filters[tap].swapaxes(0, 1)) for tap, view in sliding.taps(x, 0))
+    total = functools.reduce(np.add, terms).swapaxes(0, 1)
     return sliding.restore(total.reshape(sliding.batch, *sliding.outputs, conv.groups * conv.outputs))
 
 
 def _conv_contraction(x: TensorType, w: TensorType, **attrs: Any) -> Contraction | None:
-    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    conv = Convolution.of(x.shape, w.shape, **attrs)
     if conv.is_depthwise:
         return None
     sliding = conv.sliding
@@ -82,7 +96,7 @@ def _conv_contraction(x: TensorType, w: TensorType, **attrs: Any) -> Contraction
 
 
 def _conv_window(x: TensorType, w: TensorType, **attrs: Any) -> Window | None:
-    conv = _Convolution.of(x.shape, w.shape, **attrs)
+    conv = Convolution.of(x.shape, w.shape, **attrs)
     if not conv.is_depthwise:
         return None
     sliding = conv.sliding
@@ -95,4 +109,4 @@ def _conv_window(x: TensorType, w: TensorType, **attrs: Any) -> Window | None:
     return Window(sliding.axes, 0, step)
 
 
-OPERATORS = (Operator("conv", _conv_type, _conv, window=_conv_window, contraction=_conv_contraction),)
+OPERATORS = (Operator("conv", _conv_type, _conv, window=_conv_window, contraction=_conv_contraction, weights=1),)

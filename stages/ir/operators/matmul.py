@@ -13,7 +13,7 @@ from stages.ir.operators.operator import (
     Operator,
     broadcast_position,
     broadcast_shape,
-    float_dtype,
+    numeric_dtype,
     require,
 )
 
@@ -21,7 +21,7 @@ from stages.ir.operators.operator import (
 def _matmul_type(a: TensorType, b: TensorType) -> TensorType:
     require(a.rank >= 2 and b.rank >= 2, "its operands need at least two axes")
     require(a.shape[-1] == b.shape[-2], f"the inner sizes {a.shape[-1]} and {b.shape[-2]} differ")
-    return TensorType((*broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), float_dtype(a, b))
+    return TensorType((*broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), numeric_dtype(a, b))
 
 
 def _matmul_contraction(a: TensorType, b: TensorType) -> Contraction:

@@ -34,7 +34,11 @@ class Emit(Protocol):
 
     def type(self, name: str) -> TensorType: ...
 
+    def cast(self, x: str, dtype: DType) -> str: ...
+
     def scalar(self, value: float, like: str) -> str: ...
+
+    def constant(self, array: Array) -> str: ...
 
 
 class Domain(enum.Enum):
@@ -42,6 +46,7 @@ class Domain(enum.Enum):
 
     POSITIVE = enum.auto()
     INDEX = enum.auto()  # into the first operand, along the node's `axis`
+    FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
 @dataclass(frozen=True)
@@ -87,8 +92,8 @@ class Window:
 class Contraction:
     """`out[b, m, n] = sum over k of lhs[b, m, k] * rhs[b, k, n]`, where each letter is a list of axes.
 
-    The three functions take those positions and give the operands' own. They are affine, and `lhs` is zero
-    wherever its position falls outside the operand.
+    The three functions take those positions and give the operands' own. They are affine in all but the batch.
+    An operand is zero wherever its position falls outside it, and such a position of the output is left out.
     """
 
     batch: Shape
@@ -120,6 +125,8 @@ class Operator:
     expand: Callable[..., str] | None = None  # (emit, *names): the same result from other operators
 
     permuted: Callable[..., dict[str, Any]] | None = None  # (order): its attributes when all operands are transposed
+    # With the attribute `channels_last`, operands and result are images, but for the one of this number.
+    weights: int | None = None
     domains: Mapping[int, Domain] = field(default_factory=dict)
 
 
@@ -131,6 +138,11 @@ def require(condition: object, problem: str) -> None:
 
 def common_dtype(*types: TensorType) -> DType:
     require(len({each.dtype for each in types}) == 1, "its operands must have one dtype; cast them first")
+    return types[0].dtype
+
+
+def numeric_dtype(*types: TensorType) -> DType:
+    require(common_dtype(*types) is not DType.BOOL, "its operands must be numbers, not bool; cast them first")
     return types[0].dtype
 
 

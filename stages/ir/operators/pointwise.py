@@ -13,19 +13,22 @@ from stages.ir import maths
 from stages.ir.dtypes import Array, DType, converted
 from stages.ir.expr import Expr, Primitive, call, maximum, minimum, select
 from stages.ir.graph import TensorType
-from stages.ir.operators.operator import Domain, Operator, broadcast_shape, common_dtype, float_dtype, require
-
-
-def _numeric_dtype(*types: TensorType) -> DType:
-    require(common_dtype(*types) is not DType.BOOL, "its operands must be numbers, not bool; cast them first")
-    return types[0].dtype
+from stages.ir.operators.operator import (
+    Domain,
+    Operator,
+    broadcast_shape,
+    common_dtype,
+    float_dtype,
+    numeric_dtype,
+    require,
+)
 
 
 def _pointwise(
     name: str,
     evaluate: Callable[..., Array],
     scalar: Callable[..., Expr],
-    result: Callable[..., DType] = _numeric_dtype,
+    result: Callable[..., DType] = numeric_dtype,
     positive: int | None = None,
 ) -> Operator:
     def infer(*types: TensorType, **attrs: Any) -> TensorType:

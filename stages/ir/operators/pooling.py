@@ -21,11 +21,6 @@ def _pool_type(x: TensorType, **geometry: Any) -> TensorType:
     return TensorType(sliding.join(sliding.batch, sliding.channels, sliding.outputs), x.dtype)
 
 
-def _tap(sliding: Sliding, position: Position, taps: Position, x: Operand) -> Expr:
-    batch, channel, outputs = sliding.split(position)
-    return x(sliding.join(batch, channel, sliding.sources(outputs, taps)))
-
-
 def _max_pool(x: Array, **geometry: Any) -> Array:
     sliding = Sliding.of(x.shape, **geometry)
     views = (view for _, view in sliding.taps(x, DType.of(x.dtype).limits[0]))
@@ -36,7 +31,7 @@ def _max_pool_window(x: TensorType, **geometry: Any) -> Window:
     sliding = Sliding.of(x.shape, **geometry)
 
     def step(total: Expr, position: Position, taps: Position, operands: Sequence[Operand]) -> Expr:
-        return maximum(_tap(sliding, position, taps, operands[0]), total)
+        return maximum(operands[0](sliding.seen(position, taps)), total)
 
     return Window(sliding.axes, x.dtype.limits[0], step)
 
@@ -50,18 +45,23 @@ def _counted_range(slide: Slide, count_pads: bool) -> tuple[int, int]:
     return (-slide.before, slide.extent + slide.after) if count_pads else (0, slide.extent)
 
 
-def _average_pool(x: Array, count_pads: bool, **geometry: Any) -> Array:
-    sliding = Sliding.of(x.shape, **geometry)
-    total = functools.reduce(np.add, (view for _, view in sliding.taps(x, 0)))
-    counts = np.ones((), x.dtype)
+def counted_taps(sliding: Sliding, count_pads: bool) -> Array:
+    """What each window's sum is divided by."""
+    counts = np.ones((), np.int64)
     for slide, outputs in zip(sliding.slides, sliding.outputs, strict=True):
         first, stop = _counted_range(slide, count_pads)
         seen = np.add.outer(np.arange(outputs) * slide.stride, np.arange(slide.kernel) * slide.dilation) - slide.before
-        counts = np.multiply.outer(counts, ((seen >= first) & (seen < stop)).sum(1).astype(x.dtype))
-    return sliding.restore(total / np.maximum(counts, 1)[..., None])
+        counts = np.multiply.outer(counts, ((seen >= first) & (seen < stop)).sum(1))
+    return np.asarray(np.maximum(counts, 1))
 
 
-def _counted_taps(slide: Slide, output: Index, count_pads: bool) -> Index:
+def _average_pool(x: Array, count_pads: bool, **geometry: Any) -> Array:
+    sliding = Sliding.of(x.shape, **geometry)
+    total = functools.reduce(np.add, (view for _, view in sliding.taps(x, 0)))
+    return sliding.restore(total / counted_taps(sliding, count_pads).astype(x.dtype)[..., None])
+
+
+def _counted_along(slide: Slide, output: Index, count_pads: bool) -> Index:
     first, stop = _counted_range(slide, count_pads)
     origin = slide.source(output, 0)
     lowest = greatest(0, (first - origin + slide.dilation - 1) // slide.dilation)
@@ -73,12 +73,12 @@ def _average_pool_window(x: TensorType, count_pads: bool, **geometry: Any) -> Wi
     sliding = Sliding.of(x.shape, **geometry)
 
     def step(total: Expr, position: Position, taps: Position, operands: Sequence[Operand]) -> Expr:
-        return total + _tap(sliding, position, taps, operands[0])
+        return total + operands[0](sliding.seen(position, taps))
 
     def finish(total: Expr, position: Position) -> Expr:
         count: Expr = Const(1, DType.INT64)
         for axis, slide in sliding.axes.items():
-            count *= IndexValue(_counted_taps(slide, position[axis], count_pads))
+            count *= IndexValue(_counted_along(slide, position[axis], count_pads))
         return total * (1 / count.cast(total.dtype))
 
     return Window(sliding.axes, 0, step, finish)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from stages.ir.dtypes import Array
+from stages.ir.expr import Expr, below, every
 from stages.ir.graph import Shape
 from stages.ir.index import Position, ceil_div
 from stages.ir.operators.operator import Slide, require
@@ -65,20 +66,27 @@ class Sliding:
     def sources(self, outputs: Position, taps: Position) -> Position:
         return tuple(map(Slide.source, self.slides, outputs, taps))
 
+    def seen(self, position: Position, taps: Position) -> Position:
+        """What a tap of the window at an output position sees in the same channel."""
+        batch, channel, outputs = self.split(position)
+        return self.join(batch, channel, self.sources(outputs, taps))
+
     def taps(self, x: Array, fill: float) -> Iterator[tuple[Shape, Array]]:
         """For each tap, what it sees from every window, channels last."""
         amounts = [
             (slide.before, max(0, (count - 1) * slide.stride + slide.span - slide.before - slide.extent))
             for slide, count in zip(self.slides, self.outputs, strict=True)
         ]
-        x = x if self.channels_last else np.moveaxis(x, 1, -1)
-        padded = np.pad(x, [(0, 0), *amounts, (0, 0)], constant_values=fill)
+        padded = np.pad(self.last(x), [(0, 0), *amounts, (0, 0)], constant_values=fill)
         for tap in itertools.product(*(range(slide.kernel) for slide in self.slides)):
             seen = (
                 slice(at * slide.dilation, at * slide.dilation + (count - 1) * slide.stride + 1, slide.stride)
                 for at, slide, count in zip(tap, self.slides, self.outputs, strict=True)
             )
             yield tap, padded[(slice(None), *seen)]
+
+    def last(self, x: Array) -> Array:
+        return x if self.channels_last else np.moveaxis(x, 1, -1)
 
     def restore(self, y: Array) -> Array:
         """A channels-last result in the input's layout."""
@@ -92,3 +100,76 @@ def _windows(slide: Slide, ceil_mode: bool) -> int:
     count = ceil_div(room, slide.stride) + 1
     starts_in_padding = (count - 1) * slide.stride >= slide.extent + slide.before
     return count - starts_in_padding
+
+
+@dataclass(frozen=True)
+class Spreading:
+    """Sliding in reverse, as gradients go: each window hands its value out to the positions under its taps."""
+
+    forward: Sliding
+
+    @staticmethod
+    def of(
+        windows: Shape,
+        channels: int,
+        extents: Shape,
+        kernel: Shape,
+        strides: Shape,
+        dilations: Shape,
+        before: Shape,
+        channels_last: bool,
+    ) -> Spreading:
+        """`windows` is the shape of the forward output, and `channels` and `extents` are those of the forward input.
+
+        Tap `t` of window `o` lies at `o * stride + t * dilation - before`, and is dropped if that is outside.
+        """
+        rank = len(windows) - 2
+        require(rank >= 1, "its input needs a batch axis, a channel axis and at least one spatial axis")
+        sizes = extents, kernel, strides, dilations, before
+        require(all(len(each) == rank for each in sizes), f"it needs {rank} of each size, one for each spatial axis")
+        outputs = windows[1:-1] if channels_last else windows[2:]
+        require(min(*extents, *kernel, *strides, *dilations, *outputs) > 0, "all sizes and strides must be above 0")
+        slides = tuple(map(Slide, *sizes, (0,) * rank))
+        return Spreading(Sliding(windows[0], channels, slides, outputs, channels_last))
+
+    @property
+    def shape(self) -> Shape:
+        forward = self.forward
+        return forward.join(forward.batch, forward.channels, [slide.extent for slide in forward.slides])
+
+    @property
+    def axes(self) -> dict[int, Slide]:
+        """As a window of stride 1 over the forward output, with `stride - 1` gaps after each of its elements."""
+        return {
+            axis: Slide(
+                (count - 1) * slide.stride + 1, slide.kernel, 1, slide.dilation, slide.span - 1 - slide.before, 0
+            )
+            for (axis, slide), count in zip(self.forward.axes.items(), self.forward.outputs, strict=True)
+        }
+
+    def source(self, spatial: Position, taps: Position) -> tuple[Expr, Position, Position]:
+        """For a tap of `axes`: whether it misses the gaps, and then which forward window and tap it stands for."""
+        pairs = list(
+            map(
+                divmod,
+                map(Slide.source, self.axes.values(), spatial, taps),
+                (slide.stride for slide in self.forward.slides),
+            )
+        )
+        flipped = tuple(slide.kernel - 1 - tap for slide, tap in zip(self.forward.slides, taps, strict=True))
+        return every(*(below(gap, 1) for _, gap in pairs)), tuple(window for window, _ in pairs), flipped
+
+    def total(self, dtype: np.dtype[Any], share: Callable[[Shape], Array]) -> Array:
+        """The sum of what all taps hand out. `share(tap)` has that for every window, channels last."""
+        forward = self.forward
+        result = np.zeros((forward.batch, *(slide.extent for slide in forward.slides), forward.channels), dtype)
+        for tap in itertools.product(*(range(slide.kernel) for slide in forward.slides)):
+            windows, positions = [slice(None)], [slice(None)]
+            for at, slide, count in zip(tap, forward.slides, forward.outputs, strict=True):
+                origin = at * slide.dilation - slide.before
+                first = max(0, ceil_div(-origin, slide.stride))
+                stop = max(first, min(count, ceil_div(slide.extent - origin, slide.stride)))
+                windows.append(slice(first, stop))
+                positions.append(slice(origin + first * slide.stride, origin + stop * slide.stride, slide.stride))
+            result[tuple(positions)] += share(tap)[tuple(windows)]
+        return forward.restore(result)

@@ -18,7 +18,7 @@ from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.strips import shared_grid
 from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
-from stages.ir.expr import Const, Expr, below, fma
+from stages.ir.expr import TRUE, Const, Expr, below, every, fma, inside
 from stages.ir.index import ZERO, Index, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -155,6 +155,8 @@ class _Nest:
 
     def _finish(self, batch: Index, panel: Index, m: Index, totals: Sequence[Expr]) -> None:
         problem, form = self.problem, self.problem.form
-        for n, total in zip(self.tiling.panels.indices(panel), totals, strict=True):
-            position = form.out(unflatten(batch, form.batch), unflatten(m, form.m), n)
-            problem.fused.store(self.kernel, position, {problem.anchor.output: total})
+        batch_at, m_at = unflatten(batch, form.batch), unflatten(m, form.m)
+        exists = every(*map(inside, form.out(batch_at, m_at, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
+        with self.kernel.when(exists):
+            for n, total in zip(self.tiling.panels.indices(panel), totals, strict=True):
+                problem.fused.store(self.kernel, form.out(batch_at, m_at, n), {problem.anchor.output: total})

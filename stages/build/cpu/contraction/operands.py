@@ -9,7 +9,7 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
 from stages.build.cpu.strips import Strips
 from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
-from stages.ir.expr import Const, Expr, every, inside
+from stages.ir.expr import Const, Expr, every, guarded, inside
 from stages.ir.index import Index, Position, flatten, lanes, least, unflatten, variable
 
 # Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
@@ -26,10 +26,13 @@ def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
         leading, chunk = divmod(pass_, tiling.chunks)
         with kernel.loop(0, tiling.taps) as tap:
             with kernel.loop(0, least(tiling.depth, problem.inner - chunk * tiling.depth)) as step:
-                k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), chunk * tiling.depth + step)
+                along = least(chunk * tiling.depth + step, problem.inner - 1)  # tells the bounds what the loop knows
+                k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), along)
                 line = unit * tiling.piece + (tap * tiling.depth + step) * tiling.line
                 for vector, n in enumerate(panels.indices(panel)):
-                    value = problem.fused.value(problem.rhs, form.rhs(unflatten(batch, form.batch), k, n))
+                    position = form.rhs(unflatten(batch, form.batch), k, n)
+                    exists = every(*map(inside, position, problem.task.graph.types[problem.rhs].shape))
+                    value = guarded(exists, problem.fused.value(problem.rhs, position), 0)
                     kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
     return packed
 

@@ -17,7 +17,7 @@ from stages.ir.operators.operator import Contraction
 from stages.ir.target import Target
 from stages.ir.task import Task
 
-_MOST_TAPS = 128  # of the reduction axes that one pass covers whole
+_MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Problem:
         self.dtype = task.graph.types[anchor.output].dtype.compute
         self.lanes = min(target.lanes(self.dtype), form.n)
         self.batch, self.m, self.k = math.prod(form.batch), math.prod(form.m), math.prod(form.k)
+        self.overhangs = self.batch * self.m * form.n > task.graph.types[anchor.output].size
         *outer, self.inner = form.k
         split = next(axis for axis in range(len(outer) + 1) if math.prod(outer[axis:]) <= _MOST_TAPS)
         self.leading, self.taps = tuple(outer[:split]), tuple(outer[split:])
