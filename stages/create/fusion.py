@@ -76,12 +76,15 @@ class _Fusion:
         return self.graph.types[name].shape
 
     def _extend_chains(self, node: Node) -> None:
+        shape = self._shape(node.output)
         for name in node.inputs:
-            if len(self.readers[name]) == 1 and self._shape(name) == self._shape(node.output):
-                if name in self.behind_anchor:
-                    self.behind_anchor.add(node.output)
-                if name in self.behind_rows:
-                    self.behind_rows.setdefault(node.output, self.behind_rows[name])
+            alone = len(self.readers[name]) == 1
+            if alone and name in self.behind_anchor and self._shape(name) == shape:
+                self.behind_anchor.add(node.output)
+            # A row's statistics may have many readers and still stay in their task, as in log-sum-exp.
+            rows = self.behind_rows.get(name)
+            if rows and shape in (rows.reduced, rows.domain) and (alone or self._shape(name) == rows.reduced == shape):
+                self.behind_rows.setdefault(node.output, rows)
 
     def groups(self) -> list[Group]:
         groups = []

@@ -37,6 +37,7 @@ class _Use:
     beyond: _Beyond | None = None
     below: int | None = None  # an index into so many elements
     terms: int = 1  # a weight in sums of so many products
+    factors: int = 0  # in products of so many
 
 
 def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
@@ -64,9 +65,12 @@ def _uses(graph: Graph) -> dict[str, _Use]:
                 limits[1] = graph.types[node.inputs[0]].shape[node.attrs["axis"]]
             elif domain is Domain.POSITIVE:
                 use.beyond = use.beyond or _Beyond()
+            elif domain is Domain.FACTOR:
+                use.factors = reduction_length(graph, node)
             elif result.beyond:
                 use.beyond = use.beyond or _of_operand(graph, node, number, result.beyond)
             use.below = min((limit for limit in limits if limit is not None), default=None)
+            use.factors = use.factors or result.factors * is_map(node)
             if operator.element:
                 use.terms = max(use.terms, result.terms)
             elif number == 1 and not is_map(node):
@@ -104,7 +108,9 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
         return np.asarray(random.integers(1 if use.beyond else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
     values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
     # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
-    if use.beyond:
+    if use.factors:
+        values = np.exp((values - 0.5) / use.factors**0.5)
+    elif use.beyond:
         values = use.beyond.edge + use.beyond.sign * (values + 0.5) / use.terms
     else:
         values = (values - 0.5) * (12 / use.terms) ** 0.5

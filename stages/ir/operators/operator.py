@@ -39,23 +39,26 @@ class Emit(Protocol):
     def scalar(self, value: float, like: str) -> str: ...
 
     def constant(self, array: Array) -> str: ...
+    def cast(self, x: str, dtype: DType) -> str: ...
 
 
 class Domain(enum.Enum):
     """The values that make sense for an operand, which trial data must keep to."""
 
     POSITIVE = enum.auto()
+    FACTOR = enum.auto()  # of a long product, which must neither vanish nor overflow
     INDEX = enum.auto()  # into the first operand, along the node's `axis`
     FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
 @dataclass(frozen=True)
 class Fold:
-    """A reduction: `finish(combine(...combine(start, x0)..., xn), n)`, with `combine` in any order."""
+    """A reduction: `finish(combine(...combine(start, t0)..., tn), n)`, with `combine` in any order."""
 
     start: Callable[[DType], float]
     combine: Callable[[Expr, Expr], Expr]
     finish: Callable[[Expr, int], Expr] = lambda total, count: total
+    term: Callable[[Expr, Index], Expr] = lambda element, place: element  # `place` counts the elements of one fold
 
 
 @dataclass(frozen=True)
