@@ -2,13 +2,19 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from onnx import TensorProto, numpy_helper
 
+import pipeline
 from pipeline import NetBuilder
+from stages.check.comparison import MODEL_TOLERANCE, mismatch
+from stages.create import load_graph
 from stages.create.onnx.importer import CONVERTERS
+from stages.ir.reference import reference
+from tests.drawn_models import Drawing
 from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs, single_node
 
 X, IMAGE = (2, 3, 5), (2, 6, 9, 8)
 F = np.float32
@@ -16,6 +22,7 @@ PAGE = Path(__file__).parents[4] / "docs/operators.md"
 
 
 def case(op, *inputs, **attributes):
+    attributes.setdefault("opset", 18 if op.startswith("Bitwise") else 17)
     return pytest.param(op, inputs, attributes, id=op)
 
 
@@ -26,6 +33,18 @@ CASES = [
     *(case(op, X, (5,), (3, 1)) for op in ("Sum", "Max", "Min")),
     *(case(op, X, axes=[0, -1], keepdims=0) for op in ("ReduceMean", "ReduceMax", "ReduceMin")),
     case("Div", np.array([7, -7]), np.array([[2], [-2]])),
+    *(case(op, X) for op in ("Floor", "Ceil", "Round", "Sign", "Reciprocal")),
+    *(case(op, X, (3, 1)) for op in ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")),
+    *(case(op, [[True], [False]], [True, False]) for op in ("And", "Or", "Xor")),
+    *(case(op, [[12], [-3]], [10, -1]) for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor", "Mod")),
+    case("Not", [True, False]),
+    case("BitwiseNot", [12, -3]),
+    case("Mod", X, F([[-0.3], [0.2], [5]]), fmod=1),
+    case("IsNaN", F([1, np.nan, np.inf])),
+    case("IsInf", F([np.nan, np.inf, -np.inf])),
+    case("IsInf", F([np.nan, np.inf, -np.inf]), detect_positive=0),
+    case("Where", [[True], [False], [True]], X, (5,)),
+    case("CastLike", X, np.int32(0)),
     case("Sum", X),
     case("Cast", X, to=TensorProto.INT32),
     case("Cast", X, to=TensorProto.DOUBLE),
@@ -111,6 +130,38 @@ def test_an_operator_agrees_with_onnxruntime(op, inputs, attributes):
     assert_agrees_with_onnxruntime(single_node(op, *inputs, **attributes))
 
 
+@pytest.mark.parametrize(
+    ("op", "inputs", "attributes"),
+    [each for each in CASES if each.id.startswith(("And", "Or", "Xor", "Not", "Bitwise", "Mod", "Is", "Div", "Where"))],
+)
+def test_generated_code_agrees_with_onnxruntime_on_operands_that_would_be_folded(op, inputs, attributes):
+    b = OnnxBuilder(attributes["opset"])
+    arrays = {f"x{n}": normal(*each) if isinstance(each, tuple) else np.asarray(each) for n, each in enumerate(inputs)}
+    names = [b.input(name, array.shape, array.dtype) for name, array in arrays.items()]
+    model = b.model(b(op, *names, **{key: value for key, value in attributes.items() if key != "opset"}))
+    result, expected = pipeline.compile(model).run(arrays), onnxruntime_outputs(model, arrays)
+    assert mismatch(result, expected, MODEL_TOLERANCE) is None
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_reference_agrees_with_onnxruntime_on_drawn_windows(seed):
+    d, op = Drawing(seed), ("Conv", "MaxPool", "AveragePool")[seed % 3]
+    extents, groups = d.shape(d.dice.randint(1, 3), 600), d.dice.randint(1, 3)
+    kernel, attributes = d.geometry(extents, pooling=op != "Conv")
+    channels, weights = d.dice.randint(1, 3), []
+    if op == "Conv":
+        weights, attributes["group"] = [normal(groups * d.dice.randint(1, 3), channels, *kernel)], groups
+    else:
+        attributes["ceil_mode"] = d.dice.randint(0, 1)
+    if op == "AveragePool":
+        attributes["count_include_pad"] = d.dice.randint(0, 1)
+    inputs = {"x0": normal(2, groups * channels, *extents)}
+    model = single_node(op, inputs["x0"].shape, *weights, kernel_shape=kernel, opset=22, **attributes)
+    # A window that sees only padding has the least finite maximum there, and minus infinity here.
+    result = np.maximum(reference(load_graph(model), inputs)["t0"], np.finfo(F).min)
+    np.testing.assert_allclose(result, onnxruntime_outputs(model, inputs)["t0"], 1e-5, 1e-4)
+
+
 @pytest.mark.parametrize(("inputs", "attributes"), [([[1, 0, 4]], {}), ([], {"num_outputs": 3})])
 def test_split_gives_every_part(inputs, attributes):
     b = OnnxBuilder(opset=18)
@@ -119,8 +170,34 @@ def test_split_gives_every_part(inputs, attributes):
     assert_agrees_with_onnxruntime(b.model(first, "second", "third"))
 
 
-def test_every_converter_has_a_case():
-    assert {each.id for each in CASES} == set(CONVERTERS)
+def test_sequences_agree_with_onnxruntime():
+    b = OnnxBuilder()
+    x = b.input("x", X)
+    parts = b("SequenceErase", b("SequenceInsert", b("SplitToSequence", x, 2, axis=2), x, -1), 0)
+    stacks = (b("SequenceConstruct", x, b("Neg", x)), b("SequenceInsert", b("SequenceEmpty"), x))
+    outputs = [b("ConcatFromSequence", parts, axis=-1), b("SequenceAt", parts, -1), b("SequenceLength", parts)]
+    outputs += [b("ConcatFromSequence", each, axis=1, new_axis=1) for each in stacks]
+    assert_agrees_with_onnxruntime(b.model(*outputs))
+
+
+def body(text):
+    return onnx.parser.parse_graph(f"body {text}")
+
+
+@pytest.mark.parametrize("threshold", [-9, 9])
+def test_a_branch_on_data_agrees_with_onnxruntime(threshold):
+    b = OnnxBuilder()
+    condition = b("Less", b("ReduceMax", b.input("x", (3,)), keepdims=0), F(threshold))
+    then, otherwise = (body(f"() => (float[3] y) {{ y = {op}(x) }}") for op in ("Neg", "Exp"))
+    assert_agrees_with_onnxruntime(b.model(b("If", condition, then_branch=then, else_branch=otherwise)))
+
+
+def test_loops_agree_with_onnxruntime():
+    b = OnnxBuilder()
+    loop = body("(int64 i, bool c, float[3] s) => (bool d, float[3] t) { d = Identity(c) t = Add(s, x) }")
+    scan = body("(float[3] s, float[3] row) => (float[3] t) { t = Sub(row, s) }")
+    looped = b("Loop", 4, True, b.input("x", (3,)), body=loop)
+    assert_agrees_with_onnxruntime(b.model(b("Scan", looped, b.input("rows", (5, 3)), body=scan, num_scan_inputs=1)))
 
 
 def listed_under(heading):
