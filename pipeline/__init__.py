@@ -5,23 +5,42 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Computation",
+    "ExecutionMode",
+    "GraphOptimizationLevel",
+    "InferenceSession",
     "JobError",
     "LogError",
     "NetBuilder",
     "PipelineError",
+    "RunOptions",
+    "SessionOptions",
     "TaskResult",
     "Tuner",
     "TuningResult",
     "TuningWarning",
     "UnsupportedError",
     "compile",
+    "get_available_providers",
+    "get_device",
     "local_workers",
+    "set_default_logger_severity",
     "tune",
 ]
 
 if TYPE_CHECKING:
+    from pipeline import backend as backend
     from pipeline.computation import Computation, compile
     from pipeline.result import TaskResult, TuningResult
+    from pipeline.session import (
+        ExecutionMode,
+        GraphOptimizationLevel,
+        InferenceSession,
+        RunOptions,
+        SessionOptions,
+        get_available_providers,
+        get_device,
+        set_default_logger_severity,
+    )
     from pipeline.tuner import Tuner, tune
     from pipeline.workers import local_workers
     from stages.create import NetBuilder
@@ -31,6 +50,16 @@ else:
     _HOMES = {
         "pipeline.computation": ("Computation", "compile"),
         "pipeline.result": ("TaskResult", "TuningResult"),
+        "pipeline.session": (
+            "ExecutionMode",
+            "GraphOptimizationLevel",
+            "InferenceSession",
+            "RunOptions",
+            "SessionOptions",
+            "get_available_providers",
+            "get_device",
+            "set_default_logger_severity",
+        ),
         "pipeline.tuner": ("Tuner", "tune"),
         "pipeline.workers": ("local_workers",),
         "stages.create": ("NetBuilder",),
@@ -38,6 +67,8 @@ else:
     }
 
     def __getattr__(name):
+        if name == "backend":
+            return importlib.import_module("pipeline.backend")
         for module, names in _HOMES.items():
             if name in names:
                 value = globals()[name] = getattr(importlib.import_module(module), name)

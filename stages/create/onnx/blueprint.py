@@ -45,6 +45,12 @@ class OnnxBlueprint:
         self._weights = {name: source.array(each) for name, each in self._initializers.items() if name in self._needed}
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
 
+    def overridable(self) -> dict[str, Signature]:
+        """The inputs that have initialisers. Before IR version 4 all initialisers had to be listed, and none counts."""
+        model = self._source.proto
+        listed = [each for each in model.graph.input if each.name in self._initializers and model.ir_version >= 4]
+        return {each.name: signature_of(each, "input") for each in listed if _is_plain(each)}
+
     def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         return self._graph(shapes, values, self.outputs)
 

@@ -1,0 +1,203 @@
+"""A stand-in for ONNX Runtime's Python interface: `import pipeline as onnxruntime`."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import inspect
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy.typing as npt
+
+from pipeline.computation import compile
+from stages.create import Signature
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import quoted
+from store.errors import PipelineError
+
+_PROVIDER = "CPUExecutionProvider"
+_TYPE_NAMES = {DType.FLOAT32: "float", DType.FLOAT64: "double"}
+_COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model", "outputs"}
+_VARIANTS = 4  # sets of overridden initialisers whose compiled models are kept
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+@dataclass
+class RunOptions:
+    """Accepted, and without effect."""
+
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+
+    def add_run_config_entry(self, key: str, value: str) -> None:
+        pass
+
+
+@dataclass
+class SessionOptions:
+    """The thread count and the sizes of free dimensions are honoured. The rest steers only ONNX Runtime's insides."""
+
+    intra_op_num_threads: int = 0
+    inter_op_num_threads: int = 0
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_profiling: bool = False
+    log_severity_level: int = -1
+    _dims: dict[str, int] = field(default_factory=dict, init=False)
+    _entries: dict[str, str] = field(default_factory=dict, init=False)
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        self._dims[name] = size
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise PipelineError(f"the session options have no entry {quoted(key)}.")
+        return self._entries[key]
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
+def get_available_providers() -> list[str]:
+    return [_PROVIDER]
+
+
+def get_device() -> str:
+    return "CPU"
+
+
+def set_default_logger_severity(severity: int) -> None:
+    """Accepted, and without effect: a session logs nothing."""
+
+
+class InferenceSession:
+    def __init__(
+        self,
+        path_or_bytes: str | bytes | os.PathLike[str],
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[str | tuple[str, Mapping[Any, Any]]] | None = None,
+        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """`sess_options` may be ONNX Runtime's own. The keywords of `compile`, such as `log`, are passed on."""
+        from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
+
+        self.set_providers(providers)
+        self._options = sess_options or SessionOptions()
+        self._source = source = Source.read(path_or_bytes)
+        self._blueprint = OnnxBlueprint(source)
+        self._overridable = self._blueprint.overridable()
+        symbols = {dim for each in self._blueprint.inputs.values() for dim in each.shape or ()}
+        keywords = {
+            "threads": self._options.intra_op_num_threads or None,
+            "dims": {name: size for name, size in getattr(self._options, "_dims", {}).items() if name in symbols},
+            **{key: kwargs[key] for key in kwargs.keys() & _COMPILE_OPTIONS},
+        }
+        self._sizes = dict(keywords["dims"] or {})
+        self._model = compile(self._blueprint, **keywords)
+        # Initialisers are folded and packed, so those that the caller feeds need a model in which they are inputs.
+        self._variant = functools.lru_cache(_VARIANTS)(
+            lambda overridden: compile(OnnxBlueprint(source, overridden=overridden), **keywords)
+        )
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, npt.ArrayLike],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """The outputs that are named, or all of them."""
+        known = self._blueprint.outputs
+        for name in output_names or ():
+            if name not in known:
+                raise PipelineError(f"the model has no output {quoted(name)}. It has: {', '.join(map(quoted, known))}.")
+        overridden = frozenset(self._overridable).intersection(input_feed)
+        outputs = (self._variant(overridden) if overridden else self._model).run(input_feed)
+        return [outputs[name] for name in output_names or known]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return self._arguments(self._blueprint.inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return self._arguments(self._blueprint.outputs)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        return self._arguments(self._overridable)
+
+    def _arguments(self, signatures: Mapping[str, Signature]) -> list[NodeArg]:
+        return [
+            NodeArg(
+                name,
+                f"tensor({_TYPE_NAMES.get(each.dtype, each.dtype)})",
+                [self._sizes.get(dim, dim) for dim in each.shape or ()],
+            )
+            for name, each in signatures.items()
+        ]
+
+    def get_modelmeta(self) -> ModelMetadata:
+        model = self._source.proto
+        return ModelMetadata(
+            model.producer_name,
+            model.graph.name,
+            model.graph.doc_string,
+            model.domain,
+            model.doc_string,
+            model.model_version if model.HasField("model_version") else 2**63 - 1,  # as ONNX Runtime says "none"
+            {each.key: each.value for each in model.metadata_props},
+        )
+
+    def get_providers(self) -> list[str]:
+        return [_PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {_PROVIDER: {}}
+
+    def set_providers(
+        self,
+        providers: Sequence[str | tuple[str, Mapping[Any, Any]]] | None = None,
+        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+    ) -> None:
+        """Like ONNX Runtime, it warns of providers that it lacks and goes on with the CPU."""
+        for provider in [providers] if isinstance(providers, str) else providers or ():
+            if (name := provider if isinstance(provider, str) else provider[0]) != _PROVIDER:
+                warnings.warn(f"the provider {name} is not available, so the model runs on the CPU.", stacklevel=3)
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
