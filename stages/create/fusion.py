@@ -124,7 +124,7 @@ class _Fusion:
             welcome = reader is host.anchor and contraction_of(self.graph, reader) is not None
         else:
             repeats = reader.op not in ("concat", "pad") and types[reader.output].size > types[name].size
-            welcome = not host.rows and not repeats
+            welcome = not host.rows and not repeats and not OPERATORS[reader.op].rereads
         if not welcome or len(host.nodes) + len(group.nodes) > _MOST_NODES:
             return False
         host.nodes += group.nodes

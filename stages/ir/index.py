@@ -110,6 +110,14 @@ class Index:
                 return None
         return stride
 
+    @property
+    def lane_ends(self) -> tuple[Index, Index] | None:
+        """The least and the greatest lane, as scalars, if the lanes are evenly spaced."""
+        if self.lane_stride is None:
+            return None
+        spread = Index({atom: weight for atom, weight in self.terms.items() if isinstance(atom, Lane)})
+        return self - spread + spread.lo, self - spread + spread.hi
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Index) and self.offset == other.offset and self.terms == other.terms
 
@@ -202,6 +210,11 @@ def least(left: IndexLike, right: IndexLike) -> Index:
 
 def greatest(left: IndexLike, right: IndexLike) -> Index:
     return -least(-left, -right)
+
+
+def clamped(index: Index, extent: int) -> Index:
+    """The nearest index in `range(extent)`."""
+    return least(greatest(index, 0), extent - 1)
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

@@ -16,6 +16,8 @@ from stages.ir.operators import OPERATORS, is_map, reduction_length
 from stages.ir.operators.operator import Domain
 from stages.run.arrays import some_inputs
 
+_KEEP_VALUES = ("identity", "cast", "select", "maximum", "minimum", "abs")
+
 
 @dataclass(frozen=True)
 class _Beyond:
@@ -36,6 +38,7 @@ class _Beyond:
 class _Use:
     beyond: _Beyond | None = None
     below: int | None = None  # an index into so many elements
+    is_index: bool = False  # so that `below` is a must
     terms: int = 1  # a weight in sums of so many products
     factors: int = 0  # in products of so many
 
@@ -59,10 +62,14 @@ def _uses(graph: Graph) -> dict[str, _Use]:
         for number, name in enumerate(node.inputs):
             use, domain = uses[name], operator.domains.get(number)
             limits = [use.below, result.below if is_map(node) else None]
+            computes_index = result.is_index and (is_map(node) or graph.types[name].dtype.is_integer)
+            use.is_index |= domain is Domain.INDEX or computes_index
+            if computes_index and not operator.element and node.op not in _KEEP_VALUES:
+                limits.append(1)  # arithmetic could take anything but 0 out of range
             if domain is Domain.FEW:
                 limits[1] = 4
             elif domain is Domain.INDEX:
-                limits[1] = graph.types[node.inputs[0]].shape[node.attrs["axis"]]
+                limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
             elif domain is Domain.POSITIVE:
                 use.beyond = use.beyond or _Beyond()
             elif domain is Domain.FACTOR:

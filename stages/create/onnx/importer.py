@@ -9,7 +9,18 @@ from dataclasses import dataclass
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.onnx import control, integer_layers, layers, movement, pointwise, recurrent, reductions, sequences
+from stages.create.onnx import (
+    control,
+    indexing,
+    integer_layers,
+    layers,
+    movement,
+    pointwise,
+    recurrent,
+    reductions,
+    resampling,
+    sequences,
+)
 from stages.create.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.onnx.call import Call, Converter, Value
 from stages.ir.graph import quoted
@@ -17,12 +28,14 @@ from store.errors import PipelineError, UnsupportedError
 
 CONVERTERS: Mapping[str, Converter] = {
     **control.CONVERTERS,
+    **indexing.CONVERTERS,
     **integer_layers.CONVERTERS,
     **layers.CONVERTERS,
     **recurrent.CONVERTERS,
     **movement.CONVERTERS,
     **pointwise.CONVERTERS,
     **reductions.CONVERTERS,
+    **resampling.CONVERTERS,
     **sequences.CONVERTERS,
 }
 

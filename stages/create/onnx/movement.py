@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from stages.create import arranging, compound
+from stages.create.builder import GraphBuilder
 from stages.create.onnx.call import Call, Converter
 from stages.ir.index import ceil_div
 
@@ -60,8 +61,6 @@ def _slice(call: Call) -> str:
 
 
 def _pad(call: Call) -> str:
-    if (mode := call.attr("mode", "constant")) != "constant":
-        call.unsupported(f"the mode {mode}")
     emit, rank, pads = call.emit, len(call.shape()), call.ints("pads", 1)
     axes = call.ints("axes", 3, range(rank))
     before, after = [0] * rank, [0] * rank
@@ -69,7 +68,25 @@ def _pad(call: Call) -> str:
         before[axis], after[axis] = lead, trail
     given = call.optional(2)
     fill = emit.scalar(call.attr("value", 0), call.input()) if given is None else emit.reshape(given, ())
-    return emit("pad", call.input(), fill, before=tuple(before), after=tuple(after))
+    return arranging.pad(emit, call.input(), fill, tuple(before), tuple(after), call.attr("mode", "constant"))
+
+
+def _center_crop_pad(call: Call) -> str:
+    emit, shape = call.emit, call.shape()
+    sizes = dict(zip(map(call.axis, call.attr("axes", range(len(shape)))), call.ints("shape", 1), strict=True))
+    growth = [sizes.get(axis, extent) - extent for axis, extent in enumerate(shape)]
+    before = tuple(math.trunc(amount / 2) for amount in growth)
+    after = tuple(amount - lead for amount, lead in zip(growth, before, strict=True))
+    return emit("pad", call.input(), emit.scalar(0, call.input()), before=before, after=after)
+
+
+def _in_blocks(move: Callable[[GraphBuilder, str, int, bool], str]) -> Converter:
+    def convert(call: Call) -> str:
+        if (mode := call.attr("mode", "DCR")) not in ("DCR", "CRD"):
+            call.unsupported(f"the mode {mode}")
+        return move(call.emit, call.input(), call.attr("blocksize"), mode == "CRD")
+
+    return convert
 
 
 def _expand(call: Call) -> str:
@@ -83,9 +100,8 @@ def _constant_of_shape(call: Call) -> str:
 
 def _range(call: Call) -> str:
     call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
-    start, limit, delta = (call.value(number).item() for number in range(3))
-    count = ceil_div(limit - start, delta) if isinstance(delta, int) else math.ceil((limit - start) / delta)
-    return call.emit.constant((start + np.arange(max(count, 0)) * delta).astype(call.value(0).dtype))
+    values = arranging.arange(*(call.value(number).item() for number in range(3)))
+    return call.emit.constant(values.astype(call.value(0).dtype))
 
 
 def _split(call: Call) -> list[str]:
@@ -113,5 +129,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "Concat": lambda call: call.emit("concat", *call.inputs, axis=call.axis(call.attr("axis"))),
     "Slice": _slice,
     "Pad": _pad,
-    "Gather": lambda call: call.emit("gather", call.input(0), call.input(1), axis=call.axis(call.attr("axis", 0))),
+    "CenterCropPad": _center_crop_pad,
+    "DepthToSpace": _in_blocks(arranging.depth_to_space),
+    "SpaceToDepth": _in_blocks(arranging.space_to_depth),
 }

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from stages.create.builder import GraphBuilder
-from stages.create.passes.rewrite import rewrite, unchanged
+from stages.create.passes.rewrite import Rule, rewrite, unchanged
 from stages.ir.graph import Graph, Node
-from stages.ir.operators import OPERATORS
+from stages.ir.operators import OPERATORS, is_map
+from stages.ir.operators.operator import broadcast_shape
+
+_LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 
 
 def decompose(graph: Graph) -> Graph:
@@ -19,22 +24,35 @@ def decompose(graph: Graph) -> Graph:
 
 
 def fold_constants(graph: Graph) -> Graph:
-    """Compute now whatever does not depend on the inputs. That includes all that is empty."""
+    """Compute now whatever does not depend on the inputs. That includes all that is empty.
+
+    A large broadcast stays as it is, and so does what only moves it about, if its readers can compute it.
+    """
+    readers = graph.readers()
+
+    def is_spread(emit: GraphBuilder, node: Node) -> bool:
+        large = graph.types[node.output].nbytes > _LARGEST_FOLDED_BROADCAST
+        spreads = node.op == "broadcast" or (OPERATORS[node.op].element and emit.producers.keys() & node.inputs)
+        return bool(large and spreads) and all(map(is_map, readers[node.output]))
 
     def rule(emit: GraphBuilder, node: Node) -> str:
         result = unchanged(emit, node)
-        return emit.constant(emit.value(result)) if emit.is_constant(result) else result
+        return emit.constant(emit.value(result)) if emit.is_constant(result) and not is_spread(emit, node) else result
 
     return rewrite(graph, rule)
 
 
 def simplify(graph: Graph) -> Graph:
-    rules = {
+    rules: dict[str, Rule] = {
         "identity": lambda emit, node: node.inputs[0],
         "reshape": lambda emit, node: _reshape(emit, node.inputs[0], node.attrs["shape"]),
         "transpose": _transpose,
+        "broadcast": lambda emit, node: _broadcast(emit, node.inputs[0], node.attrs["shape"]),
+        "slice": _slice,
+        "concat": lambda emit, node: node.inputs[0] if len(node.inputs) == 1 else unchanged(emit, node),
         "conv": _conv_after_pad,
     }
+    rules = {name: _before_broadcast for name, operator in OPERATORS.items() if operator.scalar} | rules
     return rewrite(graph, lambda emit, node: rules.get(node.op, unchanged)(emit, node))
 
 
@@ -46,6 +64,28 @@ def _made_by(emit: GraphBuilder, name: str, op: str) -> Node | None:
 def _reshape(emit: GraphBuilder, x: str, shape: tuple[int, ...]) -> str:
     earlier = _made_by(emit, x, "reshape")
     return emit.reshape(earlier.inputs[0] if earlier else x, shape)
+
+
+def _unspread(emit: GraphBuilder, x: str) -> str:
+    earlier = _made_by(emit, x, "broadcast")
+    return earlier.inputs[0] if earlier else x
+
+
+def _broadcast(emit: GraphBuilder, x: str, shape: tuple[int, ...]) -> str:
+    x = _unspread(emit, x)
+    return _reshape(emit, x, shape) if emit.type(x).size == math.prod(shape) else emit("broadcast", x, shape=shape)
+
+
+def _before_broadcast(emit: GraphBuilder, node: Node) -> str:
+    """A pointwise operator broadcasts by itself, and has less to compute if it goes first."""
+    shape = broadcast_shape(*(emit.type(name).shape for name in node.inputs))
+    result = emit(node.op, *(_unspread(emit, name) for name in node.inputs), **node.attrs)
+    return result if emit.type(result).shape == shape else _broadcast(emit, result, shape)
+
+
+def _slice(emit: GraphBuilder, node: Node) -> str:
+    is_whole = node.attrs["shape"] == emit.type(node.inputs[0]).shape and set(node.attrs["steps"]) <= {1}
+    return node.inputs[0] if is_whole else unchanged(emit, node)
 
 
 def _transpose(emit: GraphBuilder, node: Node) -> str:

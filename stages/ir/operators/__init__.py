@@ -10,6 +10,7 @@ from stages.ir.operators import (
     attention,
     convolution,
     convolution_gradients,
+    indexing,
     matmul,
     movement,
     normalisation,
@@ -17,6 +18,7 @@ from stages.ir.operators import (
     pooling,
     pooling_gradients,
     reduction,
+    resampling,
 )
 from stages.ir.operators.operator import Contraction, Operator, Window
 
@@ -28,6 +30,8 @@ OPERATORS: Mapping[str, Operator] = {
         pooling_gradients,
         pointwise,
         movement,
+        indexing,
+        resampling,
         reduction,
         normalisation,
         pooling,

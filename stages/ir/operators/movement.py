@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Const, Expr, below, every, guarded, inside, select
+from stages.ir.dtypes import Array
+from stages.ir.expr import Expr, below, every, guarded, inside
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import Position, flatten, unflatten
+from stages.ir.index import Index, Position, clamped, flatten, least, unflatten
 from stages.ir.operators.operator import (
-    Domain,
     Operand,
     Operator,
     broadcast_position,
     broadcast_shape,
     common_dtype,
+    per_axis,
     require,
 )
+
+_FEW_PARTS = 2
 
 
 def _reshape_type(x: TensorType, shape: Shape) -> TensorType:
@@ -67,7 +70,12 @@ def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
         if stop - first == 1:
             return parts[first]((*position[:axis], position[axis] - starts[first], *position[axis + 1 :]))
         middle = (first + stop) // 2
-        return guarded(below(position[axis], starts[middle]), among(first, middle), among(middle, stop))
+        is_left, left, right = below(position[axis], starts[middle]), among(first, middle), among(middle, stop)
+        if is_left.lanes > 1 and len(parts) > _FEW_PARTS and (ends := position[axis].lane_ends):
+            # A vector that straddles parts would otherwise load from every part, under a mask.
+            left = guarded(below(ends[0], starts[middle]), left, 0)
+            right = guarded(below(starts[middle] - 1, ends[1]), right, 0)
+        return guarded(is_left, left, right)
 
     return among(0, len(parts))
 
@@ -113,34 +121,60 @@ def _slice_element(position: Position, x: Operand, starts: Shape, steps: Shape, 
     return x(tuple(index * step + start for index, start, step in zip(position, starts, steps, strict=True)))
 
 
-def _gather_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
-    require(indices.dtype.is_integer, "the indices must be integers")
-    require(x.shape[axis] or not indices.size, "there is nothing to gather from")
-    return TensorType((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
+def _assign_type(x: TensorType, update: TensorType, starts: Shape, steps: Shape) -> TensorType:
+    _slice_type(x, starts, steps, update.shape)
+    return TensorType(x.shape, common_dtype(x, update))
 
 
-def _gather(x: Array, indices: Array, axis: int) -> Array:
-    extent = x.shape[axis]
-    require(np.all((indices >= -extent) & (indices < extent)), f"an index is out of range for size {extent}")
-    return np.take(x, indices.astype(np.int64), axis)
+def _assign(x: Array, update: Array, starts: Shape, steps: Shape) -> Array:
+    result = x.copy()
+    axes = zip(starts, steps, update.shape, strict=True)
+    result[tuple(slice(start, start + count * step, step) for start, step, count in axes)] = update
+    return result
 
 
-def _gather_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
-    stop, extent = axis + indices.type.rank, x.type.shape[axis]
-    index = indices(position[axis:stop]).cast(DType.INT64)
-    if indices.type.dtype.is_signed:
-        index = select(index < Const(0, DType.INT64), index + extent, index)
-    return x((*position[:axis], x.checked(index, extent), *position[stop:]))
+def _assign_element(position: Position, x: Operand, update: Operand, starts: Shape, steps: Shape) -> Expr:
+    if not update.type.size:
+        return x(position)
+    places = [divmod(index - start, step) for index, start, step in zip(position, starts, steps, strict=True)]
+    source = tuple(place for place, _ in places)
+    is_new = every(*map(inside, source, update.type.shape), *(below(between, 1) for _, between in places))
+    return guarded(is_new, update(source), x(position))
 
 
-def _per_axis(order: Shape, **attrs: Shape) -> dict[str, Any]:
-    return {key: tuple(values[axis] for axis in order) for key, values in attrs.items()}
+def _mirrored(index: Index, period: int, turn: int) -> Index:
+    return least(index % period, turn - index % period)
+
+
+# NumPy's modes of padding, as where each finds an index that lies outside its extent.
+_EXTENSIONS: Mapping[str, Callable[[Index, int], Index]] = {
+    "edge": clamped,
+    "wrap": lambda index, extent: index % extent,
+    "reflect": lambda index, extent: _mirrored(index, max(2 * extent - 2, 1), 2 * extent - 2),
+    "symmetric": lambda index, extent: _mirrored(index, 2 * extent, 2 * extent - 1),
+}
+
+
+def _extend_type(x: TensorType, before: Shape, after: Shape, mode: str) -> TensorType:
+    require(mode in _EXTENSIONS, f"the mode must be one of constant, {', '.join(_EXTENSIONS)}, not {mode!r}")
+    shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
+    require(x.size or not math.prod(shape), "there is nothing to pad with")
+    return TensorType(shape, x.dtype)
+
+
+def _extend(x: Array, before: Shape, after: Shape, mode: Any) -> Array:
+    return np.pad(x, list(zip(before, after, strict=True)), mode) if x.ndim else x
+
+
+def _extend_element(position: Position, x: Operand, before: Shape, after: Shape, mode: str) -> Expr:
+    axes = zip(position, before, after, x.type.shape, strict=True)
+    return x(tuple(_EXTENSIONS[mode](at - lead, extent) if lead or trail else at for at, lead, trail, extent in axes))
 
 
 OPERATORS = (
     Operator("reshape", _reshape_type, lambda x, shape: x.reshape(shape), element=_reshape_element),
     Operator("transpose", _transpose_type, lambda x, order: x.transpose(order), element=_transpose_element),
-    Operator("broadcast", _broadcast_type, np.broadcast_to, element=_broadcast_element, permuted=_per_axis),
+    Operator("broadcast", _broadcast_type, np.broadcast_to, element=_broadcast_element, permuted=per_axis),
     Operator(
         "concat",
         _concat_type,
@@ -148,7 +182,14 @@ OPERATORS = (
         element=_concat_element,
         permuted=lambda order, axis: {"axis": order.index(axis)},
     ),
-    Operator("pad", _pad_type, _pad, element=_pad_element, permuted=_per_axis),
-    Operator("slice", _slice_type, _slice, element=_slice_element, permuted=_per_axis),
-    Operator("gather", _gather_type, _gather, element=_gather_element, domains={1: Domain.INDEX}),
+    Operator("pad", _pad_type, _pad, element=_pad_element, permuted=per_axis),
+    Operator("slice", _slice_type, _slice, element=_slice_element, permuted=per_axis),
+    Operator("slice_assign", _assign_type, _assign, element=_assign_element, permuted=per_axis),
+    Operator(
+        "extend",
+        _extend_type,
+        _extend,
+        element=_extend_element,
+        permuted=lambda order, mode, **amounts: {"mode": mode, **per_axis(order, **amounts)},
+    ),
 )

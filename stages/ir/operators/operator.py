@@ -47,7 +47,7 @@ class Domain(enum.Enum):
 
     POSITIVE = enum.auto()
     FACTOR = enum.auto()  # of a long product, which must neither vanish nor overflow
-    INDEX = enum.auto()  # into the first operand, along the node's `axis`
+    INDEX = enum.auto()  # below the operator's `index_limit`
     FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
@@ -131,6 +131,8 @@ class Operator:
     # With the attribute `channels_last`, operands and result are images, but for the one of this number.
     weights: int | None = None
     domains: Mapping[int, Domain] = field(default_factory=dict)
+    index_limit: Callable[..., int] = lambda x, *types, **attrs: x.shape[attrs["axis"]]  # (*types)
+    rereads: bool = False  # each output reads several elements, so computing them on the spot would repeat work
 
 
 def require(condition: object, problem: str) -> None:
@@ -168,6 +170,11 @@ def broadcast_position(position: Position, shape: Shape) -> Position:
     """Where an operand of `shape` is read for the output element at `position`."""
     aligned = position[len(position) - len(shape) :]
     return tuple(ZERO if extent == 1 else index for index, extent in zip(aligned, shape, strict=True))
+
+
+def per_axis(order: Shape, **attrs: Shape) -> dict[str, Any]:
+    """`permuted`, for attributes that hold a number for each axis."""
+    return {key: tuple(values[axis] for axis in order) for key, values in attrs.items()}
 
 
 def normal_axis(axis: int, rank: int) -> int:

@@ -1,0 +1,137 @@
+"""Operators whose positions come from data. An index out of range fails the run, and nothing is read for it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from stages.ir.dtypes import Array, DType
+from stages.ir.expr import Computed, Const, Expr, IndexValue, guarded, inside, select
+from stages.ir.graph import TensorType
+from stages.ir.index import Index, Position
+from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
+
+
+def _index(indices: Operand, position: Position, extent: int) -> Index:
+    """Negative indices count from the end."""
+    index = indices(position)
+    if isinstance(index, Const) and -extent <= index.value < extent:
+        return Index.of(int(index.value) % extent)
+    index = index.cast(DType.INT64)
+    if indices.type.dtype.is_signed:
+        index = select(index < 0, index + extent, index)
+    return indices.checked(index, extent)
+
+
+def _valid(indices: Array, extent: int) -> Array:
+    within = not indices.size or -extent <= int(indices.min()) <= int(indices.max()) < extent
+    require(within, f"an index is out of range for size {extent}")
+    return indices.astype(np.int64)
+
+
+def _require_indices(indices: TensorType, *extents: int) -> None:
+    require(indices.dtype.is_integer, "the indices must be integers")
+    require(all(extents) or not indices.size, "there is nothing to gather from")
+
+
+def _gather_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
+    _require_indices(indices, x.shape[axis])
+    return TensorType((*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]), x.dtype)
+
+
+def _gather(x: Array, indices: Array, axis: int) -> Array:
+    return np.take(x, _valid(indices, x.shape[axis]), axis)
+
+
+def _gather_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
+    stop = axis + indices.type.rank
+    return x((*position[:axis], _index(indices, position[axis:stop], x.type.shape[axis]), *position[stop:]))
+
+
+def _elements_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
+    _require_indices(indices, x.shape[axis])
+    require(indices.rank == x.rank, "the indices must have the rank of the data")
+    fits = all(each == axis or indices.shape[each] <= x.shape[each] for each in range(x.rank))
+    require(fits, f"the indices may be longer than the data only along axis {axis}")
+    return TensorType(indices.shape, x.dtype)
+
+
+def _elements(x: Array, indices: Array, axis: int) -> Array:
+    grid = np.indices(indices.shape, sparse=True)
+    return x[(*grid[:axis], _valid(indices, x.shape[axis]), *grid[axis + 1 :])]
+
+
+def _elements_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
+    return x((*position[:axis], _index(indices, position, x.type.shape[axis]), *position[axis + 1 :]))
+
+
+def _nd_type(x: TensorType, indices: TensorType, batch: int) -> TensorType:
+    shared = 0 <= batch < indices.rank and x.shape[:batch] == indices.shape[:batch]
+    require(shared, f"both must begin with the same {batch} batch axes, and the indices need one more axis")
+    stop = batch + indices.shape[-1]
+    require(batch < stop <= x.rank, f"the indices' last axis must hold from 1 to {x.rank - batch} coordinates")
+    _require_indices(indices, *x.shape[batch:stop])
+    return TensorType((*indices.shape[:-1], *x.shape[stop:]), x.dtype)
+
+
+def _nd(x: Array, indices: Array, batch: int) -> Array:
+    coordinates = (_valid(indices[..., each], x.shape[batch + each]) for each in range(indices.shape[-1]))
+    return x[(*np.indices(indices.shape[:-1], sparse=True)[:batch], *coordinates)]
+
+
+def _nd_element(position: Position, x: Operand, indices: Operand, batch: int) -> Expr:
+    *outer, count = indices.type.shape
+    which, within = position[: len(outer)], position[len(outer) :]
+    coordinates = (_index(indices, (*which, Index.of(each)), x.type.shape[batch + each]) for each in range(count))
+    return x((*position[:batch], *coordinates, *within))
+
+
+def _write_type(x: TensorType, update: TensorType, starts: TensorType, axis: int, circular: bool) -> TensorType:
+    others = {(each.rank, each.shape[:axis], each.shape[axis + 1 :]) for each in (x, update)}
+    fits = len(others) == 1 and update.shape[axis] <= x.shape[axis]
+    require(fits, f"the update must have the tensor's shape, but for being shorter along axis {axis}")
+    require(axis > 0, "the first axis is the batch, and cannot be written along")
+    require(starts.dtype.is_integer and starts.shape == x.shape[:1], "it needs an integer for each item of the batch")
+    return TensorType(x.shape, common_dtype(x, update))
+
+
+def _start_count(x: TensorType, update: TensorType, starts: TensorType, axis: int, circular: bool) -> int:
+    return x.shape[axis] - (0 if circular else update.shape[axis] - 1)
+
+
+def _write(x: Array, update: Array, starts: Array, axis: int, circular: bool) -> Array:
+    result, extent, count = x.copy(), x.shape[axis], update.shape[axis]
+    for item, start in enumerate(starts.tolist() if count else ()):
+        require(circular or 0 <= start <= extent - count, f"an index is out of range for size {extent}")
+        np.moveaxis(result, axis, 1)[item, (start + np.arange(count)) % extent] = np.moveaxis(update, axis, 1)[item]
+    return result
+
+
+def _write_element(position: Position, x: Operand, update: Operand, starts: Operand, axis: int, circular: bool) -> Expr:
+    extent, count = x.type.shape[axis], update.type.shape[axis]
+    if not count:
+        return x(position)
+    start = starts(position[:1]).cast(DType.INT64)
+    if circular:
+        behind = (IndexValue(position[axis]) + extent - start % extent) % extent
+        offset = Index.of(Computed(behind, 0, extent - 1))
+    else:
+        offset = position[axis] - starts.checked(start, extent - count + 1)
+    return guarded(inside(offset, count), update((*position[:axis], offset, *position[axis + 1 :])), x(position))
+
+
+OPERATORS = (
+    Operator("gather", _gather_type, _gather, element=_gather_element, domains={1: Domain.INDEX}),
+    Operator("gather_elements", _elements_type, _elements, element=_elements_element, domains={1: Domain.INDEX}),
+    Operator(
+        "gather_nd",
+        _nd_type,
+        _nd,
+        element=_nd_element,
+        domains={1: Domain.INDEX},
+        index_limit=lambda x, indices, batch: min(x.shape[batch : batch + indices.shape[-1]]),
+    ),
+    # Overwrites a stretch of `axis`, which starts elsewhere for each item of the batch.
+    Operator(
+        "write_at", _write_type, _write, element=_write_element, domains={2: Domain.INDEX}, index_limit=_start_count
+    ),
+)
