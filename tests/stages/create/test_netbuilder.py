@@ -76,7 +76,7 @@ def test_numbers_take_the_dtype_of_the_tensor_beside_them():
         (lambda b, x: b.matmul(x, x), "inner sizes 4 and 3 differ"),
         (lambda b, x: b.conv(x, normal(4, 2, 3)), "expect 2 input channels, and the input has 3"),
         (lambda b, x: b.conv(x, normal(4, 3, 5)), "kernel is larger than the padded input"),
-        (lambda b, x: b.conv(x, normal(4, 3, 1), normal(5)), r"do not fill the shape \(4, 1\)"),
+        (lambda b, x: b.conv(x, normal(4, 3, 1), normal(5)), "do not broadcast"),
         (lambda b, x: b.max_pool(x, 2, strides=0), "must be above 0"),
         (lambda b, x: b.reshape(x, (5, -1)), "cannot make the shape"),
         (lambda b, x: b.reshape(x, (2.0, 12)), "must be whole numbers"),

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, parser
 
 from pipeline import PipelineError, UnsupportedError
 from stages.create import load_graph, plan_of
@@ -47,14 +47,18 @@ def test_any_text_can_name_a_tensor():
 
 def test_one_error_lists_all_unsupported_operators_with_counts():
     b = OnnxBuilder()
-    y = b("Fancy", b("Det", b("Hardmax", b("Hardmax", b.input("x", ("unbound", 3))))), domain="com.example")
-    with pytest.raises(UnsupportedError, match=r"Det \(1\), Hardmax \(2\), com.example.Fancy \(1\)"):
+    y = b(
+        "Fancy",
+        b("ImageDecoder", b("StringSplit", b("StringSplit", b.input("x", ("unbound", 3))))),
+        domain="com.example",
+    )
+    with pytest.raises(UnsupportedError, match=r"ImageDecoder \(1\), StringSplit \(2\), com.example.Fancy \(1\)"):
         load_graph(b.model(y))
 
 
 def test_an_unsupported_operator_that_no_output_needs_does_no_harm():
     b = OnnxBuilder()
-    b("Det", b.input("x", (3, 3)))
+    b("ImageDecoder", b.input("x", (3, 3)))
     assert len(load_graph(b.model(b("Relu", "x"))).nodes) == 1
 
 
@@ -68,7 +72,7 @@ def test_an_unsupported_operator_that_no_output_needs_does_no_harm():
         (single_node("Reshape", (3,), (1,)), "known only at run time"),
         (single_node("Cast", (3,), to=TensorProto.STRING), "dtype string"),
         (single_node("Dropout", (3,), np.float32(0.5), True), "training mode"),
-        (single_node("MatMul", [[1]], [[1]]), "integers"),
+        (single_node("Loop", 5000, None, body=parser.parse_graph("g (int64 i, bool c) => (bool c) {}")), "iterations"),
     ],
 )
 def test_what_is_valid_but_not_implemented_is_named(model, message):
