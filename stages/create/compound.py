@@ -46,6 +46,12 @@ def matmul(emit: GraphBuilder, a: str, b: str) -> str:
     return emit.reshape(product, (*batch, *[rows] * (len(left) > 1), *[columns] * (len(right) > 1)))
 
 
+def flipped(emit: GraphBuilder, x: str) -> str:
+    """With the last two axes swapped. A vector stays as it is."""
+    rank = emit.type(x).rank
+    return emit.transpose(x, (*range(rank - 2), rank - 1, rank - 2)) if rank > 1 else x
+
+
 def scaled_sum(emit: GraphBuilder, a: str, alpha: float, b: str | None, beta: float) -> str:
     """`alpha * a + beta * b`. As in BLAS, `b` is not read if `beta` is 0."""
 

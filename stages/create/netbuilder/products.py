@@ -20,8 +20,7 @@ class Products(Tensors):
         return self._result(compound.matmul(self._emit, *operands))
 
     def _flipped(self, x: str, flip: bool) -> str:
-        rank = self._emit.type(x).rank
-        return self._emit.transpose(x, (*range(rank - 2), rank - 1, rank - 2)) if flip and rank > 1 else x
+        return compound.flipped(self._emit, x) if flip else x
 
     def gemm(
         self,

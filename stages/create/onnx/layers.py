@@ -12,6 +12,7 @@ from stages.create.einsum import einsum
 from stages.create.onnx.call import Call, Converter
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div
+from stages.ir.operators.sliding import Sliding
 
 
 def _geometry(call: Call, kernel: Shape) -> dict[str, Any]:
@@ -77,7 +78,16 @@ def _max_pool(call: Call) -> list[str]:
 
 
 def _average_pool(call: Call) -> str:
-    return call.emit("average_pool", call.input(), count_pads=bool(call.attr("count_include_pad", 0)), **_pooling(call))
+    geometry, count_pads = _pooling(call), bool(call.attr("count_include_pad", 0))
+    y = call.emit("average_pool", call.input(), count_pads=count_pads, **geometry)
+    sliding = Sliding.of(call.shape(), **geometry)
+    # Where a last window hangs over the padded input, ONNX's reference counts the overhang and ONNX Runtime does not.
+    # PyTorch's models settle it for ONNX Runtime, but they have no dilation.
+    windows = zip(sliding.slides, sliding.outputs, strict=True)
+    overhangs = any((n - 1) * each.stride + each.span > each.before + each.extent + each.after for each, n in windows)
+    if count_pads and overhangs and max(geometry["dilations"]) > 1:
+        call.unsupported("dilations with count_include_pad and ceil_mode (runtimes disagree on the last window)")
+    return y
 
 
 def _global_lp_pool(call: Call) -> str:
@@ -91,8 +101,11 @@ def _global_pool(op: str) -> Converter:
 
 
 def _gemm(call: Call) -> str:
-    emit, orders = call.emit, [(1, 0) if call.attr(name, 0) else (0, 1) for name in ("transA", "transB")]
-    product = compound.matmul(emit, *map(emit.transpose, (call.input(0), call.input(1)), orders))
+    emit, flips = call.emit, (call.attr("transA", 0), call.attr("transB", 0))
+    operands = (
+        compound.flipped(emit, call.input(number)) if flips[number] else call.input(number) for number in (0, 1)
+    )
+    product = compound.matmul(emit, *operands)
     return compound.scaled_sum(emit, product, call.attr("alpha", 1), call.optional(2), call.attr("beta", 1))
 
 

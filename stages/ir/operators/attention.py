@@ -31,7 +31,7 @@ def _attention(q: Array, k: Array, v: Array, mask: Array | None = None, *, scale
     if mask is not None:
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if causal:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(*scores.shape[-2:], dtype=np.bool_), scores, -np.inf)
     top = scores.max(-1, keepdims=True, initial=-np.inf)
     weights = np.exp(scores - top)
     return np.asarray(np.where(top == -np.inf, 0, weights / weights.sum(-1, keepdims=True)) @ v)
