@@ -214,6 +214,7 @@ def convolution_model(seed):
 def matmul_model(seed):
     d = Drawing(seed)
     m, n, k = (d.dice.choice((*SIZES, *large)) for large in ((97, 128), (101, 256), (128, 509, 512, 1031)))
+    n = max(n, 2)  # a single column is a reduction, not a contraction
     batch = d.shape(d.dice.choice((0, 0, 1, 2)), 8)
     left, right = ([1 if d.chance(0.3) else extent for extent in batch][d.dice.randint(0, 1) :] for _ in range(2))
     a = d.after_prologue((*left, m, k))

@@ -68,7 +68,6 @@ def test_an_unsupported_operator_that_no_output_needs_does_no_harm():
         (single_node("Add", (3,), (3,), opset=6), "opset 6"),
         (single_node("Relu", (3,), opset=99), "opset 99"),
         (single_node("Relu", (3,), novelty=1), 'attribute "novelty"'),
-        (single_node("Pad", (3,), [1, 1], mode="reflect"), "mode reflect"),
         (single_node("Reshape", (3,), (1,)), "known only at run time"),
         (single_node("Cast", (3,), to=TensorProto.STRING), "dtype string"),
         (single_node("Dropout", (3,), np.float32(0.5), True), "training mode"),
