@@ -21,6 +21,7 @@ LENGTHS = (1, 7)  # besides the sample's own
 SIZES = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 80}
 TEXT = {"vocab_size": 100, "max_position_embeddings": 40, **SIZES}
 DECODER = {"use_cache": False, "bos_token_id": 1, "eos_token_id": 2}
+EAGER = {"attn_implementation": "eager"}  # the newer exporter fails on Swin's default
 STAGES = {"hidden_sizes": [16, 24, 40, 56], "depths": [1, 2, 1, 1]}
 IMAGE, TOKENS = {"pixel_values": (1, 3, 64, 64)}, {"input_ids": (2, 19), "attention_mask": (2, 19)}
 
@@ -43,7 +44,7 @@ FAMILIES = {
     ),
     "swin": (
         "SwinModel",
-        {"image_size": 64, "embed_dim": 16, "depths": [2, 2], "num_heads": [2, 4], "window_size": 4},
+        {"image_size": 64, "embed_dim": 16, "depths": [2, 2], "num_heads": [2, 4], "window_size": 4, **EAGER},
         IMAGE,
     ),
     "bert": ("BertModel", TEXT, TOKENS),
