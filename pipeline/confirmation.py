@@ -54,7 +54,7 @@ def confirm(
     A kernel can win alone and lose inside the model, so the incumbents are first sifted by their time in the model.
     What remains is timed afresh, because the samples that chose it would flatter it.
     """
-    inputs, weights = fill_arguments(plan.graph, seed, given), Weights(plan.graph.constants)
+    inputs, weights = fill_arguments(plan.graph, seed, given), Weights()
     programs: dict[tuple[str, ...], Program] = {}
 
     def program(functions: Functions) -> Program:

@@ -17,5 +17,9 @@ class JobError(PipelineError):
     """The call was right, but the work failed: a full disk, a worker that cannot start."""
 
 
+class AccuracyError(JobError):
+    """A checked run found an instruction whose result is not the reference's."""
+
+
 class TuningWarning(UserWarning):
     """A model was compiled with a log that does not fully cover it."""

@@ -6,15 +6,15 @@ import dataclasses
 from collections.abc import Sequence
 
 from stages.create.fusion import fuse
-from stages.create.passes import optimise
+from stages.create.passes import Passes, optimise_with_fences
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Node
 from stages.ir.task import Plan, Step, Task
 
 
-def plan_of(graph: Graph) -> Plan:
+def plan_of(graph: Graph, passes: Passes | None = None) -> Plan:
     """Run the passes, fuse, and find which groups are the same task."""
-    graph = optimise(graph)
+    graph, fences = optimise_with_fences(graph, passes or Passes())
     tasks: dict[str, Task] = {}
     steps: dict[str, Step] = {}
     views: dict[str, str] = {}
@@ -23,7 +23,8 @@ def plan_of(graph: Graph) -> Plan:
         task, steps[output] = _Canonical(graph, nodes).of(output)
         tasks.setdefault(task.key, task)
 
-    for group in fuse(graph):
+    # Fusion ends a group at every output.
+    for group in fuse(dataclasses.replace(graph, outputs=(*graph.outputs, *fences))):
         if group.is_view:
             source = group.last.inputs[0]
             views[group.last.output] = views.get(source, source)
@@ -69,17 +70,18 @@ class _Canonical:
     def _visit(self, name: str, new: str = "") -> str:
         if name in self.names:
             return self.names[name]
-        constant = self.graph.constants.get(name)
+        is_constant = name in self.graph.constants
         if node := self.producers.get(name):
             inputs = tuple(map(self._visit, node.inputs))
             new = new or f"t{len(self.nodes)}"
             self.nodes.append(Node(node.op, inputs, new, node.attrs, node.origin))
-        elif constant is not None and constant.ndim == 0:
+        elif is_constant and not self.graph.types[name].rank:
             # Only true scalars are embedded. A bias of one element is a weight, and must not change the key.
+            constant = self.graph.constants[name]
             new = self.scalars.setdefault((constant.dtype.name, constant.tobytes()), f"c{len(self.scalars)}")
             self.constants[new] = constant
         else:
-            new = f"{'x' if constant is None else 'w'}{len(self.inputs)}"
+            new = f"{'w' if is_constant else 'x'}{len(self.inputs)}"
             self.inputs.append(name)
         self.names[name] = new
         return new

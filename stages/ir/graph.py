@@ -73,6 +73,14 @@ class Node:
     origin: str = ""  # what the user's model calls it, for messages
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where one of a model's tensors is in a graph: it is `tensor` after these reshapes and transpositions."""
+
+    tensor: str
+    moves: tuple[Node, ...] = ()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Nodes are in an order in which they can run. Each tensor is an input, a constant or one node's output."""
@@ -83,6 +91,8 @@ class Graph:
     nodes: tuple[Node, ...]
     types: Mapping[str, TensorType]
     constants: Mapping[str, Array]
+    # By the model's own names, with None for what a pass removed. If there are none, the tensors' names are its own.
+    places: Mapping[str, Place | None] = field(default_factory=dict)
 
     def readers(self) -> dict[str, list[Node]]:
         """For each tensor the nodes that read it, once for each operand."""

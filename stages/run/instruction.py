@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,40 +14,113 @@ from stages.ir.function import Function, Packing
 from stages.ir.target import thread_count
 from stages.run.arrays import readable, require_names, writable
 from stages.run.native import Calls, address
-from store.errors import PipelineError
+from store.errors import PipelineError, UnsupportedError
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Arguments:
+    """What one call has to itself."""
+
+    slots: Array
+    packed: list[Array]
+    scratch: Array
+    threads: int
+    key: Hashable = None  # of the buffers that `slots` points to, if they have been checked and may be used again
+
+
 class Instruction:
-    function: Function
-    inputs: Sequence[str]
-    outputs: Sequence[str]
-    origins: Sequence[str] = ()  # for each node of the function's task, what the model calls it
+    """A compiled function with named inputs and outputs. Once it is finalised, any number of threads may run it.
 
-    def __post_init__(self) -> None:
-        counts = len(self.function.inputs), len(self.function.outputs)
-        if (len(self.inputs), len(self.outputs)) != counts:
-            raise PipelineError(f"the function has {counts[0]} inputs and {counts[1]} outputs. Give a name for each.")
+    `origins` say what the model calls each node of the function's task, for messages.
+    """
 
-    def run(self, tensors: Mapping[str, Array], threads: int | None = None) -> None:
-        """Read and write the named tensors of a Scope, or of any mapping. Parameters are packed on each call."""
-        function, threads = self.function, thread_count(threads)
-        names = [*self.inputs, *self.outputs]
-        require_names([name for name in names if name in tensors], names, "argument")
-        inputs = [readable(name, tensors[name], type) for name, type in zip(self.inputs, function.inputs, strict=True)]
-        read = dict(zip(self.inputs, inputs, strict=True))
-        outputs = [
-            writable(name, tensors[name], type, read) for name, type in zip(self.outputs, function.outputs, strict=True)
-        ]
-        packed = [system.allocate(packing.nbytes) for packing in function.packings]
+    def __init__(
+        self, function: Function, inputs: Sequence[str], outputs: Sequence[str], origins: Sequence[str] = ()
+    ) -> None:
+        if not isinstance(function, Function):
+            raise PipelineError(f"an Instruction wraps one of a model's `functions`, not a {type(function).__name__}.")
+        counts = len(function.inputs), len(function.outputs)
+        if isinstance(inputs, str) or isinstance(outputs, str) or (len(inputs), len(outputs)) != counts:
+            raise PipelineError(f"the function has {counts[0]} inputs and {counts[1]} outputs. List a name for each.")
+        self.function, self.inputs, self.outputs, self.origins = function, tuple(inputs), tuple(outputs), origins
+        self._calls: Calls | None = None
+        self._cores = 1
+        self._idle: list[_Arguments] = []
+
+    def finalise(self) -> Self:
+        """Load the code into this process."""
+        function = self.function
         symbols = [*(packing.symbol for packing in function.packings), *function.kernels]
-        scratch = system.allocate(function.scratch(threads))
-        if status := call(function, symbols, [*inputs, *outputs, *packed], threads, scratch):
-            raise self.failure(status)
+        slots = range(len(self.inputs) + len(self.outputs) + len(function.packings))
+        self._cores = thread_count(None)
+        self._calls = Calls([(function, symbol, slots) for symbol in symbols])
+        return self
+
+    def run(
+        self,
+        tensors: Mapping[str, Array],
+        threads: int | None = None,
+        *,
+        dry_run: bool = False,
+        stream: object = None,
+        cache: bool = True,
+    ) -> None:
+        """Read and write the named tensors of a Scope, or the caller's buffers in any mapping, where they lie.
+
+        A dry run checks the arguments and calls nothing. With `cache`, buffers whose address, type and strides are
+        those of the last call are not checked again. Their data is always read afresh, parameters too.
+        """
+        if self._calls is None:
+            raise PipelineError("the instruction has not been finalised. Call `finalise()` before `run`.")
+        if stream is not None:
+            raise UnsupportedError("code for the CPU runs at once, on no stream. Pass stream=None.")
+        given, threads = self._look_up(tensors), self._cores if threads is None else thread_count(threads)
+        arguments, key = self._arguments(threads), _key(given) if cache else None
+        if key is None or key != arguments.key:
+            arrays = self._checked(given)
+            arguments.slots[:] = [address(array) for array in (*arrays, *arguments.packed)]
+            # A converted copy would not follow changes to its original.
+            arguments.key = key if all(new is old for new, old in zip(arrays, given, strict=True)) else None
+        failure = None if dry_run else self._calls.run(address(arguments.slots), address(arguments.scratch), threads)
+        self._idle.append(arguments)
+        if failure:
+            raise self.failure(failure[1])
+
+    def _look_up(self, tensors: Mapping[str, Array]) -> list[Array]:
+        if not isinstance(tensors, Mapping):
+            raise PipelineError(f"pass a Scope or a mapping from name to array, not {type(tensors).__name__}.")
+        names = self.inputs + self.outputs
+        if not all(name in tensors for name in names):
+            require_names([name for name in names if name in tensors], names, "argument")
+        return [tensors[name] for name in names]
+
+    def _checked(self, given: Sequence[Array]) -> list[Array]:
+        inputs = list(map(readable, self.inputs, given, self.function.inputs))
+        read, outputs = dict(zip(self.inputs, inputs, strict=True)), given[len(inputs) :]
+        return inputs + [
+            writable(*each, read) for each in zip(self.outputs, outputs, self.function.outputs, strict=True)
+        ]
+
+    def _arguments(self, threads: int) -> _Arguments:
+        try:
+            if (idle := self._idle.pop()).threads >= threads:
+                return idle
+        except IndexError:
+            pass
+        packed = [system.allocate(packing.nbytes) for packing in self.function.packings]
+        slots = np.zeros(len(self.inputs) + len(self.outputs) + len(packed), np.uint64)
+        return _Arguments(slots, packed, system.allocate(self.function.scratch(threads)), threads)
 
     def failure(self, status: int) -> PipelineError:
         origin = self.origins[status - 1] if self.origins else f"operator {status - 1} of the task"
         return PipelineError(f"{origin} was given an index that is out of range. Check the inputs that it comes from.")
+
+
+def _key(arrays: Sequence[Array]) -> Hashable:
+    """All that the checks and the call depend on. An array's identity would not do: NumPy can resize it in place."""
+    if not all(type(array) is np.ndarray for array in arrays):
+        return None
+    return tuple((array.__array_interface__["data"], array.shape, array.strides, array.dtype) for array in arrays)
 
 
 def call(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -16,29 +16,50 @@ from stages.ir.function import Function
 from stages.ir.graph import TensorType
 from stages.ir.target import thread_count
 from stages.ir.task import Plan
-from stages.run.arrays import readable, require_names
+from stages.run.arrays import readable, require_names, writable
 from stages.run.instruction import Instruction
 from stages.run.memory import Lifetime, plan_memory
 from stages.run.native import Calls, address
 from stages.run.weights import Weights, forms
 from store.errors import PipelineError
 
+_Slots: TypeAlias = "ctypes.Array[ctypes.c_uint64]"
+
 
 @dataclass(frozen=True)
-class _Frame:
-    """What one call has to itself."""
+class _Arena:
+    """The memory that one call has to itself."""
 
-    arena: Array
-    slots: ctypes.Array[ctypes.c_uint64]
-    slots_address: int
-    scratch_address: int
+    memory: Array
+    start: int
+
+
+class Arenas:
+    """Programs that are given the same Arenas need one for each concurrent call, not one each."""
+
+    def __init__(self) -> None:
+        self.idle: list[_Arena] = []
+
+    def take(self, nbytes: int) -> _Arena:
+        try:
+            if len((arena := self.idle.pop()).memory) >= nbytes:
+                return arena
+        except IndexError:
+            pass
+        memory = system.allocate(nbytes)
+        return _Arena(memory, address(memory))
 
 
 class Program:
     """A plan with a function for each of its tasks. Any number of threads may run it at once."""
 
     def __init__(
-        self, plan: Plan, functions: Mapping[str, Function], threads: int, weights: Weights | None = None
+        self,
+        plan: Plan,
+        functions: Mapping[str, Function],
+        threads: int,
+        weights: Weights | None = None,
+        arenas: Arenas | None = None,
     ) -> None:
         graph = plan.graph
         self.threads = threads = thread_count(threads)
@@ -50,7 +71,7 @@ class Program:
             )
             for step in plan.steps
         )
-        self._weights = (weights or Weights(graph.constants)).prepare(self.instructions, threads)
+        self._weights = (weights or Weights()).prepare(graph, self.instructions, threads)
 
         # The caller's arrays take the first slots.
         slots: dict[Hashable, int] = {name: slot for slot, name in enumerate((*graph.inputs, *plan.results))}
@@ -73,19 +94,19 @@ class Program:
         offsets, self._scratch_offset = plan_memory(lifetimes)
         self.arena_bytes = self._scratch_offset + max((each.scratch(threads) for each in functions.values()), default=0)
         self._in_arena = {slots[name]: offset for name, offset in offsets.items()}
-        self._fixed = {slots[form]: address(memory) for form, memory in self._weights.items()}
-        self._slot_count = len(slots)
+        self._fixed = {slots[form]: address(memory) for form, memory in self._weights.memory.items()}
+        self._slots = slots
         self._calls = Calls(calls)
-        self._idle: list[_Frame] = []
+        self._arenas = arenas or Arenas()
+        self._tables: dict[int, _Slots] = {}  # by the start of the arena that they point into
 
-    def _new_frame(self) -> _Frame:
-        arena, slots = system.allocate(self.arena_bytes), (ctypes.c_uint64 * self._slot_count)()
-        start = address(arena)
-        for slot, place in itertools.chain(
-            self._fixed.items(), ((slot, start + at) for slot, at in self._in_arena.items())
-        ):
-            slots[slot] = place
-        return _Frame(arena, slots, ctypes.addressof(slots), start + self._scratch_offset)
+    def _new_table(self, arena: _Arena) -> _Slots:
+        table = (ctypes.c_uint64 * len(self._slots))()
+        for slot, place in self._fixed.items():
+            table[slot] = place
+        for slot, offset in self._in_arena.items():
+            table[slot] = arena.start + offset
+        return table
 
     def run(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
         """The outputs, in new arrays."""
@@ -97,21 +118,48 @@ class Program:
         self._run(inputs, address(stamps))
         return [float(ms) for ms in np.bincount(self._owners, np.diff(stamps) / 1e6)] if self._owners else []
 
-    def _run(self, inputs: Mapping[str, npt.ArrayLike], stamps: int | None) -> dict[str, Array]:
+    def run_into(self, inputs: Mapping[str, npt.ArrayLike], outputs: Mapping[str, Array]) -> None:
+        """Write the outputs straight into the caller's buffers."""
+        require_names(outputs, self.outputs, "output")
+        read = dict(zip(self.inputs, self.readable(inputs), strict=True))
+        written: dict[str, Array] = {}
+        for name, type in self.outputs.items():
+            written[name] = writable(name, outputs[name], type, read | written)
+        self._call([*read.values(), *written.values()], None)
+
+    def run_apart(self, tensors: Mapping[str, Array]) -> None:
+        """Run with every input and every instruction's output in the dense array given for it. Nothing is checked."""
+        arena = self._arenas.take(self.arena_bytes)
+        table = self._new_table(arena)
+        for name, array in tensors.items():
+            table[self._slots[name]] = address(array)
+        self._launch(table, arena, None)
+
+    def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
         if not isinstance(inputs, Mapping):
             raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
         if inputs.keys() != self.inputs.keys():
             require_names(inputs, self.inputs, "input")
-        arrays = [readable(name, inputs[name], type) for name, type in self.inputs.items()]
+        return [readable(name, inputs[name], type) for name, type in self.inputs.items()]
+
+    def _run(self, inputs: Mapping[str, npt.ArrayLike], stamps: int | None) -> dict[str, Array]:
+        arrays = self.readable(inputs)
         outputs = {name: np.empty(type.shape, type.dtype.numpy) for name, type in self.outputs.items()}
-        try:
-            frame = self._idle.pop()
-        except IndexError:
-            frame = self._new_frame()
-        for slot, array in enumerate((*arrays, *outputs.values())):
-            frame.slots[slot] = address(array)
-        failure = self._calls.run(frame.slots_address, frame.scratch_address, self.threads, stamps)
-        self._idle.append(frame)
+        arrays += outputs.values()
+        self._call(arrays, stamps)
+        return outputs
+
+    def _call(self, arrays: list[Array], stamps: int | None) -> None:
+        arena = self._arenas.take(self.arena_bytes)
+        table = self._tables.get(arena.start)
+        if table is None:
+            table = self._tables[arena.start] = self._new_table(arena)
+        for slot, array in enumerate(arrays):
+            table[slot] = address(array)
+        self._launch(table, arena, stamps)
+
+    def _launch(self, table: _Slots, arena: _Arena, stamps: int | None) -> None:
+        failure = self._calls.run(ctypes.addressof(table), arena.start + self._scratch_offset, self.threads, stamps)
+        self._arenas.idle.append(arena)
         if failure:
             raise self.instructions[self._owners[failure[0]]].failure(failure[1])
-        return outputs

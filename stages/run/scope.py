@@ -35,7 +35,19 @@ class Scope(Mapping[str, Array]):
         if name not in self._tensors:
             data = as_array(name, data, "numbers")
             self.declare(name, data.shape, data.dtype)
+        if not self[name].flags.writeable:
+            raise PipelineError(f"{quoted(name)} is read-only. Change a model's parameter with the model's `set`.")
         np.copyto(self[name], readable(name, data, TensorType.of(self[name])))
+
+    def attach(self, name: str, array: Array) -> None:
+        """Make the caller's array the tensor of that name, with no copy, in place of any that had the name."""
+        if not isinstance(array, np.ndarray):
+            raise PipelineError(f"only a NumPy array can be attached, not {type(array).__name__}. Use `set` to copy.")
+        self._tensors[name] = array
+
+    def discard(self, name: str) -> None:
+        """Forget a tensor, if there is one of that name."""
+        self._tensors.pop(name, None)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._tensors:

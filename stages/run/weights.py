@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import hashlib
+import threading
+import weakref
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from stages.ir import system
+from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.function import ALIGNMENT, Function, Packing
-from stages.ir.graph import TensorType
+from stages.ir.graph import Graph, TensorType
 from stages.ir.index import round_up
 from stages.run.instruction import Instruction, pack
 
-Form: TypeAlias = tuple[str, str]  # a constant's name, and the layout of its packing or "" for as it is
+Form: TypeAlias = tuple[str, str]  # a constant, and the layout of its packing or "" for as it is
+_Packer: TypeAlias = tuple[Function, Packing] | None
+
+_HASHED_BYTES = 1 << 14  # a larger constant is known by its name, which saves reading it
+_IN_PLACE_BYTES = 1 << 20  # from which a table is read where it lies, not from a copy beside the other weights
 
 
 def forms(instruction: Instruction) -> list[Form]:
@@ -22,36 +31,90 @@ def forms(instruction: Instruction) -> list[Form]:
     return [(instruction.inputs[packing.source], packing.layout) for packing in instruction.function.packings]
 
 
+@dataclass(eq=False)
+class _Block:
+    """Forms that were prepared together, and are freed together."""
+
+    memory: dict[Form, Array] = field(default_factory=dict)  # by recipe
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One program's weights, which stay in memory for as long as this lives."""
+
+    memory: Mapping[Form, Array]  # by the names of its graph
+    blocks: frozenset[_Block]
+
+
 class Weights:
-    """Programs that are given the same Weights share whatever they read in the same form."""
+    """Programs that are given the same Weights share whatever they read in the same form.
 
-    def __init__(self, constants: Mapping[str, Array]) -> None:
-        self.constants = constants
-        self._ready: dict[Form, Array] = {}
+    Constants are matched by how they were computed, so the programs may be of different graphs.
+    """
 
-    def prepare(self, instructions: Iterable[Instruction], threads: int) -> dict[Form, Array]:
-        """All that the instructions read. What is new goes into one block, in the order of its use."""
-        wanted: dict[Form, tuple[Function, Packing] | None] = {}
+    def __init__(self) -> None:
+        self._blocks: weakref.WeakValueDictionary[Form, _Block] = weakref.WeakValueDictionary()
+        self._first: dict[str, Array] = {}
+        self._lock = threading.Lock()  # or two programs that are made at once would each pack a copy
+
+    @property
+    def nbytes(self) -> int:
+        """Of all that some program still reads."""
+        with self._lock:
+            return sum(block.memory[form].nbytes for form, block in self._blocks.items())
+
+    def prepare(self, graph: Graph, instructions: Iterable[Instruction], threads: int) -> Prepared:
+        """All that the instructions read."""
+        constants = graph.constants if isinstance(graph.constants, Constants) else Constants(graph, graph.constants)
+        wanted: dict[Form, _Packer] = {}
         for instruction in instructions:
             function = instruction.function
             for number, name in enumerate(instruction.inputs):
-                if name in self.constants and number not in function.unread:
+                if name in constants and number not in function.unread:
                     wanted[name, ""] = None
             wanted |= {
                 form: (function, packing) for form, packing in zip(forms(instruction), function.packings, strict=True)
             }
 
-        sizes = {
-            form: round_up(packer[1].nbytes if packer else self.constants[form[0]].nbytes, ALIGNMENT)
-            for form, packer in wanted.items()
-            if form not in self._ready
-        }
-        block, offset = system.allocate(sum(sizes.values())), 0
-        for form, nbytes in sizes.items():
-            constant, memory = self.constants[form[0]], block[offset : offset + nbytes]
-            if packer := wanted[form]:
-                pack(*packer, np.require(constant, requirements=("C", "A")), memory, threads)
-            else:
-                np.copyto(TensorType.of(constant).view(memory), constant)
-            self._ready[form], offset = memory, offset + nbytes
-        return {form: self._ready[form] for form in wanted}
+        recipes = constants.recipes((name for name, _ in wanted), self._identify)
+        shared = {(name, layout): (recipes[name], layout) for name, layout in wanted}
+        with self._lock:
+            blocks = {form: block for form in shared.values() if (block := self._blocks.get(form))}
+            new = {form: (own[0], wanted[own]) for own, form in shared.items() if form not in blocks}
+            fresh = dict.fromkeys(new, _fill(new, graph, constants, threads))
+            self._blocks.update(fresh)
+        blocks |= fresh
+        return Prepared({own: blocks[form].memory[form] for own, form in shared.items()}, frozenset(blocks.values()))
+
+    def _identify(self, name: str, array: Array) -> str:
+        if array.nbytes > _HASHED_BYTES:
+            first = self._first.setdefault(name, array)
+            same_type = (first.shape, first.dtype) == (array.shape, array.dtype)
+            if first is array or (same_type and np.array_equal(_bytes(first), _bytes(array))):
+                return f"named {name}"
+        return f"{TensorType.of(array)} {hashlib.sha256(_bytes(array).data).hexdigest()}"
+
+
+def _bytes(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def _fill(new: Mapping[Form, tuple[str, _Packer]], graph: Graph, constants: Constants, threads: int) -> _Block:
+    """Copies lie in one piece of memory, in the order of their use."""
+    block, sizes = _Block(), {}
+    for form, (name, packer) in new.items():
+        nbytes = packer[1].nbytes if packer else graph.types[name].nbytes
+        if packer or nbytes < _IN_PLACE_BYTES:
+            sizes[form] = round_up(nbytes, ALIGNMENT)
+    memory, offset = system.allocate(sum(sizes.values())), 0
+    for form, (name, packer) in new.items():
+        dense = np.require(constants[name], graph.types[name].dtype.numpy, ("C", "A"))
+        if form not in sizes:
+            block.memory[form] = dense
+            continue
+        block.memory[form], offset = memory[offset : offset + sizes[form]], offset + sizes[form]
+        if packer:
+            pack(*packer, dense, block.memory[form], threads)
+        else:
+            np.copyto(graph.types[name].view(block.memory[form]), dense)
+    return block

@@ -1,14 +1,90 @@
 """Passes: functions from a graph to a graph with the same inputs and outputs."""
 
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
 from stages.create.passes.layout import channels_last
+from stages.create.passes.prerun import fold_constants, fold_empty
+from stages.create.passes.rewrite import rewrite, unchanged
 from stages.create.passes.scales import fold_scales
-from stages.create.passes.simplify import decompose, fold_constants, simplify
-from stages.ir.graph import Graph
+from stages.create.passes.simplify import decompose, simplify
+from stages.ir.graph import Graph, quoted
+from stages.ir.operators import OPERATORS
+from stages.ir.places import places_of
+from store.errors import PipelineError
 
-_PASSES = (decompose, simplify, fold_scales, channels_last, simplify, fold_constants)
+Pass: TypeAlias = Callable[[Graph], Graph]
+
+PASSES: Mapping[str, Pass] = {each.__name__: each for each in (decompose, simplify, fold_scales, channels_last)}
+_DEFAULTS = (simplify, fold_scales, channels_last, simplify)
 
 
-def optimise(graph: Graph) -> Graph:
-    for each in _PASSES:
-        graph = each(graph)
+@dataclass(frozen=True)
+class Passes:
+    """What is done to a graph before fusion, in this order. The fields are `compile`'s keywords."""
+
+    decompose: bool = True
+    default_passes: bool = True
+    passes: Sequence[str | Pass] = ()
+    prerun: bool = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.passes, str) or not isinstance(self.passes, Sequence):
+            raise PipelineError(f"passes must be a list of names and functions, not {self.passes!r}.")
+        for each in self.passes:
+            if not (each in PASSES if isinstance(each, str) else callable(each)):
+                raise PipelineError(
+                    f"there is no pass {quoted(str(each))}. Choose from {', '.join(PASSES)}, "
+                    "or give a function from a graph to a graph."
+                )
+        object.__setattr__(self, "passes", tuple(self.passes))  # a later shape must get the same ones
+
+
+def optimise(graph: Graph, passes: Passes | None = None) -> Graph:
+    """A graph of primitive operators, ready for fusion."""
+    return optimise_with_fences(graph, passes or Passes())[0]
+
+
+def optimise_with_fences(graph: Graph, passes: Passes) -> tuple[Graph, list[str]]:
+    """Also the tensors that fusion must not cross: those around each composite operator that was kept whole."""
+    if passes.decompose:
+        graph = _primitive(graph)
+    for default in _DEFAULTS if passes.default_passes else ():
+        graph = default(graph)
+    for further in passes.passes:
+        graph = PASSES[further](graph) if isinstance(further, str) else _foreign(further, graph)
+    fences = [name for node in graph.nodes if OPERATORS[node.op].expand for name in (*node.inputs, node.output)]
+    graph = (fold_constants if passes.prerun else fold_empty)(_primitive(graph))
+    return graph, [name for name in fences if name in graph.types]
+
+
+def _primitive(graph: Graph) -> Graph:
+    while any(OPERATORS[node.op].expand for node in graph.nodes):
+        graph = decompose(graph)
     return graph
+
+
+def _foreign(function: Pass, graph: Graph) -> Graph:
+    """Run a caller's pass, and infer every type of its result afresh."""
+    label = f"the pass {quoted(getattr(function, '__name__', repr(function)))}"
+    result = function(graph)
+    if not isinstance(result, Graph):
+        raise PipelineError(f"{label} must return a graph, and returned {type(result).__name__}.")
+    try:
+        result = rewrite(dataclasses.replace(result, places=result.places or places_of(graph)), unchanged)
+    except (KeyError, TypeError) as error:
+        raise PipelineError(
+            f"{label} returned a graph with an unknown tensor, operator or attribute: {error}."
+        ) from None
+    if (after := _interface(result)) != (before := _interface(graph)):
+        raise PipelineError(f"{label} must keep the inputs and outputs, and changed {before} into {after}.")
+    return result
+
+
+def _interface(graph: Graph) -> str:
+    ends = graph.inputs, graph.outputs
+    return " -> ".join(f"({', '.join(f'{quoted(name)}: {graph.types[name]}' for name in end)})" for end in ends)

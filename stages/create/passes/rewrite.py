@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from stages.create.builder import GraphBuilder
 from stages.ir.graph import Graph, Node
+from stages.ir.places import followed, places_of
 
 # Given a node whose inputs are in the new graph, returns the tensor that stands for its output.
 Rule: TypeAlias = Callable[[GraphBuilder, Node], str]
@@ -20,11 +21,12 @@ def unchanged(emit: GraphBuilder, node: Node) -> str:
 
 def rewrite(graph: Graph, rule: Rule) -> Graph:
     """Tensors keep their names where they still exist, and what is no longer needed is dropped."""
-    emit = GraphBuilder(graph.name, reserved=graph.types)
+    emit = GraphBuilder(graph.name, reserved=[*graph.types, *graph.places])
     renamed = {name: emit.input(name, graph.types[name]) for name in graph.inputs}
     renamed |= {name: emit.constant(array, name) for name, array in graph.constants.items()}
     for node in graph.nodes:
         emit.origin = node.origin
         current = dataclasses.replace(node, inputs=tuple(renamed[name] for name in node.inputs))
         renamed[node.output] = emit.define(node.output, functools.partial(rule, emit, current))
-    return emit.finish((name, renamed[name]) for name in graph.outputs)
+    result = emit.finish((name, renamed[name]) for name in graph.outputs)
+    return dataclasses.replace(result, places=followed(places_of(graph), renamed, emit.producers, result))
