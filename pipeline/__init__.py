@@ -4,15 +4,19 @@ import importlib
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "AccuracyChecker",
+    "AccuracyError",
     "Computation",
     "ExecutionMode",
     "GraphOptimizationLevel",
     "InferenceSession",
+    "Instruction",
     "JobError",
     "LogError",
     "NetBuilder",
     "PipelineError",
     "RunOptions",
+    "Scope",
     "SessionOptions",
     "TaskResult",
     "Tuner",
@@ -43,8 +47,10 @@ if TYPE_CHECKING:
     )
     from pipeline.tuner import Tuner, tune
     from pipeline.workers import local_workers
+    from stages.check import AccuracyChecker
     from stages.create import NetBuilder
-    from store.errors import JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+    from stages.run import Instruction, Scope
+    from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
 else:
     # Names load on first use. `python -m pipeline` imports this module before the command line can take over Ctrl-C.
     _HOMES = {
@@ -62,8 +68,10 @@ else:
         ),
         "pipeline.tuner": ("Tuner", "tune"),
         "pipeline.workers": ("local_workers",),
+        "stages.check": ("AccuracyChecker",),
         "stages.create": ("NetBuilder",),
-        "store.errors": ("JobError", "LogError", "PipelineError", "TuningWarning", "UnsupportedError"),
+        "stages.run": ("Instruction", "Scope"),
+        "store.errors": ("AccuracyError", "JobError", "LogError", "PipelineError", "TuningWarning", "UnsupportedError"),
     }
 
     def __getattr__(name):

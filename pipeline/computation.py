@@ -2,39 +2,129 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy.typing as npt
 
-from pipeline.selection import KINDS, Selected, select_schedules
-from stages.build import build_function
-from stages.create import Model, load_graph, plan_of
+from pipeline.checking import run_checked
+from pipeline.selection import KINDS, Selected
+from pipeline.specialisation import Compiler, Specialisations
+from pipeline.workspace import Workspace, tensor_names
+from stages.create import Model, Pass, Passes, Signature, ValuesNeededError, open_model
 from stages.ir.dtypes import Array
-from stages.ir.graph import TensorType
+from stages.ir.function import Function
+from stages.ir.graph import Shape, TensorType
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
-from stages.ir.task import Plan
-from stages.run import Program
+from stages.run import Scope
+from stages.run.arrays import require_names
+from store.errors import PipelineError
 from store.format import LogPath
+
+DEFAULT_CACHE_SIZE = 64
 
 
 class Computation:
-    """A compiled model, made by `compile`. Any number of threads may run it at once."""
+    """A compiled model, made by `compile`.
 
-    def __init__(self, plan: Plan, target: Target, selected: Mapping[str, Selected]) -> None:
-        functions = {key: build_function(task, target, selected[key].schedule) for key, task in plan.tasks.items()}
-        self._program = Program(plan, functions, target.threads)
+    Any number of threads may call `run`, `prepare` and `execute` with buffers at once. The model's own scope, which
+    `tensor`, `get`, `set` and a bare `execute` use, is for one thread at a time.
+    """
+
+    def __init__(self, specialisations: Specialisations, target: Target) -> None:
+        self._specialisations = specialisations
         self.target: str = target.name
-        self.inputs: Mapping[str, TensorType] = self._program.inputs
-        self.outputs: Mapping[str, TensorType] = self._program.outputs
-        #: The schedule of each task, by key.
-        self.schedules: Mapping[str, Schedule] = {key: each.schedule for key, each in selected.items()}
-        #: How many tasks have an adopted schedule, their incumbent, or the default.
-        self.tuning: Mapping[str, int] = {kind: sum(each.kind == kind for each in selected.values()) for kind in KINDS}
+        sole = specialisations.sole
+        #: Each has a `shape` and a `dtype`. An open dimension is a name, or None if the model leaves it blank.
+        self.inputs: Mapping[str, TensorType | Signature] = sole.program.inputs if sole else specialisations.inputs
+        self.outputs: Mapping[str, TensorType | Signature] = (
+            sole.program.outputs if sole else specialisations.blueprint.outputs
+        )
 
-    def run(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
-        """The outputs by name, in the model's order. They are new arrays that the caller owns."""
-        return self._program.run(inputs)
+    def run(self, inputs: Mapping[str, npt.ArrayLike], *, check: bool = False) -> dict[str, Array]:
+        """The outputs by name, in the model's order. They are new arrays that the caller owns.
+
+        With `check`, each instruction's inputs and outputs are printed, and AccuracyError names the first whose
+        result is not the reference's.
+        """
+        code, inputs = self._specialisations.for_inputs(inputs)
+        return run_checked(code, inputs) if check else code.program.run(inputs)
+
+    def prepare(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        dims: Mapping[str, int] | None = None,
+        values: Mapping[str, npt.ArrayLike] | None = None,
+    ) -> None:
+        """Compile now what a later `run` will need. `values` are arrays for inputs, and give their shapes too."""
+        for keyword, given in (("shapes", shapes), ("dims", dims), ("values", values)):
+            if not isinstance(given, Mapping | None):
+                raise PipelineError(f"{keyword} must be a mapping by name, not {type(given).__name__}.")
+        self._specialisations.for_sizes(shapes or {}, dims or {}, values or {})
+
+    def execute(self, buffers: Mapping[str, Array] | None = None) -> None:
+        """Run on the model's own scope; or on the caller's buffer for every input and output, with no copy."""
+        if buffers is None:
+            self._workspace.execute()
+            return
+        if not isinstance(buffers, Mapping):
+            raise PipelineError(f"buffers are a mapping from name to array, not {type(buffers).__name__}.")
+        names = {**self.inputs, **self.outputs}
+        require_names([name for name in buffers if name in names or not isinstance(buffers, Scope)], names, "tensor")
+        code, inputs = self._specialisations.for_inputs({name: buffers[name] for name in self.inputs})
+        code.program.run_into(inputs, {name: buffers[name] for name in self.outputs if name not in self.inputs})
+
+    @property
+    def tensor_names(self) -> list[str]:
+        """All that `tensor` can give. A model with open shapes has inner tensors only once it is specialised."""
+        return tensor_names(self._specialisations)
+
+    @property
+    def scope(self) -> Scope:
+        """The inputs, the parameters and all that a bare `execute` stores."""
+        return self._workspace.scope()
+
+    def tensor(self, name: str) -> Array:
+        """A tensor of the model's own scope, as a view in the model's layout. Constants are read-only."""
+        return self._workspace.tensor(name)
+
+    def get(self, name: str) -> Array:
+        """A dense copy of `tensor(name)`."""
+        return self.tensor(name).copy()
+
+    def set(self, name: str, data: npt.ArrayLike) -> None:
+        """Copy `data` into a tensor. For a parameter, the next call of any kind redoes what was derived from it."""
+        self._workspace.set(name, data)
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(self._specialisations)
+
+    @property
+    def prepared(self) -> list[dict[str, Shape]]:
+        """The inputs' shapes in each specialisation that is held. The one that was used last comes last."""
+        return [{name: code.source.types[name].shape for name in self.inputs} for code in self._specialisations.held()]
+
+    @property
+    def functions(self) -> Mapping[str, Function]:
+        """The machine code of each task, by key. An Instruction runs it."""
+        return {key: function for code in self._specialisations.held() for key, function in code.functions.items()}
+
+    @property
+    def schedules(self) -> Mapping[str, Schedule]:
+        """The schedule of each task, by key."""
+        return {key: each.schedule for key, each in self._selected().items()}
+
+    @property
+    def tuning(self) -> Mapping[str, int]:
+        """How many tasks have an adopted schedule, their incumbent, or the default."""
+        kinds = [each.kind for each in self._selected().values()]
+        return {kind: kinds.count(kind) for kind in KINDS}
+
+    def _selected(self) -> dict[str, Selected]:
+        return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
 
 
 def compile(
@@ -46,13 +136,27 @@ def compile(
     log: LogPath | None = None,
     threads: int | None = None,
     strict: bool = False,
+    outputs: Sequence[str] | None = None,
+    decompose: bool = True,
+    default_passes: bool = True,
+    passes: Sequence[str | Pass] = (),
+    prerun: bool = True,
+    cache_size: int = DEFAULT_CACHE_SIZE,
 ) -> Computation:
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
 
-    `shapes` and `dims` size the inputs' open dimensions. With `strict`, a task that has no adopted schedule is an
-    error rather than a TuningWarning.
+    `shapes` and `dims` size the inputs' open dimensions. For those that stay open, code is made at the first `run`
+    with each shape, and the last `cache_size` shapes are kept. With `strict`, a task that has no adopted schedule
+    is an error rather than a TuningWarning.
+
+    `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
+    composite operators, the default passes, further `passes`, and the pre-run of the constant part.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    plan = plan_of(load_graph(model, shapes, dims))
-    return Computation(plan, machine, select_schedules(plan, machine, log, strict))
+    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun), log, strict)
+    specialisations = Specialisations(open_model(model, outputs), shapes or {}, dims or {}, compiler, cache_size)
+    if not specialisations.is_open:
+        with contextlib.suppress(ValuesNeededError):
+            specialisations.for_sizes({}, {}, {})
+    return Computation(specialisations, machine)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+import sys
+import traceback
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -25,11 +28,17 @@ class Selected:
     why: str = ""  # it is not of the kind "adopted"
 
 
+def require_log(log: LogPath | None, strict: bool) -> None:
+    """For a model with open shapes, which would otherwise fail only at its first run."""
+    if log is not None:
+        replay(log, keys=[])
+    elif strict:
+        raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
+
+
 def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bool) -> dict[str, Selected]:
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
     if log is None:
-        if strict:
-            raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
         return {key: Selected(space_of(task, target).default, "default") for key, task in plan.tasks.items()}
     state = replay(log, keys=[plan.key, *plan.tasks])
     selected = {key: _select(plan, task, target, state) for key, task in plan.tasks.items()}
@@ -41,8 +50,14 @@ def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bo
         )
         if strict:
             raise PipelineError(message)
-        warnings.warn(message, TuningWarning, stacklevel=3)
+        warnings.warn(message, TuningWarning, stacklevel=_callers_level())
     return selected
+
+
+def _callers_level() -> int:
+    """The depth of the user's own frame, which differs between `compile`, `prepare` and `run`."""
+    ours = (frame.f_globals.get("__package__") == __package__ for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return 1 + sum(itertools.takewhile(bool, ours))
 
 
 def _select(plan: Plan, task: Task, target: Target, state: State) -> Selected:

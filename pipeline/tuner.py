@@ -22,14 +22,14 @@ from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, Se
 from pipeline.workers import Workers, local_workers
 from stages.build import Builder, build, space_of
 from stages.check import check
-from stages.create import Model, create
+from stages.create import Model, Pass, Passes, create
 from stages.ir.messages import Built, Candidate, Failed, Passed, Ran
 from stages.ir.offload import WorkerError
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
 from stages.record import record
 from stages.run import Runner, run
-from stages.run.arrays import some_inputs
+from stages.run.arrays import as_array, some_inputs
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from store.errors import JobError, PipelineError
 from store.events import Event, RunFinished, RunStarted, TaskDefined
@@ -46,6 +46,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
 
     It ends at the first of `budget` seconds, `trials` new trials and `rounds` rounds; with none given, after a minute.
     `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
+    With the same keywords as `compile` it finds the same tasks. `strict` and `cache_size` do not bear on those, and
+    are taken so that one set of keywords serves both.
     """
 
     def __init__(
@@ -57,6 +59,13 @@ class Tuner(anyio.AsyncContextManagerMixin):
         threads: int | None = None,
         shapes: Mapping[str, Sequence[int]] | None = None,
         dims: Mapping[str, int] | None = None,
+        outputs: Sequence[str] | None = None,
+        decompose: bool = True,
+        default_passes: bool = True,
+        passes: Sequence[str | Pass] = (),
+        prerun: bool = True,
+        strict: bool = False,
+        cache_size: int | None = None,
         inputs: Mapping[str, npt.ArrayLike] | None = None,
         budget: float | None = None,
         trials: int | None = None,
@@ -72,6 +81,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         self._target.require_runnable()
         require_path(log)
         self._model, self._shapes, self._dims, self._inputs = model, shapes, dims, inputs or {}
+        self._outputs, self._passes = outputs, Passes(decompose, default_passes, passes, prerun)
         self._log = log
         self._journal: Journal | None = None
         self._result: TuningResult | None = None
@@ -163,8 +173,9 @@ class Tuner(anyio.AsyncContextManagerMixin):
     async def _tune(self, workers: Workers, started: anyio.Event) -> None:
         settings, target = self._settings, self._target
         # Bad input must leave no file, so the log is opened last.
-        plan = await create(self._model, self._shapes, self._dims)
-        inputs = some_inputs(plan.graph, self._inputs)
+        given = {name: as_array(name, value, "numbers") for name, value in self._inputs.items()}
+        plan = await create(self._model, self._shapes, self._dims, self._outputs, self._passes, given)
+        inputs = some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
         definitions = await _define(plan, target, workers)
         async with LogWriter.open(self._log) as writer:
             state = await anyio.to_thread.run_sync(lambda: replay(self._log, keys=[plan.key, *plan.tasks]))

@@ -1,12 +1,13 @@
 """The tuning log, its events, and the state that they fold to."""
 
-from store.errors import JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
 from store.events import Event
 from store.reader import read_events, replay
 from store.state import State, TaskState, fold
 from store.writer import LogWriter
 
 __all__ = [
+    "AccuracyError",
     "Event",
     "JobError",
     "LogError",

@@ -7,6 +7,7 @@ import os
 import statistics
 import time
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import click
 import numpy as np
@@ -23,7 +24,7 @@ from pipeline.cli.options import (
 from pipeline.cli.output import ms, print_json, print_table
 from pipeline.cli.peers import PEERS, Engine, load_peer
 from pipeline.computation import compile
-from stages.create import load_graph
+from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
 from stages.ir.messages import paired_ratio
@@ -56,33 +57,37 @@ def command(
     threads: int | None,
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
+    outputs: Sequence[str] | None,
     as_json: bool,
+    **passes: Any,
 ) -> None:
     """Time whole calls of MODEL, in alternating blocks. With --log, the untuned model is timed too."""
     machine, peers = Target.parse(target, threads), _peers(against)
     given = read_inputs(inputs)
-    graph = load_graph(model, {name: array.shape for name, array in given.items()} | dict(shapes), dims)
+    graph = graph_for(model, given, shapes, dims, outputs)
+    if peers and outputs:
+        raise PipelineError("other engines would run the whole model. Leave out --outputs or --against.")
     if peers and not os.path.isfile(model):
         raise PipelineError("other engines need an ONNX file. Name one, or leave out --against.")
-    arrays = fill_arguments(graph, 0, given)
-    ours = functools.partial(compile, graph, target=target, threads=threads)
+    arrays = fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})
+    ours = functools.partial(compile, graph, target=target, threads=threads, **passes)
     engines: dict[str, Engine] = {"tuneline": functools.partial(ours(log=log, strict=strict).run, arrays)}
     if log:
         engines["untuned"] = functools.partial(ours().run, arrays)
     say_if_untuned(log)
     for name in peers:
         try:
-            engines[name] = PEERS[name](model, arrays, machine.threads)
+            engines[name] = PEERS[name](model, given | arrays, machine.threads)
             engines[name]()
         except Exception as error:
             raise JobError(f"{name} cannot run this model: {error}") from None
 
-    outputs, times = engines["tuneline"](), _alternate(engines, blocks)
+    expected, times = engines["tuneline"](), _alternate(engines, blocks)
     results = {
         name: {
             "ms": statistics.median(times[name]),
             "ratio": paired_ratio(times["tuneline"], times[name]),
-            "difference": _difference(outputs, engine()),
+            "difference": _difference(expected, engine()),
         }
         for name, engine in engines.items()
     }

@@ -15,7 +15,7 @@ from pipeline.cli.options import input_option, log_option, model_options, read_i
 from pipeline.cli.output import complain, printable
 from pipeline.computation import compile
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import load_graph
+from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType, quoted
 from stages.ir.reference import reference
@@ -32,7 +32,7 @@ from store.errors import PipelineError
 )
 @log_option
 @strict_option
-@click.option("--check", is_flag=True, help="Compare the outputs with the float64 reference.")
+@click.option("--check", is_flag=True, help="Print each instruction's tensors, and hold it to the reference.")
 @model_options
 def command(
     model: str,
@@ -41,24 +41,26 @@ def command(
     check: bool,
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
+    outputs: Sequence[str] | None,
     **settings: Any,
 ) -> int:
     """Run MODEL once. With no --input at all, it runs on seeded random data."""
     given = read_inputs(inputs)
-    graph = load_graph(model, {name: array.shape for name, array in given.items()} | dict(shapes), dims)
-    require_names(given, graph.inputs, "input", every=bool(given))
-    arrays = fill_arguments(graph, 0, given)
-    outputs = compile(graph, **settings).run(arrays)
+    graph = graph_for(model, given, shapes, dims, outputs)
+    taken = {name: given[name] for name in graph.inputs if name in given}
+    require_names(taken, graph.inputs, "input", every=bool(given))
+    arrays = fill_arguments(graph, 0, taken)
+    results = compile(graph, **settings).run(arrays, check=check)
     if output:
-        _save(output, outputs)
+        _save(output, results)
     say_if_untuned(settings["log"])
     if graph.inputs and not given:
         complain("no --input was given, so the inputs are seeded random data.", "note")
-    for name, array in outputs.items():
+    for name, array in results.items():
         values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
         click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
     if check:
-        if problem := mismatch(outputs, reference(graph, arrays), MODEL_TOLERANCE):
+        if problem := mismatch(results, reference(graph, arrays), MODEL_TOLERANCE):
             complain(f"the check failed: {problem}.")
             return 1
         click.echo(f"The outputs agree with the reference, within {MODEL_TOLERANCE:g} of the largest value.")

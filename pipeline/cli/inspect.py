@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import click
 
@@ -10,7 +11,7 @@ from pipeline.cli.options import json_option, model_options
 from pipeline.cli.output import print_json, print_table, printable
 from stages.build import space_of
 from stages.build.compiler import source_of_all
-from stages.create import load_graph, plan_of
+from stages.create import Passes, load_graph, plan_of
 from stages.ir.target import Target
 
 
@@ -26,13 +27,15 @@ def command(
     threads: int | None,
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
+    outputs: Sequence[str] | None,
     as_json: bool,
+    **passes: Any,
 ) -> None:
     """List the tasks of MODEL, before any tuning."""
     if code and as_json:
         raise click.UsageError("--code and --json exclude each other.")
     machine = Target.parse(target, threads)
-    plan = plan_of(load_graph(model, shapes, dims))
+    plan = plan_of(load_graph(model, shapes, dims, outputs), Passes(**passes))
     if code:
         click.echo(source_of_all(plan.tasks.values(), machine))
         return

@@ -11,6 +11,7 @@ import click
 import numpy as np
 
 from pipeline.cli.output import complain
+from stages.create.passes import PASSES
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
 from store.errors import PipelineError
@@ -33,7 +34,7 @@ def _assignments(pattern: str, example: str, parse: Callable[[str], Any]) -> Cal
 
 
 def model_options(command: Command) -> Command:
-    """Gives the command `target`, `threads`, `shapes` and `dims`, as `compile` takes them."""
+    """Gives the command `target`, `threads`, `shapes`, `dims`, `outputs` and the passes, as `compile` takes them."""
     shape = _assignments(
         r"\d{1,18}([x,]\d{1,18})*", "NAME=1x3x224x224", lambda text: tuple(map(int, re.split("[x,]", text)))
     )
@@ -45,6 +46,17 @@ def model_options(command: Command) -> Command:
             "--shape", "shapes", multiple=True, metavar="NAME=1x3x224x224", callback=shape, help="An input's shape."
         ),
         click.option("--dim", "dims", multiple=True, metavar="NAME=N", callback=dim, help="A named dimension's size."),
+        click.option(
+            "--outputs",
+            multiple=True,
+            metavar="NAME",
+            callback=lambda context, option, names: names or None,
+            help="A tensor to compute, in place of the model's own outputs.",
+        ),
+        click.option("--decompose/--no-decompose", default=True, help="Let composite operators fuse with others."),
+        click.option("--default-passes/--no-default-passes", default=True, help="Simplify, and choose the layout."),
+        click.option("--pass", "passes", multiple=True, type=click.Choice(list(PASSES)), help="A further pass."),
+        click.option("--prerun/--no-prerun", default=True, help="Compute the constant part once, when compiling."),
     ]
     for option in reversed(options):
         command = option(command)

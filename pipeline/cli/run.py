@@ -48,9 +48,7 @@ _STOPPED = {
 @json_option
 def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
     """Tune MODEL, or go on tuning it. MODEL is an ONNX file, or by default the built-in resnet18."""
-    given = read_inputs(inputs)
-    settings["shapes"] = {name: array.shape for name, array in given.items()} | settings["shapes"]
-    tuner = Tuner(model, inputs=given, **settings)
+    tuner = Tuner(model, inputs=read_inputs(inputs), **settings)
     caught = anyio.run(_tune, tuner)
     result = tuner.result
     if as_json:

@@ -1,6 +1,7 @@
 """Check: comparing results with the reference."""
 
+from stages.check.accuracy import AccuracyChecker
 from stages.check.comparison import mismatch
 from stages.check.stage import check
 
-__all__ = ["check", "mismatch"]
+__all__ = ["AccuracyChecker", "check", "mismatch"]

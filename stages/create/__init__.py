@@ -2,6 +2,8 @@
 
 from stages.create.model import Blueprint, Model, Signature, ValuesNeededError, load_graph, open_model
 from stages.create.netbuilder import NetBuilder, Tensor
+from stages.create.passes import Pass, Passes
+from stages.create.passes.rewrite import rewrite
 from stages.create.stage import create
 from stages.create.tasks import plan_of
 
@@ -9,6 +11,8 @@ __all__ = [
     "Blueprint",
     "Model",
     "NetBuilder",
+    "Pass",
+    "Passes",
     "Signature",
     "Tensor",
     "ValuesNeededError",
@@ -16,4 +20,5 @@ __all__ = [
     "load_graph",
     "open_model",
     "plan_of",
+    "rewrite",
 ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -16,6 +16,7 @@ from stages.create.netbuilder import NetBuilder
 from stages.create.shapes import Declared, bind_shapes
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Shape, TensorType, quoted
+from stages.ir.places import places_of
 from store.errors import PipelineError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -47,11 +48,13 @@ class Blueprint(Protocol):
     name: str
     inputs: Mapping[str, Signature]
     outputs: Mapping[str, Signature]
+    parameters: Mapping[str, Array]  # the constants that the model brings, by its own names
 
     def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         """The model for one shape of every input. Any thread may ask, and all graphs share the weights' arrays.
 
         Inputs in `values` become constants of the graph. Raises ValuesNeededError if more of them must.
+        A parameter in `values` takes that array in place of its own.
         """
 
 
@@ -117,17 +120,21 @@ class _Sized:
 
         self._graph = graph
         self.name, self.inputs, self.outputs = graph.name, signatures(graph.inputs), signatures(graph.outputs)
+        own = places_of(graph)
+        self.parameters: Mapping[str, Array] = {name: each for name, each in graph.constants.items() if name in own}
 
     def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
         bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
-        return _cut(_reopened(self._graph, values), self._graph.outputs) if values else self._graph
+        if not values:
+            return self._graph
+        return replace(_cut(_reopened(self._graph, values), self._graph.outputs), places=self._graph.places)
 
 
 def _reopened(graph: Graph, values: Mapping[str, Array]) -> GraphBuilder:
     emit = GraphBuilder(graph.name)
     declare_inputs(emit, {name: graph.types[name] for name in graph.inputs}, values)
     for name, array in graph.constants.items():
-        emit.constant(array, name)
+        emit.constant(values.get(name, array), name)
     for node in graph.nodes:
         emit.add(node)
     return emit

@@ -17,6 +17,24 @@ def bind_shapes(
     declared: Mapping[str, Declared], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
 ) -> dict[str, Shape]:
     """A dimension that `shapes` gives a size has it in the other inputs too."""
+    bound, sizes = _given(declared, shapes, dims)
+    return {name: bound[name] if name in bound else _fill(name, shape, sizes) for name, shape in declared.items()}
+
+
+def narrow_shapes(
+    declared: Mapping[str, Declared], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
+) -> dict[str, Declared]:
+    """As `bind_shapes`, but a dimension that gets no size stays open."""
+    bound, sizes = _given(declared, shapes, dims)
+    return {
+        name: shape and tuple(sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in shape)
+        for name, shape in {**declared, **bound}.items()
+    }
+
+
+def _given(
+    declared: Mapping[str, Declared], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
+) -> tuple[dict[str, Shape], dict[str, int]]:
     symbols = dict.fromkeys(dim for shape in declared.values() for dim in shape or () if isinstance(dim, str))
     _require_known("input", shapes, declared)
     _require_known("named dimension", dims, symbols)
@@ -24,7 +42,7 @@ def bind_shapes(
     bound = {name: shape_of(shape, f"input {quoted(name)}") for name, shape in shapes.items()}
     for name, shape in bound.items():
         _match(name, declared[name], shape, sizes)
-    return {name: bound[name] if name in bound else _fill(name, shape, sizes) for name, shape in declared.items()}
+    return bound, sizes
 
 
 def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> None:

@@ -6,13 +6,45 @@ from collections.abc import Mapping, Sequence
 
 import anyio.to_thread
 
-from stages.create.model import Model, load_graph
+from stages.create.model import Model, ValuesNeededError, load_graph, open_model
+from stages.create.passes import Passes
 from stages.create.tasks import plan_of
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph
 from stages.ir.task import Plan
 
 
 async def create(
-    model: Model, shapes: Mapping[str, Sequence[int]] | None = None, dims: Mapping[str, int] | None = None
+    model: Model,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    outputs: Sequence[str] | None = None,
+    passes: Passes | None = None,
+    arrays: Mapping[str, Array] | None = None,
 ) -> Plan:
-    """Load a model and split it into tasks, off the event loop."""
-    return await anyio.to_thread.run_sync(lambda: plan_of(load_graph(model, shapes, dims)), abandon_on_cancel=True)
+    """Load a model and split it into tasks, off the event loop. `arrays` are as for `graph_for`."""
+    return await anyio.to_thread.run_sync(
+        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs), passes), abandon_on_cancel=True
+    )
+
+
+def graph_for(
+    model: Model,
+    arrays: Mapping[str, Array],
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    outputs: Sequence[str] | None = None,
+) -> Graph:
+    """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
+    blueprint, values = open_model(model, outputs), dict[str, Array]()
+    shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
+    while True:
+        try:
+            return load_graph(blueprint, shapes, dims, values=values)
+        except ValuesNeededError as error:
+            if values.keys() >= set(error.names):
+                raise
+            if not arrays.keys() >= set(error.names):
+                cause, flags = str(error).partition("\n")[0], " ".join(f"--input {n}=FILE.npy" for n in error.names)
+                raise ValuesNeededError(f"{cause}\nPass {flags} (in Python, inputs=).", error.names) from None
+            values |= {name: arrays[name] for name in error.names}

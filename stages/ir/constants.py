@@ -29,6 +29,11 @@ class Constants(Mapping[str, Array]):
         self._order = {name: number for number, name in enumerate(self._nodes)}
         self._names = dict.fromkeys(name for name in (*self._given, *self._nodes) if only is None or name in only)
 
+    @staticmethod
+    def given(graph: Graph) -> Constants:
+        """Only those that the graph lists as constants."""
+        return graph.constants if isinstance(graph.constants, Constants) else Constants(graph, graph.constants)
+
     def _is_known(self, name: str) -> bool:
         return name in self._given or name in self._nodes or not self._types[name].size
 
@@ -64,6 +69,10 @@ class Constants(Mapping[str, Array]):
             for each in {each for each in node.inputs if last_reader[each] is node}:
                 del values[each]
         return values[name]
+
+    def sources(self, name: str) -> list[str]:
+        """The constants that a value is derived from."""
+        return sorted(self._ancestry(name)[0])
 
     def recipes(self, names: Iterable[str], identify: Callable[[str, Array], str]) -> dict[str, str]:
         """Equal recipes give equal values, in any graph. `identify` gives the recipe of a constant as it came."""

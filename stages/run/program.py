@@ -119,12 +119,12 @@ class Program:
         return [float(ms) for ms in np.bincount(self._owners, np.diff(stamps) / 1e6)] if self._owners else []
 
     def run_into(self, inputs: Mapping[str, npt.ArrayLike], outputs: Mapping[str, Array]) -> None:
-        """Write the outputs straight into the caller's buffers."""
-        require_names(outputs, self.outputs, "output")
+        """Write the outputs straight into the caller's buffers. One that has no buffer is dropped."""
         read = dict(zip(self.inputs, self.readable(inputs), strict=True))
         written: dict[str, Array] = {}
         for name, type in self.outputs.items():
-            written[name] = writable(name, outputs[name], type, read | written)
+            buffer = outputs[name] if name in outputs else np.empty(type.shape, type.dtype.numpy)
+            written[name] = writable(name, buffer, type, read | written)
         self._call([*read.values(), *written.values()], None)
 
     def run_apart(self, tensors: Mapping[str, Array]) -> None:

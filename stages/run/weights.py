@@ -65,7 +65,7 @@ class Weights:
 
     def prepare(self, graph: Graph, instructions: Iterable[Instruction], threads: int) -> Prepared:
         """All that the instructions read."""
-        constants = graph.constants if isinstance(graph.constants, Constants) else Constants(graph, graph.constants)
+        constants = Constants.given(graph)
         wanted: dict[Form, _Packer] = {}
         for instruction in instructions:
             function = instruction.function

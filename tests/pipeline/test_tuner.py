@@ -55,7 +55,7 @@ def test_each_task_s_function_runs_through_an_instruction_and_agrees_with_its_su
         (output,) = graph.outputs
         expected = reference(graph, dict(scope))[output]
         scope.declare(output, expected.shape)
-        Instruction(task.function, graph.inputs, graph.outputs).run(scope)
+        Instruction(task.function, graph.inputs, graph.outputs).finalise().run(scope)
         np.testing.assert_allclose(scope[output], expected, rtol=1e-4)
 
 

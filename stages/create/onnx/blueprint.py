@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -9,12 +10,13 @@ import onnx
 
 from stages.create.builder import GraphBuilder
 from stages.create.model import Signature, declare_inputs, require_tensors
-from stages.create.onnx.bodies import Body
+from stages.create.onnx.bodies import Body, operator_name
 from stages.create.onnx.files import Source, dtype_of
 from stages.create.onnx.importer import Walk, require_supported
 from stages.create.shapes import bind_shapes
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Place, Shape, TensorType, quoted
+from stages.ir.places import followed
 from store.errors import UnsupportedError
 
 _LARGEST_SHAPE = 64  # elements; ONNX's shape inference is spared the values of larger initialisers
@@ -42,7 +44,11 @@ class OnnxBlueprint:
         self.inputs: Mapping[str, Signature] = {
             each.name: signature_of(each, "input") for each in given if each.name in self._needed or _is_plain(each)
         }
-        self._weights = {name: source.array(each) for name, each in self._initializers.items() if name in self._needed}
+        # Some exporters write weights as Constant nodes.
+        tensors = self._initializers | {node.output[0]: node.attribute[0].t for node in self._nodes if _is_weight(node)}
+        self.parameters: Mapping[str, Array] = {
+            name: source.array(each) for name, each in tensors.items() if name in self._needed
+        }
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
 
     def overridable(self) -> dict[str, Signature]:
@@ -58,11 +64,14 @@ class OnnxBlueprint:
         shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         emit = GraphBuilder(self.name, reserved=self._names)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
-        for name, array in self._weights.items():
-            emit.constant(array, name)
+        for name, array in self.parameters.items():
+            emit.constant(values.get(name, array), name)
         walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True)
-        walk.convert(self._nodes, self._needed)
-        return emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
+        walk.convert([node for node in self._nodes if not _is_weight(node)], self._needed)
+        graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
+        tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}
+        places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
+        return dataclasses.replace(graph, places=places)
 
     def _signatures(self, names: Sequence[str]) -> dict[str, Signature]:
         """As declared; else as ONNX infers them; else with the dtype that they have when all open sizes are 1."""
@@ -107,6 +116,12 @@ def signature_of(value: onnx.ValueInfoProto, role: str) -> Signature:
         for dim in type.shape.dim
     )
     return Signature(shape if type.HasField("shape") else None, dtype_of(type.elem_type, owner))
+
+
+def _is_weight(node: onnx.NodeProto) -> bool:
+    if operator_name(node) != "Constant" or len(node.output) != 1:
+        return False
+    return [(each.name, each.HasField("t")) for each in node.attribute] == [("value", True)]
 
 
 def _is_plain(value: onnx.ValueInfoProto) -> bool:

@@ -19,7 +19,9 @@ from store.errors import PipelineError
 
 Pass: TypeAlias = Callable[[Graph], Graph]
 
-PASSES: Mapping[str, Pass] = {each.__name__: each for each in (decompose, simplify, fold_scales, channels_last)}
+PASSES: Mapping[str, Pass] = {
+    each.__name__: each for each in (decompose, simplify, fold_scales, channels_last, fold_constants)
+}
 _DEFAULTS = (simplify, fold_scales, channels_last, simplify)
 
 

@@ -8,18 +8,34 @@ from stages.create.builder import GraphBuilder
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.constants import Constants
 from stages.ir.graph import Graph, Node
+from stages.ir.operators import OPERATORS, is_map
+
+_LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 
 
 def fold_constants(graph: Graph) -> Graph:
     """The constant part becomes constants, whose values are computed when the weights are prepared."""
-    constants, needed = Constants(graph), {*graph.inputs, *graph.outputs}
+    folded, needed = set(Constants(graph)) - _spread(graph), {*graph.inputs, *graph.outputs}
     nodes = []
     for node in reversed(graph.nodes):
-        if node.output in needed and node.output not in constants:
+        if node.output in needed and node.output not in folded:
             needed.update(node.inputs)
             nodes.append(node)
     types = {name: type for name, type in graph.types.items() if name in needed}
-    return dataclasses.replace(graph, nodes=tuple(reversed(nodes)), types=types, constants=Constants(graph, needed))
+    return dataclasses.replace(
+        graph, nodes=tuple(nodes[::-1]), types=types, constants=Constants(graph, folded & needed)
+    )
+
+
+def _spread(graph: Graph) -> set[str]:
+    """Large broadcasts, and what only moves them about. Readers that can compute them are spared the memory."""
+    readers, spread = graph.readers(), set[str]()
+    for node in graph.nodes:
+        spreads = node.op == "broadcast" or (OPERATORS[node.op].element and spread.intersection(node.inputs))
+        large = graph.types[node.output].nbytes > _LARGEST_FOLDED_BROADCAST
+        if spreads and large and all(map(is_map, readers[node.output])):
+            spread.add(node.output)
+    return spread
 
 
 def fold_empty(graph: Graph) -> Graph:

@@ -28,7 +28,9 @@ def fold_scales(graph: Graph) -> Graph:
         if node.op == "add":
             return emit("add", layer.output, emit("add", bias, constant)) if bias else unchanged(emit, node)
         weights = emit("mul", layer.inputs[1], emit.reshape(constant, shape))
+        emit.origin = layer.origin
         scaled = emit(layer.op, layer.inputs[0], weights, **layer.attrs)
+        emit.origin = node.origin
         return emit("add", scaled, emit("mul", bias, constant)) if bias else scaled
 
     return rewrite(graph, rule)

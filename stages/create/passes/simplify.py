@@ -1,4 +1,4 @@
-"""Local rewrites: expanding composite operators, folding constants, and removing needless movement."""
+"""Local rewrites: expanding composite operators, and removing needless movement."""
 
 from __future__ import annotations
 
@@ -9,35 +9,14 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.passes.rewrite import Rule, rewrite, unchanged
 from stages.ir.graph import Graph, Node
-from stages.ir.operators import OPERATORS, is_map
+from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import broadcast_shape
-
-_LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 
 
 def decompose(graph: Graph) -> Graph:
     def rule(emit: GraphBuilder, node: Node) -> str:
         expand = OPERATORS[node.op].expand
         return expand(emit, *node.inputs, **node.attrs) if expand else unchanged(emit, node)
-
-    return rewrite(graph, rule)
-
-
-def fold_constants(graph: Graph) -> Graph:
-    """Compute now whatever does not depend on the inputs. That includes all that is empty.
-
-    A large broadcast stays as it is, and so does what only moves it about, if its readers can compute it.
-    """
-    readers = graph.readers()
-
-    def is_spread(emit: GraphBuilder, node: Node) -> bool:
-        large = graph.types[node.output].nbytes > _LARGEST_FOLDED_BROADCAST
-        spreads = node.op == "broadcast" or (OPERATORS[node.op].element and emit.producers.keys() & node.inputs)
-        return bool(large and spreads) and all(map(is_map, readers[node.output]))
-
-    def rule(emit: GraphBuilder, node: Node) -> str:
-        result = unchanged(emit, node)
-        return emit.constant(emit.value(result)) if emit.is_constant(result) and not is_spread(emit, node) else result
 
     return rewrite(graph, rule)
 

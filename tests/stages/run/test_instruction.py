@@ -13,7 +13,7 @@ X, W = np.round(normal(2, 9, 9) * 4)
 @pytest.fixture(scope="module")
 def product():
     task = only_task(lambda b, x: b.matmul(x, W), X.shape)
-    return Instruction(build_function(task, Target.parse(threads=2)), ["x", "w"], ["y"])
+    return Instruction(build_function(task, Target.parse(threads=2)), ["x", "w"], ["y"]).finalise()
 
 
 @pytest.mark.parametrize("threads", [None, 1, 3])

@@ -1,0 +1,203 @@
+"""Code for one set of shapes, and the cache that holds it for a model which leaves some open."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy.typing as npt
+
+from pipeline.selection import Selected, require_log, select_schedules
+from stages.build import build_function
+from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
+from stages.create.shapes import bind_shapes, narrow_shapes
+from stages.ir.constants import Constants
+from stages.ir.dtypes import Array
+from stages.ir.function import Function
+from stages.ir.graph import Graph, Node, Place, Shape, TensorType, quoted
+from stages.ir.places import places_of, traced
+from stages.ir.target import Target
+from stages.ir.task import Plan
+from stages.run.arrays import as_array, readable, require_names
+from stages.run.program import Arenas, Program
+from stages.run.weights import Weights
+from store.errors import PipelineError
+from store.format import LogPath
+
+
+@dataclass(frozen=True, eq=False)
+class Specialisation:
+    """A model with every shape known, compiled."""
+
+    source: Graph  # as it was read, before any pass
+    plan: Plan
+    selected: Mapping[str, Selected]  # by task
+    functions: Mapping[str, Function]
+    program: Program
+
+    @cached_property
+    def written(self) -> Mapping[str, TensorType]:
+        """The plan's tensors that a run fills."""
+        plan = self.plan
+        return {name: plan.graph.types[name] for name in (*(step.output for step in plan.steps), *plan.results)}
+
+    @cached_property
+    def places(self) -> Mapping[str, Place]:
+        """The model's tensors that can be seen in an input or in what is `written`, by the model's own names."""
+        graph = self.plan.graph
+        producers, kept = {node.output: node for node in graph.nodes}, {*graph.inputs, *self.written}
+        places = {name: place and traced(place, producers, kept) for name, place in places_of(graph).items()}
+        for name, result in zip(graph.outputs, self.plan.results, strict=True):
+            if name not in graph.inputs:
+                places[name] = Place(result, (Node("reshape", (result,), name, {"shape": graph.types[name].shape}),))
+        return {name: place for name, place in places.items() if place}
+
+    @cached_property
+    def constants(self) -> Constants:
+        return Constants(self.source)
+
+    @cached_property
+    def constant_places(self) -> Mapping[str, Place]:
+        """The model's tensors that are among the `constants`."""
+        places = places_of(self.source).items()
+        return {name: place for name, place in places if place and place.tensor in self.constants}
+
+
+class Compiler:
+    """Compiles the graphs of one model, whose programs then share their weights and their arenas."""
+
+    def __init__(self, target: Target, passes: Passes, log: LogPath | None, strict: bool) -> None:
+        self._target, self._passes, self._log, self._strict = target, passes, log, strict
+        self.weights, self._arenas = Weights(), Arenas()
+        self._last: tuple[str, Mapping[str, Selected]] = "", {}
+        require_log(log, strict)
+
+    def __call__(self, graph: Graph) -> Specialisation:
+        plan, target = plan_of(graph, self._passes), self._target
+        key, selected = self._last
+        if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
+            selected = select_schedules(plan, target, self._log, self._strict)
+            self._last = plan.key, selected
+        functions = {key: build_function(task, target, selected[key].schedule) for key, task in plan.tasks.items()}
+        program = Program(plan, functions, target.threads, self.weights, self._arenas)
+        return Specialisation(graph, plan, selected, functions, program)
+
+
+class Specialisations:
+    """Keeps the `most` that were used last. Only callers who need the same new one wait for each other."""
+
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        shapes: Mapping[str, Sequence[int]],
+        dims: Mapping[str, int],
+        compile: Callable[[Graph], Specialisation],
+        most: int,
+    ) -> None:
+        if not isinstance(most, int) or most < 1:
+            raise PipelineError(f"cache_size must be a whole number above 0, not {most!r}.")
+        self.blueprint, self._compile, self._most = blueprint, compile, most
+        self._declared = {name: each.shape for name, each in blueprint.inputs.items()}
+        self._narrowed = narrow_shapes(self._declared, shapes, dims)
+        self._shapes, self._dims = dict(shapes), dict(dims)
+        self.inputs = {name: Signature(self._narrowed[name], each.dtype) for name, each in blueprint.inputs.items()}
+        #: Whether there can be more than one.
+        self.is_open = not all(
+            shape is not None and all(isinstance(size, int) for size in shape) for shape in self._narrowed.values()
+        )
+        #: The one of a model that is not open, while it is up to date.
+        self.sole: Specialisation | None = None
+
+        self._lock = threading.Lock()  # for what follows, and never held while anything is compiled or freed
+        self._ready: OrderedDict[Hashable, Specialisation] = OrderedDict()
+        self._turns: dict[Hashable, threading.Lock] = {}  # of those that are being compiled
+        self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
+        self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
+        self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
+
+    def held(self) -> list[Specialisation]:
+        """The one that was used last comes last."""
+        with self._lock:
+            return list(self._ready.values() or self._outdated)
+
+    def parameter(self, name: str) -> Array:
+        return self._changed.get(name, self.blueprint.parameters[name])
+
+    def change(self, name: str, value: Array) -> None:
+        """Calls in flight finish with the old value. `value` must be an array that nobody else holds."""
+        with self._lock:
+            self._changed, self.sole = {**self._changed, name: value}, None
+            self._outdated += self._ready.values()
+            self._ready.clear()
+
+    def for_sizes(
+        self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int], values: Mapping[str, npt.ArrayLike]
+    ) -> Specialisation:
+        """Raises ValuesNeededError if `values` lack an input that decides a shape."""
+        arrays = {name: as_array(name, value, "numbers") for name, value in values.items()}
+        shapes = {**self._shapes, **{name: array.shape for name, array in arrays.items()}, **shapes}
+        return self._find(bind_shapes(self._declared, shapes, {**self._dims, **dims}), arrays)
+
+    def for_inputs(self, inputs: Mapping[str, npt.ArrayLike]) -> tuple[Specialisation, Mapping[str, npt.ArrayLike]]:
+        """Also those of the inputs that its program takes."""
+        if sole := self.sole:
+            return sole, inputs
+        if not isinstance(inputs, Mapping):
+            raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
+        if inputs.keys() != self.inputs.keys():
+            require_names(inputs, self.inputs, "input")
+        arrays = {name: as_array(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
+        found = self._find({name: array.shape for name, array in arrays.items()}, arrays)
+        return found, {name: arrays[name] for name in found.program.inputs}
+
+    def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Specialisation:
+        while True:
+            values = {
+                name: readable(name, arrays[name], TensorType(shapes[name], self.inputs[name].dtype)).copy()
+                for name in self._deciding
+                if name in arrays
+            }
+            try:
+                return self._cached(shapes, values)
+            except ValuesNeededError as error:
+                with self._lock:
+                    self.is_open, self._deciding = True, tuple(sorted({*self._deciding, *error.names}))
+                if lacking := [name for name in error.names if name not in arrays]:
+                    listed = ", ".join(map(quoted, lacking))
+                    raise ValuesNeededError(f"the value of {listed} decides a shape. Pass values=.", lacking) from None
+                if values.keys() >= set(error.names):
+                    raise
+
+    def _cached(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Specialisation:
+        key = (*shapes.values(), *((name, value.tobytes()) for name, value in values.items()))
+        if found := self._look_up(key):
+            return found
+        with self._lock:
+            turn = self._turns.setdefault(key, threading.Lock())
+        try:
+            with turn:
+                return self._look_up(key) or self._add(key, shapes, values)
+        finally:
+            with self._lock:
+                if self._turns.get(key) is turn:
+                    del self._turns[key]
+
+    def _look_up(self, key: Hashable) -> Specialisation | None:
+        with self._lock:
+            if found := self._ready.get(key):
+                self._ready.move_to_end(key)
+            return found
+
+    def _add(self, key: Hashable, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Specialisation:
+        changed = self._changed
+        made = self._compile(self.blueprint.graph(bind_shapes(self._narrowed, shapes, {}), {**changed, **values}))
+        with self._lock:
+            if changed is self._changed:
+                self._ready[key], self.sole = made, None if self.is_open else made
+                dropped, self._outdated = self._outdated, []  # freed on return, outside the lock
+                if len(self._ready) > self._most:
+                    dropped.append(self._ready.popitem(last=False)[1])
+        return made
