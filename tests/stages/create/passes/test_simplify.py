@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pipeline import compile
 from stages.create.passes import optimise
 from store.errors import PipelineError
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
@@ -42,4 +43,4 @@ def test_a_convolution_takes_over_padding_with_zeros_only(fill, before, stays):
 
 def test_a_constant_index_out_of_range_is_an_error_at_compile_time():
     with pytest.raises(PipelineError, match="gather cannot be computed: an index is out of range"):
-        optimise(graph_of(lambda b: b.gather(normal(3), np.array([3]))))
+        compile(graph_of(lambda b: b.gather(normal(3), np.array([3]))))
