@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from stages.ir.dtypes import DType
-from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded
+from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded
 from stages.ir.function import ALIGNMENT
 from stages.ir.index import Index, IndexLike, Var, round_up
 from stages.ir.task import Task
@@ -125,6 +125,8 @@ def parts(root: Expr) -> list[Expr]:
                 children = (expr.condition, expr.then, expr.otherwise)
             case Checked() as expr:
                 children = (expr.value, expr.ok)
+            case AnyLane() as expr:
+                children = (expr.condition,)
             case Pick() as expr:
                 children = (expr.vector,)
             case _:

@@ -7,9 +7,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stages.ir.dtypes import Array, DType
+from stages.check.leeway import leeway, needs_leeway
+from stages.ir.dtypes import Array, DType, converted, holds_floats
 from stages.ir.graph import Graph, quoted
 from stages.ir.operators import reduction_length
+from stages.ir.reference import reference, widened
 
 MODEL_TOLERANCE = 1e-4  # for a whole model's outputs
 
@@ -17,25 +19,61 @@ _FLOOR = {DType.FLOAT32: 3e-5, DType.FLOAT64: 1e-12}
 
 
 def tolerance(graph: Graph) -> float:
-    """For one task: rounding errors of its least precise dtype, which grow with the root of its longest sum."""
-    length = max(reduction_length(graph, node) for node in graph.nodes)
-    dtypes = {type.dtype for type in graph.types.values() if type.dtype.is_float}
-    return max(
-        (max(_FLOOR[each], 2 * math.sqrt(length) * float(np.finfo(each.numpy).eps)) for each in dtypes), default=0
-    )
+    """For one task: the errors of its arithmetic, and of rounding to a half type if it makes one."""
+    return _arithmetic_error(graph) + max(_half_epsilons(graph), default=0)
 
 
-def mismatch(actual: Mapping[str, Array], expected: Mapping[str, Array], tolerance: float) -> str | None:
+def model_tolerance(graph: Graph) -> float:
+    """For a whole model, whose every tensor of a half type may be rounded on its way to the next task."""
+    return MODEL_TOLERANCE + math.hypot(*_half_epsilons(graph))
+
+
+def _half_epsilons(graph: Graph) -> list[float]:
+    return [dtype.epsilon for node in graph.nodes if (dtype := graph.types[node.output].dtype).is_half]
+
+
+def _arithmetic_error(graph: Graph) -> float:
+    """That of the least precise dtype that it computes in, which grows with the root of its longest sum."""
+    length = max((reduction_length(graph, node) for node in graph.nodes), default=1)
+    dtypes = {type.dtype.compute for type in graph.types.values() if type.dtype.is_float}
+    return max((max(_FLOOR[each], 2 * math.sqrt(length) * each.epsilon) for each in dtypes), default=0)
+
+
+def task_leeway(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """What `mismatch` takes as `allowed`. It costs several times the reference, so ask only after a mismatch."""
+    return leeway(graph, inputs, _arithmetic_error(graph))
+
+
+def task_mismatch(graph: Graph, inputs: Mapping[str, Array], actual: Mapping[str, Array]) -> str | None:
+    """What is wrong with one task's output for these inputs, or None."""
+    expected = reference(graph, inputs)
+    problem = mismatch(actual, expected, tolerance(graph))
+    if problem and needs_leeway(graph):
+        return mismatch(actual, expected, tolerance(graph), task_leeway(graph, inputs))
+    return problem
+
+
+def mismatch(
+    actual: Mapping[str, Array],
+    expected: Mapping[str, Array],
+    tolerance: float,
+    allowed: Mapping[str, Array] | None = None,
+) -> str | None:
     """What is wrong with `actual`, or None.
 
     Floats may be off by `tolerance` times the largest finite expected value, or by a denormal, since kernels flush
-    those to zero. Everything else must be equal, which includes where the NaNs and infinities are.
+    those to zero. Everything else must be equal, which includes where the NaNs and infinities are. `allowed` holds
+    intervals of other values that count as expected too.
     """
     for name, truth in expected.items():
         result = actual[name]
         if result.shape != truth.shape:
             return f"{quoted(name)} has the shape {result.shape}, and should have {truth.shape}"
-        wrong = _wrong(result, truth, tolerance)
+        wrong = _wrong(result, widened(truth), tolerance)
+        if allowed:
+            low, likely, high = allowed[name]
+            nearest = np.fmin(np.fmax(widened(result), low), high)
+            wrong = wrong & _wrong(result, likely, tolerance, truth) & _wrong(result, nearest, tolerance, truth)
         if wrong.any():
             at = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
             return (
@@ -45,20 +83,23 @@ def mismatch(actual: Mapping[str, Array], expected: Mapping[str, Array], toleran
     return None
 
 
-def _wrong(result: Array, truth: Array, tolerance: float) -> Array:
-    if result.dtype.kind != "f":
+def _wrong(result: Array, truth: Array, tolerance: float, scale: Array | None = None) -> Array:
+    """`tolerance` is relative to the largest value of `scale`, by default of `truth`."""
+    if not holds_floats(result):
         # A bool as its byte, because poison is neither true nor false.
         return np.asarray((result.view(np.uint8) if result.dtype.kind == "b" else result) != truth)
-    limits = np.finfo(result.dtype)
+    dtype = DType.of(result.dtype)
+    # float16's denormals are not flushed, but they are spaced more widely than its precision.
+    least = 2.0**-24 if dtype is DType.FLOAT16 else float(np.finfo(dtype.compute.numpy).tiny)
+    result = converted(result, dtype.compute)
 
     def within(largest: float) -> Array:
-        return np.asarray(np.abs(result - truth) <= max(tolerance * largest, float(limits.tiny)))
+        return np.asarray(np.abs(result - truth) <= max(tolerance * largest, least))
 
     with np.errstate(all="ignore"):
-        largest = max(truth.max(initial=0), -truth.min(initial=0))
-        if largest <= limits.max:
+        if scale is None and (largest := max(truth.max(initial=0), -truth.min(initial=0))) <= dtype.largest:
             return np.asarray(~within(largest))
-        rounded = truth.astype(result.dtype)
-        finite = np.isfinite(rounded)
-        close = within(np.abs(truth).max(initial=0, where=finite))
-        return np.asarray(~np.where(finite, close, (result == rounded) | (np.isnan(result) & np.isnan(truth))))
+        sizes = np.abs(truth if scale is None else scale)
+        close = within(sizes.max(initial=0, where=sizes <= dtype.largest))
+        same = (result == widened(converted(np.asarray(truth), dtype))) | (np.isnan(result) & np.isnan(truth))
+        return np.asarray(~(close | same))

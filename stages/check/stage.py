@@ -6,7 +6,8 @@ import time
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.check.comparison import mismatch, tolerance
+from stages.check.comparison import mismatch, task_leeway, tolerance
+from stages.check.leeway import needs_leeway
 from stages.ir.messages import Failed, Passed, Ran
 from stages.ir.offload import Offload, WorkerError, pump
 from stages.ir.recent import Recent
@@ -16,6 +17,7 @@ from stages.ir.task import Task
 from store.errors import JobError, PipelineError
 
 _REFERENCES_KEPT = 128  # each holds a file descriptor
+_LEEWAYS_KEPT = 16
 
 
 async def check(
@@ -23,6 +25,7 @@ async def check(
 ) -> None:
     """`offload` should lead to workers that never run code under trial."""
     references: Recent[SharedTensors] = Recent(_REFERENCES_KEPT)
+    leeways: Recent[SharedTensors] = Recent(_LEEWAYS_KEPT)
 
     async def step(message: Ran | Failed) -> Passed | Failed:
         if isinstance(message, Failed):
@@ -33,6 +36,9 @@ async def check(
         try:
             truth = await references.get(inputs.identity, lambda: offload(_reference, candidate.task, inputs))
             problem, checking = await offload(_verdict, candidate.task, measurement.outputs, truth)
+            if problem and needs_leeway(candidate.task.graph):
+                allowed = await leeways.get(inputs.identity, lambda: offload(_leeway, candidate.task, inputs))
+                problem, checking = await offload(_verdict, candidate.task, measurement.outputs, truth, allowed)
         except JobError:
             raise
         except (WorkerError, PipelineError) as error:
@@ -48,10 +54,18 @@ def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:
     return SharedTensors.holding(reference(task.graph, inputs.arrays()))
 
 
-def _verdict(task: Task, outputs: SharedTensors, truth: SharedTensors) -> tuple[str | None, float]:
+def _leeway(task: Task, inputs: SharedTensors) -> SharedTensors:
+    return SharedTensors.holding(task_leeway(task.graph, inputs.arrays()))
+
+
+def _verdict(
+    task: Task, outputs: SharedTensors, truth: SharedTensors, allowed: SharedTensors | None = None
+) -> tuple[str | None, float]:
     start = time.perf_counter()
     if beside := outputs.breach():
         problem: str | None = f"it wrote outside its {'output' if beside == task.output else beside}"
     else:
-        problem = mismatch(outputs.arrays(), truth.arrays(), tolerance(task.graph))
+        problem = mismatch(
+            outputs.arrays(), truth.arrays(), tolerance(task.graph), allowed.arrays() if allowed else None
+        )
     return problem, time.perf_counter() - start

@@ -11,6 +11,9 @@ from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError, UnsupportedError
 
+SELU_ALPHA, SELU_GAMMA = 1.6732632423543772, 1.0507009873554805
+GELUS = {"none": "gelu", "tanh": "gelu_tanh"}  # by approximation
+
 
 def conv(emit: GraphBuilder, x: str, weights: str, bias: str | None, op: str = "conv", **attrs: Any) -> str:
     y = emit(op, x, weights, channels_last=False, **attrs)

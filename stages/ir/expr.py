@@ -1,6 +1,7 @@
 """Expressions: what an operator computes for one element, and the values of the kernel IR.
 
     Expr := Const | IndexValue(Index) | Call(Primitive, Expr...) | Guarded(if, then, else) | Checked(value, ok)
+          | AnyLane(condition)
 
 The kernel IR adds loads and local variables. An expression is a vector when any part of it is, and scalars
 beside a vector are broadcast, so an operator's expression is written once, as if for one element. Values of the
@@ -161,6 +162,14 @@ class Guarded(Expr):
     def __init__(self, condition: Expr, then: Expr, otherwise: Expr) -> None:
         super().__init__(then.dtype, max(condition.lanes, then.lanes, otherwise.lanes))
         self.condition, self.then, self.otherwise = condition, then, otherwise
+
+
+class AnyLane(Expr):
+    """Whether `condition` holds in some lane. Guarding on it skips work that few elements need."""
+
+    def __init__(self, condition: Expr) -> None:
+        super().__init__(DType.BOOL, 1)
+        self.condition = condition
 
 
 class Checked(Expr):

@@ -11,7 +11,7 @@ from stages.ir.dtypes import Array, converted, holds_floats
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS
 
-_COPIES = ("identity", "reshape", "transpose", "slice")  # which need not widen large weights
+_COPIES = ("identity", "reshape", "transpose", "slice", "bitcast")  # which must not pay for, or suffer, a conversion
 
 
 def evaluate_node(node: Node, operands: Sequence[Array]) -> Array:

@@ -34,8 +34,13 @@ class _Beyond:
         return _Beyond(self.edge - term, self.sign) if -math.inf < term * self.sign < 0 else self
 
 
+_EDGES = {Domain.POSITIVE: _Beyond(), Domain.ABOVE_ONE: _Beyond(1)}
+_SMALL = 0.25  # of the usual size, which leaves room for adding two such values
+
+
 @dataclass
 class _Use:
+    small: bool = False  # so that it lies within 1 of 0, or of the edge that it is beyond
     beyond: _Beyond | None = None
     below: int | None = None  # an index into so many elements
     is_index: bool = False  # so that `below` is a must
@@ -70,12 +75,15 @@ def _uses(graph: Graph) -> dict[str, _Use]:
                 limits[1] = 4
             elif domain is Domain.INDEX:
                 limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
-            elif domain is Domain.POSITIVE:
-                use.beyond = use.beyond or _Beyond()
             elif domain is Domain.FACTOR:
                 use.factors = reduction_length(graph, node)
+            elif domain is Domain.SHIFT:
+                limits[1] = 8 * graph.types[name].dtype.itemsize
+            elif domain in _EDGES:
+                use.beyond = use.beyond or _EDGES[domain]
             elif result.beyond:
                 use.beyond = use.beyond or _of_operand(graph, node, number, result.beyond)
+            use.small |= domain is Domain.UNIT or result.small
             use.below = min((limit for limit in limits if limit is not None), default=None)
             use.factors = use.factors or result.factors * is_map(node)
             if operator.element:
@@ -115,10 +123,11 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
         return np.asarray(random.integers(1 if use.beyond else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
     values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
     # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
+    size = _SMALL if use.small else 1
     if use.factors:
         values = np.exp((values - 0.5) / use.factors**0.5)
     elif use.beyond:
-        values = use.beyond.edge + use.beyond.sign * (values + 0.5) / use.terms
+        values = use.beyond.edge + use.beyond.sign * size * (values + 0.5) / use.terms
     else:
-        values = (values - 0.5) * (12 / use.terms) ** 0.5
+        values = (values - 0.5) * (size * (12 / use.terms) ** 0.5)
     return np.asarray(values).astype(type.dtype.numpy, copy=False)

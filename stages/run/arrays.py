@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from stages.ir import system
-from stages.ir.dtypes import Array
+from stages.ir.dtypes import Array, converted, holds_floats
 from stages.ir.graph import Graph, TensorType, quoted
 from store.errors import PipelineError
 
@@ -28,9 +29,11 @@ def require_names(given: Iterable[str], expected: Collection[str], kind: str, *,
         raise PipelineError(f"no array was given for the {kind} {', '.join(map(quoted, missing))}.")
 
 
-def as_array(name: str, value: npt.ArrayLike, expected: TensorType | str) -> Array:
+def as_array(name: str, value: Any, expected: TensorType | str) -> Array:
+    # PyTorch cannot hand NumPy a bfloat16 tensor, and float32 holds one exactly.
+    widen = not isinstance(value, np.ndarray) and str(getattr(value, "dtype", "")) == "torch.bfloat16"
     try:
-        return np.asarray(value)
+        return np.asarray(value.float() if widen else value)
     except (TypeError, ValueError, RuntimeError) as error:
         raise PipelineError(f"{quoted(name)} must be an array of {expected}: {error}") from None
 
@@ -39,14 +42,15 @@ def readable(name: str, value: npt.ArrayLike, type: TensorType) -> Array:
     """`value` as dense, aligned data of the right type. It is copied only if it is not that already."""
     array, dtype = as_array(name, value, type), type.dtype.numpy
     kinds = "biuf" if type.dtype.is_float else "biu" if type.dtype.is_integer else "b"
-    if array.shape != type.shape or (array.dtype != dtype and array.size and array.dtype.kind not in kinds):
+    kind = "f" if holds_floats(array) else array.dtype.kind
+    if array.shape != type.shape or (array.dtype != dtype and array.size and kind not in kinds):
         came = f"{array.dtype.name}[{'x'.join(map(str, array.shape))}]"
         raise PipelineError(f"{quoted(name)} must be {type}, and is {came}.")
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     if not type.dtype.can_hold(array):
         raise PipelineError(f"{quoted(name)} has values that do not fit {type.dtype}.")
-    return np.array(array, dtype, order="C")
+    return np.require(converted(array, type.dtype), requirements="CA") if array.size else np.empty(type.shape, dtype)
 
 
 def some_inputs(graph: Graph, given: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.create.builder import GraphBuilder
-from stages.ir.dtypes import Array, DType
+from stages.ir.dtypes import Array, DType, converted, holds_floats
 from stages.ir.graph import Graph, Shape, TensorType, quoted, shape_of
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError
@@ -36,6 +37,12 @@ def whole_numbers(values: Sequence[int], what: str) -> Shape:
         return tuple(map(operator.index, values))
     except TypeError:
         raise PipelineError(f"{what} must be whole numbers, not {values!r}.") from None
+
+
+def real_number(value: float, what: str) -> float:
+    if not isinstance(value, numbers.Real):
+        raise PipelineError(f"{what} must be a number, not {value!r}.")
+    return float(value)
 
 
 def per_axis(sizes: Sizes, count: int, what: str) -> Shape:
@@ -76,7 +83,7 @@ class Tensors:
         for value in values:
             if not isinstance(value, Tensor):
                 array = _array(value)
-                if like and not like.is_float and array.dtype.kind == "f":
+                if like and not like.is_float and holds_floats(array):
                     raise PipelineError(f"a floating-point constant meets a tensor of {like}. Cast the tensor first.")
                 value = self.constant(array, dtype=like)
             if value._owner is not self._emit:
@@ -102,7 +109,7 @@ class Tensors:
         dtype = DType.of(dtype)
         if not dtype.can_hold(array):
             raise PipelineError(f"a constant has values that do not fit {dtype}. Use a wider dtype.")
-        return self._tensor(self._emit.constant(array.astype(dtype.numpy), name))
+        return self._tensor(self._emit.constant(np.array(converted(array, dtype)), name))
 
 
 def _array(value: object) -> Array:

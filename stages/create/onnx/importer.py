@@ -11,11 +11,13 @@ import onnx
 from stages.create.builder import GraphBuilder
 from stages.create.onnx import (
     control,
+    distributions,
     indexing,
     integer_layers,
     layers,
     movement,
     pointwise,
+    quantisation,
     recurrent,
     reductions,
     resampling,
@@ -34,6 +36,8 @@ CONVERTERS: Mapping[str, Converter] = {
     **recurrent.CONVERTERS,
     **movement.CONVERTERS,
     **pointwise.CONVERTERS,
+    **quantisation.CONVERTERS,
+    **distributions.CONVERTERS,
     **reductions.CONVERTERS,
     **resampling.CONVERTERS,
     **sequences.CONVERTERS,

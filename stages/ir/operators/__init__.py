@@ -7,18 +7,23 @@ from collections.abc import Mapping
 
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import (
+    activations,
     attention,
     convolution,
     convolution_gradients,
     indexing,
+    logic,
     matmul,
     movement,
     normalisation,
     pointwise,
     pooling,
     pooling_gradients,
+    quantisation,
+    random,
     reduction,
     resampling,
+    transcendental,
 )
 from stages.ir.operators.operator import Contraction, Operator, Window
 
@@ -29,6 +34,11 @@ OPERATORS: Mapping[str, Operator] = {
         convolution_gradients,
         pooling_gradients,
         pointwise,
+        logic,
+        transcendental,
+        activations,
+        quantisation,
+        random,
         movement,
         indexing,
         resampling,

@@ -48,6 +48,9 @@ class Domain(enum.Enum):
     POSITIVE = enum.auto()
     FACTOR = enum.auto()  # of a long product, which must neither vanish nor overflow
     INDEX = enum.auto()  # below the operator's `index_limit`
+    UNIT = enum.auto()  # between -1 and 1
+    ABOVE_ONE = enum.auto()
+    SHIFT = enum.auto()  # a count of bits
     FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
@@ -133,6 +136,7 @@ class Operator:
     domains: Mapping[int, Domain] = field(default_factory=dict)
     index_limit: Callable[..., int] = lambda x, *types, **attrs: x.shape[attrs["axis"]]  # (*types)
     rereads: bool = False  # each output reads several elements, so computing them on the spot would repeat work
+    abrupt: bool = False  # it has steps or poles, so a rounding error in an operand can change its result greatly
 
 
 def require(condition: object, problem: str) -> None:

@@ -115,6 +115,18 @@ def _float_remainder(out: Writer, a: Value, b: Value, dtype: DType) -> Value:
     return out.intrinsic("copysign", less, a)
 
 
+def _saturated(out: Writer, x: Value, dtype: DType) -> Value:
+    """Spelt out, because on x86 LLVM's saturating conversions go lane by lane."""
+    to, (lo, hi) = Type.of(dtype, x.type.lanes), dtype.limits
+    if dtype.itemsize < 4:
+        whole = out.convert("trunc", out.convert("fptosi", x, "i32"), to.element)
+    else:
+        whole = out.convert("fptosi" if dtype.is_signed else "fptoui", x, to.element)
+    for predicate, bound, value in (("ole", lo, lo), ("oge", hi + 1, hi), ("uno", 0, 0)):
+        whole = out.select(out.compare(f"fcmp {predicate}", x, constant(bound, x.type)), constant(value, to), whole)
+    return whole
+
+
 def _cast(out: Writer, x: Value, source: DType, result: DType) -> Value:
     to = Type.of(result, x.type.lanes)
     widens = source is DType.BOOL or source.itemsize < result.itemsize
@@ -127,8 +139,7 @@ def _cast(out: Writer, x: Value, source: DType, result: DType) -> Value:
     if source.is_float and result.is_float:
         return out.convert("fpext" if widens else "fptrunc", x, to.element)
     if source.is_float:
-        name = f"llvm.{'fptosi' if result.is_signed else 'fptoui'}.sat.{to.suffix}.{x.type.suffix}"
-        return out.pure(to, out.call(to, name, x))
+        return _saturated(out, x, result)
     if result.is_float:
         return out.convert("sitofp" if source.is_signed else "uitofp", x, to.element)
     return out.convert(("sext" if source.is_signed else "zext") if widens else "trunc", x, to.element)

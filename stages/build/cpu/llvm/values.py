@@ -21,7 +21,7 @@ from stages.build.cpu.llvm.writer import (
 )
 from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
 from stages.ir.dtypes import DType
-from stages.ir.expr import Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
+from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, Var, greatest, least
 from stages.ir.target import InstructionSet
 
@@ -79,6 +79,8 @@ class Values:
                 return self._pick(expr)
             case Guarded():
                 return self._branch(expr) if expr.condition.lanes == 1 else self._blend(expr)
+            case AnyLane():
+                return self.out.any(self.expr(expr.condition))
             case Checked():
                 return self._checked(expr)
         return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])
