@@ -21,7 +21,7 @@ LENGTHS = (1, 7)  # besides the sample's own
 SIZES = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 80}
 TEXT = {"vocab_size": 100, "max_position_embeddings": 40, **SIZES}
 DECODER = {"use_cache": False, "bos_token_id": 1, "eos_token_id": 2}
-EAGER = {"attn_implementation": "eager"}  # the newer exporter fails on Swin's default
+EAGER = {"attn_implementation": "eager"}  # the newer exporter fails on the default of Swin and T5
 STAGES = {"hidden_sizes": [16, 24, 40, 56], "depths": [1, 2, 1, 1]}
 IMAGE, TOKENS = {"pixel_values": (1, 3, 64, 64)}, {"input_ids": (2, 19), "attention_mask": (2, 19)}
 
@@ -50,7 +50,7 @@ FAMILIES = {
     "bert": ("BertModel", TEXT, TOKENS),
     "distilbert": ("DistilBertModel", {"vocab_size": 100, "dim": 48, "n_layers": 2, "hidden_dim": 80}, TOKENS),
     "roberta": ("RobertaModel", TEXT, TOKENS),
-    "t5": ("T5EncoderModel", {"vocab_size": 100, "d_model": 48, "d_kv": 8, "d_ff": 80, "num_layers": 2}, TOKENS),
+    "t5": ("T5EncoderModel", {"vocab_size": 100, "d_model": 48, "d_kv": 8, "d_ff": 80, "num_layers": 2, **EAGER}, TOKENS),
     "whisper": (
         "models.whisper.modeling_whisper.WhisperEncoder",
         {"d_model": 48, "encoder_layers": 2, "encoder_ffn_dim": 80, "num_mel_bins": 16, "max_source_positions": 25},

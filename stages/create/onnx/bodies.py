@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -126,12 +127,24 @@ def _opsets(imports: Iterable[onnx.OperatorSetIdProto]) -> dict[str, int]:
 
 
 def _needed(nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]) -> tuple[list[onnx.NodeProto], set[str]]:
-    needed, kept = set(filter(None, outputs)), []
-    for node in reversed(nodes):
-        if needed.intersection(node.output):
-            kept.append(node)
-            needed.update(filter(None, node.input), *map(_captured, subgraphs(node)))
-    return kept[::-1], needed
+    producers = {name: number for number, node in enumerate(nodes) for name in node.output if name}
+    needed, pending = set(), list(outputs)
+    before: dict[int, list[int]] = {}  # for each node that is needed, those whose outputs it reads
+    while pending:
+        needed.add(name := pending.pop())
+        if (number := producers.get(name)) is not None and number not in before:
+            reads = set(nodes[number].input).union(*map(_captured, subgraphs(nodes[number])))
+            before[number] = sorted(producers[each] for each in reads if each in producers)
+            pending += reads
+    order = sorted(before)
+    # ONNX asks for sorted nodes, but ONNX Runtime does not, and so edited models often have them out of order.
+    if any(earlier >= number for number in order for earlier in before[number]):
+        try:
+            order = list(graphlib.TopologicalSorter({number: before[number] for number in order}).static_order())
+        except graphlib.CycleError as error:
+            name = quoted(nodes[error.args[1][0]].output[0])
+            raise PipelineError(f"{name} depends on itself. The model is not valid ONNX; export it again.") from None
+    return [nodes[number] for number in order], needed - {""}
 
 
 def _captured(graph: onnx.GraphProto) -> set[str]:

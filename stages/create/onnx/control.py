@@ -11,18 +11,36 @@ from stages.create import compound
 from stages.create.onnx.call import Call, Converter, Value
 
 _MOST_TRIPS = 1024
+_MOST_TENSORS = 200_000  # bounds loops within loops
 
 
 def _if(call: Call) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
-    # A flag is worth a graph for each of its values. A condition computed from real data would need one every run.
-    if not any(emit.type(name).dtype.is_float for name in emit.sources(condition)):
-        return call.run("then_branch" if call.known(condition, "its condition") else "else_branch")
-    pairs = list(zip(call.tensors(call.run("then_branch")), call.tensors(call.run("else_branch")), strict=True))
-    if any(emit.type(a) != emit.type(b) for a, b in pairs):
-        call.unsupported("a condition that is computed at run time to choose between shapes")
-    return [emit("select", condition, a, b) for a, b in pairs]
+    # A flag is worth a graph for each of its values. A condition computed from data would need one every run.
+    is_flag = all(emit.type(name).size == 1 for name in emit.sources(condition))
+    if not is_flag or _depends_on_floats(call, condition):
+        pairs = list(zip(call.tensors(call.run("then_branch")), call.tensors(call.run("else_branch")), strict=True))
+        if all(emit.type(a) == emit.type(b) for a, b in pairs):
+            return [emit("select", condition, a, b) for a, b in pairs]
+    return call.run("then_branch" if _holds(call, condition, "to choose between shapes") else "else_branch")
+
+
+def _depends_on_floats(call: Call, x: str) -> bool:
+    return any(call.emit.type(name).dtype.is_float for name in call.emit.sources(x))
+
+
+def _holds(call: Call, condition: str, purpose: str) -> bool:
+    if _depends_on_floats(call, condition):
+        call.unsupported(f"a condition that is computed from floating-point inputs {purpose}")
+    return bool(call.known(condition, "its condition").item())
+
+
+def _require_modest(call: Call, trips: int) -> None:
+    if trips > _MOST_TRIPS:
+        call.unsupported(f"more than {_MOST_TRIPS} iterations")
+    if len(call.emit.types) > _MOST_TENSORS:
+        call.unsupported(f"iterations that unroll into more than {_MOST_TENSORS} tensors")
 
 
 def _loop(call: Call) -> Sequence[Value]:
@@ -36,10 +54,9 @@ def _loop(call: Call) -> Sequence[Value]:
         return call.run("body", [emit.constant(np.array(trip, np.int64)), going, *state])
 
     for trip in itertools.count():
-        if (limit is not None and trip >= limit) or (condition and not call.known(going, "its condition").item()):
+        if (limit is not None and trip >= limit) or (condition and not _holds(call, going, "to end a loop")):
             break
-        if trip == _MOST_TRIPS:
-            call.unsupported(f"more than {_MOST_TRIPS} iterations")
+        _require_modest(call, trip + 1)
         results = step(trip)
         going, state = call.tensors(results[:1])[0], results[1 : 1 + len(state)]
         steps.append(call.tensors(results[1 + len(state) :]))
@@ -56,10 +73,11 @@ def _scan(call: Call) -> Sequence[str]:
     axes = [call.axis(axis, emit.type(x).rank) for x, axis in zip(scanned, axes, strict=True)]
     backwards = call.attr("scan_input_directions", [0] * count)
     (length,) = {emit.type(x).shape[axis] for x, axis in zip(scanned, axes, strict=True)}
-    if not 0 < length <= _MOST_TRIPS:
-        call.unsupported(f"{length} iterations rather than 1 to {_MOST_TRIPS}")
+    if not length:
+        call.unsupported("an empty axis to scan")
     steps = []
     for trip in range(length):
+        _require_modest(call, length)
         rows = [
             picked(call, x, axis, length - 1 - trip if back else trip)
             for x, axis, back in zip(scanned, axes, backwards, strict=True)

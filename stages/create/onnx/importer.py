@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 import onnx
 
@@ -25,6 +26,7 @@ from stages.create.onnx import (
 )
 from stages.create.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.onnx.call import Call, Converter, Value
+from stages.create.onnx.idioms import recognised
 from stages.ir.graph import quoted
 from store.errors import PipelineError, UnsupportedError
 
@@ -48,6 +50,8 @@ _WITHOUT_USABLE_BODY = {"SequenceMap"}
 
 
 def require_supported(body: Body, outputs: Sequence[str]) -> None:
+    if body.opsets.get("", 0) > onnx.defs.onnx_opset_version():
+        _refuse_opset(body.opsets[""])
     if missing := Counter(_unsupported(body, outputs)):
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
         raise UnsupportedError(
@@ -74,15 +78,17 @@ def _unsupported(body: Body, outputs: Sequence[str]) -> Iterator[str]:
 
 def _require_opset(body: Body, node: onnx.NodeProto) -> None:
     """An older opset does no harm where the operator has not changed since."""
-    opset, newest = body.opset(node), onnx.defs.onnx_opset_version()
-    if OLDEST_OPSET <= opset <= newest:
-        return
-    schema = body.schema(node, OLDEST_OPSET)
-    if opset > newest or schema is None or schema.since_version > opset:
-        raise UnsupportedError(
-            f"the model has opset {opset}. Export it with one from {OLDEST_OPSET} to {newest}, "
-            "or convert it with onnx.version_converter."
-        )
+    if (opset := body.opset(node)) < OLDEST_OPSET:
+        schema = body.schema(node, OLDEST_OPSET)
+        if schema is None or schema.since_version > opset:
+            _refuse_opset(opset)
+
+
+def _refuse_opset(opset: int) -> NoReturn:
+    raise UnsupportedError(
+        f"the model has opset {opset}. Export it with one from {OLDEST_OPSET} to {onnx.defs.onnx_opset_version()}, "
+        "or convert it with onnx.version_converter."
+    )
 
 
 @dataclass
@@ -97,7 +103,7 @@ class Walk:
     def find(self, name: str, reader: str) -> Value | None:
         if name and name not in self.values:
             raise PipelineError(
-                f"{reader} needs {quoted(name)}, which nothing before it makes. The model is not valid ONNX; "
+                f"{reader} needs {quoted(name)}, which nothing makes. The model is not valid ONNX; "
                 "export it again."
             )
         return self.values[name] if name else None
@@ -140,7 +146,7 @@ class Walk:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:
             call.unsupported(f"the attribute {quoted(min(call.unread))}")
-        results = zip(node.output, [made] if isinstance(made, str) else made, strict=False)
+        results = zip(node.output, [recognised(self.emit, made)] if isinstance(made, str) else made, strict=False)
         return {name: value for name, value in results if name}
 
     def _inline(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:

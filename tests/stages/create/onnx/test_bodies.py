@@ -100,3 +100,13 @@ def test_an_operator_with_no_converter_is_what_onnx_defines_it_as(op, opset, inp
 def test_an_unknown_attribute_is_not_lost_in_a_body():
     with pytest.raises(UnsupportedError, match='attribute "novelty"'):
         load_graph(single_node("MeanVarianceNormalization", (1, 2, 3, 4), novelty=1))
+
+
+def test_nodes_may_come_in_any_order_but_not_in_a_circle():
+    b = OnnxBuilder()
+    y = b("Sub", b("Tanh", b("Neg", b.input("x", (3,)))), "t0")
+    b.nodes.reverse()
+    assert_agrees_with_onnxruntime(b.model(y))
+    b.nodes[-1].input[0] = y
+    with pytest.raises(PipelineError, match="depends on itself"):
+        open_model(b.model(y))

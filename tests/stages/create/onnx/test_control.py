@@ -72,6 +72,15 @@ def test_a_branch_on_data_cannot_choose_between_shapes():
         load_graph(branching(positive, otherwise="a Transpose h"))
 
 
+def test_a_branch_on_a_mask_asks_for_its_value_only_to_choose_between_shapes():
+    def anywhere(b):
+        return b("Greater", b("ReduceSum", b.input("mask", (5,), "int64"), keepdims=0), 0)
+
+    assert_agrees_with_onnxruntime(branching(anywhere))
+    with pytest.raises(ValuesNeededError):
+        load_graph(branching(anywhere, otherwise="a Transpose h"))
+
+
 def test_unsupported_operators_are_found_in_branches():
     with pytest.raises(UnsupportedError, match=r"Novel \(1\), Other \(1\)"):
         open_model(branching(positive, "a Novel h", "a Other h"))
@@ -86,6 +95,13 @@ def test_a_loop_ends_at_its_count_or_its_condition(trips, start):
     body = subgraph("i go v", "on next row", *lines, Cast={"to": TensorProto.FLOAT})
     body.output[2].type.tensor_type.shape.dim.add(dim_value=3)
     assert_agrees_with_onnxruntime(several(b, "Loop", "end rows", trips, start, "x", body=body))
+
+
+def test_a_loop_that_data_ends_is_refused():
+    b = OnnxBuilder()
+    body = subgraph("i go v", "on next", "next Add v v", "on Less next x")
+    with pytest.raises(UnsupportedError, match="to end a loop"):
+        load_graph(several(b, "Loop", "end", None, True, b.input("x", ()), body=body))
 
 
 def test_an_endless_loop_is_refused():
