@@ -78,10 +78,11 @@ class _Nest:
             for total, index in cells:
                 kernel.store(self.partial, index, total)
 
+        self._accumulate(batch, panel, pass_, rows, slot, totals)
+        # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
-                kernel.assign(total, Load(self.partial, index))
-        self._accumulate(batch, panel, pass_, rows, slot, totals)
+                kernel.assign(total, total + Load(self.partial, index))
         is_last = below(tiling.passes - 2, pass_)
         if len(cells) * problem.epilogue_size <= _LONGEST_EPILOGUE:
             with kernel.when(is_last):

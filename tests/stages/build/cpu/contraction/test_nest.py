@@ -29,3 +29,8 @@ def test_a_parameter_can_be_packed_and_read_by_the_epilogue():
 def test_a_sum_of_no_products_is_zero():
     result = computed(lambda b, x, y: b.matmul(x, y), normal(2, 0), normal(0, 3))
     assert result.tolist() == [[0, 0, 0]] * 2
+
+
+def test_a_very_long_sum_stays_accurate():
+    x = np.abs(normal(2, 1_000_000))
+    np.testing.assert_allclose(computed(lambda b, x: b.matmul(x, b.transpose(x)), x), x @ x.T.astype(float), rtol=1e-5)
