@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,6 +20,19 @@ class Packing:
     source: int  # among the inputs
     nbytes: int
     layout: str  # packings with equal layouts give equal bytes for equal sources
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How a CUDA kernel is started. It takes a pointer to each of `buffers`, then `char *scratch, int *status`.
+
+    Buffers and scratch are aligned to 16 bytes. The kernel writes `status` only to report a failure.
+    """
+
+    blocks: int
+    threads: int
+    shared_bytes: int  # dynamic; above 48 KiB the function must be allowed that much first
+    buffers: tuple[int, ...]  # among the function's
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,7 @@ class Function:
     shared_scratch: int
     thread_scratch: int
     runtime: bytes = field(repr=False)  # the thread pool, as an object file for the same processor
+    launches: Mapping[str, Launch] = field(default_factory=dict)  # by symbol, if `code` is a cubin
 
     @cached_property
     def digest(self) -> str:

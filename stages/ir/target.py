@@ -13,9 +13,11 @@ import numpy as np
 
 from stages.ir import system
 from stages.ir.dtypes import DType
+from stages.ir.gpu import TYPICAL_GPUS, Gpu
 from store.errors import PipelineError, UnsupportedError
 
 MAX_THREADS = 256
+_TF32 = "+tf32"
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,10 @@ class Target:
     @staticmethod
     def parse(text: str = "cpu", threads: int | None = None) -> Target:
         """This machine, with all of its vector instructions (`cpu`) or with those named (`cpu:avx2`)."""
-        choices = ", ".join(["cpu", *(f"cpu:{name}" for name in INSTRUCTION_SETS)])
+        choices = ", ".join(["cpu", *(f"cpu:{name}" for name in INSTRUCTION_SETS), "cuda", "cuda:sm_NN"])
         device, _, isa = str(text).partition(":")
-        if device == "cuda":
-            raise UnsupportedError(f"this release generates no CUDA code. Choose a target from: {choices}.")
+        if device.removesuffix(_TF32) == "cuda":
+            return CudaTarget.parse(text, threads)
         if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
         if not (isa or _host_instruction_sets()):
@@ -73,7 +75,8 @@ class Target:
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Target:
-        return Target(**{field.name: data[field.name] for field in dataclasses.fields(Target)})
+        kind = CudaTarget if str(data["isa"]).startswith("sm_") else Target
+        return kind(**{field.name: data[field.name] for field in dataclasses.fields(kind)})
 
     def to_json(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
@@ -95,6 +98,34 @@ class Target:
             raise PipelineError(
                 f"this processor cannot run cpu:{self.isa} code. Use the target cpu, or `inspect --code` to read it."
             )
+
+
+@dataclass(frozen=True)
+class CudaTarget(Target):
+    """`isa` is the architecture, `processor` the GPU's model, and `l1_bytes` the shared memory of one block."""
+
+    multiprocessors: int
+    tf32: bool  # float32 products may round their operands to 10 bits, on the tensor cores
+
+    @staticmethod
+    def parse(text: str = "cuda", threads: int | None = None) -> CudaTarget:
+        """`cuda:sm_90`, with `+tf32` after it to allow that precision."""
+        architecture = text.removesuffix(_TF32).partition(":")[2]
+        if architecture not in TYPICAL_GPUS:
+            raise UnsupportedError(f'unknown target "{text}". Choose an architecture from: {", ".join(TYPICAL_GPUS)}.')
+        return CudaTarget.of(TYPICAL_GPUS[architecture], text.endswith(_TF32))
+
+    @staticmethod
+    def of(gpu: Gpu, tf32: bool = False) -> CudaTarget:
+        return CudaTarget(gpu.architecture, gpu.model, 1, gpu.block_bytes, gpu.l2_bytes, gpu.multiprocessors, tf32)
+
+    @property
+    def name(self) -> str:
+        return f"cuda:{self.isa}{_TF32 * self.tf32}/{self.processor}"
+
+    def lanes(self, dtype: DType) -> int:
+        """Of the widest access that a thread can make."""
+        return 16 // dtype.itemsize
 
 
 def thread_count(threads: int | None) -> int:

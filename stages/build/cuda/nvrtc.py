@@ -1,0 +1,22 @@
+"""CUDA C to a cubin. It needs CuPy's binding of NVRTC, and no GPU."""
+
+from __future__ import annotations
+
+from stages.ir.gpu import load_cupy
+
+# Only what the kernels spell as a multiply-add is fused, as on the CPU.
+OPTIONS = ("--std=c++17", "--fmad=false")
+
+
+def cubin(source: str, architecture: str, options: tuple[str, ...] = ()) -> tuple[bytes, str]:
+    """The machine code, and what the compiler had to say."""
+    nvrtc = load_cupy().cuda.nvrtc
+    program = nvrtc.createProgram(source, "tuneline.cu", [], [])
+    try:
+        try:
+            nvrtc.compileProgram(program, [f"--gpu-architecture={architecture}", *OPTIONS, *options])
+        except nvrtc.NVRTCError as error:
+            raise RuntimeError(f"NVRTC failed ({error}): {nvrtc.getProgramLog(program)}") from None
+        return bytes(nvrtc.getCUBIN(program)), nvrtc.getProgramLog(program)
+    finally:
+        nvrtc.destroyProgram(program)
