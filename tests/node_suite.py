@@ -29,7 +29,6 @@ from onnx.backend.test.loader import load_model_tests
 
 import pipeline
 from pipeline import backend
-from stages.create import ValuesNeededError, load_graph, open_model
 
 OUTCOMES = ("passed", "unsupported", "wrong", "crashed")
 FLOAT16_TOLERANCE = 5e-3  # the suite's expectations round after every step
@@ -63,17 +62,6 @@ def as_array(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
-def run(model, inputs):
-    blueprint = open_model(model)
-    feed, values = dict(zip(blueprint.inputs, map(as_array, inputs), strict=True)), {}
-    while True:
-        try:
-            graph = load_graph(blueprint, {name: np.shape(each) for name, each in feed.items()}, values=values)
-            return backend.prepare(graph).run({name: feed[name] for name in graph.inputs})
-        except ValuesNeededError as error:
-            values |= {name: feed[name] for name in error.names}
-
-
 def compare(case, actual, expected, by_value):
     assert len(actual) == len(expected), f"{len(actual)} outputs instead of {len(expected)}"
     for ours, theirs in zip(actual, map(np.asarray, expected), strict=True):
@@ -95,7 +83,7 @@ def draws(case, inputs):
     model = copy.deepcopy(case.model)
     for each in (model.graph.input[0], *model.graph.output):
         each.type.tensor_type.ClearField("shape")
-    return run(model, [np.repeat(inputs[0][None], DRAWS, 0), *inputs[1:]])
+    return backend.run_model(model, [np.repeat(inputs[0][None], DRAWS, 0), *inputs[1:]])
 
 
 def assert_frequent(events, probability):
@@ -126,7 +114,7 @@ def judge(name):
     try:
         for data in case.data_sets:
             inputs, expected = ([*map(as_array, each)] for each in data)
-            actual = run(case.model, inputs)
+            actual = backend.run_model(case.model, inputs)
             try:
                 compare(case, actual, expected, by_value=not statistics)
                 if statistics:
