@@ -45,6 +45,7 @@ class _Use:
     below: int | None = None  # an index into so many elements
     is_index: bool = False  # so that `below` is a must
     terms: int = 1  # a weight in sums of so many products
+    definite: bool = False
     factors: int = 0  # in products of so many
 
 
@@ -85,6 +86,7 @@ def _uses(graph: Graph) -> dict[str, _Use]:
                 use.beyond = use.beyond or _of_operand(graph, node, number, result.beyond)
             use.small |= domain is Domain.UNIT or result.small
             use.below = min((limit for limit in limits if limit is not None), default=None)
+            use.definite |= domain is Domain.DEFINITE or (result.definite and is_map(node))
             use.factors = use.factors or result.factors * is_map(node)
             if operator.element:
                 use.terms = max(use.terms, result.terms)
@@ -124,7 +126,10 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
     values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
     # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
     size = _SMALL if use.small else 1
-    if use.factors:
+    if use.definite and type.rank >= 2 and type.shape[-1] == type.shape[-2]:
+        # The random part's eigenvalues stay within about 0.5 of zero, and the diagonal lifts them all.
+        values = (values + values.mT - 1) / (2 * max(type.shape[-1], 1) ** 0.5) + 1.5 * np.eye(type.shape[-1])
+    elif use.factors:
         values = np.exp((values - 0.5) / use.factors**0.5)
     elif use.beyond:
         values = use.beyond.edge + use.beyond.sign * size * (values + 0.5) / use.terms

@@ -3,8 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stages.build.cpu import contraction, map, rows, window
+from stages.build.cpu import contraction, map, rows, serial, window
 from stages.build.template import Template
 
-_TEMPLATES: tuple[Template[Any], ...] = (map.TEMPLATE, rows.TEMPLATE, window.TEMPLATE, contraction.TEMPLATE)
+_TEMPLATES: tuple[Template[Any], ...] = (
+    map.TEMPLATE,
+    rows.TEMPLATE,
+    serial.TEMPLATE,
+    window.TEMPLATE,
+    contraction.TEMPLATE,
+)
 TEMPLATES: Mapping[str, Template[Any]] = {template.name: template for template in _TEMPLATES}

@@ -10,6 +10,7 @@ from stages.create.netbuilder.pointwise import Pointwise
 from stages.create.netbuilder.pools import Pools
 from stages.create.netbuilder.quantisation import Quantisation
 from stages.create.netbuilder.reductions import Reductions
+from stages.create.netbuilder.serial import Serial
 from stages.create.netbuilder.tensors import Tensor
 
 __all__ = ["NetBuilder", "Tensor"]
@@ -26,5 +27,6 @@ class NetBuilder(
     Quantisation,
     Distributions,
     Reductions,
+    Serial,
 ):
     """Makes a graph by method calls. Images are `(batch, channel, *spatial)`, and arithmetic broadcasts as in NumPy."""

@@ -23,6 +23,7 @@ from stages.create.onnx import (
     reductions,
     resampling,
     sequences,
+    serial,
 )
 from stages.create.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.onnx.call import Call, Converter, Value
@@ -43,6 +44,7 @@ CONVERTERS: Mapping[str, Converter] = {
     **reductions.CONVERTERS,
     **resampling.CONVERTERS,
     **sequences.CONVERTERS,
+    **serial.CONVERTERS,
 }
 
 OLDEST_OPSET = 9
@@ -103,8 +105,7 @@ class Walk:
     def find(self, name: str, reader: str) -> Value | None:
         if name and name not in self.values:
             raise PipelineError(
-                f"{reader} needs {quoted(name)}, which nothing makes. The model is not valid ONNX; "
-                "export it again."
+                f"{reader} needs {quoted(name)}, which nothing makes. The model is not valid ONNX; export it again."
             )
         return self.values[name] if name else None
 

@@ -23,9 +23,10 @@ from stages.ir.operators import (
     random,
     reduction,
     resampling,
+    serial,
     transcendental,
 )
-from stages.ir.operators.operator import Contraction, Operator, Window
+from stages.ir.operators.operator import Contraction, Operator, Serial, Sort, Substitution, Window
 
 OPERATORS: Mapping[str, Operator] = {
     operator.name: operator
@@ -43,6 +44,7 @@ OPERATORS: Mapping[str, Operator] = {
         indexing,
         resampling,
         reduction,
+        serial,
         normalisation,
         pooling,
         convolution,
@@ -60,6 +62,10 @@ def window_of(graph: Graph, node: Node) -> Window | None:
     return OPERATORS[node.op].window(*(graph.types[name] for name in node.inputs), **node.attrs)
 
 
+def serial_of(graph: Graph, node: Node) -> Serial | None:
+    return OPERATORS[node.op].serial(*(graph.types[name] for name in node.inputs), **node.attrs)
+
+
 def is_map(node: Node) -> bool:
     """Whether each output element is a plain expression, with no loop of its own."""
     operator = OPERATORS[node.op]
@@ -72,6 +78,8 @@ def reduction_length(graph: Graph, node: Node) -> int:
         return math.prod(contraction.k)
     if window := window_of(graph, node):
         return math.prod(slide.kernel for slide in window.slides.values())
+    if form := serial_of(graph, node):
+        return 1 if isinstance(form, Sort) else form.length
     if OPERATORS[node.op].fold:
         return math.prod(graph.types[node.inputs[0]].shape[axis] for axis in node.attrs["axes"])
     return 1
@@ -81,5 +89,16 @@ def flops(graph: Graph, node: Node) -> int:
     """Arithmetic operations, counting a multiply-add as two."""
     if OPERATORS[node.op].element:
         return 0
+    if form := serial_of(graph, node):
+        return _serial_flops(form, graph.types[node.inputs[-1]].size, graph.types[node.output].size)
     operations = 1 if is_map(node) else len(node.inputs)
     return operations * graph.types[node.output].size * reduction_length(graph, node)
+
+
+def _serial_flops(form: Serial, last_operand: int, results: int) -> int:
+    match form:
+        case Sort():
+            return last_operand * form.count.bit_length()  # comparisons
+        case Substitution():
+            return results * form.length // (1 if form.factor else 3)
+    return last_operand

@@ -11,7 +11,7 @@ from stages.ir.index import Index, Position
 from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
 
 
-def _index(indices: Operand, position: Position, extent: int) -> Index:
+def checked_index(indices: Operand, position: Position, extent: int) -> Index:
     """Negative indices count from the end."""
     index = indices(position)
     if isinstance(index, Const) and -extent <= index.value < extent:
@@ -22,7 +22,7 @@ def _index(indices: Operand, position: Position, extent: int) -> Index:
     return indices.checked(index, extent)
 
 
-def _valid(indices: Array, extent: int) -> Array:
+def valid_indices(indices: Array, extent: int) -> Array:
     within = not indices.size or -extent <= int(indices.min()) <= int(indices.max()) < extent
     require(within, f"an index is out of range for size {extent}")
     return indices.astype(np.int64)
@@ -39,12 +39,12 @@ def _gather_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
 
 
 def _gather(x: Array, indices: Array, axis: int) -> Array:
-    return np.take(x, _valid(indices, x.shape[axis]), axis)
+    return np.take(x, valid_indices(indices, x.shape[axis]), axis)
 
 
 def _gather_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
     stop = axis + indices.type.rank
-    return x((*position[:axis], _index(indices, position[axis:stop], x.type.shape[axis]), *position[stop:]))
+    return x((*position[:axis], checked_index(indices, position[axis:stop], x.type.shape[axis]), *position[stop:]))
 
 
 def _elements_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
@@ -57,11 +57,11 @@ def _elements_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
 
 def _elements(x: Array, indices: Array, axis: int) -> Array:
     grid = np.indices(indices.shape, sparse=True)
-    return x[(*grid[:axis], _valid(indices, x.shape[axis]), *grid[axis + 1 :])]
+    return x[(*grid[:axis], valid_indices(indices, x.shape[axis]), *grid[axis + 1 :])]
 
 
 def _elements_element(position: Position, x: Operand, indices: Operand, axis: int) -> Expr:
-    return x((*position[:axis], _index(indices, position, x.type.shape[axis]), *position[axis + 1 :]))
+    return x((*position[:axis], checked_index(indices, position, x.type.shape[axis]), *position[axis + 1 :]))
 
 
 def _nd_type(x: TensorType, indices: TensorType, batch: int) -> TensorType:
@@ -74,14 +74,16 @@ def _nd_type(x: TensorType, indices: TensorType, batch: int) -> TensorType:
 
 
 def _nd(x: Array, indices: Array, batch: int) -> Array:
-    coordinates = (_valid(indices[..., each], x.shape[batch + each]) for each in range(indices.shape[-1]))
+    coordinates = (valid_indices(indices[..., each], x.shape[batch + each]) for each in range(indices.shape[-1]))
     return x[(*np.indices(indices.shape[:-1], sparse=True)[:batch], *coordinates)]
 
 
 def _nd_element(position: Position, x: Operand, indices: Operand, batch: int) -> Expr:
     *outer, count = indices.type.shape
     which, within = position[: len(outer)], position[len(outer) :]
-    coordinates = (_index(indices, (*which, Index.of(each)), x.type.shape[batch + each]) for each in range(count))
+    coordinates = (
+        checked_index(indices, (*which, Index.of(each)), x.type.shape[batch + each]) for each in range(count)
+    )
     return x((*position[:batch], *coordinates, *within))
 
 

@@ -6,7 +6,7 @@ import enum
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from stages.ir.dtypes import Array, DType
 from stages.ir.expr import Expr
@@ -39,13 +39,13 @@ class Emit(Protocol):
     def scalar(self, value: float, like: str) -> str: ...
 
     def constant(self, array: Array) -> str: ...
-    def cast(self, x: str, dtype: DType) -> str: ...
 
 
 class Domain(enum.Enum):
     """The values that make sense for an operand, which trial data must keep to."""
 
     POSITIVE = enum.auto()
+    DEFINITE = enum.auto()  # symmetric positive-definite matrices, whose triangles are well conditioned too
     FACTOR = enum.auto()  # of a long product, which must neither vanish nor overflow
     INDEX = enum.auto()  # below the operator's `index_limit`
     UNIT = enum.auto()  # between -1 and 1
@@ -116,6 +116,60 @@ class Contraction:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """Each output element folds the first operand along `axis`, from one end up to its own place."""
+
+    axis: int
+    length: int
+    fold: Fold
+    exclusive: bool  # of the element at its own place
+    reverse: bool
+    in_order: bool  # regrouping the terms could overflow where the results do not
+
+
+@dataclass(frozen=True)
+class Sort:
+    """The places along `axis` of the first operand's `count` least keys, in order. Equal keys keep their order."""
+
+    axis: int
+    length: int
+    count: int
+    key: Callable[[Expr], Expr]  # int32 or int64
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """The first operand, with each element of the last combined into it, in row-major order.
+
+    An axis of the updates is free if it is also an axis of the output. Updates that differ along one never meet.
+    """
+
+    free: Mapping[int, int]  # the output's axis for each
+    chosen: Callable[[Position, Sequence[Operand]], Mapping[int, Index]]  # an update's place on the other output axes
+    combine: Callable[[Expr, Expr], Expr]  # (old, update)
+    length: int  # of the updates that may meet
+
+
+@dataclass(frozen=True)
+class Substitution:
+    """`x[b, i, j] = (rhs[b, i, j] - sum over k < i of factor[b, i, k] * x[b, k, j]) / factor[b, i, i]`.
+
+    With no `factor`, that is the transposition of `x` itself: Cholesky's, for which `x` is 0 where `j < i`.
+    """
+
+    batch: Shape
+    length: int
+    columns: int
+    rhs: Callable[[Sequence[Operand], Position, Index, Index], Expr]
+    factor: Callable[[Sequence[Operand], Position, Index, Index], Expr] | None
+    out: Callable[[Position, Index, Index], Position]
+    unit_diagonal: bool = False
+
+
+Serial: TypeAlias = Scan | Sort | Scatter | Substitution  # what carries a value from step to step
+
+
+@dataclass(frozen=True)
 class Operator:
     """Every function here takes the node's attributes as keywords."""
 
@@ -128,6 +182,7 @@ class Operator:
     fold: Fold | None = None  # over the attribute `axes`, which stay in the shape with size 1
     window: Callable[..., Window | None] = lambda *types, **attrs: None
     contraction: Callable[..., Contraction | None] = lambda *types, **attrs: None
+    serial: Callable[..., Serial | None] = lambda *types, **attrs: None
     expand: Callable[..., str] | None = None  # (emit, *names): the same result from other operators
 
     permuted: Callable[..., dict[str, Any]] | None = None  # (order): its attributes when all operands are transposed
