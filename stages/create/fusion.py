@@ -124,7 +124,9 @@ class _Fusion:
             welcome = reader is host.anchor and contraction_of(self.graph, reader) is not None
         else:
             repeats = reader.op not in ("concat", "pad") and types[reader.output].size > types[name].size
-            welcome = not host.rows and not repeats and not OPERATORS[reader.op].rereads
+            # A transposition makes its loads scattered, and these would be several for each element.
+            scatters = reader.op == "transpose" and any(OPERATORS[node.op].rereads for node in group.nodes)
+            welcome = not (host.rows or repeats or scatters or OPERATORS[reader.op].rereads)
         if not welcome or len(host.nodes) + len(group.nodes) > _MOST_NODES:
             return False
         host.nodes += group.nodes

@@ -13,7 +13,7 @@ import numpy as np
 from stages.create.arranging import broadcast, check
 from stages.create.builder import GraphBuilder
 from stages.ir.dtypes import DType
-from stages.ir.operators.resampling import RADII, taps
+from stages.ir.operators.resampling import RADII, only_along, taps
 from store.errors import PipelineError
 
 _HALF = Fraction(1, 2)
@@ -134,10 +134,10 @@ def _interpolated(emit: GraphBuilder, x: str, lines: Sequence[_Line], method: Me
         x = emit.cast(x, DType.FLOAT32 if dtype.itemsize < 4 else DType.FLOAT64)
     changed = [axis for axis, line in enumerate(lines) if line != _Line(shape[axis])]
     together = math.prod(len(taps(method.mode, lines[axis].width)) for axis in changed) <= _MOST_TAPS
+    attrs = _mapping(lines) | {"widths": tuple(line.width for line in lines)}
+    attrs |= {"kernel": method.mode, "cubic": method.cubic, "exclude_outside": method.exclude_outside}
     for axes in [changed] if together else [[axis] for axis in changed]:
-        now = [lines[axis] if axis in axes else _Line(extent) for axis, extent in enumerate(emit.type(x).shape)]
-        kernel = {"kernel": method.mode, "cubic": method.cubic, "exclude_outside": method.exclude_outside}
-        x = emit("interpolate", x, **_mapping(now), widths=tuple(line.width for line in now), **kernel)
+        x = emit("interpolate", x, **only_along(axes, emit.type(x).shape, **attrs))
     return emit.cast(emit("round", x), dtype) if dtype.is_integer else x
 
 

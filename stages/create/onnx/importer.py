@@ -12,6 +12,7 @@ import onnx
 from stages.create.builder import GraphBuilder
 from stages.create.onnx import (
     control,
+    determinant,
     distributions,
     indexing,
     integer_layers,
@@ -24,6 +25,7 @@ from stages.create.onnx import (
     resampling,
     sequences,
     serial,
+    signals,
 )
 from stages.create.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.onnx.call import Call, Converter, Value
@@ -33,6 +35,7 @@ from store.errors import PipelineError, UnsupportedError
 
 CONVERTERS: Mapping[str, Converter] = {
     **control.CONVERTERS,
+    **determinant.CONVERTERS,
     **indexing.CONVERTERS,
     **integer_layers.CONVERTERS,
     **layers.CONVERTERS,
@@ -45,6 +48,7 @@ CONVERTERS: Mapping[str, Converter] = {
     **resampling.CONVERTERS,
     **sequences.CONVERTERS,
     **serial.CONVERTERS,
+    **signals.CONVERTERS,
 }
 
 OLDEST_OPSET = 9

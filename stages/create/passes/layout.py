@@ -6,10 +6,13 @@ read the value from before it, so it survives only where something needs the mod
 
 from __future__ import annotations
 
+import math
+
 from stages.create.builder import GraphBuilder
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
+from stages.ir.operators.resampling import only_along
 
 
 def channels_last(graph: Graph) -> Graph:
@@ -44,11 +47,23 @@ def channels_last(graph: Graph) -> Graph:
             inputs = [operand(emit, name, rank) for name in node.inputs]
             attrs = operator.permuted(_order(rank), **node.attrs) if operator.permuted else dict(node.attrs)
         else:
-            return unchanged(emit, node)
+            return _last_axis_apart(emit, node) if node.op == "interpolate" else unchanged(emit, node)
         converted[node.output] = emit(node.op, *inputs, **attrs)
         return emit.transpose(converted[node.output], (0, rank - 1, *range(1, rank - 1)))
 
     return rewrite(graph, rule)
+
+
+def _last_axis_apart(emit: GraphBuilder, node: Node) -> str:
+    """Blending along the last axis loads lane by lane, so it goes alone, where the tensor is smallest."""
+    (x,), attrs = node.inputs, node.attrs
+    *others, last = range(len(attrs["shape"]))
+    if attrs["divisors"][last] == 1 or all(attrs["divisors"][axis] == 1 for axis in others):
+        return unchanged(emit, node)
+    grows = math.prod(attrs["shape"][:last]) > math.prod(emit.type(x).shape[:last])
+    for axes in ([last], others) if grows else (others, [last]):
+        x = emit("interpolate", x, **only_along(axes, emit.type(x).shape, **attrs))
+    return x
 
 
 def _order(rank: int) -> tuple[int, ...]:

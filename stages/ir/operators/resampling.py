@@ -10,7 +10,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +32,19 @@ def taps(kernel: str, width: float) -> range:
     """Which pixels count, from the one at or before the position. `width` stretches the kernel, to antialias."""
     reach = math.ceil(RADII[kernel] * width)
     return range(1 - reach, reach + 1)
+
+
+def only_along(axes: Collection[int], extents: Shape, /, **attrs: Any) -> dict[str, Any]:
+    """The attributes of an interpolation that does the work of these axes on an input of `extents`, and no more."""
+    rank = len(extents)
+    idle = {
+        "shape": extents,
+        "steps": [1] * rank,
+        "offsets": [0] * rank,
+        "divisors": [1] * rank,
+        "widths": [1.0] * rank,
+    }
+    return attrs | {key: tuple((attrs if axis in axes else idle)[key][axis] for axis in range(rank)) for key in idle}
 
 
 def _weights(distance: Array, kernel: str, cubic: float) -> Array:

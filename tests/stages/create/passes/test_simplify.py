@@ -44,3 +44,21 @@ def test_a_convolution_takes_over_padding_with_zeros_only(fill, before, stays):
 def test_a_constant_index_out_of_range_is_an_error_at_compile_time():
     with pytest.raises(PipelineError, match="gather cannot be computed: an index is out of range"):
         compile(graph_of(lambda b: b.gather(normal(3), np.array([3]))))
+
+
+def test_a_large_constant_broadcast_is_left_to_its_reader():
+    def make(b, x):
+        return b.concat([x, b.transpose(b.exp(b.broadcast(normal(300), (400, 300))))])
+
+    graph = graph_of(make, (1, 400))
+    assert sum(array.size for array in optimise(graph).constants.values()) == 300
+    assert_compiles_to_the_reference(graph)
+
+
+def test_weights_made_by_a_broadcast_are_folded_so_that_they_can_be_packed():
+    assert operators(graph_of(lambda b, x: b.matmul(x, b.fill((400, 300), 2)), (1, 400))) == ["matmul"]
+
+
+def test_pointwise_operators_go_before_a_broadcast_or_replace_it():
+    assert operators(graph_of(lambda b, x: b.exp(b.broadcast(x, (5, 4))), (4,))) == ["exp", "broadcast"]
+    assert operators(graph_of(lambda b, x: b.add(x, b.fill((1 << 20, 1 << 20), 1)), (1 << 20, 1 << 20))) == ["add"]
