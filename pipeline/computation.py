@@ -18,7 +18,7 @@ from stages.ir.function import Function
 from stages.ir.graph import Shape, TensorType
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
-from stages.run import Scope
+from stages.run import Program, Scope
 from stages.run.arrays import require_names
 from store.errors import PipelineError
 from store.format import LogPath
@@ -36,12 +36,19 @@ class Computation:
     def __init__(self, specialisations: Specialisations, target: Target) -> None:
         self._specialisations = specialisations
         self.target: str = target.name
-        sole = specialisations.sole
-        #: Each has a `shape` and a `dtype`. An open dimension is a name, or None if the model leaves it blank.
-        self.inputs: Mapping[str, TensorType | Signature] = sole.program.inputs if sole else specialisations.inputs
-        self.outputs: Mapping[str, TensorType | Signature] = (
-            sole.program.outputs if sole else specialisations.blueprint.outputs
-        )
+
+    @property
+    def inputs(self) -> Mapping[str, TensorType | Signature]:
+        """Each has a `shape` and a `dtype`. An open dimension is a name, or None if the model leaves it blank."""
+        return self._specialisations.inputs if self._specialisations.is_open else self._sole().inputs
+
+    @property
+    def outputs(self) -> Mapping[str, TensorType | Signature]:
+        """As `inputs`. If the model has open shapes, these are only what it declares."""
+        return self._specialisations.blueprint.outputs if self._specialisations.is_open else self._sole().outputs
+
+    def _sole(self) -> Program:
+        return (self._specialisations.sole or self._specialisations.for_sizes({}, {}, {})).program
 
     def run(self, inputs: Mapping[str, npt.ArrayLike], *, check: bool = False) -> dict[str, Array]:
         """The outputs by name, in the model's order. They are new arrays that the caller owns.

@@ -3,8 +3,11 @@ import os
 import numpy as np
 import pytest
 
+from pipeline import specialisation
 from pipeline.cli import infer
-from tests.small_models import perceptron, perceptron_output, saved
+from tests.faults import SIZE, writes_half
+from tests.onnx_models import OnnxBuilder
+from tests.small_models import one_operator, perceptron, perceptron_output, saved
 
 X = np.random.default_rng(0).random((8, 96), np.float32)
 
@@ -41,6 +44,29 @@ def test_a_failed_check_exits_with_one(cli, tuned, monkeypatch):
     ended = cli("infer", tuned.model, "--check")
     assert ended.status == 1
     assert "the check failed" in ended.err
+
+
+def test_a_check_prints_each_instruction_and_names_a_broken_one(cli, monkeypatch):
+    monkeypatch.setattr(specialisation, "build_function", lambda task, target, schedule: writes_half(task, schedule))
+    ended = cli("infer", saved(one_operator("Relu", (SIZE,)), "relu.onnx"), "--check", "--output", "y.npz")
+    assert (ended.status, os.listdir()) == (1, ["relu.onnx"])
+    assert "name=x, dtype=float32, shape={1024}, data=[" in ended.out
+    assert 'instruction 1 of 1 (Relu "y"): "y" is wrong in 512' in ended.err
+
+
+def test_the_options_of_compile_are_flags(cli, tuned):
+    flags = "--outputs", "a", "--outputs", "b", "--no-decompose", "--no-default-passes", "--no-prerun"
+    ended = cli("infer", tuned.model, *flags, "--pass", "simplify")
+    assert [line.partition(":")[0] for line in ended.out.splitlines()] == ["a", "b"]
+    assert "2 tasks in 2 steps" in cli("inspect", tuned.model, *flags).out
+
+
+def test_an_input_that_decides_a_shape_must_be_given(cli, refusal):
+    b = OnnxBuilder()
+    saved(b.model(b("Reshape", b.input("x", (6,)), b.input("shape", (2,), "int64"))), "reshape.onnx")
+    np.savez("all.npz", x=np.zeros(6, np.float32), shape=[3, 2])
+    assert "t0: float32[3x2]" in cli("infer", "reshape.onnx", "--input", "all.npz", "--check").out
+    assert "--input shape=FILE.npy" in refusal("infer", "reshape.onnx")
 
 
 @pytest.mark.parametrize(
