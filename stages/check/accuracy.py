@@ -72,6 +72,6 @@ def _spelt(values: Array) -> list[str]:
 def _shortest(value: np.generic, dtype: DType) -> str:
     """The fewest digits that give this value again in its dtype, whatever NumPy's print options are."""
     with np.errstate(all="ignore"):
-        exact = float(value)  # type: ignore[arg-type]
+        exact = float(value)
         rounded = (float(f"{exact:.{digits}e}") for digits in range(17))
         return repr(next((each for each in rounded if dtype.numpy.type(each) == value), exact))
