@@ -9,7 +9,8 @@ import numpy.typing as npt
 
 from pipeline.specialisation import Specialisation
 from stages.check import AccuracyChecker
-from stages.check.comparison import mismatch, tolerance
+from stages.check.comparison import mismatch, task_leeway, tolerance
+from stages.check.leeway import needs_leeway
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
@@ -84,7 +85,11 @@ class _CheckedRun:
         if fenced.breach():
             return f"it wrote outside {quoted(name)}"
         _, truth = self._in_the_model(step.output, reference(graph, operands)[output])
-        return mismatch({name: result}, {name: truth}, tolerance(graph))
+        problem = mismatch({name: result}, {name: truth}, tolerance(graph))
+        if problem and needs_leeway(graph):
+            allowed = [self._in_the_model(step.output, each)[1] for each in task_leeway(graph, operands)[output]]
+            return mismatch({name: result}, {name: truth}, tolerance(graph), {name: np.stack(allowed)})
+        return problem
 
     def _in_the_model(self, tensor: str, array: Array) -> tuple[str, Array]:
         """The model's name for one of the plan's tensors, and the data in the model's layout."""

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.check.comparison import MODEL_TOLERANCE, mismatch
+from stages.check.comparison import mismatch, model_tolerance
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.messages import paired_ratio
@@ -77,7 +77,7 @@ def confirm(
     expected = program(defaults).run(inputs)
 
     def objection(functions: Functions, *rivals: Functions) -> str | None:
-        if problem := mismatch(program(functions).run(inputs), expected, MODEL_TOLERANCE):
+        if problem := mismatch(program(functions).run(inputs), expected, model_tolerance(plan.graph)):
             return f"the tuned model disagrees with the default one: {problem}"
         ratio = max(paired_ratio(times[program(functions)], times[program(rival)]) for rival in rivals)
         return f"the whole model was {ratio - 1:.1%} slower with the new schedules" if ratio > 1 else None

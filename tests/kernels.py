@@ -7,7 +7,7 @@ import numpy as np
 
 import pipeline
 from stages.build import build_function, space_of
-from stages.check.comparison import MODEL_TOLERANCE, mismatch, tolerance
+from stages.check.comparison import mismatch, model_tolerance, task_mismatch
 from stages.create import NetBuilder, plan_of
 from stages.ir import DType, Target, TensorType
 from stages.ir.reference import reference
@@ -50,10 +50,10 @@ def assert_drawn_schedules_are_right(graph, template, seed, schedules=2):
     assert tasks
     for task in tasks:
         inputs = fill_arguments(task.graph, seed)
-        expected, space = reference(task.graph, inputs), list(space_of(task, target))
+        space = list(space_of(task, target))
         for schedule in dice.sample(space, min(schedules, len(space))):
             result = run_fenced(build_function(task, target, schedule), inputs.values(), target.threads)
-            problem = mismatch({task.output: result}, expected, tolerance(task.graph))
+            problem = task_mismatch(task.graph, inputs, {task.output: result})
             assert problem is None, f"{problem}\n{schedule} on {target}\n{task.graph}"
 
 
@@ -63,7 +63,7 @@ def assert_compiles_to_the_reference(graph, seed=0, **keywords):
     assert {name: TensorType.of(array) for name, array in outputs.items()} == {
         name: graph.types[name] for name in graph.outputs
     }
-    problem = mismatch(outputs, reference(graph, inputs), MODEL_TOLERANCE)
+    problem = mismatch(outputs, reference(graph, inputs), model_tolerance(graph))
     assert problem is None, f"{problem}\n{graph}"
 
 

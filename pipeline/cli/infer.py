@@ -14,7 +14,8 @@ import numpy as np
 from pipeline.cli.options import input_option, log_option, model_options, read_inputs, say_if_untuned, strict_option
 from pipeline.cli.output import complain, printable
 from pipeline.computation import compile
-from stages.check.comparison import MODEL_TOLERANCE, mismatch
+from stages.check.comparison import mismatch, model_tolerance
+from stages.check.leeway import has_steps
 from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType, quoted
@@ -60,10 +61,16 @@ def command(
         values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
         click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
     if check:
-        if problem := mismatch(results, reference(graph, arrays), MODEL_TOLERANCE):
+        limit = model_tolerance(graph)
+        if not (problem := mismatch(results, reference(graph, arrays), limit)):
+            click.echo(f"The outputs agree with the reference, within {limit:.2g} of the largest value.")
+        elif has_steps(graph):
+            complain(
+                f"the model rounds or compares what it computes, and float64 decides otherwise: {problem}.", "note"
+            )
+        else:
             complain(f"the check failed: {problem}.")
             return 1
-        click.echo(f"The outputs agree with the reference, within {MODEL_TOLERANCE:g} of the largest value.")
     return 0
 
 

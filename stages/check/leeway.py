@@ -21,9 +21,9 @@ from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS, contraction_of, window_of
 from stages.ir.reference import meaning, widened
 
+_STEPS = {"floor", "ceil", "round", "trunc", "sign", "rem", "mod"}
 # These give exactly the rounded result, on every target.
-_CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "reciprocal", "sqrt", "cast", "bitcast", "rem", "mod", "sign"}
-_CORRECTLY_ROUNDED |= {"floor", "ceil", "round", "trunc"}
+_CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "reciprocal", "sqrt", "cast", "bitcast", *_STEPS}
 _POINTWISE_EPSILONS = 8  # the error of any other pointwise operator
 _MOST_CORNERS = 3  # operands that are varied one by one
 
@@ -38,13 +38,19 @@ class Interval(NamedTuple):
         return all(np.array_equal(self.likely, end, equal_nan=True) for end in (self.low, self.high))
 
 
-def needs_leeway(graph: Graph) -> bool:
-    """Whether some step or pole meets a float that the graph computes."""
+def _reading_computed_floats(graph: Graph) -> list[Node]:
     computed = {node.output for node in graph.nodes if graph.types[node.output].dtype.is_float}
-    return any(
-        (OPERATORS[node.op].abrupt or not graph.types[node.output].dtype.is_float) and computed & set(node.inputs)
-        for node in graph.nodes
-    )
+    return [node for node in graph.nodes if computed.intersection(node.inputs)]
+
+
+def has_steps(graph: Graph) -> bool:
+    """Whether a float that the graph computes is rounded to a whole number, compared or ranked."""
+    nodes = _reading_computed_floats(graph)
+    return any(node.op in _STEPS or not graph.types[node.output].dtype.is_float for node in nodes)
+
+
+def needs_leeway(graph: Graph) -> bool:
+    return has_steps(graph) or any(OPERATORS[node.op].abrupt for node in _reading_computed_floats(graph))
 
 
 def leeway(graph: Graph, inputs: Mapping[str, Array], tolerance: float) -> dict[str, Array]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import importlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,9 +46,9 @@ class DType(enum.StrEnum):
     @property
     def numpy(self) -> np.dtype[Any]:
         if self is DType.BFLOAT16:
-            import ml_dtypes  # takes a second, which only its users should pay
-
-            return np.dtype(ml_dtypes.bfloat16)
+            importlib.import_module(
+                "ml_dtypes"
+            )  # teaches NumPy the name. It takes a second, which only users of it pay
         return np.dtype(self.value)
 
     @property

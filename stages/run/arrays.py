@@ -50,7 +50,9 @@ def readable(name: str, value: npt.ArrayLike, type: TensorType) -> Array:
         return array
     if not type.dtype.can_hold(array):
         raise PipelineError(f"{quoted(name)} has values that do not fit {type.dtype}.")
-    return np.require(converted(array, type.dtype), requirements="CA") if array.size else np.empty(type.shape, dtype)
+    return (
+        np.require(converted(array, type.dtype), requirements=["C", "A"]) if array.size else np.empty(type.shape, dtype)
+    )
 
 
 def some_inputs(graph: Graph, given: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:

@@ -101,7 +101,7 @@ OPERATORS = (
     pointwise("bitcast", _bitcast_array, _bitcast, _bitcast_dtype, abrupt=True),
     pointwise("neg", np.negative, operator.neg),
     pointwise("abs", np.abs, abs),
-    pointwise("sign", np.sign, lambda x: select(x > 0, 1, select(x < 0, -1, abs(x))), abrupt=True),
+    pointwise("sign", np.sign, lambda x: select(x > 0, 1, select(x < 0, -1, select(x.equals(0), 0, x))), abrupt=True),
     pointwise("reciprocal", lambda x: 1 / x, lambda x: 1 / x, float_dtype, {0: Domain.POSITIVE}),
     _rounding("floor", np.floor, Primitive.FLOOR),
     _rounding("ceil", np.ceil, Primitive.CEIL),

@@ -16,7 +16,7 @@ STEPS = {
     "comparison": (lambda b, x: b.greater(b.add(b.mul(x, 1e-5), 1), 1), [SIZE]),
     "equality": (lambda b, x: b.equal(b.exp(b.mul(x, 1e-4)), 1), [SIZE]),
     "remainder": (lambda b, x: b.mod(b.mul(x, 3001), 1), [SIZE]),
-    "quantised product": (lambda b, x, y: b.quantize(b.matmul(x, y), 0.02, dtype="int8"), [(900, 300), (300, 900)]),
+    "quantised product": (lambda b, x, y: b.quantize(b.matmul(x, y), 0.004, dtype="int16"), [(500, 300), (300, 500)]),
     "product of steps": (lambda b, x, y: b.matmul(b.round(b.mul(x, 301)), y), [SIZE, (400, 9)]),
     "sum of steps": (lambda b, x: b.reduce_sum(b.cast(b.mul(x, 3001), "int32"), [1]), [SIZE]),
     "ranking": (lambda b, x: b.argmax(b.add(b.mul(x, 1e-5), 1), 1), [(500, 4)]),

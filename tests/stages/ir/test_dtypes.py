@@ -39,9 +39,9 @@ def test_a_half_type_is_rounded_only_by_a_cast_or_a_store(dtype):
 def test_layers_of_half_types_pass_their_trials(dtype):
     def network(b, x, w, v):
         pooled = b.max_pool(b.gelu(b.conv(x, w)), 2)
-        return b.softmax(b.matmul(b.reshape(pooled, (6, 16)), v))
+        return b.softmax(b.matmul(b.reshape(pooled, (6, 4)), v))
 
-    for task in plan_of(graph_of(network, (1, 3, 7, 7), (6, 3, 3, 3), (16, 9), dtype=dtype)).tasks.values():
+    for task in plan_of(graph_of(network, (1, 3, 7, 7), (6, 3, 3, 3), (4, 9), dtype=dtype)).tasks.values():
         inputs = fill_arguments(task.graph, 0)
         assert task_mismatch(task.graph, inputs, pipeline.compile(task.graph).run(inputs)) is None
 

@@ -6,7 +6,10 @@ import pytest
 from tests.kernels import RUNNABLE, computed
 
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 2.5, 1e-30, -1e-30, 1e30, -1e30, np.inf, -np.inf, np.nan]
-HARDEST_ANGLES = [6381956970095103 * 2.0**797, 16367173 * 2.0**72]  # of their dtypes, the nearest to a multiple of pi / 2
+HARDEST_ANGLES = [
+    6381956970095103 * 2.0**797,
+    16367173 * 2.0**72,
+]  # of their dtypes, the nearest to a multiple of pi / 2
 WITH_AND_WITHOUT_FMA = list(dict.fromkeys([RUNNABLE[0], RUNNABLE[-1]]))
 
 
@@ -50,7 +53,9 @@ def test_functions_are_right_to_a_few_roundings_over_the_whole_range(name, dtype
     sizes, reach = np.geomspace(4 * float(limits.tiny), float(limits.max) / 2, 3001), np.log(limits.max) * 1.1
     near_one, turns = np.geomspace(1e-17, 1, 200), np.arange(0, 2e6, 997) * (np.pi / 2)
     spans = [np.linspace(-each, each, 4001) for each in (3, 40, reach)]
-    x = np.concatenate([SPECIAL, HARDEST_ANGLES, sizes, -sizes, 1 + near_one, 1 - near_one, near_one - 1, turns, *spans])
+    x = np.concatenate(
+        [SPECIAL, HARDEST_ANGLES, sizes, -sizes, 1 + near_one, 1 - near_one, near_one - 1, turns, *spans]
+    )
     x = x.astype(dtype)
     result = computed(lambda b, x: getattr(b, name)(x), x, target=target)
     assert_within(result, EXACT[name](x.astype(np.longdouble)), 4)

@@ -127,9 +127,18 @@ def test_trial_data_is_in_each_functions_domain_and_its_kernel_passes(name):
     assert task_mismatch(graph, inputs, outputs) is None
 
 
+def test_folding_and_the_reference_take_denormals_for_zero_as_generated_code_does():
+    def make(b, x):
+        return {"log": b.log(x), "sign": b.sign(x), "over": b.reciprocal(x), "true": b.cast(x, "bool")}
+
+    assert_all_three_agree(make, [np.float32([1e-40, -1e-40, 1])])
+
+
 def test_every_activation_passes_nan_on():
     names = [name for name in vars(Activations) if name in SMOOTH and arity(name) == 1 and name != "thresholded_relu"]
-    assert np.isnan(computed(lambda b, x: b.concat([getattr(b, name)(x) for name in names], 0), np.float32([np.nan]))).all()
+    assert np.isnan(
+        computed(lambda b, x: b.concat([getattr(b, name)(x) for name in names], 0), np.float32([np.nan]))
+    ).all()
 
 
 @pytest.mark.parametrize("shape", [(), (0, 3)])

@@ -47,7 +47,9 @@ def test_floats_at_and_beside_every_tie_round_once(dtype, source, target):
     bits = np.arange(0x80 if (dtype, source) == (DType.BFLOAT16, "float64") else 0, top, dtype=np.uint16)
     below = bits.view(dtype.numpy).astype(float)
     ties = ((below + np.append(below[1:], 2 * below[-1] - below[-2])) / 2).astype(source)
-    x = np.concatenate([np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf), [np.finfo(source).max, np.inf, np.nan]])
+    x = np.concatenate(
+        [np.nextafter(ties, 0), ties, np.nextafter(ties, np.inf), [np.finfo(source).max, np.inf, np.nan]]
+    )
     expected = np.concatenate([bits, bits + bits % 2, bits + 1, [top, top, top + 1]]).astype(np.uint16)
     x, expected = np.append(x, -x).astype(source), np.append(expected, expected | 0x8000).view(dtype.numpy)
     assert_same_bits(computed(lambda b, x: b.cast(x, dtype), x, target=target), expected)
