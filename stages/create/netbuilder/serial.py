@@ -47,7 +47,11 @@ class Serial(Tensors):
     def _scatter_slices(self, x: Value, indices: Value, updates: Value, axis: int, combine: str) -> Tensor:
         x, indices = self._operand(x), self._operand(indices)
         coordinates = self._tensor(self._emit.reshape(indices.name, (*indices.shape, 1)))
-        return self._scatter("scatter_nd", x, coordinates, updates, axis_of(axis, x), combine)
+        self._emit.origin = f"scatter_{combine}"  # so that errors name the method
+        try:
+            return self._scatter("scatter_nd", x, coordinates, updates, axis_of(axis, x), combine)
+        finally:
+            self._emit.origin = ""
 
     def scatter_assign(self, x: Value, indices: Value, updates: Value, axis: int = 0) -> Tensor:
         """`x` with `updates` in place of what `gather` would take. Where an index repeats, its last update stays.

@@ -69,7 +69,7 @@ def _place_of_true(name: str, absent: int, meaning: Callable[..., Array], combin
     """Where along the one axis in `axes` a mask is true, or `absent`."""
 
     def evaluate(mask: Array, axes: Shape) -> Array:
-        places = np.indices(mask.shape, np.int64, sparse=True)[axes[0]]
+        places: Array = np.indices(mask.shape, np.int64, sparse=True)[axes[0]]
         return meaning(np.where(mask, places, absent), axes, keepdims=True, initial=absent)
 
     fold = Fold(lambda dtype: absent, combine, term=lambda found, place: select(found, IndexValue(place), absent))

@@ -103,7 +103,7 @@ def _scatter_type(x: TensorType, indices: TensorType, updates: TensorType, combi
 
 def _scattered(x: Array, places: Sequence[Array], updates: Array, combine: str) -> Array:
     """`places` holds the coordinates of each update, one array for each axis of `x`."""
-    offsets = np.zeros(updates.shape, np.int64)
+    offsets: Array = np.zeros(updates.shape, np.int64)
     for place, extent in zip(places, x.shape, strict=True):
         offsets = offsets * extent + place % max(extent, 1)
     result, offsets, updates = x.flatten(), offsets.ravel(), updates.ravel()
@@ -221,7 +221,8 @@ def _solve_form(a: TensorType, b: TensorType, upper: bool, unit_diagonal: bool) 
 
     return Substitution(
         broadcast_shape(a.shape[:-2], b.shape[:-2]),
-        *b.shape[-2:],
+        length=b.shape[-2],
+        columns=b.shape[-1],
         rhs=lambda operands, batch, i, j: operands[1](broadcast_position((*batch, row(i), j), b.shape)),
         factor=lambda operands, batch, i, k: operands[0](broadcast_position((*batch, row(i), row(k)), a.shape)),
         out=lambda batch, i, j: (*batch, row(i), j),

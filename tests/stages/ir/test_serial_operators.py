@@ -81,13 +81,11 @@ def test_the_scattered_mean_of_integers_is_exact_and_rounded_down():
 
 
 @pytest.mark.parametrize("index", [4, -5, 1 << 40])
-@pytest.mark.parametrize(
-    ("method", "shape", "name"), [("scatter_elements", (2, 20), "scatter_elements"), ("scatter_add", (2,), "scatter")]
-)
-def test_an_index_out_of_range_fails_the_run_and_names_the_scatter(method, shape, name, index):
+@pytest.mark.parametrize(("method", "shape"), [("scatter_elements", (2, 20)), ("scatter_add", (2,))])
+def test_an_index_out_of_range_fails_the_run_and_names_the_scatter(method, shape, index):
     at = np.zeros(shape, np.int64)
     at.flat[-1] = index
-    with pytest.raises(pipeline.PipelineError, match=f"{name}.* out of range"):
+    with pytest.raises(pipeline.PipelineError, match=f"{method} .* out of range"):
         computed(lambda b, *xs: getattr(b, method)(*xs), normal(4, 20), at, normal(2, 20))
 
 

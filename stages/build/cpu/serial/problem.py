@@ -15,7 +15,7 @@ from stages.ir.index import Index, Position, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 
-GATHER = 1.5  # cycles for each lane of a load or a store whose lanes are not contiguous
+GATHER = 3  # cycles for each lane of a load or a store whose lanes are not contiguous
 
 
 @dataclass(frozen=True)
