@@ -12,6 +12,7 @@ import onnx
 from stages.create.builder import GraphBuilder
 from stages.create.onnx import (
     control,
+    determinant,
     distributions,
     indexing,
     integer_layers,
@@ -23,6 +24,8 @@ from stages.create.onnx import (
     reductions,
     resampling,
     sequences,
+    serial,
+    signals,
 )
 from stages.create.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.onnx.call import Call, Converter, Value
@@ -32,6 +35,7 @@ from store.errors import PipelineError, UnsupportedError
 
 CONVERTERS: Mapping[str, Converter] = {
     **control.CONVERTERS,
+    **determinant.CONVERTERS,
     **indexing.CONVERTERS,
     **integer_layers.CONVERTERS,
     **layers.CONVERTERS,
@@ -43,6 +47,8 @@ CONVERTERS: Mapping[str, Converter] = {
     **reductions.CONVERTERS,
     **resampling.CONVERTERS,
     **sequences.CONVERTERS,
+    **serial.CONVERTERS,
+    **signals.CONVERTERS,
 }
 
 OLDEST_OPSET = 9
@@ -103,8 +109,7 @@ class Walk:
     def find(self, name: str, reader: str) -> Value | None:
         if name and name not in self.values:
             raise PipelineError(
-                f"{reader} needs {quoted(name)}, which nothing makes. The model is not valid ONNX; "
-                "export it again."
+                f"{reader} needs {quoted(name)}, which nothing makes. The model is not valid ONNX; export it again."
             )
         return self.values[name] if name else None
 
