@@ -1,4 +1,4 @@
-"""Seeded random models: one family for each template, and whole graphs that mix them."""
+"""Seeded random models: one family for each template."""
 
 import math
 import random
@@ -220,33 +220,3 @@ def matmul_model(seed):
     a = d.after_prologue((*left, m, k))
     b = d.after_prologue((*right, k, n)) if d.chance(0.3) else d.operand((*right, k, n), terms=k)
     return d.b.build(d.epilogue(d.b.matmul(a, b)))
-
-
-def mixed_model(seed):
-    """Any operators after each other, with values that are read twice and several outputs."""
-    d = Drawing(seed)
-    b, dice = d.b, d.dice
-    values = [d.input(d.shape(dice.choice((2, 3, 4, 4, 4)), 2000))]
-    for _ in range(dice.randint(3, 12)):
-        x = values[-1] if d.chance(0.8) else dice.choice(values)
-        x = x if math.prod(x.shape) < 10_000 else values[0]
-        peer = dice.choice([each for each in values if each.shape == x.shape])
-        choices = [
-            lambda x: d.pointwise(x, dice.randint(1, 2)),
-            lambda x, peer=peer: b.add(x, peer),
-            lambda x, peer=peer: b.add(b.tanh(peer), x),
-            d.movement,
-            lambda x: b.tanh(d.reduction(x)),
-        ]
-        if x.shape:
-            choices += [lambda x: b.matmul(x, d.operand((x.shape[-1], dice.choice(SIZES)), terms=x.shape[-1]))]
-        if 3 <= len(x.shape) <= 5:
-            choices += [
-                lambda x: d.conv(x, 1, dice.choice(SIZES[:11])),
-                lambda x: d.conv(x, x.shape[1], 1),
-                lambda x: b.batch_norm(x, *d.numbers.uniform(0.5, 1.5, (4, x.shape[1]))),
-                d.pool,
-            ]
-        values.append(dice.choice(choices)(x))
-    outputs = [values[-1], *dice.sample(values, dice.randint(0, 2))]
-    return b.build({f"y{number}": each for number, each in enumerate(outputs)})

@@ -1,7 +1,7 @@
 import pytest
 
 from stages.create import NetBuilder, plan_of
-from tests.drawn_models import mixed_model
+from tests.drawn_graphs import mixed_model
 from tests.kernels import RUNNABLE, assert_compiles_to_the_reference, graph_of, normal
 
 
@@ -10,10 +10,16 @@ def groups(graph):
     return [[node.op for node in plan.tasks[step.task].graph.nodes] for step in plan.steps]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(100))
 def test_drawn_graphs_compile_to_the_reference(seed):
     target = RUNNABLE[seed % len(RUNNABLE)]
     assert_compiles_to_the_reference(mixed_model(seed), seed, target=target, threads=seed % 4 + 1)
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+@pytest.mark.parametrize("option", ["decompose", "default_passes", "prerun"])
+def test_drawn_graphs_need_no_pass_to_be_right(option, seed):
+    assert_compiles_to_the_reference(mixed_model(seed), seed, **{option: False})
 
 
 def test_bias_residual_and_activation_become_the_epilogue():

@@ -7,7 +7,8 @@ from stages.build import source_of
 from stages.create import plan_of
 from stages.ir import Target, Task
 from store.errors import UnsupportedError
-from tests.drawn_models import map_model, mixed_model
+from tests.drawn_graphs import mixed_model
+from tests.drawn_models import map_model
 from tests.kernels import normal, only_task
 
 
