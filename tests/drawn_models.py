@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from stages.create import NetBuilder
+from stages.ir import DType
 
 SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 67)
 FLOATS = ("float32", "float32", "float32", "float64")
@@ -35,10 +36,10 @@ class Drawing:
 
     def operand(self, shape, dtype=None, terms=1):
         """A constant or an input."""
-        dtype = np.dtype(dtype or self.dtype)
+        dtype = DType.of(dtype or self.dtype)
         if self.chance(0.4):
             return self.input(shape, dtype)
-        if dtype.kind == "f":
+        if dtype.is_float:
             return self.b.constant(self.numbers.normal(0, terms**-0.5, shape), dtype=dtype)
         return self.b.constant(self.numbers.integers(0, 9, shape), dtype=dtype)
 

@@ -88,7 +88,8 @@ def arange(start: float, stop: float, step: float) -> Array:
         raise PipelineError(f"there is no range from {start} to {stop} in steps of {step}.")
     whole = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
     count = ceil_div(int(stop - start), int(step)) if whole else math.ceil((stop - start) / step)
-    return start + np.arange(max(count, 0), dtype=np.int64 if whole else np.float64) * step
+    steps: Array = np.arange(max(count, 0), dtype=np.int64 if whole else np.float64)
+    return np.asarray(start + steps * step)
 
 
 def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, off: str) -> str:

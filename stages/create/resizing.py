@@ -119,7 +119,7 @@ def _line(axis: Axis, method: Method) -> _Line:
         step, offset, divisor = 2 * step, 2 * offset + _ROUNDINGS[method.rounding](2 * divisor), 2 * divisor
         common = math.gcd(step, divisor)
         return _Line(len(kept), step // common, offset // common, divisor // common, first=kept.start)
-    width = float(max(1 / axis.scale, 1)) if method.antialias else 1.0
+    width = max(float(1 / axis.scale), 1.0) if method.antialias else 1.0
     return _Line(len(kept), step, offset, divisor, width, kept.start)
 
 

@@ -23,7 +23,7 @@ _OLD_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 
 def _numbers(call: Call, number: int) -> list[float]:
     """Exporters write an absent input as an empty one too."""
-    given = call.optional(number) is not None and math.prod(call.shape(number))
+    given = call.optional(number) is not None and all(call.shape(number))
     return list(call.value(number).ravel().tolist()) if given else []
 
 

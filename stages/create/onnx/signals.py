@@ -64,7 +64,8 @@ def _stft(call: Call) -> str:
 def _mel_weight_matrix(call: Call) -> str:
     """Triangles between whole bins, as the specification's reference draws them."""
     bands, length, rate, *hertz = (call.value(number).item() for number in range(5))
-    mels = np.linspace(*np.log1p(np.divide(hertz, 700)), bands + 2, endpoint=False)
+    low, high = (math.log1p(each / 700) for each in hertz)
+    mels = np.linspace(low, high, bands + 2, endpoint=False)
     edges, bins = (length + 1) * 700 * np.expm1(mels) // rate, np.arange(length // 2 + 1)[:, None]
     left, centre, right = edges[:-2], edges[1:-1], edges[2:]
     widths = np.maximum(np.where(bins < centre, centre - left, right - centre), 1)

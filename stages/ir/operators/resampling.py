@@ -50,7 +50,7 @@ def only_along(axes: Collection[int], extents: Shape, /, **attrs: Any) -> dict[s
 def _weights(distance: Array, kernel: str, cubic: float) -> Array:
     d = np.abs(distance)
     if kernel == "linear":
-        return np.maximum(1 - d, 0)
+        return np.where(d >= 1, 0, 1 - d)
     near, far = (cubic + 2) * d**3 - (cubic + 3) * d**2 + 1, cubic * (d**3 - 5 * d**2 + 8 * d - 4)
     return np.where(d <= 1, near, np.where(d < 2, far, 0))
 
@@ -173,8 +173,9 @@ def _sample(x: Array, grid: Array, axis: int, kernel: str, padding: str, corners
             pixels = [np.floor(centre) + tap for tap in taps(kernel, 1)]
             axes.append([(pixel, _weights(pixel - centre, kernel, GRID_CUBIC)) for pixel in pixels])
     total = np.zeros((*grid.shape[1:], x.shape[-1]))
+    items: Array = np.indices(grid.shape[1:])[0]
     for choice in itertools.product(*axes):
-        at, weight, present = [np.indices(grid.shape[1:], sparse=True)[0]], 1.0, np.ones(grid.shape[1:], bool)
+        at, weight, present = [items], 1.0, np.ones(grid.shape[1:], bool)
         for (pixel, factor), extent in zip(choice, x.shape[1:-1], strict=True):
             if padding == "reflection":
                 period = max(2 * (extent - corners), 1)

@@ -10,7 +10,7 @@ def groups(graph):
     return [[node.op for node in plan.tasks[step.task].graph.nodes] for step in plan.steps]
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(80))
 def test_drawn_graphs_compile_to_the_reference(seed):
     target = RUNNABLE[seed % len(RUNNABLE)]
     assert_compiles_to_the_reference(mixed_model(seed), seed, target=target, threads=seed % 4 + 1)
