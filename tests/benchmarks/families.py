@@ -50,7 +50,11 @@ FAMILIES = {
     "bert": ("BertModel", TEXT, TOKENS),
     "distilbert": ("DistilBertModel", {"vocab_size": 100, "dim": 48, "n_layers": 2, "hidden_dim": 80}, TOKENS),
     "roberta": ("RobertaModel", TEXT, TOKENS),
-    "t5": ("T5EncoderModel", {"vocab_size": 100, "d_model": 48, "d_kv": 8, "d_ff": 80, "num_layers": 2, **EAGER}, TOKENS),
+    "t5": (
+        "T5EncoderModel",
+        {"vocab_size": 100, "d_model": 48, "d_kv": 8, "d_ff": 80, "num_layers": 2, **EAGER},
+        TOKENS,
+    ),
     "whisper": (
         "models.whisper.modeling_whisper.WhisperEncoder",
         {"d_model": 48, "encoder_layers": 2, "encoder_ffn_dim": 80, "num_mel_bins": 16, "max_source_positions": 25},
@@ -125,15 +129,17 @@ def export(folder, pattern):
     from models import FirstOutput
 
     folder.mkdir(parents=True, exist_ok=True)
-    for exporter in ("script", "dynamo"):
+    for exporter in ("script", "dynamo", "dynamo23"):
         for name, (_, _, shapes) in FAMILIES.items():
             path, feed = folder / f"{name}-{exporter}.onnx", sample(shapes)
             if not re.search(pattern, path.stem):
                 continue
             axes = {0: "batch", 1: "length"} if "input_ids" in feed else {}
+            dynamo = {"dynamo": True, "verbose": False, "dynamic_shapes": ((axes,) * len(feed),)}
             options = {
                 "script": {"dynamo": False, "opset_version": 17, "dynamic_axes": dict.fromkeys(feed, axes)},
-                "dynamo": {"dynamo": True, "verbose": False, "dynamic_shapes": ((axes,) * len(feed),)},
+                "dynamo": dynamo,
+                "dynamo23": {**dynamo, "opset_version": 23, "optimize": False},  # with Attention and sequences
             }[exporter]
             model, tensors = FirstOutput(seeded(name, feed), list(feed)), tuple(map(torch.from_numpy, feed.values()))
             try:

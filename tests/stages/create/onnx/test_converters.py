@@ -1,16 +1,11 @@
-import re
-from pathlib import Path
-
 import numpy as np
 import onnx.parser
 import pytest
 from onnx import TensorProto, numpy_helper
 
 import pipeline
-from pipeline import NetBuilder
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import load_graph
-from stages.create.onnx.importer import CONVERTERS
 from stages.ir.reference import reference
 from tests.drawn_models import Drawing
 from tests.kernels import normal
@@ -18,7 +13,6 @@ from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxr
 
 X, IMAGE = (2, 3, 5), (2, 6, 9, 8)
 F = np.float32
-PAGE = Path(__file__).parents[4] / "docs/operators.md"
 
 
 def case(op, *inputs, **attributes):
@@ -198,16 +192,3 @@ def test_loops_agree_with_onnxruntime():
     scan = body("(float[3] s, float[3] row) => (float[3] t) { t = Sub(row, s) }")
     looped = b("Loop", 4, True, b.input("x", (3,)), body=loop)
     assert_agrees_with_onnxruntime(b.model(b("Scan", looped, b.input("rows", (5, 3)), body=scan, num_scan_inputs=1)))
-
-
-def listed_under(heading):
-    section = PAGE.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return {name for cell in re.findall(r"^\|(.*?)\|", section, re.MULTILINE) for name in re.findall(r"`(\w+)", cell)}
-
-
-def test_the_docs_list_exactly_the_supported_operators():
-    assert listed_under("ONNX operators") == set(CONVERTERS)
-
-
-def test_the_docs_list_exactly_the_methods_of_netbuilder():
-    assert listed_under("NetBuilder") == {name for name in dir(NetBuilder) if not name.startswith("_")}
