@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from stages.build.cpu import TEMPLATES, costs
-from stages.build.cpu.llvm import machine
-from stages.build.cpu.llvm.printer import Printed, print_module, text_of
-from stages.build.cpu.pool import runtime
-from stages.build.kernel import Memory, Module
+from stages.build import cpu, cuda
+from stages.build.backend import Backend, Printed
+from stages.build.kernel import Module
 from stages.ir.function import Function, Packing
 from stages.ir.schedule import Schedule, Space
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
 from store.errors import PipelineError
+
+
+def _backend(target: Target) -> Backend:
+    return cuda.BACKEND if isinstance(target, CudaTarget) else cpu.BACKEND
 
 
 @functools.lru_cache(maxsize=64)
 def space_of(task: Task, target: Target) -> Space:
     """Every schedule of every template that serves the task."""
+    backend = _backend(target)
     points = [
-        (Schedule.of(template.name, **vars(knobs)), cycles / costs.CYCLES_PER_MS)
-        for template in TEMPLATES.values()
+        (Schedule.of(template.name, **vars(knobs)), cycles / backend.cycles_per_ms)
+        for template in backend.templates
         for knobs, cycles in template.space(task, target)
     ]
     return Space(dict(sorted(points, key=lambda point: point[1])))
@@ -33,43 +36,47 @@ def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
     schedule = schedule or space.default
     if schedule not in space:
         raise PipelineError(f"{schedule} is not a schedule of {task.name} on {target.name}. Take one from its space.")
-    template = TEMPLATES[schedule.template]
+    template = next(each for each in _backend(target).templates if each.name == schedule.template)
     return template.lower(task, target, template.knobs(**dict(schedule.knobs)))
 
 
 def _print(module: Module, target: Target) -> Printed:
-    return print_module(module, f"task_{module.task.key}", target.instructions)
+    return _backend(target).print(module, f"task_{module.task.key}", target)
 
 
 def source_of_all(tasks: Iterable[Task], target: Target) -> str:
-    """The default kernels of many tasks as one LLVM module."""
-    return text_of(*(_print(_lower(task, target, None), target) for task in tasks))
+    """The default kernels of many tasks as one file."""
+    return _backend(target).source([_print(_lower(task, target, None), target) for task in tasks], target)
 
 
 def source_of(task: Task, target: Target, schedule: Schedule | None = None, *, assembly: bool = False) -> str:
-    """The LLVM IR, or the assembly, that `build_function` makes machine code of."""
-    text = text_of(_print(_lower(task, target, schedule), target))
-    isa = target.instructions
-    return machine.assembly(text, isa.architecture, isa.llvm_cpu) if assembly else text
+    """The LLVM IR or CUDA C that `build_function` makes machine code of, or else its assembly or PTX."""
+    text = _backend(target).source([_print(_lower(task, target, schedule), target)], target)
+    return _backend(target).assembly(text, target) if assembly else text
 
 
 @functools.lru_cache(maxsize=256)
 def build_function(task: Task, target: Target, schedule: Schedule | None = None) -> Function:
     """Machine code for one schedule, by default the one that the analytical model ranks first."""
-    module, types, isa = _lower(task, target, schedule), task.graph.types, target.instructions
+    return assemble(task, target, schedule, lambda source: _backend(target).machine_code(source, target))
+
+
+def assemble(task: Task, target: Target, schedule: Schedule | None, make_code: Callable[[str], bytes]) -> Function:
+    module, types, backend = _lower(task, target, schedule), task.graph.types, _backend(target)
     printed = _print(module, target)
     packings = tuple(
         Packing(symbol, packer.source, packer.packed.size * packer.packed.dtype.itemsize, digest_of(body))
         for packer, (symbol, body) in zip(module.packers, printed.packers.items(), strict=True)
     )
     return Function(
-        code=machine.object_code(text_of(printed), isa.architecture, isa.llvm_cpu),
+        code=make_code(backend.source([printed], target)),
         kernels=printed.kernels,
         inputs=tuple(types[name] for name in task.graph.inputs),
         outputs=(types[task.output],),
         packings=packings,
         unread=frozenset(packing.source for packing in packings) - printed.read,
-        shared_scratch=module.scratch_bytes[Memory.SHARED],
-        thread_scratch=module.scratch_bytes[Memory.PRIVATE],
-        runtime=runtime(isa.architecture),
+        shared_scratch=printed.shared_scratch,
+        thread_scratch=printed.thread_scratch,
+        runtime=backend.runtime(target),
+        launches=printed.launches,
     )

@@ -3,7 +3,9 @@
     Module    := Kernel... and the Packers of its parameters
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
+               | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
+               | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
 """
@@ -27,6 +29,7 @@ class Memory(enum.Enum):
     ARGUMENT = enum.auto()
     SHARED = enum.auto()  # scratch that one kernel leaves for the next
     PRIVATE = enum.auto()  # scratch of one thread
+    BLOCK = enum.auto()  # a GPU's shared memory
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,30 @@ class Pick(Expr):
         self.vector, self.picked = vector, picked
 
 
+class Exchange(Expr):
+    """The scalar `value` of the thread in the same warp whose number is this one's xor `distance`."""
+
+    def __init__(self, value: Expr, distance: int) -> None:
+        super().__init__(value.dtype, 1)
+        self.value, self.distance = value, distance
+
+
+class Tf32(Expr):
+    """A float32 rounded for the tensor cores, as its bits."""
+
+    def __init__(self, value: Expr) -> None:
+        super().__init__(DType.UINT32, value.lanes)
+        self.value = value
+
+
+class Address(Expr):
+    """Only as an argument of a WarpCall."""
+
+    def __init__(self, buffer: Buffer, index: Index) -> None:
+        super().__init__(DType.UINT64, 1)
+        self.buffer, self.index = buffer, index
+
+
 THREAD, THREADS = Expr(DType.INT64, 1), Expr(DType.INT64, 1)
 
 
@@ -64,6 +91,7 @@ class Loop:
     start: Index
     stop: Index
     body: list[Statement]
+    unroll: bool = False  # a hint
 
 
 @dataclass(frozen=True)
@@ -101,7 +129,31 @@ class Prefetch:
     level: int  # of cache
 
 
-Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch
+@dataclass(frozen=True)
+class Barrier:
+    """For the threads of one block."""
+
+
+@dataclass(frozen=True)
+class WarpCall:
+    """A function of the CUDA prelude that a whole warp calls together. Each lane is one argument of it."""
+
+    name: str
+    result: Local  # passed by reference, first
+    arguments: tuple[Expr, ...]
+
+
+Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch | Barrier | WarpCall
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The threads of a GPU kernel."""
+
+    blocks: int
+    threads: int  # of one block
+    block: Var
+    thread: Var
 
 
 def statements(block: Sequence[Statement]) -> Iterator[Statement]:
@@ -145,6 +197,9 @@ class Kernel:
 
     def __init__(self) -> None:
         self.body: list[Statement] = []
+        self.units = 1  # the most threads that `share` can give work to
+        self.grid: Grid | None = None
+        self.block_bytes = 0
         self._block = self.body
 
     @contextmanager
@@ -154,14 +209,14 @@ class Kernel:
         self._block = outer
 
     @contextmanager
-    def loop(self, start: IndexLike, stop: IndexLike) -> Iterator[Index]:
+    def loop(self, start: IndexLike, stop: IndexLike, unroll: bool = False) -> Iterator[Index]:
         """A loop that runs exactly once is no loop, and one that cannot run is dropped."""
         start, stop = Index.of(start), Index.of(stop)
         count = stop - start
         if count.lo == count.hi == 1:
             yield start
             return
-        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [])
+        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [], unroll)
         if count.hi > 0:
             self._block.append(loop)
         with self._inside(loop.body):
@@ -186,6 +241,7 @@ class Kernel:
     def share(self, units: int, parallel: bool = True) -> tuple[Index, Index]:
         """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
         if parallel:
+            self.units = max(self.units, units)
             start, stop = ((THREADS - 1 + thread * units) / THREADS for thread in (THREAD, THREAD + 1))
         else:
             start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * units
@@ -212,6 +268,22 @@ class Kernel:
 
     def prefetch(self, buffer: Buffer, index: Index, level: int) -> None:
         self._block.append(Prefetch(buffer, index, level))
+
+    def launch(self, blocks: int, threads: int) -> tuple[Index, Index]:
+        """Run on a GPU's grid. Returns the number of the block, and of the thread in it."""
+        self.grid = Grid(blocks, threads, Var(0, blocks - 1), Var(0, threads - 1))
+        return Index.of(self.grid.block), Index.of(self.grid.thread)
+
+    def block_memory(self, dtype: DType, size: int) -> Buffer:
+        buffer = Buffer(Memory.BLOCK, self.block_bytes, dtype, size)
+        self.block_bytes += round_up(size * dtype.itemsize, 16)
+        return buffer
+
+    def barrier(self) -> None:
+        self._block.append(Barrier())
+
+    def warp_call(self, name: str, result: Local, *arguments: Expr) -> None:
+        self._block.append(WarpCall(name, result, arguments))
 
 
 @dataclass(frozen=True)

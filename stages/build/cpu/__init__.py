@@ -1,16 +1,19 @@
 """The CPU target: templates, and LLVM to turn their kernels into machine code."""
 
-from collections.abc import Mapping
-from typing import Any
+from stages.build.backend import Backend
+from stages.build.cpu import contraction, costs, map, pool, rows, serial, window
+from stages.build.cpu.llvm import machine, printer
 
-from stages.build.cpu import contraction, map, rows, serial, window
-from stages.build.template import Template
-
-_TEMPLATES: tuple[Template[Any], ...] = (
-    map.TEMPLATE,
-    rows.TEMPLATE,
-    serial.TEMPLATE,
-    window.TEMPLATE,
-    contraction.TEMPLATE,
+BACKEND = Backend(
+    templates=(map.TEMPLATE, rows.TEMPLATE, serial.TEMPLATE, window.TEMPLATE, contraction.TEMPLATE),
+    cycles_per_ms=costs.CYCLES_PER_MS,
+    print=lambda module, prefix, target: printer.print_module(module, prefix, target.instructions),
+    source=lambda modules, target: printer.text_of(*modules),
+    machine_code=lambda text, target: machine.object_code(
+        text, target.instructions.architecture, target.instructions.llvm_cpu
+    ),
+    assembly=lambda text, target: machine.assembly(
+        text, target.instructions.architecture, target.instructions.llvm_cpu
+    ),
+    runtime=lambda target: pool.runtime(target.instructions.architecture),
 )
-TEMPLATES: Mapping[str, Template[Any]] = {template.name: template for template in _TEMPLATES}

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.cpu.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.fused import Fused
 from stages.build.kernel import Module, parts
+from stages.build.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
 from stages.ir.index import variable
 from stages.ir.target import Target

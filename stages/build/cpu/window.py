@@ -15,19 +15,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.cpu.strips import Strips, even_sizes, vector_lanes
-from stages.build.fused import Fused
-from stages.build.kernel import Kernel, Local, Module, parts
+from stages.build.kernel import Local, Module, parts
+from stages.build.problems.window import Windows, fold_taps
+from stages.build.strips import Strips, even_sizes
 from stages.build.template import Template
-from stages.ir.expr import Const, every, guarded, inside
-from stages.ir.graph import Node
-from stages.ir.index import Index, Position, ceil_div, least, unflatten, variable
+from stages.ir.index import ceil_div, least, variable
 from stages.ir.operators import window_of
-from stages.ir.operators.operator import Slide, Window
+from stages.ir.operators.operator import Slide
 from stages.ir.target import Target
 from stages.ir.task import Task
 
-_UNROLLED_TAPS = 9
 _LONGEST_EPILOGUE = 300  # expressions in one tile
 
 
@@ -38,29 +35,10 @@ class WindowKnobs:
     block: int  # strips of channels that are swept along a row together
 
 
-class _Nest:
-    def __init__(self, task: Task, anchor: Node, window: Window, target: Target) -> None:
-        self.fused, self.anchor, self.window = Fused(task), anchor, window
-        self.type = task.graph.types[anchor.output]
-        shape = self.type.shape
-        *self.outer_axes, self.column_axis = window.slides
-        self.channel_axis = max(set(range(len(shape))) - set(window.slides))
-        self.row_axes = [0, *self.outer_axes]
-        self.row_shape = [shape[axis] for axis in self.row_axes]
-        self.width, self.channels = shape[self.column_axis], shape[self.channel_axis]
-        self.slide = window.slides[self.column_axis]
-        self.lanes = vector_lanes(task, target)
-
-    def position(self, row: Index, column: Index, channel: Index) -> Position:
-        at = dict(zip(self.row_axes, unflatten(row, self.row_shape), strict=True))
-        at |= {self.column_axis: column, self.channel_axis: channel}
-        return tuple(at[axis] for axis in range(len(at)))
-
-
 def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
     if not task.anchor or not (window := window_of(task.graph, task.anchor)):
         return
-    nest = _Nest(task, task.anchor, window, target)
+    nest = Windows(task, task.anchor, window, target)
     fused, slide, rows = nest.fused, nest.slide, math.prod(nest.row_shape)
     known = {task.anchor.output: Local(nest.type.dtype.compute, 1)}
     epilogue = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
@@ -86,7 +64,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
 def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
     window = task.anchor and window_of(task.graph, task.anchor)
     assert task.anchor and window
-    module, nest = Module(task), _Nest(task, task.anchor, window, target)
+    module, nest = Module(task), Windows(task, task.anchor, window, target)
     tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
     blocks = ceil_div(strips.count, knobs.block)
     kernel = module.kernel()
@@ -100,7 +78,7 @@ def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
                         for column in tiles.indices(tile)
                         for channel in strips.indices(strip)
                     ]
-                    _tile(kernel, nest, positions, strips.lanes)
+                    fold_taps(kernel, nest, positions, strips.lanes)
     return module
 
 
@@ -116,27 +94,6 @@ def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
     start = next((tile for tile in range(tiles.count) if is_inside(tile)), 1)
     stop = next((tile + 1 for tile in reversed(range(tiles.count)) if is_inside(tile)), start)
     return [(a, b) for a, b in ((0, start), (start, stop), (stop, tiles.count)) if a < b]
-
-
-def _tile(kernel: Kernel, nest: _Nest, positions: list[Position], lanes: int) -> None:
-    window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
-    totals = [kernel.local(Const(window.start, nest.type.dtype.compute), lanes) for _ in positions]
-    outer = {axis: window.slides[axis] for axis in nest.outer_axes}
-    outer_kernel = [each.kernel for each in outer.values()]
-    unrolled = slide.kernel if slide.kernel <= _UNROLLED_TAPS else 1
-    with kernel.loop(0, math.prod(outer_kernel)) as outer_tap:
-        taps = unflatten(outer_tap, outer_kernel)
-        within = (
-            inside(each.source(positions[0][axis], tap), each.extent)
-            for (axis, each), tap in zip(outer.items(), taps, strict=True)
-        )
-        with kernel.when(every(*within)), kernel.loop(0, slide.kernel // unrolled) as first_tap:
-            for position, total in zip(positions, totals, strict=True):
-                for tap in (first_tap + offset for offset in range(unrolled)):
-                    counts = inside(slide.source(position[nest.column_axis], tap), slide.extent)
-                    kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
-    for position, total in zip(positions, totals, strict=True):
-        nest.fused.store(kernel, position, {nest.anchor.output: window.finish(total, position)})
 
 
 TEMPLATE = Template("window", WindowKnobs, _space, _lower)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
 from stages.ir.gpu import load_cupy
 
 # Only what the kernels spell as a multiply-add is fused, as on the CPU.
 OPTIONS = ("--std=c++17", "--fmad=false")
 
 
-def cubin(source: str, architecture: str, options: tuple[str, ...] = ()) -> tuple[bytes, str]:
-    """The machine code, and what the compiler had to say."""
+@contextlib.contextmanager
+def _compiled(source: str, architecture: str, options: tuple[str, ...]) -> Iterator[tuple[Any, Any]]:
     nvrtc = load_cupy().cuda.nvrtc
     program = nvrtc.createProgram(source, "tuneline.cu", [], [])
     try:
@@ -17,6 +21,17 @@ def cubin(source: str, architecture: str, options: tuple[str, ...] = ()) -> tupl
             nvrtc.compileProgram(program, [f"--gpu-architecture={architecture}", *OPTIONS, *options])
         except nvrtc.NVRTCError as error:
             raise RuntimeError(f"NVRTC failed ({error}): {nvrtc.getProgramLog(program)}") from None
-        return bytes(nvrtc.getCUBIN(program)), nvrtc.getProgramLog(program)
+        yield nvrtc, program
     finally:
         nvrtc.destroyProgram(program)
+
+
+def cubin(source: str, architecture: str, options: tuple[str, ...] = ()) -> tuple[bytes, str]:
+    """The machine code, and what the compiler had to say."""
+    with _compiled(source, architecture, options) as (nvrtc, program):
+        return bytes(nvrtc.getCUBIN(program)), nvrtc.getProgramLog(program)
+
+
+def ptx(source: str, architecture: str) -> str:
+    with _compiled(source, architecture, ()) as (nvrtc, program):
+        return bytes(nvrtc.getPTX(program)).decode()

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
-from stages.build.cpu.strips import shared_grid
 from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
+from stages.build.strips import shared_grid
 from stages.ir.expr import TRUE, Const, Expr, below, every, fma, inside
 from stages.ir.index import ZERO, Index, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target

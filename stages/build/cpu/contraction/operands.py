@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
-from stages.build.cpu.strips import Strips
 from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
+from stages.build.strips import Strips
 from stages.ir.expr import Const, Expr, every, guarded, inside
 from stages.ir.index import Index, Position, flatten, lanes, least, unflatten, variable
 

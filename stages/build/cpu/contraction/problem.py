@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from stages.build.cpu.strips import Strips
 from stages.build.fused import Fused
 from stages.build.kernel import Load, Local, parts
+from stages.build.strips import Strips
 from stages.ir.expr import Expr
 from stages.ir.graph import Node
 from stages.ir.index import Index, Position, Var, ceil_div, variable

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from stages.build.backend import Printed
 from stages.build.cpu.llvm.values import Values
 from stages.build.cpu.llvm.writer import I32, I64, VOID, Value, Writer, constant, phi
 from stages.build.kernel import (
@@ -23,15 +23,6 @@ from stages.build.kernel import (
 )
 from stages.ir.expr import Const
 from stages.ir.target import InstructionSet
-
-
-@dataclass(frozen=True)
-class Printed:
-    definitions: tuple[str, ...]
-    declarations: dict[str, str]
-    kernels: tuple[str, ...]
-    packers: dict[str, str]  # each symbol with its body
-    read: frozenset[int]  # arguments that the kernels touch
 
 
 def text_of(*modules: Printed) -> str:
@@ -59,6 +50,8 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
         tuple(kernels),
         {symbol: printer.body for symbol, printer in packers.items()},
         frozenset(buffer.place for buffer in used if buffer.memory is Memory.ARGUMENT),
+        module.scratch_bytes[Memory.SHARED],
+        module.scratch_bytes[Memory.PRIVATE],
     )
 
 

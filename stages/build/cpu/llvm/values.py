@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stages.build.cpu.llvm.halves import lowered_cast
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import (
     I32,
@@ -19,6 +18,7 @@ from stages.build.cpu.llvm.writer import (
     forgetting,
     vector_constant,
 )
+from stages.build.halves import lowered_cast
 from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive

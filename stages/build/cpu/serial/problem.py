@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from stages.build.cpu.strips import Lines, vector_lanes
 from stages.build.fused import Fused
 from stages.build.kernel import Kernel, Module
+from stages.build.strips import Lines, vector_lanes
 from stages.ir.expr import Expr
 from stages.ir.graph import Node
 from stages.ir.index import Index, Position, variable

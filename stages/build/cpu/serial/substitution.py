@@ -19,8 +19,8 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, SerialKnobs
-from stages.build.cpu.strips import Strips, shared_grid
 from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
+from stages.build.strips import Strips, shared_grid
 from stages.ir import maths
 from stages.ir.expr import Const, Expr, below, fma, select
 from stages.ir.index import Index, Position, lanes, least, round_up, unflatten

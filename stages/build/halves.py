@@ -1,7 +1,7 @@
 """Conversions to and from float16 and bfloat16, whose values are held as 16-bit integers.
 
-For most of these LLVM would call a helper that the JIT lacks, once for each lane. They are integer code instead,
-which also keeps them exact while the processor flushes denormals.
+For most of these LLVM would call a helper that the JIT lacks, and CUDA would need a header. They are integer code
+instead, which also keeps them exact while the processor flushes denormals.
 """
 
 from __future__ import annotations
