@@ -131,7 +131,7 @@ class _Printer:
         (start,), (stop,) = values.index(loop.start), values.index(loop.stop)
         counter = values.vars[loop.var] = values.name("i")
         type = max(index_type(loop.start), index_type(loop.stop))
-        if loop.unroll:
-            values.line("#pragma unroll")
+        if loop.unroll or any(isinstance(each, Loop) for each in statements(loop.body)):
+            values.line("#pragma unroll" if loop.unroll else "#pragma unroll 1")
         with values.braces(f"for ({type} {counter} = {start}; {counter} < {stop}; ++{counter})"):
             self._block(loop.body)

@@ -1,7 +1,7 @@
 """The core of a contraction on ordinary multiply-adds, for every dtype but the half ones.
 
     thread = `rows` x `columns` totals, in groups of 4 x 4 spread over the tile
-    for k in depth:                                # unrolled
+    for k in depth:                                # unrolled by 8
         totals += left[k, the thread's rows] (outer) right[k, the thread's columns]
 
 A warp is 4 threads down and 8 across, so that its reads of shared memory are few and meet no bank twice.
@@ -25,6 +25,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _GROUP = 4
+_UNROLL = 8
 _WARP_DOWN, _WARP_ACROSS = 4, 8
 _WARPS = ((1, 1), (2, 1), (4, 1), (8, 1), (1, 2), (2, 2), (4, 2), (1, 4), (2, 4))
 
@@ -80,7 +81,8 @@ class _Core:
 
     def multiply(self, left: Buffer, right: Buffer, stage: Index) -> None:
         kernel, shape = self._kernel, self._shape
-        with kernel.loop(0, shape.left.depth, unroll=True) as k:
+        with kernel.loop(0, shape.left.depth // _UNROLL) as turn, kernel.loop(0, _UNROLL, unroll=True) as step:
+            k = turn * _UNROLL + step
             rows, columns = (
                 [kernel.local(Load(memory, tile.offset(stage, line + lanes(_GROUP), k))) for line in lines]
                 for memory, tile, lines in ((left, shape.left, self._rows), (right, shape.right, self._columns))

@@ -3,9 +3,9 @@
 block = one tile of the output, for one of `split` parts of the reduction
 shared[0] = the first tiles of both operands                  # padding and prologues happen in this copy
 for step in the part, `depth` at a time:
-    registers = the next tiles                                # in flight while the core multiplies
+    barrier; registers = the next tiles                       # in flight while the core multiplies
     totals += shared[step % 2].left @ shared[step % 2].right
-    shared[(step + 1) % 2] = registers; barrier
+    shared[(step + 1) % 2] = registers
 output = epilogue(totals), or with a split, a second kernel sums the parts first
 """
 
@@ -27,7 +27,7 @@ from stages.ir.index import ZERO, Index, ceil_div, flatten, lanes, least, unflat
 from stages.ir.target import Target
 
 _PADDING_BYTES = 16  # after each line of a tile, so that neighbouring lines start in different banks
-_MOST_REGISTERS = 200  # by the estimate, which leaves the compiler room below the limit of 255
+_MOST_REGISTERS = 232  # by the estimate, which leaves the compiler room below the limit of 255
 _MOST_PARTIAL_BYTES = 64 << 20
 _SUM_THREADS = 256
 
@@ -107,9 +107,10 @@ def splits(product: Product, shape: Shape, target: Target) -> Iterator[tuple[int
         if split > 1 and (enough or steps < 2 * split or outputs * split > _MOST_PARTIAL_BYTES):
             break
         mine = ceil_div(steps, split)
-        cycles = costs.kernel(
-            target, blocks * split, resident, mine * step + writing, (mine + 2) * costs.MEMORY_LATENCY
-        )
+        # Few warps cannot hide each other's waits for shared memory and barriers.
+        warps = shape.threads // costs.WARP * min(resident, ceil_div(blocks * split, costs.gpu(target).multiprocessors))
+        work = mine * step * (1 + 1.5 / warps) + writing
+        cycles = costs.kernel(target, blocks * split, resident, work, (mine + 2) * costs.MEMORY_LATENCY)
         if split > 1:
             summing = ceil_div(outputs, 16 * _SUM_THREADS)
             cycles += costs.streaming_kernel(
