@@ -5,10 +5,12 @@ namespace emulator {
 
 struct Index { unsigned x, y, z; };
 
+constexpr unsigned char POINTER = 255;
+
 struct Kernel {
   void (*entry)(void** arguments);  // as for cuLaunchKernel, each points to a value
   int max_threads;
-  const unsigned char* sizes;  // of the parameters, ending in 0
+  const unsigned char* sizes;  // of the parameters, or POINTER, ending in 0
 };
 
 enum Form { FLOAT16, BFLOAT16, TF32 };

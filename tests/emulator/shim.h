@@ -45,10 +45,13 @@ template <class T> T __shfl_xor_sync(unsigned members, T value, int mask, int li
 
 namespace emulator {
 
+template <class T> constexpr unsigned char SIZE = sizeof(T);
+template <class T> constexpr unsigned char SIZE<T*> = POINTER;
+
 template <int... I> struct Numbers {};
 template <auto function> struct Entry;
 template <class... A, void (*function)(A...)> struct Entry<function> {
-  static constexpr unsigned char sizes[] = {sizeof(A)..., 0};
+  static constexpr unsigned char sizes[] = {SIZE<A>..., 0};
   template <int... I> __attribute__((no_sanitize("address", "undefined"))) static void spread(void** a, Numbers<I...>) {
     function(*(A*)a[I]...);
   }

@@ -1,0 +1,24 @@
+"""Starting a Python whose `cupy` is the stand-in. Tuneline's workers inherit its path, and so the stand-in too.
+
+By hand: PYTHONPATH=tests/emulator/standin:. python ...
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+STANDIN = Path(__file__).parent / "standin"
+
+
+def emulated_python(*arguments, timeout=600, **variables):
+    environment = os.environ | {"PYTHONPATH": f"{STANDIN}{os.pathsep}{ROOT}", **variables}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=timeout)
+
+
+def assert_tests_pass_emulated(*arguments):
+    """Run pytest on files that need the stand-in, or that would otherwise need a GPU."""
+    done = emulated_python("-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *arguments)
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-2000:]
