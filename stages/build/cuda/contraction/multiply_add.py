@@ -51,7 +51,8 @@ def _shape(product: Product, rows: int, columns: int, warps_down: int, warps_acr
     )
     words, reads = max(1, dtype.itemsize // 4), (rows + columns) / _GROUP
     # A multiprocessor issues four warps' instructions a cycle, and serves one read of shared memory in two.
-    cycles = depth * max(max(warps / 4, 0.5) * (rows * columns * words + reads), 2 * warps * reads * words)
+    issuing, reading = max(warps / 4, 0.5) * (rows * columns * words + reads), 2 * warps * reads * words
+    cycles = depth * (max(issuing, reading) + 0.25 * min(issuing, reading))
     return nest.Shape(left, right, warps * costs.WARP, words * (rows * columns + 2 * (rows + columns)), cycles)
 
 
