@@ -59,3 +59,10 @@ def test_arrays_convert_to_and_from_bfloat16():
     assert wide.run({"x0": np.array([1.5], bfloat16)})["y"] == -1.5
     with pytest.raises(pipeline.PipelineError, match=r"must be int32\[1\], and is bfloat16\[1\]"):
         pipeline.compile(graph_of(lambda b, x: b.neg(x), (1,), dtype="int32")).run({"x0": np.ones(1, bfloat16)})
+
+
+def test_elements_past_two_to_the_31_are_reached():
+    x = np.zeros((1 << 15 | 1, 1 << 16), np.int8)  # pages that are only read take no memory
+    x[0, 7], x[-1, 1], x[-1, -1] = 1, -3, 5
+    assert computed(lambda b, x: b.reduce_sum(b.abs(x), [1]), x)[[0, 1, -1]].tolist() == [1, 0, 8]
+    assert computed(lambda b, x: b.gather(x, np.array([(1 << 31) + 1, -1]), 0), x.ravel()).tolist() == [-3, 5]

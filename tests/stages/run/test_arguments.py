@@ -69,3 +69,8 @@ def test_indices_fit_the_smallest_table_that_they_reach(dtype):
     indices = b.cast(b.reshape(b.input("indices", (500,), dtype), (5, 100)), "int32")
     graph = b.build([b.gather(b.input(f"table{size}", (2, size)), indices, 1) for size in (300, 3)])
     assert set(fill_arguments(graph, 0)["indices"].tolist()) == {0, 1, 2}
+
+
+def test_shift_counts_span_the_width_and_stay_below_it():
+    counts = fill_arguments(graph_of(lambda b, x, n: b.shift_left(x, n), (999,), (999,), dtype="int16"), 0)["x1"]
+    assert set(counts.tolist()) == set(range(16))
