@@ -92,6 +92,17 @@ def _col2im(call: Call) -> str:
     return compound.reduce(emit, "reduce_sum", landed, [2], keepdims=False)
 
 
+def _max_unpool(call: Call) -> str:
+    emit, (batch, channels, *extents) = call.emit, call.shape()
+    rank, size = len(extents), math.prod(call.shape())
+    strides, pads = call.attr("strides", (1,) * rank), np.reshape(call.attr("pads", (0,) * 2 * rank), (2, rank))
+    spread = np.subtract(extents, 1) * strides + call.attr("kernel_shape") - pads.sum(0)
+    shape = call.ints("output_shape", 2, (batch, channels, *spread.tolist()))
+    zeros = arranging.broadcast(emit, emit.scalar(0, call.input()), (math.prod(shape),))
+    values, places = (emit.reshape(call.input(number), (size,)) for number in (0, 1))
+    return emit.reshape(emit("scatter_elements", zeros, places, values, axis=0, combine="assign"), shape)
+
+
 CONVERTERS: Mapping[str, Converter] = {
     "Gather": _gather("gather"),
     "GatherElements": _gather("gather_elements"),
@@ -103,5 +114,6 @@ CONVERTERS: Mapping[str, Converter] = {
     "EyeLike": _eye_like,
     "ReverseSequence": _reverse_sequence,
     "TensorScatter": _tensor_scatter,
+    "MaxUnpool": _max_unpool,
     "Col2Im": _col2im,
 }

@@ -30,6 +30,9 @@ MODELS = {
     "Col2Im": single_node(
         "Col2Im", (2, 12, 15), ints([6, 7]), ints([2, 3]), strides=[2, 1], dilations=[1, 2], pads=[1, 0, 0, 2], opset=18
     ),
+    "MaxUnpool": single_node(
+        "MaxUnpool", (1, 1, 2, 2), ints([[[[5, 2], [8, 15]]]]), kernel_shape=[2, 2], strides=[2, 2]
+    ),
     "DFT": single_node("DFT", (2, 12, 3, 2), axis=1),
     "DFT, padded and one-sided": single_node("DFT", (2, 3, 11, 1), ints(16), onesided=1, opset=20),
     "STFT": single_node("STFT", (2, 100, 1), ints(7), (16,)),
