@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -65,6 +65,11 @@ class Program:
         self.threads = threads = thread_count(threads)
         self.inputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.inputs}
         self.outputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.outputs}
+        # In NumPy's terms, since looking them up in each call would take longer than a small model does.
+        self._inputs, self._outputs = (
+            [(name, type.shape, type.dtype.numpy) for name, type in each.items()]
+            for each in (self.inputs, self.outputs)
+        )
         self.instructions = tuple(
             Instruction(
                 functions[step.task], [plan.views.get(name, name) for name in step.inputs], [step.output], step.origins
@@ -140,11 +145,17 @@ class Program:
             raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
         if inputs.keys() != self.inputs.keys():
             require_names(inputs, self.inputs, "input")
-        return [readable(name, inputs[name], type) for name, type in self.inputs.items()]
+        arrays = []
+        for name, shape, dtype in self._inputs:
+            array: Any = inputs[name]
+            fits = type(array) is np.ndarray and array.shape == shape and array.dtype == dtype
+            is_ready = fits and (flags := array.flags).c_contiguous and flags.aligned
+            arrays.append(array if is_ready else readable(name, array, self.inputs[name]))
+        return arrays
 
     def _run(self, inputs: Mapping[str, npt.ArrayLike], stamps: int | None) -> dict[str, Array]:
         arrays = self.readable(inputs)
-        outputs = {name: np.empty(type.shape, type.dtype.numpy) for name, type in self.outputs.items()}
+        outputs = {name: np.empty(shape, dtype) for name, shape, dtype in self._outputs}
         arrays += outputs.values()
         self._call(arrays, stamps)
         return outputs
