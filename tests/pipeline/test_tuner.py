@@ -214,7 +214,7 @@ def test_a_bad_setting_is_named_before_anything_starts(settings):
     ("model", "inputs", "error"),
     [
         ("missing.onnx", {}, PipelineError),
-        (one_operator("Det"), {}, UnsupportedError),
+        (one_operator("Unknown"), {}, UnsupportedError),
         (relu_model(), {"z": 1}, PipelineError),
     ],
     ids=["missing", "unsupported", "unknown input"],

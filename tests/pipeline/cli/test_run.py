@@ -130,7 +130,7 @@ def test_a_killed_run_is_resumed_by_the_same_command(start, cli, tuned, log):
         ("missing.onnx", "missing.onnx"),
         ("notes.onnx", "notes.onnx"),
         (".", "directory"),
-        ("det.onnx", "Det"),
+        ("odd.onnx", "Unknown"),
         ("open.onnx", "--dim batch="),
         ("small.onnx --log notes.onnx", "not a database"),
         ("small.onnx --log missing/tuning.db", "cannot write"),
@@ -150,6 +150,6 @@ def test_a_killed_run_is_resumed_by_the_same_command(start, cli, tuned, log):
 )
 def test_a_wrong_call_gets_one_message_and_leaves_no_file(refusal, tmp_path, arguments, message):
     (tmp_path / "notes.onnx").write_text("some notes\n" * 20)
-    for name, model in {"det": one_operator("Det"), "open": perceptron("batch"), "small": perceptron()}.items():
+    for name, model in {"odd": one_operator("Unknown"), "open": perceptron("batch"), "small": perceptron()}.items():
         saved(model, f"{name}.onnx")
     assert message in refusal("run", *arguments.split())
