@@ -21,7 +21,7 @@ from store.errors import PipelineError
 
 _PROVIDER = "CPUExecutionProvider"
 _TYPE_NAMES = {DType.FLOAT32: "float", DType.FLOAT64: "double"}
-_COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model", "outputs"}
+_COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model"}
 _VARIANTS = 4  # sets of overridden initialisers whose compiled models are kept
 
 
@@ -120,7 +120,11 @@ class InferenceSession:
         from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
 
         self.set_providers(providers)
+        if "outputs" in kwargs:
+            raise PipelineError("a session has the model's own outputs. To choose others, use pipeline.compile.")
         self._options = sess_options or SessionOptions()
+        if not hasattr(self._options, "intra_op_num_threads"):
+            raise PipelineError(f"sess_options must be SessionOptions, not {sess_options!r}. Did you mean providers=?")
         self._source = source = Source.read(path_or_bytes)
         self._blueprint = OnnxBlueprint(source)
         self._overridable = self._blueprint.overridable()
@@ -145,6 +149,8 @@ class InferenceSession:
     ) -> list[Array]:
         """The outputs that are named, or all of them."""
         known = self._blueprint.outputs
+        if isinstance(output_names, str) or not isinstance(input_feed, Mapping):
+            raise PipelineError("run takes a list of output names, or None, and then a mapping from name to array.")
         for name in output_names or ():
             if name not in known:
                 raise PipelineError(f"the model has no output {quoted(name)}. It has: {', '.join(map(quoted, known))}.")

@@ -135,6 +135,13 @@ def test_wrong_names_are_errors_that_list_the_right_ones():
         session.run(None, {"z": normal(1, 4)})
 
 
+def test_arguments_in_the_wrong_place_are_errors():
+    with pytest.raises(PipelineError, match="providers="):
+        pipeline.InferenceSession(scorer(), ["CPUExecutionProvider"])
+    with pytest.raises(PipelineError, match="a list of output names"):
+        pipeline.InferenceSession(scorer()).run("t1", {"x": normal(1, 4)})
+
+
 def test_onnx_is_imported_only_when_it_is_needed():
     script = (
         "import sys, pipeline; pipeline.InferenceSession; assert not {'onnx', 'ml_dtypes'} & set(sys.modules);"

@@ -180,7 +180,5 @@ def _written_for(
     except (RuntimeError, ValueError, IndexError, onnx.shape_inference.InferenceError):
         text = b""
     if not onnx.FunctionProto.FromString(text).node:
-        raise UnsupportedError(
-            f"{label} has a form that ONNX does not define by other operators."
-        )
+        raise UnsupportedError(f"{label} has a form that ONNX does not define by other operators.")
     return text

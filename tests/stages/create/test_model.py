@@ -24,7 +24,7 @@ def reshaping(size):
 
 
 def test_outputs_cut_off_an_unsupported_tail_and_have_their_types_inferred():
-    with pytest.raises(UnsupportedError, match="far.Tail"):
+    with pytest.raises(UnsupportedError, match=r"far\.Tail"):
         open_model(with_a_tail())
     blueprint = open_model(with_a_tail(), ["t3", "t0"])
     assert blueprint.inputs == {"x": Signature(("n", 3), DType.FLOAT32)}
