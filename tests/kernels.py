@@ -46,11 +46,11 @@ def assert_drawn_schedules_are_right(graph, template, seed, schedules=2):
     target = Target.parse(dice.choice(RUNNABLE), threads=dice.randint(1, 5))
     l1, l2 = dice.choice(((2 << 10, 16 << 10), (32 << 10, 1 << 20)))
     target = dataclasses.replace(target, l1_bytes=l1, l2_bytes=l2)
-    tasks = [task for task in plan_of(graph).tasks.values() if space_of(task, target).default.template == template]
-    assert tasks
-    for task in tasks:
+    tasks = plan_of(graph).tasks.values()
+    spaces = {task: [each for each in space_of(task, target) if each.template == template] for task in tasks}
+    assert any(spaces.values())
+    for task, space in spaces.items():
         inputs = fill_arguments(task.graph, seed)
-        space = list(space_of(task, target))
         for schedule in dice.sample(space, min(schedules, len(space))):
             result = run_fenced(build_function(task, target, schedule), inputs.values(), target.threads)
             problem = task_mismatch(task.graph, inputs, {task.output: result})

@@ -14,7 +14,7 @@ FMA_LATENCY = 4
 # Bytes a cycle that one core sustains.
 L2_RATE = 28.0
 L3_RATE = 6.0
-MEMORY_RATE = 4.0
+MEMORY_RATE = 3.0
 
 BARRIER = 1000
 HANDOVER = 2000  # for another core to fetch the lines that a small kernel works on

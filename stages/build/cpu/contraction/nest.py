@@ -52,6 +52,12 @@ def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
     return module
 
 
+def prefetch_piece(kernel: Kernel, packed: Buffer, piece: Index, step: Index, steps: int, per_step: int) -> None:
+    """Fetch into L2 the part of a piece that falls to `steps` steps from `step` on."""
+    for offset in range(0, per_step * steps, costs.CACHE_LINE // packed.dtype.itemsize):
+        kernel.prefetch(packed, piece + step * per_step + offset, level=2)
+
+
 @dataclass(frozen=True)
 class _Nest:
     kernel: Kernel
@@ -149,10 +155,8 @@ class _Nest:
         tiling, problem, knobs = self.tiling, self.problem, self.knobs
         units = problem.batch * ceil_div(tiling.panels.count, knobs.panels) * tiling.tiles.count
         sharers = min(knobs.block, tiling.tiles.count, ceil_div(units, problem.target.threads))
-        per_step = ceil_div(tiling.line, sharers)
-        start = next_piece + (slot * tiling.taps * tiling.depth + step) * per_step
-        for offset in range(0, per_step * knobs.unroll, costs.CACHE_LINE // problem.dtype.itemsize):
-            self.kernel.prefetch(self.packed, start + offset, level=2)
+        step += slot * tiling.taps * tiling.depth
+        prefetch_piece(self.kernel, self.packed, next_piece, step, knobs.unroll, ceil_div(tiling.line, sharers))
 
     def _finish(self, batch: Index, panel: Index, m: Index, totals: Sequence[Expr]) -> None:
         problem, form = self.problem, self.problem.form

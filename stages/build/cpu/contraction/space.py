@@ -26,15 +26,15 @@ _PREFETCH = 0.5  # half of the fit, since weights come from further away in a mo
 _TOTAL = 5.0  # to start and finish one accumulator
 _ROW_ADDRESS = 19.0  # of a row that lies no constant distance from the tile's first
 _ROW_RESTART = 2.0  # when a pass jumps to the next tap
-_UNHIDDEN_NEAR = 0.28
+UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
-_UNHIDDEN_COLD = 0.8
+UNHIDDEN_COLD = 0.8
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
     if not (problem := Problem.of(task, target)):
         return
-    for rows, vectors in _register_tiles(problem):
+    for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in _depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
             for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem)):
@@ -45,20 +45,20 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
                         yield knobs, _cycles(problem, tiling, knobs, traffic)
 
 
-def _register_tiles(problem: Problem) -> list[tuple[int, int]]:
-    """The tiles that fit the registers and waste least, beside one broadcast value and a line of the panel."""
+def register_tiles(problem: Problem, m: int) -> list[tuple[int, int]]:
+    """The tiles that fit the registers beside one broadcast value and a line of the panel, best for m rows first."""
     registers, needed = problem.target.instructions.registers, ceil_div(problem.form.n, problem.lanes)
     tiles = [
         (rows, vectors)
         for vectors in even_sizes(needed, range(1, _MOST_VECTORS + 1))
-        for rows in even_sizes(problem.m, range(1, min(_MOST_ROWS, (registers - 1) // vectors - 1) + 1))
+        for rows in even_sizes(m, range(1, min(_MOST_ROWS, (registers - 1) // vectors - 1) + 1))
     ]
 
     def cycles(tile: tuple[int, int]) -> float:
         rows, vectors = tile
-        return ceil_div(problem.m, rows) * ceil_div(needed, vectors) * _step(problem, rows, vectors)
+        return ceil_div(m, rows) * ceil_div(needed, vectors) * _step(problem, rows, vectors)
 
-    return sorted(tiles, key=cycles)[:_TILES_KEPT]
+    return sorted(tiles, key=cycles)
 
 
 def _depths(problem: Problem, vectors: int) -> list[int]:
@@ -99,10 +99,14 @@ def _unrolls(depth: int, registers: int) -> tuple[int, ...]:
     return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
+def step_cycles(rows: int, vectors: int) -> float:
+    """Of one reduction step with everything in L1."""
+    return max(rows * vectors / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (rows + vectors)
+
+
 def _step(problem: Problem, rows: int, vectors: int) -> float:
-    """Cycles of one reduction step with everything in L1."""
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
-    return max(rows * vectors / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (rows + vectors + spilled)
+    return step_cycles(rows, vectors) + _READ * spilled
 
 
 @dataclass(frozen=True)
@@ -156,8 +160,8 @@ def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: 
     call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL
     call += rows * (_ROW_ADDRESS * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
     cold = traffic.cold / costs.MEMORY_RATE
-    total = max(traffic.calls * call, cold) + _UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
-    total += _UNHIDDEN_NEAR * traffic.near / costs.L2_RATE + _UNHIDDEN_FAR * traffic.far / costs.L3_RATE + costs.BARRIER
+    total = max(traffic.calls * call, cold) + UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
+    total += UNHIDDEN_NEAR * traffic.near / costs.L2_RATE + _UNHIDDEN_FAR * traffic.far / costs.L3_RATE + costs.BARRIER
     if knobs.stage:
         total += costs.simple_kernel(0, 2 * problem.task.graph.types[problem.lhs].nbytes, target.threads, target)
     return total
