@@ -10,6 +10,7 @@ from stages.ir import DType
 
 SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 67)
 FLOATS = ("float32", "float32", "float32", "float64")
+HALVES = ("float16", "bfloat16")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
 
 
@@ -182,8 +183,8 @@ class Drawing:
         return dice.choice(folds)(x, axes, keepdims=self.chance(0.5))
 
 
-def map_model(seed):
-    d = Drawing(seed, FLOATS * 2 + INTEGERS)
+def map_model(seed, dtypes=FLOATS * 2 + INTEGERS):
+    d = Drawing(seed, dtypes)
     x = d.input(d.shape(d.dice.randint(0, 4), 3000))
     if d.chance(0.25):
         x = d.b.cast(x, d.dice.choice(FLOATS + INTEGERS))
@@ -192,28 +193,28 @@ def map_model(seed):
     return d.b.build(d.b.add(x, 1))
 
 
-def rows_model(seed):
-    d = Drawing(seed, FLOATS * 3 + INTEGERS)
+def rows_model(seed, dtypes=FLOATS * 3 + INTEGERS):
+    d = Drawing(seed, dtypes)
     x = d.pointwise(d.input(d.shape(d.dice.randint(1, 4))), d.dice.randint(0, 2))
     return d.b.build(d.epilogue(d.reduction(x)))
 
 
-def window_model(seed):
-    d = Drawing(seed, (*FLOATS * 3, "int8", "uint8", "int32"))
+def window_model(seed, dtypes=(*FLOATS * 3, "int8", "uint8", "int32")):
+    d = Drawing(seed, dtypes)
     x = d.image(d.dice.choice(SIZES[2:]))
     depthwise = x.dtype.is_float and d.chance(0.5)
     return d.b.build(d.epilogue(d.conv(x, x.shape[1], d.dice.choice((1, 1, 2, 3))) if depthwise else d.pool(x)))
 
 
-def convolution_model(seed):
-    d = Drawing(seed)
+def convolution_model(seed, dtypes=FLOATS):
+    d = Drawing(seed, dtypes)
     groups = d.dice.choice((1, 1, 1, 2, 3))
     x = d.image(groups * d.dice.choice((*SIZES[0 if groups == 1 else 2 :], 131)))
     return d.b.build(d.epilogue(d.conv(x, groups, d.dice.choice((*SIZES, 101)))))
 
 
-def matmul_model(seed):
-    d = Drawing(seed)
+def matmul_model(seed, dtypes=FLOATS):
+    d = Drawing(seed, dtypes)
     m, n, k = (d.dice.choice((*SIZES, *large)) for large in ((97, 128), (101, 256), (128, 509, 512, 1031)))
     n = max(n, 2)  # a single column is a reduction, not a contraction
     batch = d.shape(d.dice.choice((0, 0, 1, 2)), 8)
