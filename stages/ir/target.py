@@ -90,6 +90,10 @@ class Target:
     def instructions(self) -> InstructionSet:
         return INSTRUCTION_SETS[self.isa]
 
+    @property
+    def vector_registers(self) -> int:
+        return self.instructions.registers
+
     def lanes(self, dtype: DType) -> int:
         return self.instructions.vector_bytes // dtype.itemsize
 
@@ -122,6 +126,11 @@ class CudaTarget(Target):
     @property
     def name(self) -> str:
         return f"cuda:{self.isa}{_TF32 * self.tf32}/{self.processor}"
+
+    @property
+    def vector_registers(self) -> int:
+        """Half of a thread's registers, in fours."""
+        return 32
 
     def lanes(self, dtype: DType) -> int:
         """Of the widest access that a thread can make."""

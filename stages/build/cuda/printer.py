@@ -129,7 +129,7 @@ class _Printer:
     def _loop(self, loop: Loop) -> None:
         values = self.values
         (start,), (stop,) = values.index(loop.start), values.index(loop.stop)
-        counter = values.vars[loop.var] = values.name("i")
+        counter = values.vars[loop.var] = values.name("n")  # i32 and i64 are types
         type = max(index_type(loop.start), index_type(loop.stop))
         if loop.unroll or any(isinstance(each, Loop) for each in statements(loop.body)):
             values.line("#pragma unroll" if loop.unroll else "#pragma unroll 1")

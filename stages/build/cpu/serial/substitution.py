@@ -77,7 +77,7 @@ class SubstitutionNest:
                 if (
                     vectors > tiling.panels.vectors
                     or rows > system.length
-                    or (rows + 1) * vectors + 2 > target.instructions.registers
+                    or (rows + 1) * vectors + 2 > target.vector_registers
                     or (across and nbytes > target.l2_bytes)
                     or (not system.factor and tiling.width % rows)  # a block's pivots must lie in one tile
                 ):
