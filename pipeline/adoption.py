@@ -15,9 +15,9 @@ from stages.ir.function import Function
 from stages.ir.messages import Candidate, Failed
 from stages.ir.offload import Offload, WorkerError
 from stages.ir.schedule import Schedule
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
-from stages.run.stage import allowance
+from stages.run.stage import GPU_START_SECONDS, allowance
 from store.errors import JobError, PipelineError
 from store.events import Adopted, Adoption, Json
 from store.state import State
@@ -73,8 +73,9 @@ async def adopt(
 
     sets = (defaults, standing, proposed)
     limit = 10 + settings.timeout + _CALLS * sum(allowance(plan.tasks[step.task]) for step in plan.steps)
+    limit += GPU_START_SECONDS * isinstance(target, CudaTarget)
     try:
-        arguments = plan, target.threads, *(each.functions for each in sets), settings.seed, inputs
+        arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs
         verdict = await timing(confirm, *arguments, limit=limit)
     except JobError:
         raise

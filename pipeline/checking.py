@@ -13,12 +13,14 @@ from stages.check.comparison import mismatch, task_leeway, tolerance
 from stages.check.leeway import needs_leeway
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
+from stages.ir.gpu import is_on_gpu, on_host
 from stages.ir.graph import quoted
 from stages.ir.places import places_of, viewed
 from stages.ir.reference import reference
 from stages.ir.shared import SharedTensors
 from stages.ir.task import Step
 from stages.run import Instruction
+from stages.run.host import HOST
 from store.errors import AccuracyError
 
 
@@ -46,7 +48,10 @@ def run_checked(code: Specialisation, inputs: Mapping[str, npt.ArrayLike]) -> di
         )
     print(f"All {len(plan.steps)} instructions agree with the reference.")
     outputs = zip(code.program.outputs.items(), plan.results, strict=True)
-    return {name: run.value(result).reshape(type.shape) for (name, type), result in outputs}
+    device = code.program.device if any(map(is_on_gpu, inputs.values())) else HOST
+    return {
+        name: device.readable(name, run.value(result).reshape(type.shape), type) for (name, type), result in outputs
+    }
 
 
 class _CheckedRun:
@@ -56,7 +61,7 @@ class _CheckedRun:
         self._own = places_of(code.source)
         # Of several names for one value, the one that it was made under.
         self._names = {place.tensor: name for name, place in reversed([*code.places.items()])}
-        self.values = dict(zip(code.program.inputs, code.program.readable(inputs), strict=True))
+        self.values = dict(zip(code.program.inputs, map(on_host, code.program.readable(inputs)), strict=True))
         self.first_not_finite = ""
 
     def value(self, name: str) -> Array:
@@ -73,10 +78,10 @@ class _CheckedRun:
             print(self._checker(*self._in_the_model(name, array)))
         (output,) = graph.outputs
         fenced = SharedTensors.poisoned({output: function.outputs[0]})
-        written = fenced.arrays(writable=True)
         instruction = Instruction(function, graph.inputs, graph.outputs, step.origins).finalise()
-        instruction.run({**operands, **written}, self._code.program.threads)
-        self.values[step.output] = written[output].copy()
+        with self._code.program.device.fenced(fenced) as written:
+            instruction.run({**operands, **written}, self._code.program.threads)
+        self.values[step.output] = fenced.arrays()[output].copy()
 
         name, result = self._in_the_model(step.output, self.values[step.output])
         print(self._checker(name, result))
@@ -85,10 +90,13 @@ class _CheckedRun:
         if fenced.breach():
             return f"it wrote outside {quoted(name)}"
         _, truth = self._in_the_model(step.output, reference(graph, operands)[output])
-        problem = mismatch({name: result}, {name: truth}, tolerance(graph))
+        target = self._code.target
+        problem = mismatch({name: result}, {name: truth}, tolerance(graph, target))
         if problem and needs_leeway(graph):
-            allowed = [self._in_the_model(step.output, each)[1] for each in task_leeway(graph, operands)[output]]
-            return mismatch({name: result}, {name: truth}, tolerance(graph), {name: np.stack(allowed)})
+            allowed = [
+                self._in_the_model(step.output, each)[1] for each in task_leeway(graph, operands, target)[output]
+            ]
+            return mismatch({name: result}, {name: truth}, tolerance(graph, target), {name: np.stack(allowed)})
         return problem
 
     def _in_the_model(self, tensor: str, array: Array) -> tuple[str, Array]:

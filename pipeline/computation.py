@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
 import numpy.typing as npt
 
 from pipeline.checking import run_checked
@@ -15,11 +16,13 @@ from pipeline.workspace import Workspace, tensor_names
 from stages.create import Model, Pass, Passes, Signature, ValuesNeededError, open_model
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
+from stages.ir.gpu import on_host
 from stages.ir.graph import Shape, TensorType
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.run import Program, Scope
 from stages.run.arrays import require_names
+from stages.run.devices import device_of
 from store.errors import PipelineError
 from store.format import LogPath
 
@@ -34,7 +37,7 @@ class Computation:
     """
 
     def __init__(self, specialisations: Specialisations, target: Target) -> None:
-        self._specialisations = specialisations
+        self._specialisations, self._device = specialisations, device_of(target)
         self.target: str = target.name
 
     @property
@@ -50,12 +53,20 @@ class Computation:
     def _sole(self) -> Program:
         return (self._specialisations.sole or self._specialisations.for_sizes({}, {}, {})).program
 
-    def run(self, inputs: Mapping[str, npt.ArrayLike], *, check: bool = False) -> dict[str, Array]:
+    def run(
+        self, inputs: Mapping[str, npt.ArrayLike], *, check: bool = False, stream: object = None
+    ) -> dict[str, Array]:
         """The outputs by name, in the model's order. They are new arrays that the caller owns.
 
         With `check`, each instruction's inputs and outputs are printed, and AccuracyError names the first whose
         result is not the reference's.
+
+        On the CUDA target, the outputs are CuPy arrays if any input is on the GPU. The work is ordered on `stream`, by
+        default CuPy's current one, and has finished when this returns.
         """
+        if stream is not None:
+            with self._device.on(stream):
+                return self.run(inputs, check=check)
         code, inputs = self._specialisations.for_inputs(inputs)
         return run_checked(code, inputs) if check else code.program.run(inputs)
 
@@ -71,8 +82,12 @@ class Computation:
                 raise PipelineError(f"{keyword} must be a mapping by name, not {type(given).__name__}.")
         self._specialisations.for_sizes(shapes or {}, dims or {}, values or {})
 
-    def execute(self, buffers: Mapping[str, Array] | None = None) -> None:
+    def execute(self, buffers: Mapping[str, Array] | None = None, *, stream: object = None) -> None:
         """Run on the model's own scope; or on the caller's buffer for every input and output, with no copy."""
+        if stream is not None:
+            with self._device.on(stream):
+                self.execute(buffers)
+            return
         if buffers is None:
             self._workspace.execute()
             return
@@ -98,8 +113,8 @@ class Computation:
         return self._workspace.tensor(name)
 
     def get(self, name: str) -> Array:
-        """A dense copy of `tensor(name)`."""
-        return self.tensor(name).copy()
+        """A dense copy of `tensor(name)`, on the host."""
+        return np.array(on_host(self.tensor(name)), order="C")
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
         """Copy `data` into a tensor. For a parameter, the next call of any kind redoes what was derived from it."""
@@ -107,7 +122,7 @@ class Computation:
 
     @cached_property
     def _workspace(self) -> Workspace:
-        return Workspace(self._specialisations)
+        return Workspace(self._specialisations, self._device)
 
     @property
     def prepared(self) -> list[dict[str, Shape]]:

@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from stages.build import build_function, space_of
+from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
@@ -72,9 +73,13 @@ def _select(plan: Plan, task: Task, target: Target, state: State) -> Selected:
         return Selected(space.default, "default", f"{why} (the default is used)")
     schedule = Schedule.from_json(recorded)
     if schedule not in space:
-        return Selected(
-            space.default, "default", "with a schedule that this release does not have (the default is used)"
+        is_library = schedule.template in LIBRARIES
+        lacking = (
+            f"{schedule.template}, which is not installed"
+            if is_library
+            else "a schedule that this release does not have"
         )
+        return Selected(space.default, "default", f"with {lacking} (the default is used)")
     if not adoption:
         return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
     if build_function(task, target, schedule).digest != digest:

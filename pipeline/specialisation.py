@@ -21,8 +21,10 @@ from stages.ir.graph import Graph, Node, Place, Shape, TensorType, quoted
 from stages.ir.places import places_of, traced
 from stages.ir.target import Target
 from stages.ir.task import Plan
-from stages.run.arrays import as_array, readable, require_names
+from stages.run.arrays import as_tensor, readable, require_names
+from stages.run.devices import device_of
 from stages.run.program import Arenas, Program
+from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
 from store.format import LogPath
@@ -37,6 +39,7 @@ class Specialisation:
     selected: Mapping[str, Selected]  # by task
     functions: Mapping[str, Function]
     program: Program
+    target: Target
 
     @cached_property
     def written(self) -> Mapping[str, TensorType]:
@@ -71,7 +74,7 @@ class Compiler:
 
     def __init__(self, target: Target, passes: Passes, log: LogPath | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
-        self.weights, self._arenas = Weights(), Arenas()
+        self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
         self._last: tuple[str, Mapping[str, Selected]] = "", {}
         require_log(log, strict)
 
@@ -82,8 +85,8 @@ class Compiler:
             selected = select_schedules(plan, target, self._log, self._strict)
             self._last = plan.key, selected
         functions = {key: build_function(task, target, selected[key].schedule) for key, task in plan.tasks.items()}
-        program = Program(plan, functions, target.threads, self.weights, self._arenas)
-        return Specialisation(graph, plan, selected, functions, program)
+        program = program_of(plan, functions, target, self.weights, self._arenas)
+        return Specialisation(graph, plan, selected, functions, program, target)
 
 
 class Specialisations:
@@ -137,7 +140,7 @@ class Specialisations:
         self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int], values: Mapping[str, npt.ArrayLike]
     ) -> Specialisation:
         """Raises ValuesNeededError if `values` lack an input that decides a shape."""
-        arrays = {name: as_array(name, value, "numbers") for name, value in values.items()}
+        arrays = {name: as_tensor(name, value, "numbers") for name, value in values.items()}
         shapes = {**self._shapes, **{name: array.shape for name, array in arrays.items()}, **shapes}
         return self._find(bind_shapes(self._declared, shapes, {**self._dims, **dims}), arrays)
 
@@ -149,7 +152,7 @@ class Specialisations:
             raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
         if inputs.keys() != self.inputs.keys():
             require_names(inputs, self.inputs, "input")
-        arrays = {name: as_array(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
+        arrays = {name: as_tensor(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays)
         return found, {name: arrays[name] for name in found.program.inputs}
 

@@ -10,25 +10,27 @@ from stages.create.shapes import bind_shapes
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType, quoted
 from stages.ir.places import places_of, viewed
-from stages.run.arrays import allocate, as_array, nearest_first, readable
-from stages.run.scope import Scope, UnknownTensorError
+from stages.run.arrays import as_tensor, dense, nearest_first, readable
+from stages.run.device import Device
+from stages.run.devices import zeros
+from stages.run.scope import Scope, UnknownTensorError, is_read_only
 from store.errors import PipelineError
 
 
 class Workspace:
     """Each instruction writes memory of its own here, so no value is overwritten. The scope holds views of it."""
 
-    def __init__(self, specialisations: Specialisations) -> None:
-        self._specialisations = specialisations
+    def __init__(self, specialisations: Specialisations, device: Device) -> None:
+        self._specialisations, self._device = specialisations, device
         self._inputs, self._parameters = specialisations.inputs, specialisations.blueprint.parameters
-        self._scope = Scope()
+        self._scope = Scope(device.name)
         self._memory: dict[str, Array] = {}  # by the plan's names
         self._shown: Specialisation | None = None
         for name in self._parameters:
             self._scope.attach(name, _read_only(specialisations.parameter(name)))
         if not specialisations.is_open:
             for name, type in specialisations.for_sizes({}, {}, {}).program.inputs.items():
-                self._scope.attach(name, allocate(type))
+                self._scope.attach(name, zeros(type, device))
 
     def scope(self) -> Scope:
         if not self._unset():
@@ -59,13 +61,13 @@ class Workspace:
             self._scope.attach(name, value)
         elif name in self._inputs and self._specialisations.is_open:
             declared = self._inputs[name]
-            array = as_array(name, data, declared.dtype)
+            array = as_tensor(name, data, declared.dtype)
             type = TensorType(bind_shapes({name: declared.shape}, {name: array.shape}, {})[name], declared.dtype)
-            array = readable(name, array, type)
+            array = dense(name, array, type)
             if name not in self._scope or TensorType.of(self._scope[name]) != type:
-                self._scope.attach(name, allocate(type))
+                self._scope.attach(name, zeros(type, self._device))
             self._scope.set(name, array)
-        elif self.tensor(name).flags.writeable:
+        elif not is_read_only(self.tensor(name)):
             self._scope.set(name, data)
         else:
             raise PipelineError(f"{quoted(name)} is computed when the model is compiled. Set what it comes from.")
@@ -87,7 +89,8 @@ class Workspace:
             old = {name: self._memory[name] for name in self._shown.written} if self._shown else {}
             self._memory = dict(zip(found.program.inputs, found.program.readable(inputs), strict=True))
             for name, type in found.written.items():
-                self._memory[name] = old[name] if name in old and TensorType.of(old[name]) == type else allocate(type)
+                is_same = name in old and TensorType.of(old[name]) == type
+                self._memory[name] = old[name] if is_same else zeros(type, self._device)
             for name in self._shown.places if self._shown else ():
                 if self._is_result(name):
                     self._scope.discard(name)

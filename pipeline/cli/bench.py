@@ -28,7 +28,7 @@ from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
 from stages.ir.messages import paired_ratio
-from stages.ir.target import Target
+from stages.ir.target import Target, thread_count
 from stages.run.arguments import fill_arguments
 from store.errors import JobError, PipelineError
 
@@ -77,7 +77,7 @@ def command(
     say_if_untuned(log)
     for name in peers:
         try:
-            engines[name] = PEERS[name](model, given | arrays, machine.threads)
+            engines[name] = PEERS[name](model, given | arrays, thread_count(threads))
             engines[name]()
         except Exception as error:
             raise JobError(f"{name} cannot run this model: {error}") from None

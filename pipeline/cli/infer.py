@@ -20,6 +20,7 @@ from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType, quoted
 from stages.ir.reference import reference
+from stages.ir.target import Target
 from stages.run.arguments import fill_arguments
 from stages.run.arrays import require_names
 from store.errors import PipelineError
@@ -61,7 +62,7 @@ def command(
         values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
         click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
     if check:
-        limit = model_tolerance(graph)
+        limit = model_tolerance(graph, Target.parse(settings["target"]))
         if not (problem := mismatch(results, reference(graph, arrays), limit)):
             click.echo(f"The outputs agree with the reference, within {limit:.2g} of the largest value.")
         elif has_steps(graph):

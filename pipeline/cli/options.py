@@ -40,7 +40,11 @@ def model_options(command: Command) -> Command:
     )
     dim = _assignments(r"\d{1,18}", "NAME=128", int)
     options = [
-        click.option("--target", default="cpu", help="cpu (this machine), cpu:avx512, cpu:avx2, cpu:sse4 or cpu:neon."),
+        click.option(
+            "--target",
+            default="cpu",
+            help="cpu (this machine), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, cuda (this GPU) or cuda:sm_NN.",
+        ),
         click.option("--threads", type=int, metavar="N", help="By default, the cores that this process may use."),
         click.option(
             "--shape", "shapes", multiple=True, metavar="NAME=1x3x224x224", callback=shape, help="An input's shape."

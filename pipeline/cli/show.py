@@ -17,7 +17,7 @@ from store.reader import replay
 @click.command("show")
 @click.argument("log")
 @click.argument("task")
-@click.option("--assembly", is_flag=True, help="Print assembly in place of LLVM IR.")
+@click.option("--assembly", is_flag=True, help="Print assembly in place of LLVM IR or CUDA C.")
 def command(log: str, task: str, assembly: bool) -> None:
     """Print a task's subgraph, best schedule and code, from LOG alone. TASK is the start of its key, or its name."""
     found = [each for (key, _), each in replay(log).tasks.items() if key.startswith(task) or each.defined.name == task]

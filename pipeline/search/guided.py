@@ -3,6 +3,8 @@
 Half of the proposals come from a Bayesian linear model of how far each knob's value moves the logarithm of the time
 from the estimate. Each takes the best schedule under one draw from that model, so values about which little is known
 get their turn. The other half are the best neighbours of the fastest schedule so far, under the same draws.
+
+A vendor's library has no knobs and no estimate to learn from. It is tried first, and stays out of the model.
 """
 
 from __future__ import annotations
@@ -15,6 +17,7 @@ import numpy as np
 
 from stages.build import space_of
 from stages.ir.dtypes import Array
+from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -36,7 +39,7 @@ class _Table:
 
 
 def _table(space: Space) -> _Table:
-    schedules = list(space)
+    schedules = [each for each in space if each.template not in LIBRARIES]
     columns: dict[object, int] = {}
     cells = [
         (row, columns.setdefault((schedule.template, knob), len(columns)))
@@ -46,7 +49,7 @@ def _table(space: Space) -> _Table:
     settings = np.zeros((len(schedules), len(columns)))
     for cell in cells:
         settings[cell] = 1
-    estimates = np.log(np.array(list(space.estimates.values())) / space.estimates[space.default])
+    estimates = np.log(np.array([space.estimates[each] for each in schedules]) / space.estimates[space.default])
     features = np.column_stack([np.ones(len(schedules)), _ESTIMATE_ERROR * estimates, _KNOB_EFFECT * settings])
     return _Table(schedules, {each: row for row, each in enumerate(schedules)}, estimates, settings, features)
 
@@ -65,6 +68,8 @@ def propose(
     seed: int,
 ) -> list[Schedule]:
     """Up to `count` schedules that are neither tried nor pending. `times` are relative, and None for a failure."""
+    untried = (each for each in space_of(task, target) if each.template in LIBRARIES and each not in times)
+    chosen = [each for each in untried if each not in pending][:count]
     table = _table_of(task, target)
     seen = {table.rows[each]: np.log(time) if time else np.inf for each, time in times.items() if each in table.rows}
     is_open = np.ones(len(table.schedules), bool)
@@ -81,8 +86,7 @@ def propose(
     distance = np.abs(table.settings - table.settings[best]).sum(axis=1) / 2
 
     random = np.random.default_rng([task.seed(seed), len(times) + len(pending)])
-    chosen = []
-    for turn in range(min(count, int(is_open.sum()))):
+    for turn in range(min(count - len(chosen), int(is_open.sum()))):
         predicted = table.estimates + table.features @ (mean + spread @ random.standard_normal(len(mean)))
         allowed = is_open & (distance <= distance[is_open].min()) if turn % 2 else is_open
         row = int(np.where(allowed, predicted, np.inf).argmin())

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 
 from stages.build import cpu, cuda
 from stages.build.backend import Backend, Printed
+from stages.build.cuda import vendor
 from stages.build.kernel import Module
 from stages.ir.function import Function, Packing
 from stages.ir.schedule import Schedule, Space
@@ -21,14 +22,16 @@ def _backend(target: Target) -> Backend:
 
 @functools.lru_cache(maxsize=64)
 def space_of(task: Task, target: Target) -> Space:
-    """Every schedule of every template that serves the task."""
+    """Every schedule of every template that serves the task, and last those of the vendors' libraries."""
     backend = _backend(target)
     points = [
         (Schedule.of(template.name, **vars(knobs)), cycles / backend.cycles_per_ms)
         for template in backend.templates
         for knobs, cycles in template.space(task, target)
     ]
-    return Space(dict(sorted(points, key=lambda point: point[1])))
+    points.sort(key=lambda point: point[1])
+    # Nothing is known of a library's speed, so it is expected to match the default.
+    return Space(dict(points) | dict.fromkeys(vendor.schedules(task, target), points[0][1]))
 
 
 def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
@@ -51,7 +54,10 @@ def source_of_all(tasks: Iterable[Task], target: Target) -> str:
 
 def source_of(task: Task, target: Target, schedule: Schedule | None = None, *, assembly: bool = False) -> str:
     """The LLVM IR or CUDA C that `build_function` makes machine code of, or else its assembly or PTX."""
-    text = _backend(target).source([_print(_lower(task, target, schedule), target)], target)
+    if split := vendor.split_for(task, target, schedule):
+        text = f"// A library computes {split.problem}\n{source_of_all(split.maps, target) if split.maps else ''}"
+    else:
+        text = _backend(target).source([_print(_lower(task, target, schedule), target)], target)
     return _backend(target).assembly(text, target) if assembly else text
 
 
@@ -62,6 +68,8 @@ def build_function(task: Task, target: Target, schedule: Schedule | None = None)
 
 
 def assemble(task: Task, target: Target, schedule: Schedule | None, make_code: Callable[[str], bytes]) -> Function:
+    if split := vendor.split_for(task, target, schedule):
+        return vendor.assemble(split, lambda map_: assemble(map_, target, None, make_code))
     module, types, backend = _lower(task, target, schedule), task.graph.types, _backend(target)
     printed = _print(module, target)
     packings = tuple(

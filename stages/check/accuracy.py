@@ -8,12 +8,13 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
+from stages.ir.gpu import on_host
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 
 
 class AccuracyChecker:
-    """Looks at the tensors of a Scope, or of any mapping, or at a buffer that is given with the name.
+    """Looks at the tensors of a Scope, or of any mapping, or at a buffer that is given with the name, on either device.
 
     Lines show the first and the last `n` values; all of them if `n` is negative or there are at most `2 * n`.
     """
@@ -49,8 +50,8 @@ class AccuracyChecker:
             except KeyError:
                 raise PipelineError(f"there is no tensor {quoted(name)}. Give its buffer after the name.") from None
         try:
-            array = np.asarray(buffer)
-        except (TypeError, ValueError, RuntimeError) as error:
+            array = np.asarray(on_host(buffer))
+        except (TypeError, ValueError, RuntimeError, BufferError) as error:
             raise PipelineError(f"{quoted(name)} must be an array: {error}") from None
         return array.astype(DType.of(array.dtype).numpy, copy=False)
 

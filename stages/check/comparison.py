@@ -10,46 +10,58 @@ import numpy as np
 from stages.check.leeway import leeway, needs_leeway
 from stages.ir.dtypes import Array, DType, converted, holds_floats
 from stages.ir.graph import Graph, quoted
-from stages.ir.operators import reduction_length
+from stages.ir.operators import contraction_of, reduction_length
 from stages.ir.reference import reference, widened
+from stages.ir.target import CudaTarget, Target
 
 MODEL_TOLERANCE = 1e-4  # for a whole model's outputs
 
 _FLOOR = {DType.FLOAT32: 3e-5, DType.FLOAT64: 1e-12}
+_TF32_ERROR = 2 * 2.0**-10  # of a product whose operands are both cut to 10 bits
 
 
-def tolerance(graph: Graph) -> float:
+def tolerance(graph: Graph, target: Target | None = None) -> float:
     """For one task: the errors of its arithmetic, and of rounding to a half type if it makes one."""
-    return _arithmetic_error(graph) + max(_half_epsilons(graph), default=0)
+    return _arithmetic_error(graph, target) + max(_half_epsilons(graph), default=0)
 
 
-def model_tolerance(graph: Graph) -> float:
+def model_tolerance(graph: Graph, target: Target | None = None) -> float:
     """For a whole model, whose every tensor of a half type may be rounded on its way to the next task."""
-    return MODEL_TOLERANCE + math.hypot(*_half_epsilons(graph))
+    return MODEL_TOLERANCE + math.hypot(*_half_epsilons(graph), *_tf32_errors(graph, target))
 
 
 def _half_epsilons(graph: Graph) -> list[float]:
     return [dtype.epsilon for node in graph.nodes if (dtype := graph.types[node.output].dtype).is_half]
 
 
-def _arithmetic_error(graph: Graph) -> float:
+def _tf32_errors(graph: Graph, target: Target | None) -> list[float]:
+    """One for each sum of float32 products, on a target that allows TF32."""
+    nodes = graph.nodes if isinstance(target, CudaTarget) and target.tf32 else ()
+    singles = (node for node in nodes if graph.types[node.output].dtype is DType.FLOAT32)
+    return [_TF32_ERROR for node in singles if node.op == "attention" or contraction_of(graph, node)]
+
+
+def _arithmetic_error(graph: Graph, target: Target | None) -> float:
     """That of the least precise dtype that it computes in, which grows with the root of its longest sum."""
     length = max((reduction_length(graph, node) for node in graph.nodes), default=1)
     dtypes = {type.dtype.compute for type in graph.types.values() if type.dtype.is_float}
-    return max((max(_FLOOR[each], 2 * math.sqrt(length) * each.epsilon) for each in dtypes), default=0)
+    error = max((max(_FLOOR[each], 2 * math.sqrt(length) * each.epsilon) for each in dtypes), default=0)
+    return error + math.hypot(*_tf32_errors(graph, target))
 
 
-def task_leeway(graph: Graph, inputs: Mapping[str, Array]) -> dict[str, Array]:
+def task_leeway(graph: Graph, inputs: Mapping[str, Array], target: Target | None = None) -> dict[str, Array]:
     """What `mismatch` takes as `allowed`. It costs several times the reference, so ask only after a mismatch."""
-    return leeway(graph, inputs, _arithmetic_error(graph))
+    return leeway(graph, inputs, _arithmetic_error(graph, target))
 
 
-def task_mismatch(graph: Graph, inputs: Mapping[str, Array], actual: Mapping[str, Array]) -> str | None:
+def task_mismatch(
+    graph: Graph, inputs: Mapping[str, Array], actual: Mapping[str, Array], target: Target | None = None
+) -> str | None:
     """What is wrong with one task's output for these inputs, or None."""
     expected = reference(graph, inputs)
-    problem = mismatch(actual, expected, tolerance(graph))
+    problem = mismatch(actual, expected, tolerance(graph, target))
     if problem and needs_leeway(graph):
-        return mismatch(actual, expected, tolerance(graph), task_leeway(graph, inputs))
+        return mismatch(actual, expected, tolerance(graph, target), task_leeway(graph, inputs, target))
     return problem
 
 

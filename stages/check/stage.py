@@ -13,6 +13,7 @@ from stages.ir.offload import Offload, WorkerError, pump
 from stages.ir.recent import Recent
 from stages.ir.reference import reference
 from stages.ir.shared import SharedTensors
+from stages.ir.target import Target
 from stages.ir.task import Task
 from store.errors import JobError, PipelineError
 
@@ -32,13 +33,14 @@ async def check(
             return message
         built, measurement = message.built, message.measurement
         candidate, inputs = built.candidate, measurement.inputs
+        task, target = candidate.task, candidate.target
         digests, seconds = tuple(function.digest for function in built.functions), built.seconds + measurement.seconds
         try:
-            truth = await references.get(inputs.identity, lambda: offload(_reference, candidate.task, inputs))
-            problem, checking = await offload(_verdict, candidate.task, measurement.outputs, truth)
-            if problem and needs_leeway(candidate.task.graph):
-                allowed = await leeways.get(inputs.identity, lambda: offload(_leeway, candidate.task, inputs))
-                problem, checking = await offload(_verdict, candidate.task, measurement.outputs, truth, allowed)
+            truth = await references.get(inputs.identity, lambda: offload(_reference, task, inputs))
+            problem, checking = await offload(_verdict, task, target, measurement.outputs, truth)
+            if problem and needs_leeway(task.graph):
+                allowed = await leeways.get(inputs.identity, lambda: offload(_leeway, task, target, inputs))
+                problem, checking = await offload(_verdict, task, target, measurement.outputs, truth, allowed)
         except JobError:
             raise
         except (WorkerError, PipelineError) as error:
@@ -54,18 +56,18 @@ def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:
     return SharedTensors.holding(reference(task.graph, inputs.arrays()))
 
 
-def _leeway(task: Task, inputs: SharedTensors) -> SharedTensors:
-    return SharedTensors.holding(task_leeway(task.graph, inputs.arrays()))
+def _leeway(task: Task, target: Target, inputs: SharedTensors) -> SharedTensors:
+    return SharedTensors.holding(task_leeway(task.graph, inputs.arrays(), target))
 
 
 def _verdict(
-    task: Task, outputs: SharedTensors, truth: SharedTensors, allowed: SharedTensors | None = None
+    task: Task, target: Target, outputs: SharedTensors, truth: SharedTensors, allowed: SharedTensors | None = None
 ) -> tuple[str | None, float]:
     start = time.perf_counter()
     if beside := outputs.breach():
         problem: str | None = f"it wrote outside its {'output' if beside == task.output else beside}"
     else:
         problem = mismatch(
-            outputs.arrays(), truth.arrays(), tolerance(task.graph), allowed.arrays() if allowed else None
+            outputs.arrays(), truth.arrays(), tolerance(task.graph, target), allowed.arrays() if allowed else None
         )
     return problem, time.perf_counter() - start

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from stages.ir.graph import TensorType
+from stages.ir.libraries import Conv, Gemm
 
 ALIGNMENT = 64  # of scratch, packed weights and the arena; callers' arrays need only their dtype's
 
@@ -36,6 +37,21 @@ class Launch:
 
 
 @dataclass(frozen=True)
+class Operand:
+    buffer: int | None  # among the function's, or None for its scratch
+    offset: int = 0  # bytes into the scratch
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a symbol stands for in a function that is made of others, around a call of a vendor's library."""
+
+    callee: Function | Gemm | Conv
+    operands: tuple[Operand, ...]  # its inputs and its output; then room in which to align a library's workspace
+    nodes: tuple[int, ...] = ()  # for each node of the callee's task, its number in the whole task
+
+
+@dataclass(frozen=True)
 class Function:
     """One schedule of one task as a position-independent object file.
 
@@ -54,6 +70,11 @@ class Function:
     thread_scratch: int
     runtime: bytes = field(repr=False)  # the thread pool, as an object file for the same processor
     launches: Mapping[str, Launch] = field(default_factory=dict)  # by symbol, if `code` is a cubin
+    parts: Mapping[str, Part] = field(default_factory=dict)  # by symbol, if `code` only describes them
+
+    @property
+    def is_for_gpu(self) -> bool:
+        return bool(self.launches or self.parts)
 
     @cached_property
     def digest(self) -> str:

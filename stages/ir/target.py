@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Mapping
@@ -13,7 +14,7 @@ import numpy as np
 
 from stages.ir import system
 from stages.ir.dtypes import DType
-from stages.ir.gpu import TYPICAL_GPUS, Gpu
+from stages.ir.gpu import TYPICAL_GPUS, Gpu, find_gpu, require_compiler
 from store.errors import PipelineError, UnsupportedError
 
 MAX_THREADS = 256
@@ -113,11 +114,21 @@ class CudaTarget(Target):
 
     @staticmethod
     def parse(text: str = "cuda", threads: int | None = None) -> CudaTarget:
-        """`cuda:sm_90`, with `+tf32` after it to allow that precision."""
-        architecture = text.removesuffix(_TF32).partition(":")[2]
+        """`cuda` for this machine's GPU, or `cuda:sm_90`, with `+tf32` after either to allow that precision.
+
+        A named architecture has the figures of this machine's GPU if that is one, and else those of a typical one.
+        """
+        thread_count(threads)
+        name, tf32 = text.removesuffix(_TF32), text.endswith(_TF32)
+        if name == "cuda":
+            return CudaTarget.of(find_gpu(), tf32)
+        architecture = name.removeprefix("cuda:")
+        with contextlib.suppress(PipelineError):
+            if find_gpu().architecture == architecture:
+                return CudaTarget.of(find_gpu(), tf32)
         if architecture not in TYPICAL_GPUS:
             raise UnsupportedError(f'unknown target "{text}". Choose an architecture from: {", ".join(TYPICAL_GPUS)}.')
-        return CudaTarget.of(TYPICAL_GPUS[architecture], text.endswith(_TF32))
+        return CudaTarget.of(TYPICAL_GPUS[architecture], tf32)
 
     @staticmethod
     def of(gpu: Gpu, tf32: bool = False) -> CudaTarget:
@@ -135,6 +146,15 @@ class CudaTarget(Target):
     def lanes(self, dtype: DType) -> int:
         """Of the widest access that a thread can make."""
         return 16 // dtype.itemsize
+
+    def require_runnable(self) -> None:
+        gpu = find_gpu()
+        if gpu.architecture != self.isa:
+            raise PipelineError(
+                f"the GPU {gpu.model} is {gpu.architecture}, and cannot run cuda:{self.isa} code. "
+                "Use the target cuda, or `inspect --code` to read it."
+            )
+        require_compiler(self.isa)
 
 
 def thread_count(threads: int | None) -> int:

@@ -8,20 +8,20 @@ from typing import Self
 
 import numpy as np
 
-from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.ir.function import Function, Packing
 from stages.ir.target import thread_count
-from stages.run.arrays import readable, require_names, writable
-from stages.run.native import Calls, address
-from store.errors import PipelineError, UnsupportedError
+from stages.run.arrays import require_names
+from stages.run.device import Calls, Slots, slots_of
+from stages.run.devices import device_of
+from store.errors import PipelineError
 
 
 @dataclass
 class _Arguments:
     """What one call has to itself."""
 
-    slots: Array
+    slots: Slots
     packed: list[Array]
     scratch: Array
     threads: int
@@ -43,6 +43,7 @@ class Instruction:
         if isinstance(inputs, str) or isinstance(outputs, str) or (len(inputs), len(outputs)) != counts:
             raise PipelineError(f"the function has {counts[0]} inputs and {counts[1]} outputs. List a name for each.")
         self.function, self.inputs, self.outputs, self.origins = function, tuple(inputs), tuple(outputs), origins
+        self._device = device_of(function)
         self._calls: Calls | None = None
         self._cores = 1
         self._idle: list[_Arguments] = []
@@ -53,7 +54,7 @@ class Instruction:
         symbols = [*(packing.symbol for packing in function.packings), *function.kernels]
         slots = range(len(self.inputs) + len(self.outputs) + len(function.packings))
         self._cores = thread_count(None)
-        self._calls = Calls([(function, symbol, slots) for symbol in symbols])
+        self._calls = self._device.calls([(function, symbol, slots) for symbol in symbols])
         return self
 
     def run(
@@ -69,19 +70,21 @@ class Instruction:
 
         A dry run checks the arguments and calls nothing. With `cache`, buffers whose address, type and strides are
         those of the last call are not checked again. Their data is always read afresh, parameters too.
+
+        Code for the GPU writes tensors on the GPU. It is ordered on `stream`, and has finished when this returns.
         """
         if self._calls is None:
             raise PipelineError("the instruction has not been finalised. Call `finalise()` before `run`.")
-        if stream is not None:
-            raise UnsupportedError("code for the CPU runs at once, on no stream. Pass stream=None.")
         given, threads = self._look_up(tensors), self._cores if threads is None else thread_count(threads)
-        arguments, key = self._arguments(threads), _key(given) if cache else None
-        if key is None or key != arguments.key:
-            arrays = self._checked(given)
-            arguments.slots[:] = [address(array) for array in (*arrays, *arguments.packed)]
-            # A converted copy would not follow changes to its original.
-            arguments.key = key if all(new is old for new, old in zip(arrays, given, strict=True)) else None
-        failure = None if dry_run else self._calls.run(address(arguments.slots), address(arguments.scratch), threads)
+        address = self._device.address
+        with self._device.on(stream):
+            arguments, key = self._arguments(threads), _key(given) if cache else None
+            if key is None or key != arguments.key:
+                arrays = self._checked(given)
+                arguments.slots[:] = [address(array) for array in (*arrays, *arguments.packed)]
+                # A converted copy would not follow changes to its original.
+                arguments.key = key if all(new is old for new, old in zip(arrays, given, strict=True)) else None
+            failure = None if dry_run else self._calls.run(arguments.slots, address(arguments.scratch), threads)
         self._idle.append(arguments)
         if failure:
             raise self.failure(failure[1])
@@ -95,10 +98,11 @@ class Instruction:
         return [tensors[name] for name in names]
 
     def _checked(self, given: Sequence[Array]) -> list[Array]:
-        inputs = list(map(readable, self.inputs, given, self.function.inputs))
+        inputs = list(map(self._device.readable, self.inputs, given, self.function.inputs))
         read, outputs = dict(zip(self.inputs, inputs, strict=True)), given[len(inputs) :]
         return inputs + [
-            writable(*each, read) for each in zip(self.outputs, outputs, self.function.outputs, strict=True)
+            self._device.writable(*each, read)
+            for each in zip(self.outputs, outputs, self.function.outputs, strict=True)
         ]
 
     def _arguments(self, threads: int) -> _Arguments:
@@ -107,9 +111,9 @@ class Instruction:
                 return idle
         except IndexError:
             pass
-        packed = [system.allocate(packing.nbytes) for packing in self.function.packings]
-        slots = np.zeros(len(self.inputs) + len(self.outputs) + len(packed), np.uint64)
-        return _Arguments(slots, packed, system.allocate(self.function.scratch(threads)), threads)
+        packed = [self._device.allocate(packing.nbytes) for packing in self.function.packings]
+        slots = slots_of([0] * (len(self.inputs) + len(self.outputs) + len(packed)))
+        return _Arguments(slots, packed, self._device.allocate(self.function.scratch(threads)), threads)
 
     def failure(self, status: int) -> PipelineError:
         origin = self.origins[status - 1] if self.origins else f"operator {status - 1} of the task"
@@ -130,10 +134,11 @@ def call(
     threads: int,
     scratch: Array | None = None,
 ) -> int:
-    """Call some of a function's kernels once, with nothing checked, and return their status."""
-    slots = np.array([0 if buffer is None else address(buffer) for buffer in buffers], np.uint64)
-    calls = Calls([(function, symbol, range(len(buffers))) for symbol in symbols])
-    failure = calls.run(address(slots), 0 if scratch is None else address(scratch), threads)
+    """Call some of a function's kernels once, on arrays of its device, with nothing checked, and return their status."""
+    device = device_of(function)
+    slots = slots_of([0 if buffer is None else device.address(buffer) for buffer in buffers])
+    calls = device.calls([(function, symbol, range(len(buffers))) for symbol in symbols])
+    failure = calls.run(slots, 0 if scratch is None else device.address(scratch), threads)
     return failure[1] if failure else 0
 
 

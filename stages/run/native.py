@@ -15,6 +15,7 @@ import numpy as np
 from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
+from stages.run.device import Call, Failure, Slots, Stopwatch
 
 _LOADING = threading.Lock()
 
@@ -69,7 +70,7 @@ def address(array: Array) -> int:
 class Calls:
     """Kernel calls in a row, made by one native call without the GIL. Buffers are given as numbers of slots."""
 
-    def __init__(self, calls: Sequence[tuple[Function, str, Sequence[int]]]) -> None:
+    def __init__(self, calls: Sequence[Call]) -> None:
         self.count = len(calls)
         self._libraries = [load(function) for function, _, _ in calls]
         words = [max((len(slots) for _, _, slots in calls), default=0)]
@@ -80,7 +81,11 @@ class Calls:
         with _LOADING:
             self._run = _pool(calls[0][0].runtime) if calls else lambda *arguments: 0
 
-    def run(self, slots: int, scratch: int, threads: int, stamps: int | None = None) -> tuple[int, int] | None:
-        """All but `threads` are addresses. On failure, returns the number of the first failed call and its status."""
-        failure = self._run(self._address, slots, scratch, threads, stamps)
+    def run(self, slots: Slots, scratch: int, threads: int, watch: Stopwatch | None = None) -> Failure | None:
+        if watch is None:
+            failure = self._run(self._address, slots, scratch, threads, None)
+        else:
+            stamps = np.zeros(self.count + 1, np.int64)
+            failure = self._run(self._address, slots, scratch, threads, address(stamps))
+            watch.ms = np.bincount(watch.laps, np.maximum(np.diff(stamps), 1) / 1e6).tolist() if self.count else []
         return divmod(failure, 1 << 32) if failure else None

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from stages.ir import system
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
+from stages.ir.function import ALIGNMENT, Function
 from stages.ir.graph import TensorType
+from stages.ir.index import round_up
 from stages.ir.target import thread_count
 from stages.ir.task import Plan
 from stages.run.arrays import readable, require_names, writable
+from stages.run.device import Call, Device, Failure, Slots, Stopwatch, slots_of
+from stages.run.host import HOST
 from stages.run.instruction import Instruction
 from stages.run.memory import Lifetime, plan_memory
-from stages.run.native import Calls, address
+from stages.run.native import address
 from stages.run.weights import Weights, forms
 from store.errors import PipelineError
-
-_Slots: TypeAlias = "ctypes.Array[ctypes.c_uint64]"
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class _Arena:
 class Arenas:
     """Programs that are given the same Arenas need one for each concurrent call, not one each."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device = HOST) -> None:
+        self._device = device
         self.idle: list[_Arena] = []
 
     def take(self, nbytes: int) -> _Arena:
@@ -46,8 +46,8 @@ class Arenas:
                 return arena
         except IndexError:
             pass
-        memory = system.allocate(nbytes)
-        return _Arena(memory, address(memory))
+        memory = self._device.allocate(nbytes)
+        return _Arena(memory, self._device.address(memory))
 
 
 class Program:
@@ -60,9 +60,10 @@ class Program:
         threads: int,
         weights: Weights | None = None,
         arenas: Arenas | None = None,
+        device: Device = HOST,
     ) -> None:
         graph = plan.graph
-        self.threads = threads = thread_count(threads)
+        self.device, self.threads = device, (threads := thread_count(threads))
         self.inputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.inputs}
         self.outputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.outputs}
         # In NumPy's terms, since looking them up in each call would take longer than a small model does.
@@ -76,12 +77,12 @@ class Program:
             )
             for step in plan.steps
         )
-        self._weights = (weights or Weights()).prepare(graph, self.instructions, threads)
+        self._weights = (weights or Weights(device)).prepare(graph, self.instructions, threads)
 
         # The caller's arrays take the first slots.
         slots: dict[Hashable, int] = {name: slot for slot, name in enumerate((*graph.inputs, *plan.results))}
         lifetimes: dict[str, Lifetime] = {}
-        calls: list[tuple[Function, str, list[int]]] = []
+        calls: list[Call] = []
         self._owners: list[int] = []  # for each call, its instruction
         for number, instruction in enumerate(self.instructions):
             for name in instruction.inputs:
@@ -97,20 +98,27 @@ class Program:
             self._owners += [number] * len(instruction.function.kernels)
 
         offsets, self._scratch_offset = plan_memory(lifetimes)
-        self.arena_bytes = self._scratch_offset + max((each.scratch(threads) for each in functions.values()), default=0)
+        scratch = max((each.scratch(threads) for each in functions.values()), default=0)
+        self.arena_bytes = self._scratch_offset + round_up(scratch, ALIGNMENT)
         self._in_arena = {slots[name]: offset for name, offset in offsets.items()}
-        self._fixed = {slots[form]: address(memory) for form, memory in self._weights.memory.items()}
+        self._fixed = {slots[form]: device.address(memory) for form, memory in self._weights.memory.items()}
         self._slots = slots
-        self._calls = Calls(calls)
-        self._arenas = arenas or Arenas()
-        self._tables: dict[int, _Slots] = {}  # by the start of the arena that they point into
+        self._calls = device.calls(calls)
+        self._arenas = arenas or Arenas(device)
+        self._tables: dict[int, Slots] = {}  # by the start of the arena that they point into
 
-    def _new_table(self, arena: _Arena) -> _Slots:
-        table = (ctypes.c_uint64 * len(self._slots))()
+    def _new_table(self, arena: _Arena) -> Slots:
+        table = slots_of([0] * len(self._slots))
         for slot, place in self._fixed.items():
             table[slot] = place
         for slot, offset in self._in_arena.items():
             table[slot] = arena.start + offset
+        return table
+
+    def _table(self, arena: _Arena) -> Slots:
+        table = self._tables.get(arena.start)
+        if table is None:
+            table = self._tables[arena.start] = self._new_table(arena)
         return table
 
     def run(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
@@ -119,9 +127,13 @@ class Program:
 
     def profile(self, inputs: Mapping[str, npt.ArrayLike]) -> list[float]:
         """Run once, and return the ms that each instruction took."""
-        stamps = np.zeros(self._calls.count + 1, np.int64)
-        self._run(inputs, address(stamps))
-        return [float(ms) for ms in np.bincount(self._owners, np.diff(stamps) / 1e6)] if self._owners else []
+        self._run(inputs, watch := Stopwatch(self._owners))
+        return watch.ms
+
+    def time(self, inputs: Mapping[str, npt.ArrayLike]) -> float:
+        """Run once, and return the ms that all instructions took. On a GPU that is less than the profile's sum."""
+        self._run(inputs, watch := Stopwatch([0] * len(self._owners)))
+        return sum(watch.ms)
 
     def run_into(self, inputs: Mapping[str, npt.ArrayLike], outputs: Mapping[str, Array]) -> None:
         """Write the outputs straight into the caller's buffers. One that has no buffer is dropped."""
@@ -129,7 +141,7 @@ class Program:
         written: dict[str, Array] = {}
         for name, type in self.outputs.items():
             buffer = outputs[name] if name in outputs else np.empty(type.shape, type.dtype.numpy)
-            written[name] = writable(name, buffer, type, read | written)
+            written[name] = self._writable(name, buffer, type, read | written)
         self._call([*read.values(), *written.values()], None)
 
     def run_apart(self, tensors: Mapping[str, Array]) -> None:
@@ -138,7 +150,7 @@ class Program:
         table = self._new_table(arena)
         for name, array in tensors.items():
             table[self._slots[name]] = address(array)
-        self._launch(table, arena, None)
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self.threads))
 
     def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
         if not isinstance(inputs, Mapping):
@@ -150,27 +162,30 @@ class Program:
             array: Any = inputs[name]
             fits = type(array) is np.ndarray and array.shape == shape and array.dtype == dtype
             is_ready = fits and (flags := array.flags).c_contiguous and flags.aligned
-            arrays.append(array if is_ready else readable(name, array, self.inputs[name]))
+            arrays.append(array if is_ready else self._readable(name, array, self.inputs[name]))
         return arrays
 
-    def _run(self, inputs: Mapping[str, npt.ArrayLike], stamps: int | None) -> dict[str, Array]:
+    def _readable(self, name: str, value: Any, type: TensorType) -> Array:
+        return readable(name, value, type)
+
+    def _writable(self, name: str, value: object, type: TensorType, others: Mapping[str, Array]) -> Array:
+        return writable(name, value, type, others)
+
+    def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
         arrays = self.readable(inputs)
         outputs = {name: np.empty(shape, dtype) for name, shape, dtype in self._outputs}
         arrays += outputs.values()
-        self._call(arrays, stamps)
+        self._call(arrays, watch)
         return outputs
 
-    def _call(self, arrays: list[Array], stamps: int | None) -> None:
+    def _call(self, arrays: list[Array], watch: Stopwatch | None) -> None:
         arena = self._arenas.take(self.arena_bytes)
-        table = self._tables.get(arena.start)
-        if table is None:
-            table = self._tables[arena.start] = self._new_table(arena)
+        table = self._table(arena)
         for slot, array in enumerate(arrays):
             table[slot] = address(array)
-        self._launch(table, arena, stamps)
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self.threads, watch))
 
-    def _launch(self, table: _Slots, arena: _Arena, stamps: int | None) -> None:
-        failure = self._calls.run(ctypes.addressof(table), arena.start + self._scratch_offset, self.threads, stamps)
+    def _finish(self, arena: _Arena, failure: Failure | None) -> None:
         self._arenas.idle.append(arena)
         if failure:
             raise self.instructions[self._owners[failure[0]]].failure(failure[1])

@@ -8,8 +8,10 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
+from stages.ir.gpu import is_on_gpu, on_host
 from stages.ir.graph import TensorType, quoted, shape_of
-from stages.run.arrays import allocate, as_array, nearest_first, readable
+from stages.run.arrays import as_tensor, nearest_first
+from stages.run.devices import device_named, device_of, zeros
 from store.errors import PipelineError
 
 
@@ -17,33 +19,51 @@ class UnknownTensorError(PipelineError, KeyError):
     __str__ = PipelineError.__str__
 
 
-class Scope(Mapping[str, Array]):
-    """Owns tensors by name. Indexing gives the tensor's own memory, not a copy."""
+def is_read_only(tensor: Array) -> bool:
+    return isinstance(tensor, np.ndarray) and not tensor.flags.writeable
 
-    def __init__(self) -> None:
+
+class Scope(Mapping[str, Array]):
+    """Owns tensors by name. Indexing gives the tensor's own memory, not a copy.
+
+    A tensor is a NumPy array on the device `cpu`, and a CuPy array on `cuda`. `device` is where new ones go.
+    """
+
+    def __init__(self, device: str = "cpu") -> None:
+        self._device = device_named(device)
         self._tensors: dict[str, Array] = {}
 
-    def declare(self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32") -> Array:
+    def declare(
+        self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32", device: str | None = None
+    ) -> Array:
         """Add a tensor of zeros."""
         if name in self._tensors:
             raise PipelineError(f"the scope has a tensor {quoted(name)} already. Use `set` to change its data.")
-        self._tensors[name] = allocate(TensorType(shape_of(shape, quoted(name)), DType.of(dtype)))
+        type = TensorType(shape_of(shape, quoted(name)), DType.of(dtype))
+        self._tensors[name] = zeros(type, self._device if device is None else device_named(device))
         return self._tensors[name]
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
-        """Copy `data` into a tensor, which is declared like it if it is new."""
+        """Copy `data`, from either device, into a tensor, which is declared like it if it is new."""
         if name not in self._tensors:
-            data = as_array(name, data, "numbers")
+            data = as_tensor(name, data, "numbers")
             self.declare(name, data.shape, data.dtype)
-        if not self[name].flags.writeable:
+        if is_read_only(tensor := self[name]):
             raise PipelineError(f"{quoted(name)} is read-only. Change a model's parameter with the model's `set`.")
-        np.copyto(self[name], readable(name, data, TensorType.of(self[name])))
+        device = device_of(tensor)
+        device.copy(tensor, device.readable(name, data, TensorType.of(tensor)))
+
+    def numpy(self, name: str) -> Array:
+        """A dense copy of a tensor, on the host."""
+        return np.array(on_host(self[name]), order="C")
 
     def attach(self, name: str, array: Array) -> None:
         """Make the caller's array the tensor of that name, with no copy, in place of any that had the name."""
-        if not isinstance(array, np.ndarray):
-            raise PipelineError(f"only a NumPy array can be attached, not {type(array).__name__}. Use `set` to copy.")
-        self._tensors[name] = array
+        if not (isinstance(array, np.ndarray) or is_on_gpu(array)):
+            raise PipelineError(
+                f"only a NumPy array or an array on the GPU can be attached, not {type(array).__name__}. Use `set` to copy."
+            )
+        self._tensors[name] = array if isinstance(array, np.ndarray) else as_tensor(name, array, "numbers")
 
     def discard(self, name: str) -> None:
         """Forget a tensor, if there is one of that name."""

@@ -15,12 +15,14 @@ from stages.ir.recent import Recent
 from stages.ir.shared import SharedTensors
 from stages.ir.task import Task
 from stages.run.arrays import some_inputs
-from stages.run.timing import make_inputs, measure
-from store.errors import JobError, PipelineError
+from stages.run.timing import make_inputs, measure, start_device
+from store.errors import JobError, PipelineError, UnsupportedError
 from store.events import Outcome
 
 DEFAULT_REPEAT = 7
 DEFAULT_TIMEOUT = 5.0
+GPU_START_SECONDS = 120.0  # for importing CuPy, making a context and loading the vendors' libraries
+_LIBRARY_SECONDS = 20.0  # for a library to load its kernels, at their first call
 _RETIME_SAMPLES = 16
 _INPUTS_KEPT = 128  # each holds a file descriptor
 _SLOWEST_RATE = 5e8  # operations or bytes a second, below which even a large kernel counts as hung
@@ -52,15 +54,22 @@ class Runner:
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
         given = some_inputs(task.graph, arrays or {})
         limit = self._timeout + (repeat + 5) * len(built.functions) * allowance(task)
-        start = time.perf_counter()
+        limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
+        start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu
         try:
             make = functools.partial(self._offload, make_inputs, task, task.seed(self._seed), given)
             inputs = await (make() if given else self._inputs.get(task, make))
+            if on_gpu:
+                await self._offload(start_device, built.functions, limit=GPU_START_SECONDS)
             arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime
             measurement = await self._offload(measure, *arguments, limit=limit)
         except JobError:
             raise
+        except UnsupportedError as error:  # a library has no code for the task
+            return Failed(candidate, "build_failed", str(error), digest, built.seconds + time.perf_counter() - start)
         except (WorkerError, PipelineError) as error:
+            if on_gpu:
+                await self._offload.renew()  # a fault leaves the worker alive, and its context useless
             outcome: Outcome = "timed_out" if isinstance(error, WorkerTimeoutError) else "crashed"
             return Failed(candidate, outcome, str(error), digest, built.seconds + time.perf_counter() - start)
         if not measurement.samples_ms:

@@ -11,12 +11,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.ir import system
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.function import ALIGNMENT, Function, Packing
 from stages.ir.graph import Graph, TensorType
 from stages.ir.index import round_up
+from stages.run.device import Device
+from stages.run.host import HOST
 from stages.run.instruction import Instruction, pack
 
 Form: TypeAlias = tuple[str, str]  # a constant, and the layout of its packing or "" for as it is
@@ -52,7 +53,8 @@ class Weights:
     Constants are matched by how they were computed, so the programs may be of different graphs.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, device: Device = HOST) -> None:
+        self._device = device
         self._blocks: weakref.WeakValueDictionary[Form, _Block] = weakref.WeakValueDictionary()
         self._first: dict[str, Array] = {}
         self._lock = threading.Lock()  # or two programs that are made at once would each pack a copy
@@ -81,7 +83,7 @@ class Weights:
         with self._lock:
             blocks = {form: block for form in shared.values() if (block := self._blocks.get(form))}
             new = {form: (own[0], wanted[own]) for own, form in shared.items() if form not in blocks}
-            fresh = dict.fromkeys(new, _fill(new, graph, constants, threads))
+            fresh = dict.fromkeys(new, _fill(new, graph, constants, self._device, threads))
             self._blocks.update(fresh)
         blocks |= fresh
         return Prepared({own: blocks[form].memory[form] for own, form in shared.items()}, frozenset(blocks.values()))
@@ -99,16 +101,19 @@ def _bytes(array: Array) -> Array:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
-def _fill(new: Mapping[Form, tuple[str, _Packer]], graph: Graph, constants: Constants, threads: int) -> _Block:
+def _fill(
+    new: Mapping[Form, tuple[str, _Packer]], graph: Graph, constants: Constants, device: Device, threads: int
+) -> _Block:
     """Copies lie in one piece of memory, in the order of their use."""
     block, sizes = _Block(), {}
     for form, (name, packer) in new.items():
         nbytes = packer[1].nbytes if packer else graph.types[name].nbytes
         if packer or nbytes < _IN_PLACE_BYTES:
             sizes[form] = round_up(nbytes, ALIGNMENT)
-    memory, offset = system.allocate(sum(sizes.values())), 0
+    memory, offset = device.allocate(sum(sizes.values())), 0
     for form, (name, packer) in new.items():
-        dense = np.require(constants[name], graph.types[name].dtype.numpy, ("C", "A"))
+        type = graph.types[name]
+        dense = device.readable(name, np.require(constants[name], type.dtype.numpy, ("C", "A")), type)
         if form not in sizes:
             block.memory[form] = dense
             continue
@@ -116,5 +121,5 @@ def _fill(new: Mapping[Form, tuple[str, _Packer]], graph: Graph, constants: Cons
         if packer:
             pack(*packer, dense, block.memory[form], threads)
         else:
-            np.copyto(graph.types[name].view(block.memory[form]), dense)
+            device.copy(type.view(block.memory[form]), dense)
     return block

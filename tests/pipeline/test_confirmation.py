@@ -4,7 +4,7 @@ from pipeline import NetBuilder
 from pipeline.confirmation import confirm, digests_of
 from stages.create import plan_of
 from tests import faults
-from tests.faults import MARK, SIZE
+from tests.faults import MARK, SIZE, TARGET
 
 builder = NetBuilder()
 x = builder.input("x", (SIZE,))
@@ -16,7 +16,7 @@ def functions(*makers):
 
 
 def confirmed(defaults, standing, proposed):
-    return confirm(PLAN, 1, defaults, standing, proposed, 0, {"x": np.full(SIZE, MARK, np.float32)})
+    return confirm(PLAN, TARGET, defaults, standing, proposed, 0, {"x": np.full(SIZE, MARK, np.float32)})
 
 
 SLOW, FAST = functions(faults.slow, faults.slow), functions(faults.sound, faults.sound)
