@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
@@ -37,7 +37,7 @@ class Calls(Protocol):
         """Returns when the work is done. `scratch` is an address."""
 
 
-class Device(Protocol):
+class Device(Hashable, Protocol):
     """Its arrays are NumPy's or CuPy's, which agree in all that is asked of them here."""
 
     name: str

@@ -134,7 +134,7 @@ def call(
     threads: int,
     scratch: Array | None = None,
 ) -> int:
-    """Call some of a function's kernels once, on arrays of its device, with nothing checked, and return their status."""
+    """Call some of a function's kernels once, on unchecked arrays of its device, and return their status."""
     device = device_of(function)
     slots = slots_of([0 if buffer is None else device.address(buffer) for buffer in buffers])
     calls = device.calls([(function, symbol, range(len(buffers))) for symbol in symbols])

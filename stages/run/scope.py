@@ -61,7 +61,7 @@ class Scope(Mapping[str, Array]):
         """Make the caller's array the tensor of that name, with no copy, in place of any that had the name."""
         if not (isinstance(array, np.ndarray) or is_on_gpu(array)):
             raise PipelineError(
-                f"only a NumPy array or an array on the GPU can be attached, not {type(array).__name__}. Use `set` to copy."
+                f"only a NumPy or GPU array can be attached, not {type(array).__name__}. Use `set` to copy."
             )
         self._tensors[name] = array if isinstance(array, np.ndarray) else as_tensor(name, array, "numbers")
 

@@ -164,4 +164,4 @@ class _Race:
             calls += [(function, symbol, range(first, len(slots))) for symbol in function.kernels]
             laps += [lap] * len(function.kernels)
         device.calls(calls).run(slots_of(slots), device.address(self._scratch), self._threads, watch := Stopwatch(laps))
-        return np.array(watch.ms).reshape(-1, width)[1:] / burst
+        return np.asarray(np.reshape(watch.ms, (-1, width))[1:] / burst)

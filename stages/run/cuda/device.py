@@ -46,7 +46,7 @@ class Cuda:
                 )
             if stream is not None and not isinstance(stream, self._cuda.Stream):
                 stream = self._cuda.Stream.from_external(stream)
-            with stream or contextlib.nullcontext():  # type: ignore[attr-defined]
+            with stream or contextlib.nullcontext():
                 yield
 
     def empty(self, type: TensorType) -> Array:

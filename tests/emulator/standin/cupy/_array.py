@@ -140,6 +140,12 @@ class ndarray:
         if host.shape != self.shape:
             raise ValueError(f"Shape mismatch. Expected shape: {self.shape}, actual shape: {host.shape}")
 
+    def min(self, axis=None, out=None, keepdims=False):
+        return asarray(self.get().min())
+
+    def max(self, axis=None, out=None, keepdims=False):
+        return asarray(self.get().max())
+
     def item(self):
         return self.get().item()
 

@@ -110,6 +110,9 @@ class _BaseStream:
     def wait_event(self, event):
         runtime.streamWaitEvent(self.ptr, event.ptr)
 
+    def launch_host_func(self, callback, arg):
+        _context.queue(self.ptr).add(lambda: callback(arg), is_wait=True)
+
     def is_capturing(self):
         return runtime.streamIsCapturing(self.ptr)
 
