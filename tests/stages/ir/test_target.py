@@ -32,9 +32,11 @@ def test_an_unknown_target_lists_the_choices(text):
         Target.parse(text)
 
 
-def test_cuda_is_unsupported_rather_than_unknown():
-    with pytest.raises(UnsupportedError, match="CUDA"):
-        Target.parse("cuda:sm_90")
+def test_a_cuda_architecture_needs_no_gpu_and_survives_json():
+    target = Target.parse("cuda:sm_90+tf32")
+    assert target.name.startswith("cuda:sm_90+tf32/") and Target.from_json(target.to_json()) == target
+    with pytest.raises(UnsupportedError, match="sm_80"):
+        Target.parse("cuda:sm_70")
 
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", 100_000])
