@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from pipeline import clashes
+
 __all__ = [
     "AccuracyChecker",
     "AccuracyError",
@@ -75,6 +77,8 @@ else:
     }
 
     def __getattr__(name):
+        if name in (*__all__, "backend") and (problem := clashes.clash()):
+            raise ImportError(problem)
         if name == "backend":
             return importlib.import_module("pipeline.backend")
         for module, names in _HOMES.items():

@@ -7,8 +7,13 @@ import signal
 import sys
 from typing import NoReturn
 
+from pipeline.clashes import clash
+
 
 def main() -> NoReturn:
+    if problem := clash():
+        print(f"error: {problem}", file=sys.stderr)
+        sys.exit(2)
     # Loading takes a while and leaves nothing to clean up. An exception in the middle of it could come out of an
     # extension module as an ImportError.
     on_interrupt = signal.getsignal(signal.SIGINT)
