@@ -67,8 +67,11 @@ async def adopt(
     tasks = {key: state.tasks[key, target.name] for key in plan.tasks}
     last = state.adoption(plan.key, target.name)
     defaults = await build_all(plan, target, builder, {key: task.defined.default for key, task in tasks.items()})
-    adopted = {key: each.schedule for key, each in last.schedules.items()} if last else {}
-    standing = await build_all(plan, target, builder, adopted, defaults)
+    earlier = last.schedules if last else {}
+    rebuilt = await build_all(plan, target, builder, {key: each.schedule for key, each in earlier.items()}, defaults)
+    # Only the very code that was adopted stands. Other code for it comes in as an incumbent, which has been checked.
+    same = {key: each.schedule for key, each in earlier.items() if rebuilt.functions[key].digest == each.digest}
+    standing = await build_all(plan, target, builder, same, defaults)
     proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
 
     sets = (defaults, standing, proposed)
@@ -79,9 +82,8 @@ async def adopt(
     except JobError:
         raise
     except (WorkerError, PipelineError) as error:
-        # Nothing was confirmed, so only the very code that an earlier run adopted may stand.
-        earlier = {key: each.digest for key, each in last.schedules.items()} if last else {}
-        kept = standing if digests_of(standing.functions) == earlier else defaults
+        # Nothing was confirmed, so only the whole of what an earlier run adopted may stand.
+        kept = standing if len(same) == len(earlier) else defaults
         reason = f"the whole model could not be run: {error}"
         verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
 

@@ -17,7 +17,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan
 from store.events import Choice, Event, Retime, Retired, Trial
-from store.state import TaskState
+from store.state import TaskState, schedule_key
 
 _BATCH = 4  # trials for one choice of task
 _LAST_LOOK_SECONDS = 1.0  # past the budget, for apparent winners
@@ -52,7 +52,7 @@ class Dispatcher:
     async def dispatch(self, outbox: ObjectSendStream[Candidate]) -> str:
         """Returns why it stopped, once nothing is in flight."""
         async with outbox:
-            await self._recheck_changed_incumbents(outbox)
+            await self._recheck_rivals(outbox)
             while True:
                 await self._journal.until(lambda: self._in_flight() <= self.capacity)
                 await self._follow_up(outbox)
@@ -83,17 +83,26 @@ class Dispatcher:
         self._retiming.add(key)
         await outbox.send(self._candidate(key, schedule, retime=True))
 
-    async def _recheck_changed_incumbents(self, outbox: ObjectSendStream[Candidate]) -> None:
-        """A score from the log stands only for the code that was measured. Other code has to earn it again."""
+    async def _recheck_rivals(self, outbox: ObjectSendStream[Candidate]) -> None:
+        """A score from the log stands only for the code that was measured. Other code has to earn it again.
+
+        A default that has failed gets another look too, or each schedule timed against it would take the blame.
+        """
+
+        async def look_again(key: str, schedule: Schedule) -> None:
+            await self._retime(outbox, key, schedule)
+            await self._journal.until(lambda: key not in self._retiming)
 
         async def settle(key: str) -> None:
             while incumbent := self._state(key).incumbent:
                 schedule = Schedule.from_json(incumbent.schedule)
                 built = await self._builder.build(Candidate(self._plan.tasks[key], self._target, schedule))
                 if isinstance(built, Built) and built.functions[0].digest == incumbent.digest:
-                    return
-                await self._retime(outbox, key, schedule)
-                await self._journal.until(lambda: key not in self._retiming)
+                    break
+                await look_again(key, schedule)
+            default = self._state(key).defined.default
+            if (tried := self._state(key).tried.get(schedule_key(default))) and tried.ratio is None:
+                await look_again(key, Schedule.from_json(default))
 
         async with anyio.create_task_group() as tasks:
             for key in self._plan.tasks:

@@ -77,6 +77,9 @@ def _select(plan: Plan, task: Task, target: Target, state: State) -> Selected:
         )
     if not adoption:
         return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
-    if build_function(task, target, schedule).digest != digest:
+    built = build_function(task, target, schedule).digest
+    if built != digest and known and built in known.wrong:
+        return Selected(space.default, "default", "whose code from this release was wrong (the default is used)")
+    if built != digest:
         return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
     return Selected(schedule, "adopted")

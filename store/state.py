@@ -49,6 +49,7 @@ class TaskState:
     default_ms: float | None = None  # the lowest seen, which is the one least disturbed by other work
     tried: dict[str, Tried] = field(default_factory=dict)
     promising: dict[str, Tried] = field(default_factory=dict)  # beat their incumbent once, and were not timed again
+    wrong: set[str] = field(default_factory=set)  # the digests of code that failed its check
     incumbent: Timing | None = None  # None while it is the default
     improved_at: int = 0  # the number of trials when a challenger last took over
     _latest: dict[str, tuple[tuple[float, str, int], Timing]] = field(default_factory=dict)
@@ -88,6 +89,8 @@ class TaskState:
         self.seconds += event.seconds
         if event.default_ms is not None:
             self.default_ms = min(event.default_ms, self.default_ms or event.default_ms)
+        if event.outcome == "wrong" and (digest := (event if isinstance(event, Trial) else event.timings[0]).digest):
+            self.wrong.add(digest)
         if isinstance(event, Trial):
             key = schedule_key(event.schedule)
             self.trials += 1

@@ -5,8 +5,9 @@ import pytest
 
 import pipeline
 from pipeline import LogError, PipelineError, TuningWarning
-from stages.build import space_of
+from stages.build import build_function, space_of
 from stages.ir.schedule import Schedule
+from store.events import Retime, Timing
 from tests.faults import TARGET, default_of, earlier_victory, only_task, relu_model
 from tests.history import write
 from tests.small_models import perceptron, perceptron_output
@@ -61,3 +62,13 @@ async def test_a_schedule_that_no_longer_parses_is_skipped_with_a_warning(log):
     with pytest.warns(TuningWarning, match="does not have"):
         compiled = pipeline.compile(relu_model(), log=log, threads=1)
     assert list(compiled.schedules.values()) == [default_of(only_task(relu_model()))]
+
+
+async def test_an_adopted_schedule_whose_new_code_was_found_wrong_is_not_used(log):
+    task = only_task(relu_model())
+    default, adopted, *_ = space_of(task, TARGET)
+    lost = Timing(adopted.to_json(), build_function(task, TARGET, adopted).digest, [], None, won=False)
+    found_wrong = Retime(task.key, TARGET.name, adopted.to_json(), "wrong", 0.1, [lost])
+    await write(log, [*earlier_victory(relu_model(), adopted, "older code"), found_wrong])
+    with pytest.warns(TuningWarning, match="was wrong"):
+        assert pipeline.compile(relu_model(), log=log, threads=1).schedules == {task.key: default}

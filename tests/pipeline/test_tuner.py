@@ -275,8 +275,13 @@ async def test_a_kernel_that_wins_alone_and_loses_in_the_model_is_not_adopted(lo
 
 @pytest.mark.parametrize(
     ("code", "outcome"),
-    [(faults.slower_in_the_model, "ok"), (faults.writes_half, "wrong"), (faults.crashes_in_the_model, "ok")],
-    ids=["still good", "now wrong", "now crashes the model"],
+    [
+        (faults.slower_in_the_model, "ok"),
+        (faults.writes_half, "wrong"),
+        (faults.writes_past_its_scratch, "wrong"),
+        (faults.crashes_in_the_model, "ok"),
+    ],
+    ids=["still good", "now wrong", "now wrong where the model does not show it", "now crashes the model"],
 )
 async def test_an_incumbent_whose_code_has_changed_must_earn_its_place_again(log, monkeypatch, code, outcome):
     task = only_task(relu_model())
@@ -289,3 +294,18 @@ async def test_an_incumbent_whose_code_has_changed_must_earn_its_place_again(log
     assert (again.outcome, again.timings[0].digest) == (outcome, code(task, incumbent).digest)
     assert result.tasks[0].schedule == (incumbent if outcome == "ok" else DEFAULT)
     assert result.tasks[0].adopted == (incumbent if outcome == "ok" and not crashes else DEFAULT)
+
+
+async def test_a_default_that_failed_in_an_earlier_run_retires_its_task_before_others_take_the_blame(log, monkeypatch):
+    faults.inject(monkeypatch, default=faults.segfaults)
+    await tune(relu_model(), log, trials=1)
+    result = await tune(relu_model(), log)
+    assert result.trials == 0
+    assert "its default schedule failed (crashed)" in result.tasks[0].retired
+
+
+async def test_a_default_that_failed_once_and_now_works_is_tuned_on(log, monkeypatch):
+    faults.inject(monkeypatch, default=faults.writes_half)
+    await tune(relu_model(), log, trials=1)
+    faults.inject(monkeypatch)
+    assert (await tune(relu_model(), log, trials=1)).outcomes == {"ok": 1}
