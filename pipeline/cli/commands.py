@@ -63,7 +63,8 @@ def execute() -> int:
 
 def _drop_unwritten_output() -> None:
     """Or the interpreter tries again as it exits, and fails aloud."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

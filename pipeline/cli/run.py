@@ -19,7 +19,6 @@ from pipeline.scheduler import POLICIES
 from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER
 from pipeline.tuner import Tuner
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
-from store.errors import PipelineError
 
 _TASKS_LISTED = 12
 _STOPPED = {
@@ -49,7 +48,9 @@ _STOPPED = {
 def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
     """Tune MODEL, or go on tuning it. MODEL is an ONNX file, or by default the built-in resnet18."""
     tuner = Tuner(model, inputs=read_inputs(inputs), **settings)
-    caught = anyio.run(_tune, tuner)
+    caught, has_started = anyio.run(_tune, tuner)
+    if not has_started:
+        return 128 + caught
     result = tuner.result
     if as_json:
         print_json(result.to_json())
@@ -58,13 +59,15 @@ def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -
     return 128 + caught if caught else 0 if result.default_ms is not None else 1
 
 
-async def _tune(tuner: Tuner) -> int:
-    """Returns the signal that stopped the run, or 0."""
-    caught, failure = 0, None
+async def _tune(tuner: Tuner) -> tuple[int, bool]:
+    """Returns the signal that stopped the run, or 0, and whether the run got past loading the model."""
+    caught, has_started, failure = 0, False, None
 
     async def watch(signals: Any) -> None:
         nonlocal caught
         async for number in signals:
+            if caught and not has_started:  # a large model loads for long, and there is nothing to keep yet
+                watchers.cancel_scope.cancel()
             caught = caught or number
             tuner.stop()
 
@@ -73,13 +76,14 @@ async def _tune(tuner: Tuner) -> int:
             watchers.start_soon(watch, signals)
             try:
                 async with tuner:
+                    has_started = not watchers.cancel_scope.cancel_called
                     await show_progress(tuner, live=sys.stderr.isatty())
-            except PipelineError as error:
+            except Exception as error:
                 failure = error  # raised below, where no task group wraps it
             watchers.cancel_scope.cancel()
     if failure:
         raise failure
-    return caught
+    return caught, has_started
 
 
 def _summarise(result: TuningResult, log: str) -> None:

@@ -22,6 +22,7 @@ from store.events import Outcome
 DEFAULT_REPEAT = 7
 DEFAULT_TIMEOUT = 5.0
 _RETIME_SAMPLES = 16
+_SAMPLE_SECONDS = 0.005  # however small the kernel, since one sample is then many calls
 _INPUTS_KEPT = 128  # each holds a file descriptor
 _SLOWEST_RATE = 5e8  # operations or bytes a second, below which even a large kernel counts as hung
 
@@ -51,7 +52,7 @@ class Runner:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
         given = some_inputs(task.graph, arrays or {})
-        limit = self._timeout + (repeat + 5) * len(built.functions) * allowance(task)
+        limit = self._timeout + (repeat + 5) * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
         start = time.perf_counter()
         try:
             make = functools.partial(self._offload, make_inputs, task, task.seed(self._seed), given)

@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 
+import anyio
 import numpy as np
 import pytest
 
@@ -153,3 +154,24 @@ def test_a_wrong_call_gets_one_message_and_leaves_no_file(refusal, tmp_path, arg
     for name, model in {"odd": one_operator("Unknown"), "open": perceptron("batch"), "small": perceptron()}.items():
         saved(model, f"{name}.onnx")
     assert message in refusal("run", *arguments.split())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_second_signal_does_not_wait_for_the_model_to_load_and_leaves_no_file(cli, monkeypatch, number):
+    async def loads_for_long(*arguments):
+        signal.raise_signal(number)
+        signal.raise_signal(number)
+        await anyio.sleep(PATIENCE)
+        pytest.fail("it waited")
+
+    monkeypatch.setattr("pipeline.tuner.create", loads_for_long)
+    ended = cli("run")
+    assert (ended.status, ended.out, os.listdir()) == (128 + number, "", [])
+
+
+def test_progress_that_nobody_reads_ends_the_run_as_a_closed_pipe_does(start, tuned, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    process = start("run", tuned.model, stderr=writing)
+    os.close(writing)
+    assert (process.wait(PATIENCE), os.listdir(tmp_path)) == (128 + signal.SIGPIPE, ["tuning.db"])

@@ -109,3 +109,9 @@ async def test_each_candidate_becomes_one_event_whether_or_not_it_builds():
     assert len(events) == len(schedules)
     outcomes = {Schedule.from_json(event.schedule): event.outcome for event in events}
     assert outcomes == dict.fromkeys(schedules, "ok") | {schedules[0]: "build_failed"}
+
+
+async def test_many_samples_of_a_tiny_kernel_are_not_taken_for_a_hang():
+    async with local_workers(1) as workers:
+        ran = await Runner(workers.timing, repeat=2000, timeout=0.05).measure(built(only_task(relu_model(16))))
+    assert len(ran.measurement.samples_ms) == 2000
