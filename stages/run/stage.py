@@ -24,6 +24,7 @@ DEFAULT_TIMEOUT = 5.0
 GPU_START_SECONDS = 120.0  # for importing CuPy, making a context and loading the vendors' libraries
 _LIBRARY_SECONDS = 20.0  # for a library to load its kernels, at their first call
 _RETIME_SAMPLES = 16
+_SAMPLE_SECONDS = 0.005  # however small the kernel, since one sample is then many calls
 _INPUTS_KEPT = 128  # each holds a file descriptor
 _SLOWEST_RATE = 5e8  # operations or bytes a second, below which even a large kernel counts as hung
 
@@ -53,7 +54,7 @@ class Runner:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
         given = some_inputs(task.graph, arrays or {})
-        limit = self._timeout + (repeat + 5) * len(built.functions) * allowance(task)
+        limit = self._timeout + (repeat + 5) * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
         limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
         start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu
         try:
