@@ -13,9 +13,10 @@ from pipeline.selection import KINDS, Selected
 from pipeline.specialisation import Compiler, Specialisations
 from pipeline.workspace import Workspace, tensor_names
 from stages.create import Model, Pass, Passes, Signature, ValuesNeededError, open_model
+from stages.create.shapes import require_mappings
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
-from stages.ir.graph import Shape, TensorType
+from stages.ir.graph import Shape, TensorType, tensor_name
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.run import Program, Scope
@@ -66,9 +67,7 @@ class Computation:
         values: Mapping[str, npt.ArrayLike] | None = None,
     ) -> None:
         """Compile now what a later `run` will need. `values` are arrays for inputs, and give their shapes too."""
-        for keyword, given in (("shapes", shapes), ("dims", dims), ("values", values)):
-            if not isinstance(given, Mapping | None):
-                raise PipelineError(f"{keyword} must be a mapping by name, not {type(given).__name__}.")
+        require_mappings(shapes=shapes, dims=dims, values=values)
         self._specialisations.for_sizes(shapes or {}, dims or {}, values or {})
 
     def execute(self, buffers: Mapping[str, Array] | None = None) -> None:
@@ -95,7 +94,7 @@ class Computation:
 
     def tensor(self, name: str) -> Array:
         """A tensor of the model's own scope, as a view in the model's layout. Constants are read-only."""
-        return self._workspace.tensor(name)
+        return self._workspace.tensor(tensor_name(name))
 
     def get(self, name: str) -> Array:
         """A dense copy of `tensor(name)`."""
@@ -103,7 +102,7 @@ class Computation:
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
         """Copy `data` into a tensor. For a parameter, the next call of any kind redoes what was derived from it."""
-        self._workspace.set(name, data)
+        self._workspace.set(tensor_name(name), data)
 
     @cached_property
     def _workspace(self) -> Workspace:

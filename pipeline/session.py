@@ -16,7 +16,7 @@ import numpy.typing as npt
 from pipeline.computation import compile
 from stages.create import Signature
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import quoted
+from stages.ir.graph import quoted, tensor_name
 from store.errors import PipelineError
 
 _PROVIDER = "CPUExecutionProvider"
@@ -152,7 +152,7 @@ class InferenceSession:
         if isinstance(output_names, str) or not isinstance(input_feed, Mapping):
             raise PipelineError("run takes a list of output names, or None, and then a mapping from name to array.")
         for name in output_names or ():
-            if name not in known:
+            if tensor_name(name) not in known:
                 raise PipelineError(f"the model has no output {quoted(name)}. It has: {', '.join(map(quoted, known))}.")
         overridden = frozenset(self._overridable).intersection(input_feed)
         outputs = (self._variant(overridden) if overridden else self._model).run(input_feed)

@@ -19,9 +19,11 @@ class AccuracyChecker:
     """
 
     def __init__(self, tensors: Mapping[str, Array] | None = None, n: int = 5) -> None:
-        if not isinstance(n, int):
+        if not isinstance(tensors, Mapping | None):
+            raise PipelineError(f"pass a Scope, such as a model's `scope`, or a mapping; not {type(tensors).__name__}.")
+        if not isinstance(n, int | np.integer):
             raise PipelineError(f"n must be a whole number, not {n!r}.")
-        self._tensors, self._n = tensors, n
+        self._tensors, self._n = tensors, int(n)
 
     def verdict(self, name: str, buffer: npt.ArrayLike | None = None) -> str:
         """`NaN` or `Inf`, whichever comes first; else `Zero` or `One` if all elements are; else `OK`."""

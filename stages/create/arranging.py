@@ -17,9 +17,8 @@ from store.errors import PipelineError
 
 
 def check(emit: GraphBuilder, op: str, x: str, condition: object, problem: str) -> None:
-    """Refuse `x` in the words that a shape rule would use."""
     if not condition:
-        raise PipelineError(f"{emit.origin or op} cannot take {emit.type(x)}: {problem}.")
+        raise emit.refusal(op, problem, x)
 
 
 def broadcast(emit: GraphBuilder, x: str, shape: Sequence[int]) -> str:

@@ -81,6 +81,15 @@ class GraphBuilder:
     def cast(self, x: str, dtype: DType) -> str:
         return x if self.types[x].dtype is dtype else self("cast", x, dtype=dtype.value)
 
+    def widen(self, x: str) -> str:
+        """In the dtype in which it is computed, so that what is made of it is not stored as a half type."""
+        return self.cast(x, self.types[x].dtype.compute)
+
+    def refusal(self, op: str, problem: str, *operands: str) -> PipelineError:
+        """An error in the words that a shape rule would use."""
+        types = ", ".join(str(self.types[x]) for x in operands)
+        return PipelineError(f"{self.origin or op} cannot take {types}: {problem}.")
+
     def is_constant(self, name: str) -> bool:
         return name in self.constants or name in self._derived or self.types[name].size == 0
 

@@ -42,9 +42,8 @@ def matmul(emit: GraphBuilder, a: str, b: str) -> str:
     if emit.type(b).shape[-1] == 1 and emit.type(a).shape[-1] > 1:
         # A single column gives a contraction's vectors nothing to hold. As a reduction they lie along the sum.
         *batch, length, _ = emit.type(b).shape
-        dtype = emit.type(a).dtype
-        terms = emit("mul", emit.cast(a, dtype.compute), emit.cast(emit.reshape(b, (*batch, 1, length)), dtype.compute))
-        product = emit.cast(emit("reduce_sum", terms, axes=(emit.type(terms).rank - 1,)), dtype)
+        terms = emit("mul", emit.widen(a), emit.widen(emit.reshape(b, (*batch, 1, length))))
+        product = emit.cast(emit("reduce_sum", terms, axes=(emit.type(terms).rank - 1,)), emit.type(a).dtype)
     *batch, rows, columns = emit.type(product).shape
     return emit.reshape(product, (*batch, *[rows] * (len(left) > 1), *[columns] * (len(right) > 1)))
 
@@ -84,7 +83,14 @@ def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keep
     shape = emit.type(x).shape
     axes = range(len(shape)) if axes is None else sorted({normal_axis(axis, len(shape)) for axis in axes})
     y = emit(op, x, axes=tuple(axes))
-    return y if keepdims else emit.reshape(y, [extent for axis, extent in enumerate(shape) if axis not in axes])
+    return y if keepdims else without_axes(emit, y, axes)
+
+
+def without_axes(emit: GraphBuilder, x: str, axes: Sequence[int]) -> str:
+    """They have size 1."""
+    shape = emit.type(x).shape
+    dropped = {axis % len(shape) for axis in axes}
+    return emit.reshape(x, [extent for axis, extent in enumerate(shape) if axis not in dropped])
 
 
 def reshape(emit: GraphBuilder, x: str, shape: Sequence[int]) -> str:
@@ -99,7 +105,7 @@ def flatten(emit: GraphBuilder, x: str, axis: int) -> str:
     """A matrix, with the axes before `axis` as its rows."""
     shape = emit.type(x).shape
     if abs(axis) > len(shape):
-        raise PipelineError(f"{emit.origin or 'flatten'} cannot take {emit.type(x)}: axis {axis} is out of range.")
+        raise emit.refusal("flatten", f"axis {axis} is out of range", x)
     return emit.reshape(x, (math.prod(shape[:axis]), math.prod(shape[axis:])))
 
 

@@ -35,7 +35,7 @@ def normal(emit: GraphBuilder, shape: Shape, dtype: DType, mean: float, deviatio
 def bernoulli(emit: GraphBuilder, chances: str, dtype: DType, seed: int) -> str:
     type = emit.type(chances)
     draws = _drawn(emit, "random_uniform", type.shape, type.dtype.compute, 1, 0, seed)
-    return emit.cast(emit("less", draws, emit.cast(chances, type.dtype.compute)), dtype)
+    return emit.cast(emit("less", draws, emit.widen(chances)), dtype)
 
 
 def _drawn(emit: GraphBuilder, op: str, shape: Shape, dtype: DType, scale: float, shift: float, seed: int) -> str:

@@ -32,14 +32,24 @@ def einsum(emit: GraphBuilder, equation: str, operands: Sequence[str]) -> str:
                 sizes[label] = extent
             elif extent not in (1, sizes[label]):
                 _refuse(emit, equation, f"the operands disagree on the size of an axis ({sizes[label]} and {extent})")
+    dtype = emit.type(operands[0]).dtype
+    if any(emit.type(each).dtype is not dtype for each in operands):
+        raise emit.refusal("einsum", "the operands must have one dtype; cast them first", *operands)
     terms = [_without_repeats(emit, _without_ones(emit, term)) for term in terms]
+    if _has_partial_results(terms, output):
+        terms = [_Term(emit.widen(term.tensor), term.labels) for term in terms]
     while len(terms) > 1:
         # The pair with the smallest product goes first, which is what keeps a chain of matrices cheap.
         pairs = [(a, b) for a in range(len(terms)) for b in range(a + 1, len(terms))]
         a, b = min(pairs, key=lambda pair: math.prod(sizes[each] for each in _kept(terms, pair, output)))
         product = _multiply(emit, terms[a], terms[b], _kept(terms, (a, b), output), sizes)
         terms = [product, *(term for number, term in enumerate(terms) if number not in (a, b))]
-    return _arranged(emit, _summed(emit, terms[0], set(output)), [[label] for label in output], sizes)
+    return emit.cast(_arranged(emit, _summed(emit, terms[0], set(output)), [[label] for label in output], sizes), dtype)
+
+
+def _has_partial_results(terms: Sequence[_Term], output: Sequence[str]) -> bool:
+    """Whether a product reads a sum or another product, which a half type could not hold."""
+    return len(terms) > 2 or (len(terms) == 2 and not set(terms[0].labels) ^ set(terms[1].labels) <= set(output))
 
 
 def _refuse(emit: GraphBuilder, equation: str, problem: str) -> NoReturn:

@@ -13,9 +13,9 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.builtin import BUILTIN_MODELS
 from stages.create.netbuilder import NetBuilder
-from stages.create.shapes import Declared, bind_shapes
+from stages.create.shapes import Declared, bind_shapes, require_mappings
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Shape, TensorType, quoted, tensor_name
 from stages.ir.places import places_of
 from store.errors import PipelineError, UnsupportedError
 
@@ -61,8 +61,8 @@ class Blueprint(Protocol):
 def open_model(model: Model, outputs: Sequence[str] | None = None) -> Blueprint:
     """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name."""
     if outputs is not None:
-        outputs = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
-        if not outputs or not all(isinstance(name, str) for name in outputs):
+        listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
+        if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):
             raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):
         model = BUILTIN_MODELS[model]()
@@ -87,6 +87,7 @@ def load_graph(
     values: Mapping[str, Array] | None = None,
 ) -> Graph:
     """The graph with all dimensions bound, or the error that names the flag which would bind them."""
+    require_mappings(shapes=shapes, dims=dims)
     blueprint, values = open_model(model, outputs), values or {}
     declared = {name: each.shape for name, each in blueprint.inputs.items()}
     shapes = {**{name: np.shape(value) for name, value in values.items()}, **(shapes or {})}

@@ -51,11 +51,13 @@ def average_pool_gradient(
     emit: GraphBuilder, shape: Sequence[int], dy: str, geometry: Mapping[str, Any], count_pads: bool
 ) -> str:
     _spread(emit, shape, geometry, dy)  # checks the shape, which the division would broadcast
-    return _spread(emit, shape, geometry, emit("div", dy, _counts(emit, shape, geometry, count_pads, dy)))
+    wide = emit.widen(dy)
+    shares = emit("div", wide, _counts(emit, shape, geometry, count_pads, wide))
+    return emit.cast(_spread(emit, shape, geometry, shares), emit.type(dy).dtype)
 
 
 def lp_pool(emit: GraphBuilder, x: str, p: float, geometry: Mapping[str, Any]) -> str:
-    wide = emit.cast(x, emit.type(x).dtype.compute)
+    wide = emit.widen(x)
     mean = emit("average_pool", emit("pow", emit("abs", wide), emit.scalar(p, wide)), count_pads=False, **geometry)
     total = emit("mul", mean, _counts(emit, emit.type(x).shape, geometry, False, wide))
     return emit.cast(emit("pow", total, emit.scalar(1 / p, wide)), emit.type(x).dtype)
@@ -64,7 +66,7 @@ def lp_pool(emit: GraphBuilder, x: str, p: float, geometry: Mapping[str, Any]) -
 def adaptive_pool(emit: GraphBuilder, x: str, sizes: Sequence[int], average: bool) -> str:
     """Output `i` of `n` along an axis of extent `e` covers `floor(i * e / n)` to `ceil((i + 1) * e / n)`."""
     extents = emit.type(x).shape[2:]
-    if len(sizes) != len(extents) or min(*sizes, *extents, 1) < 1 or not extents:
+    if len(sizes) != len(extents) or min((*sizes, *extents), default=0) < 1:
         raise PipelineError(f"an adaptive pool of {emit.type(x)} needs a size above 0 for each spatial axis.")
     if set(sizes) == {1}:
         return emit("reduce_mean" if average else "reduce_max", x, axes=tuple(range(2, 2 + len(sizes))))
@@ -90,7 +92,7 @@ def _uneven_windows(emit: GraphBuilder, x: str, axis: int, size: int, average: b
     if average:
         trailing = (..., *(None,) * (type.rank - axis - 1))
         counted = emit("select", emit.constant((members < stops)[trailing]), windows, emit.scalar(0, x))
-        total = emit("reduce_sum", emit.cast(counted, type.dtype.compute), axes=(axis + 1,))
+        total = emit("reduce_sum", emit.widen(counted), axes=(axis + 1,))
         lengths = emit.cast(emit.constant((stops - starts)[trailing]), type.dtype.compute)
         result = emit.cast(emit("div", total, lengths), type.dtype)
     else:

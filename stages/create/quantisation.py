@@ -27,6 +27,9 @@ def dequantize(emit: GraphBuilder, x: str, scale: str, zero: str, axis: int = 1,
 
 def dynamic_quantize(emit: GraphBuilder, x: str) -> tuple[str, str, str]:
     """As uint8, with the scale and the zero point that span the values of `x` and 0."""
+    if not emit.type(x).dtype.is_float:
+        raise emit.refusal("dynamic_quantize", "it must be floating point", x)
+    x = emit.widen(x)
     low = emit("minimum", compound.reduce(emit, "reduce_min", x, None, False), emit.scalar(0, x))
     high = emit("maximum", compound.reduce(emit, "reduce_max", x, None, False), emit.scalar(0, x))
     step = emit("div", emit("sub", high, low), emit.scalar(255, x))

@@ -37,9 +37,3 @@ def scatter(emit: GraphBuilder, op: str, x: str, indices: str, updates: str, axi
     high, low = total(*(floor_div(each, bits) for each in operands)), total(*(emit("mod", x, bits) for x in operands))
     rest = emit("add", emit("mul", emit("mod", high, count), bits), low)
     return emit("add", emit("mul", floor_div(high, count), bits), emit("div", rest, count))
-
-
-def swapped(emit: GraphBuilder, x: str) -> str:
-    """Each matrix transposed. What is no matrix is left for the reader's shape rule to refuse."""
-    rank = emit.type(x).rank
-    return emit.transpose(x, (*range(rank - 2), rank - 1, rank - 2)) if rank >= 2 else x

@@ -32,9 +32,16 @@ def narrow_shapes(
     }
 
 
+def require_mappings(**keywords: object) -> None:
+    for keyword, given in keywords.items():
+        if not isinstance(given, Mapping | None):
+            raise PipelineError(f"{keyword} must be a mapping by name, not {type(given).__name__}.")
+
+
 def _given(
     declared: Mapping[str, Declared], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
 ) -> tuple[dict[str, Shape], dict[str, int]]:
+    require_mappings(shapes=shapes, dims=dims)
     symbols = dict.fromkeys(dim for shape in declared.values() for dim in shape or () if isinstance(dim, str))
     _require_known("input", shapes, declared)
     _require_known("named dimension", dims, symbols)

@@ -11,7 +11,6 @@ from stages.create import compound
 from stages.create.builder import GraphBuilder
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
-from store.errors import PipelineError
 
 _Step = Callable[[GraphBuilder, str], str]
 
@@ -23,10 +22,6 @@ _SUMS: Mapping[str, tuple[_Step, str | None]] = {
     "reduce_log_sum": (lambda emit, x: x, "log"),
 }
 _THROUGH_FLOATS = ("reduce_l2", "reduce_log_sum", "reduce_log_sum_exp")
-
-
-def widened(emit: GraphBuilder, x: str) -> str:
-    return emit.cast(x, emit.type(x).dtype.compute)
 
 
 def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keepdims: bool) -> str:
@@ -44,18 +39,12 @@ def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keep
     else:
         y = compound.reduce(emit, op, emit.cast(x, wide) if op in _THROUGH_FLOATS else x, axes, True)
     y = emit.cast(y, type.dtype)
-    return y if keepdims else _without(emit, y, range(type.rank) if axes is None else axes)
-
-
-def _without(emit: GraphBuilder, x: str, axes: Sequence[int]) -> str:
-    shape = emit.type(x).shape
-    dropped = {axis % len(shape) for axis in axes}
-    return emit.reshape(x, [extent for axis, extent in enumerate(shape) if axis not in dropped])
+    return y if keepdims else compound.without_axes(emit, y, range(type.rank) if axes is None else axes)
 
 
 def place_of(emit: GraphBuilder, op: str, x: str, axis: int, keepdims: bool, last: bool) -> str:
     y = emit(op, x, axes=(axis,), last=last)
-    return y if keepdims else _without(emit, y, [axis])
+    return y if keepdims else compound.without_axes(emit, y, [axis])
 
 
 def hardmax(emit: GraphBuilder, x: str, axis: int) -> str:
@@ -68,7 +57,7 @@ def hardmax(emit: GraphBuilder, x: str, axis: int) -> str:
 
 def moments(emit: GraphBuilder, x: str, axes: Shape) -> tuple[str, str]:
     """The mean and the population's variance, in the dtype in which `x` is computed."""
-    x = widened(emit, x)
+    x = emit.widen(x)
     mean = emit("reduce_mean", x, axes=axes)
     centred = emit("sub", x, mean)
     return mean, emit("reduce_mean", emit("mul", centred, centred), axes=axes)
@@ -78,18 +67,12 @@ def inverse_deviation(emit: GraphBuilder, variance: str, epsilon: float) -> str:
     return emit("div", emit.scalar(1, variance), emit("sqrt", emit("add", variance, emit.scalar(epsilon, variance))))
 
 
-def _refuse(emit: GraphBuilder, op: str, problem: str, *operands: str) -> PipelineError:
-    return PipelineError(
-        f"{emit.origin or op} cannot take {', '.join(str(emit.type(x)) for x in operands)}: {problem}."
-    )
-
-
 def _per_channel(emit: GraphBuilder, op: str, x: str, *vectors: str) -> list[str]:
     """Vectors with a value for each channel, shaped to broadcast against `x`."""
     shape = emit.type(x).shape
     if len(shape) < 2 or any(emit.type(each).shape != shape[1:2] for each in vectors):
-        raise _refuse(emit, op, "it needs a batch and a channel axis, and one value for each channel", x, *vectors)
-    return [emit.reshape(each, (shape[1], *(1 for _ in shape[2:]))) for each in vectors]
+        raise emit.refusal(op, "it needs a batch and a channel axis, and one value for each channel", x, *vectors)
+    return [compound.per_channel(emit, each, len(shape)) for each in vectors]
 
 
 def _all_but_channels(type: TensorType) -> Shape:
@@ -105,9 +88,9 @@ def group_norm(emit: GraphBuilder, x: str, *affine: str, groups: int, epsilon: f
     """The scale and the bias have a value for each channel or for each group."""
     shape = emit.type(x).shape
     if len(shape) < 2 or groups < 1 or shape[1] % groups:
-        raise _refuse(emit, "group_norm", f"its channels do not divide into {groups} groups", x)
+        raise emit.refusal("group_norm", f"its channels do not divide into {groups} groups", x)
     if any(emit.type(each).shape not in ((groups,), shape[1:2]) for each in affine):
-        raise _refuse(emit, "group_norm", "it needs one value for each channel", x, *affine)
+        raise emit.refusal("group_norm", "it needs one value for each channel", x, *affine)
     shaped = [emit.reshape(each, (groups, emit.type(each).size // groups, 1)) for each in affine]
     grouped = emit.reshape(x, (shape[0], groups, shape[1] // groups, math.prod(shape[2:])))
     return emit.reshape(emit("layer_norm", grouped, *shaped, axes=(2, 3), epsilon=epsilon), shape)
@@ -126,7 +109,7 @@ def batch_norm_grad(
     """The gradients of the input, the scale and the bias."""
     type, parameters = emit.type(x), emit.type(scale)
     if emit.type(grad) != type or not type.dtype.is_float:
-        raise _refuse(emit, "batch_norm_grad", "the gradient must be floating point and like the input", grad, x)
+        raise emit.refusal("batch_norm_grad", "the gradient must be floating point and like the input", grad, x)
     vectors = _per_channel(emit, "batch_norm_grad", x, scale, mean, variance)
     grad, x, scale, mean, variance = (emit.cast(each, type.dtype.compute) for each in (grad, x, *vectors))
     inverse, axes = inverse_deviation(emit, variance, epsilon), _all_but_channels(type)
@@ -151,9 +134,9 @@ def nll_loss(
     """`scores` are logarithms of probabilities, with the classes along axis 1."""
     type, shape = emit.type(scores), emit.type(labels).shape
     if reduction not in ("none", "sum", "mean"):
-        raise _refuse(emit, "nll_loss", f'the reduction must be "none", "sum" or "mean", not {reduction!r}', scores)
+        raise emit.refusal("nll_loss", f'the reduction must be "none", "sum" or "mean", not {reduction!r}', scores)
     if type.rank < 2 or shape != type.shape[:1] + type.shape[2:] or not emit.type(labels).dtype.is_integer:
-        raise _refuse(emit, "nll_loss", "it needs an integer label for each position of all axes but 1", scores, labels)
+        raise emit.refusal("nll_loss", "it needs an integer label for each position of all axes but 1", scores, labels)
     if weights:
         _per_channel(emit, "nll_loss", scores, weights)
     labels, ignored = emit.cast(labels, DType.INT64), None
@@ -168,7 +151,7 @@ def nll_loss(
         return emit("select", ignored, emit.scalar(0, x), x) if ignored else x
 
     picked = emit("gather_elements", scores, emit.reshape(labels, (shape[0], 1, *shape[1:])), axis=1)
-    loss = emit("neg", widened(emit, emit.reshape(picked, shape)))
+    loss = emit("neg", emit.widen(emit.reshape(picked, shape)))
     if weights:
         weight = emit.cast(emit("gather", weights, labels, axis=0), type.dtype.compute)
         loss = emit("mul", loss, weight)

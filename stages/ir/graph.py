@@ -20,6 +20,14 @@ def quoted(name: str) -> str:
     return json.dumps(name, ensure_ascii=False)
 
 
+def tensor_name(name: object) -> str:
+    """A name as a user gave it."""
+    if not isinstance(name, str):
+        advice = " Pass its `.name`." if hasattr(name, "name") else ""
+        raise PipelineError(f"a tensor's name must be a string, not {type(name).__name__}.{advice}")
+    return name
+
+
 def shape_of(values: Sequence[int], owner: str) -> Shape:
     """Sizes as a user gave them."""
     try:

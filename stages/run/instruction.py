@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -40,7 +40,8 @@ class Instruction:
         if not isinstance(function, Function):
             raise PipelineError(f"an Instruction wraps one of a model's `functions`, not a {type(function).__name__}.")
         counts = len(function.inputs), len(function.outputs)
-        if isinstance(inputs, str) or isinstance(outputs, str) or (len(inputs), len(outputs)) != counts:
+        listed = all(isinstance(names, Collection) and not isinstance(names, str) for names in (inputs, outputs))
+        if not listed or (len(inputs), len(outputs)) != counts:
             raise PipelineError(f"the function has {counts[0]} inputs and {counts[1]} outputs. List a name for each.")
         self.function, self.inputs, self.outputs, self.origins = function, tuple(inputs), tuple(outputs), origins
         self._calls: Calls | None = None

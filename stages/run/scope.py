@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import TensorType, quoted, shape_of
+from stages.ir.graph import TensorType, quoted, shape_of, tensor_name
 from stages.run.arrays import allocate, as_array, nearest_first, readable
 from store.errors import PipelineError
 
@@ -25,14 +25,14 @@ class Scope(Mapping[str, Array]):
 
     def declare(self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32") -> Array:
         """Add a tensor of zeros."""
-        if name in self._tensors:
+        if tensor_name(name) in self._tensors:
             raise PipelineError(f"the scope has a tensor {quoted(name)} already. Use `set` to change its data.")
         self._tensors[name] = allocate(TensorType(shape_of(shape, quoted(name)), DType.of(dtype)))
         return self._tensors[name]
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
         """Copy `data` into a tensor, which is declared like it if it is new."""
-        if name not in self._tensors:
+        if tensor_name(name) not in self._tensors:
             data = as_array(name, data, "numbers")
             self.declare(name, data.shape, data.dtype)
         if not self[name].flags.writeable:
@@ -43,14 +43,14 @@ class Scope(Mapping[str, Array]):
         """Make the caller's array the tensor of that name, with no copy, in place of any that had the name."""
         if not isinstance(array, np.ndarray):
             raise PipelineError(f"only a NumPy array can be attached, not {type(array).__name__}. Use `set` to copy.")
-        self._tensors[name] = array
+        self._tensors[tensor_name(name)] = array
 
     def discard(self, name: str) -> None:
         """Forget a tensor, if there is one of that name."""
         self._tensors.pop(name, None)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._tensors:
+        if tensor_name(name) not in self._tensors:
             raise UnknownTensorError(f"the scope has no tensor {quoted(name)}. It has: {nearest_first(name, self)}.")
         return self._tensors[name]
 

@@ -157,3 +157,22 @@ async def test_a_log_applies_to_a_model_compiled_with_the_same_options(log):
     assert pipeline.compile(perceptron("batch"), **options).tuning == {"adopted": 2, "incumbent": 0, "default": 0}
     with pytest.raises(PipelineError, match="no adopted schedule"):
         pipeline.compile(perceptron("batch"), **options | {"outputs": None})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda b, y: pipeline.compile(b).get(y), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b).set(y, 1), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b).scope[y], "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b, outputs=y), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b, dims=8), "dims must be a mapping"),
+        (lambda b, y: pipeline.compile(b, shapes=(1, 3)), "shapes must be a mapping"),
+        (lambda b, y: pipeline.AccuracyChecker(pipeline.compile(b)), "a model's `scope`"),
+        (lambda b, y: pipeline.Instruction(*pipeline.compile(b).functions.values(), y, y), "List a name for each"),
+    ],
+)
+def test_a_misplaced_argument_is_told_what_belongs_there(call, message):
+    b = pipeline.NetBuilder()
+    with pytest.raises(pipeline.PipelineError, match=message):
+        call(b, b.relu(b.input("x", (3,))))

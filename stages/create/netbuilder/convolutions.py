@@ -16,7 +16,7 @@ from store.errors import PipelineError
 class Convolutions(Products):
     def conv(
         self,
-        x: Tensor,
+        x: Value,
         weights: Value,
         bias: Value | None = None,
         *,
@@ -27,12 +27,13 @@ class Convolutions(Products):
     ) -> Tensor:
         """Weights are `(outputs, inputs of a group, *kernel)`. Uneven `pads` list all starts, then all ends."""
         image, filters, *rest = self._names(x, weights, *([] if bias is None else [bias]))
+        x = self._tensor(image)
         attrs = _convolution(x, strides, pads, dilations, groups)
         return self._result(compound.conv(self._emit, image, filters, rest[0] if rest else None, **attrs))
 
     def conv_transpose(
         self,
-        x: Tensor,
+        x: Value,
         weights: Value,
         bias: Value | None = None,
         *,
@@ -44,6 +45,7 @@ class Convolutions(Products):
     ) -> Tensor:
         """Weights are `(inputs, outputs of a group, *kernel)`."""
         image, filters, *rest = self._names(x, weights, *([] if bias is None else [bias]))
+        x = self._tensor(image)
         attrs, rank = _convolution(x, strides, pads, dilations, groups), len(x.shape) - 2
         reach = compound.spread_extents(
             x.shape[2:], self._emit.type(filters).shape[2:], attrs["strides"], attrs["dilations"]
@@ -61,7 +63,7 @@ class Convolutions(Products):
 
     def conv_backward_data(
         self,
-        dy: Tensor,
+        dy: Value,
         weights: Value,
         input_shape: Sequence[int] | None = None,
         *,
@@ -76,6 +78,7 @@ class Convolutions(Products):
         """
         if input_shape is None:
             return self.conv_transpose(dy, weights, strides=strides, pads=pads, dilations=dilations, groups=groups)
+        dy, weights = self._operands(dy, weights)
         shape, attrs = whole_numbers(input_shape, "sizes"), _convolution(dy, strides, pads, dilations, groups)
         gradient, filters = self._names(dy, weights)
         trial = GraphBuilder("forward")
@@ -87,7 +90,7 @@ class Convolutions(Products):
 
     def conv_backward_filter(
         self,
-        x: Tensor,
+        x: Value,
         dy: Value,
         kernel: Sizes | None = None,
         *,
@@ -97,8 +100,8 @@ class Convolutions(Products):
         groups: int = 1,
     ) -> Tensor:
         """The gradient for a convolution's weights. With strides of 1, the kernel's size follows from the shapes."""
+        x, gradient = self._operands(x, dy)
         attrs, rank = _convolution(x, strides, pads, dilations, groups), len(x.shape) - 2
-        gradient = self._tensor(self._names(x, dy)[1])
         if kernel is None:
             if set(attrs["strides"]) != {1} or min(attrs["dilations"]) < 1:
                 raise PipelineError("with these strides several kernel sizes fit the shapes. Pass kernel=.")
@@ -113,7 +116,7 @@ class Convolutions(Products):
         )
 
     def conv_integer(
-        self, x: Tensor, weights: Value, x_zero: Value = 0, weights_zero: Value = 0, **geometry: Any
+        self, x: Value, weights: Value, x_zero: Value = 0, weights_zero: Value = 0, **geometry: Any
     ) -> Tensor:
         """`conv(x - x_zero, weights - weights_zero)` in int32, with the keywords of `conv`."""
         return self.conv(self._centred(x, x_zero), self._centred(weights, weights_zero), **geometry)

@@ -40,6 +40,8 @@ class Movement(Tensors):
     ) -> Tensor:
         """NumPy's `arange`: by default int64 for whole numbers, and otherwise float32."""
         bounds = (0, start, step) if stop is None else (start, stop, step)
+        if any(np.size(bound) != 1 or np.asarray(bound).dtype.kind in "cmMOSU" for bound in bounds):
+            raise PipelineError(f"arange needs numbers, not {bounds!r}.")
         values = arranging.arange(*(np.asarray(bound).item() for bound in bounds))
         default = np.float32 if values.dtype.kind == "f" else np.int64
         return self._result(self.constant(values, dtype=default if dtype is None else dtype).name)
@@ -58,7 +60,7 @@ class Movement(Tensors):
         ones = {axis for axis, extent in enumerate(x.shape) if extent == 1}
         gone = ones if axes is None else {axis_of(axis, x) for axis in _listed(axes, "axes")}
         arranging.check(self._emit, "squeeze", self._name(x), gone <= ones, "only axes of size 1 can go")
-        return self.reshape(x, [extent for axis, extent in enumerate(x.shape) if axis not in gone])
+        return self._result(compound.without_axes(self._emit, x.name, sorted(gone)))
 
     def unsqueeze(self, x: Value, axes: Sizes) -> Tensor:
         """NumPy's `expand_dims`: `axes` are the new axes' places in the result."""
@@ -73,7 +75,7 @@ class Movement(Tensors):
     def transpose(self, x: Value, order: Sequence[int] | None = None) -> Tensor:
         """By default the axes are reversed."""
         x = self._operand(x)
-        order = range(len(x.shape))[::-1] if order is None else order
+        order = range(len(x.shape))[::-1] if order is None else whole_numbers(order, "axes")
         return self._apply("transpose", x, order=tuple(axis_of(axis, x) for axis in order))
 
     def broadcast(self, x: Value, shape: Sequence[int]) -> Tensor:
@@ -97,14 +99,17 @@ class Movement(Tensors):
         return self._result(arranging.reverse(self._emit, self._name(x), chosen))
 
     def concat(self, parts: Sequence[Value], axis: int = 0) -> Tensor:
-        if not parts:
-            raise PipelineError("concat needs at least one tensor.")
-        tensors = [self._tensor(name) for name in self._names(*parts)]
+        tensors = self._parts("concat", parts)
         return self._apply("concat", *tensors, axis=axis_of(axis, tensors[0]))
 
     def stack(self, parts: Sequence[Value], axis: int = 0) -> Tensor:
         """Joined along a new axis."""
-        return self.concat([self.unsqueeze(self._tensor(name), axis) for name in self._names(*parts)], axis)
+        return self.concat([self.unsqueeze(part, axis) for part in self._parts("stack", parts)], axis)
+
+    def _parts(self, method: str, parts: Sequence[Value]) -> list[Tensor]:
+        if not (tensors := self._operands(*parts) if np.iterable(parts) else []):
+            raise PipelineError(f"{method} needs a list of at least one tensor.")
+        return tensors
 
     def split(self, x: Value, parts: Sizes, axis: int = 0) -> list[Tensor]:
         """`parts` is a number of equal parts, or the size of each."""

@@ -39,26 +39,27 @@ class Pools(Tensors):
         attrs = _pooling(x, kernel, strides, pads, dilations, ceil_mode)
         return self._apply("average_pool", x, count_pads=bool(count_pads), **attrs)
 
-    def global_average_pool(self, x: Tensor) -> Tensor:
+    def global_average_pool(self, x: Value) -> Tensor:
         return self.adaptive_average_pool(x, 1)
 
-    def global_max_pool(self, x: Tensor) -> Tensor:
+    def global_max_pool(self, x: Value) -> Tensor:
         return self.adaptive_max_pool(x, 1)
 
-    def adaptive_average_pool(self, x: Tensor, sizes: Sizes) -> Tensor:
+    def adaptive_average_pool(self, x: Value, sizes: Sizes) -> Tensor:
         """To these spatial sizes, with the windows that PyTorch and Paddle use."""
         return self._adaptive_pool(x, sizes, average=True)
 
-    def adaptive_max_pool(self, x: Tensor, sizes: Sizes) -> Tensor:
+    def adaptive_max_pool(self, x: Value, sizes: Sizes) -> Tensor:
         return self._adaptive_pool(x, sizes, average=False)
 
-    def _adaptive_pool(self, x: Tensor, sizes: Sizes, average: bool) -> Tensor:
+    def _adaptive_pool(self, x: Value, sizes: Sizes, average: bool) -> Tensor:
+        x = self._operand(x)
         sizes = per_axis(sizes, len(x.shape) - 2, "sizes")
-        return self._result(pooling.adaptive_pool(self._emit, self._names(x)[0], sizes, average))
+        return self._result(pooling.adaptive_pool(self._emit, x.name, sizes, average))
 
     def max_pool_grad(
         self,
-        x: Tensor,
+        x: Value,
         dy: Value,
         kernel: Sizes,
         *,
@@ -68,13 +69,13 @@ class Pools(Tensors):
         ceil_mode: bool = False,
     ) -> Tensor:
         """The gradient for `x`. Among equal maxima of a window, the first gets it."""
-        image, gradient = self._names(x, dy)
+        x, dy = self._operands(x, dy)
         geometry = _pooling(x, kernel, strides, pads, dilations, ceil_mode)
-        return self._result(pooling.max_pool_gradient(self._emit, image, gradient, geometry))
+        return self._result(pooling.max_pool_gradient(self._emit, x.name, dy.name, geometry))
 
     def average_pool_grad(
         self,
-        x: Tensor,
+        x: Value,
         dy: Value,
         kernel: Sizes,
         *,
@@ -85,10 +86,9 @@ class Pools(Tensors):
         count_pads: bool = False,
     ) -> Tensor:
         """The gradient for `x`, of which only the shape counts."""
+        x, dy = self._operands(x, dy)
         geometry = _pooling(x, kernel, strides, pads, dilations, ceil_mode)
-        return self._result(
-            pooling.average_pool_gradient(self._emit, x.shape, self._names(x, dy)[1], geometry, count_pads)
-        )
+        return self._result(pooling.average_pool_gradient(self._emit, x.shape, dy.name, geometry, count_pads))
 
 
 def _pooling(

@@ -9,7 +9,7 @@ import numpy as np
 
 from stages.create import compound
 from stages.create.einsum import einsum
-from stages.create.netbuilder.tensors import Tensor, Tensors, Value
+from stages.create.netbuilder.tensors import Tensor, Tensors, Value, real_number
 from store.errors import PipelineError
 
 
@@ -35,16 +35,19 @@ class Products(Tensors):
     ) -> Tensor:
         """`alpha * a @ b + beta * c`, on matrices."""
         names = self._names(a, b, *([] if c is None else [c]))
+        alpha, beta = real_number(alpha, "alpha"), real_number(beta, "beta")
         product = self._emit("matmul", *map(self._flipped, names[:2], (transpose_a, transpose_b)))
         return self._result(compound.scaled_sum(self._emit, product, alpha, None if c is None else names[2], beta))
 
     def einsum(self, equation: str, *operands: Value) -> Tensor:
         """As NumPy's."""
+        if not isinstance(equation, str):
+            raise PipelineError(f"einsum takes its equation first, as a string, and got {type(equation).__name__}.")
         return self._result(einsum(self._emit, equation, self._names(*operands)))
 
     def attention(
         self,
-        q: Tensor,
+        q: Value,
         k: Value,
         v: Value,
         mask: Value | None = None,
@@ -58,10 +61,9 @@ class Products(Tensors):
         """
         if mask is not None and not isinstance(mask, Tensor) and np.asarray(mask).dtype == bool:
             mask = self.constant(mask)
-        scale = max(math.prod(q.shape[-1:]), 1) ** -0.5 if scale is None else scale
-        return self._apply(
-            "attention", q, k, v, *([] if mask is None else [mask]), scale=float(scale), causal=bool(causal)
-        )
+        q, k, v = self._operands(q, k, v)
+        scale = max(math.prod(q.shape[-1:]), 1) ** -0.5 if scale is None else real_number(scale, "scale")
+        return self._apply("attention", q, k, v, *([] if mask is None else [mask]), scale=scale, causal=bool(causal))
 
     def matmul_integer(self, a: Tensor, b: Value, a_zero: Value = 0, b_zero: Value = 0) -> Tensor:
         """`(a - a_zero) @ (b - b_zero)` in int32."""
@@ -70,9 +72,10 @@ class Products(Tensors):
     def _centred(self, x: Value, zero: Value) -> Tensor:
         return self._tensor(compound.centred(self._emit, self._names(x)[0], self._names(zero)[0]))
 
-    def add_grad(self, dy: Tensor, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    def add_grad(self, dy: Value, a: Value, b: Value) -> tuple[Tensor, Tensor]:
         """The gradients for `a` and `b` of `a + b`: `dy`, summed over the axes along which each was broadcast."""
-        if self._emit.type(self._emit("add", *self._names(a, b))).shape != dy.shape:
+        dy, (a, b) = self._operand(dy), self._operands(a, b)
+        if self._emit.type(self._emit("add", a.name, b.name)).shape != dy.shape:
             raise PipelineError(f"the sum of {a.shape} and {b.shape} does not have its gradient's shape, {dy.shape}.")
 
         def summed(shape: Sequence[int]) -> Tensor:

@@ -47,6 +47,6 @@ class Quantisation(Tensors):
         return self._result(quantisation.dequantize(self._emit, values, step, zero, *grouping))
 
     def dynamic_quantize(self, x: Value) -> tuple[Tensor, Tensor, Tensor]:
-        """`x` as uint8, with the scale and the zero point that span its values and 0."""
+        """`x` as uint8, with the scale and the zero point that span its values and 0. Half types are widened first."""
         values, scale, zero = quantisation.dynamic_quantize(self._emit, self._operand(x).name)
         return self._result(values), self._tensor(scale), self._tensor(zero)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from stages.create import statistics
-from stages.create.netbuilder.tensors import Tensor, Tensors, Value, axis_of, per_axis, whole_numbers
+from stages.create.netbuilder.tensors import Tensor, Tensors, Value, axis_of, per_axis, real_number, whole_numbers
 from stages.ir.graph import Shape
 
 Axes: TypeAlias = int | Sequence[int] | None  # None for all
@@ -69,7 +69,7 @@ class Reductions(Tensors):
         if axis is not None:
             return self._result(statistics.place_of(emit, op, name, axis_of(axis, x), keepdims, bool(last)))
         place = statistics.place_of(emit, op, emit.reshape(name, (emit.type(name).size,)), 0, True, bool(last))
-        return self._result(emit.reshape(place, (1,) * len(x.shape) * keepdims))
+        return self._result(emit.reshape(place, (1,) * len(x.shape) * bool(keepdims)))
 
     def argmax(self, x: Value, axis: int | None = None, keepdims: bool = False, last: bool = False) -> Tensor:
         """As NumPy's: int64, into the flattened tensor if there is no axis. NaN wins, and of equals the first does."""
@@ -104,26 +104,32 @@ class Reductions(Tensors):
     ) -> Tensor:
         """`(x - mean) / sqrt(variance + epsilon) * scale + bias` over `axes`. The scale and the bias broadcast."""
         operands = self._affine(x := self._operand(x), scale, bias)
-        return self._result(self._emit("layer_norm", *operands, axes=_axes_of(axes, x), epsilon=float(epsilon)))
+        return self._result(
+            self._emit("layer_norm", *operands, axes=_axes_of(axes, x), epsilon=real_number(epsilon, "epsilon"))
+        )
 
     def rms_norm(self, x: Value, scale: Value | None = None, axes: Axes = -1, epsilon: float = 1e-5) -> Tensor:
         """`x / sqrt(mean(x * x) + epsilon) * scale` over `axes`."""
         operands = self._affine(x := self._operand(x), scale, None)
-        return self._result(self._emit("rms_norm", *operands, axes=_axes_of(axes, x), epsilon=float(epsilon)))
+        return self._result(
+            self._emit("rms_norm", *operands, axes=_axes_of(axes, x), epsilon=real_number(epsilon, "epsilon"))
+        )
 
     def instance_norm(
         self, x: Value, scale: Value | None = None, bias: Value | None = None, epsilon: float = 1e-5
     ) -> Tensor:
         """Over the spatial axes. The scale and the bias have a value for each channel."""
         operands = self._affine(x, scale, bias)
-        return self._result(statistics.instance_norm(self._emit, *operands, epsilon=float(epsilon)))
+        return self._result(statistics.instance_norm(self._emit, *operands, epsilon=real_number(epsilon, "epsilon")))
 
     def group_norm(
         self, x: Value, groups: int, scale: Value | None = None, bias: Value | None = None, epsilon: float = 1e-5
     ) -> Tensor:
         """Over the spatial axes and the channels of a group. The scale and the bias have a value for each channel."""
         operands, (groups,) = self._affine(x, scale, bias), whole_numbers([groups], "groups")
-        return self._result(statistics.group_norm(self._emit, *operands, groups=groups, epsilon=float(epsilon)))
+        return self._result(
+            statistics.group_norm(self._emit, *operands, groups=groups, epsilon=real_number(epsilon, "epsilon"))
+        )
 
     def lp_norm(self, x: Value, p: int = 2, axes: Axes = -1) -> Tensor:
         """`x` over its L1 or L2 norm, and 0 where that is 0."""
@@ -133,12 +139,19 @@ class Reductions(Tensors):
     def lrn(self, x: Value, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0) -> Tensor:
         """ONNX's local response normalisation, over `size` neighbouring channels."""
         (size,) = whole_numbers([size], "sizes")
-        return self._apply("lrn", x, size=size, alpha=float(alpha), beta=float(beta), bias=float(bias))
+        return self._apply(
+            "lrn",
+            x,
+            size=size,
+            alpha=real_number(alpha, "alpha"),
+            beta=real_number(beta, "beta"),
+            bias=real_number(bias, "bias"),
+        )
 
     def batch_norm(
         self, x: Value, scale: Value, bias: Value, mean: Value, variance: Value, epsilon: float = 1e-5
     ) -> Tensor:
-        return self._apply("batch_norm", x, scale, bias, mean, variance, epsilon=float(epsilon))
+        return self._apply("batch_norm", x, scale, bias, mean, variance, epsilon=real_number(epsilon, "epsilon"))
 
     def batch_norm_training(
         self, x: Value, scale: Value, bias: Value, epsilon: float = 1e-5
@@ -163,7 +176,7 @@ class Reductions(Tensors):
         """
         grad_, x_, scale_, mean_, variance_ = self._names(grad, x, scale, mean, variance)
         of_x, of_scale, of_bias = statistics.batch_norm_grad(
-            self._emit, grad_, x_, scale_, mean_, variance_, float(epsilon), training
+            self._emit, grad_, x_, scale_, mean_, variance_, real_number(epsilon, "epsilon"), training
         )
         return self._result(of_x), self._tensor(of_scale), self._tensor(of_bias)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stages.create import serial
+from stages.create import compound, serial
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, axis_of, whole_numbers
 
 
@@ -98,7 +98,7 @@ class Serial(Tensors):
         """
         emit, (matrix, sides) = self._emit, self._names(a, b)
         if bool(transpose) == bool(left):
-            matrix, upper = serial.swapped(emit, matrix), not upper
-        sides = sides if left else serial.swapped(emit, sides)
+            matrix, upper = compound.flipped(emit, matrix), not upper
+        sides = sides if left else compound.flipped(emit, sides)
         x = emit("triangular_solve", matrix, sides, upper=bool(upper), unit_diagonal=bool(unit_diagonal))
-        return self._result(x if left else serial.swapped(emit, x))
+        return self._result(x if left else compound.flipped(emit, x))

@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from stages.create.builder import GraphBuilder
 from stages.ir.dtypes import Array, DType, converted, holds_floats
-from stages.ir.graph import Graph, Shape, TensorType, quoted, shape_of
+from stages.ir.graph import Graph, Shape, TensorType, quoted, shape_of, tensor_name
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError
 
@@ -64,7 +64,7 @@ class Tensors:
         if not outputs:
             raise PipelineError(f"the model {quoted(self._emit.name)} has no result. Add an operator first.")
         if isinstance(outputs, Mapping):
-            return self._emit.finish(zip(outputs, self._names(*outputs.values()), strict=True))
+            return self._emit.finish(zip(map(tensor_name, outputs), self._names(*outputs.values()), strict=True))
         names = self._names(*([outputs] if isinstance(outputs, Tensor) else outputs))
         return self._emit.finish((name, name) for name in dict.fromkeys(names))
 
@@ -77,7 +77,7 @@ class Tensors:
         return self._last
 
     def _names(self, *values: Value) -> list[str]:
-        """Numbers, and arrays of floats, take the dtype of the first tensor beside them."""
+        """Numbers, and arrays of floats, take the dtype of the first tensor beside them. With none, see `constant`."""
         like = next((value.dtype for value in values if isinstance(value, Tensor)), None)
         names = []
         for value in values:
@@ -85,7 +85,7 @@ class Tensors:
                 array = _array(value)
                 if like and not like.is_float and holds_floats(array):
                     raise PipelineError(f"a floating-point constant meets a tensor of {like}. Cast the tensor first.")
-                value = self.constant(array, dtype=like)
+                value = self.constant(value, dtype=like)
             if value._owner is not self._emit:
                 raise PipelineError(f"the tensor {quoted(value.name)} belongs to another NetBuilder.")
             names.append(value.name)
@@ -94,11 +94,14 @@ class Tensors:
     def _operand(self, value: Value) -> Tensor:
         return self._tensor(self._names(value)[0])
 
+    def _operands(self, *values: Value) -> list[Tensor]:
+        return [self._tensor(name) for name in self._names(*values)]
+
     def _apply(self, op: str, *values: Value, **attrs: Any) -> Tensor:
         return self._result(self._emit(op, *self._names(*values), **attrs))
 
     def input(self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32") -> Tensor:
-        sizes = shape_of(shape, f"input {quoted(name)}")
+        sizes = shape_of(shape, f"input {quoted(tensor_name(name))}")
         return self._tensor(self._emit.input(name, TensorType(sizes, DType.of(dtype))))
 
     def constant(self, value: npt.ArrayLike, name: str | None = None, dtype: npt.DTypeLike | None = None) -> Tensor:
@@ -109,6 +112,7 @@ class Tensors:
         dtype = DType.of(dtype)
         if not dtype.can_hold(array):
             raise PipelineError(f"a constant has values that do not fit {dtype}. Use a wider dtype.")
+        name = None if name is None else tensor_name(name)
         return self._tensor(self._emit.constant(np.array(converted(array, dtype)), name))
 
 

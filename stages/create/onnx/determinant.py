@@ -17,7 +17,7 @@ def _det(call: Call) -> str:
     if size > _LARGEST:
         call.unsupported(f"matrices larger than {_LARGEST}x{_LARGEST}")
     dtype, rows, columns = emit.type(call.input()).dtype, len(batch), len(batch) + 1
-    matrix = emit.cast(call.input(), dtype.compute)
+    matrix = emit.widen(call.input())
     zero, one = emit.scalar(0, matrix), emit.scalar(1, matrix)
     result = arranging.broadcast(emit, one, (*batch, 1, 1))
     for left in range(size, 0, -1):

@@ -64,7 +64,7 @@ def _batch_norm(call: Call) -> list[str]:
         return [emit("batch_norm", x, scale, bias, *running, epsilon=epsilon)]
 
     def updated(old: str, new: str) -> str:
-        wide = statistics.widened(emit, old)
+        wide = emit.widen(old)
         kept = emit("mul", wide, emit.scalar(momentum, wide))
         added = emit("mul", emit.cast(new, emit.type(wide).dtype), emit.scalar(1 - momentum, wide))
         return emit.cast(emit("add", kept, added), emit.type(old).dtype)
@@ -116,7 +116,7 @@ def _instance_norm(call: Call) -> str:
 
 
 def _mean_variance_norm(call: Call) -> str:
-    emit, x = call.emit, statistics.widened(call.emit, call.input())
+    emit, x = call.emit, call.emit.widen(call.input())
     axes = tuple(sorted({call.axis(axis) for axis in call.attr("axes", (0, 2, 3))} or range(len(call.shape()))))
     mean, variance = statistics.moments(emit, x, axes)
     deviation = emit("add", emit("sqrt", variance), emit.scalar(call.attr("epsilon", 1e-9), x))

@@ -47,6 +47,8 @@ def _scale_for_weights(emit: GraphBuilder, layer: Node, scale: str) -> tuple[int
     if layer.op not in ("conv", "matmul") or not emit.is_constant(layer.inputs[1]):
         return None
     output, weights, type = emit.type(layer.output), emit.type(layer.inputs[1]), emit.type(scale)
+    if weights.dtype.is_half:  # scaled weights could leave its range, where the sum in float32 does not
+        return None
     channels_first = layer.op == "conv" and not layer.attrs["channels_last"]
     shape = (1,) * (output.rank - type.rank) + type.shape
     channel = 1 if channels_first else -1

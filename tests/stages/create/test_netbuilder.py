@@ -22,6 +22,7 @@ MEANINGS = {
     "max_pool": (lambda b, x: b.max_pool(x, 2), EXACT.reshape(2, 3, 2, 2).max(-1)),
     "average_pool": (lambda b, x: b.average_pool(x, 2), EXACT.reshape(2, 3, 2, 2).mean(-1)),
     "global_average_pool": (lambda b, x: b.global_average_pool(x), EXACT.mean(2, keepdims=True)),
+    "a pool of a list": (lambda b, x: b.global_max_pool(X.tolist()), EXACT.max(2, keepdims=True)),
     "reshape": (lambda b, x: b.reshape(x, (-1, 3)), EXACT.reshape(-1, 3)),
     "flatten": (lambda b, x: b.flatten(x, -1), EXACT.reshape(6, 4)),
     "transpose": (lambda b, x: b.transpose(x), EXACT.T),
@@ -60,6 +61,12 @@ def test_numbers_take_the_dtype_of_the_tensor_beside_them():
     assert b.constant([0.5]).dtype == "float32"
 
 
+def test_numbers_with_no_tensor_beside_them_are_float32():
+    b = NetBuilder()
+    assert b.select(b.input("mask", (2,), "bool"), 1.0, 0.0).dtype == "float32"
+    assert b.dequantize(b.input("q", (2,), "uint8"), 0.25).dtype == "float32"
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -83,6 +90,15 @@ def test_numbers_take_the_dtype_of_the_tensor_beside_them():
         (lambda b, x: b.flatten(x, 7), "axis 7 is out of range"),
         (lambda b, x: b.softmax(x, 3), "axis 3 is out of range"),
         (lambda b, x: b.transpose(x, (0, 0, 1)), "not an order of its 3 axes"),
+        (lambda b, x: b.transpose(x, 1), "axes must be whole numbers"),
+        (lambda b, x: b.global_average_pool(b.flatten(x)), "a size above 0 for each spatial axis"),
+        (lambda b, x: b.layer_norm(x, epsilon=None), "epsilon must be a number"),
+        (lambda b, x: b.gemm(normal(2, 2), normal(2, 2), alpha="2"), "alpha must be a number"),
+        (lambda b, x: b.einsum(x, x), "equation first"),
+        (lambda b, x: b.einsum("ijk,ijk,ijk", b.cast(x, "float16"), x, x), "one dtype; cast them first"),
+        (lambda b, x: b.arange(x), "arange needs numbers"),
+        (lambda b, x: b.conv("x0", normal(4, 3, 1)), "expected a tensor, an array or a number, and got str"),
+        (lambda b, x: b.concat(x), "a list of at least one tensor"),
         (lambda b, x: b.concat([]), "at least one tensor"),
         (lambda b, x: b.concat([x, normal(2, 2, 2)]), "must agree on every axis but 0"),
         (lambda b, x: b.pad(x, [1, 1, 1]), "a pair"),
@@ -90,6 +106,7 @@ def test_numbers_take_the_dtype_of_the_tensor_beside_them():
         (lambda b, x: b.slice(x, np.s_[0.5:, :]), "must be whole numbers"),
         (lambda b, x: b.gather(x, x), "indices must be integers"),
         (lambda b, x: b.input("x0", (1,)), 'two tensors are named "x0"'),
+        (lambda b, x: b.input((1,), "z"), "name must be a string, not tuple"),
         (lambda b, x: b.input("z", (-1, 3)), "none below 0"),
         (lambda b, x: b.build({"x0": b.neg(x)}), "belongs to another tensor"),
         (lambda b, x: b.build(), "has no result"),

@@ -36,6 +36,10 @@ def test_dynamic_quantising_agrees_with_onnxruntime(x):
     assert_same_as_onnxruntime(b.model(*b.nodes[-1].output), {"x": x})
 
 
+def test_dynamic_quantising_spans_the_whole_range_of_float16():
+    assert computed(lambda b, x: b.dynamic_quantize(x)[0], np.float16([-40000, 0, 62000])).tolist() == [0, 100, 255]
+
+
 def test_halves_go_to_even_and_the_rest_saturates():
     x = np.float32([1, 3, -1, -3, 1e9, -np.inf, np.nan])
     assert computed(lambda b, x: b.quantize(x, 2, 1, "int8"), x).tolist() == [1, 3, 1, -1, 127, -128, 0]
@@ -50,6 +54,7 @@ def test_halves_go_to_even_and_the_rest_saturates():
         (lambda b, x: b.quantize(x, 1, dtype="int32"), "8 or 16 bits"),
         (lambda b, x: b.quantize(x, 1, 256), "do not fit uint8"),
         (lambda b, x: b.dequantize(x, 1), "must be integers"),
+        (lambda b, x: b.dynamic_quantize(b.cast(x, "int8")), "must be floating point"),
     ],
 )
 def test_a_wrong_call_says_what_is_wrong(make, message):

@@ -15,6 +15,9 @@ SUMS = {
     "reduce_sum": (lambda b, x: b.reduce_sum(x), [(LONG,)]),
     "matmul": (lambda b, x, y: b.matmul(x, y), [(3, LONG), (LONG, 17)]),
     "conv": (lambda b, x, w: b.conv(x, w), [(1, LONG // 4, 3, 3), (5, LONG // 4, 2, 2)]),
+    "einsum": (lambda b, x, y: b.einsum("ij,ij", x, y), [(2, LONG // 2), (2, LONG // 2)]),
+    "conv_transpose": (lambda b, x, w: b.conv_transpose(x, w), [(1, LONG, 2), (LONG, 3, 1)]),
+    "conv_backward_filter": (lambda b, x, dy: b.conv_backward_filter(x, dy), [(2, 3, LONG // 2), (2, 5, LONG // 2)]),
     "depthwise": (lambda b, x, w: b.conv(x, w, groups=3), [(1, 3, 50, 101), (3, 1, 50, 100)]),
 }
 
@@ -26,6 +29,23 @@ def test_half_types_accumulate_in_float32(dtype, name):
     result = computed(make, *(np.ones(shape, dtype.numpy) for shape in shapes))
     assert result.dtype == dtype.numpy
     assert (result == np.array(LONG, dtype.numpy)).all()
+
+
+# The operands, whose every element is 256, and the result fit float16. Something between them does not.
+WIDE_ON_THE_WAY = {
+    "a sum before a product": (lambda b, x: b.einsum("i,j->j", x, np.full(2, 2.0**-10)), [(512,)], 128),
+    "a chain": (lambda b, x: b.einsum("ij,jk,kl", x, x, np.full((2, 9), 2.0**-10)), [(2, 2)], 256),
+    "a window's size": (lambda b, x, dy: b.average_pool_grad(x, dy, 256), [(1, 1, 256, 256), (1, 1, 1, 1)], 2**-8),
+    "scaled weights": (lambda b, x: b.mul(b.matmul(x, np.full((64, 3), 2.0**-13)), 2**-13), [(2, 64)], 2**-12),
+}
+
+
+@pytest.mark.parametrize("name", WIDE_ON_THE_WAY)
+def test_partial_results_may_leave_the_range_of_float16(name):
+    make, shapes, expected = WIDE_ON_THE_WAY[name]
+    result = computed(make, *(np.full(shape, 256, np.float16) for shape in shapes))
+    assert result.dtype == np.float16
+    assert (result == expected).all()
 
 
 @pytest.mark.parametrize("dtype", HALVES)
