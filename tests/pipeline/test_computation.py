@@ -10,7 +10,7 @@ from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import Passes, load_graph, plan_of, rewrite
 from stages.run.native import address
 from stages.run.program import Program
-from tests import drawn_models
+from tests.drawn_graphs import mixed_model
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.small_models import perceptron, perceptron_output
@@ -38,7 +38,7 @@ def test_every_combination_of_options_gives_the_same_numbers(options):
 
 @pytest.mark.parametrize("seed", range(1, 8))
 def test_drawn_models_give_the_reference_under_any_options(seed):
-    assert_compiles_to_the_reference(drawn_models.mixed_model(seed), seed, **COMBINATIONS[seed])
+    assert_compiles_to_the_reference(mixed_model(seed), seed, **COMBINATIONS[seed])
 
 
 @pytest.mark.parametrize(

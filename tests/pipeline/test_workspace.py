@@ -9,7 +9,7 @@ from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import load_graph
 from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
-from tests import drawn_models
+from tests.drawn_graphs import mixed_model
 from tests.kernels import normal
 from tests.onnx_models import OnnxBuilder, onnxruntime_outputs, resnet
 from tests.small_models import perceptron, perceptron_output
@@ -48,7 +48,7 @@ def test_every_listed_tensor_has_the_models_name_and_layout_and_the_rest_say_how
 
 @pytest.mark.parametrize("seed", range(6))
 def test_no_name_of_a_drawn_model_comes_to_mean_another_value(seed):
-    graph = drawn_models.mixed_model(seed)
+    graph = mixed_model(seed)
     model, inputs = pipeline.compile(graph), fill_arguments(graph, seed)
     for name, array in inputs.items():
         model.set(name, array)
