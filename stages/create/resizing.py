@@ -148,7 +148,7 @@ def resize(emit: GraphBuilder, x: str, axes: Sequence[Axis], method: Method) -> 
         ("coordinates", method.coordinates, _COORDINATES),
         ("rounding", method.rounding, _ROUNDINGS),
     ):
-        check(emit, "resize", x, choice in known, f"the {what} must be one of {', '.join(known)}, not {choice!r}")
+        check(emit, "resize", x, str(choice) in known, f"the {what} must be one of {', '.join(known)}, not {choice!r}")
     valid = all(axis.count >= 0 and axis.scale > 0 for axis in axes)
     check(emit, "resize", x, valid, "sizes cannot be negative, and scales must be positive")
     lines, shape = [_line(axis, method) for axis in axes], tuple(axis.count for axis in axes)

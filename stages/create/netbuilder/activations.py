@@ -43,7 +43,7 @@ class Activations(Pointwise):
         return self._activation("elu", x, alpha=alpha, gamma=1, rate=1 / alpha)
 
     def gelu(self, x: Value, approximate: str = "none") -> Tensor:
-        if approximate not in compound.GELUS:
+        if str(approximate) not in compound.GELUS:
             raise PipelineError(f"approximate must be one of {', '.join(compound.GELUS)}, not {approximate!r}.")
         return self._apply(compound.GELUS[approximate], x)
 

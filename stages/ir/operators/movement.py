@@ -156,7 +156,7 @@ _EXTENSIONS: Mapping[str, Callable[[Index, int], Index]] = {
 
 
 def _extend_type(x: TensorType, before: Shape, after: Shape, mode: str) -> TensorType:
-    require(mode in _EXTENSIONS, f"the mode must be one of constant, {', '.join(_EXTENSIONS)}, not {mode!r}")
+    require(str(mode) in _EXTENSIONS, f"the mode must be one of constant, {', '.join(_EXTENSIONS)}, not {mode!r}")
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
     require(x.size or not math.prod(shape), "there is nothing to pad with")
     return TensorType(shape, x.dtype)

@@ -95,7 +95,9 @@ _COMBINATIONS: Mapping[str, tuple[np.ufunc | None, Callable[..., Expr], Callable
 
 
 def _scatter_type(x: TensorType, indices: TensorType, updates: TensorType, combine: str, *extents: int) -> TensorType:
-    require(combine in _COMBINATIONS, f"updates are combined by one of {', '.join(_COMBINATIONS)}, not by {combine}")
+    require(
+        str(combine) in _COMBINATIONS, f"updates are combined by one of {', '.join(_COMBINATIONS)}, not by {combine}"
+    )
     require(indices.dtype.is_integer, "the indices must be integers")
     require(all(extents) or not indices.size, "there is nothing to scatter into")
     return TensorType(x.shape, common_dtype(x, updates))

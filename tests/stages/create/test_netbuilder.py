@@ -97,6 +97,7 @@ def test_numbers_with_no_tensor_beside_them_are_float32():
         (lambda b, x: b.einsum(x, x), "equation first"),
         (lambda b, x: b.einsum("ijk,ijk,ijk", b.cast(x, "float16"), x, x), "one dtype; cast them first"),
         (lambda b, x: b.arange(x), "arange needs numbers"),
+        (lambda b, x: b.pad(x, [(1, 1)] * 3, mode=["edge"] * 3), "mode"),
         (lambda b, x: b.conv("x0", normal(4, 3, 1)), "expected a tensor, an array or a number, and got str"),
         (lambda b, x: b.concat(x), "a list of at least one tensor"),
         (lambda b, x: b.concat([]), "at least one tensor"),
