@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from stages.ir.dtypes import Array, DType
 from stages.ir.gpu import is_on_gpu, on_host
-from stages.ir.graph import TensorType, quoted, shape_of
+from stages.ir.graph import TensorType, quoted, shape_of, tensor_name
 from stages.run.arrays import as_tensor, nearest_first
 from stages.run.devices import device_named, device_of, zeros
 from store.errors import PipelineError
@@ -37,7 +37,7 @@ class Scope(Mapping[str, Array]):
         self, name: str, shape: Sequence[int], dtype: npt.DTypeLike = "float32", device: str | None = None
     ) -> Array:
         """Add a tensor of zeros."""
-        if name in self._tensors:
+        if tensor_name(name) in self._tensors:
             raise PipelineError(f"the scope has a tensor {quoted(name)} already. Use `set` to change its data.")
         type = TensorType(shape_of(shape, quoted(name)), DType.of(dtype))
         self._tensors[name] = zeros(type, self._device if device is None else device_named(device))
@@ -45,7 +45,7 @@ class Scope(Mapping[str, Array]):
 
     def set(self, name: str, data: npt.ArrayLike) -> None:
         """Copy `data`, from either device, into a tensor, which is declared like it if it is new."""
-        if name not in self._tensors:
+        if tensor_name(name) not in self._tensors:
             data = as_tensor(name, data, "numbers")
             self.declare(name, data.shape, data.dtype)
         if is_read_only(tensor := self[name]):
@@ -63,14 +63,14 @@ class Scope(Mapping[str, Array]):
             raise PipelineError(
                 f"only a NumPy or GPU array can be attached, not {type(array).__name__}. Use `set` to copy."
             )
-        self._tensors[name] = array if isinstance(array, np.ndarray) else as_tensor(name, array, "numbers")
+        self._tensors[tensor_name(name)] = array if isinstance(array, np.ndarray) else as_tensor(name, array, "numbers")
 
     def discard(self, name: str) -> None:
         """Forget a tensor, if there is one of that name."""
         self._tensors.pop(name, None)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._tensors:
+        if tensor_name(name) not in self._tensors:
             raise UnknownTensorError(f"the scope has no tensor {quoted(name)}. It has: {nearest_first(name, self)}.")
         return self._tensors[name]
 

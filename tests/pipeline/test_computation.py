@@ -10,7 +10,7 @@ from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import Passes, load_graph, plan_of, rewrite
 from stages.run.native import address
 from stages.run.program import Program
-from tests import drawn_models
+from tests.drawn_graphs import mixed_model
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.small_models import perceptron, perceptron_output
@@ -38,7 +38,7 @@ def test_every_combination_of_options_gives_the_same_numbers(options):
 
 @pytest.mark.parametrize("seed", range(1, 8))
 def test_drawn_models_give_the_reference_under_any_options(seed):
-    assert_compiles_to_the_reference(drawn_models.mixed_model(seed), seed, **COMBINATIONS[seed])
+    assert_compiles_to_the_reference(mixed_model(seed), seed, **COMBINATIONS[seed])
 
 
 @pytest.mark.parametrize(
@@ -157,3 +157,22 @@ async def test_a_log_applies_to_a_model_compiled_with_the_same_options(log):
     assert pipeline.compile(perceptron("batch"), **options).tuning == {"adopted": 2, "incumbent": 0, "default": 0}
     with pytest.raises(PipelineError, match="no adopted schedule"):
         pipeline.compile(perceptron("batch"), **options | {"outputs": None})
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda b, y: pipeline.compile(b).get(y), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b).set(y, 1), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b).scope[y], "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b, outputs=y), "not Tensor. Pass its `.name`"),
+        (lambda b, y: pipeline.compile(b, dims=8), "dims must be a mapping"),
+        (lambda b, y: pipeline.compile(b, shapes=(1, 3)), "shapes must be a mapping"),
+        (lambda b, y: pipeline.AccuracyChecker(pipeline.compile(b)), "a model's `scope`"),
+        (lambda b, y: pipeline.Instruction(*pipeline.compile(b).functions.values(), y, y), "List a name for each"),
+    ],
+)
+def test_a_misplaced_argument_is_told_what_belongs_there(call, message):
+    b = pipeline.NetBuilder()
+    with pytest.raises(pipeline.PipelineError, match=message):
+        call(b, b.relu(b.input("x", (3,))))
