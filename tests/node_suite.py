@@ -1,6 +1,6 @@
 """ONNX's own node tests, through `pipeline.backend`.
 
-    python -m tests.node_suite [PATTERN] [--processes N] [--json]
+    python -m tests.node_suite [PATTERN] [--target T] [--processes N] [--json]
 
 prints each case whose name matches the regular expression and that does not pass, with the reason, and the counts.
 """
@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import copy
 import functools
+import itertools
 import json
 import multiprocessing
 import os
@@ -78,12 +79,12 @@ def compare(case, actual, expected, by_value):
         np.testing.assert_allclose(ours.astype(np.float64), theirs.astype(np.float64), rtol=rtol, atol=case.atol)
 
 
-def draws(case, inputs):
+def draws(case, inputs, target):
     """The outputs for the first input repeated along a new first axis."""
     model = copy.deepcopy(case.model)
     for each in (model.graph.input[0], *model.graph.output):
         each.type.tensor_type.ClearField("shape")
-    return backend.run_model(model, [np.repeat(inputs[0][None], DRAWS, 0), *inputs[1:]])
+    return backend.run_model(model, [np.repeat(inputs[0][None], DRAWS, 0), *inputs[1:]], target=target)
 
 
 def assert_frequent(events, probability):
@@ -91,15 +92,15 @@ def assert_frequent(events, probability):
     assert (abs(events.mean(0) - probability) <= 5 * spread).all(), "the frequencies are not the probabilities"
 
 
-def judge_bernoulli(case, inputs):
-    (drawn,) = draws(case, inputs)
+def judge_bernoulli(case, inputs, target):
+    (drawn,) = draws(case, inputs, target)
     assert np.isin(drawn, (0, 1)).all(), "a value is neither 0 nor 1"
     # ONNX's expansion is `uniform > p`, and that graph means what it says.
     assert_frequent(drawn == 1, 1 - inputs[0] if "expanded" in case.name else inputs[0])
 
 
-def judge_dropout(case, inputs):
-    (x, ratio, _), (drawn, *masks) = inputs, draws(case, inputs)
+def judge_dropout(case, inputs, target):
+    (x, ratio, _), (drawn, *masks) = inputs, draws(case, inputs, target)
     np.testing.assert_allclose(drawn, (drawn != 0) * x / (1 - ratio), rtol=case.rtol)
     assert all(np.array_equal(mask, drawn != 0) for mask in masks), "the mask is not that of the output"
     assert_frequent(drawn == 0, ratio)
@@ -108,17 +109,17 @@ def judge_dropout(case, inputs):
 RANDOM = {"test_bernoulli": judge_bernoulli, "test_training_dropout(?!_zero)": judge_dropout}
 
 
-def judge(name):
+def judge(name, target="cpu"):
     case, start = all_cases()[name], time.perf_counter()
     statistics = next((each for pattern, each in RANDOM.items() if re.match(pattern, name)), None)
     try:
         for data in case.data_sets:
             inputs, expected = ([*map(as_array, each)] for each in data)
-            actual = backend.run_model(case.model, inputs)
+            actual = backend.run_model(case.model, inputs, target=target)
             try:
                 compare(case, actual, expected, by_value=not statistics)
                 if statistics:
-                    statistics(case, inputs)
+                    statistics(case, inputs, target)
             except AssertionError as error:
                 return Verdict(name, "wrong", " ".join(str(error).split())[:400], time.perf_counter() - start)
         outcome, reason = "passed", ""
@@ -130,23 +131,24 @@ def judge(name):
     return Verdict(case.name, outcome, reason, time.perf_counter() - start)
 
 
-def verdicts(pattern, processes):
+def verdicts(pattern, processes, target="cpu"):
     """Neighbours by name have many kernels in common, so they go to one process, whose cache then has them."""
     names = sorted(name for name in all_cases() if re.search(pattern, name))
     if processes == 1:
-        yield from map(judge, names)
+        yield from map(judge, names, itertools.repeat(target))
         return
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
-        yield from pool.map(judge, names, chunksize=40)
+        yield from pool.map(judge, names, itertools.repeat(target), chunksize=40)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--target", default="cpu")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--json", action="store_true", help="print a line of JSON for every case instead")
     options, counts = parser.parse_args(), Counter()
-    for verdict in verdicts(options.pattern, options.processes):
+    for verdict in verdicts(options.pattern, options.processes, options.target):
         counts[verdict.outcome] += 1
         if options.json:
             print(json.dumps(asdict(verdict)), flush=True)

@@ -17,6 +17,7 @@ _MACHINE = ("-O2", "-fno-ipa-ra", "-fno-stack-protector", "-fcf-protection=none"
 _KERNELS = (
     *("-shared", "-nostdlib", "-w", "-fno-strict-aliasing", "-fno-math-errno", "-fno-asynchronous-unwind-tables"),
     *("-ftrivial-auto-var-init=pattern", "-Wl,-Bsymbolic"),
+    "-fno-gnu-unique",  # two schedules of a task have the same symbols, and one process loads both
     *(["-march=native"] if platform.machine() == "x86_64" else []),
 )
 # A thread's own arrays are checked by their bounds, since AddressSanitizer does not know the fibres' stacks.
