@@ -1,9 +1,14 @@
 """Compile the default CUDA kernels of models with NVRTC, and fail if any spills registers. It needs no GPU.
 
 python -m tests.benchmarks.spills MODEL.onnx ... [--target cuda:sm_90 ...]
+
+A sample input beside a model, as `models.py` writes it, gives the sizes of open dimensions.
 """
 
 import argparse
+from pathlib import Path
+
+import numpy as np
 
 from stages.build.compiler import source_of_all
 from stages.create import load_graph, plan_of
@@ -17,7 +22,9 @@ def main() -> bool:
     parser.add_argument("--target", action="append")
     options, failed = parser.parse_args(), False
     for model in options.models:
-        tasks = plan_of(load_graph(model)).tasks
+        sample = Path(model).with_suffix(".npz")
+        shapes = {name: array.shape for name, array in np.load(sample).items()} if sample.exists() else None
+        tasks = plan_of(load_graph(model, shapes)).tasks
         for name in options.target or [f"cuda:{each}" for each in ARCHITECTURES]:
             target = Target.parse(name)
             kernels = usages(source_of_all(tasks.values(), target), target.isa)
