@@ -95,7 +95,8 @@ def _power_of_two(n: Expr, dtype: DType) -> Expr:
 
 def exp(x: Expr, tail: Expr | None = None, doublings: int = 0) -> Expr:
     """`exp(x + tail) * 2**doublings`, where `tail` holds bits that x has no room for."""
-    reach = (_FORMATS[x.dtype].bias + 8) * _LN2
+    form = _FORMATS[x.dtype]
+    reach = (form.bias + form.mantissa + 3) * _LN2  # past the denormals, so that 0 comes out even where they are kept
     n, e = _exp_parts(minimum(maximum(x, -reach), reach), tail)
     # Two factors, since 2**n alone may be out of range when the result is not.
     half = n >> 1

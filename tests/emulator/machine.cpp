@@ -204,6 +204,16 @@ __attribute__((noipa)) void run_grid(int blocks, int count, bool backwards) {
   }
 }
 
+#ifdef __x86_64__
+constexpr unsigned FLUSHING = 0x8040;
+unsigned float_mode() { return __builtin_ia32_stmxcsr(); }
+void set_float_mode(unsigned mode) { __builtin_ia32_ldmxcsr(mode); }
+#else
+constexpr unsigned FLUSHING = 1 << 24;
+unsigned float_mode() { return __builtin_aarch64_get_fpcr(); }
+void set_float_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
+#endif
+
 void on_signal(int number) { fail("thread %u: %s", threadIdx.x, strsignal(number)); }
 
 }  // namespace
@@ -265,9 +275,13 @@ const char* emulator_launch(const Kernel* kernel_, void** arguments_, unsigned b
                             unsigned shared_bytes_, bool backwards) {
   kernel = kernel_, arguments = arguments_, shared = shared_, shared_bytes = shared_bytes_;
   blockIdx = {}, blockDim = {count, 1, 1}, gridDim = {blocks, 1, 1};
-  if (__builtin_setjmp(caller)) return message;
-  run_grid(blocks, count, backwards);
-  return nullptr;
+  static unsigned mode;
+  mode = float_mode();
+  set_float_mode(kernel->flushes ? mode | FLUSHING : mode & ~FLUSHING);
+  message[0] = 0;
+  if (!__builtin_setjmp(caller)) run_grid(blocks, count, backwards);
+  set_float_mode(mode);
+  return message[0] ? message : nullptr;
 }
 
 const char* emulator_launch_guarded(const Kernel* kernel_, void** arguments_, unsigned blocks, unsigned count,

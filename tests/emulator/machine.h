@@ -11,6 +11,7 @@ struct Kernel {
   void (*entry)(void** arguments);  // as for cuLaunchKernel, each points to a value
   int max_threads;
   const unsigned char* sizes;  // of the parameters, or POINTER, ending in 0
+  bool flushes;                // denormals count as zero
 };
 
 enum Form { FLOAT16, BFLOAT16, TF32 };

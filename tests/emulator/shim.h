@@ -60,6 +60,6 @@ template <class... A, void (*function)(A...)> struct Entry<function> {
 
 }  // namespace emulator
 
-#define EXPORT_KERNEL(name, function, max_threads)                                                     \
+#define EXPORT_KERNEL(name, function, max_threads, flushes)                                            \
   extern "C" __attribute__((visibility("default"))) const emulator::Kernel name = {                    \
-      emulator::Entry<function>::call, max_threads, emulator::Entry<function>::sizes};
+      emulator::Entry<function>::call, max_threads, emulator::Entry<function>::sizes, flushes};

@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from stages.build.cuda.nvrtc import OPTIONS
+
 HERE = Path(__file__).parent
 CACHE = HERE.parents[1] / ".pytest_cache" / "emulator"
 
@@ -82,7 +84,9 @@ def library(sources, *, sanitised):
         kernels = {symbol: threads or 1024 for threads, symbol in _KERNEL.findall(source)}
         lines += [f"#define {symbol} {symbol}_in_{number}" for symbol in kernels]
         lines += [f"namespace source_{number} {{", f'#line 1 "source_{number}.cu"', source, "}"]
+        # A GPU flushes only float32, and the host both types or neither.
+        flushes = int("--ftz=true" in OPTIONS and "double" not in source)
         for symbol, threads in kernels.items():
-            lines.append(f"EXPORT_KERNEL({exported(number, symbol)}, source_{number}::{symbol}, {threads})")
+            lines.append(f"EXPORT_KERNEL({exported(number, symbol)}, source_{number}::{symbol}, {threads}, {flushes})")
         lines += [f"#undef {symbol}" for symbol in kernels]
     return _made(".so", *_KERNELS, *(_SANITISED if sanitised else _PLAIN), text="\n".join(lines))

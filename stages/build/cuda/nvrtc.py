@@ -8,8 +8,9 @@ from typing import Any
 
 from stages.ir.gpu import load_cupy
 
-# Only what the kernels spell as a multiply-add is fused, as on the CPU.
-OPTIONS = ("--std=c++17", "--fmad=false")
+# Only what the kernels spell as a multiply-add is fused, and float32 denormals count as zero, as on the CPU.
+# No GPU flushes those of float64.
+OPTIONS = ("--std=c++17", "--fmad=false", "--ftz=true")
 
 
 @contextlib.contextmanager

@@ -81,10 +81,12 @@ class _Printer:
             Memory.PRIVATE: f"scratch + {sizes[Memory.SHARED]} + {self._thread} * {sizes[Memory.PRIVATE]}",
             Memory.BLOCK: "block_memory()",
         }
+        # Unless it is told that one block at a time will do, ptxas may spill a tile's registers to fit one more.
+        bounds = f"{launch.threads}, 1" if launch.shared_bytes else launch.threads
         return "\n".join(
             [
                 f"// {task.name}: {launch.blocks} blocks, {launch.shared_bytes} bytes of shared memory",
-                f'extern "C" __global__ void __launch_bounds__({launch.threads}) {symbol}(',
+                f'extern "C" __global__ void __launch_bounds__({bounds}) {symbol}(',
                 f"    {', '.join([*parameters, 'char* scratch', 'int* status'])}) {{",
                 *(
                     f"  char* const {buffer_name(memory, place)} = {starts[memory]} + {place};"

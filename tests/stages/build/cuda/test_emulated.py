@@ -103,6 +103,16 @@ def test_a_nan_anywhere_reaches_the_maximum(axis):
     np.testing.assert_array_equal(emulated(lambda b, x: b.reduce_max(x, axis), x), x.max(axis))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_masked_entry_of_a_softmax_is_exactly_zero(dtype):
+    x = np.array([[1000, 1000], [-np.inf, 3], [3, -800]], dtype)
+    assert emulated(lambda b, x: b.softmax(x), x).tolist() == [[0.5, 0.5], [0, 1], [1, 0]]
+
+
+def test_a_float32_denormal_counts_as_zero():
+    assert emulated(lambda b, x: b.log(x), np.float32([1e-40, 1])).tolist() == [-np.inf, 0]
+
+
 def test_reducing_nothing_gives_the_neutral_value():
     assert emulated(lambda b, x: b.reduce_max(x, 1), normal(2, 0)).tolist() == [-np.inf, -np.inf]
     assert emulated(lambda b, x, w: b.matmul(x, w), normal(2, 0), normal(0, 3)).tolist() == [[0, 0, 0]] * 2

@@ -58,8 +58,8 @@ def test_inspect_needs_no_cupy_to_print_resnet18_as_one_file_that_spills_nothing
 @pytest.mark.parametrize(
     ("dtype", "target", "sizes"),
     [
-        ("float32", "cuda:sm_80", (128, 384, 12)),
-        ("float32", "cuda:sm_90", (197, 768, 12)),
+        ("float32", "cuda:sm_90", (128, 384, 12)),
+        ("float32", "cuda:sm_80", (197, 768, 12)),
         ("float16", "cuda:sm_90", (197, 768, 12)),
     ],
     ids=["MiniLM", "ViT", "ViT in float16"],
