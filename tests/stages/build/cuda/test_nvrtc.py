@@ -37,7 +37,9 @@ def test_default_and_drawn_schedules_compile_and_fit_the_gpu(name, seed):
     target = Target.parse(f"cuda:{ARCHITECTURES[seed]}{'+tf32' * family.tf32}")
     task, _, _ = family.trials(seed)[0]
     space = [each for each in space_of(task, target) if each.template == family.template]
-    for schedule in {space[0], random.Random(name).choice(space)}:
+    # The benchmark models below have the defaults of the contractions, which are slow to compile.
+    defaults = [] if family.template in ("contraction", "tensor_cores") else space[:1]
+    for schedule in {*defaults, random.Random(f"{name} {seed}").choice(space)}:
         function = build_function(task, target, schedule)
         assert function.code.startswith(b"\x7fELF")
         for symbol, launch in function.launches.items():
