@@ -74,7 +74,7 @@ def test_the_default_kernels_of_a_transformer_spill_nothing(dtype, target, sizes
 @pytest.mark.parametrize(
     ("dtype", "target", "instruction"),
     [
-        ("float32", "cuda:sm_90", "fma.rn.f32"),
+        ("float32", "cuda:sm_90", "fma.rn.ftz.f32"),
         ("float32", "cuda:sm_90+tf32", "mma.sync.aligned.m16n8k8.row.col.f32.tf32"),
         ("float16", "cuda:sm_80", "mma.sync.aligned.m16n8k16.row.col.f32.f16"),
         ("bfloat16", "cuda:sm_80", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"),
