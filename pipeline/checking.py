@@ -9,8 +9,7 @@ import numpy.typing as npt
 
 from pipeline.specialisation import Specialisation
 from stages.check import AccuracyChecker
-from stages.check.comparison import mismatch, task_leeway, tolerance
-from stages.check.leeway import needs_leeway
+from stages.check.comparison import has_leeway, mismatch, task_leeway, tolerance
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.gpu import is_on_gpu, on_host
@@ -92,7 +91,7 @@ class _CheckedRun:
         _, truth = self._in_the_model(step.output, reference(graph, operands)[output])
         target = self._code.target
         problem = mismatch({name: result}, {name: truth}, tolerance(graph, target))
-        if problem and needs_leeway(graph):
+        if problem and has_leeway(graph, target):
             allowed = [
                 self._in_the_model(step.output, each)[1] for each in task_leeway(graph, operands, target)[output]
             ]

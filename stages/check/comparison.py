@@ -49,9 +49,22 @@ def _arithmetic_error(graph: Graph, target: Target | None) -> float:
     return error + math.hypot(*_tf32_errors(graph, target))
 
 
+def _half_operand_errors(graph: Graph, target: Target | None) -> list[float]:
+    """Tensor cores take halves, so an operand that the task computes in float32 is rounded first."""
+    computed = {node.output for node in graph.nodes} if isinstance(target, CudaTarget) else set()
+    sums = (node for node in graph.nodes if computed.intersection(node.inputs) and contraction_of(graph, node))
+    return [dtype.epsilon for node in sums if (dtype := graph.types[node.output].dtype).is_half]
+
+
+def has_leeway(graph: Graph, target: Target | None = None) -> bool:
+    """Also where operands are rounded: an epilogue such as tanh shrinks a sum's largest value, and not its error."""
+    rounds = _tf32_errors(graph, target) or _half_operand_errors(graph, target)
+    return needs_leeway(graph) or bool(rounds and not contraction_of(graph, graph.nodes[-1]))
+
+
 def task_leeway(graph: Graph, inputs: Mapping[str, Array], target: Target | None = None) -> dict[str, Array]:
     """What `mismatch` takes as `allowed`. It costs several times the reference, so ask only after a mismatch."""
-    return leeway(graph, inputs, _arithmetic_error(graph, target))
+    return leeway(graph, inputs, _arithmetic_error(graph, target) + sum(_half_operand_errors(graph, target)))
 
 
 def task_mismatch(
@@ -60,7 +73,7 @@ def task_mismatch(
     """What is wrong with one task's output for these inputs, or None."""
     expected = reference(graph, inputs)
     problem = mismatch(actual, expected, tolerance(graph, target))
-    if problem and needs_leeway(graph):
+    if problem and has_leeway(graph, target):
         return mismatch(actual, expected, tolerance(graph, target), task_leeway(graph, inputs, target))
     return problem
 

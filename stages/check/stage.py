@@ -6,8 +6,7 @@ import time
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.check.comparison import mismatch, task_leeway, tolerance
-from stages.check.leeway import needs_leeway
+from stages.check.comparison import has_leeway, mismatch, task_leeway, tolerance
 from stages.ir.messages import Failed, Passed, Ran
 from stages.ir.offload import Offload, WorkerError, pump
 from stages.ir.recent import Recent
@@ -38,7 +37,7 @@ async def check(
         try:
             truth = await references.get(inputs.identity, lambda: offload(_reference, task, inputs))
             problem, checking = await offload(_verdict, task, target, measurement.outputs, truth)
-            if problem and needs_leeway(task.graph):
+            if problem and has_leeway(task.graph, target):
                 allowed = await leeways.get(inputs.identity, lambda: offload(_leeway, task, target, inputs))
                 problem, checking = await offload(_verdict, task, target, measurement.outputs, truth, allowed)
         except JobError:

@@ -6,15 +6,11 @@ import random
 import numpy as np
 
 from stages.build import compiler, space_of
-from stages.check.comparison import mismatch, task_mismatch, tolerance
+from stages.check.comparison import task_mismatch
 from stages.create import plan_of
 from stages.ir import Target
-from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
 from tests.emulator.jobs import Job, run_jobs
-
-# Operands that are rounded to 10 bits are each off by at most 2**-11.
-TF32_TOLERANCE = 2.0**-10
 
 
 def function_of(task, target, schedule=None, edit=str):
@@ -54,10 +50,7 @@ def assert_all_right(trials, seed=0, edit=str):
     ]
     for (task, target, _), (_, _, label), (result, status) in zip(trials, calls, emulate(calls), strict=True):
         assert status == 0, f"status {status}\n{label}"
-        graph, actual = task.graph, {task.output: result}
-        problem = task_mismatch(graph, inputs[task], actual)
-        if problem and target.tf32:
-            problem = mismatch(actual, reference(graph, inputs[task]), tolerance(graph) + TF32_TOLERANCE)
+        problem = task_mismatch(task.graph, inputs[task], {task.output: result}, target)
         assert problem is None, f"{problem}\n{label}"
 
 

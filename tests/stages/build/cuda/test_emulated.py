@@ -87,6 +87,16 @@ def test_float32_is_rounded_to_tf32_only_when_asked_and_then_to_the_nearest():
     assert (emulated(lambda b, x, w: b.matmul(x, w), x, identity, target="cuda:sm_90+tf32") == 1 + 2.0**-10).all()
 
 
+@pytest.mark.parametrize(("dtype", "target"), [("float16", "cuda:sm_80"), ("float32", "cuda:sm_80+tf32")])
+def test_rounded_operands_before_a_saturating_epilogue_do_not_count_as_a_fault(dtype, target):
+    task = only_task(lambda b, x, w: b.tanh(b.matmul(x, b.add(w, 1.1))), (16, 1024), (1024, 16), dtype=dtype)
+    target = Target.parse(target)
+    schedule = schedule_with(task, target, "tensor_cores", split=1)
+    assert_right(task, target, schedule)
+    with pytest.raises(AssertionError, match="is wrong"):
+        assert_right(task, target, schedule, edit=lambda text: text.replace("  mma_", "  if (0) mma_", 1))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16])
 def test_the_tail_of_a_reduction_does_not_spread_an_infinity(dtype):
     x, w = np.ones((5, 19), dtype), np.ones((19, 7), dtype)
