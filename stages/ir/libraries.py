@@ -58,7 +58,7 @@ class Conv:
 
 
 def load_cublas() -> Any:
-    """The binding that CuPy depends on. CuPy's own refuses to be captured into a CUDA graph."""
+    """The binding of nvmath-python, since CuPy's own refuses to be captured into a CUDA graph."""
     return importlib.import_module("nvmath.bindings.cublas")
 
 

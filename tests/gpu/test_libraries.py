@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,10 @@ from stages.ir.libraries import LIBRARIES, is_installed
 from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
 from stages.run.staged import program_of
+from stages.run.timing import make_inputs, measure
+from tests.drawn_models import convolution_model, matmul_model
 from tests.kernels import graph_of, normal
+from tests.stages.build.cuda.families import gradient_model
 
 pytestmark = pytest.mark.gpu
 
@@ -124,3 +129,15 @@ def test_what_cudnn_cannot_do_is_unsupported_and_never_wrong(target):
         assert_right_with("cudnn", graph, target, Passes(default_passes=False))
     except UnsupportedError as error:
         assert "cuDNN" in str(error)
+
+
+@pytest.mark.parametrize("draw", [matmul_model, convolution_model, gradient_model])
+@pytest.mark.parametrize("seed", range(4))
+def test_drawn_tasks_are_right_with_a_library(target, draw, seed):
+    for task in plan_of(draw(seed)).tasks.values():
+        for schedule in (each for each in space_of(task, target) if each.template in LIBRARIES):
+            inputs = make_inputs(task, seed, {})
+            with contextlib.suppress(UnsupportedError):
+                outputs = measure(task, target, [build_function(task, target, schedule)], inputs, 1, False).outputs
+                problem = outputs.breach() or task_mismatch(task.graph, inputs.arrays(), outputs.arrays(), target)
+                assert problem is None, f"{problem}\n{task.graph}"
