@@ -31,7 +31,8 @@ def convolution_of(task: Task, target: Target) -> tuple[Problem, Convolution] | 
     problem = Problem.of(task, target)
     if not problem or problem.anchor.op != "conv" or task.graph.types[problem.lhs].dtype is not DType.FLOAT32:
         return None
-    conv = Convolution.of(*(task.graph.types[name].shape for name in problem.anchor.inputs), **problem.anchor.attrs)
+    x, w = (task.graph.types[name].shape for name in problem.anchor.inputs)
+    conv = Convolution.of(x, w, **problem.anchor.attrs)
     geometry = [(slide.kernel, slide.stride, slide.dilation) for slide in conv.sliding.slides]
     fits = geometry == [(3, 1, 1)] * 2 and conv.groups == 1 and conv.sliding.channels_last
     return (problem, conv) if fits and min(conv.inputs, conv.outputs) >= _FEWEST_CHANNELS else None

@@ -53,10 +53,10 @@ def _cycles(problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> float:
 
     weights = tiling.group * tiling.points * tiling.piece * itemsize
     inputs, products = (tiling.points * pitch * itemsize for pitch in (tiling.input_pitch, tiling.product_pitch))
-    room = target.l2_bytes * 0.75
+    room = target.l2_bytes * 0.6  # the rest goes to the input and the output as they stream through
     cold = weights * ceil_div(units, tiling.blocks.count) / costs.MEMORY_RATE
     again = weights * (units - 1) / costs.L3_RATE if weights + inputs + products > room else 0
-    crowded = units * tiling.group * max(0, inputs + products - room * 0.7) / costs.L3_RATE
+    crowded = units * tiling.group * max(0, inputs + products - room * 0.85) / costs.L3_RATE
     near = pieces * tiling.piece * itemsize * tiling.rows.count / costs.L2_RATE
     edges = problem.task.nbytes - problem.task.graph.types[problem.rhs].nbytes
     total = max(multiplying, cold + again) + UNHIDDEN_COLD * (cold + again) / max(tiling.rows.count, 4)
