@@ -13,10 +13,10 @@ Indices count elements. An index that holds a lane number makes the load or stor
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded
@@ -186,6 +186,30 @@ def parts(root: Expr) -> list[Expr]:
         pending += (child for child in children if child not in found)
         found.update(dict.fromkeys(children))
     return list(found)
+
+
+def unwritten(root: Expr, written: Container[Expr]) -> Iterator[Expr]:
+    """For a printer: what `root` needs that is not in `written`, arguments first. Each is added before the next comes.
+
+    It is a loop, since a long epilogue is deeper than Python's stack.
+    """
+    pending = [root]
+    while pending:
+        expr = pending[-1]
+        arguments = expr.arguments if isinstance(expr, Call) else ()
+        if missing := [argument for argument in reversed(arguments) if argument not in written]:
+            pending += missing
+        elif pending.pop() not in written:
+            yield expr
+
+
+@contextmanager
+def forgetting(table: dict[Any, Any]) -> Iterator[None]:
+    """For a printer: afterwards remove what was added to the table, as it has gone out of scope."""
+    size = len(table)
+    yield
+    while len(table) > size:
+        table.popitem()
 
 
 def loads(root: Expr) -> list[Load]:

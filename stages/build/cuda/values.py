@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from stages.build.cuda.primitives import literal, primitive, register_type, stored_type
 from stages.build.halves import lowered_cast
-from stages.build.kernel import Address, Buffer, Exchange, Load, Local, Memory, Pick, Tf32
+from stages.build.kernel import Address, Buffer, Exchange, Load, Local, Memory, Pick, Tf32, forgetting, unwritten
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
@@ -59,9 +59,8 @@ class Values:
     def braces(self, opening: str) -> Iterator[None]:
         self.line(f"{opening} {{")
         self._depth += 1
-        outer = dict(self._available), dict(self._done), dict(self.locals)
-        yield
-        self._available, self._done, self.locals = outer
+        with forgetting(self._available), forgetting(self._done), forgetting(self.locals):
+            yield
         self._depth -= 1
         self.line("}")
 
@@ -92,20 +91,11 @@ class Values:
 
     def statement(self) -> None:
         """Locals and memory may have changed since the last expression was written."""
-        self._done = {}
+        self._done.clear()
 
     def expr(self, root: Expr) -> Lanes:
-        pending = [root]
-        while pending:
-            expr = pending[-1]
-            arguments = expr.arguments if isinstance(expr, Call) else ()
-            if missing := [argument for argument in reversed(arguments) if argument not in self._done]:
-                pending += missing
-                continue
-            if expr not in self._done:
-                value = self._write(expr)
-                self._done[expr] = value
-            pending.pop()
+        for expr in unwritten(root, self._done):
+            self._done[expr] = self._write(expr)
         return self._done[root]
 
     def _write(self, expr: Expr) -> Lanes:
@@ -153,11 +143,12 @@ class Values:
         return result
 
     def _blend(self, expr: Guarded) -> Lanes:
-        condition, outer, branches = self.expr(expr.condition), (self._mask, self._done), []
+        condition, outer, branches = self.expr(expr.condition), self._mask, []
         for test, value in (("{} && {}", expr.then), ("!{} && {}", expr.otherwise)):
-            self._mask, self._done = self._each("bool", test.format, condition, outer[0] or ["true"]), dict(outer[1])
-            branches.append(self.expr(value))
-        self._mask, self._done = outer
+            self._mask = self._each("bool", test.format, condition, outer or ["true"])
+            with forgetting(self._done):
+                branches.append(self.expr(value))
+        self._mask = outer
         return self._each(register_type(expr.dtype), "{} ? {} : {}".format, condition, *branches)
 
     def _checked(self, expr: Checked) -> Lanes:

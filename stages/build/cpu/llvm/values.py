@@ -15,11 +15,10 @@ from stages.build.cpu.llvm.writer import (
     Value,
     Writer,
     constant,
-    forgetting,
     vector_constant,
 )
 from stages.build.halves import lowered_cast
-from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick
+from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick, forgetting, unwritten
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, Var, greatest, least
@@ -44,16 +43,8 @@ class Values:
         self._done.clear()
 
     def expr(self, root: Expr, lanes: int = 1) -> Value:
-        pending = [root]
-        while pending:
-            expr = pending[-1]
-            arguments = expr.arguments if isinstance(expr, Call) else ()
-            if missing := [argument for argument in reversed(arguments) if argument not in self._done]:
-                pending += missing
-                continue
-            if expr not in self._done:
-                self._done[expr] = self._write(expr)
-            pending.pop()
+        for expr in unwritten(root, self._done):
+            self._done[expr] = self._write(expr)
         return self.out.broadcast(self._done[root], max(lanes, root.lanes))
 
     def _write(self, expr: Expr) -> Value:

@@ -7,12 +7,13 @@ would give, computing a value once, is done here as instructions are written.
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 
+from stages.build.kernel import forgetting
 from stages.ir.dtypes import DType
 
 _FLOATS = {DType.FLOAT32: "float", DType.FLOAT64: "double"}
@@ -66,15 +67,6 @@ def constant(value: float, type: Type) -> Value:
 def vector_constant(values: Iterable[int], element: str) -> Value:
     items = [f"{element} {value}" for value in values]
     return Value(Type(element, len(items)), f"<{', '.join(items)}>")
-
-
-@contextmanager
-def forgetting(table: dict[Any, Value]) -> Iterator[None]:
-    """Afterwards, remove what was added to the table."""
-    size = len(table)
-    yield
-    while len(table) > size:
-        table.popitem()
 
 
 class Writer:

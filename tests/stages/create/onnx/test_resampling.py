@@ -16,7 +16,7 @@ def scales(*spatial):
     return np.float32([1, 1, *spatial])
 
 
-@pytest.mark.parametrize(("mode", "coordinates"), itertools.product(("nearest", "linear", "cubic"), COORDINATES))
+@pytest.mark.parametrize(("mode", "coordinates"), list(itertools.product(("nearest", "linear", "cubic"), COORDINATES)))
 def test_resize_agrees_with_onnxruntime(mode, coordinates):
     keywords = {"mode": mode, "coordinate_transformation_mode": coordinates}
     assert_agrees_with_onnxruntime(single_node("Resize", IMAGE, None, scales(0.5, 2.75), opset=19, **keywords))
