@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 from dataclasses import dataclass
@@ -64,6 +65,15 @@ def load_cublas() -> Any:
 
 def load_cudnn() -> Any:
     return importlib.import_module("cudnn")
+
+
+def load_cuda_runtime() -> None:
+    """cuDNN's frontend opens libcudart by name, which finds a wheel's copy only if that is loaded already.
+
+    CuPy does not load it, having its own linked in. If there is none, the frontend says so when it plans.
+    """
+    with contextlib.suppress(ImportError, RuntimeError):
+        importlib.import_module("cuda.pathfinder").load_nvidia_dynamic_lib("cudart")
 
 
 # By the name that schedules have as their template. A binding loads its library only at the first call.

@@ -11,7 +11,7 @@ from typing import Any
 from stages.ir.dtypes import DType
 from stages.ir.gpu import GpuError
 from stages.ir.graph import Shape
-from stages.ir.libraries import Conv, load_cudnn
+from stages.ir.libraries import Conv, load_cuda_runtime, load_cudnn
 from store.errors import UnsupportedError
 
 DATA_TYPES = {DType.FLOAT16: "HALF", DType.BFLOAT16: "BFLOAT16", DType.FLOAT32: "FLOAT", DType.FLOAT64: "DOUBLE"}
@@ -23,6 +23,7 @@ _LOCK = threading.Lock()  # the handle holds a stream
 
 @functools.cache
 def _handle() -> Any:
+    load_cuda_runtime()
     return load_cudnn().create_handle()
 
 

@@ -84,6 +84,14 @@ def test_the_real_frontend_takes_each_convolution(form, order, dtype):
     assert node.compute_data_type == (types.DOUBLE if dtype is DType.FLOAT64 else types.FLOAT)
 
 
+def test_the_cuda_runtime_is_loaded_before_the_frontend_looks_for_it(monkeypatch):
+    pathfinder, loaded = pytest.importorskip("cuda.pathfinder"), []
+    monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", loaded.append)
+    monkeypatch.setattr(pytest.importorskip("cudnn"), "create_handle", loaded.copy)
+    assert cudnn._handle.__wrapped__() == ["cudart"]
+    assert "cudart" in pathfinder.SUPPORTED_NVIDIA_LIBNAMES
+
+
 def test_cupy_has_the_attributes_that_no_signature_shows():
     cuda = pytest.importorskip("cupy").cuda
     assert hasattr(cuda.function.Function, "ptr") and hasattr(cuda.PinnedMemoryPointer, "ptr")
