@@ -31,6 +31,8 @@ _Start: TypeAlias = Callable[[Sequence[int], int, int, Any], None]  # (buffers, 
 _PLAIN_SHARED_BYTES = 48 << 10
 _BINDINGS_KEPT = 16
 _SECONDS_TO_QUEUE = 30e-6  # one graph and one event, generously
+# Holding a stream up takes the GIL, which CuPy keeps while it records an event. So a full queue would never drain.
+_MOST_QUEUED = 64
 
 _modules: weakref.WeakValueDictionary[str, _Module] = weakref.WeakValueDictionary()
 
@@ -119,7 +121,9 @@ class Calls:
                     for graph in self._graphs(binding, start, None):
                         graph.launch(stream)
                 if watch:
-                    watch.ms = self._time(self._graphs(binding, start, tuple(watch.laps)), stream)
+                    laps = self._graphs(binding, start, tuple(watch.laps))
+                    batches = (laps[first : first + _MOST_QUEUED] for first in range(0, len(laps), _MOST_QUEUED))
+                    watch.ms = [ms for batch in batches for ms in self._time(batch, stream)]
             finally:
                 stream.synchronize()
         binding.has_run = True
