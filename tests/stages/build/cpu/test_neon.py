@@ -1,0 +1,68 @@
+"""NEON code and the AArch64 thread pool, run under qemu-user."""
+
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stages.build import build_function, space_of
+from stages.build.cpu.pool import runtime
+from stages.check.comparison import task_mismatch
+from stages.create import plan_of
+from stages.ir import Target
+from stages.run.arguments import fill_arguments
+from tests import drawn_models
+from tests.kernels import graph_of, normal
+
+COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
+pytestmark = pytest.mark.skipif(not all(map(shutil.which, (COMPILER, QEMU))), reason=f"needs {COMPILER} and {QEMU}")
+
+SERIAL = (lambda b, x: b.cumsum(x, 1), lambda b, x: b.cumsum(x, 0), lambda b, x: b.argsort(x))
+MODELS = {
+    "map": drawn_models.map_model,
+    "rows": drawn_models.rows_model,
+    "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
+    "window": drawn_models.window_model,
+    "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
+    "winograd": lambda seed: graph_of(lambda b, x: b.conv(x, normal(19, 17, 3, 3), pads=1), (1, 17, 5 + seed, 9)),
+}
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("neon")
+    (folder / "pool.o").write_bytes(runtime("aarch64"))
+    source = Path(__file__).with_name("driver.c")
+    subprocess.run([COMPILER, source, "pool.o", "-pthread", "-ldl", "-o", "driver"], cwd=folder, check=True)
+    libc = subprocess.run([COMPILER, "-print-file-name=libc.so.6"], capture_output=True, text=True, check=True)
+    return [QEMU, "-L", Path(libc.stdout.strip()).resolve().parent.parent, folder / "driver"]
+
+
+def emulated(driver, folder, function, arrays, threads):
+    (folder / "code.o").write_bytes(function.code)
+    subprocess.run([COMPILER, "-shared", "code.o", "-o", "code.so"], cwd=folder, check=True)
+    (output,) = function.outputs
+    poison = [b"\xff" * each.nbytes for each in (output, *function.packings)]
+    files = [folder / f"buffer{number}" for number in range(len(arrays) + len(poison))]
+    for file, data in zip(files, [*(array.tobytes() for array in arrays), *poison], strict=True):
+        file.write_bytes(data)
+    symbols = ",".join([*(packing.symbol for packing in function.packings), *function.kernels])
+    arguments = [folder / "code.so", str(threads), str(function.scratch(threads)), symbols, *files]
+    subprocess.run([*driver, *arguments], check=True, timeout=120)
+    return output.view(np.fromfile(files[len(arrays)], np.uint8))
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("template", MODELS)
+def test_drawn_schedules_match_the_reference(driver, tmp_path, template, seed):
+    target, ran = Target.parse("cpu:neon", threads=1 + seed % 3), 0
+    for task in plan_of(MODELS[template](seed)).tasks.values():
+        if space := [each for each in space_of(task, target) if each.template == template]:
+            schedule, inputs = random.Random(seed).choice(space), fill_arguments(task.graph, seed)
+            result = emulated(driver, tmp_path, build_function(task, target, schedule), inputs.values(), target.threads)
+            assert task_mismatch(task.graph, inputs, {task.output: result}) is None, schedule
+            ran += 1
+    assert ran
