@@ -74,6 +74,11 @@ def open_model(model: Model, outputs: Sequence[str] | None = None) -> Blueprint:
         if outputs not in (None, list(model.outputs)):
             raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
         return model
+    return _open_file(model, outputs)
+
+
+def _open_file(model: object, outputs: Sequence[str] | None) -> Blueprint:
+    """Formats are told apart by looking. What no other claims is read as ONNX, whose error says what else it is."""
     from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
 
     return OnnxBlueprint(Source.read(model), outputs)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import math
 import mmap
 import os
 import platform
 import sys
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -47,20 +48,43 @@ def physical_cores() -> list[frozenset[int]]:
     return [frozenset(core) for core in cores.values()]
 
 
+def _cgroups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
+    """The folders of this process's cgroups and their ancestors, and whether each is of version 1."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            for each in (Path(group), *Path(group).parents):
+                yield root / "sys/fs/cgroup" / controllers / each.relative_to("/"), bool(controllers)
+
+
 def cpu_quota(root: Path = Path("/")) -> float:
     """How many processors' time the cgroup and its ancestors allow."""
     quota = math.inf
-    for line in _read(root / "proc/self/cgroup").splitlines():
-        _, controllers, group = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        mount = root / "sys/fs/cgroup" / controllers
-        for folder in (mount / each.relative_to("/") for each in (Path(group), *Path(group).parents)):
-            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-            match " ".join(_read(folder / name) for name in files).split():
-                case [allowed, period] if allowed.isdigit():
-                    quota = min(quota, int(allowed) / int(period))
+    for folder, is_old in _cgroups(root, "cpu"):
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if is_old else ("cpu.max",)
+        match " ".join(_read(folder / name) for name in files).split():
+            case [allowed, period] if allowed.isdigit():
+                quota = min(quota, int(allowed) / int(period))
     return quota
+
+
+@functools.cache
+def usable_memory(root: Path = Path("/")) -> int:
+    """The machine's bytes, or the fewer that the cgroup and its ancestors allow."""
+    limits = (
+        _read(folder / ("memory.limit_in_bytes" if is_old else "memory.max"))
+        for folder, is_old in _cgroups(root, "memory")
+    )
+    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *map(int, filter(str.isdigit, limits))])
+
+
+def require_memory(nbytes: int, owner: str) -> None:
+    """Ask before allocating: the system grants more than it has, and kills the process that then uses it."""
+    if nbytes > usable_memory():
+        raise PipelineError(
+            f"{owner} needs {nbytes / 2**30:,.1f} GiB of memory, and this process may use "
+            f"{usable_memory() / 2**30:,.1f}. Use smaller shapes or more memory."
+        )
 
 
 def usable_cores() -> int:

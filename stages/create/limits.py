@@ -1,0 +1,59 @@
+"""The limits on a model. They lie far above real ones, so that a damaged file is refused before it costs much.
+
+`GraphBuilder` holds every graph to them. A parser calls the checks itself wherever it loops, recurses or allocates by
+a number that it has read. Each takes a phrase for what is being measured, such as `the tensor "w"`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from stages.ir.system import require_memory
+from store.errors import PipelineError, UnsupportedError
+
+__all__ = [
+    "MOST_NESTING",
+    "MOST_NODES",
+    "MOST_RANK",
+    "MOST_TENSOR_BYTES",
+    "require_memory",
+    "require_nesting",
+    "require_nodes",
+    "require_shape",
+]
+
+MOST_NODES = 200_000  # with functions inlined and loops unrolled
+MOST_RANK = 32  # half of NumPy's, since windows and tiling double a rank
+MOST_NESTING = 32  # of branches, loops and functions within each other
+MOST_TENSOR_BYTES = 1 << 40
+
+
+def require_nodes(count: int, owner: str = "the model") -> None:
+    if count > MOST_NODES:
+        raise UnsupportedError(
+            f"{owner} comes to more than {MOST_NODES:,} operators, which is the limit. Export it in parts."
+        )
+
+
+def require_nesting(depth: int, owner: str = "the model") -> None:
+    if depth > MOST_NESTING:
+        raise UnsupportedError(
+            f"{owner} is nested more than {MOST_NESTING} levels deep, which is the limit. Export it flattened."
+        )
+
+
+def require_shape(shape: Sequence[int], itemsize: int, owner: str) -> int:
+    """Returns the tensor's size in bytes."""
+    if len(shape) > MOST_RANK:
+        raise UnsupportedError(f"{owner} has {len(shape)} dimensions, and the limit is {MOST_RANK}. Merge some.")
+    if min(shape, default=0) < 0:
+        raise PipelineError(f"{owner} has the shape {tuple(shape)}, with a size below 0. Export the model again.")
+    nbytes = math.prod(shape) * itemsize
+    # The other sizes of an empty tensor still become strides and loop bounds.
+    if (nbytes or math.prod(filter(None, shape)) * itemsize) > MOST_TENSOR_BYTES:
+        raise UnsupportedError(
+            f"{owner} has the shape {tuple(shape)}, and the limit for a tensor is {MOST_TENSOR_BYTES >> 40} TiB. "
+            "Use smaller shapes."
+        )
+    return nbytes
