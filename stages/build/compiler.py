@@ -70,14 +70,19 @@ def build_function(task: Task, target: Target, schedule: Schedule | None = None)
 def assemble(task: Task, target: Target, schedule: Schedule | None, make_code: Callable[[str], bytes]) -> Function:
     if split := vendor.split_for(task, target, schedule):
         return vendor.assemble(split, lambda map_: assemble(map_, target, None, make_code))
-    module, types, backend = _lower(task, target, schedule), task.graph.types, _backend(target)
+    return function_of(_lower(task, target, schedule), target, make_code)
+
+
+def function_of(module: Module, target: Target, make_code: Callable[[str], bytes] | None = None) -> Function:
+    task, types, backend = module.task, module.task.graph.types, _backend(target)
     printed = _print(module, target)
+    source = backend.source([printed], target)
     packings = tuple(
         Packing(symbol, packer.source, packer.packed.size * packer.packed.dtype.itemsize, digest_of(body))
         for packer, (symbol, body) in zip(module.packers, printed.packers.items(), strict=True)
     )
     return Function(
-        code=make_code(backend.source([printed], target)),
+        code=make_code(source) if make_code else backend.machine_code(source, target),
         kernels=printed.kernels,
         inputs=tuple(types[name] for name in task.graph.inputs),
         outputs=(types[task.output],),
