@@ -127,9 +127,11 @@ class Dispatcher:
     async def _next_batch(self, outbox: ObjectSendStream[Candidate]) -> str | None:
         journal, policy, in_flight = self._journal, self._settings.scheduler, self._trials_in_flight()
         run, seen = journal.run, journal.run.last
-        key = scheduler.choose_task(journal.state, run, scheduler.POLICIES[policy], in_flight)
-        if key is None:
-            return "exhausted"
+        decision = scheduler.decide(journal.state, run, scheduler.POLICIES[policy], in_flight)
+        if retired := [Retired(key, self._target.name, "converged", why) for key, why in decision.retire.items()]:
+            await journal.commit(retired)
+        if (key := decision.task) is None:
+            return "converged" if any(each.cause == "converged" for each in run.retired.values()) else "exhausted"
         if self._choices_left <= 0:
             self._choices_left, self._rounds_left = len(self._plan.tasks) - len(run.retired), self._rounds_left - 1
         self._choices_left -= 1
@@ -140,7 +142,7 @@ class Dispatcher:
         batch = [] if default in times or default in pending else [default]
         count = int(min(_BATCH, self._trials_left)) - len(batch)
         arguments = self._plan.tasks[key], self._target, times, pending + batch, count, self._settings.seed
-        batch += await self._builder.offload(search.propose, *arguments)
+        batch += await self._builder.offload(search.propose, search.SEARCHES["guided"], *arguments)
         if not batch:
             reason = f"all {state.defined.space} of its schedules have been tried"
             await journal.commit([Retired(key, self._target.name, "exhausted", reason)])

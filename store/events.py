@@ -106,7 +106,7 @@ class Retime(TaskEvent, frozen=True, tag="retime"):
 class Retired(TaskEvent, frozen=True, tag="retired"):
     """For the rest of this run."""
 
-    cause: Literal["exhausted", "failing"]
+    cause: Literal["exhausted", "failing", "converged"]
     reason: str
 
 

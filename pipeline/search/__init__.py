@@ -1,5 +1,49 @@
 """Which schedules of a task to try next."""
 
-from pipeline.search.guided import propose
+from __future__ import annotations
 
-__all__ = ["propose"]
+import itertools
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from pipeline.search import guided, plain
+from pipeline.search.protocol import Observed, Request, Search, Times
+from stages.build import space_of
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Task
+from store.errors import PipelineError
+
+__all__ = ["SEARCHES", "Observed", "Request", "Search", "Times", "answer", "propose"]
+
+SEARCHES: Mapping[str, Search] = {"guided": guided.guided, "random": plain.random, "grid": plain.grid}
+
+
+def propose(
+    search: Search,
+    task: Task,
+    target: Target,
+    times: Times,
+    pending: Collection[Schedule],
+    count: int,
+    seed: int,
+    hints: Sequence[Schedule] = (),
+    others: Iterable[tuple[Task, Target, Times]] = (),
+) -> list[Schedule]:
+    """What a worker runs. It adds the spaces, which are too large to send."""
+    observed = [Observed(each, its, space_of(each, its), seen) for each, its, seen in others if seen]
+    return answer(search, Request(task, target, space_of(task, target), times, pending, hints, observed, count, seed))
+
+
+def answer(search: Search, request: Request) -> list[Schedule]:
+    """A search's proposals, held to the protocol."""
+    proposals = search(request)
+    if not isinstance(proposals, Iterable):
+        raise PipelineError(f"the search returned {proposals!r}. It must return or yield schedules.")
+    batch = list(itertools.islice(proposals, request.count))
+    for number, each in enumerate(batch):
+        if not (isinstance(each, Schedule) and request.is_open(each)) or each in batch[:number]:
+            raise PipelineError(
+                f"the search proposed {each} for {request.task.name}, which is not in its space or is taken already. "
+                "Propose each schedule once, and only if `request.is_open(schedule)`."
+            )
+    return batch

@@ -10,17 +10,14 @@ A vendor's library has no knobs and no estimate to learn from. It is tried first
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from stages.build import space_of
+from pipeline.search.protocol import Request
 from stages.ir.dtypes import Array
 from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule, Space
-from stages.ir.target import Target
-from stages.ir.task import Task
 
 # Standard deviations, in the logarithm of time.
 _KNOB_EFFECT = 0.035
@@ -38,6 +35,7 @@ class _Table:
     features: Array  # scaled so that each weight has a standard normal prior
 
 
+@functools.lru_cache(maxsize=64)
 def _table(space: Space) -> _Table:
     schedules = [each for each in space if each.template not in LIBRARIES]
     columns: dict[object, int] = {}
@@ -54,23 +52,11 @@ def _table(space: Space) -> _Table:
     return _Table(schedules, {each: row for row, each in enumerate(schedules)}, estimates, settings, features)
 
 
-@functools.lru_cache(maxsize=64)
-def _table_of(task: Task, target: Target) -> _Table:
-    return _table(space_of(task, target))
-
-
-def propose(
-    task: Task,
-    target: Target,
-    times: Mapping[Schedule, float | None],
-    pending: Collection[Schedule],
-    count: int,
-    seed: int,
-) -> list[Schedule]:
-    """Up to `count` schedules that are neither tried nor pending. `times` are relative, and None for a failure."""
-    untried = (each for each in space_of(task, target) if each.template in LIBRARIES and each not in times)
-    chosen = [each for each in untried if each not in pending][:count]
-    table = _table_of(task, target)
+def guided(request: Request) -> list[Schedule]:
+    task, times, pending, count, seed = request.task, request.times, request.pending, request.count, request.seed
+    first = [*(each for each in request.space if each.template in LIBRARIES), *request.hints[:2]]
+    chosen = list(filter(request.is_open, dict.fromkeys(first)))[:count]
+    table, pending = _table(request.space), [*pending, *chosen]
     seen = {table.rows[each]: np.log(time) if time else np.inf for each, time in times.items() if each in table.rows}
     is_open = np.ones(len(table.schedules), bool)
     is_open[[*seen, *(table.rows[each] for each in pending if each in table.rows)]] = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -33,7 +34,7 @@ class Schedule:
         return f"{self.template}({', '.join(f'{name}={value}' for name, value in self.knobs)})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     """Every schedule of a task with the analytical model's estimate in ms, the most promising first."""
 
@@ -42,6 +43,12 @@ class Space:
     @property
     def default(self) -> Schedule:
         return next(iter(self.estimates))
+
+    def sample(self, count: int, seed: int = 0) -> list[Schedule]:
+        """Different schedules, drawn uniformly: `count` of them, or all if there are fewer."""
+        schedules = list(self)
+        random.Random(seed).shuffle(schedules)
+        return schedules[: max(count, 0)]
 
     def __len__(self) -> int:
         return len(self.estimates)

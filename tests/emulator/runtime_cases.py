@@ -10,7 +10,7 @@ from cupy.cuda import nvrtc, runtime
 
 import pipeline
 from pipeline import NetBuilder, PipelineError, TuningWarning
-from pipeline.search import propose
+from pipeline.search import SEARCHES, propose
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import task_mismatch
 from stages.create import Passes, plan_of
@@ -95,9 +95,11 @@ def test_memory_that_the_gpu_lacks_is_one_message():
 def test_a_library_is_proposed_first_and_once():
     (task,), target = plan_of(PRODUCT).tasks.values(), Target.parse("cuda")
     default = space_of(task, target).default
-    assert propose(task, target, {}, [default], 3, 0)[0] == CUBLAS
-    assert CUBLAS not in propose(task, target, {default: 1.0}, [CUBLAS], 3, 0)
-    assert (rest := propose(task, target, {default: 1.0, CUBLAS: 0.5}, [], 3, 0)) and CUBLAS not in rest
+    assert propose(SEARCHES["guided"], task, target, {}, [default], 3, 0)[0] == CUBLAS
+    assert CUBLAS not in propose(SEARCHES["guided"], task, target, {default: 1.0}, [CUBLAS], 3, 0)
+    assert (
+        rest := propose(SEARCHES["guided"], task, target, {default: 1.0, CUBLAS: 0.5}, [], 3, 0)
+    ) and CUBLAS not in rest
 
 
 def test_integers_have_no_library():

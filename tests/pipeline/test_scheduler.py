@@ -2,14 +2,14 @@ from collections import Counter
 
 import pytest
 
-from pipeline.scheduler import POLICIES, challenger, choose_task, failing_tasks
+from pipeline.scheduler import POLICIES, challenger, decide, failing_tasks
 from store.events import Choice, Retired
 from tests.history import TARGET, defined, failure, retime, schedule, started, state_after, trial
 
 
 def choose(policy, events, in_flight=None):
     state = state_after(*events)
-    return choose_task(state, state.runs["run"], POLICIES[policy], in_flight or {})
+    return decide(state, state.runs["run"], POLICIES[policy], in_flight or {}).task
 
 
 def choices(policy, count, counts, default_ms):

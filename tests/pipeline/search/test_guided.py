@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline import NetBuilder
-from pipeline.search import propose
+from pipeline.search import SEARCHES, propose
 from stages.build import space_of
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -19,7 +19,7 @@ def matmul():
 def search(task, batches, seed=0, time=lambda number: 1 + number % 5 / 10):
     times, proposed = {}, []
     for _ in range(batches):
-        proposed += propose(task, TARGET, times, [], 4, seed)
+        proposed += propose(SEARCHES["guided"], task, TARGET, times, [], 4, seed)
         times = {schedule: time(number) for number, schedule in enumerate(proposed)}
     return proposed
 
@@ -41,7 +41,7 @@ def test_a_small_space_is_exhausted_and_then_nothing_is_proposed():
 def test_pending_schedules_are_not_proposed_and_unknown_ones_are_ignored():
     task, unknown = only_task(relu_model()), Schedule.of("gone", size=3)
     last, *pending = space_of(task, TARGET)
-    assert propose(task, TARGET, {unknown: 0.1}, [*pending, unknown], 4, 0) == [last]
+    assert propose(SEARCHES["guided"], task, TARGET, {unknown: 0.1}, [*pending, unknown], 4, 0) == [last]
 
 
 def test_the_seed_decides_the_proposals():
