@@ -17,6 +17,7 @@ from anyio.abc import ObjectReceiveStream
 from pipeline.adoption import adopt
 from pipeline.dispatcher import Dispatcher
 from pipeline.journal import Journal
+from pipeline.relatives import family_of, sizes_of
 from pipeline.result import TuningResult
 from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, Settings
 from pipeline.workers import Workers, local_workers
@@ -247,7 +248,17 @@ def _definition(task: Task, target: Target) -> TaskDefined:
     space = space_of(task, target)
     default, estimate = space.default.to_json(), round(space.estimates[space.default], 6)
     return TaskDefined(
-        task.key, target.name, task.name, task.flops, task.to_json(), target.to_json(), default, estimate, len(space)
+        task.key,
+        target.name,
+        task.name,
+        task.flops,
+        task.to_json(),
+        target.to_json(),
+        default,
+        estimate,
+        len(space),
+        family_of(task),
+        sizes_of(task),
     )
 
 

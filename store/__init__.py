@@ -2,6 +2,8 @@
 
 from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
 from store.events import Event
+from store.memory import MemoryLog
+from store.merging import merge
 from store.reader import read_events, replay
 from store.state import State, TaskState, fold
 from store.writer import LogWriter
@@ -12,12 +14,14 @@ __all__ = [
     "JobError",
     "LogError",
     "LogWriter",
+    "MemoryLog",
     "PipelineError",
     "State",
     "TaskState",
     "TuningWarning",
     "UnsupportedError",
     "fold",
+    "merge",
     "read_events",
     "replay",
 ]

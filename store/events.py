@@ -61,6 +61,8 @@ class TaskDefined(TaskEvent, frozen=True, tag="task"):
     default: Json
     estimate_ms: float
     space: int
+    family: str = ""  # tasks of one family may be relatives
+    sizes: list[int] = []  # by which the nearest of them are found
 
 
 class Choice(TaskEvent, frozen=True, tag="choice"):

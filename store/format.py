@@ -11,26 +11,27 @@ import msgspec
 
 from store.errors import LogError
 from store.events import AnyEvent, Event, ModelEvent, TaskEvent
+from store.memory import MemoryLog
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TUNE")
 
-LogPath: TypeAlias = str | os.PathLike[str]
+LogPath: TypeAlias = str | os.PathLike[str] | MemoryLog
 
 INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-SELECT = "SELECT seq, run, number, time, version, body FROM events"
+COLUMNS = "seq, run, number, time, version, body"  # what `from_row` takes
 
-_COLUMNS = ("seq", "run", "number", "time")
+_STAMP = ("seq", "run", "number", "time")
 _DECODER = msgspec.json.Decoder(AnyEvent)
 
 
 def label(path: LogPath) -> str:
-    return json.dumps(os.fspath(path), ensure_ascii=False)
+    return "in memory" if isinstance(path, MemoryLog) else json.dumps(os.fspath(path), ensure_ascii=False)
 
 
 def require_path(path: object) -> None:
-    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
-        raise LogError(f"log must be a path, not {path!r}.")
+    if not isinstance(path, str | os.PathLike | MemoryLog) or "\0" in str(path):
+        raise LogError(f"log must be a path or a MemoryLog, not {path!r}.")
 
 
 def creation_script() -> str:
@@ -41,7 +42,7 @@ def creation_script() -> str:
 def to_row(event: Event) -> tuple[Any, ...]:
     assert isinstance(event, TaskEvent | ModelEvent)
     key = event.task if isinstance(event, TaskEvent) else event.model
-    body = msgspec.json.encode({name: value for name, value in event.to_json().items() if name not in _COLUMNS})
+    body = msgspec.json.encode({name: value for name, value in event.to_json().items() if name not in _STAMP})
     return event.seq, event.run, event.number, event.time, event.kind, VERSION, key, event.target, body.decode()
 
 

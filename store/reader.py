@@ -6,20 +6,45 @@ import contextlib
 import json
 import sqlite3
 import stat
+from array import array
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
 
 from store.errors import LogError
-from store.events import Event
-from store.format import APPLICATION_ID, SELECT, LogPath, from_row, label, require_path, require_version
+from store.events import Event, Json
+from store.format import APPLICATION_ID, COLUMNS, LogPath, from_row, label, require_path, require_version
+from store.memory import MemoryLog
 from store.state import State, fold
+
+#: Of tasks and models: a key for all of its targets, or a key and one target.
+Keys: TypeAlias = Collection[str | tuple[str, str]]
 
 _PAGE = 4096  # events; between pages no connection is open, so a slow reader holds nothing up
 
+_FAMILY = """
+SELECT json_extract(body, '$.task', '$.target', '$.sizes', '$.target_definition') FROM events WHERE seq IN (
+    SELECT max(seq) FROM events AS task WHERE kind = 'task' AND json_extract(body, '$.family') = ?
+    GROUP BY key, target
+    HAVING EXISTS (SELECT 1 FROM events WHERE key = task.key AND target = task.target AND kind = 'retime')
+)"""
 
-@contextlib.contextmanager
-def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
+
+class Member(msgspec.Struct, frozen=True, array_like=True):
+    """Of a family: as much of a task's event as says how near it is to another."""
+
+    task: str
+    target: str
+    sizes: list[int]
+    target_definition: Json
+
+
+def _uri(path: LogPath) -> str:
     require_path(path)
+    if isinstance(path, MemoryLog):
+        return path.uri
     file = Path(path)
     try:
         status = file.stat()
@@ -31,8 +56,13 @@ def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
         raise LogError(f"the log {label(path)} is not a file. Name one that `run` has written.")
     if status.st_size == 1:  # SQLite would take it for empty, and write over it
         raise LogError(f"cannot read the log {label(path)}: file is not a database. Name another file.")
+    return f"{file.absolute().as_uri()}?mode=ro"
+
+
+@contextlib.contextmanager
+def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
     try:
-        with contextlib.closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with contextlib.closing(sqlite3.connect(_uri(path), uri=True)) as connection:
             yield connection
     except sqlite3.Error as error:
         raise LogError(f"cannot read the log {label(path)}: {error}. Name another file.") from None
@@ -55,24 +85,88 @@ def has_schema(path: LogPath) -> bool:
         return _has_schema(connection, path)
 
 
-def read_events(
-    path: LogPath, *, after: int = 0, until: int | None = None, keys: Collection[str] | None = None
-) -> Iterator[Event]:
-    """Events with `after < seq <= until` in order; with `keys`, only those of these tasks and models."""
-    query = f"{SELECT} WHERE seq > :after AND (:until IS NULL OR seq <= :until)"
+def _rows(
+    path: LogPath,
+    columns: str,
+    order: str,
+    after: int,
+    until: int | None,
+    keys: Keys | None,
+    kinds: Collection[str] | None,
+) -> Iterator[tuple[Any, ...]]:
+    """The rows are chosen at one moment, from the indices alone, and then fetched page by page."""
+    tests = ["seq > :after"] * (after > 0) + ["seq <= :until"] * (until is not None)
+    tests += ["kind IN (SELECT value FROM json_each(:kinds))"] * (kinds is not None)
+    where = " AND ".join(tests) or "true"
+    query = f"SELECT seq FROM events WHERE {where} ORDER BY {order}"
     if keys is not None:
-        query += " AND seq IN (SELECT seq FROM events WHERE key IN (SELECT value FROM json_each(:keys)))"
-    while True:
-        with _connection(path) as connection:
-            arguments = {"after": after, "until": until, "keys": json.dumps(list(keys or ()))}
-            exists = _has_schema(connection, path)
-            rows = connection.execute(f"{query} ORDER BY seq LIMIT {_PAGE}", arguments).fetchall() if exists else []
-        yield from (from_row(row, path) for row in rows)
-        if len(rows) < _PAGE:
+        query = f"""
+            SELECT seq FROM events WHERE seq IN (
+                SELECT seq FROM json_each(:keys) AS wanted CROSS JOIN events INDEXED BY events_by_key
+                ON events.key = wanted.value WHERE {where}
+                UNION ALL
+                SELECT seq FROM json_each(:pairs) AS wanted CROSS JOIN events INDEXED BY events_by_key
+                ON events.key = json_extract(wanted.value, '$[0]') AND target = json_extract(wanted.value, '$[1]')
+                WHERE {where}
+            ) ORDER BY {order}"""
+    arguments = {
+        "after": after,
+        "until": until,
+        "keys": json.dumps([each for each in keys or () if isinstance(each, str)]),
+        "pairs": json.dumps([each for each in keys or () if not isinstance(each, str)]),
+        "kinds": json.dumps(list(kinds or ())),
+    }
+    with _connection(path) as connection:
+        if not _has_schema(connection, path):
             return
-        after = rows[-1][0]
+        chosen = array("q", (seq for (seq,) in connection.execute(query, arguments)))
+    for start in range(0, len(chosen), _PAGE):
+        with _connection(path) as connection:
+            rows = connection.execute(
+                f"SELECT {columns} FROM (SELECT value FROM json_each(?)) CROSS JOIN events ON seq = value",
+                [json.dumps(chosen[start : start + _PAGE].tolist())],
+            ).fetchall()
+        yield from rows
 
 
-def replay(path: LogPath, *, until: int | None = None, keys: Collection[str] | None = None) -> State:
-    """The state after event `until`, by default after the last."""
-    return fold(read_events(path, until=until, keys=keys))
+def read_events(
+    path: LogPath, *, after: int = 0, until: int | None = None, keys: Keys | None = None
+) -> Iterator[Event]:
+    """Events with `after < seq <= until` in the file's order; with `keys`, only those of these tasks and models."""
+    return (from_row(row, path) for row in _rows(path, COLUMNS, "seq", after, until, keys, None))
+
+
+def ordered_rows(
+    path: LogPath,
+    columns: str = COLUMNS,
+    *,
+    until: int | None = None,
+    keys: Keys | None = None,
+    kinds: Collection[str] | None = None,
+) -> Iterator[tuple[Any, ...]]:
+    """Rows by `Event.order`, which does not depend on how logs were merged. Each comes after all that its run saw."""
+    return _rows(path, columns, "time, run, number", 0, until, keys, kinds)
+
+
+def history(
+    path: LogPath, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
+) -> Iterator[Event]:
+    """Events in the order in which they are folded, so that the same events always make the same state."""
+    return (from_row(row, path) for row in ordered_rows(path, until=until, keys=keys, kinds=kinds))
+
+
+def replay(
+    path: LogPath, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
+) -> State:
+    """The state after event `until`, by default after the last. `keys` and `kinds` leave other events unread."""
+    return fold(history(path, until=until, keys=keys, kinds=kinds))
+
+
+def read_family(path: LogPath, family: str) -> list[Member]:
+    """The tasks of a family that have had a schedule timed again, which alone can have an incumbent."""
+    with _connection(path) as connection:
+        rows = connection.execute(_FAMILY, [family]).fetchall() if _has_schema(connection, path) else []
+    try:
+        return msgspec.json.decode(f"[{','.join(text for (text,) in rows)}]", type=list[Member])
+    except msgspec.DecodeError as error:
+        raise LogError(f"a task's event in the log {label(path)} is damaged: {error}. Use another log.") from None

@@ -11,7 +11,9 @@ CREATE TABLE events (
     UNIQUE (run, number)
 );
 
-CREATE INDEX events_by_key ON events (key, target);
+CREATE INDEX events_by_key ON events (key, target, kind);
+CREATE INDEX events_in_order ON events (time, run, number);
+CREATE INDEX tasks_by_family ON events (json_extract(body, '$.family'), key, target) WHERE kind = 'task';
 
 CREATE TRIGGER events_are_not_updated BEFORE UPDATE ON events
 BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;

@@ -138,7 +138,7 @@ class State:
     adoptions: dict[Identity, Adoption] = field(default_factory=dict)
 
     def apply(self, event: Event) -> None:
-        self.seq = event.seq
+        self.seq = max(self.seq, event.seq)
         if isinstance(event, RunStarted):
             self.runs[event.run] = RunState(event)
         elif isinstance(event, TaskDefined):

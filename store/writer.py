@@ -19,7 +19,12 @@ import msgspec
 from store.errors import JobError, LogError
 from store.events import Event
 from store.format import INSERT, LogPath, creation_script, label, require_path, to_row
+from store.memory import MemoryLog
 from store.reader import has_schema
+
+JOURNAL = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
+_ONE_FILE = "PRAGMA busy_timeout = 25; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE"
+_CLOSING_TRIES, _CLOSING_PAUSE = 20, 0.025
 
 
 class LogWriter:
@@ -35,26 +40,23 @@ class LogWriter:
     @contextlib.asynccontextmanager
     async def open(path: LogPath) -> AsyncIterator[LogWriter]:
         """Create the log or continue it. A file that is anything else is left as it was."""
-        require_path(path)
-        file = Path(os.path.realpath(path))
-        with _exclusively(file, path):
-            exists = file.exists() and await anyio.to_thread.run_sync(has_schema, path)
+        with claimed(path) as (uri, file):
+            exists = (file is None or file.exists()) and await anyio.to_thread.run_sync(has_schema, path)
             connection = None
             try:
                 with anyio.CancelScope(shield=True):
                     try:
-                        connection = await aiosqlite.connect(file, isolation_level=None)
-                        await connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+                        connection = await aiosqlite.connect(uri, uri=True, isolation_level=None)
+                        await connection.executescript(JOURNAL)
                         if not exists:
                             await connection.executescript(creation_script())
-                        last = await connection.execute_fetchall(
-                            "SELECT seq, time FROM events ORDER BY seq DESC LIMIT 1"
+                        ((seq, latest),) = await connection.execute_fetchall(
+                            "SELECT (SELECT max(seq) FROM events), (SELECT max(time) FROM events)"
                         )
                     except sqlite3.Error as error:
                         raise LogError(f"cannot write the log {label(path)}: {error}. Name another file.") from None
-                seq, latest = next(iter(last), (0, 0.0))
                 assert connection
-                yield LogWriter(path, connection, seq, latest)
+                yield LogWriter(path, connection, seq or 0, latest or 0.0)
             finally:
                 if connection:
                     with anyio.CancelScope(shield=True):
@@ -65,7 +67,7 @@ class LogWriter:
         # A cancelled statement would still run, and go out with the next commit.
         with anyio.CancelScope(shield=True):
             async with self._turn:
-                # Later events win, so time must not run backwards when the clock is set back.
+                # Later events win, so time must not run backwards, whatever this clock or a merged log's says.
                 self._time = now = max(time.time(), self._time + 1e-6)
                 stamped = [
                     msgspec.structs.replace(event, seq=self._seq + n, run=self.run, number=self._number + n, time=now)
@@ -88,17 +90,41 @@ class LogWriter:
 
 
 async def _close(connection: aiosqlite.Connection) -> None:
-    """Leave one file, which opens in a read-only folder too. That must wait for a reader that is in mid-page."""
+    """As `leave_one_file`."""
     try:
-        for _ in range(20):
+        for _ in range(_CLOSING_TRIES):
             with contextlib.suppress(sqlite3.Error):
-                await connection.executescript(
-                    "PRAGMA busy_timeout = 25; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE"
-                )
+                await connection.executescript(_ONE_FILE)
                 return
-            await anyio.sleep(0.025)
+            await anyio.sleep(_CLOSING_PAUSE)
     finally:
         await connection.close()
+
+
+def leave_one_file(connection: sqlite3.Connection) -> None:
+    """One that opens in a read-only folder too. That must wait for a reader that is in mid-page."""
+    for _ in range(_CLOSING_TRIES):
+        with contextlib.suppress(sqlite3.Error):
+            connection.executescript(_ONE_FILE)
+            return
+        time.sleep(_CLOSING_PAUSE)
+
+
+@contextlib.contextmanager
+def claimed(path: LogPath) -> Iterator[tuple[str, Path | None]]:
+    """Be the log's one writer. Gives the URI to write to, and the file if there is one."""
+    require_path(path)
+    if not isinstance(path, MemoryLog):
+        file = Path(os.path.realpath(path))
+        with _exclusively(file, path):
+            yield file.as_uri(), file
+        return
+    if not path.writer.acquire(blocking=False):
+        raise LogError("another run or merge is writing to the log in memory. Wait for it to end, or use another log.")
+    try:
+        yield path.uri, None
+    finally:
+        path.writer.release()
 
 
 @contextlib.contextmanager

@@ -1,0 +1,172 @@
+"""The log as memory: which tuned tasks are near a task, and what their best schedules mean in its space.
+
+Tasks are relatives if they are of one family, which is to say that the same operators need loops in them. How near
+they are is the distance between their sizes, counted in doublings, plus that between their targets.
+"""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stages.build import space_of
+from stages.ir.graph import Graph, Node
+from stages.ir.operators import contraction_of, flops, is_map, reduction_length
+from stages.ir.schedule import Knob, Schedule, Space
+from stages.ir.target import Target
+from stages.ir.task import Task
+from store.format import LogPath
+from store.reader import read_family, replay
+from store.state import State, TaskState
+
+_RELATIVES = 6  # of one task
+_FARTHEST = 6.0  # beyond which a schedule says no more than the analytical model does
+_OTHER_KEY = 0.05  # so that the task itself comes before one that differs in what the sizes do not show
+_OTHER_PROCESSOR = 0.75
+_OTHER_INSTRUCTIONS = 2.0  # with other registers, and so other tiles
+_PLAIN_OPERATIONS = 32  # for each element; an epilogue of far fewer is lost in the loop's own work
+_ESTIMATE = 4.0  # what a doubling of the estimate counts for, in doublings of one knob
+
+
+@dataclass(frozen=True)
+class Relative:
+    """A task on a target, for which a schedule has beaten the default."""
+
+    key: str
+    target: str
+    name: str
+    distance: float
+    default: Schedule
+    best: Schedule
+    score: float
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A legal schedule of one task, and the relative whose best it follows."""
+
+    schedule: Schedule
+    relative: Relative
+
+
+def family_of(task: Task) -> str:
+    """Such as `conv float32`. A task's event holds this and its sizes, and the log is indexed by it."""
+    loops = dict.fromkeys(node.op for node in task.graph.nodes if not is_map(node))
+    typical = task.anchor.inputs[0] if task.anchor else task.output
+    return f"{'+'.join(loops) or 'map'} {task.graph.types[typical].dtype.value}"
+
+
+def sizes_of(task: Task) -> list[int]:
+    """The extents that bear on a schedule. Within a family, each place in the list has one meaning."""
+    graph, output = task.graph, task.graph.types[task.output]
+    loops = {node.op: node for node in graph.nodes if not is_map(node)}
+    plain = sum(flops(graph, node) for node in graph.nodes if is_map(node)) // max(output.size, 1)
+    extents = [size for node in loops.values() for size in _extents(graph, node)] or _rows(output.shape)
+    return [max(int(size), 1) for size in (*extents, _PLAIN_OPERATIONS + plain)]
+
+
+def _extents(graph: Graph, node: Node) -> list[int]:
+    stride = max(node.attrs.get("strides") or (1,))
+    if form := contraction_of(graph, node):
+        return [math.prod(form.batch), math.prod(form.m), form.n, *_rows(form.k), stride]
+    return [*_rows(graph.types[node.output].shape), reduction_length(graph, node), stride]
+
+
+def _rows(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[:-1]), math.prod(shape[-1:])]
+
+
+def _place(sizes: Sequence[int]) -> list[float]:
+    return [math.log2(max(size, 1)) for size in sizes]
+
+
+def _apart(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    return math.dist(ours, theirs) if len(ours) == len(theirs) else math.inf
+
+
+def _targets_apart(target: Target, definition: Mapping[str, Any]) -> float:
+    try:
+        other = Target.from_json(definition)
+        if type(other) is not type(target):
+            return math.inf
+        threads = abs(math.log2(other.threads / target.threads))
+    except (KeyError, TypeError, ValueError):  # a kind of target that this release does not know
+        return math.inf
+    return (
+        threads
+        + _OTHER_PROCESSOR * (other.processor != target.processor)
+        + _OTHER_INSTRUCTIONS * (other.isa != target.isa)
+    )
+
+
+def read_relatives(log: LogPath, tasks: Collection[Task], target: Target, *, trials: bool = False) -> State:
+    """The state of each task's nearest relatives in the log, with their trials only if asked. Nothing else is read."""
+    wanted: set[tuple[str, str]] = set()
+    for family in {family_of(task) for task in tasks}:
+        members = read_family(log, family)
+        definitions = {each.target: each.target_definition for each in members}
+        targets = {name: _targets_apart(target, definition) for name, definition in definitions.items()}
+        places = [(_place(each.sizes), targets[each.target], (each.task, each.target)) for each in members]
+        for task in (task for task in tasks if family_of(task) == family):
+            ours, itself = _place(sizes_of(task)), (task.key, target.name)
+            apart = ((_apart(ours, place) + more, filed) for place, more, filed in places if filed != itself)
+            wanted.update(filed for distance, filed in heapq.nsmallest(_RELATIVES, apart) if distance <= _FARTHEST)
+    return replay(log, keys=wanted, kinds=None if trials else ("task", "retime"))
+
+
+def relatives_of(task: Task, target: Target, known: Iterable[TaskState]) -> list[Relative]:
+    """The nearest that have something to lend, nearest first. Of two states of one task, the later is taken."""
+    family, ours, relatives = family_of(task), _place(sizes_of(task)), []
+    for (key, name), state in {(each.defined.task, each.defined.target): each for each in known}.items():
+        defined = state.defined
+        if defined.family != family or not state.incumbent or (key, name) == (task.key, target.name):
+            continue
+        distance = _apart(ours, _place(defined.sizes)) + _targets_apart(target, defined.target_definition)
+        if distance <= _FARTHEST:
+            schedules = Schedule.from_json(defined.default), Schedule.from_json(state.schedule)
+            distance += _OTHER_KEY * (key != task.key)
+            relatives.append(Relative(key, name, defined.name, distance, *schedules, state.score))
+    return heapq.nsmallest(_RELATIVES, relatives, key=lambda each: (each.distance, each.score, each.key, each.target))
+
+
+def hints_for(task: Task, target: Target, relatives: Sequence[Relative]) -> list[Hint]:
+    """Distinct schedules of the task, other than its default, in the order of the relatives that they come from."""
+    hints: dict[Schedule, Hint] = {}
+    for relative in relatives:
+        space = space_of(task, target)
+        if (schedule := nearest_in(space, relative)) and schedule != space.default:
+            hints.setdefault(schedule, Hint(schedule, relative))
+    return list(hints.values())
+
+
+def nearest_in(space: Space, relative: Relative) -> Schedule | None:
+    """None if the space lacks the template.
+
+    What is lent is the relative's departure from its default. A knob that it left alone has a value that comes from
+    its shape, and the value that comes from this shape is in this default.
+    """
+    best, wanted = relative.best, dict(relative.best.knobs)
+    if relative.default.template == best.template == space.default.template:
+        ours = dict(space.default.knobs)
+        wanted |= {name: ours[name] for name, _ in {*best.knobs} & {*relative.default.knobs} if name in ours}
+
+    @functools.cache
+    def departure(knob: tuple[str, Knob]) -> float:
+        name, value = knob
+        other = wanted.get(name, value)
+        if type(value) is int and type(other) is int and min(value, other) > 0:
+            return abs(math.log2(value / other))
+        return float(value != other)
+
+    costs = (
+        (sum(map(departure, schedule.knobs)) + _ESTIMATE * math.log2(estimate or 1e-9), schedule)
+        for schedule, estimate in space.estimates.items()
+        if schedule.template == best.template
+    )
+    if Schedule.of(best.template, **wanted) in space:
+        return Schedule.of(best.template, **wanted)
+    return min(costs, key=lambda each: each[0], default=(0, None))[1]
