@@ -148,6 +148,12 @@ class Specialisations:
         """Also those of the inputs that its program takes."""
         if sole := self.sole:
             return sole, inputs
+        try:
+            # Only a program that takes every input is filed under shapes alone, and it checks the rest itself.
+            if known := self._look_up(tuple([inputs[name].shape for name in self.inputs])):  # type: ignore[union-attr]
+                return known, inputs
+        except (LookupError, AttributeError, TypeError):
+            pass
         if not isinstance(inputs, Mapping):
             raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
         if inputs.keys() != self.inputs.keys():

@@ -18,6 +18,8 @@ from stages.ir.function import Function
 from stages.run.device import Call, Failure, Slots, Stopwatch
 
 _LOADING = threading.Lock()
+_DATA_FIELD = object.__basicsize__  # the first after the object's header, as every extension of NumPy has compiled in
+_word_at = ctypes.c_size_t.from_address
 
 
 class Library:
@@ -64,7 +66,9 @@ def _pool(runtime: bytes) -> Any:
 
 
 def address(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
+    """NumPy's `PyArray_DATA`. Its own ways to ask from Python take as long as a small model does."""
+    assert isinstance(array, np.ndarray)
+    return _word_at(id(array) + _DATA_FIELD).value
 
 
 class Calls:

@@ -13,6 +13,7 @@ from stages.ir.dtypes import Array
 from stages.ir.function import ALIGNMENT, Function
 from stages.ir.graph import TensorType
 from stages.ir.index import round_up
+from stages.ir.system import require_memory
 from stages.ir.target import thread_count
 from stages.ir.task import Plan
 from stages.run.arrays import readable, require_names, writable
@@ -23,6 +24,8 @@ from stages.run.memory import Lifetime, plan_memory
 from stages.run.native import address
 from stages.run.weights import Weights, forms
 from store.errors import PipelineError
+
+_LEAST_SHARED_WORK = 1 << 15  # operations and bytes. Less is done sooner than it is handed to another thread
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Program:
     ) -> None:
         graph = plan.graph
         self.device, self.threads = device, (threads := thread_count(threads))
+        work = sum(count * (plan.tasks[key].flops + plan.tasks[key].nbytes) for key, count in plan.counts.items())
+        self._team = threads if work >= _LEAST_SHARED_WORK else 1
         self.inputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.inputs}
         self.outputs: Mapping[str, TensorType] = {name: graph.types[name] for name in graph.outputs}
         # In NumPy's terms, since looking them up in each call would take longer than a small model does.
@@ -77,7 +82,6 @@ class Program:
             )
             for step in plan.steps
         )
-        self._weights = (weights or Weights(device)).prepare(graph, self.instructions, threads)
 
         # The caller's arrays take the first slots.
         slots: dict[Hashable, int] = {name: slot for slot, name in enumerate((*graph.inputs, *plan.results))}
@@ -100,6 +104,10 @@ class Program:
         offsets, self._scratch_offset = plan_memory(lifetimes)
         scratch = max((each.scratch(threads) for each in functions.values()), default=0)
         self.arena_bytes = self._scratch_offset + round_up(scratch, ALIGNMENT)
+        if device is HOST:
+            held = (*graph.outputs, *{name for step in plan.steps for name in step.inputs if name in graph.constants})
+            require_memory(self.arena_bytes + sum(graph.types[name].nbytes for name in held), "the model")
+        self._weights = (weights or Weights(device)).prepare(graph, self.instructions, threads)
         self._in_arena = {slots[name]: offset for name, offset in offsets.items()}
         self._fixed = {slots[form]: device.address(memory) for form, memory in self._weights.memory.items()}
         self._slots = slots
@@ -150,10 +158,10 @@ class Program:
         table = self._new_table(arena)
         for name, array in tensors.items():
             table[self._slots[name]] = address(array)
-        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self.threads))
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team))
 
     def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
-        if not isinstance(inputs, Mapping):
+        if type(inputs) is not dict and not isinstance(inputs, Mapping):
             raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
         if inputs.keys() != self.inputs.keys():
             require_names(inputs, self.inputs, "input")
@@ -173,8 +181,10 @@ class Program:
 
     def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
         arrays = self.readable(inputs)
-        outputs = {name: np.empty(shape, dtype) for name, shape, dtype in self._outputs}
-        arrays += outputs.values()
+        outputs = {}
+        for name, shape, dtype in self._outputs:
+            outputs[name] = output = np.empty(shape, dtype)
+            arrays.append(output)
         self._call(arrays, watch)
         return outputs
 
@@ -183,7 +193,7 @@ class Program:
         table = self._table(arena)
         for slot, array in enumerate(arrays):
             table[slot] = address(array)
-        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self.threads, watch))
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team, watch))
 
     def _finish(self, arena: _Arena, failure: Failure | None) -> None:
         self._arenas.idle.append(arena)

@@ -1,8 +1,9 @@
 ; The thread pool, and the loop that runs a program on it. `pool.py` adds what differs between processors.
 ;
-; A caller claims whichever workers are idle, up to the number it wants, and works beside them. So concurrent calls
-; overlap: one that finds no idle worker runs alone. A worker's `owner` word holds the process id, so after a fork
-; every worker counts as never started, and the next call starts it.
+; A caller claims idle workers for the cores that no other call is using, up to the number it wants, and works beside
+; them. So concurrent calls overlap, and under load each runs alone: a team on shared cores would wait at every barrier
+; for a member that is not running. `at.work` and each worker's `owner` hold the process id, so after a fork nobody
+; counts as at work, every worker counts as never started, and the next call starts it.
 
 %Worker = type {
   i64,         ; 0 owner: 2 * process id, plus 1 while claimed
@@ -28,6 +29,7 @@
 }
 
 @workers = internal global [$WORKERS x %Worker] zeroinitializer, align 128
+@at.work = internal global i64 0, align 128  ; the process id in the high half, and the size of all teams in the low
 
 declare i32 @getpid()
 declare i32 @sched_yield()
@@ -276,6 +278,28 @@ done:
   ret void
 }
 
+; Enters a team into `at.work`, and returns its size: what is free of `room`, at most `threads`, and at least 1.
+define internal i64 @reserve(i64 %pid, i64 %threads, i64 %room) nounwind {
+entry:
+  %nobody = shl i64 %pid, 32
+  br label %try
+try:
+  %seen = load atomic i64, ptr @at.work monotonic, align 8
+  %process = lshr i64 %seen, 32
+  %is.ours = icmp eq i64 %process, %pid
+  %before = select i1 %is.ours, i64 %seen, i64 %nobody
+  %taken = sub i64 %before, %nobody
+  %free = sub i64 %room, %taken
+  %offered = call i64 @llvm.smin.i64(i64 %free, i64 %threads)
+  %size = call i64 @llvm.smax.i64(i64 %offered, i64 1)
+  %after = add i64 %before, %size
+  %outcome = cmpxchg ptr @at.work, i64 %seen, i64 %after monotonic monotonic
+  %won = extractvalue { i64, i1 } %outcome, 1
+  br i1 %won, label %done, label %try
+done:
+  ret i64 %size
+}
+
 ; Returns 0, or the number of the first step that failed in the high half and its status in the low half.
 ; `stamps` receives the time before each step and after the last.
 define i64 @tuneline_run(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %stamps) nounwind {
@@ -288,12 +312,14 @@ identify:
   %pid = call i32 @getpid()
   %pid.wide = zext i32 %pid to i64
   %idle.word = shl i64 %pid.wide, 1
-  %wanted = sub i64 %threads, 1
   %cores = load i64, ptr @tuneline_cores
-  %spare = sub i64 %cores, 1
-  %within.machine = call i64 @llvm.smax.i64(i64 %wanted, i64 %spare)
-  %candidates = call i64 @llvm.smin.i64(i64 %within.machine, i64 $WORKERS)
-  br label %recruit
+  %room = call i64 @llvm.smax.i64(i64 %threads, i64 %cores)
+  %size = call i64 @reserve(i64 %pid.wide, i64 %threads, i64 %room)
+  %wanted = sub i64 %size, 1
+  %spare = sub i64 %room, 1
+  %candidates = call i64 @llvm.smin.i64(i64 %spare, i64 $WORKERS)
+  %is.crowded = icmp eq i64 %wanted, 0
+  br i1 %is.crowded, label %describe, label %recruit
 recruit:
   %candidate = phi i64 [0, %identify], [%candidate.next, %recruit]
   %found = phi i64 [0, %identify], [%found.next, %recruit]
@@ -309,8 +335,9 @@ recruit:
   %goes.on = and i1 %wants.more, %has.more
   br i1 %goes.on, label %recruit, label %describe
 describe:
-  %helpers = phi i64 [0, %entry], [%found.next, %recruit]
-  %idle = phi i64 [0, %entry], [%idle.word, %recruit]
+  %helpers = phi i64 [0, %entry], [0, %identify], [%found.next, %recruit]
+  %idle = phi i64 [0, %entry], [0, %identify], [%idle.word, %recruit]
+  %reserved = phi i64 [0, %entry], [%size, %identify], [%size, %recruit]
   %team = add i64 %helpers, 1
   %slots.at = getelementptr %Job, ptr %job, i64 0, i32 1
   %scratch.at = getelementptr %Job, ptr %job, i64 0, i32 2
@@ -352,6 +379,7 @@ end:
   %ended.next = add i64 %ended, 1
   br label %ending
 done:
+  atomicrmw sub ptr @at.work, i64 %reserved monotonic
   %failure = load i64, ptr %failure.at
   ret i64 %failure
 }
