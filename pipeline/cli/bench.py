@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 import statistics
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,13 +26,16 @@ from pipeline.cli.options import (
 from pipeline.cli.output import ms, print_json, print_table
 from pipeline.cli.peers import PEERS, Engine, load_peer
 from pipeline.computation import compile
+from pipeline.profile import Profile, profile
+from pipeline.specialisation import Compiler
+from stages.create import Passes
 from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
 from stages.ir.messages import paired_ratio
 from stages.ir.target import Target, thread_count
 from stages.run.arguments import fill_arguments
-from store.errors import JobError, PipelineError
+from store.errors import JobError, PipelineError, TuningWarning
 
 _PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
 _BLOCK_SECONDS = 0.2
@@ -43,6 +48,7 @@ _FEWEST_CALLS = 3
 @strict_option
 @click.option("--against", default="", metavar="onnxruntime,openvino", help="Other engines to time beside Tuneline.")
 @click.option("--blocks", type=click.IntRange(1), default=12, show_default=True, help="Turns that each engine gets.")
+@click.option("--profile", "profiled", is_flag=True, help="Also show where the time goes, task by task.")
 @input_option
 @model_options
 @json_option
@@ -52,6 +58,7 @@ def command(
     strict: bool,
     against: str,
     blocks: int,
+    profiled: bool,
     inputs: Sequence[str],
     target: str,
     threads: int | None,
@@ -91,19 +98,51 @@ def command(
         }
         for name, engine in engines.items()
     }
+    report = {"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results}
+    if not as_json:
+        _print_engines(results)
+    if profiled:
+        engines.clear()
+        with warnings.catch_warnings(action="ignore", category=TuningWarning):  # it has been given
+            code = Compiler(machine, Passes(**passes), log, strict)(graph)
+        found = profile(code, arrays, blocks * _BLOCK_SECONDS)
+        report["profile"] = dataclasses.asdict(found)
+        if not as_json:
+            _print_profile(found)
     if as_json:
-        print_json({"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results})
-    else:
-        rows = [
-            (
-                name,
-                ms(each["ms"]),
-                f"{each['ratio']:.3f}",
-                "not finite" if (gap := each["difference"]) is None else f"{gap:.1e}",
-            )
-            for name, each in results.items()
-        ]
-        print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
+        print_json(report)
+
+
+def _print_engines(results: Mapping[str, Mapping[str, Any]]) -> None:
+    rows = [
+        (name, ms(each["ms"]), f"{each['ratio']:.3f}", "not finite" if gap is None else f"{gap:.1e}")
+        for name, each in results.items()
+        for gap in [each["difference"]]
+    ]
+    print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
+
+
+def _print_profile(found: Profile) -> None:
+    peaks = found.peaks
+    click.echo(
+        f"\nThis machine's peaks: {peaks.gflops:.0f} GFLOP/s, and {peaks.gbytes_per_second:.1f} GB/s from memory."
+    )
+    rows = [
+        (
+            *(task.key[:8], task.name, task.count, ms(task.ms), f"{task.share:.1%}"),
+            *(f"{task.gflops:.1f}", f"{task.gflops / peaks.gflops:.0%}"),
+            *(f"{task.gbytes_per_second:.1f}", f"{task.gbytes_per_second / peaks.gbytes_per_second:.0%}"),
+            task.schedule,
+        )
+        for task in found.tasks
+    ]
+    print_table(
+        ["key", "task", ">count", ">ms", ">share", ">GFLOP/s", ">of peak", ">GB/s", ">of peak", "schedule"], rows
+    )
+    click.echo(
+        f"Between tasks: {ms(found.between_ms)} ms of the above, in {found.kernels} barriers. "
+        f"Before the first and after the last: {ms(found.outside_ms)} ms."
+    )
 
 
 def _peers(against: str) -> list[str]:

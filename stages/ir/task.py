@@ -60,10 +60,17 @@ class Task:
     def flops(self) -> int:
         return sum(flops(self.graph, node) for node in self.graph.nodes)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
-        """The size of all that it reads and writes."""
-        return sum(self.graph.types[name].nbytes for name in (*self.graph.inputs, self.output))
+        """The size of all that it reads and writes. Of a table, it reads no more than what it picks out."""
+        types, readers = self.graph.types, self.graph.readers()
+
+        def read(name: str) -> int:
+            picks = all(OPERATORS[node.op].element and not OPERATORS[node.op].rereads for node in readers[name])
+            picked = sum(types[node.output].size for node in readers[name]) if picks else types[name].size
+            return min(picked, types[name].size) * types[name].dtype.itemsize
+
+        return sum(map(read, self.graph.inputs)) + types[self.output].nbytes
 
     @cached_property
     def name(self) -> str:
