@@ -101,5 +101,5 @@ async def adopt(
         schedules,
         verdict.default_ms,
         verdict.tuned_ms,
-        last.identity if last else None,
+        [each.identity for each in state.standing(plan.key, target.name)],
     )

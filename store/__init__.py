@@ -5,7 +5,7 @@ from store.events import Event
 from store.memory import MemoryLog
 from store.merging import merge
 from store.reader import read_events, replay
-from store.state import State, TaskState, fold
+from store.state import Ranked, State, TaskState, fold
 from store.writer import LogWriter
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "LogWriter",
     "MemoryLog",
     "PipelineError",
+    "Ranked",
     "State",
     "TaskState",
     "TuningWarning",

@@ -9,6 +9,7 @@ import msgspec
 Json: TypeAlias = dict[str, Any]
 Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_out"]
 Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
+Order: TypeAlias = tuple[float, str, int]
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
@@ -28,7 +29,7 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
         return self.run, self.number
 
     @property
-    def order(self) -> tuple[float, str, int]:
+    def order(self) -> Order:
         """Which of two events is the later, whatever files they were read from."""
         return self.time, self.run, self.number
 
@@ -83,6 +84,7 @@ class Trial(TaskEvent, frozen=True, tag="trial"):
     ratio: float | None = None
     score: float | None = None
     default_ms: float | None = None
+    default_digest: str | None = None
     incumbent: Json | None = None
     incumbent_digest: str | None = None
     incumbent_samples_ms: list[float] | None = None
@@ -103,6 +105,7 @@ class Retime(TaskEvent, frozen=True, tag="retime"):
     timings: list[Timing]
     reason: str | None = None
     default_ms: float | None = None
+    default_digest: str | None = None
 
 
 class Retired(TaskEvent, frozen=True, tag="retired"):
@@ -125,7 +128,7 @@ class Adoption(ModelEvent, frozen=True, tag="adoption"):
     schedules: dict[str, Adopted]
     default_ms: float | None
     tuned_ms: float | None
-    replaces: Identity | None
+    replaces: list[Identity]  # all that stood; after a merge there may be several
 
 
 class RunFinished(ModelEvent, frozen=True, tag="run_finished"):

@@ -45,22 +45,30 @@ WITH definitions AS (
     SELECT key, target, body,
            row_number() OVER (PARTITION BY key, target ORDER BY time DESC, run DESC, number DESC) AS age
     FROM events WHERE kind = 'task'
+), measurements AS (
+    SELECT key, target, kind, time, run, number, body, json_extract(body, '$.default_digest') AS against,
+           first_value(json_extract(body, '$.default_digest')) OVER (
+               PARTITION BY key, target
+               ORDER BY json_extract(body, '$.default_digest') IS NULL, time DESC, run DESC, number DESC
+           ) AS baseline
+    FROM events WHERE kind IN ('trial', 'retime')
 ), measured AS (
-    SELECT key, target, sum(kind = 'trial') AS trials, min(json_extract(body, '$.default_ms')) AS default_ms
-    FROM events WHERE kind IN ('trial', 'retime') GROUP BY key, target
+    SELECT key, target, sum(kind = 'trial') AS trials,
+           min(CASE WHEN against IS baseline THEN json_extract(body, '$.default_ms') END) AS default_ms
+    FROM measurements GROUP BY key, target
 ), timings AS (
-    SELECT events.key, target, timing.value AS timing,
+    SELECT measurements.key, target, timing.value AS timing, against IS baseline AS stands,
            row_number() OVER (
-               PARTITION BY events.key, target, json_extract(timing.value, '$.schedule')
+               PARTITION BY measurements.key, target, json_extract(timing.value, '$.schedule')
                ORDER BY time DESC, run DESC, number DESC
            ) AS age
-    FROM events, json_each(body, '$.timings') AS timing WHERE kind = 'retime'
+    FROM measurements, json_each(body, '$.timings') AS timing WHERE kind = 'retime'
 ), confirmed AS (
     SELECT key, target, json_extract(timing, '$.schedule') AS schedule, json_extract(timing, '$.score') AS score,
            row_number() OVER (
                PARTITION BY key, target ORDER BY json_extract(timing, '$.score'), json_extract(timing, '$.digest')
            ) AS place
-    FROM timings WHERE age = 1 AND json_extract(timing, '$.won') AND json_extract(timing, '$.score') < 1
+    FROM timings WHERE age = 1 AND stands AND json_extract(timing, '$.won') AND json_extract(timing, '$.score') < 1
 )
 SELECT key, target,
        json_extract(body, '$.name') AS name,

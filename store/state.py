@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from store.errors import LogError
+import msgspec
+
+from store.errors import LogError, PipelineError
 from store.events import (
     Adoption,
     Choice,
     Event,
     Identity,
     Json,
+    Order,
     Retime,
     Retired,
     RunFinished,
@@ -24,9 +26,11 @@ from store.events import (
     Trial,
 )
 
+_SORTED = msgspec.json.Encoder(order="sorted")
+
 
 def schedule_key(schedule: Json) -> str:
-    return json.dumps(schedule, sort_keys=True)
+    return _SORTED.encode(schedule).decode()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,19 @@ class Tried:
     ratio: float | None
     score: float | None
     against: str | None  # the digest of the code that `ratio` refers to
+    digest: str | None = None
+    baseline: str | None = None  # the digest of the default's code, which `score` refers to
+
+
+@dataclass(frozen=True)
+class Ranked:
+    """One of a task's best schedules. A score that is not `confirmed` rests on one short trial, and may be luck."""
+
+    schedule: Json
+    digest: str | None
+    score: float
+    ms: float | None
+    confirmed: bool
 
 
 @dataclass
@@ -46,13 +63,21 @@ class TaskState:
     defined: TaskDefined
     trials: int = 0
     seconds: float = 0.0
-    default_ms: float | None = None  # the lowest seen, which is the one least disturbed by other work
+    baseline: str | None = None  # the digest of the default's code when it was last timed
     tried: dict[str, Tried] = field(default_factory=dict)
     promising: dict[str, Tried] = field(default_factory=dict)  # beat their incumbent once, and were not timed again
     wrong: set[str] = field(default_factory=set)  # the digests of code that failed its check
     incumbent: Timing | None = None  # None while it is the default
     improved_at: int = 0  # the number of trials when a challenger last took over
-    _latest: dict[str, tuple[tuple[float, str, int], Timing]] = field(default_factory=dict)
+    _default_ms: dict[str | None, float] = field(default_factory=dict)  # by baseline
+    _baseline_order: Order = (0.0, "", 0)
+    _latest: dict[str, tuple[Retime, Timing]] = field(default_factory=dict)  # of each schedule that was timed again
+    _winners: set[str] = field(default_factory=set)  # those of them that won
+
+    @property
+    def default_ms(self) -> float | None:
+        """The lowest seen, which is the one least disturbed by other work."""
+        return self._default_ms.get(self.baseline)
 
     @property
     def schedule(self) -> Json:
@@ -72,6 +97,31 @@ class TaskState:
             return tried.ratio
         return None if tried.score is None else tried.score / self.score
 
+    def top(self, count: int) -> list[Ranked]:
+        """The incumbent, and then the fastest of the other schedules that were right. Equal code is listed once."""
+        if not isinstance(count, int) or count < 0:
+            raise PipelineError(f"the number of schedules must be a whole number of at least 0, not {count!r}.")
+        default, incumbent = schedule_key(self.defined.default), schedule_key(self.schedule)
+        scores = {
+            key: (tried.schedule, tried.digest, ratio * self.score, False)
+            for key, tried in self.tried.items()
+            if tried.baseline == self.baseline and (ratio := self.relative(tried))
+        }
+        if self.default_ms is not None:
+            scores[default] = self.defined.default, self.baseline, 1.0, True
+        for key, (retime, timing) in self._latest.items():
+            if timing.score is None:
+                scores.pop(key, None)
+            elif retime.default_digest == self.baseline:
+                scores[key] = timing.schedule, timing.digest, timing.score, True
+        ranked: dict[str | None, Ranked] = {}
+        for key in sorted(scores, key=lambda key: (key != incumbent, scores[key][2], key)):
+            schedule, digest, score, confirmed = scores[key]
+            if digest not in self.wrong:
+                ms = self.default_ms and round(self.default_ms * score, 6)
+                ranked.setdefault(digest or key, Ranked(schedule, digest, round(score, 4), ms, confirmed))
+        return list(ranked.values())[:count]
+
     def to_json(self) -> Json:
         defined = self.defined
         return {
@@ -88,27 +138,49 @@ class TaskState:
     def _measured(self, event: Trial | Retime) -> None:
         self.seconds += event.seconds
         if event.default_ms is not None:
-            self.default_ms = min(event.default_ms, self.default_ms or event.default_ms)
+            lowest = self._default_ms.get(event.default_digest, event.default_ms)
+            self._default_ms[event.default_digest] = min(event.default_ms, lowest)
+        if event.default_digest and self._baseline_order < event.order:
+            self._baseline_order = event.order
+            if event.default_digest != self.baseline:
+                self._rebase(event.default_digest)
         if event.outcome == "wrong" and (digest := (event if isinstance(event, Trial) else event.timings[0]).digest):
             self.wrong.add(digest)
         if isinstance(event, Trial):
             key = schedule_key(event.schedule)
             self.trials += 1
-            self.tried[key] = Tried(event.schedule, event.ratio, event.score, event.incumbent_digest)
+            measured = event.ratio, event.score, event.incumbent_digest
+            self.tried[key] = Tried(event.schedule, *measured, event.digest, self.baseline)
             if event.ratio is not None and event.ratio < 1 and key not in self._latest:
                 self.promising[key] = self.tried[key]
         else:
             self._retimed(event)
 
+    def _rebase(self, baseline: str) -> None:
+        """The default has new code, so each winner is a challenger again, with its score as a hint."""
+        self.baseline = baseline
+        self._elect()
+        for key in sorted(self._winners):
+            retime, timing = self._latest[key]
+            if (old := retime.default_digest) != baseline:
+                self.promising[key] = Tried(timing.schedule, timing.score, timing.score, old, timing.digest, old)
+
+    def _elect(self) -> None:
+        """A score is confirmed if it won the last retiming that it was in, against the default's present code."""
+        winners = (self._latest[key] for key in sorted(self._winners))
+        confirmed = (timing for retime, timing in winners if retime.default_digest == self.baseline)
+        self.incumbent = min(confirmed, key=lambda timing: (timing.score, timing.digest), default=None)
+
     def _retimed(self, event: Retime) -> None:
-        """A schedule's score is confirmed if it won the last retiming that it was in. The lowest such is incumbent."""
         for timing in event.timings:
             key = schedule_key(timing.schedule)
             self.promising.pop(key, None)
-            if key not in self._latest or self._latest[key][0] < event.order:
-                self._latest[key] = event.order, timing
-        confirmed = (each for _, each in self._latest.values() if each.won and each.score and each.score < 1)
-        self.incumbent = min(confirmed, key=lambda timing: (timing.score, timing.digest), default=None)
+            if key not in self._latest or self._latest[key][0].order < event.order:
+                self._latest[key] = event, timing
+                self._winners.discard(key)
+                if timing.won and timing.score and timing.score < 1:
+                    self._winners.add(key)
+        self._elect()
         if event.timings and event.timings[0].won:
             self.improved_at = self.trials
 
@@ -136,6 +208,7 @@ class State:
     tasks: dict[tuple[str, str], TaskState] = field(default_factory=dict)  # by key and target
     runs: dict[str, RunState] = field(default_factory=dict)
     adoptions: dict[Identity, Adoption] = field(default_factory=dict)
+    _filed: dict[tuple[str, str], list[Adoption]] = field(default_factory=dict)  # the same, by model and target
 
     def apply(self, event: Event) -> None:
         self.seq = max(self.seq, event.seq)
@@ -148,6 +221,7 @@ class State:
             self._task(event)._measured(event)
         elif isinstance(event, Adoption):
             self.adoptions[event.identity] = event
+            self._filed.setdefault((event.model, event.target), []).append(event)
         # A reader that asks only for some tasks does not see other models' runs start.
         if run := self.runs.get(event.run):
             self._apply_to_run(run, event)
@@ -175,15 +249,18 @@ class State:
             raise LogError(f"event {event.seq} is about a task that the log does not define. Use another log.")
         return self.tasks[event.task, event.target]
 
-    def adoption(self, model: str, target: str) -> Adoption | None:
-        """The best of those that no later confirmation has replaced."""
-        filed = [each for each in self.adoptions.values() if (each.model, each.target) == (model, target)]
-        replaced = {each.replaces for each in filed}
+    def standing(self, model: str, target: str) -> list[Adoption]:
+        """The adoptions that no later confirmation has replaced, the best first."""
+        filed = self._filed.get((model, target), [])
+        replaced = {identity for each in filed for identity in each.replaces}
 
         def rank(each: Adoption) -> tuple[float, Identity]:
             return each.tuned_ms / each.default_ms if each.tuned_ms and each.default_ms else 1.0, each.identity
 
-        return min((each for each in filed if each.identity not in replaced), key=rank, default=None)
+        return sorted((each for each in filed if each.identity not in replaced), key=rank)
+
+    def adoption(self, model: str, target: str) -> Adoption | None:
+        return next(iter(self.standing(model, target)), None)
 
 
 def fold(events: Iterable[Event]) -> State:

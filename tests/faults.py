@@ -133,5 +133,5 @@ def earlier_victory(model, schedule, digest):
         TaskDefined(key, TARGET.name, task.name, 1, task.to_json(), TARGET.to_json(), default, 1.0, 3),
         Trial(key, TARGET.name, won, "ok", 0.1, digest, ratio=0.5, score=0.5),
         Retime(key, TARGET.name, won, "ok", 0.1, [Timing(won, digest, [1.0], 0.5, True)]),
-        Adoption(plan_of(model).key, TARGET.name, True, None, {key: Adopted(won, digest)}, 2.0, 1.0, None),
+        Adoption(plan_of(model).key, TARGET.name, True, None, {key: Adopted(won, digest)}, 2.0, 1.0, []),
     ]

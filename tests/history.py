@@ -37,9 +37,9 @@ def retime(scores, winner, task="a", default_ms=None):
     return Retime(task, TARGET, timings[0].schedule, "ok", 0.1, timings, default_ms=default_ms)
 
 
-def adoption(number, tuned_ms, replaces=None, model="model"):
+def adoption(number, tuned_ms, replaces=(), model="model"):
     return Adoption(
-        model, TARGET, True, None, {"a": Adopted(schedule(number), f"code{number}")}, 1.0, tuned_ms, replaces
+        model, TARGET, True, None, {"a": Adopted(schedule(number), f"code{number}")}, 1.0, tuned_ms, list(replaces)
     )
 
 

@@ -34,6 +34,11 @@ def _default_ms(passed: Passed) -> float | None:
     return round(statistics.median(samples[default]), 6) if default in samples else None
 
 
+def _default_digest(passed: Passed) -> str | None:
+    pairs = zip(passed.candidate.schedules, passed.digests, strict=True)
+    return next((digest for schedule, digest in pairs if schedule == passed.candidate.default), None)
+
+
 def _trial(message: Passed | Failed) -> Trial:
     candidate = message.candidate
     task, target, schedule = candidate.task.key, candidate.target.name, candidate.schedule.to_json()
@@ -54,6 +59,7 @@ def _trial(message: Passed | Failed) -> Trial:
         ratio=round(ratio, 4),
         score=round(ratio * candidate.incumbent_score, 4),
         default_ms=_default_ms(message),
+        default_digest=_default_digest(message),
         incumbent=candidate.schedules[-1].to_json(),
         incumbent_digest=message.digests[-1],
         incumbent_samples_ms=_rounded(theirs),
@@ -83,4 +89,13 @@ def _retime(message: Passed | Failed) -> Retime:
         Timing(each.to_json(), digest, _rounded(samples[each]), round(scores[each], 4), won=each == winner)
         for each, digest in zip(candidate.schedules, message.digests, strict=True)
     ]
-    return Retime(task, target, schedule, "ok", seconds, timings, default_ms=_default_ms(message))
+    return Retime(
+        task,
+        target,
+        schedule,
+        "ok",
+        seconds,
+        timings,
+        default_ms=_default_ms(message),
+        default_digest=_default_digest(message),
+    )

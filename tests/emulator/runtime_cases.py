@@ -111,7 +111,7 @@ async def test_an_adopted_library_is_used_and_a_missing_one_only_removes_its_sch
     (task,) = plan.tasks.values()
     adopted = {task.key: Adopted(CUBLAS.to_json(), build_function(task, target, CUBLAS).digest)}
     async with LogWriter.open(log) as writer:
-        await writer.append([Adoption(plan.key, target.name, True, None, adopted, 2.0, 1.0, None)])
+        await writer.append([Adoption(plan.key, target.name, True, None, adopted, 2.0, 1.0, [])])
     assert pipeline.compile(PRODUCT, target="cuda", log=log, strict=True).schedules == {task.key: CUBLAS}
 
     before = set(space_of(task, target))

@@ -66,7 +66,7 @@ async def test_a_resumed_run_repeats_no_trial_and_keeps_every_event(tuned, copie
     earlier = list(read_events(tuned.log))
     assert list(read_events(copied_log, until=len(earlier))) == earlier
     first, second = of_kind(copied_log, "adoption")
-    assert second.replaces == first.identity
+    assert second.replaces == [first.identity]
 
 
 async def test_zero_trials_only_confirm(log):

@@ -2,6 +2,7 @@ import contextlib
 import json
 import sqlite3
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -63,7 +64,9 @@ def test_each_target_has_its_own_results():
 
 
 def test_a_later_confirmation_replaces_an_adoption_even_with_a_worse_figure():
-    state = state_after(adoption(1, 0.5), adoption(2, 0.7, replaces=("run", 1)), adoption(3, 0.9, replaces=("run", 2)))
+    state = state_after(
+        adoption(1, 0.5), adoption(2, 0.7, replaces=[("run", 1)]), adoption(3, 0.9, replaces=[("run", 2)])
+    )
     assert state.adoption("model", TARGET).schedules["a"].schedule == schedule(3)
 
 
@@ -73,14 +76,56 @@ def test_the_best_of_unrelated_adoptions_stands_and_only_for_its_model_and_targe
     assert state.adoption("model", "other") is None
 
 
+def beside(default_digest, event):
+    """The same measurement, by a release that has this code for the default."""
+    return msgspec.structs.replace(event, default_digest=default_digest)
+
+
+OLD_WIN = beside("old", retime({1: 0.5, 0: 1.0}, winner=1, default_ms=2.0))
+
+
+def test_new_code_for_the_default_makes_the_incumbent_a_challenger_and_drops_the_old_time():
+    task = task_after(OLD_WIN, beside("new", trial(2, 1.1, default_ms=3.0)))
+    assert (task.schedule, task.best_ms) == (schedule(0), 3.0)
+    assert [(each.schedule, each.score) for each in task.promising.values()] == [(schedule(1), 0.5)]
+
+
+def test_a_score_against_the_old_default_does_not_outrank_one_against_the_new():
+    task = task_after(OLD_WIN, beside("new", retime({2: 0.9, 0: 1.0}, winner=2, default_ms=1.0)))
+    assert (task.schedule, task.best_ms) == (schedule(2), 0.9)
+    assert [each.schedule for each in task.top(9)] == [schedule(2), schedule(0)]
+
+
+def test_the_top_schedules_start_with_the_incumbent_and_leave_out_failures():
+    trials = trial(1, 0.6, default_ms=2.0), trial(2, 1.3), failure(3), trial(4, 0.7), trial(5, 0.9)
+    task = task_after(*trials, WIN, trial(6, 1.25, against=1, score=0.5))
+    ranked = [(each.schedule["number"], each.score, each.ms, each.confirmed) for each in task.top(9)]
+    assert ranked[:3] == [(1, 0.8, 1.6, True), (4, 0.7, 1.4, False), (5, 0.9, 1.8, False)]
+    assert sorted(ranked[3:]) == [(0, 1.0, 2.0, True), (2, 1.3, 2.6, False), (6, 1.0, 2.0, False)]
+    assert (task.top(2), task.top(0), task_after().top(3)) == (task.top(9)[:2], [], [])
+
+
+def test_the_top_schedules_list_equal_code_once_and_none_that_failed_when_timed_again():
+    copy = msgspec.structs.replace(trial(2, 0.91), digest="code1")
+    lost = Retime("a", TARGET, schedule(3), "crashed", 0.1, [Timing(schedule(3), "code3", [], None, False)])
+    assert [each.schedule for each in task_after(trial(1, 0.9), copy, trial(3, 0.5), lost).top(9)] == [schedule(1)]
+
+
+def test_a_confirmation_after_a_merge_replaces_every_adoption_that_stood():
+    state = state_after(adoption(1, 0.5), adoption(2, 0.6))
+    standing = [each.identity for each in state.standing("model", TARGET)]
+    state.apply(stamped([adoption(3, 0.7, replaces=standing)], "later")[0])
+    assert state.adoption("model", TARGET).run == "later"
+
+
 _tasks, _numbers = st.sampled_from("ab"), st.integers(0, 4)
 _scores, _ms = st.sampled_from([0.5, 0.75, 1.0, 1.25]), st.sampled_from([None, 1.0, 2.5])
-_measurements = st.lists(
+_measurement = (
     st.builds(trial, _numbers, _scores, _tasks, default_ms=_ms)
     | st.builds(failure, _numbers, _tasks)
-    | st.builds(retime, st.dictionaries(_numbers, _scores, min_size=1, max_size=3), _numbers, _tasks, _ms),
-    max_size=12,
+    | st.builds(retime, st.dictionaries(_numbers, _scores, min_size=1, max_size=3), _numbers, _tasks, _ms)
 )
+_measurements = st.lists(st.builds(beside, st.sampled_from([None, "old", "new"]), _measurement), max_size=12)
 
 
 def listed(state):

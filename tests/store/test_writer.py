@@ -19,7 +19,7 @@ EVERY_KIND = [
     failure(2),
     retime({1: 0.5, 0: 1.0}, winner=1),
     Retired("a", TARGET, "exhausted", "all were tried"),
-    adoption(1, 0.5, replaces=("earlier", 7)),
+    adoption(1, 0.5, replaces=[("earlier", 7)]),
     RunFinished("model", TARGET, "budget", 2, 1.5),
 ]
 
