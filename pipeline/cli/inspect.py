@@ -7,22 +7,25 @@ from typing import Any
 
 import click
 
-from pipeline.cli.options import json_option, model_options
+from pipeline.cli.options import input_option, json_option, model_options, read_inputs
 from pipeline.cli.output import print_json, print_table, printable
 from stages.build import space_of
 from stages.build.compiler import source_of_all
-from stages.create import Passes, load_graph, plan_of
+from stages.create import Passes, plan_of
+from stages.create.stage import graph_for
 from stages.ir.target import Target
 
 
 @click.command("inspect")
 @click.argument("model")
 @click.option("--code", is_flag=True, help="Print only the generated source, for the default schedules.")
+@input_option
 @model_options
 @json_option
 def command(
     model: str,
     code: bool,
+    inputs: Sequence[str],
     target: str,
     threads: int | None,
     shapes: Mapping[str, Sequence[int]],
@@ -35,7 +38,7 @@ def command(
     if code and as_json:
         raise click.UsageError("--code and --json exclude each other.")
     machine = Target.parse(target, threads)
-    plan = plan_of(load_graph(model, shapes, dims, outputs), Passes(**passes))
+    plan = plan_of(graph_for(model, read_inputs(inputs), shapes, dims, outputs), Passes(**passes))
     if code:
         click.echo(source_of_all(plan.tasks.values(), machine))
         return

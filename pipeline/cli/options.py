@@ -2,43 +2,95 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import os
 import re
-import zipfile
+import shlex
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import click
-import numpy as np
 
+from pipeline.cli.array_files import read_arrays
 from pipeline.cli.output import complain
+from stages.create import open_model
 from stages.create.passes import PASSES
 from stages.ir.dtypes import Array
-from stages.ir.graph import quoted
+from stages.ir.graph import Shape, quoted
+from stages.run.arrays import require_names
 from store.errors import PipelineError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _assignments(pattern: str, example: str, parse: Callable[[str], Any]) -> Callable[..., dict[str, Any]]:
+_SIZE = r"\d{1,18}"
+_SIZES = rf"{_SIZE}(?:(?:\s*[,xX\N{{MULTIPLICATION SIGN}}]\s*|\s+){_SIZE})*"
+_SHAPE = rf"{_SIZES}|\[\s*(?:{_SIZES}\s*,?\s*)?\]|\(\s*(?:{_SIZES}\s*,?\s*)?\)"
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)"
+_UNITS = {"h": 3600, "min": 60, "m": 60, "s": 1}
+
+
+def duration(value: str) -> float:
+    """In seconds."""
+    with contextlib.suppress(ValueError):
+        return float(value)
+    part = rf"\s*({_NUMBER})\s*({'|'.join(_UNITS)})"
+    if not re.fullmatch(f"(?:{part})+", text := value.lower().strip()):
+        raise click.BadParameter(f"{quoted(value)} is not a time such as 90, 90s, 5m or 1h30m.")
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
+
+
+def _assignments(
+    pattern: str, example: str, parse: Callable[[str], Any], *, nameless: bool = False
+) -> Callable[..., dict[str, Any]]:
     def callback(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
         parsed: dict[str, Any] = {}
         for value in values:
             name, _, text = value.rpartition("=")
-            if not name or not re.fullmatch(pattern, text.strip(), re.ASCII):
+            if not (name or nameless) or not re.fullmatch(pattern, text.strip(), re.ASCII):
                 raise click.BadParameter(f"{quoted(value)} is not of the form {example}.")
             if parsed.setdefault(name, parse(text)) != parse(text):
-                raise click.BadParameter(f"{quoted(name)} is given twice, with different sizes.")
+                raise click.BadParameter(f"{quoted(name) if name else 'it'} is given twice, with different sizes.")
         return parsed
 
     return callback
 
 
+def _sole_input(flag: str, value: str) -> str:
+    """The input that a flag with no name is for."""
+    given = click.get_current_context().params
+    names = list(open_model(given["model"], given["outputs"]).inputs)
+    if len(names) != 1:
+        raise PipelineError(
+            f"say which input {flag} is for: {flag} {shlex.quote(f'NAME={value}')}. "
+            f"The model has: {', '.join(map(quoted, names)) or 'none'}."
+        )
+    return names[0]
+
+
+def _with_named_shapes(command: Command) -> Command:
+    @functools.wraps(command)
+    def named(*, shapes: dict[str, Shape], **others: Any) -> Any:
+        if (shape := shapes.pop("", None)) is not None:
+            name = _sole_input("--shape", "x".join(map(str, shape)) or "[]")
+            if shapes.setdefault(name, shape) != shape:
+                raise PipelineError(f"the shape of {quoted(name)} is given twice, with different sizes. Keep one.")
+        return command(shapes=shapes, **others)
+
+    return cast(Command, named)
+
+
 def model_options(command: Command) -> Command:
     """Gives the command `target`, `threads`, `shapes`, `dims`, `outputs` and the passes, as `compile` takes them."""
     shape = _assignments(
-        r"\d{1,18}([x,]\d{1,18})*", "NAME=1x3x224x224", lambda text: tuple(map(int, re.split("[x,]", text)))
+        _SHAPE,
+        "NAME=1x3x224x224, 1,3,224,224 or '[1, 3, 224, 224]'",
+        lambda text: tuple(map(int, re.findall(_SIZE, text))),
+        nameless=True,
     )
-    dim = _assignments(r"\d{1,18}", "NAME=128", int)
+    dim = _assignments(_SIZE, "NAME=128", int)
     options = [
         click.option(
             "--target",
@@ -47,7 +99,7 @@ def model_options(command: Command) -> Command:
         ),
         click.option("--threads", type=int, metavar="N", help="By default, the cores that this process may use."),
         click.option(
-            "--shape", "shapes", multiple=True, metavar="NAME=1x3x224x224", callback=shape, help="An input's shape."
+            "--shape", "shapes", multiple=True, metavar="[NAME=]1x3x224x224", callback=shape, help="An input's shape."
         ),
         click.option("--dim", "dims", multiple=True, metavar="NAME=N", callback=dim, help="A named dimension's size."),
         click.option(
@@ -62,6 +114,7 @@ def model_options(command: Command) -> Command:
         click.option("--pass", "passes", multiple=True, type=click.Choice(list(PASSES)), help="A further pass."),
         click.option("--prerun/--no-prerun", default=True, help="Compute the constant part once, when compiling."),
     ]
+    command = _with_named_shapes(command)
     for option in reversed(options):
         command = option(command)
     return command
@@ -71,7 +124,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 log_option = click.option("--log", metavar="FILE", help="Use the schedules in this tuning log.")
 strict_option = click.option("--strict", is_flag=True, help="Fail unless every task has an adopted schedule.")
 input_option = click.option(
-    "--input", "inputs", multiple=True, metavar="NAME=FILE.npy", help="An input's data; or FILE.npz, for all in it."
+    "--input", "inputs", multiple=True, metavar="[NAME=]FILE.npy", help="An input's data; or FILE.npz, for all in it."
 )
 
 
@@ -83,19 +136,22 @@ def say_if_untuned(log: str | None) -> None:
 def read_inputs(values: Sequence[str]) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
     for value in values:
-        name, _, path = ("", "", value) if value.lower().endswith(".npz") or "=" not in value else value.partition("=")
-        try:
-            loaded = np.load(path, allow_pickle=False)
-            found = {name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-        except OSError as error:
-            raise PipelineError(f"cannot read the input {quoted(path)}: {error.strerror or error}.") from None
-        except (ValueError, EOFError, zipfile.BadZipFile):
-            raise PipelineError(
-                f"{quoted(path)} holds no plain arrays. Write it with numpy.save or numpy.savez."
-            ) from None
-        if "" in found:
-            raise PipelineError(f"say which input {quoted(path)} is for: --input NAME={path}.")
+        name, path = _name_and_path(value)
+        found = read_arrays(Path(path))
+        if name and len(found) > 1:
+            require_names([name], found, f"array in {quoted(path)} named", every=False)
+            found = {name: found[name]}
+        elif name or list(found) in ([""], ["arr_0"]):  # what numpy.savez calls an array that it is given no name for
+            found = {name or _sole_input("--input", path): found.popitem()[1]}
         if twice := arrays.keys() & found.keys():
             raise PipelineError(f"the input {quoted(min(twice))} is given twice. Keep one.")
         arrays |= found
     return arrays
+
+
+def _name_and_path(value: str) -> tuple[str, str]:
+    """Either may hold an equals sign, so the path is the longest that exists."""
+    splits = [(value[:at], value[at + 1 :]) for at, each in enumerate(value) if each == "="]
+    return next(
+        (each for each in [("", value), *splits] if os.path.exists(each[1])), splits[0] if splits else ("", value)
+    )

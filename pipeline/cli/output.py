@@ -30,7 +30,8 @@ def configure_logging() -> None:
 
 
 def complain(message: str, kind: str = "error") -> None:
-    click.echo(f"{kind}: " + message.replace("\n", "\n" + " " * (len(kind) + 2)), err=True)
+    lines = map(printable, message.split("\n"))
+    click.echo(f"{kind}: " + ("\n" + " " * (len(kind) + 2)).join(lines), err=True)
 
 
 def print_json(value: Any) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_table
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div
@@ -78,6 +79,7 @@ def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode
 
 def positions(emit: GraphBuilder, count: int, axis: int, rank: int) -> str:
     """0, 1, ... `count - 1`, shaped to broadcast along one axis."""
+    require_table(count, emit.origin or "the model")
     return emit.constant(np.arange(count, dtype=np.int64).reshape(count, *[1] * (rank - 1 - axis)))
 
 
@@ -87,6 +89,7 @@ def arange(start: float, stop: float, step: float) -> Array:
         raise PipelineError(f"there is no range from {start} to {stop} in steps of {step}.")
     whole = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
     count = ceil_div(int(stop - start), int(step)) if whole else math.ceil((stop - start) / step)
+    require_table(count, f"the range from {start} to {stop} in steps of {step}")
     steps: Array = np.arange(max(count, 0), dtype=np.int64 if whole else np.float64)
     return np.asarray(start + steps * step)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from stages.create.limits import require_computable, require_nodes, require_shape
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, TensorType, quoted
 from stages.ir.operators import OPERATORS
@@ -17,8 +18,8 @@ from store.errors import PipelineError
 
 
 class GraphBuilder:
-    def __init__(self, name: str, reserved: Iterable[str] = ()) -> None:
-        """Generated names avoid `reserved`."""
+    def __init__(self, name: str, reserved: Iterable[str] = (), *, counted: bool = True) -> None:
+        """Generated names avoid `reserved`. The limit on nodes is for a model's, so a pass's are not `counted`."""
         self.name = name
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
@@ -28,6 +29,9 @@ class GraphBuilder:
         self._derived: dict[str, Array | None] = {}  # from constants alone; None until someone needs the value
         self._reserved = set(reserved)
         self._count = 0
+        self._counted = counted
+        self.operators = 0  # of the model, that an importer has converted
+        self._weight_bytes = self._computed_bytes = 0
 
     def type(self, name: str) -> TensorType:
         return self.types[name]
@@ -45,12 +49,15 @@ class GraphBuilder:
                 return name
 
     def input(self, name: str, type: TensorType) -> str:
+        require_shape(type.shape, type.dtype.itemsize, f"input {quoted(name)}")
         self.inputs.append(self._declare(name, type))
         return name
 
     def constant(self, array: Array, name: str | None = None) -> str:
         name = self._declare(self._fresh("constant") if name is None else name, TensorType.of(array))
+        require_shape(array.shape, array.itemsize, "a constant")
         self.constants[name] = array
+        self._weight_bytes += array.nbytes
         return name
 
     def scalar(self, value: float, like: str) -> str:
@@ -67,10 +74,18 @@ class GraphBuilder:
             raise error.__class__(
                 f"{node.origin or node.op} cannot take {', '.join(map(str, types))}: {error}."
             ) from None
+        require_shape(type.shape, type.dtype.itemsize, f"the result of {node.origin or node.op}")
+        if self._counted:
+            require_nodes(len(self.producers) + 1)
         self.producers[self._declare(node.output, type)] = node
         if all(map(self.is_constant, node.inputs)):
             self._derived[node.output] = None
         return node.output
+
+    def count_operator(self) -> None:
+        """Some add no node, and a loop over them would never meet the limit on nodes."""
+        self.operators += 1
+        require_nodes(self.operators)
 
     def reshape(self, x: str, shape: Sequence[int]) -> str:
         return x if self.types[x].shape == tuple(shape) else self("reshape", x, shape=tuple(shape))
@@ -104,20 +119,30 @@ class GraphBuilder:
 
     def value(self, name: str) -> Array:
         """Of a tensor that `is_constant`."""
-        pending = [name]
-        while pending:
-            if self._value(pending[-1]) is not None:
-                pending.pop()
-                continue
-            node = self.producers[pending[-1]]
-            operands = [value for each in node.inputs if (value := self._value(each)) is not None]
-            if len(operands) < len(node.inputs):
-                pending += node.inputs
-                continue
+        nodes = self._uncomputed(name)
+        nbytes = self._computed_bytes + sum(self.types[node.output].nbytes for node in nodes)
+        require_computable(nbytes, self.origin or "the model", self._weight_bytes)
+        self._computed_bytes = nbytes
+        for node in nodes:
             try:
-                self._derived[node.output] = evaluate_node(node, operands)
+                self._derived[node.output] = evaluate_node(node, list(map(self._known, node.inputs)))
             except PipelineError as error:
                 raise PipelineError(f"{node.origin or node.op} cannot be computed: {error}.") from None
+        return self._known(name)
+
+    def _uncomputed(self, name: str) -> list[Node]:
+        """The nodes that a constant still waits for, in an order in which they can run."""
+        nodes: dict[str, Node] = {}
+        pending = [(name, False)]
+        while pending:
+            name, is_ready = pending.pop()
+            if is_ready:
+                nodes[name] = self.producers[name]
+            elif name not in nodes and self._value(name) is None:
+                pending += [(name, True), *((each, False) for each in self.producers[name].inputs)]
+        return list(nodes.values())
+
+    def _known(self, name: str) -> Array:
         value = self._value(name)
         assert value is not None
         return value

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from stages.create.limits import require_memory
@@ -15,12 +15,14 @@ from store.errors import PipelineError
 _EXPORT = "Export the model with torch.onnx.export or paddle.jit.save"
 _UNPACK = "Unpack it, and name the model in it"
 _START = 512  # bytes that are enough to tell
+_POINTER = "is a Git LFS pointer. Fetch the real file with `git lfs pull`"
+_PAGE = "is a web page. Download the raw file instead"
 # What people bring in place of a model, by how it starts. The first that matches is taken.
 _LOOKALIKES = {
     rb"\Z": "is empty. Export or download it again",
-    rb"version https://(git-lfs|hawser)": "is a Git LFS pointer. Fetch the real file with `git lfs pull`",
+    rb"version https://git-lfs": _POINTER,
     rb"\s*<\?xml[^>]*>\s*<net\b": "is an OpenVINO model. Bring the ONNX or Paddle model that it was made from",
-    rb"\s*<[!?a-zA-Z][ -~]{3}": "is a web page. Download the raw model file instead",
+    rb"\s*<[!?a-zA-Z][ -~]{3}": _PAGE,
     rb"PK\x03\x04.*\.npy": "is a NumPy archive of arrays. A model's inputs are passed with --input",
     rb"PK\x03\x04.*data(\.pkl|/)": f"is a PyTorch checkpoint, which has no graph. {_EXPORT}",
     rb"PK\x03\x04": f"is a zip archive. {_UNPACK}",
@@ -42,8 +44,17 @@ def lookalike(data: bytes) -> str | None:
 
     Ask only about a file that has failed to parse: raw weights may start with anything.
     """
+    return _told(data, _LOOKALIKES)
+
+
+def placeholder(data: bytes) -> str | None:
+    """As `lookalike`, for what a download leaves in place of a file. Raw weights never start so by chance."""
+    return _told(data, {rb"version https://git-lfs": _POINTER, rb"(?i)\s*(<!doctype html|<html[ >]|<\?xml ver)": _PAGE})
+
+
+def _told(data: bytes, kinds: Mapping[bytes, str]) -> str | None:
     start = bytes(data[:_START]).removeprefix(b"\xef\xbb\xbf")
-    return next((text for magic, text in _LOOKALIKES.items() if re.match(magic, start, re.DOTALL)), None)
+    return next((text for magic, text in kinds.items() if re.match(magic, start, re.DOTALL)), None)
 
 
 @contextlib.contextmanager

@@ -13,20 +13,25 @@ from stages.ir.system import require_memory
 from store.errors import PipelineError, UnsupportedError
 
 __all__ = [
+    "MOST_COMPUTED_BYTES",
     "MOST_NESTING",
     "MOST_NODES",
     "MOST_RANK",
     "MOST_TENSOR_BYTES",
+    "require_computable",
     "require_memory",
     "require_nesting",
     "require_nodes",
     "require_shape",
+    "require_table",
 ]
 
 MOST_NODES = 200_000  # with functions inlined and loops unrolled
 MOST_RANK = 32  # half of NumPy's, since windows and tiling double a rank
-MOST_NESTING = 32  # of branches, loops and functions within each other
+MOST_NESTING = 24  # of branches, loops and functions within each other; protobuf parses about 30
 MOST_TENSOR_BYTES = 1 << 40
+MOST_COMPUTED_BYTES = 2 << 30  # of constants that are made out of sizes, such as a range or a mask
+_GROWTH = 16  # of weights on their way, as from int8 through several steps in float32
 
 
 def require_nodes(count: int, owner: str = "the model") -> None:
@@ -57,3 +62,18 @@ def require_shape(shape: Sequence[int], itemsize: int, owner: str) -> int:
             "Use smaller shapes."
         )
     return nbytes
+
+
+def require_computable(nbytes: int, owner: str, weights: int = 0) -> None:
+    """Of constants that compiling computes. They may be larger in proportion to the bytes of the model's `weights`."""
+    if nbytes > (most := MOST_COMPUTED_BYTES + _GROWTH * weights):
+        raise UnsupportedError(
+            f"{owner} needs {nbytes / 2**30:,.1f} GiB of constants to be computed when compiling, and the limit is "
+            f"{most / 2**30:,.1f}. Use smaller shapes, or make that tensor an input."
+        )
+    require_memory(nbytes, owner)
+
+
+def require_table(elements: int, owner: str) -> None:
+    """Before an importer has NumPy make so many positions or coefficients."""
+    require_computable(8 * elements, owner)

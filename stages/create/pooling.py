@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_table
 from stages.ir.operators.pooling import counted_taps
 from stages.ir.operators.sliding import Sliding
 from store.errors import PipelineError
@@ -19,6 +20,7 @@ def max_pool_positions(emit: GraphBuilder, x: str, maxima: str, geometry: Mappin
     sliding = Sliding.of(emit.type(x).shape, **geometry)
     extents = [slide.extent for slide in sliding.slides]
     pitches = [math.prod(extents[axis + 1 :] if order == "C" else extents[:axis]) for axis in range(len(extents))]
+    require_table(emit.type(maxima).size + math.prod(each.kernel for each in sliding.slides), emit.origin or "max_pool")
     origins = np.arange(sliding.batch * sliding.channels).reshape(sliding.batch, sliding.channels) * math.prod(extents)
     offsets = np.zeros((), np.int64)
     for slide, count, pitch in zip(sliding.slides, sliding.outputs, pitches, strict=True):
@@ -84,6 +86,7 @@ def adaptive_pool(emit: GraphBuilder, x: str, sizes: Sequence[int], average: boo
 
 def _uneven_windows(emit: GraphBuilder, x: str, axis: int, size: int, average: bool) -> str:
     type = emit.type(x)
+    require_table(type.shape[axis] + 2 * size, emit.origin or "an adaptive pool")
     edges = np.arange(size + 1) * type.shape[axis]
     starts, stops = edges[:-1, None] // size, -(-edges[1:, None] // size)
     members = starts + np.arange((stops - starts).max())

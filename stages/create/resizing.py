@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -109,8 +110,10 @@ def _line(axis: Axis, method: Method) -> _Line:
         return _Line(axis.count)
     locate, kept = _COORDINATES[method.coordinates], range(axis.count)
     if method.coordinates == "tf_crop_and_resize":
-        within = [output for output in kept if 0 <= locate(axis, output) <= axis.extent - 1]
-        kept = range(within[0], within[-1] + 1) if within else range(0)
+        sign = 1 if locate(axis, 1) >= locate(axis, 0) else -1
+        low, high = sorted((0, sign * (axis.extent - 1)))
+        first = bisect.bisect_left(kept, low, key=lambda output: sign * locate(axis, output))
+        kept = kept[first : bisect.bisect_right(kept, high, key=lambda output: sign * locate(axis, output))] or range(0)
     start = locate(axis, kept.start)
     slope = locate(axis, kept.start + 1) - start
     divisor = min(math.lcm(start.denominator, slope.denominator), _FINEST)

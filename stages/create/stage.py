@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
 
 import anyio.to_thread
 
 from stages.create.model import Model, ValuesNeededError, load_graph, open_model
 from stages.create.passes import Passes
+from stages.create.shapes import require_mappings
 from stages.create.tasks import plan_of
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph
@@ -37,6 +39,7 @@ def graph_for(
 ) -> Graph:
     """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
     blueprint, values = open_model(model, outputs), dict[str, Array]()
+    require_mappings(shapes=shapes, dims=dims)
     shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
     while True:
         try:
@@ -45,6 +48,7 @@ def graph_for(
             if values.keys() >= set(error.names):
                 raise
             if not arrays.keys() >= set(error.names):
-                cause, flags = str(error).partition("\n")[0], " ".join(f"--input {n}=FILE.npy" for n in error.names)
+                cause = str(error).partition("\n")[0]
+                flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in error.names)
                 raise ValuesNeededError(f"{cause}\nPass {flags} (in Python, inputs=).", error.names) from None
             values |= {name: arrays[name] for name in error.names}

@@ -9,6 +9,7 @@ import numpy as np
 
 from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_table
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
 
@@ -51,6 +52,7 @@ def hardmax(emit: GraphBuilder, x: str, axis: int) -> str:
     type = emit.type(x)
     if not type.size:
         return x
+    require_table(sum(type.shape), emit.origin or "hardmax")
     places = emit.constant(np.indices(type.shape, np.int64, sparse=True)[axis])
     return emit.cast(emit("equal", places, emit("argmax", x, axes=(axis,), last=False)), type.dtype)
 

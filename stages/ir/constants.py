@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from stages.ir.reference import evaluate_node
 from stages.ir.task import digest_of
 from store.errors import PipelineError
 
+_LARGEST_KEPT = 1 << 16  # bytes
+
 
 class Constants(Mapping[str, Array]):
     """A graph's constants and all that follows from them alone, which includes all that is empty.
 
-    No derived value is kept: a scaled and transposed weight exists only while it is packed, and not at all if
-    another program has packed the same `recipe`.
+    A scaled and transposed weight exists only while it is packed, and not at all if another program has packed the
+    same `recipe`. Only small values with several readers are kept, or a chain of them would be computed once a link.
     """
 
     def __init__(self, graph: Graph, only: Collection[str] | None = None) -> None:
@@ -28,6 +31,9 @@ class Constants(Mapping[str, Array]):
                 self._nodes[node.output] = node
         self._order = {name: number for number, name in enumerate(self._nodes)}
         self._names = dict.fromkeys(name for name in (*self._given, *self._nodes) if only is None or name in only)
+        reads = Counter(name for node in graph.nodes for name in node.inputs)
+        self._forks = {name for name in self._nodes if reads[name] > 1}
+        self._kept: dict[str, Array] = {}
 
     @staticmethod
     def given(graph: Graph) -> Constants:
@@ -37,13 +43,13 @@ class Constants(Mapping[str, Array]):
     def _is_known(self, name: str) -> bool:
         return name in self._given or name in self._nodes or not self._types[name].size
 
-    def _ancestry(self, name: str) -> tuple[list[str], list[Node]]:
+    def _ancestry(self, name: str, known: Container[str] = ()) -> tuple[list[str], list[Node]]:
         """The tensors that a value comes from, and the nodes in between, in an order in which they can run."""
         seen, pending = {name}, [name]
         roots, nodes = [], []
         while pending:
             name = pending.pop()
-            if name in self._nodes and self._types[name].size:
+            if name in self._nodes and name not in known and self._types[name].size:
                 nodes.append(self._nodes[name])
                 pending += (new := set(self._nodes[name].inputs) - seen)
                 seen |= new
@@ -58,14 +64,16 @@ class Constants(Mapping[str, Array]):
     def __getitem__(self, name: str) -> Array:
         if name not in self._names:
             raise KeyError(name)
-        roots, nodes = self._ancestry(name)
-        values = {root: self._root(root) for root in roots}
+        roots, nodes = self._ancestry(name, self._kept)
+        values = {root: self._kept[root] if root in self._kept else self._root(root) for root in roots}
         last_reader = {each: node for node in nodes for each in node.inputs}
         for node in nodes:
             try:
                 values[node.output] = evaluate_node(node, [values[each] for each in node.inputs])
             except PipelineError as error:
                 raise PipelineError(f"{node.origin or node.op} cannot be computed: {error}.") from None
+            if node.output in self._forks and values[node.output].nbytes <= _LARGEST_KEPT:
+                self._kept[node.output] = values[node.output].copy()  # a view would keep its base
             for each in {each for each in node.inputs if last_reader[each] is node}:
                 del values[each]
         return values[name]
@@ -78,7 +86,7 @@ class Constants(Mapping[str, Array]):
         """Equal recipes give equal values, in any graph. `identify` gives the recipe of a constant as it came."""
         recipes: dict[str, str] = {}
         for name in names:
-            roots, nodes = self._ancestry(name)
+            roots, nodes = self._ancestry(name, recipes)
             recipes |= {root: identify(root, self._root(root)) for root in roots if root not in recipes}
             for node in nodes:
                 if node.output not in recipes:

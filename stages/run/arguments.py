@@ -14,6 +14,7 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, is_map, reduction_length
 from stages.ir.operators.operator import Domain
+from stages.ir.system import require_memory
 from stages.run.arrays import some_inputs
 
 _KEEP_VALUES = ("identity", "cast", "select", "maximum", "minimum", "abs")
@@ -52,6 +53,7 @@ class _Use:
 def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
     """An array for every input: the one given, or else one that depends only on the seed and the name."""
     arrays, uses = some_inputs(graph, given or {}), _uses(graph)
+    require_memory(sum(graph.types[name].nbytes for name in graph.inputs if name not in arrays), "the model's input")
     return {
         name: arrays[name]
         if name in arrays

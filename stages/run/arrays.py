@@ -31,6 +31,11 @@ def require_names(given: Iterable[str], expected: Collection[str], kind: str, *,
         raise PipelineError(f"no array was given for the {kind} {', '.join(map(quoted, missing))}.")
 
 
+def _detached(value: Any) -> Any:
+    """PyTorch does not hand over a tensor that tracks gradients, as every output of one of its modules does."""
+    return value.detach() if getattr(value, "requires_grad", False) else value
+
+
 def as_array(name: str, value: Any, expected: TensorType | str) -> Array:
     """On the host."""
     if type(value) is np.ndarray:
@@ -38,7 +43,7 @@ def as_array(name: str, value: Any, expected: TensorType | str) -> Array:
     # PyTorch cannot hand NumPy a bfloat16 tensor, and float32 holds one exactly.
     widen = str(getattr(value, "dtype", "")) == "torch.bfloat16"
     try:
-        return np.asarray(on_host(value.float() if widen else value))
+        return np.asarray(on_host(_detached(value.float() if widen else value)))
     except _REFUSALS as error:
         raise PipelineError(f"{quoted(name)} must be an array of {expected}: {error}") from None
 
@@ -46,7 +51,7 @@ def as_array(name: str, value: Any, expected: TensorType | str) -> Array:
 def as_tensor(name: str, value: Any, expected: TensorType | str) -> Array:
     """Where it lies: as CuPy's array if that is on the GPU."""
     try:
-        array: Array | None = as_cupy(value) if is_on_gpu(value) else None
+        array: Array | None = as_cupy(value) if is_on_gpu(value := _detached(value)) else None
     except _REFUSALS as error:
         raise PipelineError(f"{quoted(name)} must be an array of {expected}: {error}") from None
     return as_array(name, value, expected) if array is None else array

@@ -72,10 +72,7 @@ class Body:
         return self._own_function(node) or self._schema_function(node, types)
 
     def _own_function(self, node: onnx.NodeProto) -> Body | None:
-        for function in self.source.proto.functions:
-            if (function.domain, function.name, function.overload) == (node.domain, node.op_type, node.overload):
-                break
-        else:
+        if (function := self.source.functions.get((node.domain, node.op_type, node.overload))) is None:
             return None
         if (name := f"{operator_name(node)}:{node.overload}") in self.stack:
             raise PipelineError(f"{self.label(node)} calls itself. The model is not valid ONNX; export it again.")

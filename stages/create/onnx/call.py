@@ -39,6 +39,7 @@ class Call:
         self.operands, self.output_count = operands, len(node.output)
         self._scope, self._attributes = scope, scope.body.attributes(node)
         self.unread = set(self._attributes)
+        self.emit.count_operator()
 
     def malformed(self, problem: str) -> NoReturn:
         raise PipelineError(f"{self.label} {problem}. The model is not valid ONNX; export it again.")

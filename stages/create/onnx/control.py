@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stages.create import compound
+from stages.create.limits import require_nodes
 from stages.create.onnx.call import Call, Converter, Value
 
 _MOST_TRIPS = 1024
-_MOST_TENSORS = 200_000  # bounds loops within loops
 
 
 def _if(call: Call) -> Sequence[Value]:
@@ -36,11 +36,16 @@ def _holds(call: Call, condition: str, purpose: str) -> bool:
     return bool(call.known(condition, "its condition").item())
 
 
-def _require_modest(call: Call, trips: int) -> None:
+def _require_modest(call: Call, trips: int, marks: list[int]) -> None:
+    """Before each of at least `trips` iterations. `marks` collects how many operators there were before each.
+
+    What is to come is foreseen from the cheapest so far, so that loops within loops are refused in their first trips.
+    """
     if trips > _MOST_TRIPS:
         call.unsupported(f"more than {_MOST_TRIPS} iterations")
-    if len(call.emit.types) > _MOST_TENSORS:
-        call.unsupported(f"iterations that unroll into more than {_MOST_TENSORS} tensors")
+    marks.append(call.emit.operators)
+    if len(marks) == 3:
+        require_nodes(marks[2] + (trips - 2) * min(marks[1] - marks[0], marks[2] - marks[1]), call.label)
 
 
 def _loop(call: Call) -> Sequence[Value]:
@@ -49,6 +54,8 @@ def _loop(call: Call) -> Sequence[Value]:
     state = call.operands[2:]
     going = emit.constant(np.array(True)) if condition is None else condition
     steps: list[Sequence[str]] = []
+    marks: list[int] = []
+    is_counted = False  # whether only the limit can end it
 
     def step(trip: int) -> Sequence[Value]:
         return call.run("body", [emit.constant(np.array(trip, np.int64)), going, *state])
@@ -56,8 +63,9 @@ def _loop(call: Call) -> Sequence[Value]:
     for trip in itertools.count():
         if (limit is not None and trip >= limit) or (condition and not _holds(call, going, "to end a loop")):
             break
-        _require_modest(call, trip + 1)
+        _require_modest(call, limit if limit and is_counted else trip + 1, marks)
         results = step(trip)
+        is_counted = not condition or results[0] == going
         going, state = call.tensors(results[:1])[0], results[1 : 1 + len(state)]
         steps.append(call.tensors(results[1 + len(state) :]))
     call.attr("body")
@@ -75,9 +83,9 @@ def _scan(call: Call) -> Sequence[str]:
     (length,) = {emit.type(x).shape[axis] for x, axis in zip(scanned, axes, strict=True)}
     if not length:
         call.unsupported("an empty axis to scan")
-    steps = []
+    steps, marks = [], list[int]()
     for trip in range(length):
-        _require_modest(call, length)
+        _require_modest(call, length, marks)
         rows = [
             picked(call, x, axis, length - 1 - trip if back else trip)
             for x, axis, back in zip(scanned, axes, backwards, strict=True)

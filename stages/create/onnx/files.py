@@ -5,68 +5,72 @@ from __future__ import annotations
 import copy
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 
+from stages.create.files import beside, lookalike, placeholder, read_file, reading
+from stages.create.limits import MOST_NESTING, require_memory, require_nesting, require_shape
+from stages.create.onnx.bounds import FunctionKey, require_bounded
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import quoted
 from store.errors import PipelineError, UnsupportedError
 
-_LOOKALIKES = {
-    b"version https://git-lfs": "is a Git LFS pointer. Fetch the real file with `git lfs pull`",
-    b"<": "is a web page. Download the raw model file instead",
-    b"PK\x03\x04": "is a zip archive, perhaps a PyTorch checkpoint. Export the model with torch.onnx.export",
-    b"\x80": "is a Python pickle, perhaps a checkpoint. Export the model to ONNX",
-    b"SQLite format": "is an SQLite database. A tuning log is passed with --log",
-}
+_LARGEST_FILE = 2**31 - 1  # that protobuf can parse
 
 
 @dataclass(frozen=True)
 class Source:
     proto: onnx.ModelProto
     name: str
-    folder: Path | None  # where external weights are
+    path: Path | None  # beside which external weights are
     # By the identity of the proto, which the entry keeps alive. All graphs of the model share these arrays.
     arrays: dict[int, tuple[onnx.TensorProto, Array]] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def read(model: object) -> Source:
+        path = None
         if isinstance(model, onnx.ModelProto):
             # Graphs are made from it for as long as the model is in use, and the caller may edit it meanwhile.
-            return Source(copy.deepcopy(model), model.graph.name or "model", None)
-        if isinstance(model, bytes | bytearray | memoryview):
+            proto = copy.deepcopy(model)
+        elif isinstance(model, bytes | bytearray | memoryview):
             proto = _parse(bytes(model), "the model")
-            return Source(proto, proto.graph.name or "model", None)
-        if not isinstance(model, str | os.PathLike):
+        elif isinstance(model, str | os.PathLike):
+            proto = _parse(_contents(path := Path(model)), quoted(str(path)))
+        else:
             raise PipelineError(
                 f"a model is a path, ONNX bytes, a ModelProto, a Graph or a NetBuilder, not {type(model).__name__}."
             )
-        path = Path(model)
-        try:
-            data = path.read_bytes()
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise PipelineError(
-                f"cannot read the model {quoted(str(path))}: {reason}. Give the path of an ONNX file."
-            ) from None
-        return Source(_parse(data, quoted(str(path))), path.stem, path.absolute().parent)
+        _mend_text(proto)
+        name = _text(os.fsencode(path.stem)) if path else proto.graph.name or "model"
+        source = Source(proto, name, path and path.absolute())
+        require_bounded(proto.graph, source.functions)
+        return source
+
+    @cached_property
+    def functions(self) -> dict[FunctionKey, onnx.FunctionProto]:
+        return {(each.domain, each.name, each.overload): each for each in self.proto.functions}
 
     def array(self, tensor: onnx.TensorProto) -> Array:
         entry = self.arrays.get(id(tensor)) or self.arrays.setdefault(id(tensor), (tensor, self._decode(tensor)))
         return entry[1]
 
     def _decode(self, tensor: onnx.TensorProto) -> Array:
-        dtype_of(tensor.data_type, f"the tensor {quoted(tensor.name)}")
-        external = tensor.data_location == onnx.TensorProto.EXTERNAL
-        if external and self.folder is None:
+        owner = f"the tensor {quoted(tensor.name)}"
+        dtype = dtype_of(tensor.data_type, owner)
+        nbytes = require_shape(tensor.dims, dtype.itemsize, owner)
+        if tensor.data_location != onnx.TensorProto.EXTERNAL:
+            try:
+                return onnx.numpy_helper.to_array(tensor)
+            except (ValueError, TypeError, OverflowError) as error:
+                raise PipelineError(f"cannot read {owner}: {error}\nExport the model again.") from None
+        if self.path is None:
             raise PipelineError("the model keeps its weights in other files. Pass its path, so that they can be found.")
-        try:
-            return onnx.numpy_helper.to_array(tensor, str(self.folder or ""))
-        except (OSError, ValueError, TypeError, onnx.checker.ValidationError) as error:
-            advice = "Keep the weight files in the model's folder" if external else "Export the model again"
-            raise PipelineError(f"cannot read the tensor {quoted(tensor.name)}: {error}\n{advice}.") from None
+        return _external(self.path, tensor, nbytes, owner).view(dtype.numpy).reshape(tuple(tensor.dims))
 
 
 def dtype_of(code: int, owner: str) -> DType:
@@ -78,18 +82,78 @@ def dtype_of(code: int, owner: str) -> DType:
         raise UnsupportedError(f"{owner} has the dtype {name}. Supported are: {', '.join(DType)}.") from None
 
 
+def _external(model: Path, tensor: onnx.TensorProto, nbytes: int, owner: str) -> Array:
+    """Its bytes. They are read and not mapped, so that the file may be replaced while the model is in use."""
+    entries = {each.key: each.value for each in tensor.external_data}
+    try:
+        location, offset, length = entries["location"], int(entries.get("offset", 0)), int(entries.get("length", 0))
+    except (KeyError, ValueError):
+        location, offset, length = "", 0, 0
+    if not location or offset < 0 or length not in (0, nbytes):
+        raise PipelineError(f"{owner} has {nbytes} bytes, which cannot lie at {entries}. Export the model again.")
+    path = beside(model, location)
+    with reading(path, "the weight file", "Keep it in the model's folder."), path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        problem = placeholder(file.read(64))
+        if not problem and offset + nbytes > size:
+            problem = f"is cut off: it has {size:,} bytes, and {owner} ends at {offset + nbytes:,}. Download it again"
+        if problem:
+            raise PipelineError(f"the weight file {quoted(str(path))} {problem}.")
+        require_memory(nbytes, owner)
+        file.seek(offset)
+        return np.fromfile(file, np.uint8, nbytes)
+
+
+def _contents(path: Path) -> bytes:
+    with reading(path, "the model", "Give the path of an ONNX file or a Paddle model."):
+        if path.is_dir():
+            models = sorted(each.name for each in path.iterdir() if each.suffix.lower() == ".onnx")
+            held = f", which holds {', '.join(map(quoted, models[:8]))}" if models else " with no model in it"
+            raise OSError(f"it is a folder{held}")
+        if path.stat().st_size > _LARGEST_FILE:
+            with path.open("rb") as file:
+                too_large = "is over 2 GB, which no ONNX file can be. Export the model with external weights"
+                raise PipelineError(f"{quoted(str(path))} {lookalike(file.read(1024)) or too_large}.")
+    return read_file(path, "the model")
+
+
 def _parse(data: bytes, label: str) -> onnx.ModelProto:
     proto = onnx.ModelProto()
     try:
         proto.ParseFromString(data)
         if proto.graph.output and proto.opset_import:
             return proto
-    except DecodeError:
-        pass
-    start = data[:256].lstrip()
-    unknown = (
-        "is not an ONNX model, or is cut off. Export or download it again" if data else "is empty. Export it again"
-    )
+    except DecodeError as error:
+        if "depth" in str(error).lower() and not lookalike(data):  # protobuf's own limit, which lies above ours
+            require_nesting(MOST_NESTING + 1, label)
     raise PipelineError(
-        f"{label} {next((text for magic, text in _LOOKALIKES.items() if start.startswith(magic)), unknown)}."
+        f"{label} {lookalike(data) or 'is not an ONNX model, or is cut off. Export or download it again'}."
     )
+
+
+def _text(value: str | bytes) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+
+
+def _mend_text(model: onnx.ModelProto) -> None:
+    """Protobuf gives a string that is not UTF-8 as bytes. Such names become text, and stay distinct."""
+    pending: list[Message] = [model]
+    while pending:
+        message = pending.pop()
+        fields: list[tuple[Any, Any]]
+        if isinstance(message, onnx.TensorProto):  # listing all of its fields would copy its data
+            fields = [(each, getattr(message, each.name)) for each in _TENSOR_TEXT]
+        else:
+            fields = message.ListFields()
+        for descriptor, value in fields:
+            if descriptor.type == descriptor.TYPE_MESSAGE:
+                pending += [value] if isinstance(value, Message) else value
+            elif descriptor.type != descriptor.TYPE_STRING or isinstance(value, str):
+                continue
+            elif isinstance(value, bytes):
+                setattr(message, descriptor.name, _text(value))
+            elif bytes in map(type, value):
+                value[:] = list(map(_text, value))
+
+
+_TENSOR_TEXT = [onnx.TensorProto.DESCRIPTOR.fields_by_name[name] for name in ("name", "external_data")]

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from stages.create import arranging, compound
+from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
 
@@ -46,6 +47,7 @@ def _trilu(call: Call) -> str:
 def _eye_like(call: Call) -> str:
     emit, (rows, columns), code = call.emit, call.shape(), call.attr("dtype", None)
     dtype = emit.type(call.input()).dtype if code is None else dtype_of(code, call.label)
+    require_table(rows * columns, call.label)
     return emit.constant(np.eye(rows, columns, call.attr("k", 0), bool).astype(dtype.numpy))
 
 
@@ -78,6 +80,7 @@ def _col2im(call: Call) -> str:
     counts = (image + pads.sum(0) - dilations * np.subtract(block, 1) - 1) // strides + 1
     if math.prod(counts) != columns:
         call.malformed(f"has {columns} blocks, where the image holds {math.prod(counts)}")
+    require_table(2 * rank * entries + pixels * math.prod(block), call.label)
     grid = np.indices((*block, *counts)).reshape(2, rank, entries)
     landing = grid[0].T * dilations + grid[1].T * strides - pads[0]
     sources = np.flatnonzero(((landing >= 0) & (landing < image)).all(1))

@@ -9,6 +9,7 @@ import numpy as np
 
 from stages.create import arranging, compound
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_nodes
 from stages.create.onnx.call import Call, Converter
 from stages.ir.index import ceil_div
 
@@ -108,6 +109,7 @@ def _split(call: Call) -> list[str]:
     axis, count = call.axis(call.attr("axis", 0)), call.attr("num_outputs", call.output_count)
     extent = call.shape()[axis]
     size = ceil_div(extent, count)
+    require_nodes(count, call.label)
     even = [max(min(size, extent - number * size), 0) for number in range(count)]
     return arranging.split(call.emit, call.input(), call.ints("split", 1, even), axis)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 
 _MOST_STEPS = 4096
@@ -135,6 +136,7 @@ def _layer(step: _Step, defaults: tuple[str, ...], state_inputs: tuple[int, ...]
         steps, batch, _ = emit.type(x).shape
         if not 0 < steps <= _MOST_STEPS:
             call.unsupported(f"a sequence of {steps} steps (it may have 1 to {_MOST_STEPS})")
+        require_table(batch * hidden, call.label)
         zeros = emit.constant(np.zeros((batch, hidden), emit.type(x).dtype.numpy))
         sweeps = []
         for direction, backwards in enumerate(directions):

@@ -12,6 +12,7 @@ from fractions import Fraction
 import numpy as np
 
 from stages.create import arranging, compound, resizing
+from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 from stages.create.resizing import Axis, Method
 from stages.ir.dtypes import DType
@@ -96,6 +97,7 @@ def _samples(call: Call, boxes: str, axis: int, count: int, aligned: bool) -> li
     start, stop = (arranging.along(emit, boxes, 1, slice(each, each + 1)) for each in (column, column + 2))
     size = emit("sub", stop, start)
     start, size = (apply("sub", start, 0.5), size) if aligned else (start, apply("maximum", size, 1))
+    require_table(count, call.label)
     places = emit.constant(((np.arange(count) + 0.5) / count).astype(emit.type(boxes).dtype.numpy))
     at = emit("add", start, emit("mul", size, places))
     at = emit.reshape(at, (call.shape(1)[0], *((count, 1) if axis == 2 else (1, count)), 1))

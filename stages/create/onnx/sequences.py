@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stages.create.limits import require_nodes
 from stages.create.onnx.call import Call, Converter, Value
 from stages.create.onnx.control import part, picked, stacked
 
@@ -41,8 +42,10 @@ def _split(call: Call) -> Sequence[Value]:
     x, axis, keepdims = call.input(), call.axis(call.attr("axis", 0)), call.attr("keepdims", 1)
     extent = call.shape()[axis]
     if call.optional(1) is None and not keepdims:
+        require_nodes(extent, call.label)
         return [tuple(picked(call, x, axis, at) for at in range(extent))]
     sizes = np.array(1) if call.optional(1) is None else call.value(1)
+    require_nodes(sizes.size if sizes.ndim else extent // sizes.item(), call.label)
     edges = [0, *itertools.accumulate(sizes.tolist())] if sizes.ndim else [*range(0, extent, sizes.item()), extent]
     if edges[-1] != extent or (sizes < 0).any():
         call.malformed(f"cannot split an axis of {extent} into {sizes.tolist()}")

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from stages.create import compound
+from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
 from stages.ir.dtypes import Array, converted
@@ -65,6 +66,7 @@ def _mel_weight_matrix(call: Call) -> str:
     """Triangles between whole bins, as the specification's reference draws them."""
     bands, length, rate, *hertz = (call.value(number).item() for number in range(5))
     low, high = (math.log1p(each / 700) for each in hertz)
+    require_table(bands * length, call.label)
     mels = np.linspace(low, high, bands + 2, endpoint=False)
     edges, bins = (length + 1) * 700 * np.expm1(mels) // rate, np.arange(length // 2 + 1)[:, None]
     left, centre, right = edges[:-2], edges[1:-1], edges[2:]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from stages.create.builder import GraphBuilder
+from stages.create.limits import require_computable
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.constants import Constants
 from stages.ir.graph import Graph, Node
@@ -21,10 +22,19 @@ def fold_constants(graph: Graph) -> Graph:
         if node.output in needed and node.output not in folded:
             needed.update(node.inputs)
             nodes.append(node)
+    _require_foldable(graph, folded & needed)
     types = {name: type for name, type in graph.types.items() if name in needed}
     return dataclasses.replace(
         graph, nodes=tuple(nodes[::-1]), types=types, constants=Constants(graph, folded & needed)
     )
+
+
+def _require_foldable(graph: Graph, names: set[str]) -> None:
+    weights, wanted = sum(graph.types[name].nbytes for name in graph.constants), set(names)
+    for node in reversed(graph.nodes):
+        if node.output in wanted and (type := graph.types[node.output]).size:
+            require_computable(type.nbytes, node.origin or node.op, weights)
+            wanted.update(node.inputs)
 
 
 def _spread(graph: Graph) -> set[str]:

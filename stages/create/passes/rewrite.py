@@ -21,7 +21,7 @@ def unchanged(emit: GraphBuilder, node: Node) -> str:
 
 def rewrite(graph: Graph, rule: Rule) -> Graph:
     """Tensors keep their names where they still exist, and what is no longer needed is dropped."""
-    emit = GraphBuilder(graph.name, reserved=[*graph.types, *graph.places])
+    emit = GraphBuilder(graph.name, reserved=[*graph.types, *graph.places], counted=False)
     renamed = {name: emit.input(name, graph.types[name]) for name in graph.inputs}
     renamed |= {name: emit.constant(array, name) for name, array in graph.constants.items()}
     for node in graph.nodes:

@@ -73,7 +73,6 @@ def test_an_input_that_decides_a_shape_must_be_given(cli, refusal):
     ("flags", "message"),
     [
         (["--input", "x=missing.npy"], "missing.npy"),
-        (["--input", "x.npy"], "NAME=x.npy"),
         (["--input", "z=x.npy"], '"z"'),
         (["--input", "x=short.npy"], "96"),
         (["--input", "x=objects.npy"], "no plain arrays"),

@@ -130,7 +130,7 @@ def test_a_killed_run_is_resumed_by_the_same_command(start, cli, tuned, log):
     [
         ("missing.onnx", "missing.onnx"),
         ("notes.onnx", "notes.onnx"),
-        (".", "directory"),
+        (".", "folder"),
         ("odd.onnx", "Unknown"),
         ("open.onnx", "--dim batch="),
         ("small.onnx --log notes.onnx", "not a database"),
