@@ -10,6 +10,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from stages.build import build_function, space_of
+from stages.build.compiler import default_of
 from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -40,7 +41,7 @@ def require_log(log: LogPath | None, strict: bool) -> None:
 def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bool) -> dict[str, Selected]:
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
     if log is None:
-        return {key: Selected(space_of(task, target).default, "default") for key, task in plan.tasks.items()}
+        return {key: Selected(default_of(task, target), "default") for key, task in plan.tasks.items()}
     state = replay(log, keys=[plan.key, *plan.tasks])
     selected = {key: _select(plan, task, target, state) for key, task in plan.tasks.items()}
     if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):

@@ -36,3 +36,4 @@ class Backend:
     machine_code: Callable[[str, Any], bytes]
     assembly: Callable[[str, Any], str]
     runtime: Callable[[Any], bytes]
+    toolchain: Callable[[Any], str]  # which release of it makes the machine code

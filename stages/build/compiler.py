@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
 
 from stages.build import cpu, cuda
 from stages.build.backend import Backend, Printed
+from stages.build.cache import Cache
 from stages.build.cuda import vendor
 from stages.build.kernel import Module
+from stages.build.template import Template
+from stages.ir.encoding import decode_function, encode_function
 from stages.ir.function import Function, Packing
+from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
@@ -34,12 +40,74 @@ def space_of(task: Task, target: Target) -> Space:
     return Space(dict(points) | dict.fromkeys(vendor.schedules(task, target), points[0][1]))
 
 
+@functools.lru_cache(maxsize=256)
+def shortlist(task: Task, target: Target) -> Mapping[Schedule, float]:
+    """For each way to pack the task's weights, the best schedule with its estimate in cycles. The default is first.
+
+    It is all that an untuned model needs of the space, and unlike that it is small enough to keep.
+    """
+
+    def make() -> bytes:
+        best: dict[Hashable, tuple[float, int, Schedule]] = {}
+        templates = _backend(target).templates
+        points = ((template, *point) for template in templates for point in template.space(task, target))
+        for number, (template, knobs, cycles) in enumerate(points):
+            packing = _packing(template, vars(knobs))
+            if packing not in best or cycles < best[packing][0]:
+                best[packing] = cycles, number, Schedule.of(template.name, **vars(knobs))
+        return json.dumps([(schedule.to_json(), cycles) for cycles, _, schedule in sorted(best.values())]).encode()
+
+    listed = json.loads(_cached(f"shortlist {task.key} {target}", make))
+    return {Schedule.from_json(schedule): cycles for schedule, cycles in listed}
+
+
+def default_of(task: Task, target: Target) -> Schedule:
+    """The first of the task's space."""
+    return next(iter(shortlist(task, target)))
+
+
+def is_legal(task: Task, target: Target, schedule: Schedule) -> bool:
+    """Whether it is in the task's space. That need not be listed if the schedule has been built before."""
+    cache = Cache.of_user()
+    if cache and schedule.template not in LIBRARIES and cache.read(_function_key(task, target, schedule)):
+        return True
+    return schedule in space_of(task, target)
+
+
+def packing_of(schedule: Schedule, target: Target) -> Hashable:
+    """Is equal for schedules that read a weight in the same form."""
+    if schedule.template in LIBRARIES:
+        return schedule
+    return _packing(_template(schedule, target), dict(schedule.knobs))
+
+
+def _packing(template: Template[Any], knobs: Mapping[str, Any]) -> Hashable:
+    return template.name, *[knobs[name] for name in template.packing]
+
+
+def _template(schedule: Schedule, target: Target) -> Template[Any]:
+    return next(each for each in _backend(target).templates if each.name == schedule.template)
+
+
+def _cached(key: str, make: Callable[[], bytes]) -> bytes:
+    cache = Cache.of_user()
+    data = cache.read(key) if cache else None
+    if data is None:
+        data = make()
+        if cache:
+            cache.write(key, data)
+    return data
+
+
+def _function_key(task: Task, target: Target, schedule: Schedule) -> str:
+    return f"function {task.key} {target} {schedule!r} {_backend(target).toolchain(target)}"
+
+
 def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
-    space = space_of(task, target)
-    schedule = schedule or space.default
-    if schedule not in space:
+    schedule = schedule or default_of(task, target)
+    if schedule not in shortlist(task, target) and schedule not in space_of(task, target):
         raise PipelineError(f"{schedule} is not a schedule of {task.name} on {target.name}. Take one from its space.")
-    template = next(each for each in _backend(target).templates if each.name == schedule.template)
+    template = _template(schedule, target)
     return template.lower(task, target, template.knobs(**dict(schedule.knobs)))
 
 
@@ -64,6 +132,15 @@ def source_of(task: Task, target: Target, schedule: Schedule | None = None, *, a
 @functools.lru_cache(maxsize=256)
 def build_function(task: Task, target: Target, schedule: Schedule | None = None) -> Function:
     """Machine code for one schedule, by default the one that the analytical model ranks first."""
+    schedule = schedule or default_of(task, target)
+    if schedule.template in LIBRARIES:  # whether those can be used depends on what is installed now
+        return build_afresh(task, target, schedule)
+    key = _function_key(task, target, schedule)
+    return decode_function(_cached(key, lambda: encode_function(build_afresh(task, target, schedule))))
+
+
+def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -> Function:
+    """As `build_function`, but past the kernel cache, which the many losers of a search would only flood."""
     return assemble(task, target, schedule, lambda source: _backend(target).machine_code(source, target))
 
 

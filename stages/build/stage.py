@@ -6,7 +6,7 @@ import time
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.build.compiler import build_function
+from stages.build.compiler import build_afresh
 from stages.ir.function import Function
 from stages.ir.messages import Built, Candidate, Failed
 from stages.ir.offload import Offload, WorkerError, pump
@@ -46,7 +46,7 @@ class Builder:
 
 def _timed_build(task: Task, target: Target, schedule: Schedule) -> tuple[Function, float]:
     start = time.perf_counter()
-    return build_function(task, target, schedule), time.perf_counter() - start
+    return build_afresh(task, target, schedule), time.perf_counter() - start
 
 
 async def build(

@@ -22,3 +22,5 @@ class Template(Generic[Knobs]):
     # Every legal setting with its estimate in processor cycles; none for a task of another family.
     space: Callable[[Task, Target], Iterable[tuple[Knobs, float]]]
     lower: Callable[[Task, Target, Knobs], Module]
+    # The knobs that decide how weights are packed. Schedules that agree in them share one copy of the weights.
+    packing: tuple[str, ...] = ()

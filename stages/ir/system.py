@@ -130,6 +130,14 @@ def forbid_writes(memory: Array) -> None:
         raise OSError(ctypes.get_errno(), "mprotect failed")
 
 
+def cache_folder() -> Path | None:
+    """Tuneline's part of the user's cache folder, which may not exist yet. None if the user has no home."""
+    for folder in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(folder):
+            return Path(folder, "tuneline")
+    return None
+
+
 def anonymous_file(nbytes: int) -> int:
     """The descriptor of a file that has no name, so that nothing is left behind however the process ends."""
     if sys.platform == "linux":

@@ -16,4 +16,5 @@ BACKEND = Backend(
         text, target.instructions.architecture, target.instructions.llvm_cpu
     ),
     runtime=lambda target: pool.runtime(target.instructions.architecture),
+    toolchain=lambda target: machine.VERSION,
 )

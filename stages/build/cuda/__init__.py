@@ -11,4 +11,5 @@ BACKEND = Backend(
     machine_code=lambda text, target: nvrtc.cubin(text, target.isa)[0],
     assembly=lambda text, target: nvrtc.ptx(text, target.isa),
     runtime=lambda target: b"",
+    toolchain=lambda target: nvrtc.version(),
 )

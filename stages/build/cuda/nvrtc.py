@@ -27,6 +27,11 @@ def _compiled(source: str, architecture: str, options: tuple[str, ...]) -> Itera
         nvrtc.destroyProgram(program)
 
 
+def version() -> str:
+    nvrtc = load_cupy().cuda.nvrtc
+    return f"NVRTC {nvrtc.getVersion()} through {nvrtc.__file__}"
+
+
 def cubin(source: str, architecture: str, options: tuple[str, ...] = ()) -> tuple[bytes, str]:
     """The machine code, and what the compiler had to say."""
     with _compiled(source, architecture, options) as (nvrtc, program):

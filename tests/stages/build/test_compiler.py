@@ -3,6 +3,7 @@ import re
 import pytest
 
 from stages.build import build_function, source_of, space_of
+from stages.build.compiler import build_afresh
 from stages.create import plan_of
 from stages.ir import Schedule, Target
 from store.errors import PipelineError
@@ -53,7 +54,7 @@ def test_drawn_tasks_compile_to_aarch64_objects(family, seed):
 
 @pytest.mark.parametrize("template", GRAPHS)
 def test_building_again_gives_the_same_bytes(template):
-    first, second = (build_function.__wrapped__(task_of(template), Target.parse()) for _ in range(2))
+    first, second = (build_afresh(task_of(template), Target.parse()) for _ in range(2))
     assert first.code == second.code
 
 

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+import llvmlite
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
 
 from stages.ir import system
+
+VERSION = f"llvmlite {llvmlite.__version__}, LLVM {llvm.llvm_version_info}"
 
 
 @functools.cache
@@ -38,7 +43,25 @@ def _compiler(text: str, architecture: str, cpu: str) -> Iterator[tuple[Any, Any
 
 def object_code(text: str, architecture: str, cpu: str) -> bytes:
     with _compiler(text, architecture, cpu) as (machine, module):
+        return _emit_unlocked(machine, module)
+
+
+def _emit_unlocked(machine: Any, module: Any) -> bytes:
+    """As `machine.emit_object`, which holds llvmlite's one lock throughout.
+
+    LLVM lets threads work at once on contexts and machines of their own. Under the lock, builds would take turns,
+    and any thread that loads or frees code would wait for them.
+    """
+    emit = getattr(ffi.lib.LLVMPY_TargetMachineEmitToMemory, "_cfn", None)
+    if emit is None or len(emit.argtypes) != 4:  # a release of llvmlite that is laid out in another way
         return bytes(machine.emit_object(module))
+    with ffi.OutputString() as message:
+        if not (buffer := emit(machine, module, True, message)):
+            raise RuntimeError(str(message))
+    try:
+        return ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
+    finally:
+        ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
 def assembly(text: str, architecture: str, cpu: str) -> str:

@@ -5,4 +5,4 @@ from stages.build.cpu.winograd.problem import WinogradKnobs
 from stages.build.cpu.winograd.space import space
 from stages.build.template import Template
 
-TEMPLATE = Template("winograd", WinogradKnobs, space, lower)
+TEMPLATE = Template("winograd", WinogradKnobs, space, lower, packing=("size", "vectors"))
