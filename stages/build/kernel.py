@@ -3,6 +3,7 @@
     Module    := Kernel... and the Packers of its parameters
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
+               | FreeRegisters | Settle(locals)                                                       on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
@@ -41,9 +42,13 @@ class Buffer:
 
 
 class Load(Expr):
-    def __init__(self, buffer: Buffer, index: Index) -> None:
+    def __init__(self, buffer: Buffer, index: Index, ordered: bool = False) -> None:
         super().__init__(buffer.dtype, index.lanes)
-        self.buffer, self.index = buffer, index
+        self.buffer, self.index, self.ordered = buffer, index, ordered
+
+    def in_order(self) -> Load:
+        """The same, with a hint not to make it before an earlier Settle."""
+        return Load(self.buffer, self.index, ordered=True)
 
 
 class Local(Expr):
@@ -130,6 +135,18 @@ class Prefetch:
 
 
 @dataclass(frozen=True)
+class FreeRegisters:
+    """A hint that what follows needs all vector registers, so that nothing from before should stay in one."""
+
+
+@dataclass(frozen=True)
+class Settle:
+    """A hint to compute these now, which frees the registers of their operands for the loads that follow."""
+
+    locals: Sequence[Local]
+
+
+@dataclass(frozen=True)
 class Barrier:
     """For the threads of one block."""
 
@@ -143,7 +160,7 @@ class WarpCall:
     arguments: tuple[Expr, ...]
 
 
-Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch | Barrier | WarpCall
+Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
 
 
 @dataclass(frozen=True)
@@ -292,6 +309,12 @@ class Kernel:
 
     def prefetch(self, buffer: Buffer, index: Index, level: int) -> None:
         self._block.append(Prefetch(buffer, index, level))
+
+    def free_registers(self) -> None:
+        self._block.append(FreeRegisters())
+
+    def settle(self, locals: Sequence[Local]) -> None:
+        self._block.append(Settle(locals))
 
     def launch(self, blocks: int, threads: int) -> tuple[Index, Index]:
         """Run on a GPU's grid. Returns the number of the block, and of the thread in it."""

@@ -16,9 +16,10 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
 from stages.build.strips import shared_grid
-from stages.ir.expr import TRUE, Const, Expr, below, every, fma, inside
+from stages.ir.expr import TRUE, Expr, below, every, inside
 from stages.ir.index import ZERO, Index, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -72,7 +73,7 @@ class _Nest:
         """One pass over one tile, which is number `slot` in its block."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
         rows, width = tiling.tiles.indices(tile), tiling.panels.lanes
-        totals = [[kernel.local(Const(0, problem.dtype), width) for _ in range(self.knobs.vectors)] for _ in rows]
+        totals = zeros(kernel, len(rows), self.knobs.vectors, problem.dtype, width)
 
         def waiting(row: Index | int, vector: int) -> Index:
             first = slot * len(rows) if tiling.passes > 1 else ZERO
@@ -119,10 +120,7 @@ class _Nest:
                 along = self._lhs(ZERO, ZERO, k).index - self._lhs(ZERO, ZERO, (ZERO,) * len(k)).index
                 line = piece + (tap * tiling.depth + step) * tiling.line + lanes(width)
                 right = [Load(self.packed, line + vector * width) for vector in range(self.knobs.vectors)]
-                for base, row in zip(bases, totals, strict=True):
-                    left = Load(buffer, base + along)
-                    for total, vector in zip(row, right, strict=True):
-                        kernel.assign(total, fma(left, vector, total))
+                multiply_add(kernel, totals, [Load(buffer, base + along) for base in bases], right)
 
         length = least(tiling.depth, problem.inner - chunk * tiling.depth)
         if problem.inner % tiling.depth == 0:

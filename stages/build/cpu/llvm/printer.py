@@ -11,12 +11,14 @@ from stages.build.kernel import (
     Assign,
     Bind,
     Branch,
+    FreeRegisters,
     Kernel,
     Local,
     Loop,
     Memory,
     Module,
     Prefetch,
+    Settle,
     Statement,
     Store,
     statements,
@@ -58,6 +60,7 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
 class _Printer:
     def __init__(self, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
         self.out = out = Writer()
+        self._isa = isa
         written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
         self.values = Values(out, module, written, isa)
         out.do("%status = alloca i32")
@@ -81,12 +84,23 @@ class _Printer:
                     read, locality, data = (constant(number, I32) for number in (0, 4 - level, 1))
                     address = values.address(buffer, index)
                     self.out.do(self.out.call(VOID, "llvm.prefetch.p0", address, read, locality, data))
+                case FreeRegisters():
+                    # LLVM would rather spill a tile's totals than the constants that it has hoisted past them.
+                    self._hint([f"~{{xmm{number}}}" for number in range(self._isa.registers)])
+                case Settle(locals):
+                    whole = [each for each in locals if each.lanes * each.dtype.itemsize == self._isa.vector_bytes]
+                    self._hint(["v" for _ in whole], *(values.locals[each] for each in whole))
                 case Loop():
                     self._loop(statement)
                 case Branch(Const() as condition, then, otherwise):
                     self._block(then if condition.value else otherwise)
                 case Branch():
                     self._branch(statement)
+
+    def _hint(self, constraints: Sequence[str], *operands: Value) -> None:
+        """Empty inline assembly. AArch64 goes without: there it would keep loads from being paired."""
+        if constraints and self._isa.architecture == "x86_64":
+            self.out.do(f'call void asm sideeffect "", "{",".join(constraints)}"({", ".join(map(str, operands))})')
 
     def _carried(self, block: Sequence[Statement]) -> dict[Local, Value]:
         """The locals from outside that the block assigns, with their present values."""

@@ -57,7 +57,7 @@ class Values:
                 arguments = [self.out.broadcast(self._done[argument], expr.lanes) for argument in expr.arguments]
                 return primitive(self.out, expr.primitive, arguments, expr.arguments[-1].dtype, expr.dtype)
             case Load():
-                return self._load(expr.buffer, expr.index)
+                return self._load(expr.buffer, expr.index, expr.ordered)
             case Local():
                 return self.locals[expr]
             case Const() if expr.dtype.is_half:
@@ -189,7 +189,7 @@ class Values:
             pointer = self.out.pure(type, f"getelementptr {element}, {pointer}, {step}")
         return pointer
 
-    def _load(self, buffer: Buffer, index: Index) -> Value:
+    def _load(self, buffer: Buffer, index: Index, ordered: bool) -> Value:
         out, type = self.out, Type.stored(buffer.dtype, index.lanes)
         mask = self._mask if index.lo < 0 or index.hi >= buffer.size else None
         if mask and index.lanes == 1:
@@ -200,7 +200,7 @@ class Values:
             mask = mask or constant(True, Type("i1", index.lanes))
             value = write(type, out.call(type, name, pointer, mask, Value(type, "zeroinitializer")))
         else:
-            invariant = "" if buffer in self._written else ", !invariant.load !{}"
+            invariant = "" if ordered or buffer in self._written else ", !invariant.load !{}"
             value = write(type, f"load {type}, {pointer}, align {buffer.dtype.itemsize}{invariant}")
         return out.compare("icmp ne", value, constant(0, type)) if buffer.dtype is DType.BOOL else value
 

@@ -16,11 +16,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from stages.build.cpu.contraction.nest import prefetch_piece
+from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.problem import Tiling, WinogradKnobs, convolution_of
 from stages.build.cpu.winograd.transforms import transform_inputs, transform_products, transform_weights
 from stages.build.kernel import Buffer, Load, Memory, Module
 from stages.build.strips import Strips
-from stages.ir.expr import Const, Expr, below, every, fma, inside, select
+from stages.ir.expr import Expr, below, every, inside, select
 from stages.ir.index import Index, ceil_div, greatest, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -121,9 +122,7 @@ class _Nest:
         kernel, tiling, channels = self.kernel, self.tiling, self.conv.inputs
         first, piece = kernel.bind(tiling.rows.start(rows)), kernel.bind((panel * tiling.points + point) * tiling.piece)
         vectors = [vector * self.lanes + lanes(self.lanes) for vector in range(self.knobs.vectors)]
-        totals = [
-            [kernel.local(Const(0, self.problem.dtype), self.lanes) for _ in vectors] for _ in range(self.knobs.rows)
-        ]
+        totals = zeros(kernel, self.knobs.rows, self.knobs.vectors, self.problem.dtype, self.lanes)
         unroll = 1 if channels % 2 else 2
         with kernel.loop(0, channels // unroll) as turn:
             step = rows * channels + turn * unroll
@@ -131,11 +130,9 @@ class _Nest:
                 kernel, self.weights, piece + tiling.piece, step, unroll, ceil_div(tiling.line, tiling.rows.count)
             )
             for channel in (turn * unroll + offset for offset in range(unroll)):
-                for row, line in enumerate(totals):
-                    left = point * tiling.input_pitch + (first + row) * tiling.tile_pitch + channel
-                    value, right = kernel.local(Load(self.inputs, left)), piece + channel * tiling.line
-                    for total, vector in zip(line, vectors, strict=True):
-                        kernel.assign(total, fma(value, Load(self.weights, right + vector), total))
+                left, right = point * tiling.input_pitch + channel, piece + channel * tiling.line
+                lefts = [Load(self.inputs, left + (first + row) * tiling.tile_pitch) for row in range(len(totals))]
+                multiply_add(kernel, totals, lefts, [Load(self.weights, right + vector) for vector in vectors])
         for row, line in enumerate(totals):
             for total, vector in zip(line, vectors, strict=True):
                 kernel.store(self.products, point * tiling.product_pitch + (first + row) * tiling.line + vector, total)

@@ -1,0 +1,30 @@
+"""The register tile of a matrix product, which every template that multiplies has as its innermost loop."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from stages.build.kernel import Kernel, Load, Local
+from stages.ir.dtypes import DType
+from stages.ir.expr import Const, fma
+
+Totals: TypeAlias = list[list[Local]]  # by row, then by vector
+
+
+def zeros(kernel: Kernel, rows: int, vectors: int, dtype: DType, lanes: int) -> Totals:
+    kernel.free_registers()
+    return [[kernel.local(Const(0, dtype), lanes) for _ in range(vectors)] for _ in range(rows)]
+
+
+def multiply_add(kernel: Kernel, totals: Totals, lefts: Sequence[Load], rights: Sequence[Load]) -> None:
+    """One step of the reduction: a scalar for each row, times a line of vectors.
+
+    The tile leaves no register for a load that is made early, so the loads keep their order.
+    """
+    line = [kernel.local(right.in_order()) for right in rights]
+    for left, row in zip(lefts, totals, strict=True):
+        value = kernel.local(left.in_order())
+        for total, vector in zip(row, line, strict=True):
+            kernel.assign(total, fma(value, vector, total))
+        kernel.settle(row)
