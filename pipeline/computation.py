@@ -140,7 +140,7 @@ class Computation:
 
     @property
     def tuning(self) -> Mapping[str, int]:
-        """How many tasks have an adopted schedule, their incumbent, or the default."""
+        """How many tasks have an adopted schedule, their incumbent, one borrowed from a relative, or the default."""
         kinds = [each.kind for each in self._selected().values()]
         return {kind: kinds.count(kind) for kind in KINDS}
 

@@ -25,7 +25,9 @@ from store.state import State, TaskState
 
 _RELATIVES = 6  # of one task
 _FARTHEST = 6.0  # beyond which a schedule says no more than the analytical model does
+_NEAR = 2.5  # within which a schedule is used untried
 _OTHER_KEY = 0.05  # so that the task itself comes before one that differs in what the sizes do not show
+_THREADS = 0.5  # for each doubling
 _OTHER_PROCESSOR = 0.75
 _OTHER_INSTRUCTIONS = 2.0  # with other registers, and so other tiles
 _PLAIN_OPERATIONS = 32  # for each element; an epilogue of far fewer is lost in the loop's own work
@@ -93,7 +95,7 @@ def _targets_apart(target: Target, definition: Mapping[str, Any]) -> float:
         other = Target.from_json(definition)
         if type(other) is not type(target):
             return math.inf
-        threads = abs(math.log2(other.threads / target.threads))
+        threads = _THREADS * abs(math.log2(other.threads / target.threads))
     except (KeyError, TypeError, ValueError):  # a kind of target that this release does not know
         return math.inf
     return (
@@ -143,16 +145,36 @@ def hints_for(task: Task, target: Target, relatives: Sequence[Relative]) -> list
     return list(hints.values())
 
 
+def borrowed(task: Task, target: Target, relatives: Sequence[Relative]) -> Hint | None:
+    """The nearest relative's hint, if it is likely to beat the default with no trial to say so.
+
+    That relative must be near, and have beaten a default of the same template. Its gain must also cover what the
+    analytical model holds against the schedule here, unless it is so near that the model was as wrong there.
+    """
+    if not relatives or relatives[0].distance > _NEAR:
+        return None
+    space = space_of(task, target)
+    for hint in hints_for(task, target, relatives[:1]):
+        doubt = (space.estimates[hint.schedule] / space.estimates[space.default]) ** min(hint.relative.distance, 1)
+        if hint.relative.default.template == space.default.template and hint.relative.score * doubt < 1:
+            return hint
+    return None
+
+
 def nearest_in(space: Space, relative: Relative) -> Schedule | None:
-    """None if the space lacks the template.
+    """None if the space lacks the best's template, or prefers a third one that the best has never met.
 
     What is lent is the relative's departure from its default. A knob that it left alone has a value that comes from
     its shape, and the value that comes from this shape is in this default.
     """
     best, wanted = relative.best, dict(relative.best.knobs)
-    if relative.default.template == best.template == space.default.template:
+    if space.default.template not in (best.template, relative.default.template):
+        return None
+    if relative.default.template == best.template:
         ours = dict(space.default.knobs)
         wanted |= {name: ours[name] for name, _ in {*best.knobs} & {*relative.default.knobs} if name in ours}
+    if (exact := Schedule.of(best.template, **wanted)) in space:
+        return exact
 
     @functools.cache
     def departure(knob: tuple[str, Knob]) -> float:
@@ -167,6 +189,4 @@ def nearest_in(space: Space, relative: Relative) -> Schedule | None:
         for schedule, estimate in space.estimates.items()
         if schedule.template == best.template
     )
-    if Schedule.of(best.template, **wanted) in space:
-        return Schedule.of(best.template, **wanted)
     return min(costs, key=lambda each: each[0], default=(0, None))[1]

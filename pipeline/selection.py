@@ -7,8 +7,10 @@ import sys
 import traceback
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pipeline.relatives import borrowed, read_relatives, relatives_of
 from stages.build import build_function, space_of
 from stages.build.compiler import default_of
 from stages.ir.libraries import LIBRARIES
@@ -18,9 +20,10 @@ from stages.ir.task import Plan, Task
 from store.errors import PipelineError, TuningWarning
 from store.format import LogPath, label
 from store.reader import replay
-from store.state import State
+from store.state import State, TaskState
 
-KINDS = ("adopted", "incumbent", "default")
+KINDS = ("adopted", "incumbent", "borrowed", "default")
+_TARGETS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bo
     if log is None:
         return {key: Selected(default_of(task, target), "default") for key, task in plan.tasks.items()}
     state = replay(log, keys=[plan.key, *plan.tasks])
-    selected = {key: _select(plan, task, target, state) for key, task in plan.tasks.items()}
+    own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
+    untuned = [task for key, task in plan.tasks.items() if own[key] is None]
+    known = [*read_relatives(log, untuned, target).tasks.values(), *state.tasks.values()]
+    selected = {key: own[key] or _borrow(task, target, known) for key, task in plan.tasks.items()}
     if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
         message = (
             f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
@@ -62,17 +68,25 @@ def _callers_level() -> int:
     return 1 + sum(itertools.takewhile(bool, ours))
 
 
-def _select(plan: Plan, task: Task, target: Target, state: State) -> Selected:
-    space, known = space_of(task, target), state.tasks.get((task.key, target.name))
+def _borrow(task: Task, target: Target, known: Sequence[TaskState]) -> Selected:
+    others = sorted({each.defined.target for each in known if each.defined.task == task.key and each.trials})
+    more = f" and {len(others) - _TARGETS_NAMED} more" * (len(others) > _TARGETS_NAMED)
+    why = f"tuned only for {', '.join(others[:_TARGETS_NAMED])}{more}" if others else "never tuned in this shape"
+    if hint := borrowed(task, target, relatives_of(task, target, known)):
+        return Selected(hint.schedule, "borrowed", f"{why} (a near relative's schedule is borrowed)")
+    return Selected(space_of(task, target).default, "default", f"{why} (the default is used)")
+
+
+def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | None:
+    """None if the task has not been tuned on this target."""
+    known = state.tasks.get((task.key, target.name))
     if adoption := state.adoption(plan.key, target.name):
         recorded, digest = adoption.schedules[task.key].schedule, adoption.schedules[task.key].digest
     elif known and known.trials:
         recorded, digest = known.schedule, ""
     else:
-        others = sorted(other for (key, other), each in state.tasks.items() if key == task.key and each.trials)
-        why = f"tuned only for {', '.join(others)}" if others else "never tuned in this shape"
-        return Selected(space.default, "default", f"{why} (the default is used)")
-    schedule = Schedule.from_json(recorded)
+        return None
+    space, schedule = space_of(task, target), Schedule.from_json(recorded)
     if schedule not in space:
         is_library = schedule.template in LIBRARIES
         lacking = (

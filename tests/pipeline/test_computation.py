@@ -154,7 +154,12 @@ async def test_a_log_applies_to_a_model_compiled_with_the_same_options(log):
     options = {"dims": {"batch": 8}, "outputs": ["c"], "decompose": False, "prerun": False, "default_passes": False}
     options |= {"passes": ["simplify"], "threads": 1, "log": log, "strict": True, "cache_size": 2}
     await pipeline.tune(perceptron("batch"), trials=0, **options)
-    assert pipeline.compile(perceptron("batch"), **options).tuning == {"adopted": 2, "incumbent": 0, "default": 0}
+    assert pipeline.compile(perceptron("batch"), **options).tuning == {
+        "adopted": 2,
+        "incumbent": 0,
+        "borrowed": 0,
+        "default": 0,
+    }
     with pytest.raises(PipelineError, match="no adopted schedule"):
         pipeline.compile(perceptron("batch"), **options | {"outputs": None})
 
