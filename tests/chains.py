@@ -28,33 +28,35 @@ KINDS = {
     "mixed": [MATMUL, ADD, TANH, SOFTMAX, TRANSPOSE, reshape(4, 6), NEG],
     "moves": [TRANSPOSE, reshape(4, 6)],
     "reshapes": [reshape(2, 12), reshape(24), reshape(3, 8)],
+    "constants": [],
 }
 
 
-def _links(kind, length):
-    return itertools.islice(itertools.cycle(KINDS[kind]), length)
+def _chain(kind, length, x, apply):
+    """In the kind `constants`, a chain of constants runs beside the other, which reads each of its links."""
+    if kind == "constants":
+        constant = ROW
+        for _ in range(length // 2):
+            x = apply(ADD, x, constant := apply(NEG, constant))
+        return x
+    for link in itertools.islice(itertools.cycle(KINDS[kind]), length):
+        x = apply(link, x, *link[3:])
+    return x
 
 
 def expected(kind, length):
-    x = X
-    for function, _, _, *operands in _links(kind, length):
-        x = function(x, *operands)
-    return x
+    return _chain(kind, length, X, lambda link, *operands: link[0](*operands))
 
 
 def through_onnx(kind, length):
     b = OnnxBuilder()
-    x = b.input("x", X.shape)
-    for _, _, operator, *operands in _links(kind, length):
-        x = b(operator, x, *operands)
-    return b.model(x).SerializeToString()
+    last = _chain(kind, length, b.input("x", X.shape), lambda link, *operands: b(link[2], *operands))
+    return b.model(last).SerializeToString()
 
 
 def through_netbuilder(kind, length):
     b = pipeline.NetBuilder()
-    x = b.input("x", X.shape)
-    for _, method, _, *operands in _links(kind, length):
-        x = getattr(b, method)(x, *operands)
+    _chain(kind, length, b.input("x", X.shape), lambda link, *operands: getattr(b, link[1])(*operands))
     return b
 
 

@@ -14,6 +14,7 @@ from stages.build.compiler import source_of_all
 from stages.create import Passes, plan_of
 from stages.create.stage import graph_for
 from stages.ir.target import Target
+from stages.run.arrays import some_inputs
 
 
 @click.command("inspect")
@@ -38,7 +39,9 @@ def command(
     if code and as_json:
         raise click.UsageError("--code and --json exclude each other.")
     machine = Target.parse(target, threads)
-    plan = plan_of(graph_for(model, read_inputs(inputs), shapes, dims, outputs), Passes(**passes))
+    given = read_inputs(inputs)
+    plan = plan_of(graph_for(model, given, shapes, dims, outputs), Passes(**passes))
+    some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
     if code:
         click.echo(source_of_all(plan.tasks.values(), machine))
         return

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import anyio.to_thread
 
+from stages.create.limits import require_memory
 from stages.create.model import Model, ValuesNeededError, load_graph, open_model
 from stages.create.passes import Passes
 from stages.create.shapes import require_mappings
@@ -25,9 +26,12 @@ async def create(
     arrays: Mapping[str, Array] | None = None,
 ) -> Plan:
     """Load a model and split it into tasks, off the event loop. `arrays` are as for `graph_for`."""
-    return await anyio.to_thread.run_sync(
+    plan = await anyio.to_thread.run_sync(
         lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs), passes), abandon_on_cancel=True
     )
+    for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
+        require_memory(task.nbytes, f"the task {task.name}")
+    return plan
 
 
 def graph_for(

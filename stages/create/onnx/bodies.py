@@ -64,7 +64,7 @@ class Body:
     def schema(self, node: onnx.NodeProto, opset: int | None = None) -> onnx.defs.OpSchema | None:
         try:
             return onnx.defs.get_schema(node.op_type, opset or self.opset(node), _domain(node.domain))
-        except onnx.defs.SchemaError:
+        except (onnx.defs.SchemaError, TypeError):  # the latter for an opset beyond 32 bits
             return None
 
     def function(self, node: onnx.NodeProto, types: Sequence[TensorType | None] | None = None) -> Body | None:

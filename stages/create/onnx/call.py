@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 import onnx
@@ -17,6 +18,7 @@ from store.errors import PipelineError, UnsupportedError
 
 _REQUIRED: Any = object()
 _LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
+_AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
 
 Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence of them
 
@@ -31,6 +33,14 @@ class Scope(Protocol):
         """Add the nodes of a subgraph, which sees the tensors around it. Returns its outputs."""
 
 
+@functools.lru_cache(1024)
+def _attribute_kinds(operator: str, opset: int) -> Mapping[str, int]:
+    try:
+        return {name: int(each.type) for name, each in onnx.defs.get_schema(operator, opset).attributes.items()}
+    except (onnx.defs.SchemaError, TypeError):
+        return {}
+
+
 class Call:
     """Remembers which attributes were read, so that one that nobody honours can be refused."""
 
@@ -40,6 +50,10 @@ class Call:
         self._scope, self._attributes = scope, scope.body.attributes(node)
         self.unread = set(self._attributes)
         self.emit.count_operator()
+        for name, attribute in self._attributes.items():
+            kind = _attribute_kinds(node.op_type, self.opset).get(name, attribute.type)
+            if not attribute.type or kind not in (attribute.type, _AS_FLOATS.get(attribute.type)):
+                self.malformed(f"has an attribute {quoted(name)} of the wrong type")
 
     def malformed(self, problem: str) -> NoReturn:
         raise PipelineError(f"{self.label} {problem}. The model is not valid ONNX; export it again.")

@@ -76,6 +76,8 @@ def _loop(call: Call) -> Sequence[Value]:
 
 def _scan(call: Call) -> Sequence[str]:
     emit, count = call.emit, call.attr("num_scan_inputs")
+    if not 0 < count <= len(call.operands):
+        call.malformed(f"has {len(call.operands)} inputs, and cannot scan {count} of them")
     state, scanned = call.inputs[:-count], call.inputs[-count:]
     axes = call.attr("scan_input_axes", [0] * count)
     axes = [call.axis(axis, emit.type(x).rank) for x, axis in zip(scanned, axes, strict=True)]

@@ -147,7 +147,7 @@ class Walk:
         call = Call(node, operands, self)
         try:
             made = CONVERTERS[node.op_type](call)
-        except (TypeError, ValueError, IndexError, ZeroDivisionError) as error:
+        except (TypeError, ValueError, IndexError, ArithmeticError) as error:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:
             call.unsupported(f"the attribute {quoted(min(call.unread))}")

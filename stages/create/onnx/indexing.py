@@ -78,8 +78,8 @@ def _col2im(call: Call) -> str:
     pads = np.reshape(call.attr("pads", (0,) * 2 * rank), (2, rank))
     strides, dilations = (np.array(call.attr(name, (1,) * rank)) for name in ("strides", "dilations"))
     counts = (image + pads.sum(0) - dilations * np.subtract(block, 1) - 1) // strides + 1
-    if math.prod(counts) != columns:
-        call.malformed(f"has {columns} blocks, where the image holds {math.prod(counts)}")
+    if math.prod(counts.tolist()) != columns:
+        call.malformed(f"has {columns} blocks, where the image holds {math.prod(counts.tolist())}")
     require_table(2 * rank * entries + pixels * math.prod(block), call.label)
     grid = np.indices((*block, *counts)).reshape(2, rank, entries)
     landing = grid[0].T * dilations + grid[1].T * strides - pads[0]

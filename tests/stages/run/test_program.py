@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import pipeline
 from stages.build import build_function
 from stages.create import NetBuilder, load_graph, plan_of
 from stages.ir import Target
@@ -39,6 +40,18 @@ class Foreign:
         return X
 
 
+class Tracked:
+    """As PyTorch's tensor that requires gradients."""
+
+    requires_grad = True
+
+    def __array__(self, dtype=None, copy=None):
+        raise RuntimeError("detach it first")
+
+    def detach(self):
+        return Foreign()
+
+
 FORMS = {
     "strided": np.repeat(X, 2, 1)[:, ::2],
     "reversed": X[::-1].copy()[::-1],
@@ -50,12 +63,23 @@ FORMS = {
     "integers": X.astype(np.int32),
     "list": X.tolist(),
     "foreign": Foreign(),
+    "tracked": Tracked(),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_any_form_of_an_array_gives_the_same_result(cube, form):
     np.testing.assert_array_equal(cube.run({"x0": FORMS[form]})["y"], X @ W @ W @ W, strict=True)
+
+
+def test_a_shape_that_has_been_seen_skips_no_conversion_and_no_check():
+    b = OnnxBuilder()
+    model = pipeline.compile(b.model(b("Neg", b.input("x", ("rows", 40)))))
+    for form in (X, *FORMS.values()):
+        np.testing.assert_array_equal(model.run({"x": form})["t0"], -X, strict=True)
+    for wrong, message in ({"x": X, "z": X}, 'no input "z"'), ({"x": X.astype(complex)}, "complex"), (X, "mapping"):
+        with pytest.raises(PipelineError, match=message):
+            model.run(wrong)
 
 
 @pytest.mark.parametrize(

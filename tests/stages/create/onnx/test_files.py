@@ -1,4 +1,8 @@
+import contextlib
+import gzip
+import os
 import pickle
+import random
 
 import numpy as np
 import onnx
@@ -6,9 +10,11 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from stages.create import load_graph
+from stages.create import load_graph, plan_of
+from stages.run.arguments import fill_arguments
+from tests.damage import damaged_bytes, damaged_model
 from tests.kernels import normal
-from tests.onnx_models import single_node
+from tests.onnx_models import OnnxBuilder, single_node
 
 WEIGHTS = normal(400)
 DATA = single_node("Add", (400,), WEIGHTS).SerializeToString()
@@ -41,6 +47,86 @@ def test_a_missing_weight_file_is_named(split_model):
         load_graph(split_model)
 
 
+def relocate(path, location):
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[0].external_data[0].value = str(location)
+    path.write_bytes(model.SerializeToString())
+
+
+@pytest.mark.parametrize("way", ["up", "absolute", "link", "linked folder"])
+def test_a_weight_file_outside_the_folder_is_named_and_not_read(split_model, tmp_path, way):
+    (folder := tmp_path / "model").mkdir()
+    (folder / "link.bin").symlink_to(tmp_path / "weights.bin")
+    (folder / "parent").symlink_to(tmp_path)
+    places = {"up": "../weights.bin", "absolute": tmp_path / "weights.bin", "link": "link.bin"}
+    relocate(model := split_model.rename(folder / "net.onnx"), places.get(way, "parent/weights.bin"))
+    with pytest.raises(PipelineError, match=r"weights\.bin.* outside its folder"):
+        load_graph(model)
+
+
+def test_a_hugging_face_cache_loads_but_leads_nowhere_else(split_model, tmp_path):
+    blobs, snapshot = tmp_path / "blobs", tmp_path / "snapshots/main/onnx"
+    blobs.mkdir(), snapshot.mkdir(parents=True)
+    for digest, name in enumerate(("net.onnx", "weights.bin")):
+        (tmp_path / name).rename(blobs / str(digest))
+        (snapshot / name).symlink_to(f"../../../blobs/{digest}")
+    assert adds_the_weights(snapshot / "net.onnx")
+    (blobs / "1").symlink_to((blobs / "1").rename(tmp_path / "private"))
+    with pytest.raises(PipelineError, match="outside its folder"):
+        load_graph(snapshot / "net.onnx")
+
+
+def test_weights_may_be_in_a_subfolder_of_a_linked_folder_and_have_several_names(split_model, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/权重 #1").hardlink_to(tmp_path / "weights.bin")
+    (tmp_path / "current").symlink_to(tmp_path)
+    relocate(split_model, "./data/权重 #1")
+    assert adds_the_weights(tmp_path / "current/net.onnx")
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda path: path.write_bytes(bytes(1599)), "cut off"),
+        (lambda path: path.write_bytes(b"version https://git-lfs.github.com/spec/v1\n"), "Git LFS pointer"),
+        (lambda path: path.write_bytes(b"<!DOCTYPE html>".ljust(5000)), "web page"),
+        (os.mkfifo, "no regular file"),
+    ],
+)
+def test_a_weight_file_that_is_something_else_is_told_for_what_it_is(split_model, make, message):
+    (path := split_model.with_name("weights.bin")).unlink()
+    make(path)
+    with pytest.raises(PipelineError, match=rf"weights\.bin.*{message}"):
+        load_graph(split_model)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "int8", "bool"])
+def test_external_weights_keep_their_dtype_shape_and_offset(tmp_path, dtype):
+    b, weights = OnnxBuilder(), [(normal(2, 3, 4)[number] * 2).astype(dtype) for number in range(2)]
+    model = b.model(*(b("Identity", each) for each in weights))
+    onnx.save(model, tmp_path / "net.onnx", save_as_external_data=True, size_threshold=0)
+    for output, expected in zip(pipeline.compile(tmp_path / "net.onnx").run({}).values(), weights, strict=True):
+        np.testing.assert_array_equal(output, expected, strict=True)
+
+
+def test_one_file_of_over_2_gb_is_refused_unread(tmp_path):
+    (path := tmp_path / "net.onnx").write_bytes(DATA)
+    os.truncate(path, 2**31)
+    with pytest.raises(PipelineError, match="external weights"):
+        load_graph(path)
+
+
+def test_a_folder_is_told_which_models_it_holds(split_model):
+    with pytest.raises(PipelineError, match=r'holds "net\.onnx"'):
+        load_graph(split_model.parent)
+
+
+def test_names_that_are_not_utf8_become_text(tmp_path):
+    (path := tmp_path / os.fsdecode(b"caf\xe9.onnx")).write_bytes(DATA.replace(b"\x02x0", b"\x02\xb2\xe3"))
+    graph = load_graph(path)
+    assert (graph.name, graph.inputs, graph.nodes[0].inputs[0]) == (r"caf\xe9", (r"\xb2\xe3",), r"\xb2\xe3")
+
+
 def test_bytes_with_external_weights_ask_for_the_path(split_model):
     with pytest.raises(PipelineError, match="Pass its path"):
         load_graph(split_model.read_bytes())
@@ -53,6 +139,12 @@ def test_bytes_with_external_weights_ask_for_the_path(split_model):
         (b"\n<!DOCTYPE html><html>", "web page"),
         (b"PK\x03\x04archive/data.pkl", "PyTorch checkpoint"),
         (pickle.dumps({"weights": [1]}), "pickle"),
+        (pickle.dumps(0x1950A86A20F9469CFC6C, 2), r"\.pt or \.pdparams checkpoint"),
+        (b"PK\x03\x04model/net.onnx", "Unpack it"),
+        (gzip.compress(DATA), "Unpack it"),
+        (b'\x40\0\0\0\0\0\0\0{"w":{"dtype":"F32"', "safetensors"),
+        (b"\xef\xbb\xbf<html>", "web page"),
+        (b"\x93NUMPY\1\0", "--input"),
         (b"SQLite format 3\0", "--log"),
         (DATA[:900], "cut off"),
         (b"", "is empty"),
@@ -74,3 +166,25 @@ def test_a_path_that_cannot_be_read_is_named(tmp_path, name):
 def test_any_other_object_is_refused():
     with pytest.raises(PipelineError, match="not dict"):
         load_graph({})
+
+
+def varied_model():
+    b = OnnxBuilder()
+    x = b("Conv", b.input("x", (1, 2, 4, 4)), b.normal(2, 2, 1, 1, spread=1), pads=[1] * 4, strides=[2, 2])
+    x = b("Reshape", b("MaxPool", b("LeakyRelu", x, alpha=0.5), kernel_shape=[2, 2]), [2, -1])
+    x = b("Add", b("Expand", x, [3, 2, 4]), b("Cast", b("Range", 0, 4, 1), to=1))
+    x = b("Mul", b("Slice", b("Transpose", x, perm=[1, 0, 2]), [1], [3], [2]), b("ConstantOfShape", [3, 2]))
+    return b.model(b("Softmax", b("Gather", b("Tile", x, [1, 2, 1]), [0, -1], axis=1), axis=1))
+
+
+@pytest.mark.parametrize("damage", [damaged_bytes, damaged_model])
+def test_a_damaged_file_is_a_model_or_an_error(damage):
+    data, graphs = varied_model().SerializeToString(), []
+    for seed in range(300):
+        with contextlib.suppress(PipelineError):
+            plan_of(graph := load_graph(damage(data, random.Random(seed))))
+            graphs.append(graph)
+    assert 10 < len(graphs) < 290
+    for graph in [each for each in graphs if all(type.size < 1000 for type in each.types.values())][:4]:
+        with contextlib.suppress(PipelineError):
+            assert list(pipeline.compile(graph).run(fill_arguments(graph, 0))) == list(graph.outputs)
