@@ -11,23 +11,23 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.function import ALIGNMENT, Function
+from stages.ir.function import Function
 from stages.ir.gpu import on_host
 from stages.ir.graph import TensorType, quoted
-from stages.ir.index import ceil_div, round_up
 from stages.ir.messages import Measurement
 from stages.ir.shared import SharedTensors
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.run.arguments import fill_arguments
 from stages.run.device import Call, Device, Stopwatch, slots_of
-from stages.run.devices import device_of, zeros
+from stages.run.devices import device_of
 from stages.run.instruction import Instruction, call
+from stages.run.rotation import Rotation, copy_of, packed_bytes, packed_copy, rotations
 from store.errors import PipelineError
 
 _SHORTEST_SAMPLE_MS = 0.4  # a quicker kernel is called several times for one sample
 _MOST_CALLS = 32
-_MOST_COPIES = 32
+_FUNCTIONS_KEPT = 64  # loaded, since an incumbent is the rival of one candidate after another
 _FIRST_LOOK = 3  # samples, after which a clear loser is dropped
 _CLEAR_LOSS = 1.05
 
@@ -39,29 +39,45 @@ def make_inputs(task: Task, seed: int, given: Mapping[str, Array]) -> SharedTens
 def start_device(functions: Sequence[Function]) -> None:
     """Load all that the functions need. The first time on a GPU, that takes longer than a trial may."""
     for function in functions:
-        _loaded(function)
+        _loaded(_Code(function.digest, function))
 
 
-def _loaded(function: Function) -> object:
-    """The function's code stays loaded for as long as this lives."""
+@dataclass(frozen=True)
+class _Code:
+    digest: str
+    function: Function = field(compare=False)
+
+
+@functools.lru_cache(maxsize=_FUNCTIONS_KEPT)
+def _loaded(code: _Code) -> object:
+    """The code stays loaded for as long as the result lives."""
+    function = code.function
     slots = range(len(function.inputs) + len(function.outputs) + len(function.packings))
     return device_of(function).calls([(function, symbol, slots) for symbol in function.kernels])
 
 
 def measure(
-    task: Task, target: Target, functions: Sequence[Function], inputs: SharedTensors, repeat: int, may_stop: bool
+    task: Task,
+    target: Target,
+    functions: Sequence[Function],
+    inputs: SharedTensors,
+    repeat: int,
+    may_stop: bool,
+    model_bytes: int = 0,
 ) -> Measurement:
     """Call the first function once on poisoned memory, then time all of them in alternation.
 
-    There are no samples if that first call wrote outside its memory.
+    There are no samples if that first call wrote outside its memory. `model_bytes` are the weights that the task's
+    model reads from one of its calls to the next.
     """
     start, function, device = time.perf_counter(), functions[0], device_of(target)
     arrays, are_protected = _private_copies(_Inputs(inputs.identity, inputs), device)
-    ours = _Contestant(task, function, arrays, target)
+    start_device(functions)
+    packed = packed_copy(function, arrays, target, _spare(device, "packed", packed_bytes(function)))
     scratch = TensorType((function.scratch(target.threads),), DType.UINT8)
     outputs = SharedTensors.poisoned({task.output: function.outputs[0], "scratch": scratch})
     with device.fenced(outputs) as fenced:
-        buffers = [*arrays, fenced[task.output], *ours.copies[0].packed]
+        buffers = [*arrays, fenced[task.output], *packed]
         if status := call(function, function.kernels, buffers, target.threads, fenced["scratch"]):
             raise Instruction(function, task.graph.inputs, task.graph.outputs).failure(status)
     for (name, original), array in () if are_protected else zip(inputs.arrays().items(), arrays, strict=True):
@@ -69,8 +85,8 @@ def measure(
             raise PipelineError(f"it wrote to its input {quoted(name)}")
     samples: list[tuple[float, ...]] = [() for _ in functions]
     if not outputs.breach():
-        contestants = [ours, *(_Contestant(task, rival, arrays, target) for rival in functions[1:])]
-        samples = _Race(contestants, target).samples(repeat, may_stop)
+        race = _Race(functions, rotations(task, target, functions, arrays, model_bytes), target)
+        samples = race.samples(repeat, may_stop)
     return Measurement(samples[0], tuple(samples[1:]), time.perf_counter() - start, inputs, outputs)
 
 
@@ -83,85 +99,58 @@ class _Inputs:
 @functools.lru_cache(maxsize=4)
 def _private_copies(inputs: _Inputs, device: Device) -> tuple[list[Array], bool]:
     """In the kind of memory that a model has; and whether they are safe from the code under trial."""
-    copies = [_copy_of(array, device) for array in inputs.tensors.arrays().values()]
+    copies = [copy_of(array, device) for array in inputs.tensors.arrays().values()]
     return copies, all(device.protect(copy) for copy in copies)
 
 
-def _copy_of(array: Array, device: Device) -> Array:
-    device.copy(copy := zeros(TensorType.of(array), device), array)
-    return copy
+_spares: dict[tuple[Device, str], Array] = {}
 
 
-@dataclass(frozen=True)
-class _Copy:
-    inputs: list[Array]
-    packed: list[Array]
-
-
-class _Contestant:
-    """A function with enough copies of its weights that each has left L2 before its next use.
-
-    In a model, the other layers see to that. Code for the CPU packs all weights of any size. On the GPU, some
-    schedules of a task read them as they are, and must not gain by it.
-    """
-
-    def __init__(self, task: Task, function: Function, inputs: Sequence[Array], target: Target) -> None:
-        self.function, self.turns, device = function, 0, device_of(target)
-        self._code = _loaded(function)  # or each call would load it again
-        parameters = {number for number, name in enumerate(task.graph.inputs) if name in task.parameters}
-        plain = parameters - function.unread if function.is_for_gpu and task.anchor else set()
-        sizes = [round_up(packing.nbytes, ALIGNMENT) for packing in function.packings]
-        total = sum(sizes) + sum(inputs[number].nbytes for number in plain)
-        count = min(ceil_div(target.l2_bytes * target.threads * 3 // 2, total), _MOST_COPIES) if total else 1
-        memory, edges = device.allocate(count * sum(sizes)), [0, *itertools.accumulate(sizes)]
-        self.copies = [
-            _Copy(
-                [_copy_of(each, device) if turn and number in plain else each for number, each in enumerate(inputs)],
-                [memory[turn * edges[-1] :][start:stop] for start, stop in itertools.pairwise(edges)],
-            )
-            for turn in range(count)
-        ]
-        packers = [packing.symbol for packing in function.packings]
-        for copy in self.copies if packers else ():
-            call(function, packers, [*inputs, None, *copy.packed], target.threads)
-
-    def next_copy(self) -> _Copy:
-        self.turns += 1
-        return self.copies[(self.turns - 1) % len(self.copies)]
+def _spare(device: Device, purpose: str, nbytes: int) -> Array:
+    """Memory that one trial leaves to the next. Fresh pages would cost as much as a few samples."""
+    if (device, purpose) not in _spares or len(_spares[device, purpose]) < nbytes:
+        _spares[device, purpose] = device.allocate(nbytes)
+    return _spares[device, purpose][:nbytes]
 
 
 class _Race:
-    def __init__(self, contestants: Sequence[_Contestant], target: Target) -> None:
-        self._contestants, self._threads, self._device = contestants, target.threads, device_of(target)
-        self._output = zeros(contestants[0].function.outputs[0], self._device)
-        self._scratch = self._device.allocate(max(each.function.scratch(target.threads) for each in contestants))
+    def __init__(self, functions: Sequence[Function], rotations: Sequence[Rotation], target: Target) -> None:
+        self._functions, self._rotations = functions, rotations
+        self._threads, self._device = target.threads, device_of(target)
+        self._output = _spare(self._device, "output", functions[0].outputs[0].nbytes)
+        self._scratch = _spare(self._device, "scratch", max(each.scratch(target.threads) for each in functions))
 
     def samples(self, repeat: int, may_stop: bool) -> list[tuple[float, ...]]:
-        # The first round of all pays for the page faults.
-        calls = int(np.clip(_SHORTEST_SAMPLE_MS / self._rounds(1).min(), 1, _MOST_CALLS))
+        first = min(repeat, _FIRST_LOOK)
+        times = self._rounds(first)
+        calls = int(np.clip(_SHORTEST_SAMPLE_MS / np.median(times, axis=0).min(), 1, _MOST_CALLS))
 
         def take(count: int) -> Array:
             if self._device.is_queued:
                 return self._rounds(count, calls)
             return np.asarray(np.median(self._rounds(count * calls).reshape(count, calls, -1), axis=1))
 
-        times = take(min(repeat, _FIRST_LOOK) if may_stop else repeat)
-        has_lost = times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
+        if calls > 1 or self._device.is_queued:
+            times = take(first)
+        has_lost = may_stop and times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
         if len(times) < repeat and not has_lost:
             times = np.concatenate([times, take(repeat - len(times))])
         return [tuple(column) for column in times.T.tolist()]
 
     def _rounds(self, count: int, burst: int = 1) -> Array:
-        """The ms of each contestant in each round, as the mean of `burst` calls. An extra round first wakes all up."""
-        device, width = self._device, len(self._contestants)
-        slots: list[int] = []
+        """The ms of each function in each round, as the mean of `burst` calls. An extra round first wakes all up.
+
+        A function is quicker after one like it, so each follows each of the others equally often.
+        """
+        device, rest = self._device, range(1, len(self._functions))
+        orders = np.array([[0, *(reversed(rest) if turn % 2 else rest)] for turn in range(count + 1)])
+        output, slots = device.address(self._output), list[int]()
         calls: list[Call] = []
         laps: list[int] = []
-        for lap, _ in itertools.product(range((count + 1) * width), range(burst)):
-            contestant = self._contestants[lap % width]
-            function, copy, first = contestant.function, contestant.next_copy(), len(slots)
-            slots += map(device.address, (*copy.inputs, self._output, *copy.packed))
+        for (lap, number), _ in itertools.product(enumerate(orders.flat), range(burst)):
+            function, (inputs, packed), first = self._functions[number], next(self._rotations[number]), len(slots)
+            slots += *inputs, output, *packed
             calls += [(function, symbol, range(first, len(slots))) for symbol in function.kernels]
             laps += [lap] * len(function.kernels)
         device.calls(calls).run(slots_of(slots), device.address(self._scratch), self._threads, watch := Stopwatch(laps))
-        return np.asarray(np.reshape(watch.ms, (-1, width))[1:] / burst)
+        return np.take_along_axis(np.reshape(watch.ms, orders.shape), orders.argsort(), axis=1)[1:] / burst
