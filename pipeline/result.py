@@ -50,7 +50,7 @@ class TuningResult:
     trials: int  # of this run
     outcomes: dict[str, int]
     seconds: float
-    stopped: str  # budget, trials, rounds, exhausted or interrupted
+    stopped: str  # budget, trials, rounds, exhausted, converged or interrupted
     adopted: bool
     reason: str | None  # why not
     default_ms: float | None  # of the whole model; None without a confirmation

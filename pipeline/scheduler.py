@@ -86,6 +86,7 @@ def decide(
     tasks = [
         LiveTask(key, state.tasks[key, run.started.target], count, run.choices[key], in_flight.get(key, 0))
         for key, count in run.started.counts.items()
+        if not run.excludes(key)
     ]
     live = {task.key: task for task in tasks if task.key not in run.retired}
     if not live:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from pipeline.scheduler import POLICIES
+from pipeline.policies import Policy
+from stages.ir.graph import quoted
+from stages.ir.task import Plan
 from store.errors import PipelineError
+from store.events import Json
 
 DEFAULT_BUDGET = 60.0
 DEFAULT_LOG = "tuning.db"
 DEFAULT_SCHEDULER = "efficiency_priority"
+DEFAULT_SEARCH = "guided"
 MOST_REPEATS = 10_000
 
 
@@ -22,7 +27,11 @@ class Settings:
     budget: float | None
     trials: int | None
     rounds: int | None
-    scheduler: str
+    scheduler: Policy
+    search: Policy
+    min_gain: float
+    transfer: bool
+    tasks: Iterable[str]  # starts of keys, or names; none means all
     repeat: int
     seed: int
     timeout: float
@@ -46,5 +55,33 @@ class Settings:
             if not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise PipelineError(f"{name} must be a number of seconds above 0, not {value!r}.")
             object.__setattr__(self, name, float(value))
-        if not isinstance(self.scheduler, str) or self.scheduler not in POLICIES:
-            raise PipelineError(f"unknown scheduler {self.scheduler!r}. Choose from: {', '.join(POLICIES)}.")
+        if not (isinstance(self.min_gain, Real) and 0 <= float(self.min_gain) < 1):
+            raise PipelineError(
+                f"min_gain must be a share of the model's time, from 0 to below 1, not {self.min_gain!r}."
+            )
+        object.__setattr__(self, "min_gain", float(self.min_gain))
+        if not isinstance(self.transfer, bool):
+            raise PipelineError(f"transfer must be True or False, not {self.transfer!r}.")
+        is_one = isinstance(self.tasks, str) or not isinstance(self.tasks, Iterable)
+        tasks = [self.tasks] if is_one else list(self.tasks)
+        if not all(isinstance(each, str) and each for each in tasks):
+            raise PipelineError(f"tasks must be the starts of keys, or names, not {self.tasks!r}.")
+        object.__setattr__(self, "tasks", tasks)
+
+    def to_json(self) -> Json:
+        plain = dict(vars(self))
+        for policy in (self.scheduler, self.search):
+            plain |= {policy.role: policy.name, f"{policy.role}_settings": policy.settings}
+        return plain
+
+    def excluded(self, plan: Plan) -> list[str]:
+        """The keys of the tasks that `tasks` leaves out. A name stands for all that have it."""
+        chosen: set[str] = set()
+        for wanted in self.tasks:
+            named = [key for key, task in plan.tasks.items() if task.name == wanted]
+            keys = [key for key in plan.tasks if key.startswith(wanted)]
+            if not named and len(keys) != 1:
+                problem = f"the keys {', '.join(keys)} all start with" if keys else "no task of the model matches"
+                raise PipelineError(f"{problem} {quoted(wanted)}. Give a key or a name that `inspect` lists.")
+            chosen.update(named or keys)
+        return [key for key in plan.tasks if chosen and key not in chosen]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import functools
 import importlib.metadata
 import math
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -16,10 +16,14 @@ from anyio.abc import ObjectReceiveStream
 
 from pipeline.adoption import adopt
 from pipeline.dispatcher import Dispatcher
+from pipeline.flight import Flight
 from pipeline.journal import Journal
-from pipeline.relatives import family_of, sizes_of
+from pipeline.policies import PolicySpec, policy_of
+from pipeline.proposer import Proposer
+from pipeline.scheduler import DEFAULT_MIN_GAIN
+from pipeline.relatives import family_of, read_relatives, sizes_of
 from pipeline.result import TuningResult
-from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, Settings
+from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings
 from pipeline.workers import Workers, local_workers
 from stages.build import Builder, build, space_of
 from stages.check import check
@@ -33,12 +37,13 @@ from stages.run import Runner, run
 from stages.run.arrays import as_array, some_inputs
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from store.errors import JobError, PipelineError
-from store.events import Event, RunFinished, RunStarted, TaskDefined
+from store.events import Event, Retired, RunFinished, RunStarted, TaskDefined
 from store.format import LogPath, require_path
-from store.reader import replay
+from store.reader import history
 from store.state import State
 from store.writer import LogWriter
 
+_EXCLUDED = "the run was narrowed to other tasks"
 _OVERTIME_SECONDS = 2.0  # past the budget, after which trials still in flight are given up
 
 
@@ -46,7 +51,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
     """One run of tuning, in the background of an `async with` block. Leaving the block stops it.
 
     It ends at the first of `budget` seconds, `trials` new trials and `rounds` rounds; with none given, after a minute.
-    `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
+    `scheduler` and `search` are built-in names, `module:Name`, callables or classes. `tasks` narrows the run to these
+    keys or names. `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
     With the same keywords as `compile` it finds the same tasks. `strict` and `cache_size` do not bear on those, and
     are taken so that one set of keywords serves both.
     """
@@ -71,13 +77,18 @@ class Tuner(anyio.AsyncContextManagerMixin):
         budget: float | None = None,
         trials: int | None = None,
         rounds: int | None = None,
-        scheduler: str = DEFAULT_SCHEDULER,
+        scheduler: PolicySpec = DEFAULT_SCHEDULER,
+        search: PolicySpec = DEFAULT_SEARCH,
+        min_gain: float = DEFAULT_MIN_GAIN,
+        transfer: bool = True,
+        tasks: str | Sequence[str] = (),
         repeat: int = DEFAULT_REPEAT,
         seed: int = 0,
         timeout: float = DEFAULT_TIMEOUT,
     ) -> None:
         budget = DEFAULT_BUDGET if budget is None and trials is None and rounds is None else budget
-        self._settings = Settings(budget, trials, rounds, scheduler, repeat, seed, timeout)
+        policies = policy_of("scheduler", scheduler), policy_of("search", search)
+        self._settings = Settings(budget, trials, rounds, *policies, min_gain, transfer, tasks, repeat, seed, timeout)
         self._target = Target.parse(target, threads)
         self._target.require_runnable()
         require_path(log)
@@ -177,19 +188,25 @@ class Tuner(anyio.AsyncContextManagerMixin):
         given = {name: as_array(name, value, "numbers") for name, value in self._inputs.items()}
         plan = await create(self._model, self._shapes, self._dims, self._outputs, self._passes, given)
         inputs = some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
+        excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
+        proposer = Proposer(workers.general, settings.search, target, settings.seed)
+        await proposer.require_loadable()
         definitions = await _define(plan, target, workers)
         async with LogWriter.open(self._log) as writer:
-            state = await anyio.to_thread.run_sync(lambda: replay(self._log, keys=[plan.key, *plan.tasks]))
+            state, saw = await anyio.to_thread.run_sync(_recall, self._log, plan, target)
+            relatives = State()
+            if settings.transfer and settings.trials != 0:
+                read = functools.partial(read_relatives, self._log, plan.tasks.values(), target, trials=True)
+                relatives = await anyio.to_thread.run_sync(read)
             self._journal = journal = Journal(self._log, writer, state)
             name, counts = plan.graph.name.encode(errors="replace").decode(), dict(plan.counts)
-            opening = RunStarted(plan.key, target.name, name, counts, dataclasses.asdict(settings), _release())
-            await journal.commit([opening, *definitions])
+            opening = RunStarted(plan.key, target.name, name, counts, settings.to_json(), _release(), saw)
+            await journal.commit([opening, *definitions, *excluded])
             started.set()
 
             builder, deadline = Builder(workers.general), self._start + (settings.budget or math.inf)
-            stopped = await self._search(
-                Dispatcher(plan, target, settings, journal, builder, deadline), builder, workers, deadline
-            )
+            dispatcher = Dispatcher(plan, target, settings, journal, builder, proposer, relatives, deadline)
+            stopped = await self._search(plan, dispatcher, builder, workers, deadline)
             ending: list[Event] = []
             with self._until_stopped():
                 ending.append(await adopt(plan, target, state, builder, workers.timing, settings, inputs))
@@ -198,11 +215,12 @@ class Tuner(anyio.AsyncContextManagerMixin):
             await journal.commit([*ending, RunFinished(plan.key, target.name, stopped, journal.run.trials, seconds)])
         self._result = TuningResult.of(plan, target, state, journal.run)
 
-    async def _search(self, dispatcher: Dispatcher, builder: Builder, workers: Workers, deadline: float) -> str:
+    async def _search(self, plan: Plan, dispatcher: Dispatcher, builder: Builder, workers: Workers, deadline: float) -> str:
         settings, size = self._settings, 2 * dispatcher.capacity
-        runner = Runner(workers.timing, repeat=settings.repeat, seed=settings.seed, timeout=settings.timeout)
+        runner = Runner(workers.timing, repeat=settings.repeat, seed=settings.seed, timeout=settings.timeout, plan=plan)
         to_build, candidates = anyio.create_memory_object_stream[Candidate](size)
-        to_run, built = anyio.create_memory_object_stream[Built | Failed](size)
+        to_sift, built = anyio.create_memory_object_stream[Built | Failed](size)
+        to_run, distinct = anyio.create_memory_object_stream[Built | Failed](size)
         to_check, ran = anyio.create_memory_object_stream[Ran | Failed](size)
         to_record, checked = anyio.create_memory_object_stream[Passed | Failed](size)
         to_log, events = anyio.create_memory_object_stream[Event](size)
@@ -210,12 +228,13 @@ class Tuner(anyio.AsyncContextManagerMixin):
         async with anyio.create_task_group() as back:
             back.start_soon(check, ran, to_record, workers.general)
             back.start_soon(record, checked, to_log)
-            back.start_soon(_commit, events, dispatcher)
+            back.start_soon(_commit, events, dispatcher.flight)
             # Stopping cancels only the front. What has been measured by then drains through the back.
             with self._until_stopped(deadline + _OVERTIME_SECONDS):
                 async with anyio.create_task_group() as front:
-                    front.start_soon(build, candidates, to_run, builder)
-                    front.start_soon(run, built, to_check, runner)
+                    front.start_soon(build, candidates, to_sift, builder)
+                    front.start_soon(dispatcher.flight.sift, built, to_run)
+                    front.start_soon(run, distinct, to_check, runner)
                     stopped = await dispatcher.dispatch(to_build)
         return stopped
 
@@ -226,10 +245,19 @@ async def tune(model: Model, **settings: Any) -> TuningResult:
         return await tuner.wait()
 
 
-async def _commit(events: ObjectReceiveStream[Event], dispatcher: Dispatcher) -> None:
+async def _commit(events: ObjectReceiveStream[Event], flight: Flight) -> None:
     async with events:
         async for event in events:
-            await dispatcher.commit([event])
+            await flight.commit([event])
+
+
+def _recall(log: LogPath, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
+    """Also how far it goes in each earlier run. After a merge, nothing else tells a replay what this run knew."""
+    state, saw = State(), dict[str, int]()
+    for event in history(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)]):
+        state.apply(event)
+        saw[event.run] = event.number
+    return state, saw
 
 
 async def _define(plan: Plan, target: Target, workers: Workers) -> list[TaskDefined]:

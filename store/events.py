@@ -8,6 +8,7 @@ import msgspec
 
 Json: TypeAlias = dict[str, Any]
 Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_out"]
+Cause: TypeAlias = Literal["exhausted", "failing", "converged", "excluded"]
 Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
 Order: TypeAlias = tuple[float, str, int]
 
@@ -52,6 +53,7 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     counts: dict[str, int]
     settings: Json
     release: str
+    saw: dict[str, int] = {}  # for each earlier run, the number of the last of its events that this one began with
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):
@@ -90,6 +92,15 @@ class Trial(TaskEvent, frozen=True, tag="trial"):
     incumbent_samples_ms: list[float] | None = None
 
 
+class Twin(TaskEvent, frozen=True, tag="twin"):
+    """A schedule that built to the same code as one that has had its trial. It is not run, and is no trial."""
+
+    schedule: Json
+    original: Json
+    digest: str
+    seconds: float
+
+
 class Timing(msgspec.Struct, frozen=True):
     schedule: Json
     digest: str | None
@@ -111,8 +122,10 @@ class Retime(TaskEvent, frozen=True, tag="retime"):
 class Retired(TaskEvent, frozen=True, tag="retired"):
     """For the rest of this run."""
 
-    cause: Literal["exhausted", "failing", "converged"]
+    cause: Cause
     reason: str
+    seen: int | None = None  # these two as in a Choice, if it follows from a decision of the scheduler
+    in_flight: dict[str, int] = {}
 
 
 class Adopted(msgspec.Struct, frozen=True):
@@ -137,4 +150,4 @@ class RunFinished(ModelEvent, frozen=True, tag="run_finished"):
     seconds: float
 
 
-AnyEvent: TypeAlias = RunStarted | TaskDefined | Choice | Trial | Retime | Retired | Adoption | RunFinished
+AnyEvent: TypeAlias = RunStarted | TaskDefined | Choice | Trial | Twin | Retime | Retired | Adoption | RunFinished

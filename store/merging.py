@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from store.errors import JobError, LogError
-from store.events import Retime, TaskDefined, Trial
+from store.events import Retime, TaskDefined, Trial, Twin
 from store.format import COLUMNS, INSERT, LogPath, creation_script, from_row, label, require_path
 from store.reader import has_schema, ordered_rows
 from store.writer import JOURNAL, claimed, leave_one_file
@@ -82,6 +82,6 @@ def _sound_rows(log: LogPath) -> Iterator[tuple[Any, ...]]:
         event = from_row(row[:-3], log)
         if isinstance(event, TaskDefined):
             defined.add((event.task, event.target))
-        elif isinstance(event, Trial | Retime) and (event.task, event.target) not in defined:
+        elif isinstance(event, Trial | Twin | Retime) and (event.task, event.target) not in defined:
             raise LogError(f"event {event.seq} of {label(log)} is about a task that it does not define. Leave it out.")
         yield row

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -24,6 +24,7 @@ from store.events import (
     TaskEvent,
     Timing,
     Trial,
+    Twin,
 )
 
 _SORTED = msgspec.json.Encoder(order="sorted")
@@ -66,6 +67,7 @@ class TaskState:
     baseline: str | None = None  # the digest of the default's code when it was last timed
     tried: dict[str, Tried] = field(default_factory=dict)
     promising: dict[str, Tried] = field(default_factory=dict)  # beat their incumbent once, and were not timed again
+    originals: dict[str, Tried] = field(default_factory=dict)  # the first trial of each code, by its digest
     wrong: set[str] = field(default_factory=set)  # the digests of code that failed its check
     incumbent: Timing | None = None  # None while it is the default
     improved_at: int = 0  # the number of trials when a challenger last took over
@@ -151,10 +153,18 @@ class TaskState:
             self.trials += 1
             measured = event.ratio, event.score, event.incumbent_digest
             self.tried[key] = Tried(event.schedule, *measured, event.digest, self.baseline)
+            if event.digest:
+                self.originals.setdefault(event.digest, self.tried[key])
             if event.ratio is not None and event.ratio < 1 and key not in self._latest:
                 self.promising[key] = self.tried[key]
         else:
             self._retimed(event)
+
+    def _twinned(self, event: Twin) -> None:
+        """It counts as tried, with its original's result. It is never promising, so it cannot take over."""
+        self.seconds += event.seconds
+        original = self.tried.get(schedule_key(event.original)) or Tried(event.schedule, None, None, None)
+        self.tried.setdefault(schedule_key(event.schedule), replace(original, schedule=event.schedule))
 
     def _rebase(self, baseline: str) -> None:
         """The default has new code, so each winner is a challenger again, with its score as a hint."""
@@ -201,6 +211,10 @@ class RunState:
     def trials(self) -> int:
         return self.outcomes.total()
 
+    def excludes(self, key: str) -> bool:
+        """Whether the run was narrowed to other tasks."""
+        return key in self.retired and self.retired[key].cause == "excluded"
+
 
 @dataclass
 class State:
@@ -219,6 +233,8 @@ class State:
             task.defined = max(task.defined, event, key=lambda each: each.order)
         elif isinstance(event, Trial | Retime):
             self._task(event)._measured(event)
+        elif isinstance(event, Twin):
+            self._task(event)._twinned(event)
         elif isinstance(event, Adoption):
             self.adoptions[event.identity] = event
             self._filed.setdefault((event.model, event.target), []).append(event)

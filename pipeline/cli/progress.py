@@ -48,7 +48,7 @@ def _model_ms(state: State, run: RunState) -> tuple[float, float]:
 
 def _picture(state: State, run: RunState, seconds: float) -> RenderableType:
     started, settings = run.started, run.started.settings
-    tasks = [(count, state.tasks[key, started.target]) for key, count in started.counts.items()]
+    tasks = [(count, state.tasks[key, started.target]) for key, count in started.counts.items() if not run.excludes(key)]
     tasks.sort(key=lambda each: -each[0] * (each[1].default_ms or each[1].defined.estimate_ms))
     rows = [(task.defined.name, count, task.trials, ms(task.default_ms), ms(task.best_ms)) for count, task in tasks]
     bounds = (
@@ -95,13 +95,15 @@ def _log_event(state: State, event: Event) -> None:
                 target=event.target,
                 tasks=len(event.counts),
                 earlier_trials=earlier,
+                scheduler=printable(event.settings["scheduler"]),
+                search=printable(event.settings["search"]),
             )
         case Trial() | Retime() if event.outcome != "ok":
             log.warning(event.outcome, task=event.task[:8], reason=event.reason)
         case Retime() if event.timings[0].won and len(event.timings) > 1:
             name = state.tasks[event.task, event.target].defined.name
             log.info("improved", task=event.task[:8], name=name, score=event.timings[0].score)
-        case Retired():
+        case Retired() if event.cause != "excluded":
             (log.warning if event.cause == "failing" else log.info)("retired", task=event.task[:8], reason=event.reason)
         case Adoption():
             log.info("confirmed", adopted=event.adopted, default_ms=ms(event.default_ms), tuned_ms=ms(event.tuned_ms))

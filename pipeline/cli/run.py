@@ -11,12 +11,13 @@ from typing import Any
 import anyio
 import click
 
-from pipeline.cli.options import duration, input_option, json_option, model_options, read_inputs
+from pipeline.cli.options import duration, input_option, json_option, model_options, policy_option, read_inputs
 from pipeline.cli.output import ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
 from pipeline.result import TuningResult
-from pipeline.scheduler import POLICIES
-from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER
+from pipeline.scheduler import DEFAULT_MIN_GAIN, POLICIES
+from pipeline.search import SEARCHES
+from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.tuner import Tuner
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 
@@ -25,7 +26,8 @@ _STOPPED = {
     "budget": "the time was up",
     "trials": "the trials were done",
     "rounds": "the rounds were done",
-    "exhausted": "it ended early, since no task has schedules left to try",
+    "exhausted": "it ended early, since the search has no schedules left to try",
+    "converged": "it ended early, since the scheduler expects no task to gain more (see --min-gain)",
     "interrupted": "it was interrupted",
 }
 
@@ -36,7 +38,18 @@ _STOPPED = {
 @click.option("--budget", type=duration, metavar="TIME", help="Stop after this time: 90, 90s, 5m, 1h. With no bound given, 60.")
 @click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
 @click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
-@click.option("--scheduler", type=click.Choice(list(POLICIES)), default=DEFAULT_SCHEDULER, show_default=True)
+@policy_option("--scheduler", f"Which task next: {', '.join(POLICIES)} or module:Name.", default=DEFAULT_SCHEDULER)
+@policy_option("--search", f"Which schedules next: {', '.join(SEARCHES)} or module:Name.", default=DEFAULT_SEARCH)
+@click.option("--task", "tasks", multiple=True, metavar="TASK", help="Tune only this key or name. Repeatable.")
+@click.option(
+    "--min-gain",
+    type=float,
+    default=DEFAULT_MIN_GAIN,
+    show_default=True,
+    metavar="SHARE",
+    help="Retire a task that promises less than this share of the model's time.",
+)
+@click.option("--no-transfer", "transfer", flag_value=False, default=True, help="Learn nothing from other tasks.")
 @click.option("--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Samples a trial.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
 @click.option("--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial.")

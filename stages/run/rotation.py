@@ -103,4 +103,5 @@ def _copies(task: Task, target: Target, function: Function, inputs: Sequence[Arr
         )
         for turn in range(count)
     ]
-    return ((list(map(device.address, own)), list(map(device.address, packed))) for own, packed in itertools.cycle(copies))
+    for own, packed in itertools.cycle(copies):
+        yield list(map(device.address, own)), list(map(device.address, packed))

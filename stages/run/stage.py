@@ -13,7 +13,7 @@ from stages.ir.messages import Built, Failed, Ran
 from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError, pump
 from stages.ir.recent import Recent
 from stages.ir.shared import SharedTensors
-from stages.ir.task import Task
+from stages.ir.task import Plan, Task
 from stages.run.arrays import some_inputs
 from stages.run.timing import make_inputs, measure, start_device
 from store.errors import JobError, PipelineError, UnsupportedError
@@ -38,15 +38,17 @@ class Runner:
     """Runs built candidates in a worker, each on poisoned memory once and then against its rivals.
 
     It takes `repeat` samples, or fewer of a clear loser. A trial may last `timeout` seconds, plus an allowance
-    for the size of its task.
+    for the size of its task. With the `plan` of a model, weights are as cold as they are in that model.
     """
 
     def __init__(
-        self, offload: Offload, *, repeat: int = DEFAULT_REPEAT, seed: int = 0, timeout: float = DEFAULT_TIMEOUT
+        self, offload: Offload, *, repeat: int = DEFAULT_REPEAT, seed: int = 0, timeout: float = DEFAULT_TIMEOUT, plan: Plan | None = None
     ) -> None:
         if not isinstance(repeat, int) or repeat < 1:
             raise PipelineError(f"repeat must be a whole number above 0, not {repeat!r}.")
         self._offload, self._repeat, self._seed, self._timeout = offload, repeat, seed, timeout
+        tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
+        self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
         self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT)
 
     async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
@@ -62,7 +64,7 @@ class Runner:
             inputs = await (make() if given else self._inputs.get(task, make))
             if on_gpu:
                 await self._offload(start_device, built.functions, limit=GPU_START_SECONDS)
-            arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime
+            arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime, self._model_bytes
             measurement = await self._offload(measure, *arguments, limit=limit)
         except JobError:
             raise

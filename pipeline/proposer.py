@@ -1,0 +1,121 @@
+"""Asking the search, which runs in a worker, and telling it what the log knows."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import pickle
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any
+
+import cloudpickle
+
+from pipeline import search
+from pipeline.policies import Policy, blaming
+from pipeline.relatives import Relative, hints_for, relatives_of
+from stages.ir.offload import Offload, WorkerError
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Task
+from store.errors import JobError, PipelineError
+from store.state import State, TaskState
+
+_LIMIT_SECONDS = 120
+_MOST_OTHERS = 32  # a worker must keep the space of each
+_SENDING = "A search goes to worker processes, so it must pickle, and the modules that it uses must import there."
+
+
+class Proposer:
+    def __init__(self, offload: Offload, policy: Policy, target: Target, seed: int) -> None:
+        self._offload, self._name, self._target, self._seed = offload, str(policy), target, seed
+        # By value if a script or a notebook defines it, since workers import neither.
+        with blaming(f"sending {policy}", _SENDING):
+            self._search: bytes = cloudpickle.dumps(policy.function)
+        self._schedules: dict[str, Schedule] = {}
+        self._observed: dict[tuple[str, str], tuple[Hashable, bytes]] = {}
+
+    async def require_loadable(self) -> None:
+        await self._call(_require_loadable)
+
+    async def propose(
+        self, task: Task, own: TaskState, known: Sequence[State], pending: Collection[Schedule], count: int
+    ) -> list[Schedule]:
+        """Hints and other tasks' times come from `known`. Of two states of one task, the later is taken."""
+        states = {filed: each for state in known for filed, each in state.tasks.items()}
+        relatives = relatives_of(task, self._target, states.values())
+
+        def remoteness(other: TaskState) -> tuple[bool, bool, float]:
+            ours, theirs = own.defined, other.defined
+            size = abs(math.log((abs(theirs.flops) + 1) / (ours.flops + 1)))
+            return theirs.family != ours.family, theirs.target != ours.target, size
+
+        others = sorted((each for each in states.values() if each.tried and each is not own), key=remoteness)
+        observed = [self._pickled(each) for each in others[:_MOST_OTHERS]]
+        arguments = task, self._target, self._times(own), pending, count, self._seed, relatives, observed
+        batch: list[Schedule] = await self._call(_propose, *arguments)
+        return batch
+
+    async def _call(self, function: Any, *arguments: object) -> Any:
+        try:
+            return await self._offload(function, self._name, self._search, *arguments, limit=_LIMIT_SECONDS)
+        except WorkerError as error:
+            raise JobError(f"{self._name} did not answer: {error}. All that was measured is kept.") from None
+
+    def _times(self, state: TaskState) -> dict[Schedule, float | None]:
+        for key in state.tried.keys() - self._schedules.keys():
+            self._schedules[key] = Schedule.from_json(state.tried[key].schedule)
+        return {self._schedules[key]: state.relative(tried) for key, tried in state.tried.items()}
+
+    def _pickled(self, state: TaskState) -> bytes:
+        """From one request to the next nearly all tasks are as they were, and then neither side converts them again."""
+        defined, version = state.defined, (len(state.tried), state.trials, id(state.incumbent))
+        filed = defined.task, defined.target
+        if filed not in self._observed or self._observed[filed][0] != version:
+            observed = defined.definition, defined.target_definition, self._times(state)
+            self._observed[filed] = version, pickle.dumps(observed)
+        return self._observed[filed][1]
+
+
+@functools.lru_cache(maxsize=1)
+def _loaded(name: str, pickled: bytes) -> search.Search:
+    with blaming(f"loading {name}", _SENDING):
+        loaded: search.Search = pickle.loads(pickled)
+    return loaded
+
+
+def _require_loadable(name: str, pickled: bytes) -> None:
+    _loaded(name, pickled)
+
+
+@functools.lru_cache(maxsize=2 * _MOST_OTHERS)
+def _observed(pickled: bytes) -> tuple[Task, Target, Mapping[Schedule, float | None]] | None:
+    """None for a task or a target that this release does not know."""
+    task, target, times = pickle.loads(pickled)
+    with contextlib.suppress(PipelineError, KeyError, IndexError, TypeError, ValueError):
+        return Task.from_json(task), Target.from_json(target), times
+    return None
+
+
+@functools.lru_cache(maxsize=1024)
+def _lent(task: Task, target: Target, relative: Relative) -> list[Schedule]:
+    return [hint.schedule for hint in hints_for(task, target, [relative])]
+
+
+def _propose(
+    name: str,
+    pickled: bytes,
+    task: Task,
+    target: Target,
+    times: search.Times,
+    pending: Collection[Schedule],
+    count: int,
+    seed: int,
+    relatives: Sequence[Relative],
+    observed: Sequence[bytes],
+) -> list[Schedule]:
+    function = _loaded(name, pickled)
+    hints = list(dict.fromkeys(hint for relative in relatives for hint in _lent(task, target, relative)))
+    others = list(filter(None, map(_observed, observed)))
+    with blaming(name):
+        return search.propose(function, task, target, times, pending, count, seed, hints, others)
