@@ -139,7 +139,9 @@ class Dispatcher:
 
         async def retire(cause: Cause, reasons: Mapping[str, str]) -> None:
             if reasons:
-                await journal.commit([Retired(key, target, cause, why, seen, in_flight) for key, why in reasons.items()])
+                await journal.commit(
+                    [Retired(key, target, cause, why, seen, in_flight) for key, why in reasons.items()]
+                )
 
         with blaming(str(policy)):
             decision = scheduler.decide(journal.state, run, policy.function, in_flight, self._settings.min_gain)
@@ -153,9 +155,12 @@ class Dispatcher:
             await journal.commit([Choice(key, target, policy.name, seen, in_flight, len(batch))])
             await self._send(outbox, key, batch)
             return
-        tried, space = len(self._state(key).tried), self._state(key).defined.space
+        tried, space = self._taken(key), self._state(key).defined.space
         why = f"{self._settings.search} proposed nothing more, after {tried} of its {space} schedules"
         await retire("exhausted", {key: why if tried < space else f"all {space} of its schedules have been tried"})
+
+    def _taken(self, key: str) -> int:
+        return len(self._state(key).tried) + len(self.flight.pending(key))
 
     async def _batch(self, key: str) -> list[Schedule]:
         """A search that proposes nothing may be waiting for results, so it is asked again once it has them all."""
@@ -164,7 +169,7 @@ class Dispatcher:
         batch = [] if schedule_key(state.defined.default) in state.tried or default in pending else [default]
         if count := int(min(_BATCH, self._trials_left())) - len(batch):
             batch += await self._proposer.propose(self._plan.tasks[key], state, self._known, pending + batch, count)
-        if batch or not pending or len(state.tried) + len(self.flight.pending(key)) >= state.defined.space:
+        if batch or not pending or self._taken(key) >= state.defined.space:
             return batch
         await self._journal.until(lambda: not self.flight.pending(key))
         return await self._batch(key)

@@ -73,7 +73,9 @@ def _settings_of(policy: Any) -> Json:
         found = policy.keywords
     else:
         found = dict(inspect.getmembers_static(policy)) if not inspect.isroutine(policy) else {}
-        found = {name: getattr(policy, name, None) if inspect.ismemberdescriptor(it) else it for name, it in found.items()}
+        found = {
+            name: getattr(policy, name, None) if inspect.ismemberdescriptor(it) else it for name, it in found.items()
+        }
     return {
         name: repr(value) if isinstance(value, float) and not math.isfinite(value) else value
         for name, value in sorted(found.items())
@@ -82,7 +84,9 @@ def _settings_of(policy: Any) -> Json:
 
 
 @contextlib.contextmanager
-def blaming(culprit: str, advice: str = "All that was measured is kept; put that right and run again.") -> Iterator[None]:
+def blaming(
+    culprit: str, advice: str = "All that was measured is kept; put that right and run again."
+) -> Iterator[None]:
     """Whatever a user's code raises becomes one message that says where."""
     try:
         yield

@@ -20,9 +20,9 @@ from pipeline.flight import Flight
 from pipeline.journal import Journal
 from pipeline.policies import PolicySpec, policy_of
 from pipeline.proposer import Proposer
-from pipeline.scheduler import DEFAULT_MIN_GAIN
 from pipeline.relatives import family_of, read_relatives, sizes_of
 from pipeline.result import TuningResult
+from pipeline.scheduler import DEFAULT_MIN_GAIN
 from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings
 from pipeline.workers import Workers, local_workers
 from stages.build import Builder, build, space_of
@@ -215,7 +215,9 @@ class Tuner(anyio.AsyncContextManagerMixin):
             await journal.commit([*ending, RunFinished(plan.key, target.name, stopped, journal.run.trials, seconds)])
         self._result = TuningResult.of(plan, target, state, journal.run)
 
-    async def _search(self, plan: Plan, dispatcher: Dispatcher, builder: Builder, workers: Workers, deadline: float) -> str:
+    async def _search(
+        self, plan: Plan, dispatcher: Dispatcher, builder: Builder, workers: Workers, deadline: float
+    ) -> str:
         settings, size = self._settings, 2 * dispatcher.capacity
         runner = Runner(workers.timing, repeat=settings.repeat, seed=settings.seed, timeout=settings.timeout, plan=plan)
         to_build, candidates = anyio.create_memory_object_stream[Candidate](size)

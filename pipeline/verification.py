@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 
 from pipeline.policies import Policy, PolicySpec, blaming, policy_of
 from pipeline.scheduler import POLICIES, decide
-from store.errors import PipelineError
 from store.events import Choice, Event, Json, Retired, RunStarted, Trial, Twin
 from store.format import LogPath
 from store.reader import history

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 import shlex
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -126,6 +127,17 @@ strict_option = click.option("--strict", is_flag=True, help="Fail unless every t
 input_option = click.option(
     "--input", "inputs", multiple=True, metavar="[NAME=]FILE.npy", help="An input's data; or FILE.npz, for all in it."
 )
+
+
+def policy_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    """A flag that takes `module:Name`. The module may be in the working folder, also for the `tuneline` script."""
+
+    def callback(context: click.Context, option: click.Parameter, value: Any) -> Any:
+        if ":" in str(value) and os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
+        return value
+
+    return click.option(*names, metavar="NAME", callback=callback, **settings)
 
 
 def say_if_untuned(log: str | None) -> None:

@@ -48,7 +48,9 @@ def _model_ms(state: State, run: RunState) -> tuple[float, float]:
 
 def _picture(state: State, run: RunState, seconds: float) -> RenderableType:
     started, settings = run.started, run.started.settings
-    tasks = [(count, state.tasks[key, started.target]) for key, count in started.counts.items() if not run.excludes(key)]
+    tasks = [
+        (count, state.tasks[key, started.target]) for key, count in started.counts.items() if not run.excludes(key)
+    ]
     tasks.sort(key=lambda each: -each[0] * (each[1].default_ms or each[1].defined.estimate_ms))
     rows = [(task.defined.name, count, task.trials, ms(task.default_ms), ms(task.best_ms)) for count, task in tasks]
     bounds = (

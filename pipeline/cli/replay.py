@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import click
 
-from pipeline.cli.options import json_option
-from pipeline.cli.output import ms, print_json, print_table, printable
+from pipeline.cli.options import json_option, policy_option
+from pipeline.cli.output import complain, ms, print_json, print_table, printable
+from pipeline.verification import Verification, verify
 from stages.ir.schedule import Schedule
+from store.errors import PipelineError
 from store.reader import replay
 from store.state import State
 
@@ -16,10 +20,24 @@ SEQ = click.IntRange(0, 2**63 - 1)
 @click.command("replay")
 @click.argument("log")
 @click.option("--until", type=SEQ, metavar="SEQ", help="Stop after this event.")
+@click.option("--verify", "verifies", is_flag=True, help="Make every choice of task again. Fail if one differs.")
+@policy_option("--scheduler", "schedulers", multiple=True, help="For --verify: your own, as module:Name. Repeatable.")
 @json_option
-def command(log: str, until: int | None, as_json: bool) -> None:
+def command(log: str, until: int | None, verifies: bool, schedulers: Sequence[str], as_json: bool) -> int:
     """Rebuild the state from LOG's events alone, and list each task's best schedule."""
+    if schedulers and not verifies:
+        raise PipelineError("--scheduler is only for --verify. Add that, or leave it out.")
     state = replay(log, until=until)
+    verification = verify(log, until=until, schedulers=schedulers) if verifies else None
+    _print_state(state, verification, as_json)
+    if verification and (difference := verification.difference):
+        release = state.runs[difference.run].started.release
+        complain(printable(f"event {difference.seq} differs: {difference.problem} (the run was of release {release})."))
+        return 1
+    return 0
+
+
+def _print_state(state: State, verification: Verification | None, as_json: bool) -> None:
     names = {(run.started.model, run.started.target): run.started.name for run in state.runs.values()}
     adoptions = [(name, adoption) for filed, name in names.items() if (adoption := state.adoption(*filed))]
     if as_json:
@@ -29,6 +47,7 @@ def command(log: str, until: int | None, as_json: bool) -> None:
                 "seq": state.seq,
                 "tasks": tasks,
                 "adoptions": [{"name": name, **each.to_json()} for name, each in adoptions],
+                **({"verification": verification.to_json()} if verification else {}),
             }
         )
         return
@@ -40,6 +59,11 @@ def command(log: str, until: int | None, as_json: bool) -> None:
     click.echo(
         f"{state.seq} events, {len(state.runs)} runs, {sum(task.trials for task in state.tasks.values())} trials"
     )
+    if verification:
+        for each in verification.skipped:
+            skipped = f"{each.decisions} decisions of {each.scheduler} in the run {each.run}"
+            click.echo(printable(f"{skipped} cannot be made again: {each.reason}."))
+        click.echo(f"{verification.verified} decisions of the scheduler were made again, and came out the same")
 
 
 def _print_tasks(state: State, target: str) -> None:

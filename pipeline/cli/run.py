@@ -38,8 +38,18 @@ _STOPPED = {
 @click.option("--budget", type=duration, metavar="TIME", help="Stop after this time: 90, 90s, 5m, 1h. With no bound given, 60.")
 @click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
 @click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
-@policy_option("--scheduler", f"Which task next: {', '.join(POLICIES)} or module:Name.", default=DEFAULT_SCHEDULER)
-@policy_option("--search", f"Which schedules next: {', '.join(SEARCHES)} or module:Name.", default=DEFAULT_SEARCH)
+@policy_option(
+    "--scheduler",
+    default=DEFAULT_SCHEDULER,
+    show_default=True,
+    help=f"Which task next: {', '.join(POLICIES)} or module:Name.",
+)
+@policy_option(
+    "--search",
+    default=DEFAULT_SEARCH,
+    show_default=True,
+    help=f"Which schedules next: {', '.join(SEARCHES)} or module:Name.",
+)
 @click.option("--task", "tasks", multiple=True, metavar="TASK", help="Tune only this key or name. Repeatable.")
 @click.option(
     "--min-gain",
@@ -49,7 +59,9 @@ _STOPPED = {
     metavar="SHARE",
     help="Retire a task that promises less than this share of the model's time.",
 )
-@click.option("--no-transfer", "transfer", flag_value=False, default=True, help="Learn nothing from other tasks.")
+@click.option(
+    "--no-transfer", "transfer", is_flag=True, flag_value=False, default=True, help="Learn nothing from other tasks."
+)
 @click.option("--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Samples a trial.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
 @click.option("--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial.")

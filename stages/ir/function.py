@@ -78,7 +78,9 @@ class Function:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.code).hexdigest()[:16]
+        """Functions with one digest are the same code, started in the same way."""
+        launches = repr(sorted(self.launches.items())) if self.launches else ""
+        return hashlib.sha256(self.code + launches.encode()).hexdigest()[:16]
 
     def scratch(self, threads: int) -> int:
         return self.shared_scratch + threads * self.thread_scratch

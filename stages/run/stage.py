@@ -42,7 +42,13 @@ class Runner:
     """
 
     def __init__(
-        self, offload: Offload, *, repeat: int = DEFAULT_REPEAT, seed: int = 0, timeout: float = DEFAULT_TIMEOUT, plan: Plan | None = None
+        self,
+        offload: Offload,
+        *,
+        repeat: int = DEFAULT_REPEAT,
+        seed: int = 0,
+        timeout: float = DEFAULT_TIMEOUT,
+        plan: Plan | None = None,
     ) -> None:
         if not isinstance(repeat, int) or repeat < 1:
             raise PipelineError(f"repeat must be a whole number above 0, not {repeat!r}.")

@@ -80,7 +80,7 @@ async def test_a_round_is_one_choice_for_each_task(log):
     choices = of_kind(log, "choice")
     assert result.stopped == "rounds"
     assert Counter(choice.task for choice in choices) == {task.key: 2 for task in result.tasks}
-    assert result.trials == sum(choice.trials for choice in choices)
+    assert result.trials + len(of_kind(log, "twin")) == sum(choice.trials for choice in choices)
     assert {len(trial.samples_ms) for trial in of_kind(log, "trial")} == {2}
 
 
@@ -199,6 +199,13 @@ async def test_a_second_tuner_is_told_who_holds_the_log(log):
         {"seed": -1},
         {"scheduler": "best"},
         {"scheduler": []},
+        {"search": "best"},
+        {"search": 3},
+        {"min_gain": -0.1},
+        {"min_gain": float("nan")},
+        {"transfer": "no"},
+        {"tasks": [""]},
+        {"tasks": 3},
         {"threads": 0},
         {"target": "abacus"},
         {"log": None},
@@ -238,7 +245,8 @@ async def test_a_faster_schedule_takes_over_and_compile_uses_it(log, monkeypatch
 async def test_a_fast_but_wrong_kernel_is_never_chosen(log, monkeypatch):
     faults.inject(monkeypatch, default=faults.slow, others=faults.writes_half)
     result = await tune(relu_model(), log)
-    assert result.outcomes == {"ok": 1, "wrong": len(space_of(only_task(relu_model()), TARGET)) - 1}
+    assert result.outcomes == {"ok": 1, "wrong": 1}
+    assert len(of_kind(log, "twin")) == len(space_of(only_task(relu_model()), TARGET)) - 2
     assert result.tasks[0].schedule == result.tasks[0].adopted == DEFAULT
 
 
