@@ -77,7 +77,7 @@ class Computation:
         dims: Mapping[str, int] | None = None,
         values: Mapping[str, npt.ArrayLike] | None = None,
     ) -> None:
-        """Compile now what a later `run` will need. `values` are arrays for inputs, and give their shapes too."""
+        """Compile now what a later `run` will need, and keep it. `values` are arrays for inputs, with their shapes."""
         require_mappings(shapes=shapes, dims=dims, values=values)
         self._specialisations.for_sizes(shapes or {}, dims or {}, values or {})
 
@@ -167,7 +167,8 @@ def compile(
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
 
     `shapes` and `dims` size the inputs' open dimensions. For those that stay open, code is made at the first `run`
-    with each shape, and the last `cache_size` shapes are kept. With `strict`, a task that has no adopted schedule
+    with each shape, and the last `cache_size` shapes are kept, beside those that were prepared.
+    With `strict`, a task that has no adopted schedule
     is an error rather than a TuningWarning.
 
     `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of

@@ -11,9 +11,12 @@ from functools import cached_property
 import numpy.typing as npt
 
 from pipeline.selection import Selected, require_log, select_schedules
-from stages.build import build_function
+from pipeline.sharing import Packings
+from pipeline.threads import in_threads
+from stages.build import build_function, space_of
 from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
 from stages.create.shapes import bind_shapes, narrow_shapes
+from stages.ir import shelf, system
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
@@ -28,6 +31,8 @@ from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
 from store.format import LogPath
+
+_MOST_BUILDERS = 4  # threads. A quarter of a build holds the GIL, so more would only wait for it
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +80,7 @@ class Compiler:
     def __init__(self, target: Target, passes: Passes, log: LogPath | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
         self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
+        self._packings = Packings(target)
         self._last: tuple[str, Mapping[str, Selected]] = "", {}
         require_log(log, strict)
 
@@ -82,15 +88,33 @@ class Compiler:
         plan, target = plan_of(graph, self._passes), self._target
         key, selected = self._last
         if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
-            selected = select_schedules(plan, target, self._log, self._strict)
+            selected = self._packings.shared(plan, select_schedules(plan, target, self._log, self._strict))
             self._last = plan.key, selected
-        functions = {key: build_function(task, target, selected[key].schedule) for key, task in plan.tasks.items()}
+        built = in_threads(
+            lambda key: build_function(plan.tasks[key], target, selected[key].schedule),
+            sorted(plan.tasks, key=lambda key: -plan.tasks[key].flops),  # roughly, the longest builds first
+            min(system.usable_cores(), _MOST_BUILDERS),
+        )
+        functions, before = {key: built[key] for key in plan.tasks}, self.weights.nbytes
         program = program_of(plan, functions, target, self.weights, self._arenas)
+        if self.weights.nbytes - before >= shelf.LEAST_BYTES:
+            _tidy(graph)
         return Specialisation(graph, plan, selected, functions, program, target)
 
 
+def _tidy(graph: Graph) -> None:
+    """Give back the memory that serving does not need. It takes some milliseconds, and so is for large models."""
+    shelf.put_back(graph.constants.values())
+    space_of.cache_clear()
+    system.release_heap()
+    system.release_code("llvmlite")
+
+
 class Specialisations:
-    """Keeps the `most` that were used last. Only callers who need the same new one wait for each other."""
+    """Keeps those that were prepared, and the `most` others that were used last.
+
+    Only callers who need the same new one wait for each other.
+    """
 
     def __init__(
         self,
@@ -116,6 +140,7 @@ class Specialisations:
 
         self._lock = threading.Lock()  # for what follows, and never held while anything is compiled or freed
         self._ready: OrderedDict[Hashable, Specialisation] = OrderedDict()
+        self._prepared: set[Hashable] = set()
         self._turns: dict[Hashable, threading.Lock] = {}  # of those that are being compiled
         self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
@@ -139,10 +164,10 @@ class Specialisations:
     def for_sizes(
         self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int], values: Mapping[str, npt.ArrayLike]
     ) -> Specialisation:
-        """Raises ValuesNeededError if `values` lack an input that decides a shape."""
+        """It is kept for good. Raises ValuesNeededError if `values` lack an input that decides a shape."""
         arrays = {name: as_tensor(name, value, "numbers") for name, value in values.items()}
         shapes = {**self._shapes, **{name: array.shape for name, array in arrays.items()}, **shapes}
-        return self._find(bind_shapes(self._declared, shapes, {**self._dims, **dims}), arrays)
+        return self._find(bind_shapes(self._declared, shapes, {**self._dims, **dims}), arrays, for_good=True)
 
     def for_inputs(self, inputs: Mapping[str, npt.ArrayLike]) -> tuple[Specialisation, Mapping[str, npt.ArrayLike]]:
         """Also those of the inputs that its program takes."""
@@ -162,7 +187,7 @@ class Specialisations:
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays)
         return found, {name: arrays[name] for name in found.program.inputs}
 
-    def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Specialisation:
+    def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array], for_good: bool = False) -> Specialisation:
         while True:
             values = {
                 name: readable(name, arrays[name], TensorType(shapes[name], self.inputs[name].dtype)).copy()
@@ -170,7 +195,7 @@ class Specialisations:
                 if name in arrays
             }
             try:
-                return self._cached(shapes, values)
+                return self._cached(shapes, values, for_good)
             except ValuesNeededError as error:
                 with self._lock:
                     self.is_open, self._deciding = True, tuple(sorted({*self._deciding, *error.names}))
@@ -180,8 +205,11 @@ class Specialisations:
                 if values.keys() >= set(error.names):
                     raise
 
-    def _cached(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Specialisation:
+    def _cached(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], for_good: bool) -> Specialisation:
         key = (*shapes.values(), *((name, value.tobytes()) for name, value in values.items()))
+        if for_good:
+            with self._lock:
+                self._prepared.add(key)
         if found := self._look_up(key):
             return found
         with self._lock:
@@ -207,6 +235,6 @@ class Specialisations:
             if changed is self._changed:
                 self._ready[key], self.sole = made, None if self.is_open else made
                 dropped, self._outdated = self._outdated, []  # freed on return, outside the lock
-                if len(self._ready) > self._most:
-                    dropped.append(self._ready.popitem(last=False)[1])
+                others = [each for each in self._ready if each not in self._prepared]
+                dropped += map(self._ready.pop, others[: -self._most])
         return made

@@ -82,6 +82,9 @@ class Constants(Mapping[str, Array]):
         """The constants that a value is derived from."""
         return sorted(self._ancestry(name)[0])
 
+    def largest_source(self, name: str) -> str:
+        return max(self.sources(name), key=lambda source: self._types[source].nbytes, default=name)
+
     def recipes(self, names: Iterable[str], identify: Callable[[str, Array], str]) -> dict[str, str]:
         """Equal recipes give equal values, in any graph. `identify` gives the recipe of a constant as it came."""
         recipes: dict[str, str] = {}

@@ -9,6 +9,7 @@ import math
 import mmap
 import os
 import platform
+import re
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -21,6 +22,7 @@ from store.errors import PipelineError, UnsupportedError
 
 _HUGE_PAGE = 2 << 20
 _CPUS = Path("/sys/devices/system/cpu")
+_CLEAN_MAPPING = r"^(\w+)-(\w+) r-.p .*{}.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB\n(?:[A-Z].*\n)*?Swap: +0 kB$"
 _ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 
 
@@ -34,7 +36,7 @@ def architecture() -> str:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text().strip()
+        return path.read_text(errors="replace").strip()
     except OSError:
         return ""
 
@@ -120,6 +122,22 @@ def allocate(nbytes: int) -> Array:
     memory = np.frombuffer(mapping, np.uint8)
     start = -memory.ctypes.data % alignment
     return memory[start : start + nbytes]
+
+
+def release_heap() -> None:
+    """Hand the heap's free pages back. Only glibc needs telling, and it keeps them all otherwise."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(ctypes.c_size_t(0))
+
+
+def release_code(library: str) -> None:
+    """Give up the pages of a shared library whose path holds these words. They come back from its file if needed.
+
+    Only read-only mappings count in which no page is the process's own, so nothing that was written is lost.
+    """
+    mappings = re.findall(_CLEAN_MAPPING.format(re.escape(library)), _read(Path("/proc/self/smaps")), re.MULTILINE)
+    for start, end in ((int(start, 16), int(end, 16)) for start, end in mappings):
+        ctypes.CDLL(None).madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.MADV_DONTNEED)
 
 
 def forbid_writes(memory: Array) -> None:

@@ -107,11 +107,11 @@ class Program:
         if device is HOST:
             held = (*graph.outputs, *{name for step in plan.steps for name in step.inputs if name in graph.constants})
             require_memory(self.arena_bytes + sum(graph.types[name].nbytes for name in held), "the model")
+        self._calls = device.calls(calls)  # first, so that packing finds its code loaded
         self._weights = (weights or Weights(device)).prepare(graph, self.instructions, threads)
         self._in_arena = {slots[name]: offset for name, offset in offsets.items()}
         self._fixed = {slots[form]: device.address(memory) for form, memory in self._weights.memory.items()}
         self._slots = slots
-        self._calls = device.calls(calls)
         self._arenas = arenas or Arenas(device)
         self._tables: dict[int, Slots] = {}  # by the start of the arena that they point into
 

@@ -46,9 +46,10 @@ class OnnxBlueprint:
         }
         # Some exporters write weights as Constant nodes.
         tensors = self._initializers | {node.output[0]: node.attribute[0].t for node in self._nodes if _is_weight(node)}
-        self.parameters: Mapping[str, Array] = {
-            name: source.array(each) for name, each in tensors.items() if name in self._needed
-        }
+        tensors = {name: each for name, each in tensors.items() if name in self._needed}
+        source.load(tensors.values())
+        self.parameters: Mapping[str, Array] = {name: source.array(each) for name, each in tensors.items()}
+        self._computing = [node for node in self._nodes if not _is_weight(node)]
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
 
     def overridable(self) -> dict[str, Signature]:
@@ -67,7 +68,7 @@ class OnnxBlueprint:
         for name, array in self.parameters.items():
             emit.constant(values.get(name, array), name)
         walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True)
-        walk.convert([node for node in self._nodes if not _is_weight(node)], self._needed)
+        walk.convert(self._computing, self._needed)
         graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
         tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}
         places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import math
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +17,16 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from stages.create.files import beside, lookalike, placeholder, read_file, reading
-from stages.create.limits import MOST_NESTING, require_memory, require_nesting, require_shape
+from stages.create.limits import MOST_NESTING, MOST_RANK, require_memory, require_nesting, require_shape
 from stages.create.onnx.bounds import FunctionKey, require_bounded
+from stages.ir import shelf
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import quoted
 from store.errors import PipelineError, UnsupportedError
 
 _LARGEST_FILE = 2**31 - 1  # that protobuf can parse
+_TENSOR_DATA = ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data")
+_FLOAT_BYTES = 4  # near enough for any dtype, in telling what is large
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,39 @@ class Source:
         name = _text(os.fsencode(path.stem)) if path else proto.graph.name or "model"
         source = Source(proto, name, path and path.absolute())
         require_bounded(proto.graph, source.functions)
-        return source
+        return source._without_weights()
+
+    def _without_weights(self) -> Source:
+        """The same model, whose large tensors are on a shelf and no longer in the proto."""
+        tensors = list(_weights(self.proto.graph))
+        arrays = self._shelved((number, each) for number, each in enumerate(tensors) if not each.external_data)
+        if not arrays:
+            return self
+        for number in arrays:
+            for name in _TENSOR_DATA:
+                tensors[number].ClearField(name)  # type: ignore[arg-type]
+        proto = copy.deepcopy(self.proto)  # protobuf frees nothing before the whole message
+        tensors = list(_weights(proto.graph))
+        entries = {id(tensors[number]): (tensors[number], array) for number, array in arrays.items()}
+        return Source(proto, self.name, self.path, entries)
+
+    def _shelved(self, numbered: Iterable[tuple[int, onnx.TensorProto]]) -> dict[int, Array]:
+        """Leaves out what is small, and what cannot be read: that is an error only if the tensor is needed."""
+        sizes = ((number, each, _FLOAT_BYTES * math.prod(each.dims[:MOST_RANK])) for number, each in numbered)
+        large = [(number, each, nbytes) for number, each, nbytes in sizes if nbytes >= shelf.LEAST_BYTES_EACH]
+
+        def decoded() -> Iterator[tuple[int, Array]]:
+            for number, tensor, _ in large:
+                with contextlib.suppress(PipelineError):
+                    yield number, self._decode(tensor)
+
+        return shelf.shelved(decoded()) if sum(nbytes for _, _, nbytes in large) >= shelf.LEAST_BYTES else {}
+
+    def load(self, tensors: Iterable[onnx.TensorProto]) -> None:
+        """Read these ahead of `array`, together, so that those from other files go on a shelf too."""
+        new = [each for each in tensors if id(each) not in self.arrays]
+        for number, array in self._shelved(enumerate(new)).items():
+            self.arrays.setdefault(id(new[number]), (new[number], array))
 
     @cached_property
     def functions(self) -> dict[FunctionKey, onnx.FunctionProto]:
@@ -71,6 +109,14 @@ class Source:
         if self.path is None:
             raise PipelineError("the model keeps its weights in other files. Pass its path, so that they can be found.")
         return _external(self.path, tensor, nbytes, owner).view(dtype.numpy).reshape(tuple(tensor.dims))
+
+
+def _weights(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
+    """Some exporters write them as Constant nodes."""
+    yield from graph.initializer
+    for node in graph.node:
+        if node.op_type == "Constant":
+            yield from (each.t for each in node.attribute if each.HasField("t"))
 
 
 def dtype_of(code: int, owner: str) -> DType:
