@@ -86,23 +86,32 @@ class Dispatcher:
     async def _recheck_rivals(self, outbox: ObjectSendStream[Candidate]) -> None:
         """A score from the log stands only for the code that was measured. Other code has to earn it again.
 
-        A default that has failed gets another look too, or each schedule timed against it would take the blame.
+        That includes the default's, since every score is a ratio to it. A default that has failed gets another look
+        too, or each schedule timed against it would take the blame.
         """
 
         async def look_again(key: str, schedule: Schedule) -> None:
             await self._send(outbox, key, [schedule], retime=True)
             await self._journal.until(lambda: key not in self.flight.retiming)
 
+        async def is_as_measured(key: str, schedule: Schedule, digest: str | None) -> bool:
+            built = await self._builder.build(Candidate(self._plan.tasks[key], self._target, schedule))
+            return isinstance(built, Built) and built.functions[0].digest == digest
+
         async def settle(key: str) -> None:
-            while incumbent := self._state(key).incumbent:
+            state = self._state(key)
+            while incumbent := state.incumbent:
                 schedule = Schedule.from_json(incumbent.schedule)
-                built = await self._builder.build(Candidate(self._plan.tasks[key], self._target, schedule))
-                if isinstance(built, Built) and built.functions[0].digest == incumbent.digest:
+                if await is_as_measured(key, schedule, incumbent.digest):
                     break
                 await look_again(key, schedule)
-            default = self._state(key).defined.default
-            if (tried := self._state(key).tried.get(schedule_key(default))) and tried.ratio is None:
-                await look_again(key, Schedule.from_json(default))
+            default, tried = (
+                Schedule.from_json(state.defined.default),
+                state.tried.get(schedule_key(state.defined.default)),
+            )
+            has_failed = tried and tried.ratio is None
+            if has_failed or (state.baseline and not await is_as_measured(key, default, state.baseline)):
+                await look_again(key, default)
 
         async with anyio.create_task_group() as tasks:
             for key in self._plan.tasks:

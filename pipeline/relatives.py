@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from stages.build import space_of
+from stages.build.compiler import default_of
 from stages.ir.graph import Graph, Node
+from stages.ir.libraries import LIBRARIES
 from stages.ir.operators import contraction_of, flops, is_map, reduction_length
 from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import Target
@@ -150,13 +152,16 @@ def borrowed(task: Task, target: Target, relatives: Sequence[Relative]) -> Hint 
 
     That relative must be near, and have beaten a default of the same template. Its gain must also cover what the
     analytical model holds against the schedule here, unless it is so near that the model was as wrong there.
+    A vendor's library is never borrowed, for only a trial tells whether it has code for a shape.
     """
-    if not relatives or relatives[0].distance > _NEAR:
+    if not relatives or relatives[0].distance > _NEAR or relatives[0].best.template in LIBRARIES:
+        return None
+    if relatives[0].default.template != default_of(task, target).template:
         return None
     space = space_of(task, target)
     for hint in hints_for(task, target, relatives[:1]):
         doubt = (space.estimates[hint.schedule] / space.estimates[space.default]) ** min(hint.relative.distance, 1)
-        if hint.relative.default.template == space.default.template and hint.relative.score * doubt < 1:
+        if hint.relative.score * doubt < 1:
             return hint
     return None
 

@@ -11,16 +11,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.relatives import borrowed, read_relatives, relatives_of
-from stages.build import build_function, space_of
-from stages.build.compiler import default_of
+from stages.build import build_function
+from stages.build.compiler import default_of, is_legal
 from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
 from store.errors import PipelineError, TuningWarning
 from store.format import LogPath, label
-from store.reader import replay
-from store.state import State, TaskState
+from store.reader import replay, targets_tried
+from store.state import State
 
 KINDS = ("adopted", "incumbent", "borrowed", "default")
 _TARGETS_NAMED = 3
@@ -45,11 +45,11 @@ def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bo
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
     if log is None:
         return {key: Selected(default_of(task, target), "default") for key, task in plan.tasks.items()}
-    state = replay(log, keys=[plan.key, *plan.tasks])
+    state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
     own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
-    untuned = [task for key, task in plan.tasks.items() if own[key] is None]
-    known = [*read_relatives(log, untuned, target).tasks.values(), *state.tasks.values()]
-    selected = {key: own[key] or _borrow(task, target, known) for key, task in plan.tasks.items()}
+    untuned = {key: task for key, task in plan.tasks.items() if own[key] is None}
+    known, elsewhere = read_relatives(log, untuned.values(), target), targets_tried(log, untuned)
+    selected = {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
     if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
         message = (
             f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
@@ -68,13 +68,12 @@ def _callers_level() -> int:
     return 1 + sum(itertools.takewhile(bool, ours))
 
 
-def _borrow(task: Task, target: Target, known: Sequence[TaskState]) -> Selected:
-    others = sorted({each.defined.target for each in known if each.defined.task == task.key and each.trials})
+def _borrow(task: Task, target: Target, known: State, others: Sequence[str]) -> Selected:
     more = f" and {len(others) - _TARGETS_NAMED} more" * (len(others) > _TARGETS_NAMED)
     why = f"tuned only for {', '.join(others[:_TARGETS_NAMED])}{more}" if others else "never tuned in this shape"
-    if hint := borrowed(task, target, relatives_of(task, target, known)):
+    if hint := borrowed(task, target, relatives_of(task, target, known.tasks.values())):
         return Selected(hint.schedule, "borrowed", f"{why} (a near relative's schedule is borrowed)")
-    return Selected(space_of(task, target).default, "default", f"{why} (the default is used)")
+    return Selected(default_of(task, target), "default", f"{why} (the default is used)")
 
 
 def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | None:
@@ -86,20 +85,22 @@ def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | Non
         recorded, digest = known.schedule, ""
     else:
         return None
-    space, schedule = space_of(task, target), Schedule.from_json(recorded)
-    if schedule not in space:
+    schedule = Schedule.from_json(recorded)
+    if not is_legal(task, target, schedule):
         is_library = schedule.template in LIBRARIES
         lacking = (
             f"{schedule.template}, which is not installed"
             if is_library
             else "a schedule that this release does not have"
         )
-        return Selected(space.default, "default", f"with {lacking} (the default is used)")
+        return Selected(default_of(task, target), "default", f"with {lacking} (the default is used)")
     if not adoption:
         return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
     built = build_function(task, target, schedule).digest
     if built != digest and known and built in known.wrong:
-        return Selected(space.default, "default", "whose code from this release was wrong (the default is used)")
+        return Selected(
+            default_of(task, target), "default", "whose code from this release was wrong (the default is used)"
+        )
     if built != digest:
         return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
     return Selected(schedule, "adopted")

@@ -162,6 +162,14 @@ def replay(
     return fold(history(path, until=until, keys=keys, kinds=kinds))
 
 
+def targets_tried(path: LogPath, keys: Collection[str]) -> dict[str, list[str]]:
+    """For each task, the targets on which it has had a trial."""
+    query = "SELECT DISTINCT target FROM events WHERE key = ? AND kind = 'trial' ORDER BY target"
+    with _connection(path) as connection:
+        exists = _has_schema(connection, path)
+        return {key: [target for (target,) in connection.execute(query, [key])] if exists else [] for key in keys}
+
+
 def read_family(path: LogPath, family: str) -> list[Member]:
     """The tasks of a family that have had a schedule timed again, which alone can have an incumbent."""
     with _connection(path) as connection:

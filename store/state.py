@@ -48,13 +48,13 @@ class Tried:
 
 @dataclass(frozen=True)
 class Ranked:
-    """One of a task's best schedules. A score that is not `confirmed` rests on one short trial, and may be luck."""
+    """One of a task's best schedules. A score that is not `retimed` rests on one short trial, and may be luck."""
 
     schedule: Json
     digest: str | None
     score: float
     ms: float | None
-    confirmed: bool
+    retimed: bool
 
 
 @dataclass
@@ -116,13 +116,14 @@ class TaskState:
                 scores.pop(key, None)
             elif retime.default_digest == self.baseline:
                 scores[key] = timing.schedule, timing.digest, timing.score, True
-        ranked: dict[str | None, Ranked] = {}
-        for key in sorted(scores, key=lambda key: (key != incumbent, scores[key][2], key)):
-            schedule, digest, score, confirmed = scores[key]
+        ranked: dict[str, Ranked] = {}
+        # Of schedules with equal code, the one that was timed most carefully speaks for all.
+        for key in sorted(scores, key=lambda key: (key != incumbent, not scores[key][3], key)):
+            schedule, digest, score, retimed = scores[key]
             if digest not in self.wrong:
                 ms = self.default_ms and round(self.default_ms * score, 6)
-                ranked.setdefault(digest or key, Ranked(schedule, digest, round(score, 4), ms, confirmed))
-        return list(ranked.values())[:count]
+                ranked.setdefault(digest or key, Ranked(schedule, digest, round(score, 4), ms, retimed))
+        return sorted(ranked.values(), key=lambda each: (each.schedule != self.schedule, each.score))[:count]
 
     def to_json(self) -> Json:
         defined = self.defined

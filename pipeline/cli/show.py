@@ -56,8 +56,8 @@ def command(log: str, task: str, assembly: bool, top: int | None) -> None:
 
 def _print_ranked(ranked: list[Ranked]) -> None:
     rows = [
-        (f"{each.score:.3f}", ms(each.ms), "yes" if each.confirmed else "no", Schedule.from_json(each.schedule))
+        (f"{each.score:.3f}", ms(each.ms), "yes" if each.retimed else "no", Schedule.from_json(each.schedule))
         for each in ranked
     ]
-    print_table([">score", ">ms", "confirmed", "schedule"], rows)
+    print_table([">score", ">ms", "retimed", "schedule"], rows)
     click.echo()

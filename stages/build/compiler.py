@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import functools
 import json
+import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
+
+import msgspec
 
 from stages.build import cpu, cuda
 from stages.build.backend import Backend, Printed
@@ -26,32 +29,36 @@ def _backend(target: Target) -> Backend:
     return cuda.BACKEND if isinstance(target, CudaTarget) else cpu.BACKEND
 
 
+@functools.lru_cache(maxsize=2)  # for a task's shortlist and its space, which are asked for together
+def _points(task: Task, target: Target) -> list[tuple[Template[Any], Any, float]]:
+    return [(template, *point) for template in _backend(target).templates for point in template.space(task, target)]
+
+
 @functools.lru_cache(maxsize=64)
 def space_of(task: Task, target: Target) -> Space:
     """Every schedule of every template that serves the task, and last those of the vendors' libraries."""
-    backend = _backend(target)
-    points = [
-        (Schedule.of(template.name, **vars(knobs)), cycles / backend.cycles_per_ms)
-        for template in backend.templates
-        for knobs, cycles in template.space(task, target)
-    ]
-    points.sort(key=lambda point: point[1])
+
+    def make() -> bytes:
+        rate, ranked = _backend(target).cycles_per_ms, sorted(_points(task, target), key=lambda point: point[2])
+        points = [(template.name, vars(knobs), float(cycles) / rate) for template, knobs, cycles in ranked]
+        return zlib.compress(msgspec.msgpack.encode(points, order="sorted"), 1)
+
+    listed = msgspec.msgpack.decode(zlib.decompress(_cached(f"space {task.key} {target}", make)))
+    points = {Schedule(name, tuple(knobs.items())): ms for name, knobs, ms in listed}
     # Nothing is known of a library's speed, so it is expected to match the default.
-    return Space(dict(points) | dict.fromkeys(vendor.schedules(task, target), points[0][1]))
+    return Space(points | dict.fromkeys(vendor.schedules(task, target), listed[0][2]))
 
 
 @functools.lru_cache(maxsize=256)
 def shortlist(task: Task, target: Target) -> Mapping[Schedule, float]:
     """For each way to pack the task's weights, the best schedule with its estimate in cycles. The default is first.
 
-    It is all that an untuned model needs of the space, and unlike that it is small enough to keep.
+    It is all that an untuned model needs of the space, and far quicker to read.
     """
 
     def make() -> bytes:
         best: dict[Hashable, tuple[float, int, Schedule]] = {}
-        templates = _backend(target).templates
-        points = ((template, *point) for template in templates for point in template.space(task, target))
-        for number, (template, knobs, cycles) in enumerate(points):
+        for number, (template, knobs, cycles) in enumerate(_points(task, target)):
             packing = _packing(template, vars(knobs))
             if packing not in best or cycles < best[packing][0]:
                 best[packing] = cycles, number, Schedule.of(template.name, **vars(knobs))

@@ -100,7 +100,7 @@ def write(path, events):
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         connection.executescript(f"PRAGMA synchronous = OFF; {'' if done else creation_script()}")
         connection.executescript(
-            "CREATE TEMP TABLE first AS SELECT * FROM events; CREATE UNIQUE INDEX one ON first (seq)"
+            "CREATE TEMP TABLE first AS SELECT * FROM events LIMIT 0; CREATE UNIQUE INDEX one ON first (seq)"
         )
         into_first = INSERT.replace("INSERT INTO events", "REPLACE INTO first")
         connection.executemany(into_first, rows(first_run(keys, schedules, draw), [1, *range(TASKS + 2, RUN + 1)]))

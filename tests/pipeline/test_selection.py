@@ -1,3 +1,4 @@
+import dataclasses
 import warnings
 
 import numpy as np
@@ -7,9 +8,11 @@ import pipeline
 from pipeline import LogError, PipelineError, TuningWarning
 from stages.build import build_function, space_of
 from stages.ir.schedule import Schedule
+from store import MemoryLog, replay
 from store.events import Retime, Timing
 from tests.faults import TARGET, default_of, earlier_victory, only_task, relu_model
 from tests.history import write
+from tests.lenders import WEIGHTS, dense, other_prefetch, victory
 from tests.small_models import perceptron, perceptron_output
 
 
@@ -72,3 +75,42 @@ async def test_an_adopted_schedule_whose_new_code_was_found_wrong_is_not_used(lo
     await write(log, [*earlier_victory(relu_model(), adopted, "older code"), found_wrong])
     with pytest.warns(TuningWarning, match="was wrong"):
         assert pipeline.compile(relu_model(), log=log, threads=1).schedules == {task.key: default}
+
+
+@pytest.mark.parametrize(
+    ("lender", "target", "why"),
+    [
+        (dense(48), TARGET, "never tuned in this shape"),
+        (dense(64, relu=True), TARGET, "never tuned in this shape"),
+        (dense(64), dataclasses.replace(TARGET, threads=4), "tuned only for .*/4t"),
+        (dense(64), dataclasses.replace(TARGET, processor="other"), "tuned only for .*/other/"),
+    ],
+    ids=["batch", "epilogue", "threads", "processor"],
+)
+async def test_a_task_that_was_not_tuned_borrows_from_its_nearest_relative(log, lender, target, why):
+    await write(log, victory(only_task(lender), target))
+    with pytest.warns(TuningWarning, match=f"1 of 1 tasks.*1 {why}.*borrowed") as caught:
+        compiled = pipeline.compile(dense(64), log=log, threads=1)
+    assert (len(caught), compiled.tuning) == (1, {"adopted": 0, "incumbent": 0, "borrowed": 1, "default": 0})
+    assert list(compiled.schedules.values()) == [other_prefetch(default_of(only_task(dense(64))))]
+    x = np.random.default_rng(0).random((64, 96), np.float32)
+    np.testing.assert_allclose(compiled.run({"x": x})["y"], x @ WEIGHTS, atol=1e-5)
+    with pytest.raises(PipelineError, match=why):
+        pipeline.compile(dense(64), log=log, threads=1, strict=True)
+
+
+@pytest.mark.parametrize(("own", "rows", "kind"), [(0, 1024, "default"), (1, 48, "borrowed"), (2, 48, "incumbent")])
+async def test_a_far_relative_lends_nothing_and_a_task_s_own_trials_come_first(log, own, rows, kind):
+    await write(log, [*victory(only_task(dense(rows)), TARGET), *victory(only_task(dense(64)), TARGET)[:own]])
+    with pytest.warns(TuningWarning):
+        assert pipeline.compile(dense(64), log=log, threads=1).tuning[kind] == 1
+
+
+async def test_a_log_in_memory_serves_a_run_a_replay_and_then_compile(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = MemoryLog()
+    result = await pipeline.tune(dense(8), log=log, threads=1, trials=2, timeout=60)
+    (state,) = replay(log).tasks.values()
+    assert (state.trials, state.defined.family, list(tmp_path.iterdir())) == (2, "matmul float32", [])
+    compiled = pipeline.compile(dense(8), log=log, threads=1, strict=True)
+    assert compiled.schedules == {task.key: task.adopted for task in result.tasks}

@@ -3,12 +3,13 @@ import os
 from collections import Counter
 
 import anyio
+import msgspec
 import numpy as np
 import pytest
 
 import pipeline
 from pipeline import JobError, LogError, NetBuilder, PipelineError, Tuner, UnsupportedError, journal
-from stages.build import space_of
+from stages.build import build_function, space_of
 from stages.ir.reference import reference
 from stages.ir.schedule import Schedule
 from stages.run import Instruction, Scope
@@ -302,6 +303,20 @@ async def test_an_incumbent_whose_code_has_changed_must_earn_its_place_again(log
     assert (again.outcome, again.timings[0].digest) == (outcome, code(task, incumbent).digest)
     assert result.tasks[0].schedule == (incumbent if outcome == "ok" else DEFAULT)
     assert result.tasks[0].adopted == (incumbent if outcome == "ok" and not crashes else DEFAULT)
+
+
+async def test_new_code_for_the_default_alone_is_checked_and_the_incumbent_is_scored_against_it(log, monkeypatch):
+    task = only_task(relu_model())
+    _, incumbent, *_ = space_of(task, TARGET)
+    *before, won, _ = faults.earlier_victory(relu_model(), incumbent, build_function(task, TARGET, incumbent).digest)
+    await write(log, [*before, msgspec.structs.replace(won, default_digest="older code", default_ms=1e-9)])
+    faults.inject(monkeypatch, default=faults.slow)
+    (result,) = (await tune(relu_model(), log, trials=0)).tasks
+    _, again = of_kind(log, "retime")
+    assert (again.schedule, again.outcome, result.schedule) == (DEFAULT.to_json(), "ok", incumbent)
+    assert (result.default_ms, result.best_ms) == (again.default_ms, again.default_ms * again.timings[1].score)
+    await tune(relu_model(), log, trials=0)
+    assert len(of_kind(log, "retime")) == 2
 
 
 async def test_a_default_that_failed_in_an_earlier_run_retires_its_task_before_others_take_the_blame(log, monkeypatch):

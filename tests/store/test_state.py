@@ -99,7 +99,7 @@ def test_a_score_against_the_old_default_does_not_outrank_one_against_the_new():
 def test_the_top_schedules_start_with_the_incumbent_and_leave_out_failures():
     trials = trial(1, 0.6, default_ms=2.0), trial(2, 1.3), failure(3), trial(4, 0.7), trial(5, 0.9)
     task = task_after(*trials, WIN, trial(6, 1.25, against=1, score=0.5))
-    ranked = [(each.schedule["number"], each.score, each.ms, each.confirmed) for each in task.top(9)]
+    ranked = [(each.schedule["number"], each.score, each.ms, each.retimed) for each in task.top(9)]
     assert ranked[:3] == [(1, 0.8, 1.6, True), (4, 0.7, 1.4, False), (5, 0.9, 1.8, False)]
     assert sorted(ranked[3:]) == [(0, 1.0, 2.0, True), (2, 1.3, 2.6, False), (6, 1.0, 2.0, False)]
     assert (task.top(2), task.top(0), task_after().top(3)) == (task.top(9)[:2], [], [])

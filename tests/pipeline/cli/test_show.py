@@ -19,3 +19,10 @@ def test_assembly_replaces_the_ir(cli, tuned):
 @pytest.mark.parametrize(("task", "message"), [("nothing", "no task matches"), ("", "2 tasks match")])
 def test_the_task_must_be_exactly_one(refusal, tuned, task, message):
     assert message in refusal("show", tuned.log, task)
+
+
+def test_top_lists_the_best_schedules_in_place_of_the_code(cli, tuned):
+    task = tuned.result.tasks[0]
+    title, *rows = cli("show", tuned.log, task.key, "--top", 2).out.strip().split("\n\n")[-1].splitlines()
+    assert (title.split(), len(rows)) == (["score", "ms", "retimed", "schedule"], 2)
+    assert rows[0].endswith(str(task.schedule))

@@ -169,7 +169,7 @@ def test_processes_and_threads_that_write_and_evict_at_once_read_only_whole_entr
 
 def test_trials_are_not_kept(folder):
     task = only_task(relu_model())
-    default_of(task, TARGET)
+    default_of(task, TARGET), space_of(task, TARGET)
     before = entries(folder)
     for schedule in space_of(task, TARGET):
         _timed_build(task, TARGET, schedule)
