@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.check.comparison import mismatch, model_tolerance
+from pipeline.agreement import disagreement
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.messages import paired_ratio
@@ -24,10 +24,13 @@ from stages.run.weights import Weights
 
 Functions: TypeAlias = Mapping[str, Function]  # by task
 
-_SIFTING_SECONDS = 1.2
+_SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.8
-_FEWEST_ROUNDS = 3
-_MOST_ROUNDS = 100
+_PRECISION = 0.005  # of a ratio, at which timing ends sooner
+_PATIENCE = 3  # times those seconds, for a model too slow to have the wanted rounds within them
+_FEWEST_ROUNDS, _WANTED_ROUNDS, _MOST_ROUNDS = 3, 12, 100
+_TURN_MS = 20
+_MOST_CALLS = 8  # in a turn
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ def confirm(
     """Decide between the run's incumbents, the last adoption and the defaults.
 
     A kernel can win alone and lose inside the model, so the incumbents are first sifted by their time in the model.
-    What remains is timed afresh, because the samples that chose it would flatter it.
+    Having won alone, they get the benefit of the doubt. What remains is timed afresh, because the samples that
+    chose it would flatter it.
     """
     inputs, weights = fill_arguments(plan.graph, seed, given), Weights(device_of(target))
     programs: dict[tuple[str, ...], Program] = {}
@@ -68,16 +72,21 @@ def confirm(
 
     if program(proposed) is not program(standing):
         profiles = _alternate([program(proposed), program(standing)], inputs, _SIFTING_SECONDS, Program.profile)
-        steps = {key: [step.task == key for step in plan.steps] for key in plan.tasks}
-        gains = {key: paired_ratio(*(each[:, steps[key]].sum(axis=1) for each in profiles)) < 1 for key in plan.tasks}
-        proposed = {key: (proposed if gains[key] else standing)[key] for key in plan.tasks}
+        owners = np.array([step.task for step in plan.steps])
+
+        def loses(key: str) -> bool:
+            ours, theirs = (each[:, owners == key].sum(axis=1) for each in profiles)
+            return float(np.median(ours / theirs)) > 1 + _uncertainty(ours, theirs)
+
+        proposed = {key: (standing if loses(key) else proposed)[key] for key in plan.tasks}
 
     field = list(dict.fromkeys(map(program, (defaults, standing, proposed))))
     times = dict(zip(field, map(list, _alternate(field, inputs, _CONFIRMING_SECONDS, Program.time)), strict=True))
     expected = program(defaults).run(inputs)
 
     def objection(functions: Functions, *rivals: Functions) -> str | None:
-        if problem := mismatch(program(functions).run(inputs), expected, model_tolerance(plan.graph, target)):
+        changed = {key for key in plan.tasks if functions[key].digest != defaults[key].digest}
+        if problem := disagreement(plan, target, program(functions), changed, inputs, expected):
             return f"the tuned model disagrees with the default one: {problem}"
         ratio = max(paired_ratio(times[program(functions)], times[program(rival)]) for rival in rivals)
         return f"the whole model was {ratio - 1:.1%} slower with the new schedules" if ratio > 1 else None
@@ -94,11 +103,34 @@ def confirm(
 def _alternate(
     programs: Sequence[Program], inputs: Mapping[str, Array], seconds: float, measure: Callable[..., object]
 ) -> list[Array]:
-    """For each program, the ms that `measure` gives in each round."""
+    """For each program, the ms that `measure` gives in each round. A quiet machine needs less than `seconds`.
+
+    A small model is called several times in a row, as its users will call it: its weights then stay in the cache.
+    """
     for program in programs:
         program.run(inputs)
-    rounds: list[list[object]] = []
-    deadline = time.perf_counter() + seconds
-    while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and time.perf_counter() < deadline):
-        rounds.append([measure(program, inputs) for program in programs])
-    return list(np.maximum(np.array(rounds), 1e-6).swapaxes(0, 1))
+    calls = int(np.clip(_TURN_MS / max(programs[0].time(inputs), 1e-6), 1, _MOST_CALLS))
+
+    def turn(program: Program) -> Array:
+        times = np.array([measure(program, inputs) for _ in range(calls + (calls > 1))])
+        return np.asarray(np.maximum(np.median(times[-calls:], axis=0), 1e-6))
+
+    rounds: list[list[Array]] = []
+    start = time.perf_counter()
+    while not _is_enough(np.array(rounds), (time.perf_counter() - start) / seconds):
+        rounds.append([turn(program) for program in programs])
+    return list(np.array(rounds).swapaxes(0, 1))
+
+
+def _is_enough(rounds: Array, time_used: float) -> bool:
+    if len(rounds) < _WANTED_ROUNDS:
+        return len(rounds) >= _FEWEST_ROUNDS and time_used >= _PATIENCE
+    first, *others = rounds.reshape(*rounds.shape[:2], -1).sum(axis=2).T
+    is_precise = all(_uncertainty(each, first) <= _PRECISION for each in others)
+    return is_precise or time_used >= 1 or len(rounds) >= _MOST_ROUNDS
+
+
+def _uncertainty(ours: Array, theirs: Array) -> float:
+    """The standard error of their paired ratio, from the quartiles, which a few disturbed rounds do not move."""
+    low, high = np.percentile(np.log(ours / theirs), [25, 75])
+    return float(0.93 * (high - low) / len(ours) ** 0.5)

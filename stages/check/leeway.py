@@ -43,10 +43,18 @@ def _reading_computed_floats(graph: Graph) -> list[Node]:
     return [node for node in graph.nodes if computed.intersection(node.inputs)]
 
 
-def has_steps(graph: Graph) -> bool:
-    """Whether a float that the graph computes is rounded to a whole number, compared or ranked."""
+def after_steps(graph: Graph) -> set[str]:
+    """The tensors that depend on a computed float being rounded to a whole number, compared or ranked."""
     nodes = _reading_computed_floats(graph)
-    return any(node.op in _STEPS or not graph.types[node.output].dtype.is_float for node in nodes)
+    after = {node.output for node in nodes if node.op in _STEPS or not graph.types[node.output].dtype.is_float}
+    for node in graph.nodes:
+        if not after.isdisjoint(node.inputs):
+            after.add(node.output)
+    return after
+
+
+def has_steps(graph: Graph) -> bool:
+    return bool(after_steps(graph))
 
 
 def needs_leeway(graph: Graph) -> bool:

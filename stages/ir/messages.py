@@ -18,6 +18,9 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 from store.events import Outcome
 
+_MARGIN = 0.99  # a smaller gain is no reason to change
+_DEVIATIONS = 2.6  # from an even share of the pairs: 14 of 16, 24 of 32, 34 of 48
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -87,3 +90,13 @@ class Failed:
 def paired_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
     """Samples taken side by side met the same noise, so the ratio is taken first and the median second."""
     return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def seems_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    return paired_ratio(ours, theirs) < _MARGIN
+
+
+def is_clearly_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    """It also wins more pairs than equal code would in 99.5% of tries. That holds however noisy the samples are."""
+    wins = sum(a < b for a, b in zip(ours, theirs, strict=True))
+    return seems_faster(ours, theirs) and wins >= (len(ours) + _DEVIATIONS * len(ours) ** 0.5) / 2

@@ -7,14 +7,9 @@ from collections.abc import Sequence
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.ir.messages import Failed, Passed, paired_ratio
+from stages.ir.messages import Failed, Passed, is_clearly_faster, paired_ratio
 from stages.ir.offload import pump
 from store.events import Event, Retime, Timing, Trial
-
-# To take over, a schedule must be this much faster, and faster in this share of the pairs. With 16 pairs, a copy
-# of the incumbent passes the second test alone in 4% of tries.
-_MARGIN = 0.99
-_SHARE_OF_PAIRS = 0.75
 
 
 async def record(inbox: ObjectReceiveStream[Passed | Failed], outbox: ObjectSendStream[Event]) -> None:
@@ -66,11 +61,6 @@ def _trial(message: Passed | Failed) -> Trial:
     )
 
 
-def _clearly_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
-    wins = sum(a < b for a, b in zip(ours, theirs, strict=True))
-    return paired_ratio(ours, theirs) < _MARGIN and wins >= _SHARE_OF_PAIRS * len(ours)
-
-
 def _retime(message: Passed | Failed) -> Retime:
     candidate = message.candidate
     task, target, schedule = candidate.task.key, candidate.target.name, candidate.schedule.to_json()
@@ -83,7 +73,9 @@ def _retime(message: Passed | Failed) -> Retime:
     default = candidate.default or candidate.schedules[-1]
     scores = {each: paired_ratio(samples[each], samples[default]) for each in samples}
     holder = candidate.incumbent if candidate.incumbent and scores[candidate.incumbent] < 1 else default
-    takes_over = scores[candidate.schedule] < 1 and _clearly_faster(samples[candidate.schedule], samples[holder])
+    is_other_code = message.digests[0] != message.digests[candidate.schedules.index(holder)]
+    is_faster = scores[candidate.schedule] < 1 and is_clearly_faster(samples[candidate.schedule], samples[holder])
+    takes_over = is_other_code and is_faster
     winner = candidate.schedule if takes_over else holder
     timings = [
         Timing(each.to_json(), digest, _rounded(samples[each]), round(scores[each], 4), won=each == winner)

@@ -15,7 +15,7 @@ from stages.ir.recent import Recent
 from stages.ir.shared import SharedTensors
 from stages.ir.task import Plan, Task
 from stages.run.arrays import some_inputs
-from stages.run.timing import make_inputs, measure, start_device
+from stages.run.timing import MOST_LOOKS, make_inputs, measure, start_device
 from store.errors import JobError, PipelineError, UnsupportedError
 from store.events import Outcome
 
@@ -62,7 +62,8 @@ class Runner:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
         given = some_inputs(task.graph, arrays or {})
-        limit = self._timeout + (repeat + 5) * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
+        rounds = 5 + repeat * (MOST_LOOKS if candidate.retime else 1)
+        limit = self._timeout + rounds * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
         limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
         start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu
         try:

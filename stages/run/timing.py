@@ -14,7 +14,7 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.function import Function
 from stages.ir.gpu import on_host
 from stages.ir.graph import TensorType, quoted
-from stages.ir.messages import Measurement
+from stages.ir.messages import Measurement, is_clearly_faster, seems_faster
 from stages.ir.shared import SharedTensors
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -30,6 +30,7 @@ _MOST_CALLS = 32
 _FUNCTIONS_KEPT = 64  # loaded, since an incumbent is the rival of one candidate after another
 _FIRST_LOOK = 3  # samples, after which a clear loser is dropped
 _CLEAR_LOSS = 1.05
+MOST_LOOKS = 3  # of `repeat` samples each, at a challenger that seems faster but not clearly
 
 
 def make_inputs(task: Task, seed: int, given: Mapping[str, Array]) -> SharedTensors:
@@ -67,8 +68,8 @@ def measure(
 ) -> Measurement:
     """Call the first function once on poisoned memory, then time all of them in alternation.
 
-    There are no samples if that first call wrote outside its memory. `model_bytes` are the weights that the task's
-    model reads from one of its calls to the next.
+    There are no samples if that first call wrote outside its memory. With `may_stop` there are `repeat`, or fewer of a
+    clear loser; without it that many, or more of a likely winner. `model_bytes` are the weights of the task's model.
     """
     start, function, device = time.perf_counter(), functions[0], device_of(target)
     arrays, are_protected = _private_copies(_Inputs(inputs.identity, inputs), device)
@@ -113,6 +114,10 @@ def _spare(device: Device, purpose: str, nbytes: int) -> Array:
     return _spares[device, purpose][:nbytes]
 
 
+def _is_undecided(ours: Sequence[float], theirs: Sequence[float] = ()) -> bool:
+    return bool(theirs) and seems_faster(ours, theirs) and not is_clearly_faster(ours, theirs)
+
+
 class _Race:
     def __init__(self, functions: Sequence[Function], rotations: Sequence[Rotation], target: Target) -> None:
         self._functions, self._rotations = functions, rotations
@@ -135,6 +140,8 @@ class _Race:
         has_lost = may_stop and times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
         if len(times) < repeat and not has_lost:
             times = np.concatenate([times, take(repeat - len(times))])
+        while not may_stop and len(times) < MOST_LOOKS * repeat and _is_undecided(*times.T.tolist()[:2]):
+            times = np.concatenate([times, take(repeat)])
         return [tuple(column) for column in times.T.tolist()]
 
     def _rounds(self, count: int, burst: int = 1) -> Array:
