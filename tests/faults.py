@@ -25,6 +25,12 @@ def relu_model(size=SIZE):
     return builder.build({"y": builder.relu(builder.input("x", (size,)))})
 
 
+def product(rows=16):
+    builder = NetBuilder()
+    x = builder.input("x", (rows, 32))
+    return builder.build({"y": builder.matmul(x, builder.input("w", (32, 32)))})
+
+
 def only_task(graph):
     (task,) = plan_of(graph).tasks.values()
     return task
@@ -96,6 +102,10 @@ slower_in_the_model = _fault(f"{_MARKED} %turns = select i1 %marked, i64 2000000
 wrong_in_the_model = _fault(
     f"{_MARKED} %a = load float, ptr %y\n %b = select i1 %marked, float 0.0, float %a\n store float %b, ptr %y"
 )
+rounds_differently = _fault(
+    "%at = getelementptr i32, ptr %y, i64 1\n %a = load i32, ptr %at\n %b = add i32 %a, 1\n store i32 %b, ptr %at"
+)
+picks_the_wrong_index = _fault("store i64 7, ptr %y")
 crashes_in_the_model = _fault(f"{_MARKED} %to = select i1 %marked, ptr null, ptr %cell\n {_poke('%to', 0)}")
 
 

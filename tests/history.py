@@ -1,5 +1,8 @@
 """Made-up events, for all that is a function of a log."""
 
+import sqlite3
+from contextlib import closing
+
 import msgspec
 
 from store import LogWriter, fold
@@ -54,3 +57,14 @@ def state_after(*events):
 async def write(path, events):
     async with LogWriter.open(path) as writer:
         return await writer.append(events)
+
+
+def edit(log, statement, *values):
+    with closing(sqlite3.connect(log)) as connection, connection:
+        for (trigger,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            connection.execute(f"DROP TRIGGER {trigger}")
+        assert connection.execute(statement, values).rowcount
+
+
+def rewrite(log, event, field, value):
+    edit(log, "UPDATE events SET body = json_set(body, ?, json(?)) WHERE seq = ?", f"$.{field}", value, event.seq)

@@ -35,7 +35,9 @@ _STOPPED = {
 @click.command("run")
 @click.argument("model", default="resnet18")
 @click.option("--log", default=DEFAULT_LOG, show_default=True, metavar="FILE", help="The log to write, or to resume.")
-@click.option("--budget", type=duration, metavar="TIME", help="Stop after this time: 90, 90s, 5m, 1h. With no bound given, 60.")
+@click.option(
+    "--budget", type=duration, metavar="TIME", help="Stop after this time: 90, 90s, 5m, 1h. With no bound given, 60."
+)
 @click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
 @click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
 @policy_option(
@@ -64,7 +66,9 @@ _STOPPED = {
 )
 @click.option("--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Samples a trial.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
-@click.option("--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial.")
+@click.option(
+    "--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial."
+)
 @input_option
 @model_options
 @json_option

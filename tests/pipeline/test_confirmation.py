@@ -1,8 +1,11 @@
 import numpy as np
+import pytest
 
 from pipeline import NetBuilder
+from pipeline.agreement import disagreement
 from pipeline.confirmation import confirm, digests_of
 from stages.create import plan_of
+from stages.run.program import Program
 from tests import faults
 from tests.faults import MARK, SIZE, TARGET
 
@@ -42,3 +45,32 @@ def test_a_faster_model_with_other_outputs_is_refused():
     verdict = confirmed(SLOW, SLOW, functions(faults.wrong_in_the_model, faults.sound))
     assert (verdict.adopted, verdict.digests) == (False, digests_of(SLOW))
     assert "disagrees" in verdict.reason
+
+
+def tipping_model():
+    """The two elements that argmax compares are equal by default, and an ulp apart after `rounds_differently`."""
+    builder = NetBuilder()
+    smooth = builder.relu(builder.input("x", (SIZE,)))
+    return plan_of(builder.build({"smooth": smooth, "class": builder.argmax(smooth, 0)}))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "problem"),
+    [
+        (faults.rounds_differently, faults.sound, None),
+        (faults.wrong_in_the_model, faults.sound, '"smooth" is wrong'),
+        (faults.rounds_differently, faults.picks_the_wrong_index, "in arg"),
+    ],
+    ids=["tipped by rounding", "wrong before the step", "wrong at the step"],
+)
+def test_an_output_behind_a_step_may_differ_only_if_every_kernel_is_right(first, second, problem):
+    plan, x = tipping_model(), np.zeros(SIZE, np.float32)
+    x[:2] = MARK
+    defaults, tuned = (
+        Program(plan, {key: make(task, None) for (key, task), make in zip(plan.tasks.items(), makers, strict=True)}, 1)
+        for makers in ((faults.sound, faults.sound), (first, second))
+    )
+    expected = defaults.run({"x": x})
+    assert tuned.run({"x": x})["class"] != expected["class"]
+    found = disagreement(plan, TARGET, tuned, plan.tasks, {"x": x}, expected)
+    assert problem in found if problem else found is None

@@ -1,8 +1,13 @@
 import json
+import re
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
+from store import read_events
+from tests.history import rewrite
 from tests.processes import PATIENCE
 
 
@@ -36,3 +41,30 @@ def test_no_terminal_is_too_narrow_for_the_keys_and_schedules(cli, tuned, monkey
     out = cli("replay", tuned.log).out
     assert all(task.key[:8] in out and str(task.schedule) in out for task in tuned.result.tasks)
     assert "default ms  best ms" in out
+
+
+def test_verify_fails_on_a_tampered_log_and_names_the_event(cli, refusal, copied_log):
+    assert "came out the same" in cli("replay", copied_log, "--verify").out
+    choice = [event for event in read_events(copied_log) if event.kind == "choice"][1]
+    rewrite(copied_log, choice, "task", '"another"')
+    ended = cli("replay", copied_log, "--verify", "--json")
+    assert (ended.status, json.loads(ended.out)["verification"]["difference"]["seq"]) == (1, choice.seq)
+    assert f"error: event {choice.seq} differs" in ended.err
+    earlier = cli("replay", copied_log, "--verify", "--until", choice.seq - 1, "--json").json
+    assert earlier["verification"] == {"verified": 1, "difference": None, "skipped": []}
+    assert "--verify" in refusal("replay", copied_log, "--scheduler", "mine:Own")
+
+
+def test_the_documented_policies_tune_and_verify(cli, tuned, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/tuning.md").read_text().partition("## Writing your own")[2]
+    source, commands = re.search(r"```python\n(.*?)```\s*```sh\n(.*?)```", page, re.DOTALL).groups()
+    (tmp_path / "mine.py").write_text(source)
+    shutil.copy(tuned.model, tmp_path / "net.onnx")
+    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
+    run, replay = (line.split()[3:] for line in commands.splitlines())
+    result = cli(*run, "--threads", 1, "--timeout", 60, "--json").json
+    assert result["outcomes"] == {"ok": result["trials"]}
+    assert "mine:Costliest in the run" in cli("replay", "tuning.db", "--verify").out
+    verification = cli(*replay, "--json").json["verification"]
+    assert (verification["verified"] > 2, verification["skipped"]) == (True, [])
+    del sys.modules["mine"]

@@ -1,7 +1,8 @@
 import anyio
+import numpy as np
 import pytest
 
-from stages.ir.messages import Candidate, Failed, Passed
+from stages.ir.messages import Candidate, Failed, Passed, is_clearly_faster
 from stages.ir.schedule import Schedule
 from stages.record import record
 from tests.faults import TARGET, only_task, relu_model
@@ -68,3 +69,15 @@ async def test_an_incumbent_timed_again_stays_only_if_it_still_beats_the_default
 async def test_a_challenger_that_fails_has_lost():
     (timing,) = (await recorded(Failed(candidate(retime=True), "crashed", "why"))).timings
     assert (timing.won, timing.score) == (False, None)
+
+
+async def test_the_incumbent_s_own_code_never_takes_over():
+    message = Passed(candidate(retime=True), ("same", "same", "default"), ([0.7] * 16, [0.8] * 16, [1.0] * 16), 0.1)
+    assert [timing.won for timing in (await recorded(message)).timings] == [False, True, False]
+
+
+@pytest.mark.parametrize(("true_ratio", "least", "most"), [(1, 0, 0.015), (0.95, 0.85, 1)])
+def test_in_three_looks_at_noisy_samples_equal_code_seldom_wins_and_faster_code_mostly_does(true_ratio, least, most):
+    tries = np.exp(0.03 * np.random.default_rng(0).standard_t(3, (2000, 2, 48))) * [[true_ratio], [1]]
+    wins = [any(is_clearly_faster(a[:n], b[:n]) for n in (16, 32, 48)) for a, b in tries.tolist()]
+    assert least <= np.mean(wins) <= most
