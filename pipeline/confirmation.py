@@ -28,9 +28,9 @@ _SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.8
 _PRECISION = 0.005  # of a ratio, at which timing ends sooner
 _PATIENCE = 3  # times those seconds, for a model too slow to have the wanted rounds within them
-_FEWEST_ROUNDS, _WANTED_ROUNDS, _MOST_ROUNDS = 3, 12, 100
+_FEWEST_ROUNDS, _WANTED_ROUNDS, _MOST_ROUNDS = 3, 12, 60
 _TURN_MS = 20
-_MOST_CALLS = 8  # in a turn
+_MOST_CALLS = 4  # in a turn
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _alternate(
     """
     for program in programs:
         program.run(inputs)
-    calls = int(np.clip(_TURN_MS / max(programs[0].time(inputs), 1e-6), 1, _MOST_CALLS))
+    calls = int(np.clip(_TURN_MS / max(1e-6, *(program.time(inputs) for program in programs)), 1, _MOST_CALLS))
 
     def turn(program: Program) -> Array:
         times = np.array([measure(program, inputs) for _ in range(calls + (calls > 1))])

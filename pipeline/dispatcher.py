@@ -52,12 +52,18 @@ class Dispatcher:
         """A new batch starts when no more than this is in flight: enough to keep every builder busy."""
         return max(_BATCH, 2 * self._builder.offload.width)
 
-    async def dispatch(self, outbox: ObjectSendStream[Candidate]) -> str:
-        """Returns why it stopped, once nothing is in flight. Until then a twin may give back its place as a trial."""
+    async def dispatch(self, outbox: ObjectSendStream[Candidate], in_bursts: bool) -> str:
+        """Returns why it stopped, once nothing is in flight. Until then a twin may give back its place as a trial.
+
+        Where builds and timing take turns, cores idle at both ends of each turn of building. `in_bursts` makes those
+        turns fewer and longer, and the search then knows more results when it is asked.
+        """
+        low = 1 if in_bursts else self.capacity
         async with outbox:
             await self._recheck_rivals(outbox)
             while True:
-                await self._journal.until(lambda: len(self.flight) <= self.capacity)
+                if self.flight.trials > self.capacity:
+                    await self._journal.until(lambda: self.flight.trials <= low)
                 await self._follow_up(outbox)
                 if not (stopped := self._bound_reached()):
                     await self._next_batch(outbox)

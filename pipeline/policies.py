@@ -95,5 +95,5 @@ def blaming(
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [each for each in frames if "importlib" not in each.filename and each.filename != __file__]
-        place = f" at {theirs[-1].filename}:{theirs[-1].lineno}" if theirs else ""
+        place = "".join(f" in {each.name} ({each.filename}:{each.lineno})" for each in theirs[-1:])
         raise PipelineError(f"{culprit} raised {type(error).__name__}{place}: {error}. {advice}") from error

@@ -237,7 +237,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
                     front.start_soon(build, candidates, to_sift, builder)
                     front.start_soon(dispatcher.flight.sift, built, to_run)
                     front.start_soon(run, distinct, to_check, runner)
-                    stopped = await dispatcher.dispatch(to_build)
+                    stopped = await dispatcher.dispatch(to_build, workers.take_turns)
         return stopped
 
 

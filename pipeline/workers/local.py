@@ -23,6 +23,7 @@ _MOST_BUILDERS = 8
 class Workers:
     general: Offload  # builds, checks and searches; never runs code under trial
     timing: Offload  # runs code under trial, with its cores to itself
+    take_turns: bool = True  # on the same cores
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ async def local_workers(threads: int) -> AsyncIterator[Workers]:
         contextlib.closing(_Pool(placement.builders, placement.general, sharing)) as general,
         contextlib.closing(_Pool(1, placement.timing, lease.exclusive)) as timing,
     ):
-        yield Workers(general, timing)
+        yield Workers(general, timing, take_turns=not placement.general)
 
 
 class _Pool:

@@ -59,7 +59,7 @@ def tipping_model():
     [
         (faults.rounds_differently, faults.sound, None),
         (faults.wrong_in_the_model, faults.sound, '"smooth" is wrong'),
-        (faults.rounds_differently, faults.picks_the_wrong_index, "in arg"),
+        (faults.rounds_differently, faults.picks_the_wrong_index, "should be 1"),
     ],
     ids=["tipped by rounding", "wrong before the step", "wrong at the step"],
 )

@@ -69,7 +69,7 @@ def test_a_policy_has_a_name_and_settings_for_the_log(spec, name, settings):
         ("", "absent:Name", "No module named 'absent'.*PYTHONPATH"),
         ("", "theirs:Name", "has no attribute 'Name'"),
         ("", ":Name", "importing the search :Name"),
-        ("\n1 / 0", "theirs:Name", r"ZeroDivisionError at .*theirs.py:2"),
+        ("\n1 / 0", "theirs:Name", r"ZeroDivisionError in .*theirs.py:2"),
         ("def (", "theirs:Name", "SyntaxError"),
         ("raise SystemExit(3)", "theirs:Name", "SystemExit"),
         ("Name = 3", "theirs:Name", "cannot be called"),
@@ -87,7 +87,7 @@ def test_a_policy_that_cannot_be_loaded_is_one_clear_error(tmp_path, monkeypatch
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"search": lambda request: 1 / 0}, r"the search .* raised ZeroDivisionError at .*test_policies.py:\d+"),
+        ({"search": lambda request: 1 / 0}, r"the search .* raised ZeroDivisionError in <lambda> .*:\d+"),
         ({"search": lambda request: (1 / 0 for _ in "a")}, "raised ZeroDivisionError"),
         ({"search": lambda request: None}, "returned None"),
         ({"search": lambda request: [Schedule.of("invented")]}, "invented"),
@@ -105,11 +105,11 @@ async def test_a_policy_that_breaks_its_protocol_is_named(log, settings, message
 
 
 async def test_a_search_that_cannot_reach_the_workers_leaves_no_file(log, monkeypatch):
-    with pytest.raises(PipelineError, match="sending the search.*pickle"):
+    with pytest.raises(PipelineError, match=r"sending the search.*pickle"):
         await tune(relu_model(), log, search=functools.partial(spy, lock=threading.Lock()))
     monkeypatch.setitem(sys.modules, "only_here", module := types.ModuleType("only_here"))
     exec("def search(request): return []", vars(module))
-    with pytest.raises(PipelineError, match="loading the search only_here:search.*No module named"):
+    with pytest.raises(PipelineError, match=r"loading the search only_here:search.*No module named"):
         await pipeline.tune(relu_model(), log=log, threads=1, search=module.search)
     assert not log.exists()
 
