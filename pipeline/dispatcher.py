@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import anyio
 from anyio.abc import ObjectSendStream
@@ -58,19 +58,19 @@ class Dispatcher:
         Where builds and timing take turns, cores idle at both ends of each turn of building. `in_bursts` makes those
         turns fewer and longer, and the search then knows more results when it is asked.
         """
-        low = 1 if in_bursts else self.capacity
+        low, is_full = 1 if in_bursts else self.capacity, False
         async with outbox:
             await self._recheck_rivals(outbox)
+            await self._follow_up(outbox, self._plan.tasks)
             while True:
-                if self.flight.trials > self.capacity:
-                    await self._journal.until(lambda: self.flight.trials <= low)
-                await self._follow_up(outbox)
-                if not (stopped := self._bound_reached()):
+                is_full = self.flight.trials > (low if is_full else self.capacity)
+                if not (stopped := self._bound_reached()) and not is_full:
                     await self._next_batch(outbox)
-                elif before := len(self.flight):
-                    await self._journal.until(lambda: len(self.flight) < before)
-                else:
+                elif self.flight or self.flight.has_news():
+                    await self._journal.until(self.flight.has_news)
+                elif stopped:
                     return stopped
+                await self._follow_up(outbox, self.flight.take_news())
 
     def _state(self, key: str) -> TaskState:
         return self._journal.state.tasks[key, self._target.name]
@@ -123,13 +123,13 @@ class Dispatcher:
             for key in self._plan.tasks:
                 tasks.start_soon(settle, key)
 
-    async def _follow_up(self, outbox: ObjectSendStream[Candidate]) -> None:
+    async def _follow_up(self, outbox: ObjectSendStream[Candidate], keys: Iterable[str]) -> None:
         run = self._journal.run
         if failing := scheduler.failing_tasks(run):
             await self._journal.commit(failing)
         if anyio.current_time() > self._deadline + _LAST_LOOK_SECONDS:
             return  # they stay in the log as challengers, for the next run
-        for key in self._plan.tasks:
+        for key in keys:
             is_free = key not in self.flight.retiming and not run.excludes(key)
             if is_free and (schedule := scheduler.challenger(self._state(key))):
                 await self._send(outbox, key, [Schedule.from_json(schedule)], retime=True)

@@ -20,9 +20,18 @@ class Flight:
         self._trials: defaultdict[str, list[Schedule]] = defaultdict(list)
         self._running: dict[tuple[str, Schedule], str] = {}  # the digests of trials that are past their build
         self._waiting: list[Twin] = []  # for the outcome of their originals
+        self._news: dict[str, None] = {}
 
     def __len__(self) -> int:
         return self.trials + len(self.retiming)
+
+    def has_news(self) -> bool:
+        return bool(self._news)
+
+    def take_news(self) -> list[str]:
+        """The keys of the tasks that have had an outcome since the last call."""
+        news, self._news = self._news, {}
+        return list(news)
 
     @property
     def trials(self) -> int:
@@ -45,11 +54,13 @@ class Flight:
         while events:
             await self._journal.commit(events)
             for event in events:
-                if isinstance(event, Trial | Twin):
+                assert isinstance(event, Trial | Twin | Retime)
+                self._news[event.task] = None
+                if isinstance(event, Retime):
+                    self.retiming.remove(event.task)
+                else:
                     self._trials[event.task].remove(schedule := Schedule.from_json(event.schedule))
                     self._running.pop((event.task, schedule), None)
-                elif isinstance(event, Retime):
-                    self.retiming.remove(event.task)
             events = self._take_settled()
 
     async def sift(self, inbox: ObjectReceiveStream[Built | Failed], outbox: ObjectSendStream[Built | Failed]) -> None:
