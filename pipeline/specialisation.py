@@ -21,7 +21,7 @@ from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.graph import Graph, Node, Place, Shape, TensorType, quoted
-from stages.ir.places import places_of, traced
+from stages.ir.places import places_of, tracer
 from stages.ir.target import Target
 from stages.ir.task import Plan
 from stages.run.arrays import as_tensor, readable, require_names
@@ -56,8 +56,8 @@ class Specialisation:
     def places(self) -> Mapping[str, Place]:
         """The model's tensors that can be seen in an input or in what is `written`, by the model's own names."""
         graph = self.plan.graph
-        producers, kept = {node.output: node for node in graph.nodes}, {*graph.inputs, *self.written}
-        places = {name: place and traced(place, producers, kept) for name, place in places_of(graph).items()}
+        traced = tracer({node.output: node for node in graph.nodes}, {*graph.inputs, *self.written})
+        places = {name: place and traced(place) for name, place in places_of(graph).items()}
         for name, result in zip(graph.outputs, self.plan.results, strict=True):
             if name not in graph.inputs:
                 places[name] = Place(result, (Node("reshape", (result,), name, {"shape": graph.types[name].shape}),))

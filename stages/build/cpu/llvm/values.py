@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,7 +22,7 @@ from stages.build.halves import lowered_cast
 from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick, forgetting, unwritten
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
-from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, Var, greatest, least
+from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
 from stages.ir.target import InstructionSet
 
 
@@ -216,12 +217,13 @@ class Values:
 
 
 def _depth(atom: Atom, depths: dict[Atom, int]) -> int:
-    """The number of the innermost variable that `atom` depends on."""
-    match atom:
-        case Var():
-            return depths[atom]
-        case Quotient(dividend, _) | Remainder(dividend, _):
-            return max(_depth(each, depths) for each in dividend.terms)
-        case Least(left, right):
-            return max(_depth(each, depths) for each in (*left.terms, *right.terms))
-    return len(depths)
+    """The number of the innermost variable that `atom` depends on. It joins `depths`, since atoms share their parts."""
+    if atom not in depths:
+        match atom:
+            case Quotient(dividend, _) | Remainder(dividend, _):
+                depths[atom] = max(_depth(each, depths) for each in dividend.terms)
+            case Least(left, right):
+                depths[atom] = max(_depth(each, depths) for each in (*left.terms, *right.terms))
+            case _:
+                depths[atom] = sys.maxsize  # the lane
+    return depths[atom]
