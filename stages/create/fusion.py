@@ -17,6 +17,7 @@ from stages.ir.graph import Graph, Node, Shape
 from stages.ir.operators import OPERATORS, contraction_of, is_map
 
 _MOST_NODES = 32  # bounds the size of a kernel
+_MOST_RESHAPES = 6  # between transpositions, each multiplies the size of an index
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,8 @@ class _Fusion:
             scatters = reader.op == "transpose" and any(OPERATORS[node.op].rereads for node in group.nodes)
             welcome = not (host.rows or repeats or scatters or OPERATORS[reader.op].rereads)
         if not welcome or len(host.nodes) + len(group.nodes) > _MOST_NODES:
+            return False
+        if sum(node.op == "reshape" for node in (*host.nodes, *group.nodes)) > _MOST_RESHAPES:
             return False
         host.nodes += group.nodes
         self.home |= {node.output: host for node in group.nodes}

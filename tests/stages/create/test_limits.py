@@ -10,6 +10,8 @@ import pipeline
 from pipeline import PipelineError
 from stages.create import limits, load_graph, plan_of
 from stages.ir import constants, system
+from stages.ir.graph import Place
+from stages.ir.places import tracer
 from stages.run.arguments import fill_arguments
 from tests import chains
 from tests.onnx_models import OnnxBuilder, single_node
@@ -169,3 +171,22 @@ def test_a_chain_of_constants_is_computed_once(monkeypatch):
     monkeypatch.setattr(constants, "evaluate_node", lambda *given: evaluated.append(given[0]) or evaluate(*given))
     pipeline.compile(chains.through_onnx("constants", 200))
     assert len(evaluated) == 100
+
+
+def test_a_chain_of_moves_whose_indices_do_not_simplify_compiles():
+    b, random = pipeline.NetBuilder(), np.random.default_rng(0)
+    x, expected = b.input("x", (420,)), np.arange(420)
+    for _ in range(16):
+        shape, order = random.permutation([3, 4, 5, 7]), random.permutation(4)
+        x, expected = (
+            b.transpose(b.reshape(x, shape.tolist()), order.tolist()),
+            expected.reshape(shape).transpose(order),
+        )
+    np.testing.assert_array_equal(*pipeline.compile(b).run({"x": np.arange(420)}).values(), expected)
+
+
+def test_every_link_of_a_chain_of_views_is_one_move_from_its_memory():
+    graph = load_graph(chains.through_netbuilder("reshapes", 50))
+    traced = tracer({node.output: node for node in graph.nodes}, {"x"})
+    for node in reversed(graph.nodes):
+        assert traced(Place(node.output)) == Place("x", (node,))
