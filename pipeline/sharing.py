@@ -5,12 +5,10 @@ Each shape's default would pack a weight in the way that suits that shape best, 
 
 from __future__ import annotations
 
-import dataclasses
 import threading
 from collections.abc import Collection, Hashable, Mapping
 
-from pipeline.selection import Selected
-from stages.build.compiler import packing_of, shortlist
+from stages.build.compiler import packing_of
 from stages.ir.constants import Constants
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -31,19 +29,17 @@ class Packings:
 
     def __init__(self, target: Target) -> None:
         self._target, self._lock = target, threading.Lock()
-        self._held: dict[str, set[Hashable]] = {}  # by weight
+        self._held: dict[str, frozenset[Hashable]] = {}  # by weight
 
-    def shared(self, plan: Plan, selected: Mapping[str, Selected]) -> dict[str, Selected]:
-        """`selected`, with defaults that reuse the packings of earlier plans where that costs little."""
-        target, weights, result = self._target, _largest_weights(plan), dict(selected)
-        with self._lock:
-            for key, weight in weights.items():
-                if selected[key].kind == "default" and (held := self._held.get(weight)):
-                    schedule = thriftiest(shortlist(plan.tasks[key], target), held, target)
-                    result[key] = dataclasses.replace(selected[key], schedule=schedule)
-            for key, weight in weights.items():
-                self._held.setdefault(weight, set()).add(packing_of(result[key].schedule, target))
-        return result
+    def held(self, plan: Plan) -> dict[str, frozenset[Hashable]]:
+        """For each task, those of its largest weight."""
+        weights = _largest_weights(plan) if self._held else {}
+        return {key: self._held.get(weights.get(key, ""), frozenset()) for key in plan.tasks}
+
+    def note(self, plan: Plan, schedules: Mapping[str, Schedule]) -> None:
+        for key, weight in _largest_weights(plan).items():
+            with self._lock:
+                self._held[weight] = self._held.get(weight, frozenset()) | {packing_of(schedules[key], self._target)}
 
 
 def _largest_weights(plan: Plan) -> dict[str, str]:

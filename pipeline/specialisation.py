@@ -5,15 +5,15 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy.typing as npt
 
 from pipeline.selection import Selected, require_log, select_schedules
-from pipeline.sharing import Packings
-from pipeline.threads import in_threads
+from pipeline.sharing import Packings, thriftiest
 from stages.build import build_function, space_of
+from stages.build.compiler import shortlist
 from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
 from stages.create.shapes import bind_shapes, narrow_shapes
 from stages.ir import shelf, system
@@ -22,8 +22,10 @@ from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.graph import Graph, Node, Place, Shape, TensorType, quoted
 from stages.ir.places import places_of, tracer
+from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan
+from stages.ir.threads import in_threads
 from stages.run.arrays import as_tensor, readable, require_names
 from stages.run.devices import device_of
 from stages.run.program import Arenas, Program
@@ -32,7 +34,8 @@ from stages.run.weights import Weights
 from store.errors import PipelineError
 from store.format import LogPath
 
-_MOST_BUILDERS = 4  # threads. A quarter of a build holds the GIL, so more would only wait for it
+_MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
+_UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,16 +89,22 @@ class Compiler:
 
     def __call__(self, graph: Graph) -> Specialisation:
         plan, target = plan_of(graph, self._passes), self._target
-        key, selected = self._last
+        key, logged = self._last
         if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
-            selected = self._packings.shared(plan, select_schedules(plan, target, self._log, self._strict))
-            self._last = plan.key, selected
-        built = in_threads(
-            lambda key: build_function(plan.tasks[key], target, selected[key].schedule),
-            sorted(plan.tasks, key=lambda key: -plan.tasks[key].flops),  # roughly, the longest builds first
-            min(system.usable_cores(), _MOST_BUILDERS),
-        )
-        functions, before = {key: built[key] for key in plan.tasks}, self.weights.nbytes
+            logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)
+        held = self._packings.held(plan)
+
+        def build(key: str) -> tuple[Selected, Function]:
+            task, choice = plan.tasks[key], logged.get(key, _UNTUNED)
+            if choice.kind == "default":
+                choice = replace(choice, schedule=thriftiest(shortlist(task, target), held[key], target))
+            return choice, build_function(task, target, choice.schedule)
+
+        longest_first = sorted(plan.tasks, key=lambda key: -plan.tasks[key].flops)
+        built = in_threads(build, longest_first, min(system.usable_cores(), _MOST_BUILDERS))
+        selected, functions = {key: built[key][0] for key in plan.tasks}, {key: built[key][1] for key in plan.tasks}
+        self._last, before = (plan.key, selected), self.weights.nbytes
+        self._packings.note(plan, {key: each.schedule for key, each in selected.items()})
         program = program_of(plan, functions, target, self.weights, self._arenas)
         if self.weights.nbytes - before >= shelf.LEAST_BYTES:
             _tidy(graph)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -157,6 +156,10 @@ class GraphBuilder:
         """Call `make`. If its result is the last tensor that it added, that tensor takes `name`."""
         before = len(self.types)
         result = make()
+        if result == name:
+            return name
+        if name in self.types:  # `make` gave it to a tensor on the way
+            self.rename({name: self._fresh(name)}, since=before)
         if len(self.types) == before or result != next(reversed(self.types)):
             return result
         self.rename({result: name}, since=len(self.types) - 1)
@@ -172,8 +175,8 @@ class GraphBuilder:
                 self.constants[new] = self.constants.pop(old)
                 continue
             node = self.producers.pop(old)
-            inputs = tuple(names.get(each, each) for each in node.inputs)
-            self.producers[new] = dataclasses.replace(node, inputs=inputs, output=new)
+            inputs = tuple(map(names.get, node.inputs, node.inputs))
+            self.producers[new] = Node(node.op, inputs, new, node.attrs, node.origin)
             if old in self._derived:
                 self._derived[new] = self._derived.pop(old)
         return names
@@ -195,9 +198,10 @@ class GraphBuilder:
         nodes = []
         for node in reversed([*self.producers.values(), *copies]):
             if (output := renamed.get(node.output, node.output)) in needed:
-                inputs = tuple(renamed.get(name, name) for name in node.inputs)
+                inputs = tuple(map(renamed.get, node.inputs, node.inputs))
                 needed.update(inputs)
-                nodes.append(Node(node.op, inputs, output, node.attrs, node.origin))
+                is_same = inputs == node.inputs and output == node.output
+                nodes.append(node if is_same else Node(node.op, inputs, output, node.attrs, node.origin))
         return Graph(
             self.name,
             tuple(self.inputs),

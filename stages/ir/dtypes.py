@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import importlib
 from typing import Any, TypeAlias
 
@@ -39,11 +40,11 @@ class DType(enum.StrEnum):
         if isinstance(spec, str) and spec == cls.BFLOAT16:
             return cls.BFLOAT16
         try:
-            return cls(np.dtype(spec).name)
+            return _named(np.dtype(spec))
         except (TypeError, ValueError):
             raise UnsupportedError(f"dtype {spec} is not supported. Use one of: {', '.join(cls)}.") from None
 
-    @property
+    @functools.cached_property
     def numpy(self) -> np.dtype[Any]:
         if self is DType.BFLOAT16:
             importlib.import_module(
@@ -51,15 +52,15 @@ class DType(enum.StrEnum):
             )  # teaches NumPy the name. It takes a second, which only users of it pay
         return np.dtype(self.value)
 
-    @property
+    @functools.cached_property
     def itemsize(self) -> int:
         return 2 if self.is_half else self.numpy.itemsize
 
-    @property
+    @functools.cached_property
     def is_half(self) -> bool:
         return self.value.endswith("float16")
 
-    @property
+    @functools.cached_property
     def compute(self) -> DType:
         """What arithmetic is done in. The half types are only for storage."""
         return DType.FLOAT32 if self.is_half else self
@@ -74,11 +75,11 @@ class DType(enum.StrEnum):
         """The greatest finite value."""
         return (2 - self.epsilon) * 2.0 ** _TOP_EXPONENT[self] if self.is_float else self.limits[1]
 
-    @property
+    @functools.cached_property
     def is_float(self) -> bool:
         return "float" in self.value
 
-    @property
+    @functools.cached_property
     def is_integer(self) -> bool:
         return "int" in self.value
 
@@ -105,6 +106,11 @@ class DType(enum.StrEnum):
 
 _MANTISSA_BITS = {DType.FLOAT16: 10, DType.BFLOAT16: 7, DType.FLOAT32: 23, DType.FLOAT64: 52}
 _TOP_EXPONENT = {DType.FLOAT16: 15, DType.BFLOAT16: 127, DType.FLOAT32: 127, DType.FLOAT64: 1023}
+
+
+@functools.lru_cache(maxsize=64)
+def _named(dtype: np.dtype[Any]) -> DType:
+    return DType(dtype.name)  # which NumPy works out anew each time
 
 
 def holds_floats(array: Array) -> bool:

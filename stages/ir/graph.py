@@ -14,10 +14,12 @@ from store.errors import PipelineError
 
 Shape: TypeAlias = tuple[int, ...]
 
+_QUOTING = json.JSONEncoder(ensure_ascii=False)
+
 
 def quoted(name: str) -> str:
     """A user's name as it appears in a message: in quotes and on one line."""
-    return json.dumps(name, ensure_ascii=False)
+    return _QUOTING.encode(name)
 
 
 def tensor_name(name: object) -> str:
@@ -60,7 +62,7 @@ class TensorType:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize
 
     def view(self, memory: Array) -> Array:
         """The first of these bytes as a tensor of this type."""

@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import TypeAlias
 
 
@@ -39,6 +40,9 @@ class Lane(Atom):
     def __post_init__(self) -> None:
         self._bound(0, self.count - 1, self.count)
 
+    def __hash__(self) -> int:
+        return self.count
+
 
 @dataclass(frozen=True)
 class Quotient(Atom):
@@ -61,6 +65,10 @@ class Remainder(Atom):
     def __post_init__(self) -> None:
         self._bound(0, self.divisor - 1, self.dividend.lanes)
 
+    @cached_property
+    def expanded(self) -> Index:
+        return self.dividend - self.dividend // self.divisor * self.divisor
+
 
 @dataclass(frozen=True)
 class Least(Atom):
@@ -78,14 +86,14 @@ class Index:
     __slots__ = ("_hash", "hi", "lanes", "lo", "offset", "terms")
 
     def __init__(self, terms: dict[Atom, int], offset: int = 0) -> None:
-        self.terms, self.offset = terms, offset
-        self.lo = self.hi = offset
-        self.lanes = 1
-        self._hash: int | None = None
+        lo, hi, lanes = offset, offset, 1
         for atom, weight in terms.items():
-            self.lo += weight * (atom.lo if weight > 0 else atom.hi)
-            self.hi += weight * (atom.hi if weight > 0 else atom.lo)
-            self.lanes = max(self.lanes, atom.lanes)
+            lo += weight * (atom.lo if weight > 0 else atom.hi)
+            hi += weight * (atom.hi if weight > 0 else atom.lo)
+            if atom.lanes > lanes:
+                lanes = atom.lanes
+        self.terms, self.offset, self.lo, self.hi, self.lanes = terms, offset, lo, hi, lanes
+        self._hash: int | None = None
 
     @staticmethod
     def of(value: IndexLike | Atom) -> Index:
@@ -129,6 +137,10 @@ class Index:
     def __add__(self, other: IndexLike) -> Index:
         if not isinstance(other, Index):
             return Index(self.terms, self.offset + other) if other else self
+        if not other.terms:
+            return self + other.offset
+        if not self.terms:
+            return other + self.offset
         terms = dict(self.terms)
         for atom, weight in other.terms.items():
             if total := terms.get(atom, 0) + weight:
@@ -140,7 +152,7 @@ class Index:
     __radd__ = __add__
 
     def __mul__(self, factor: int) -> Index:
-        if factor == 1:
+        if factor == 1 or self is ZERO:
             return self
         return Index({atom: weight * factor for atom, weight in self.terms.items() if factor}, self.offset * factor)
 
@@ -195,6 +207,7 @@ def variable(extent: int) -> Index:
     return Index.of(Var(0, extent - 1))
 
 
+@cache
 def lanes(count: int) -> Index:
     """The vector `0, 1, ... count - 1`."""
     return Index.of(Lane(count))
@@ -230,6 +243,8 @@ def flatten(position: Sequence[IndexLike], shape: Sequence[int]) -> Index:
     offset = ZERO
     for index, extent in zip(position, shape, strict=True):
         offset = offset * extent + index
+    if Remainder not in map(type, offset.terms):
+        return offset
     expanded = _without_remainders(offset)
     return expanded if _divisions(expanded) < _divisions(offset) else offset
 
@@ -249,7 +264,7 @@ def _without_remainders(index: Index) -> Index:
     result = Index({}, index.offset)
     for atom, weight in index.terms.items():
         if isinstance(atom, Remainder):
-            result += (atom.dividend - atom.dividend // atom.divisor * atom.divisor) * weight
+            result += atom.expanded * weight
         else:
             result += Index({atom: weight})
     return result

@@ -49,6 +49,8 @@ def followed(
     def follow(place: Place | None) -> Place | None:
         if place is None or place.tensor not in renamed:
             return None
+        if kept.get(renamed[place.tensor]) == place.tensor:
+            return place
         found = traced(Place(renamed[place.tensor], place.moves))
         return found and Place(kept[found.tensor], found.moves)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from stages.ir.gpu import load_cupy
+from stages.ir.threads import out_of_turn
 
 # Only what the kernels spell as a multiply-add is fused, and float32 denormals count as zero, as on the CPU.
 # No GPU flushes those of float64.
@@ -19,7 +20,8 @@ def _compiled(source: str, architecture: str, options: tuple[str, ...]) -> Itera
     program = nvrtc.createProgram(source, "tuneline.cu", [], [])
     try:
         try:
-            nvrtc.compileProgram(program, [f"--gpu-architecture={architecture}", *OPTIONS, *options])
+            with out_of_turn():
+                nvrtc.compileProgram(program, [f"--gpu-architecture={architecture}", *OPTIONS, *options])
         except nvrtc.NVRTCError as error:
             raise RuntimeError(f"NVRTC failed ({error}): {nvrtc.getProgramLog(program)}") from None
         yield nvrtc, program

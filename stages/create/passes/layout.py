@@ -16,6 +16,8 @@ from stages.ir.operators.resampling import only_along
 
 
 def channels_last(graph: Graph) -> Graph:
+    if not any(node.attrs.get("channels_last") is False or node.op == "interpolate" for node in graph.nodes):
+        return graph
     converted: dict[str, str] = {}  # tensors that are computed channels-last, with that value
     transposed: dict[tuple[str, int], str] = {}
 

@@ -16,7 +16,7 @@ Rule: TypeAlias = Callable[[GraphBuilder, Node], str]
 
 
 def unchanged(emit: GraphBuilder, node: Node) -> str:
-    return emit(node.op, *node.inputs, **node.attrs)
+    return emit(node.op, *node.inputs, **node.attrs) if node.output in emit.types else emit.add(node)
 
 
 def rewrite(graph: Graph, rule: Rule) -> Graph:
@@ -26,7 +26,8 @@ def rewrite(graph: Graph, rule: Rule) -> Graph:
     renamed |= {name: emit.constant(array, name) for name, array in graph.constants.items()}
     for node in graph.nodes:
         emit.origin = node.origin
-        current = dataclasses.replace(node, inputs=tuple(renamed[name] for name in node.inputs))
+        inputs = tuple([renamed[name] for name in node.inputs])
+        current = node if inputs == node.inputs else Node(node.op, inputs, node.output, node.attrs, node.origin)
         renamed[node.output] = emit.define(node.output, functools.partial(rule, emit, current))
     result = emit.finish((name, renamed[name]) for name in graph.outputs)
     return dataclasses.replace(result, places=followed(places_of(graph), renamed, emit.producers, result))

@@ -57,6 +57,8 @@ def _broadcast(emit: GraphBuilder, x: str, shape: tuple[int, ...]) -> str:
 
 def _before_broadcast(emit: GraphBuilder, node: Node) -> str:
     """A pointwise operator broadcasts by itself, and has less to compute if it goes first."""
+    if not any(_made_by(emit, name, "broadcast") for name in node.inputs):
+        return unchanged(emit, node)
     shape = broadcast_shape(*(emit.type(name).shape for name in node.inputs))
     result = emit(node.op, *(_unspread(emit, name) for name in node.inputs), **node.attrs)
     return result if emit.type(result).shape == shape else _broadcast(emit, result, shape)

@@ -216,6 +216,8 @@ def float_dtype(*types: TensorType) -> DType:
 
 
 def broadcast_shape(*shapes: Shape) -> Shape:
+    if len(distinct_shapes := set(shapes) - {()}) == 1:
+        return distinct_shapes.pop()
     rank = max(map(len, shapes))
     result = []
     for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):

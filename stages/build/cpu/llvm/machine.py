@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
 from stages.ir import system
+from stages.ir.threads import out_of_turn
 
 VERSION = f"llvmlite {llvmlite.__version__}, LLVM {llvm.llvm_version_info}"
 
@@ -56,7 +57,9 @@ def _emit_unlocked(machine: Any, module: Any) -> bytes:
     if emit is None or len(emit.argtypes) != 4:  # a release of llvmlite that is laid out in another way
         return bytes(machine.emit_object(module))
     with ffi.OutputString() as message:
-        if not (buffer := emit(machine, module, True, message)):
+        with out_of_turn():
+            buffer = emit(machine, module, True, message)
+        if not buffer:
             raise RuntimeError(str(message))
     try:
         return ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))

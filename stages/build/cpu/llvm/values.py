@@ -180,15 +180,22 @@ class Values:
 
         Terms are added from the outermost loop inwards, so that LLVM can hoist each partial sum.
         """
-        depth = {atom: number for number, atom in enumerate(self.vars)}
-        terms = sorted(index.terms.items(), key=lambda term: (term[0].lanes, _depth(term[0], depth)))
-        contiguous = index.lane_stride == 1
-        steps = [self._term(atom, weight) for atom, weight in terms if not (contiguous and atom.lanes > 1)]
-        pointer, element = self._base(buffer), Type.stored(buffer.dtype)
-        for step in [*steps, constant(index.offset, I64)] if index.offset else steps:
-            type = Type("ptr", max(pointer.type.lanes, step.type.lanes))
-            pointer = self.out.pure(type, f"getelementptr {element}, {pointer}, {step}")
-        return pointer
+        key = buffer, *index.terms.items()
+        if (pointer := self.out.recalled(key)) is None:
+            depth = {atom: number for number, atom in enumerate(self.vars)}
+            terms = sorted(index.terms.items(), key=lambda term: (term[0].lanes, _depth(term[0], depth)))
+            contiguous = index.lane_stride == 1
+            steps = [self._term(atom, weight) for atom, weight in terms if not (contiguous and atom.lanes > 1)]
+            pointer = self._base(buffer)
+            for step in steps:
+                pointer = self._advanced(buffer, pointer, step)
+            if all(map(_is_fixed, index.terms)):
+                self.out.remember(key, pointer)
+        return self._advanced(buffer, pointer, constant(index.offset, I64)) if index.offset else pointer
+
+    def _advanced(self, buffer: Buffer, pointer: Value, step: Value) -> Value:
+        type = Type("ptr", max(pointer.type.lanes, step.type.lanes))
+        return self.out.pure(type, f"getelementptr {Type.stored(buffer.dtype)}, {pointer}, {step}")
 
     def _load(self, buffer: Buffer, index: Index, ordered: bool) -> Value:
         out, type = self.out, Type.stored(buffer.dtype, index.lanes)
@@ -214,6 +221,16 @@ class Values:
         else:
             name = f"llvm.masked.scatter.{value.type.suffix}.{pointer.type.suffix}"
             out.do(out.call(VOID, name, value, pointer, constant(True, Type("i1", index.lanes))))
+
+
+def _is_fixed(atom: Atom) -> bool:
+    """Whether it has one value wherever it is in scope. What is computed from locals or memory has not."""
+    match atom:
+        case Quotient(dividend, _) | Remainder(dividend, _):
+            return all(map(_is_fixed, dividend.terms))
+        case Least(left, right):
+            return all(map(_is_fixed, (*left.terms, *right.terms)))
+    return not isinstance(atom, Computed)
 
 
 def _depth(atom: Atom, depths: dict[Atom, int]) -> int:

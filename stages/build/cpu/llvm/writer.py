@@ -6,8 +6,9 @@ would give, computing a value once, is done here as instructions are written.
 
 from __future__ import annotations
 
+import functools
 import struct
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
@@ -24,11 +25,13 @@ class Type(NamedTuple):
     lanes: int = 1
 
     @staticmethod
+    @functools.cache
     def of(dtype: DType, lanes: int = 1) -> Type:
         """The type in a register."""
         return Type("i1", lanes) if dtype is DType.BOOL else Type.stored(dtype, lanes)
 
     @staticmethod
+    @functools.cache
     def stored(dtype: DType, lanes: int = 1) -> Type:
         return Type(_FLOATS.get(dtype) or f"i{8 * dtype.itemsize}", lanes)
 
@@ -47,7 +50,8 @@ class Value(NamedTuple):
     name: str
 
     def __str__(self) -> str:
-        return f"{self.type} {self.name}"
+        (element, lanes), name = self
+        return f"<{lanes} x {element}> {name}" if lanes > 1 else f"{element} {name}"
 
 
 VOID, I32, I64, POINTER = Type("void"), Type("i32"), Type("i64"), Type("ptr")
@@ -58,9 +62,17 @@ def constant(value: float, type: Type) -> Value:
         with np.errstate(over="ignore"):
             exact = float(np.float32(value)) if type.element == "float" else float(value)
         text = "0x" + struct.pack(">d", exact).hex().upper()
-    else:
-        bits = int(type.element[1:])
-        text = str((int(value) + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) if bits > 1 else int(value))
+        return _splat(text, type)
+    return _integer(int(value), type)
+
+
+@functools.lru_cache(maxsize=1024)
+def _integer(value: int, type: Type) -> Value:
+    bits = int(type.element[1:])
+    return _splat(str((value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1) if bits > 1 else value), type)
+
+
+def _splat(text: str, type: Type) -> Value:
     return Value(type, f"splat ({type.element} {text})" if type.lanes > 1 else text)
 
 
@@ -75,7 +87,7 @@ class Writer:
         self.declarations: dict[str, str] = {}
         self.block = "entry"
         self._count = 0
-        self._available: dict[str, Value] = {}
+        self._available: dict[Hashable, Value] = {}
 
     def name(self, prefix: str = "%v") -> str:
         self._count += 1
@@ -85,9 +97,8 @@ class Writer:
         self.lines.append(f"  {instruction}")
 
     def fresh(self, type: Type, instruction: str) -> Value:
-        value = Value(type, self.name())
-        self.do(f"{value.name} = {instruction}")
-        return value
+        self.do(f"{(name := self.name())} = {instruction}")
+        return Value(type, name)
 
     def pure(self, type: Type, instruction: str) -> Value:
         """The result of an instruction that always gives the same, reused if a dominating block has it."""
@@ -95,6 +106,13 @@ class Writer:
         if value is None:
             value = self._available[instruction] = self.fresh(type, instruction)
         return value
+
+    def remember(self, key: Hashable, value: Value) -> None:
+        """For as long as `pure` would reuse it, so that its instructions need not even be spelt again."""
+        self._available[key] = value
+
+    def recalled(self, key: Hashable) -> Value | None:
+        return self._available.get(key)
 
     def start(self, block: str) -> None:
         self.lines.append(f"{block}:")
@@ -106,7 +124,8 @@ class Writer:
 
     def call(self, result: Type, name: str, *arguments: Value) -> str:
         """The text of a call, whose callee is declared on the way."""
-        self.declarations[name] = f"declare {result} @{name}({', '.join(str(each.type) for each in arguments)})"
+        if name not in self.declarations:
+            self.declarations[name] = f"declare {result} @{name}({', '.join(str(x.type) for x in arguments)})"
         return f"call {result} @{name}({', '.join(map(str, arguments))})"
 
     def binary(self, opcode: str, a: Value, b: Value) -> Value:
