@@ -41,10 +41,8 @@ def require_log(log: LogPath | None, strict: bool) -> None:
         raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
 
 
-def select_schedules(plan: Plan, target: Target, log: LogPath | None, strict: bool) -> dict[str, Selected]:
+def select_schedules(plan: Plan, target: Target, log: LogPath, strict: bool) -> dict[str, Selected]:
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
-    if log is None:
-        return {key: Selected(default_of(task, target), "default") for key, task in plan.tasks.items()}
     state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
     own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
     untuned = {key: task for key, task in plan.tasks.items() if own[key] is None}

@@ -100,6 +100,14 @@ def test_the_cache_keeps_what_was_used_last():
         pipeline.compile(perceptron(), cache_size=0)
 
 
+def test_prepared_shapes_are_never_evicted_and_take_no_room_from_the_others():
+    model = pipeline.compile(one_operator("Neg", ("n",)), cache_size=1, passes=[compiled := Compilations()])
+    negated(model, 1), model.prepare({"x": (1,)}), model.prepare({"x": (2,)})
+    for size in (3, 7, 1, 2, 7):
+        negated(model, size)
+    assert (compiled, model.prepared) == ([(1,), (2,), (3,), (7,)], [{"x": (1,)}, {"x": (2,)}, {"x": (7,)}])
+
+
 def test_compiling_holds_up_only_those_who_need_the_same_shape():
     compiled = Compilations(held=(9,))
     model = pipeline.compile(one_operator("Neg", ("n",)), passes=[compiled])
