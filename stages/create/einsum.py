@@ -15,6 +15,7 @@ from stages.ir.graph import quoted
 from store.errors import PipelineError
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
+_MOST_OPERANDS = 64  # choosing their order takes the fourth power of this
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class _Term:
 
 
 def einsum(emit: GraphBuilder, equation: str, operands: Sequence[str]) -> str:
+    if len(operands) > _MOST_OPERANDS:
+        _refuse(emit, equation, f"it has more than {_MOST_OPERANDS} operands")
     terms, output = _parse(emit, equation, operands)
     sizes: dict[str, int] = {}
     for term in terms:

@@ -17,7 +17,7 @@ from stages.ir.graph import Graph, Node, Shape
 from stages.ir.operators import OPERATORS, contraction_of, is_map
 
 _MOST_NODES = 32  # bounds the size of a kernel
-_MOST_RESHAPES = 6  # between transpositions, each multiplies the size of an index
+_MOST_RESHAPES = 4  # between transpositions, each multiplies the size of an index
 
 
 @dataclass(frozen=True)

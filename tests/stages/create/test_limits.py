@@ -85,6 +85,7 @@ BEYOND = {
         "the model needs 512",
     ),
     "parts of a split": (lambda: single_node("Split", (4,), opset=18, num_outputs=HUGE), "200,000 operators"),
+    "operands of a sum": (lambda: single_node("Einsum", *[(2,)] * 65, equation=",".join("a" * 65)), "64 operands"),
     "functions": (lambda: calling(20, 3), "200,000 operators"),
     "loops": (lambda: looping(3, 1000), "200,000 operators"),
     "nested functions": (lambda: calling(2000, 1), "24 levels"),
