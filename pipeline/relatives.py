@@ -9,9 +9,12 @@ from __future__ import annotations
 import functools
 import heapq
 import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from stages.build import space_of
 from stages.build.compiler import default_of
@@ -88,10 +91,6 @@ def _place(sizes: Sequence[int]) -> list[float]:
     return [math.log2(max(size, 1)) for size in sizes]
 
 
-def _apart(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    return math.dist(ours, theirs) if len(ours) == len(theirs) else math.inf
-
-
 def _targets_apart(target: Target, definition: Mapping[str, Any]) -> float:
     try:
         other = Target.from_json(definition)
@@ -110,31 +109,45 @@ def _targets_apart(target: Target, definition: Mapping[str, Any]) -> float:
 def read_relatives(log: LogPath, tasks: Collection[Task], target: Target, *, trials: bool = False) -> State:
     """The state of each task's nearest relatives in the log, with their trials only if asked. Nothing else is read."""
     wanted: set[tuple[str, str]] = set()
-    for family in {family_of(task) for task in tasks}:
-        members = read_family(log, family)
+    kin: defaultdict[tuple[str, int], list[Task]] = defaultdict(list)
+    for task in tasks:
+        kin[family_of(task), len(sizes_of(task))].append(task)
+    for (family, length), ours in kin.items():
+        members = [each for each in read_family(log, family) if len(each.sizes) == length]
+        members.sort(key=lambda each: (each.task, each.target))
         definitions = {each.target: each.target_definition for each in members}
         targets = {name: _targets_apart(target, definition) for name, definition in definitions.items()}
-        places = [(_place(each.sizes), targets[each.target], (each.task, each.target)) for each in members]
-        for task in (task for task in tasks if family_of(task) == family):
-            ours, itself = _place(sizes_of(task)), (task.key, target.name)
-            apart = ((_apart(ours, place) + more, filed) for place, more, filed in places if filed != itself)
-            wanted.update(filed for distance, filed in heapq.nsmallest(_RELATIVES, apart) if distance <= _FARTHEST)
-    return replay(log, keys=wanted, kinds=None if trials else ("task", "retime"))
+        places = np.log2(np.array([each.sizes for each in members], float).reshape(-1, length).clip(1))
+        further = np.array([targets[each.target] for each in members])
+        for task in ours:
+            distances = np.linalg.norm(places - _place(sizes_of(task)), axis=1) + further
+            nearest = np.argsort(distances, kind="stable")[: _RELATIVES + 1]
+            filed = [(members[each].task, members[each].target) for each in nearest if distances[each] <= _FARTHEST]
+            wanted.update([each for each in filed if each != (task.key, target.name)][:_RELATIVES])
+    return replay(log, keys=wanted, kinds=("task", "retime", *(("trial", "twin") if trials else ())))
 
 
 def relatives_of(task: Task, target: Target, known: Iterable[TaskState]) -> list[Relative]:
     """The nearest that have something to lend, nearest first. Of two states of one task, the later is taken."""
-    family, ours, relatives = family_of(task), _place(sizes_of(task)), []
+    family, ours, found, targets = family_of(task), _place(sizes_of(task)), [], dict[str, float]()
     for (key, name), state in {(each.defined.task, each.defined.target): each for each in known}.items():
         defined = state.defined
         if defined.family != family or not state.incumbent or (key, name) == (task.key, target.name):
             continue
-        distance = _apart(ours, _place(defined.sizes)) + _targets_apart(target, defined.target_definition)
-        if distance <= _FARTHEST:
-            schedules = Schedule.from_json(defined.default), Schedule.from_json(state.schedule)
-            distance += _OTHER_KEY * (key != task.key)
-            relatives.append(Relative(key, name, defined.name, distance, *schedules, state.score))
-    return heapq.nsmallest(_RELATIVES, relatives, key=lambda each: (each.distance, each.score, each.key, each.target))
+        if name not in targets:
+            targets[name] = _targets_apart(target, defined.target_definition)
+        if len(defined.sizes) == len(ours):
+            distance = math.dist(ours, _place(defined.sizes)) + targets[name]
+            if distance <= _FARTHEST:
+                found.append((distance + _OTHER_KEY * (key != task.key), state.score, key, name, state))
+    return [
+        Relative(key, name, state.defined.name, distance, *_schedules(state), score)
+        for distance, score, key, name, state in heapq.nsmallest(_RELATIVES, found)
+    ]
+
+
+def _schedules(state: TaskState) -> tuple[Schedule, Schedule]:
+    return Schedule.from_json(state.defined.default), Schedule.from_json(state.schedule)
 
 
 def hints_for(task: Task, target: Target, relatives: Sequence[Relative]) -> list[Hint]:

@@ -13,7 +13,7 @@ Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
 Order: TypeAlias = tuple[float, str, int]
 
 
-class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
+class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="kind"):
     """The log fills in these four as it commits."""
 
     seq: int = 0  # its place in one file
@@ -101,7 +101,7 @@ class Twin(TaskEvent, frozen=True, tag="twin"):
     seconds: float
 
 
-class Timing(msgspec.Struct, frozen=True):
+class Timing(msgspec.Struct, frozen=True, gc=False):
     schedule: Json
     digest: str | None
     samples_ms: list[float]

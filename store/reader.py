@@ -8,6 +8,7 @@ import sqlite3
 import stat
 from array import array
 from collections.abc import Collection, Iterator
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,7 +23,7 @@ from store.state import State, fold
 #: Of tasks and models: a key for all of its targets, or a key and one target.
 Keys: TypeAlias = Collection[str | tuple[str, str]]
 
-_PAGE = 4096  # events; between pages no connection is open, so a slow reader holds nothing up
+_PAGE = 1024  # events; between pages no connection is open, so a slow reader holds nothing up
 
 _FAMILY = """
 SELECT json_extract(body, '$.task', '$.target', '$.sizes', '$.target_definition') FROM events WHERE seq IN (
@@ -95,23 +96,27 @@ def _rows(
     kinds: Collection[str] | None,
 ) -> Iterator[tuple[Any, ...]]:
     """The rows are chosen at one moment, from the indices alone, and then fetched page by page."""
+    if isinstance(keys, str):
+        raise LogError(f"keys are a list of keys, not {keys!r}.")
+    if not all(each is None or isinstance(each, Integral) for each in (after, until)):
+        raise LogError(f"after and until are each an event's seq, not {after!r} and {until!r}.")
     tests = ["seq > :after"] * (after > 0) + ["seq <= :until"] * (until is not None)
     tests += ["kind IN (SELECT value FROM json_each(:kinds))"] * (kinds is not None)
     where = " AND ".join(tests) or "true"
-    query = f"SELECT seq FROM events WHERE {where} ORDER BY {order}"
     if keys is not None:
-        query = f"""
-            SELECT seq FROM events WHERE seq IN (
-                SELECT seq FROM json_each(:keys) AS wanted CROSS JOIN events INDEXED BY events_by_key
-                ON events.key = wanted.value WHERE {where}
-                UNION ALL
-                SELECT seq FROM json_each(:pairs) AS wanted CROSS JOIN events INDEXED BY events_by_key
-                ON events.key = json_extract(wanted.value, '$[0]') AND target = json_extract(wanted.value, '$[1]')
-                WHERE {where}
-            ) ORDER BY {order}"""
+        where = f"""seq IN (
+            SELECT seq FROM json_each(:keys) AS wanted CROSS JOIN events INDEXED BY events_by_key
+            ON events.key = wanted.value WHERE {where}
+            UNION ALL
+            SELECT seq FROM json_each(:pairs) AS wanted CROSS JOIN events INDEXED BY events_by_key
+            ON events.key = json_extract(wanted.value, '$[0]') AND target = json_extract(wanted.value, '$[1]')
+            WHERE {where})"""
+    elif kinds is not None:
+        where = f"seq IN (SELECT seq FROM events INDEXED BY events_by_key WHERE {where})"
+    query = f"SELECT seq FROM events WHERE {where} ORDER BY {order}"
     arguments = {
-        "after": after,
-        "until": until,
+        "after": int(after),
+        "until": int(until or 0),
         "keys": json.dumps([each for each in keys or () if isinstance(each, str)]),
         "pairs": json.dumps([each for each in keys or () if not isinstance(each, str)]),
         "kinds": json.dumps(list(kinds or ())),
@@ -121,11 +126,14 @@ def _rows(
             return
         chosen = array("q", (seq for (seq,) in connection.execute(query, arguments)))
     for start in range(0, len(chosen), _PAGE):
+        page = chosen[start : start + _PAGE].tolist()
         with _connection(path) as connection:
-            rows = connection.execute(
-                f"SELECT {columns} FROM (SELECT value FROM json_each(?)) CROSS JOIN events ON seq = value",
-                [json.dumps(chosen[start : start + _PAGE].tolist())],
-            ).fetchall()
+            if page == list(range(page[0], page[0] + len(page))):  # as in any log that was not merged
+                query = f"SELECT {columns} FROM events WHERE seq BETWEEN ? AND ? ORDER BY seq"
+                rows = connection.execute(query, [page[0], page[-1]]).fetchall()
+            else:
+                query = f"SELECT {columns} FROM (SELECT value FROM json_each(?)) CROSS JOIN events ON seq = value"
+                rows = connection.execute(query, [json.dumps(page)]).fetchall()
         yield from rows
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import msgspec
 
@@ -27,6 +27,7 @@ from store.events import (
     Twin,
 )
 
+_MEASUREMENTS = (Trial, Retime)
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 
@@ -34,9 +35,11 @@ def schedule_key(schedule: Json) -> str:
     return _SORTED.encode(schedule).decode()
 
 
-@dataclass(frozen=True, slots=True)
-class Tried:
-    """What the state keeps of a trial. `ratio` and `score` are None for a failure."""
+class Tried(msgspec.Struct, frozen=True, gc=False):
+    """What the state keeps of a trial. `ratio` and `score` are None for a failure.
+
+    There may be millions, so it is a Struct, which is made several times faster than a frozen dataclass.
+    """
 
     schedule: Json
     ratio: float | None
@@ -151,13 +154,13 @@ class TaskState:
             self.wrong.add(digest)
         if isinstance(event, Trial):
             key = schedule_key(event.schedule)
+            tried = Tried(event.schedule, event.ratio, event.score, event.incumbent_digest, event.digest, self.baseline)
             self.trials += 1
-            measured = event.ratio, event.score, event.incumbent_digest
-            self.tried[key] = Tried(event.schedule, *measured, event.digest, self.baseline)
+            self.tried[key] = tried
             if event.digest:
-                self.originals.setdefault(event.digest, self.tried[key])
+                self.originals.setdefault(event.digest, tried)
             if event.ratio is not None and event.ratio < 1 and key not in self._latest:
-                self.promising[key] = self.tried[key]
+                self.promising[key] = tried
         else:
             self._retimed(event)
 
@@ -165,7 +168,8 @@ class TaskState:
         """It counts as tried, with its original's result. It is never promising, so it cannot take over."""
         self.seconds += event.seconds
         original = self.tried.get(schedule_key(event.original)) or Tried(event.schedule, None, None, None)
-        self.tried.setdefault(schedule_key(event.schedule), replace(original, schedule=event.schedule))
+        twin = msgspec.structs.replace(original, schedule=event.schedule)
+        self.tried.setdefault(schedule_key(event.schedule), twin)
 
     def _rebase(self, baseline: str) -> None:
         """The default has new code, so each winner is a challenger again, with its score as a hint."""
@@ -226,14 +230,15 @@ class State:
     _filed: dict[tuple[str, str], list[Adoption]] = field(default_factory=dict)  # the same, by model and target
 
     def apply(self, event: Event) -> None:
-        self.seq = max(self.seq, event.seq)
-        if isinstance(event, RunStarted):
+        if event.seq > self.seq:
+            self.seq = event.seq
+        if isinstance(event, _MEASUREMENTS):
+            self._task(event)._measured(event)
+        elif isinstance(event, RunStarted):
             self.runs[event.run] = RunState(event)
         elif isinstance(event, TaskDefined):
             task = self.tasks.setdefault((event.task, event.target), TaskState(event))
             task.defined = max(task.defined, event, key=lambda each: each.order)
-        elif isinstance(event, Trial | Retime):
-            self._task(event)._measured(event)
         elif isinstance(event, Twin):
             self._task(event)._twinned(event)
         elif isinstance(event, Adoption):
@@ -245,26 +250,25 @@ class State:
 
     def _apply_to_run(self, run: RunState, event: Event) -> None:
         run.last = event.number
-        match event:
-            case Choice():
-                run.choices[event.task] += 1
-            case Retired():
-                run.retired[event.task] = event
-            case RunFinished():
-                run.finished = event
-            case Trial() | Retime():
-                if isinstance(event, Trial):
-                    run.outcomes[event.outcome] += 1
-                    run.failures[event.task] = 0 if event.outcome == "ok" else run.failures[event.task] + 1
-                if event.outcome != "ok" and event.task not in run.broken_defaults:
-                    run.last_failure[event.task] = event
-                    if event.schedule == self._task(event).defined.default:
-                        run.broken_defaults.add(event.task)
+        if isinstance(event, _MEASUREMENTS):
+            if isinstance(event, Trial):
+                run.outcomes[event.outcome] += 1
+                run.failures[event.task] = 0 if event.outcome == "ok" else run.failures[event.task] + 1
+            if event.outcome != "ok" and event.task not in run.broken_defaults:
+                run.last_failure[event.task] = event
+                if event.schedule == self._task(event).defined.default:
+                    run.broken_defaults.add(event.task)
+        elif isinstance(event, Choice):
+            run.choices[event.task] += 1
+        elif isinstance(event, Retired):
+            run.retired[event.task] = event
+        elif isinstance(event, RunFinished):
+            run.finished = event
 
     def _task(self, event: TaskEvent) -> TaskState:
-        if (event.task, event.target) not in self.tasks:
-            raise LogError(f"event {event.seq} is about a task that the log does not define. Use another log.")
-        return self.tasks[event.task, event.target]
+        if task := self.tasks.get((event.task, event.target)):
+            return task
+        raise LogError(f"event {event.seq} is about a task that the log does not define. Use another log.")
 
     def standing(self, model: str, target: str) -> list[Adoption]:
         """The adoptions that no later confirmation has replaced, the best first."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -19,7 +18,7 @@ from stages.build.template import Template
 from stages.ir.encoding import decode_function, encode_function
 from stages.ir.function import Function, Packing
 from stages.ir.libraries import LIBRARIES
-from stages.ir.schedule import Schedule, Space
+from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
 from store.errors import PipelineError
@@ -40,13 +39,22 @@ def space_of(task: Task, target: Target) -> Space:
 
     def make() -> bytes:
         rate, ranked = _backend(target).cycles_per_ms, sorted(_points(task, target), key=lambda point: point[2])
-        points = [(template.name, vars(knobs), float(cycles) / rate) for template, knobs, cycles in ranked]
-        return zlib.compress(msgspec.msgpack.encode(points, order="sorted"), 1)
+        numbers: dict[tuple[str, str, Knob], int] = {}  # of each setting of a knob, which many schedules then share
+        points = [
+            (
+                template.name,
+                [numbers.setdefault((template.name, *knob), len(numbers)) for knob in sorted(vars(knobs).items())],
+                float(cycles) / rate,
+            )
+            for template, knobs, cycles in ranked
+        ]
+        return msgspec.msgpack.encode((list(numbers), points))
 
-    listed = msgspec.msgpack.decode(zlib.decompress(_cached(f"space {task.key} {target}", make)))
-    points = {Schedule(name, tuple(knobs.items())): ms for name, knobs, ms in listed}
+    listed, numbered = msgspec.msgpack.decode(_cached(f"space {task.key} {target}", make))
+    setting = [(name, value) for _, name, value in listed].__getitem__
+    points = {Schedule(name, tuple(map(setting, numbers))): ms for name, numbers, ms in numbered}
     # Nothing is known of a library's speed, so it is expected to match the default.
-    return Space(points | dict.fromkeys(vendor.schedules(task, target), listed[0][2]))
+    return Space(points | dict.fromkeys(vendor.schedules(task, target), numbered[0][2]))
 
 
 @functools.lru_cache(maxsize=256)

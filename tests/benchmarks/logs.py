@@ -1,6 +1,6 @@
 """The time to replay a large log, and what one adds to `compile`.
 
-python tests/benchmarks/logs.py [MODEL] [--keep FOLDER]
+python tests/benchmarks/logs.py [MODEL] [--keep FOLDER] [--only replay|compile]
 
 The logs are made up: runs of 20 convolutions and matmuls of many shapes, with 5,000 events a run. Each task has an
 incumbent, so a model that is in none of the runs has thousands of relatives to choose from.
@@ -9,16 +9,19 @@ incumbent, so a model that is in none of the runs has thousands of relatives to 
 import argparse
 import contextlib
 import multiprocessing
+import os
 import random
 import sqlite3
 import tempfile
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import msgspec
 
 import pipeline
+import pipeline.computation
 import store
 from pipeline.relatives import family_of, sizes_of
 from stages.build import space_of
@@ -79,6 +82,8 @@ def first_run(keys, schedules, draw):
 def write(path, events):
     """Or go on with a log that is shorter."""
     done = store.replay(path, kinds=["run_finished"]).seq if path.exists() else 0
+    if done >= events:
+        return
     draw, keys = random.Random(done), [f"{PREFIX}{number:08x}" for number in range(TASKS)]
     b = pipeline.NetBuilder("matmul")
     b.matmul(b.input("x", (196, 512)), b.input("w", (512, 512)))
@@ -116,7 +121,8 @@ def timed(function, *arguments, **keywords):
     return time.perf_counter() - start, time.process_time() - cpu, result
 
 
-def compile_once(model, log):
+def compile_once(model, log, cache):
+    os.environ["XDG_CACHE_HOME"] = str(cache)
     warnings.simplefilter("ignore", pipeline.TuningWarning)
     *seconds, compiled = timed(pipeline.compile, model or resnet18(), log=log)
     return *seconds, compiled.tuning
@@ -129,27 +135,36 @@ def replay_once(log):
 
 def afresh(function, *arguments):
     """In a process that has imported everything and done nothing."""
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(function, arguments)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def report_replays(small, large):
+    replays = [min(afresh(replay_once, small) for _ in range(3)), afresh(replay_once, large)]
+    for seconds, cpu, what in replays:
+        print(f"replay of {what}: {seconds:.2f} s ({cpu:.2f} s of CPU), {seconds / replays[0][0]:.1f}x", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", nargs="?", help="by default the built-in ResNet-18")
     parser.add_argument("--keep", type=Path, help="a folder in which the logs are kept for the next call")
+    parser.add_argument("--only", choices=["replay", "compile"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         small, large = (Path(options.keep or folder, f"{events}.db") for events in (100_000, 1_000_000))
         for log in (small, large):
             afresh(write, log, int(log.stem))
-        replays = [min(afresh(replay_once, small) for _ in range(3)), afresh(replay_once, large)]
-        for seconds, cpu, what in replays:
-            print(f"replay of {what}: {seconds:.2f} s ({cpu:.2f} s of CPU), {seconds / replays[0][0]:.1f}x", flush=True)
-        for log in (None, large):
-            first, *later = (afresh(compile_once, options.model, log) for _ in range(3))
-            seconds, cpu, tuning = min(later, key=lambda each: each[0])
-            what = f"with the large log, {tuning}" if log else "with no log"
-            print(f"compile {what}: {first[0]:.2f} s, and again {seconds:.2f} s ({cpu:.2f} s of CPU)", flush=True)
+        if options.only != "compile":
+            report_replays(small, large)
+        for log in (None, large) if options.only != "replay" else ():
+            cache = Path(folder, f"cache {bool(log)}")
+            cold, *warm = (afresh(compile_once, options.model, log, cache) for _ in range(3))
+            what = f"with the large log, {cold[2]}" if log else "with no log"
+            print(
+                f"compile {what}: {cold[0]:.2f} s, and {min(each[0] for each in warm):.2f} s from the kernel cache",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

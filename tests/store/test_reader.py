@@ -27,6 +27,25 @@ def test_replay_until_gives_the_state_of_that_moment(log):
     assert [replay(log, until=seq).tasks["a", TARGET].score for seq in (5, 6)] == [1, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("choice", "seqs"),
+    [
+        ({"keys": [("a", TARGET), ("b", "other")]}, [2, 4, 6]),
+        ({"keys": ["a", ("a", TARGET), "b"], "kinds": ["trial"], "until": 4}, [4]),
+        ({"kinds": ["task", "retime"]}, [2, 3, 6]),
+        ({"until": 0}, []),
+    ],
+)
+def test_the_history_is_chosen_by_key_target_and_kind(log, choice, seqs):
+    assert [event.seq for event in reader.history(log, **choice)] == seqs
+
+
+@pytest.mark.parametrize("choice", [{"keys": "ab"}, {"until": "4"}], ids=["keys", "until"])
+def test_text_in_place_of_a_list_or_a_number_is_an_error(log, choice):
+    with pytest.raises(LogError, match=next(iter(choice))):
+        replay(log, **choice)
+
+
 def test_a_missing_log_is_an_error_and_is_not_created(tmp_path):
     with pytest.raises(LogError, match="does not exist"):
         replay(tmp_path / "missing.db")

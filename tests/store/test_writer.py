@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from store import JobError, LogError, LogWriter, read_events, replay
-from store.events import AnyEvent, Choice, Retired, RunFinished
-from tests.history import TARGET, adoption, defined, failure, retime, started, trial, write
+from store.events import AnyEvent, Choice, Retired, RunFinished, Twin
+from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
 
 EVERY_KIND = [
     started(),
@@ -17,6 +17,7 @@ EVERY_KIND = [
     Choice("a", TARGET, "round_robin", 2, {"a": 1}, 4),
     trial(1, 0.5, default_ms=2.0),
     failure(2),
+    Twin("a", TARGET, schedule(3), schedule(1), "code1", 0.1),
     retime({1: 0.5, 0: 1.0}, winner=1),
     Retired("a", TARGET, "exhausted", "all were tried"),
     adoption(1, 0.5, replaces=[("earlier", 7)]),
