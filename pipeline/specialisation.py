@@ -88,7 +88,7 @@ class Compiler:
         require_log(log, strict)
 
     def __call__(self, graph: Graph) -> Specialisation:
-        plan, target = plan_of(graph, self._passes), self._target
+        plan, target = plan_of(graph, self._passes, self._target), self._target
         key, logged = self._last
         if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
             logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)

@@ -186,7 +186,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         settings, target = self._settings, self._target
         # Bad input must leave no file, so the log is opened last.
         given = {name: as_array(name, value, "numbers") for name, value in self._inputs.items()}
-        plan = await create(self._model, self._shapes, self._dims, self._outputs, self._passes, given)
+        plan = await create(self._model, self._shapes, self._dims, self._outputs, self._passes, given, target)
         inputs = some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
         excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
         proposer = Proposer(workers.general, settings.search, target, settings.seed)

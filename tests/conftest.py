@@ -3,6 +3,7 @@ import os
 import shutil
 import tempfile
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The peers read these as they are imported.
@@ -19,3 +20,9 @@ settings.register_profile(
     "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("repeatable")
+
+
+@pytest.fixture
+def small_images_are_chained(monkeypatch):
+    monkeypatch.setattr("stages.create.chains._WIDE_BYTES", 0)
+    monkeypatch.setattr("stages.create.chains._SHORTEST_LINE", 1)

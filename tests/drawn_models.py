@@ -7,6 +7,7 @@ import numpy as np
 
 from stages.create import NetBuilder
 from stages.ir import DType
+from tests.kernels import graph_of, normal
 
 SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 32, 33, 48, 67)
 FLOATS = ("float32", "float32", "float32", "float64")
@@ -222,3 +223,48 @@ def matmul_model(seed, dtypes=FLOATS):
     a = d.after_prologue((*left, m, k))
     b = d.after_prologue((*right, k, n)) if d.chance(0.3) else d.operand((*right, k, n), terms=k)
     return d.b.build(d.epilogue(d.b.matmul(a, b)))
+
+
+def attention_model(seed):
+    dice = random.Random(seed)
+    batch, heads = dice.randint(1, 2), dice.randint(1, 3)
+    queries, keys = dice.choice((1, 3, 13, 37)), dice.choice((2, 7, 16, 45, 70))
+    depth, width = dice.choice((4, 16, 40)), dice.choice((3, 16, 36))
+    mask = dice.choice(((batch, 1, 1, keys), (queries, keys), (heads, queries, keys)))
+    flat = dice.random() < 0.3
+
+    def make(b, q, k, v, bias):
+        q, k, v = b.transpose(q, (0, 2, 1, 3)), b.transpose(k, (0, 2, 3, 1)), b.transpose(v, (0, 2, 1, 3))
+        scores = b.add(b.matmul(b.mul(q, 0.3) if seed % 2 else b.relu(q), k), bias)
+        if flat:
+            weights = b.softmax(b.reshape(scores, (-1, queries, keys)))
+            return b.relu(b.matmul(weights, b.reshape(v, (-1, keys, width))))
+        mixed = b.reshape(b.transpose(b.matmul(b.softmax(scores), v), (0, 2, 1, 3)), (batch, queries, -1))
+        return b.matmul(mixed, b.constant(normal(heads * width, 5)))
+
+    shapes = (batch, queries, heads, depth), (batch, keys, heads, depth), (batch, keys, heads, width), mask
+    return graph_of(make, *shapes)
+
+
+def lines_model(seed):
+    """It is a chain only with the fixture `small_images_are_chained`."""
+    dice = random.Random(seed)
+    inputs, wide = dice.choice((3, 8, 17)), dice.choice((6, 16, 40))
+    first, last = dice.choice(((1, False), (1, True), (3, True), (3, False), (0, True)))
+    size, stride, dilation = dice.choice(((3, 1, 1), (3, 2, 1), (5, 1, 1), (2, 3, 1), (3, 1, 2), (2, 2, 1)))
+    pads = [dice.randrange(size) for _ in range(4)]
+
+    def make(b, x):
+        def conv(x, *shape, **options):
+            return b.conv(x, b.constant(normal(*shape)), b.constant(normal(shape[0])), **options)
+
+        y = b.relu(conv(x, wide, inputs, first, first, pads=first // 2, strides=1 + seed % 2)) if first else x
+        if seed % 3:
+            y = b.relu6(
+                conv(y, y.shape[1], 1, size, size, groups=y.shape[1], strides=stride, dilations=dilation, pads=pads)
+            )
+        else:
+            y = (b.max_pool if seed % 2 else b.average_pool)(y, size, strides=stride, pads=pads)
+        return b.sigmoid(conv(y, dice.choice((5, 24)), y.shape[1], 1, 1)) if last else y
+
+    return graph_of(make, (dice.randint(1, 3), inputs, dice.randint(10, 19), dice.randint(10, 33)))

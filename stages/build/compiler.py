@@ -14,7 +14,7 @@ from stages.build.backend import Backend, Printed
 from stages.build.cache import Cache
 from stages.build.cuda import vendor
 from stages.build.kernel import Module
-from stages.build.template import Template
+from stages.build.template import Template, serving
 from stages.ir.encoding import decode_function, encode_function
 from stages.ir.function import Function, Packing
 from stages.ir.libraries import LIBRARIES
@@ -30,7 +30,11 @@ def _backend(target: Target) -> Backend:
 
 @functools.lru_cache(maxsize=2)  # for a task's shortlist and its space, which are asked for together
 def _points(task: Task, target: Target) -> list[tuple[Template[Any], Any, float]]:
-    return [(template, *point) for template in _backend(target).templates for point in template.space(task, target)]
+    return [
+        (template, *point)
+        for template in serving(_backend(target).templates, task)
+        for point in template.space(task, target)
+    ]
 
 
 @functools.lru_cache(maxsize=64)

@@ -3,7 +3,7 @@
     Module    := Kernel... and the Packers of its parameters
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
-               | FreeRegisters | Settle(locals)                                                       on a CPU
+               | Together(locals, Exprs) | FreeRegisters | Settle(locals)                             on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
@@ -14,7 +14,7 @@ Indices count elements. An index that holds a lane number makes the load or stor
 from __future__ import annotations
 
 import enum
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -56,11 +56,11 @@ class Local(Expr):
 
 
 class Pick(Expr):
-    """Some lanes of a vector."""
+    """Some lanes of a vector. On a CPU, numbers past its last lane go on into a `second` one of the same type."""
 
-    def __init__(self, vector: Expr, picked: Sequence[int]) -> None:
+    def __init__(self, vector: Expr, picked: Sequence[int], second: Expr | None = None) -> None:
         super().__init__(vector.dtype, len(picked))
-        self.vector, self.picked = vector, picked
+        self.vector, self.picked, self.second = vector, picked, second or vector
 
 
 class Exchange(Expr):
@@ -119,6 +119,14 @@ class Assign:
 
 
 @dataclass(frozen=True)
+class Together:
+    """New locals, whose values are computed a step of each in turn. One long chain alone waits on its own results."""
+
+    locals: Sequence[Local]
+    values: Sequence[Expr]
+
+
+@dataclass(frozen=True)
 class Store:
     buffer: Buffer
     index: Index
@@ -160,7 +168,9 @@ class WarpCall:
     arguments: tuple[Expr, ...]
 
 
-Statement: TypeAlias = Loop | Branch | Bind | Assign | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
+Statement: TypeAlias = (
+    Loop | Branch | Bind | Assign | Together | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
+)
 
 
 @dataclass(frozen=True)
@@ -197,10 +207,10 @@ def parts(root: Expr) -> list[Expr]:
             case AnyLane() as expr:
                 children = (expr.condition,)
             case Pick() as expr:
-                children = (expr.vector,)
+                children = (expr.vector, expr.second)
             case _:
                 children = ()
-        pending += (child for child in children if child not in found)
+        pending += (child for child in dict.fromkeys(children) if child not in found)
         found.update(dict.fromkeys(children))
     return list(found)
 
@@ -241,6 +251,7 @@ class Kernel:
         self.units = 1  # the most threads that `share` can give work to
         self.grid: Grid | None = None
         self.block_bytes = 0
+        self.arguments: Mapping[int, Buffer] = {}  # where they lie, if the kernel was written for a part of the task
         self._block = self.body
 
     @contextmanager
@@ -300,6 +311,11 @@ class Kernel:
         local = Local(value.dtype, lanes or value.lanes)
         self.assign(local, value)
         return local
+
+    def together(self, values: Sequence[Expr]) -> list[Local]:
+        locals = [Local(value.dtype, value.lanes) for value in values]
+        self._block.append(Together(locals, values))
+        return locals
 
     def assign(self, local: Local, value: Expr) -> None:
         self._block.append(Assign(local, value))

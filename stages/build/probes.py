@@ -46,7 +46,7 @@ def multiplying(target: Target) -> tuple[Function, int]:
     """Multiply-adds in float32 registers, and the number of operations."""
     width, workers = target.lanes(DType.FLOAT32), _workers(target)
     module, fused = _module(workers * width * _CHAINS, workers * width)
-    kernel, source = module.kernel(), fused.inputs["x"]
+    kernel, source = module.kernel(), fused.homes["x"].buffer
     with kernel.loop(*_worker(kernel, target)) as worker:
         at = worker * width + lanes(width)
         totals = [kernel.local(Load(source, at + chain * workers * width)) for chain in range(_CHAINS)]
@@ -63,7 +63,7 @@ def reading(target: Target) -> tuple[Function, int]:
     is_gpu, width, workers = isinstance(target, CudaTarget), target.lanes(DType.FLOAT32), _workers(target)
     turns = _READ_BYTES[is_gpu] // DType.FLOAT32.itemsize // (workers * width * _STREAMS)
     module, fused = _module(_STREAMS * workers * turns * width, workers * width)
-    kernel, source = module.kernel(), fused.inputs["x"]
+    kernel, source = module.kernel(), fused.homes["x"].buffer
     with kernel.loop(*_worker(kernel, target)) as worker:
         at = worker * width + lanes(width)
         total = kernel.local(Load(source, at))

@@ -41,6 +41,10 @@ class Strips:
     def start(self, strip: IndexLike) -> Index:
         return least(strip * self.width, self.extent - self.width)
 
+    def vector_start(self, strip: IndexLike, vector: Index) -> Index:
+        """The first lane of one of `indices`, for a vector whose number is known only at run time."""
+        return self.start(strip) + least(vector * self.lanes, self.width - self.lanes)
+
     def indices(self, strip: IndexLike) -> list[Index]:
         """The vectors of one strip."""
         start = self.start(strip) + lanes(self.lanes)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from stages.build.kernel import Module
 from stages.ir.target import Target
@@ -24,3 +24,9 @@ class Template(Generic[Knobs]):
     lower: Callable[[Task, Target, Knobs], Module]
     # The knobs that decide how weights are packed. Schedules that agree in them share one copy of the weights.
     packing: tuple[str, ...] = ()
+    for_chains: bool = False
+
+
+def serving(templates: Iterable[Template[Any]], task: Task) -> list[Template[Any]]:
+    """Those that may have schedules for the task."""
+    return [template for template in templates if template.for_chains == bool(task.cuts)]

@@ -33,6 +33,7 @@ class Group:
     nodes: list[Node] = field(default_factory=list)  # in no particular order
     anchor: Node | None = None
     rows: _Rows | None = None
+    cuts: tuple[str, ...] = ()  # between the groups of which a chain was made
 
     @property
     def is_view(self) -> bool:

@@ -14,6 +14,7 @@ from stages.create.shapes import require_mappings
 from stages.create.tasks import plan_of
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph
+from stages.ir.target import Target
 from stages.ir.task import Plan
 
 
@@ -24,13 +25,15 @@ async def create(
     outputs: Sequence[str] | None = None,
     passes: Passes | None = None,
     arrays: Mapping[str, Array] | None = None,
+    target: Target | None = None,
 ) -> Plan:
     """Load a model and split it into tasks, off the event loop. `arrays` are as for `graph_for`."""
     plan = await anyio.to_thread.run_sync(
-        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs), passes), abandon_on_cancel=True
+        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs), passes, target), abandon_on_cancel=True
     )
     for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
-        require_memory(task.nbytes, f"the task {task.name}")
+        types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
+        require_memory(sum(type.nbytes for type in types), f"the task {task.name}")
     return plan
 
 

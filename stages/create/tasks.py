@@ -5,31 +5,35 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
+from stages.create.chains import chain
 from stages.create.fusion import fuse
 from stages.create.passes import Passes, optimise_with_fences
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Node
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan, Step, Task
 
 
-def plan_of(graph: Graph, passes: Passes | None = None) -> Plan:
-    """Run the passes, fuse, and find which groups are the same task."""
+def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
+    """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
     graph, fences = optimise_with_fences(graph, passes or Passes())
     tasks: dict[str, Task] = {}
     steps: dict[str, Step] = {}
     views: dict[str, str] = {}
 
-    def add(nodes: Sequence[Node], output: str) -> None:
-        task, steps[output] = _Canonical(graph, nodes).of(output)
+    def add(nodes: Sequence[Node], output: str, cuts: Sequence[str] = ()) -> None:
+        task, steps[output] = _Canonical(graph, nodes).of(output, cuts)
         tasks.setdefault(task.key, task)
 
     # Fusion ends a group at every output.
-    for group in fuse(dataclasses.replace(graph, outputs=(*graph.outputs, *fences))):
+    fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences))
+    # On a GPU the parts of a chain stay tasks, so that cuBLAS and cuDNN can compete for each.
+    for group in fuse(fenced) if isinstance(target, CudaTarget) else chain(fenced, fuse(fenced)):
         if group.is_view:
             source = group.last.inputs[0]
             views[group.last.output] = views.get(source, source)
         else:
-            add(group.nodes, group.last.output)
+            add(group.nodes, group.last.output, group.cuts)
 
     # The caller owns each output, so one that shares memory with an input, a constant or another output is copied.
     results: dict[str, None] = {}
@@ -58,13 +62,14 @@ class _Canonical:
         self.constants: dict[str, Array] = {}
         self.nodes: list[Node] = []
 
-    def of(self, output: str) -> tuple[Task, Step]:
+    def of(self, output: str, cuts: Sequence[str]) -> tuple[Task, Step]:
         self._visit(output, "y")
         types = {new: self.graph.types[old] for old, new in self.names.items()}
         inputs = tuple(self.names[name] for name in self.inputs)
         nodes = tuple(Node(node.op, node.inputs, node.output, dict(sorted(node.attrs.items()))) for node in self.nodes)
         parameters = frozenset(self.names[name] for name in self.inputs if name in self.graph.constants)
-        task = Task(Graph("task", inputs, ("y",), nodes, types, self.constants), parameters)
+        graph = Graph("task", inputs, ("y",), nodes, types, self.constants)
+        task = Task(graph, parameters, tuple(self.names[name] for name in cuts))
         return task, Step(task.key, tuple(self.inputs), output, tuple(node.origin or node.op for node in self.nodes))
 
     def _visit(self, name: str, new: str = "") -> str:

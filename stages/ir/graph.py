@@ -112,6 +112,18 @@ class Graph:
                 readers[name].append(node)
         return readers
 
+    def between(self, given: Sequence[str], output: str) -> Graph:
+        """What computes `output` from the tensors `given`. Those of them that it reads are its inputs."""
+        needed, nodes = {output}, list[Node]()
+        for node in reversed(self.nodes):
+            if node.output in needed and node.output not in given:
+                needed.update(node.inputs)
+                nodes.append(node)
+        types = {name: type for name, type in self.types.items() if name in needed}
+        constants = {name: array for name, array in self.constants.items() if name in needed}
+        inputs = tuple(name for name in given if name in needed)
+        return Graph(self.name, inputs, (output,), tuple(reversed(nodes)), types, constants)
+
     def __repr__(self) -> str:
         return f"<Graph {quoted(self.name)}: {len(self.nodes)} nodes>"
 

@@ -104,6 +104,13 @@ def exp(x: Expr, tail: Expr | None = None, doublings: int = 0) -> Expr:
     return fma(e, first, first) * _power_of_two(n - half, x.dtype)
 
 
+def decay(x: Expr) -> Expr:
+    """`exp(min(x, 0))`, for which one power of two is enough."""
+    n, e = _exp_parts(minimum(maximum(x, -_FORMATS[x.dtype].bias * _LN2), 0))
+    scale = _power_of_two(n, x.dtype)
+    return fma(e, scale, scale)
+
+
 def _bounded_expm1(x: Expr) -> Expr:
     n, e = _exp_parts(x)
     scale = _power_of_two(n, x.dtype)
@@ -238,6 +245,34 @@ def _normal_tail(x: Expr) -> tuple[Expr, Expr, Expr]:
 def gelu(x: Expr) -> Expr:
     size, ratio, scale = _normal_tail(x)
     return fma(size * ratio, -scale, select(x < 0, -0.0, x))
+
+
+def _tail(x: Decimal) -> Decimal:
+    return series.scaled_erfc(x / Decimal(2).sqrt()) * (-x * x / 2).exp() / 2
+
+
+def _tail_exponent(x: Decimal) -> Decimal:
+    return _tail(x).ln() / Decimal(2).ln()
+
+
+def _tail_exponent_weight(x: Decimal) -> Decimal:
+    return _tail(x) + Decimal("1e-6")
+
+
+def _two_to_the(x: Decimal) -> Decimal:
+    return 2**x
+
+
+def erf_gelu(x: Expr) -> Expr:
+    """GELU in float32 with an error of an epsilon times |x|, as its formula has. It needs no division."""
+    form, reach = _FORMATS[x.dtype], 13  # where the tail is 2**-127, which comes out as 0
+    size = minimum(abs(x), reach)
+    exponent = polynomial(size, series.fitted(_tail_exponent, 0, reach, 10, _tail_exponent_weight))
+    shifter = Const(1.5 * 2.0**form.mantissa + form.bias, x.dtype)
+    shifted = exponent + shifter
+    fraction = polynomial(exponent - (shifted - shifter), series.fitted(_two_to_the, -0.5, 0.5, 6))
+    scale = (shifted.bitcast(form.bits) << form.mantissa).bitcast(x.dtype)
+    return fma(-(size * scale), fraction, maximum(x, 0))
 
 
 def _erf_exponent(x: Decimal) -> Decimal:

@@ -28,10 +28,13 @@ class Task:
 
     The graph's constants are the scalars that the code embeds. Parameters are among its inputs: a task knows
     which of them stay the same from call to call, and so may be packed, but not their values.
+
+    A chain is a task whose parts could each be a task, and are fused so that the `cuts` between them stay in cache.
     """
 
     graph: Graph
     parameters: frozenset[str]
+    cuts: tuple[str, ...] = ()
 
     @cached_property
     def key(self) -> str:
@@ -57,6 +60,13 @@ class Task:
         return next((node for node in self.graph.nodes if not is_map(node)), None)
 
     @cached_property
+    def parts(self) -> tuple[Task, ...]:
+        """Of a chain, in their order and under its names. Each reads the output of the one before."""
+        given = (*self.graph.inputs, *self.cuts)
+        graphs = (self.graph.between([each for each in given if each != end], end) for end in (*self.cuts, self.output))
+        return tuple(Task(graph, self.parameters.intersection(graph.inputs)) for graph in graphs)
+
+    @cached_property
     def flops(self) -> int:
         return sum(flops(self.graph, node) for node in self.graph.nodes)
 
@@ -76,6 +86,8 @@ class Task:
     def name(self) -> str:
         """A label for people, such as `conv+add+relu 1x56x56x64 * 3x3x64x64`. It need not be unique."""
         operators = list(dict.fromkeys(node.op for node in self.graph.nodes))
+        if self.cuts:
+            operators = [">".join(part.anchor.op for part in self.parts if part.anchor)]
         shown = self.anchor.inputs if self.anchor else self.graph.outputs
         shapes = " * ".join("x".join(map(str, self.graph.types[name].shape)) or "scalar" for name in shown)
         stride = max(self.anchor.attrs.get("strides", (1,))) if self.anchor else 1
@@ -102,7 +114,7 @@ class Task:
                 {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": dict(node.attrs)}
                 for node in graph.nodes
             ],
-        }
+        } | ({"cuts": list(self.cuts)} if self.cuts else {})
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Task:
@@ -119,7 +131,8 @@ class Task:
             types[node.output] = OPERATORS[node.op].infer(*(types[name] for name in node.inputs), **attrs)
             nodes.append(node)
         graph = Graph("task", inputs, (nodes[-1].output,), tuple(nodes), types, constants)
-        return Task(graph, frozenset(each["name"] for each in data["inputs"] if each["parameter"]))
+        parameters = frozenset(each["name"] for each in data["inputs"] if each["parameter"])
+        return Task(graph, parameters, tuple(data.get("cuts", ())))
 
 
 def _scalar(text: str, dtype: DType) -> Any:

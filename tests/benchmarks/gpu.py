@@ -54,7 +54,7 @@ def against_library(graph, library, budget):
     with tempfile.TemporaryDirectory() as folder:
         trials = asyncio.run(tuned(graph, Path(folder, "tuning.db"), budget, repeat=3))
     target = Target.parse("cuda")
-    for key, task in plan_of(graph).tasks.items():
+    for key, task in plan_of(graph, target=target).tasks.items():
         if not task.anchor:
             continue
         scores = {Schedule.from_json(trial.schedule): trial.score for trial in trials if trial.task == key}

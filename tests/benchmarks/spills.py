@@ -24,9 +24,10 @@ def main() -> bool:
     for model in options.models:
         sample = Path(model).with_suffix(".npz")
         shapes = {name: array.shape for name, array in np.load(sample).items()} if sample.exists() else None
-        tasks = plan_of(load_graph(model, shapes)).tasks
+        graph = load_graph(model, shapes)
         for name in options.target or [f"cuda:{each}" for each in ARCHITECTURES]:
             target = Target.parse(name)
+            tasks = plan_of(graph, target=target).tasks
             kernels = usages(source_of_all(tasks.values(), target), target.isa)
             spilling = {symbol: usage for symbol, usage in kernels.items() if usage.spilled_bytes or usage.stack_bytes}
             most = max(usage.registers for usage in kernels.values())

@@ -64,7 +64,7 @@ def drawn_trials(graph, template, seed, schedules=2, *, tf32=False, wanted=lambd
     target = Target.parse(f"cuda:{dice.choice(('sm_80', 'sm_86', 'sm_90'))}{'+tf32' * tf32}")
     target = dataclasses.replace(target, multiprocessors=dice.choice((2, target.multiprocessors)))
     trials = []
-    for task in plan_of(graph).tasks.values():
+    for task in plan_of(graph, target=target).tasks.values():
         space = [each for each in space_of(task, target) if each.template == template and wanted(each)]
         trials += [(task, target, schedule) for schedule in dice.sample(space, min(schedules, len(space)))]
     assert trials
@@ -77,7 +77,8 @@ def assert_drawn_schedules_are_right(graph, template, seed, schedules=2, **keywo
 
 def run_model(graph, inputs, target="cuda:sm_90"):
     """The outputs of a whole graph's default kernels, with every tensor an allocation of its own."""
-    plan, job, target = plan_of(graph), Job(graph.name), Target.parse(target)
+    job, target = Job(graph.name), Target.parse(target)
+    plan = plan_of(graph, target=target)
     arrays, types = {**plan.graph.constants, **inputs}, plan.graph.types
     functions = {key: function_of(task, target) for key, task in plan.tasks.items()}
     places, statuses = {}, []

@@ -39,7 +39,7 @@ GEOMETRIES = {
 def program_with(library, graph, target, passes=None):
     if not is_installed(library):
         pytest.skip(f"{library} is not installed")
-    plan, schedule = plan_of(graph, passes), Schedule.of(library)
+    plan, schedule = plan_of(graph, passes, target), Schedule.of(library)
     served = {key for key, task in plan.tasks.items() if schedule in space_of(task, target)}
     assert served and all(space_of(task, target).default.template not in LIBRARIES for task in plan.tasks.values())
     functions = {
@@ -134,7 +134,7 @@ def test_what_cudnn_cannot_do_is_unsupported_and_never_wrong(target):
 @pytest.mark.parametrize("draw", [matmul_model, convolution_model, gradient_model])
 @pytest.mark.parametrize("seed", range(4))
 def test_drawn_tasks_are_right_with_a_library(target, draw, seed):
-    for task in plan_of(draw(seed)).tasks.values():
+    for task in plan_of(draw(seed), target=target).tasks.values():
         for schedule in (each for each in space_of(task, target) if each.template in LIBRARIES):
             inputs = make_inputs(task, seed, {})
             with contextlib.suppress(UnsupportedError):

@@ -22,7 +22,7 @@ def test_drawn_schedules_of_drawn_tasks_match_the_reference(name):
     family = FAMILIES[name]
     target, tried = Target.parse("cuda+tf32" if family.tf32 else "cuda"), 0
     for seed in range(family.seeds):
-        for task in plan_of(family.draw(seed)).tasks.values():
+        for task in plan_of(family.draw(seed), target=target).tasks.values():
             space = [each for each in space_of(task, target) if each.template == family.template]
             for schedule in random.Random(seed).sample(space, min(1, len(space))):
                 inputs, tried = make_inputs(task, seed, {}), tried + 1

@@ -1,11 +1,13 @@
 """The CPU target: templates, and LLVM to turn their kernels into machine code."""
 
 from stages.build.backend import Backend
-from stages.build.cpu import contraction, costs, map, pool, rows, serial, window, winograd
+from stages.build.cpu import attention, contraction, costs, lines, map, parts, pool, rows, serial, window, winograd
 from stages.build.cpu.llvm import machine, printer
 
+_SINGLE = (map.TEMPLATE, rows.TEMPLATE, serial.TEMPLATE, window.TEMPLATE, contraction.TEMPLATE, winograd.TEMPLATE)
+
 BACKEND = Backend(
-    templates=(map.TEMPLATE, rows.TEMPLATE, serial.TEMPLATE, window.TEMPLATE, contraction.TEMPLATE, winograd.TEMPLATE),
+    templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),
     cycles_per_ms=costs.CYCLES_PER_MS,
     print=lambda module, prefix, target: printer.print_module(module, prefix, target.instructions),
     source=lambda modules, target: printer.text_of(*modules),

@@ -25,6 +25,12 @@ def streaming(nbytes: float, target: Target) -> float:
     return nbytes / (L2_RATE if nbytes <= target.l2_bytes / 2 else L3_RATE)
 
 
+def skewed(elements: int, itemsize: int) -> int:
+    """At least as many, in an odd number of cache lines: what lies this far apart uses all sets of the cache."""
+    line = CACHE_LINE // itemsize
+    return (ceil_div(elements, line) | 1) * line
+
+
 def largest_share(units: int, threads: int) -> float:
     """The part of the work that the busiest thread has."""
     return ceil_div(units, threads) / units

@@ -56,8 +56,7 @@ def _lower(task: Task, target: Target, knobs: MapKnobs) -> Module:
     kernel = module.kernel()
     with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
-            for vector in strips.indices(strip):
-                fused.store(kernel, lines.position(line, vector))
+            fused.store_together(kernel, [(lines.position(line, vector), {}) for vector in strips.indices(strip)])
     return module
 
 

@@ -13,18 +13,20 @@ softmax's exponential, can be kept in the thread's scratch by the first.
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.kernel import Buffer, Load, Memory, Module
+from stages.build.fused import Cell
+from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
 from stages.build.problems.rows import Rows, fold_lanes
 from stages.build.strips import shared_grid
 from stages.build.template import Template
 from stages.ir.expr import Const, Expr, below, select
 from stages.ir.graph import Node
-from stages.ir.index import Index, Position, flatten, lanes
+from stages.ir.index import Index, IndexLike, Position, flatten, lanes
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Fold
 from stages.ir.target import Target
@@ -70,95 +72,100 @@ class _Row:
     """One of the rows, or of the vectors of rows, that are worked on together."""
 
     position: Position
-    column: Index  # within the strip
+    column: Index  # within the tile
     known: dict[str, Expr]  # its values so far
 
 
-class _Passes:
-    """Writes the passes over the reduced axes, in their order."""
+class Passes:
+    """Writes the passes over the reduced axes, in their order, for a tile of up to `width` rows."""
 
-    def __init__(self, module: Module, rows: Rows, knobs: RowsKnobs) -> None:
-        self.kernel, self.rows, self.number = module.kernel(), rows, 0
-        self.across, self.along = rows.strips(knobs.vectors)
-        size = math.prod(rows.extents) * self.across.width
+    def __init__(self, module: Module, kernel: Kernel, rows: Rows, vectors: int, keep: bool, width: int) -> None:
+        self.kernel, self.rows, self.number = kernel, rows, 0
+        self.across, self.along = rows.strips(vectors)
+        self.length = math.prod(rows.extents)
         self.kept: dict[str, tuple[int, Buffer]] = {
-            name: (first, module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, size))
-            for name, first in (rows.worth_keeping() if knobs.keep else {}).items()
+            name: (first, module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, self.length * width))
+            for name, first in (rows.worth_keeping() if keep else {}).items()
         }
 
-    def _known(self, row: _Row, at: Position) -> dict[str, Expr]:
-        """The row's values and the kept ones. Those that this pass is the first to need are stored on the way."""
-        known, cell = dict(row.known), flatten(at, self.rows.extents) * self.across.width + row.column
+    def write(self, positions: Sequence[Position], columns: Sequence[Index]) -> None:
+        """`columns` number the rows at these positions within the tile."""
+        tile, fused = [_Row(*each, {}) for each in zip(positions, columns, strict=True)], self.rows.fused
+        for node in self.rows.per_row:
+            if fold := OPERATORS[node.op].fold:
+                values = self._reduce(tile, node, fold)
+            else:
+                values = [fused.value(node.output, self.rows.position(row.position), row.known) for row in tile]
+            for row, value in zip(tile, self.kernel.together(values), strict=True):
+                row.known[node.output] = value
+        self._store(tile)
+
+    def _cells(self, tile: list[_Row], places: Sequence[Position]) -> list[Cell]:
+        """For each place and each row, with the row's values and the kept ones. New ones are stored on the way."""
+        rows, pairs = self.rows, list(itertools.product(places, tile))
+        cells = [(rows.position(row.position, at), dict(row.known)) for at, row in pairs]
+        offsets = [(flatten(at, rows.extents), row.column) for at, row in pairs]
+        indices = [at + row * self.length if rows.along else at * self.across.width + row for at, row in offsets]
         for name, (first, buffer) in self.kept.items():
             if first == self.number:
-                known[name] = self.kernel.local(
-                    self.rows.fused.value(name, self.rows.position(row.position, at), known)
-                )
-                self.kernel.store(buffer, cell, known[name])
+                values = self.kernel.together([rows.fused.value(name, *cell) for cell in cells])
+                for (_, known), index, value in zip(cells, indices, values, strict=True):
+                    known[name] = value
+                    self.kernel.store(buffer, index, value)
             elif first < self.number:
-                known[name] = Load(buffer, cell)
-        return known
+                for (_, known), index in zip(cells, indices, strict=True):
+                    known[name] = Load(buffer, index)
+        return list(cells)
 
-    def reduce(self, tile: list[_Row], node: Node, fold: Fold) -> list[Expr]:
+    def _reduce(self, tile: list[_Row], node: Node, fold: Fold) -> list[Expr]:
         kernel, rows, along = self.kernel, self.rows, self.along
         dtype = rows.types[node.output].dtype.compute
         start = Const(fold.start(dtype), dtype)
         width = max(along.lanes, self.across.lanes)
-        totals = [[kernel.local(start, width) for _ in range(along.vectors)] for _ in tile]
+        totals = [kernel.local(start, width) for _ in range(along.vectors * len(tile))]
 
-        def add(outer: Index, vector: Index, slot: int, repeated: int = 0) -> None:
-            """`repeated` leading lanes have been counted already."""
-            at = rows.reduced.position(outer, vector)
-            for row, total in zip(tile, totals, strict=True):
-                element = rows.fused.value(node.inputs[0], rows.position(row.position, at), self._known(row, at))
-                term = select(below(lanes(along.lanes), repeated), start, fold.term(element, flatten(at, rows.extents)))
-                kernel.assign(total[slot], fold.combine(term, total[slot]))
+        def add(outer: Index, offsets: Sequence[IndexLike], repeated: int = 0) -> None:
+            """`repeated` leading lanes of the last vector have been counted already."""
+            places = [rows.reduced.position(outer, offset + lanes(along.lanes)) for offset in offsets]
+            elements = kernel.together([rows.fused.value(node.inputs[0], *cell) for cell in self._cells(tile, places)])
+            for number, (element, total) in enumerate(zip(elements, totals, strict=False)):
+                at = places[number // len(tile)]
+                is_repeated = below(lanes(along.lanes), repeated * (at is places[-1]))
+                term = select(is_repeated, start, fold.term(element, flatten(at, rows.extents)))
+                kernel.assign(total, fold.combine(term, total))
 
         stride = along.lanes * along.vectors
         whole = along.extent // stride
         with kernel.loop(0, rows.reduced.count) as outer:
             with kernel.loop(0, whole) as inner:
-                for slot in range(along.vectors):
-                    add(outer, inner * stride + slot * along.lanes + lanes(along.lanes), slot)
-            for slot, offset in enumerate(range(whole * stride, along.extent, along.lanes)):
-                moved = min(offset, along.extent - along.lanes)
-                add(outer, moved + lanes(along.lanes), slot, offset - moved)
+                add(outer, [inner * stride + offset for offset in range(0, stride, along.lanes)])
+            if rest := range(whole * stride, along.extent, along.lanes):
+                moved = [min(offset, along.extent - along.lanes) for offset in rest]
+                add(outer, moved, rest[-1] - moved[-1])
         self.number += 1
 
-        merged = [functools.reduce(fold.combine, list[Expr](total)) for total in totals]
-        count = math.prod(rows.extents)
-        return [fold.finish(fold_lanes(total, fold.combine) if along.lanes > 1 else total, count) for total in merged]
+        merged = [functools.reduce(fold.combine, list[Expr](totals[row :: len(tile)])) for row in range(len(tile))]
+        folded = (fold_lanes(total, fold.combine) if along.lanes > 1 else total for total in merged)
+        return [fold.finish(total, self.length) for total in folded]
 
-    def store(self, tile: list[_Row]) -> None:
+    def _store(self, tile: list[_Row]) -> None:
         kernel, rows = self.kernel, self.rows
         if rows.fused.shape == rows.row_shape:
-            for row in tile:
-                rows.fused.store(kernel, rows.position(row.position), row.known)
+            rows.fused.store_together(kernel, [(rows.position(row.position), row.known) for row in tile])
             return
         with kernel.loop(0, rows.reduced.count) as outer, kernel.loop(0, self.along.count) as inner:
-            for row in tile:
-                for vector in self.along.indices(inner):
-                    at = rows.reduced.position(outer, vector)
-                    rows.fused.store(kernel, rows.position(row.position, at), self._known(row, at))
+            places = [rows.reduced.position(outer, vector) for vector in self.along.indices(inner)]
+            rows.fused.store_together(kernel, self._cells(tile, places))
 
 
 def _lower(task: Task, target: Target, knobs: RowsKnobs) -> Module:
     assert task.anchor
     module, rows = Module(task), Rows(task, task.anchor, target)
-    passes = _Passes(module, rows, knobs)
-    kernel, across = passes.kernel, passes.across
+    kernel, (across, _) = module.kernel(), rows.strips(knobs.vectors)
+    passes = Passes(module, kernel, rows, knobs.vectors, knobs.keep, across.width)
     with shared_grid(kernel, rows.kept.count, across.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
-            vectors = zip(across.indices(strip), across.indices(0), strict=True)
-            tile = [_Row(rows.kept.position(line, vector), column, {}) for vector, column in vectors]
-            for node in rows.per_row:
-                if fold := OPERATORS[node.op].fold:
-                    values = passes.reduce(tile, node, fold)
-                else:
-                    values = [rows.fused.value(node.output, rows.position(row.position), row.known) for row in tile]
-                for row, value in zip(tile, values, strict=True):
-                    row.known[node.output] = kernel.local(value)
-            passes.store(tile)
+            passes.write([rows.kept.position(line, vector) for vector in across.indices(strip)], across.indices(0))
     return module
 
 

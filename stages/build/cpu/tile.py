@@ -1,11 +1,11 @@
-"""The register tile of a matrix product, which every template that multiplies has as its innermost loop."""
+"""Tiles that are held in vector registers: the totals of a matrix product, and a square that is transposed."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from stages.build.kernel import Kernel, Load, Local
+from stages.build.kernel import Kernel, Load, Local, Pick
 from stages.ir.dtypes import DType
 from stages.ir.expr import Const, fma
 
@@ -28,3 +28,15 @@ def multiply_add(kernel: Kernel, totals: Totals, lefts: Sequence[Load], rights: 
         for total, vector in zip(row, line, strict=True):
             kernel.assign(total, fma(value, vector, total))
         kernel.settle(row)
+
+
+def transposed(kernel: Kernel, square: Sequence[Local]) -> list[Local]:
+    """Each round swaps one bit of a vector's number with that bit of a lane's. The size is a power of two."""
+    rows, size = list(square), len(square)
+    for bit in (1 << power for power in range(size.bit_length() - 1)):
+        low = [size + lane - bit if lane & bit else lane for lane in range(size)]
+        high = [size + lane if lane & bit else lane + bit for lane in range(size)]
+        for row in (row for row in range(size) if not row & bit):
+            a, b = rows[row], rows[row + bit]
+            rows[row], rows[row + bit] = kernel.local(Pick(a, low, b)), kernel.local(Pick(a, high, b))
+    return rows

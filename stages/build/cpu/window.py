@@ -15,11 +15,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.kernel import Local, Module, parts
+from stages.build.fused import Homes
+from stages.build.kernel import Kernel, Local, Module, parts
 from stages.build.problems.window import Windows, fold_taps
 from stages.build.strips import Strips, even_sizes
 from stages.build.template import Template
-from stages.ir.index import ceil_div, least, variable
+from stages.ir.index import Index, ceil_div, least, variable
 from stages.ir.operators import window_of
 from stages.ir.operators.operator import Slide
 from stages.ir.target import Target
@@ -35,14 +36,17 @@ class WindowKnobs:
     block: int  # strips of channels that are swept along a row together
 
 
-def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
-    if not task.anchor or not (window := window_of(task.graph, task.anchor)):
-        return
-    nest = Windows(task, task.anchor, window, target)
-    fused, slide, rows = nest.fused, nest.slide, math.prod(nest.row_shape)
-    known = {task.anchor.output: Local(nest.type.dtype.compute, 1)}
+def windows_of(task: Task, target: Target, homes: Homes | None = None) -> Windows | None:
+    window = task.anchor and window_of(task.graph, task.anchor)
+    return Windows(task, task.anchor, window, target, homes) if task.anchor and window else None
+
+
+def register_tiles(nest: Windows, target: Target) -> Iterator[tuple[int, int, float]]:
+    """Columns and vectors, with the cycles that one row of the output then takes."""
+    fused, slide, anchor = nest.fused, nest.slide, nest.anchor
+    known = {anchor.output: Local(nest.type.dtype.compute, 1)}
     epilogue = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
-    outer_taps = math.prod(window.slides[axis].kernel for axis in nest.outer_axes)
+    outer_taps = math.prod(nest.window.slides[axis].kernel for axis in nest.outer_axes)
     for columns in even_sizes(nest.width, (1, 2, 4, 7, 8, 14)):
         for vectors in (1, 2, 4):
             strips, totals = Strips.of(nest.channels, nest.lanes, vectors), columns * vectors
@@ -50,36 +54,47 @@ def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
             if strips.vectors < vectors or (too_large and totals > 1):
                 break
             inputs = min(columns * slide.kernel, (columns - 1) * slide.stride + slide.span)
-            reads = vectors * (inputs + slide.kernel * (len(task.anchor.inputs) - 1))
+            reads = vectors * (inputs + slide.kernel * (len(anchor.inputs) - 1))
             work = max(totals * slide.kernel / costs.VECTOR_PORTS, reads, costs.FMA_LATENCY * slide.kernel)
             tile = outer_taps * (work + 4) + totals * epilogue / costs.VECTOR_PORTS
-            compute = rows * ceil_div(nest.width, columns) * strips.count * tile
-            for block in reversed(even_sizes(strips.count, (1, 4, strips.count))):
-                units = rows * ceil_div(strips.count, block)
-                # Narrow blocks skip through memory, which the hardware's prefetcher follows less well.
-                traffic = int(task.nbytes * (1 if block == strips.count else 1 + 1 / (block * vectors)))
-                yield WindowKnobs(columns, vectors, block), costs.simple_kernel(compute, traffic, units, target)
+            yield columns, vectors, ceil_div(nest.width, columns) * strips.count * tile
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
+    if not (nest := windows_of(task, target)):
+        return
+    rows = math.prod(nest.row_shape)
+    for columns, vectors, cycles in register_tiles(nest, target):
+        strips = Strips.of(nest.channels, nest.lanes, vectors).count
+        for block in reversed(even_sizes(strips, (1, 4, strips))):
+            units = rows * ceil_div(strips, block)
+            # Narrow blocks skip through memory, which the hardware's prefetcher follows less well.
+            traffic = int(task.nbytes * (1 if block == strips else 1 + 1 / (block * vectors)))
+            yield WindowKnobs(columns, vectors, block), costs.simple_kernel(rows * cycles, traffic, units, target)
 
 
 def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
-    window = task.anchor and window_of(task.graph, task.anchor)
-    assert task.anchor and window
-    module, nest = Module(task), Windows(task, task.anchor, window, target)
-    tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
-    blocks = ceil_div(strips.count, knobs.block)
+    module, nest = Module(task), windows_of(task, target)
+    assert nest
+    blocks = ceil_div(Strips.of(nest.channels, nest.lanes, knobs.vectors).count, knobs.block)
     kernel = module.kernel()
     with kernel.loop(*kernel.share(math.prod(nest.row_shape) * blocks)) as unit:
-        row, block = divmod(unit, blocks)
-        for start, stop in _segments(tiles, nest.slide):
-            with kernel.loop(start, stop) as tile:
-                with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
-                    positions = [
-                        nest.position(row, column, channel)
-                        for column in tiles.indices(tile)
-                        for channel in strips.indices(strip)
-                    ]
-                    fold_taps(kernel, nest, positions, strips.lanes)
+        sweep_row(kernel, nest, knobs, *divmod(unit, blocks))
     return module
+
+
+def sweep_row(kernel: Kernel, nest: Windows, knobs: WindowKnobs, row: Index, block: Index) -> None:
+    """One block of channels in one row of the output."""
+    tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
+    for start, stop in _segments(tiles, nest.slide):
+        with kernel.loop(start, stop) as tile:
+            with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
+                positions = [
+                    nest.position(row, column, channel)
+                    for column in tiles.indices(tile)
+                    for channel in strips.indices(strip)
+                ]
+                nest.fused.store_together(kernel, fold_taps(kernel, nest, positions, strips.lanes))
 
 
 def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:

@@ -50,15 +50,8 @@ class Split:
         given = (*self.graph.inputs, self.node.output)
         if self.source(name) in given:
             return None
-        needed, nodes = {name}, list[Node]()
-        for node in reversed(self.graph.nodes):
-            if node.output in needed and node.output not in given:
-                needed.update(node.inputs)
-                nodes.insert(0, node)
-        inputs = tuple(each for each in given if each in needed)
-        types = {each: type for each, type in self.graph.types.items() if each in needed}
-        constants = {each: array for each, array in self.graph.constants.items() if each in needed}
-        return Task(Graph("task", inputs, (name,), tuple(nodes), types, constants), self.task.parameters & needed)
+        graph = self.graph.between(given, name)
+        return Task(graph, self.task.parameters.intersection(graph.inputs))
 
     @property
     def maps(self) -> list[Task]:

@@ -62,7 +62,8 @@ def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
     kernel, shape = module.kernel(), (math.prod(windows.row_shape), tiles.count, strips.count)
     row, tile, strip = map(kernel.bind, unflatten(cells(kernel, math.prod(shape), knobs.threads)[0], shape))
     positions = [windows.position(row, column, strips.indices(strip)[0]) for column in tiles.indices(tile)]
-    fold_taps(kernel, windows, positions, strips.lanes)
+    for cell in fold_taps(kernel, windows, positions, strips.lanes):
+        windows.fused.store(kernel, *cell)
     return module
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from stages.build.fused import Fused
+from stages.build.fused import Fused, Homes
 from stages.build.kernel import Local, Pick, parts
 from stages.build.strips import Lines, Strips, vector_lanes
 from stages.ir.expr import Expr
@@ -18,8 +18,8 @@ _COSTLY = 12  # expressions. Fewer are computed again as quickly as they are sto
 
 
 class Rows:
-    def __init__(self, task: Task, anchor: Node, target: Target) -> None:
-        self.fused = Fused(task)
+    def __init__(self, task: Task, anchor: Node, target: Target, homes: Homes | None = None) -> None:
+        self.fused = Fused(task, homes)
         self.types = task.graph.types
         self.domain = self.types[anchor.inputs[0]].shape
         self.axes = anchor.attrs["axes"]

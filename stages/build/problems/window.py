@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from stages.build.fused import Fused
+from stages.build.fused import Cell, Fused, Homes
 from stages.build.kernel import Kernel
 from stages.build.strips import vector_lanes
 from stages.ir.expr import Const, every, guarded, inside
@@ -18,8 +18,8 @@ _UNROLLED_TAPS = 9
 
 
 class Windows:
-    def __init__(self, task: Task, anchor: Node, window: Window, target: Target) -> None:
-        self.fused, self.anchor, self.window = Fused(task), anchor, window
+    def __init__(self, task: Task, anchor: Node, window: Window, target: Target, homes: Homes | None = None) -> None:
+        self.fused, self.anchor, self.window = Fused(task, homes), anchor, window
         self.type = task.graph.types[anchor.output]
         shape = self.type.shape
         *self.outer_axes, self.column_axis = window.slides
@@ -36,7 +36,8 @@ class Windows:
         return tuple(at[axis] for axis in range(len(at)))
 
 
-def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: int) -> None:
+def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: int) -> list[Cell]:
+    """Returns what is to be stored."""
     window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
     totals = [kernel.local(Const(window.start, nest.type.dtype.compute), lanes) for _ in positions]
     outer = {axis: window.slides[axis] for axis in nest.outer_axes}
@@ -53,5 +54,4 @@ def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: i
                 for tap in (first_tap + offset for offset in range(unrolled)):
                     counts = inside(slide.source(position[nest.column_axis], tap), slide.extent)
                     kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
-    for position, total in zip(positions, totals, strict=True):
-        nest.fused.store(kernel, position, {nest.anchor.output: window.finish(total, position)})
+    return [(at, {nest.anchor.output: window.finish(total, at)}) for at, total in zip(positions, totals, strict=True)]

@@ -11,6 +11,7 @@ from stages.create.passes.layout import channels_last
 from stages.create.passes.prerun import fold_constants, fold_empty
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.create.passes.scales import fold_scales
+from stages.create.passes.shortcuts import shortcuts
 from stages.create.passes.simplify import decompose, simplify
 from stages.ir.graph import Graph, quoted
 from stages.ir.operators import OPERATORS
@@ -20,9 +21,9 @@ from store.errors import PipelineError
 Pass: TypeAlias = Callable[[Graph], Graph]
 
 PASSES: Mapping[str, Pass] = {
-    each.__name__: each for each in (decompose, simplify, fold_scales, channels_last, fold_constants)
+    each.__name__: each for each in (decompose, simplify, shortcuts, fold_scales, channels_last, fold_constants)
 }
-_DEFAULTS = (simplify, fold_scales, channels_last, simplify)
+_DEFAULTS = (simplify, shortcuts, fold_scales, channels_last, simplify)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,11 @@ def channels_last(graph: Graph) -> Graph:
         return graph
     converted: dict[str, str] = {}  # tensors that are computed channels-last, with that value
     transposed: dict[tuple[str, int], str] = {}
+    # What a convolution or a pool reads, and what is added to that.
+    images = {node.inputs[0] for node in graph.nodes if node.attrs.get("channels_last") is False}
+    for node in reversed(graph.nodes):
+        if node.output in images and OPERATORS[node.op].scalar:
+            images.update(node.inputs)
 
     def operand(emit: GraphBuilder, name: str, rank: int) -> str:
         shape = emit.type(name).shape
@@ -36,6 +41,9 @@ def channels_last(graph: Graph) -> Graph:
     def rule(emit: GraphBuilder, node: Node) -> str:
         operator, rank = OPERATORS[node.op], graph.types[node.output].rank
         follows = any(name in converted and emit.type(name).rank == rank for name in node.inputs)
+        if node.op == "transpose" and node.output in images and node.attrs["order"] == _back(rank):
+            converted[node.output] = node.inputs[0]  # the model itself has it channels-last
+            return unchanged(emit, node)
         if node.attrs.get("channels_last") is False:
             filters = (*range(2, rank), 1, 0)
             inputs = [
@@ -51,7 +59,7 @@ def channels_last(graph: Graph) -> Graph:
         else:
             return _last_axis_apart(emit, node) if node.op == "interpolate" else unchanged(emit, node)
         converted[node.output] = emit(node.op, *inputs, **attrs)
-        return emit.transpose(converted[node.output], (0, rank - 1, *range(1, rank - 1)))
+        return emit.transpose(converted[node.output], _back(rank))
 
     return rewrite(graph, rule)
 
@@ -70,3 +78,7 @@ def _last_axis_apart(emit: GraphBuilder, node: Node) -> str:
 
 def _order(rank: int) -> tuple[int, ...]:
     return (0, *range(2, rank), 1)
+
+
+def _back(rank: int) -> tuple[int, ...]:
+    return (0, rank - 1, *range(1, rank - 1))

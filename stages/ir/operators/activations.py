@@ -67,6 +67,9 @@ OPERATORS = (
     _activation("hard_swish", lambda x: x * np.clip(x / 6 + 0.5, 0, 1), lambda x: x * _ramp(x, 1 / 6, 0.5)),
     _activation("silu", lambda x: x / (1 + np.exp(-x)), lambda x: x / (1 + maths.exp(-x))),
     _activation("gelu", _gelu, maths.gelu),
+    # The passes put these two in place of longer spellings.
+    _activation("erf_gelu", _gelu, lambda x: (maths.erf_gelu if x.dtype is DType.FLOAT32 else maths.gelu)(x)),
+    _activation("decay", lambda x: np.exp(np.minimum(x, 0)), maths.decay),
     _activation(
         "gelu_tanh",
         lambda x: x / (1 + np.exp(-_GELU_SLOPE * (x + _GELU_CUBIC * x**3))),

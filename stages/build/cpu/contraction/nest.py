@@ -10,8 +10,8 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
@@ -20,7 +20,7 @@ from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
 from stages.build.strips import shared_grid
 from stages.ir.expr import TRUE, Expr, below, every, inside
-from stages.ir.index import ZERO, Index, Position, ceil_div, lanes, least, unflatten
+from stages.ir.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -30,26 +30,17 @@ _LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over 
 def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
     module, problem = Module(task), Problem.of(task, target)
     assert problem
-    tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
-    tiles, panels = tiling.tiles.count, tiling.panels.count
+    kernel = Kernel()
+    nest = Nest(module, kernel, problem, knobs)
+    tiles, panels = nest.tiling.tiles.count, nest.tiling.panels.count
     groups = ceil_div(panels, knobs.panels)
-
-    packed = pack_rhs(module, problem, tiling)
-    lhs = stage_lhs(module, problem) if knobs.stage else lambda position: problem.fused.value(problem.lhs, position)
-    # Totals wait here between passes, and on their way to a looped epilogue.
-    slots = knobs.block if tiling.passes > 1 else 1
-    partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * knobs.rows * tiling.line)
-    kernel = module.kernel()
-    nest = _Nest(kernel, problem, tiling, knobs, lhs, packed, partial)
-
     with shared_grid(kernel, problem.batch * groups, tiles) as (row, start, stop):
         batch, group = unflatten(row, (problem.batch, groups))
         with kernel.loop(0, 1 if knobs.block >= tiles else (stop - start + knobs.block - 1) // knobs.block) as block:
             first = kernel.bind(start + block * knobs.block)
             with kernel.loop(group * knobs.panels, least((group + 1) * knobs.panels, panels)) as panel:
-                with kernel.loop(0, tiling.passes) as pass_:
-                    with kernel.loop(first, least(first + knobs.block, stop)) as tile:
-                        nest.tile(batch, panel, pass_, tile, tile - first)
+                nest.sweep(batch, panel, first, least(first + knobs.block, stop), nest.tiling.tiles.indices)
+    module.kernels.append(kernel)
     return module
 
 
@@ -59,20 +50,29 @@ def prefetch_piece(kernel: Kernel, packed: Buffer, piece: Index, step: Index, st
         kernel.prefetch(packed, piece + step * per_step + offset, level=2)
 
 
-@dataclass(frozen=True)
-class _Nest:
-    kernel: Kernel
-    problem: Problem
-    tiling: Tiling
-    knobs: ContractionKnobs
-    lhs: Callable[[Position], Expr]
-    packed: Buffer
-    partial: Buffer
+class Nest:
+    """Writes tiles into `kernel`. The kernels that prepare the operands are added to the module, to run before it."""
 
-    def tile(self, batch: Index, panel: Index, pass_: Index, tile: Index, slot: Index) -> None:
+    def __init__(self, module: Module, kernel: Kernel, problem: Problem, knobs: ContractionKnobs) -> None:
+        self.kernel, self.problem, self.knobs = kernel, problem, knobs
+        self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
+        self.packed = pack_rhs(module, problem, tiling)
+        self.lhs = stage_lhs(module, problem) if knobs.stage else functools.partial(problem.fused.value, problem.lhs)
+        # Totals wait here between passes, and on their way to a looped epilogue.
+        slots = knobs.block if tiling.passes > 1 else 1
+        self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * knobs.rows * tiling.line)
+
+    def sweep(
+        self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, rows_of: Callable[[Index], list[Index]]
+    ) -> None:
+        """One panel of the output for a block of tiles, each of neighbouring rows."""
+        with self.kernel.loop(0, self.tiling.passes) as pass_, self.kernel.loop(first, stop) as tile:
+            self._tile(batch, panel, pass_, rows_of(tile), tile - first)
+
+    def _tile(self, batch: Index, panel: Index, pass_: Index, rows: list[Index], slot: Index) -> None:
         """One pass over one tile, which is number `slot` in its block."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
-        rows, width = tiling.tiles.indices(tile), tiling.panels.lanes
+        width = tiling.panels.lanes
         totals = zeros(kernel, len(rows), self.knobs.vectors, problem.dtype, width)
 
         def waiting(row: Index | int, vector: int) -> Index:
@@ -160,6 +160,7 @@ class _Nest:
         problem, form = self.problem, self.problem.form
         batch_at, m_at = unflatten(batch, form.batch), unflatten(m, form.m)
         exists = every(*map(inside, form.out(batch_at, m_at, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
+        columns = zip(self.tiling.panels.indices(panel), totals, strict=True)
         with self.kernel.when(exists):
-            for n, total in zip(self.tiling.panels.indices(panel), totals, strict=True):
-                problem.fused.store(self.kernel, form.out(batch_at, m_at, n), {problem.anchor.output: total})
+            cells = [(form.out(batch_at, m_at, n), {problem.anchor.output: total}) for n, total in columns]
+            problem.fused.store_together(self.kernel, cells)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
-from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
+from stages.build.cpu.tile import transposed
+from stages.build.kernel import Buffer, Kernel, Load, Memory, Module, loads
 from stages.build.strips import Strips
 from stages.ir.expr import Const, Expr, every, guarded, inside
-from stages.ir.index import Index, Position, flatten, lanes, least, unflatten, variable
+from stages.ir.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable
 
 # Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
 ALIASING_BYTES = 512
@@ -21,6 +22,9 @@ def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
     form, panels = problem.form, tiling.panels
     shape = (problem.batch, panels.count, tiling.passes)
     kernel, packed = module.rearrangement(problem.rhs, problem.dtype, math.prod(shape) * tiling.piece)
+    if _lies_along_k(problem):
+        _pack_transposed(kernel, packed, problem, tiling)
+        return packed
     with kernel.loop(*kernel.share(math.prod(shape))) as unit:
         batch, panel, pass_ = unflatten(unit, shape)
         leading, chunk = divmod(pass_, tiling.chunks)
@@ -35,6 +39,34 @@ def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
                     value = guarded(exists, problem.fused.value(problem.rhs, position), 0)
                     kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
     return packed
+
+
+def _lies_along_k(problem: Problem) -> bool:
+    """Whether the right operand is a transposed matrix, of which whole squares can be read."""
+    form, width = problem.form, problem.target.lanes(problem.dtype)
+    if problem.anchor.op != "matmul" or min(form.n, problem.inner) < width:
+        return False
+
+    def is_contiguous(k: Index, n: Index) -> bool:
+        value = problem.fused.value(problem.rhs, form.rhs(tuple(map(variable, form.batch)), (k,), n))
+        return all(load.index.lane_stride in (0, 1) for load in loads(value))
+
+    k, n = variable(problem.inner - width + 1), variable(form.n - width + 1)
+    return is_contiguous(k + lanes(width), n) and not is_contiguous(k, n + lanes(width))
+
+
+def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: Tiling) -> None:
+    form, panels, width = problem.form, tiling.panels, problem.lanes
+    steps = Strips.of(problem.inner, width, 1)
+    with kernel.loop(*kernel.share(problem.batch * panels.count)) as unit:
+        batch, panel = unflatten(unit, (problem.batch, panels.count))
+        with kernel.loop(0, panels.vectors) as vector, kernel.loop(0, steps.count) as strip:
+            first, k = panels.vector_start(panel, vector), steps.indices(strip)
+            positions = [form.rhs(unflatten(batch, form.batch), tuple(k), first + n) for n in range(width)]
+            square = [kernel.local(problem.fused.value(problem.rhs, position)) for position in positions]
+            start = tiling.piece_offset(batch, panel, ZERO) + vector * width + lanes(width)
+            for step, line in enumerate(transposed(kernel, square)):
+                kernel.store(packed, start + (steps.start(strip) + step) * tiling.line, line)
 
 
 def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from stages.build.fused import Fused
+from stages.build.fused import Fused, Homes
 from stages.build.kernel import Load, Local, parts
 from stages.build.strips import Strips
 from stages.ir.expr import Expr
@@ -40,9 +40,9 @@ def affine_load(value: Expr) -> Load | None:
 class Problem:
     """The reduction axes are `leading`, which passes step through, then `taps`, then one of length `inner`."""
 
-    def __init__(self, task: Task, anchor: Node, form: Contraction, target: Target) -> None:
+    def __init__(self, task: Task, anchor: Node, form: Contraction, target: Target, homes: Homes | None) -> None:
         self.task, self.anchor, self.form, self.target = task, anchor, form, target
-        self.fused = Fused(task)
+        self.fused = Fused(task, homes)
         self.lhs, self.rhs = anchor.inputs
         self.dtype = task.graph.types[anchor.output].dtype.compute
         self.lanes = min(target.lanes(self.dtype), form.n)
@@ -53,9 +53,9 @@ class Problem:
         self.leading, self.taps = tuple(outer[:split]), tuple(outer[split:])
 
     @staticmethod
-    def of(task: Task, target: Target) -> Problem | None:
+    def of(task: Task, target: Target, homes: Homes | None = None) -> Problem | None:
         form = task.anchor and contraction_of(task.graph, task.anchor)
-        return Problem(task, task.anchor, form, target) if task.anchor and form else None
+        return Problem(task, task.anchor, form, target, homes) if task.anchor and form else None
 
     @cached_property
     def lhs_reach(self) -> Position:

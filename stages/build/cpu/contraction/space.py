@@ -35,12 +35,12 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
     if not (problem := Problem.of(task, target)):
         return
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
-        for depth in _depths(problem, vectors):
+        for depth in depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
             for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem)):
                 for block in _blocks(problem, tiling, panels):
                     traffic = _traffic(problem, tiling, panels, block, stage)
-                    for unroll, prefetch in itertools.product(_unrolls(depth, rows * vectors), (True, False)):
+                    for unroll, prefetch in itertools.product(unrolls(depth, rows * vectors), (True, False)):
                         knobs = ContractionKnobs(rows, vectors, depth, block, panels, unroll, prefetch, stage)
                         yield knobs, _cycles(problem, tiling, knobs, traffic)
 
@@ -61,7 +61,7 @@ def register_tiles(problem: Problem, m: int) -> list[tuple[int, int]]:
     return sorted(tiles, key=cycles)
 
 
-def _depths(problem: Problem, vectors: int) -> list[int]:
+def depths(problem: Problem, vectors: int) -> list[int]:
     """Pieces of a panel sized for L1 and for L2, in whole cache lines of the left operand."""
     target, itemsize = problem.target, problem.dtype.itemsize
     step_bytes = Tiling.of(problem, 1, vectors, 1).piece * itemsize
@@ -95,13 +95,19 @@ def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:
     return sorted(size for size in sizes if tiling.passes == 1 or size <= max(most, 1))
 
 
-def _unrolls(depth: int, registers: int) -> tuple[int, ...]:
+def unrolls(depth: int, registers: int) -> tuple[int, ...]:
     return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
 def step_cycles(rows: int, vectors: int) -> float:
     """Of one reduction step with everything in L1."""
     return max(rows * vectors / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (rows + vectors)
+
+
+def tile_cycles(problem: Problem, tiling: Tiling) -> float:
+    """Of one tile's rows through all panels and passes, with everything in L1."""
+    rows, vectors = tiling.tiles.width, tiling.panels.vectors
+    return tiling.panels.count * (problem.k * step_cycles(rows, vectors) + tiling.passes * rows * vectors * _TOTAL)
 
 
 def _step(problem: Problem, rows: int, vectors: int) -> float:

@@ -21,6 +21,7 @@ from stages.build.kernel import (
     Settle,
     Statement,
     Store,
+    Together,
     statements,
 )
 from stages.ir.expr import Const
@@ -61,8 +62,7 @@ class _Printer:
     def __init__(self, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
         self.out = out = Writer()
         self._isa = isa
-        written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
-        self.values = Values(out, module, written, isa)
+        self.values = Values(out, module, kernel, isa)
         out.do("%status = alloca i32")
         out.do("store i32 0, ptr %status")
         self._block(kernel.body)
@@ -76,6 +76,8 @@ class _Printer:
             match statement:
                 case Assign(local, value):
                     values.locals[local] = values.expr(value, local.lanes)
+                case Together(locals, exprs):
+                    values.locals |= zip(locals, values.interleaved(exprs), strict=True)
                 case Store(buffer, index, value):
                     values.store(buffer, index, value)
                 case Bind(var, index):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from stages.build.cpu.llvm.primitives import primitive
@@ -19,7 +20,21 @@ from stages.build.cpu.llvm.writer import (
     vector_constant,
 )
 from stages.build.halves import lowered_cast
-from stages.build.kernel import THREAD, THREADS, Buffer, Load, Local, Memory, Module, Pick, forgetting, unwritten
+from stages.build.kernel import (
+    THREAD,
+    THREADS,
+    Buffer,
+    Kernel,
+    Load,
+    Local,
+    Memory,
+    Module,
+    Pick,
+    Store,
+    forgetting,
+    statements,
+    unwritten,
+)
 from stages.ir.dtypes import DType
 from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
@@ -29,13 +44,14 @@ from stages.ir.target import InstructionSet
 class Values:
     """Knows what each variable holds at the point that is being written."""
 
-    def __init__(self, out: Writer, module: Module, written: set[Buffer], isa: InstructionSet) -> None:
+    def __init__(self, out: Writer, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
         self.out = out
         self.vars: dict[Atom, Value] = {}
         self.locals: dict[Local, Value] = {}
         self.used: set[Buffer] = set()
         self.prologue: list[str] = []  # fetches the address of each buffer that is used
-        self._module, self._written, self._isa = module, written, isa
+        self._module, self._arguments, self._isa = module, kernel.arguments, isa
+        self._written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
         self._mask: Value | None = None  # the lanes that may touch memory
         self._done: dict[Expr, Value] = {}
 
@@ -47,6 +63,16 @@ class Values:
         for expr in unwritten(root, self._done):
             self._done[expr] = self._write(expr)
         return self.out.broadcast(self._done[root], max(lanes, root.lanes))
+
+    def interleaved(self, roots: Sequence[Expr]) -> list[Value]:
+        pending = deque(unwritten(root, self._done) for root in roots)
+        while pending:
+            if (expr := next(pending[0], None)) is None:
+                pending.popleft()
+            else:
+                self._done[expr] = self._write(expr)
+                pending.rotate(-1)
+        return [self.expr(root) for root in roots]
 
     def _write(self, expr: Expr) -> Value:
         match expr:
@@ -81,7 +107,8 @@ class Values:
         vector, type = self.expr(expr.vector), Type.of(expr.dtype, expr.lanes)
         if expr.lanes == 1:
             return self.out.pure(type, f"extractelement {vector}, i32 {expr.picked[0]}")
-        return self.out.pure(type, f"shufflevector {vector}, {vector}, {vector_constant(expr.picked, 'i32')}")
+        picked = vector_constant(expr.picked, "i32")
+        return self.out.pure(type, f"shufflevector {vector}, {self.expr(expr.second)}, {picked}")
 
     @contextmanager
     def _under(self, mask: Value | None) -> Iterator[None]:
@@ -156,6 +183,7 @@ class Values:
         return self.vars[atom]
 
     def _base(self, buffer: Buffer) -> Value:
+        buffer = self._arguments.get(buffer.place, buffer) if buffer.memory is Memory.ARGUMENT else buffer
         base = Value(POINTER, f"%{buffer.memory.name.lower()}{buffer.place}")
         if buffer not in self.used:
             name, sizes = base.name, self._module.scratch_bytes

@@ -155,5 +155,4 @@ class _Nest:
 
 
 def _vector(strips: Strips, strip: Index, number: Index) -> Index:
-    """`strips.indices(strip)[number]`, for a number that is known only at run time."""
-    return strips.start(strip) + least(number * strips.lanes, strips.width - strips.lanes) + lanes(strips.lanes)
+    return strips.vector_start(strip, number) + lanes(strips.lanes)

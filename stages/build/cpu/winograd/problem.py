@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -9,13 +10,12 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem
 from stages.build.strips import Strips
 from stages.ir.dtypes import DType
-from stages.ir.index import ceil_div, round_up
+from stages.ir.index import ceil_div
 from stages.ir.operators.convolution import Convolution
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _FEWEST_CHANNELS = 16  # with fewer, the transforms cost more than the products save
-_LINE = costs.CACHE_LINE // DType.FLOAT32.itemsize
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,6 @@ def convolution_of(task: Task, target: Target) -> tuple[Problem, Convolution] | 
     return (problem, conv) if fits and min(conv.inputs, conv.outputs) >= _FEWEST_CHANNELS else None
 
 
-def _skewed(elements: int) -> int:
-    """An odd number of cache lines, so that what lies this far apart uses all sets of the cache."""
-    return (round_up(elements, _LINE) // _LINE | 1) * _LINE
-
-
 class Tiling:
     def __init__(self, problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> None:
         self.span = knobs.size + 2
@@ -54,6 +49,7 @@ class Tiling:
         self.group = ceil_div(self.panels.count, knobs.groups)
         self.line = self.panels.vectors * self.panels.lanes
         self.piece = conv.inputs * self.line  # of the weights, for one panel and one point
-        self.tile_pitch = _skewed(conv.inputs)
-        self.input_pitch = _skewed(knobs.block * self.tile_pitch)  # from point to point, like the next
-        self.product_pitch = _skewed(knobs.block * self.line)
+        skewed = functools.partial(costs.skewed, itemsize=problem.dtype.itemsize)
+        self.tile_pitch = skewed(conv.inputs)
+        self.input_pitch = skewed(knobs.block * self.tile_pitch)  # from point to point, like the next
+        self.product_pitch = skewed(knobs.block * self.line)

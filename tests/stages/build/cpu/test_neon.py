@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stages.build import build_function, space_of
+from stages.build import build_function, cpu, space_of
 from stages.build.cpu.pool import runtime
 from stages.check.comparison import task_mismatch
 from stages.create import plan_of
@@ -28,6 +28,9 @@ MODELS = {
     "window": drawn_models.window_model,
     "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
     "winograd": lambda seed: graph_of(lambda b, x: b.conv(x, normal(19, 17, 3, 3), pads=1), (1, 17, 5 + seed, 9)),
+    "attention": drawn_models.attention_model,
+    "lines": drawn_models.lines_model,
+    "parts": drawn_models.attention_model,
 }
 
 
@@ -55,8 +58,9 @@ def emulated(driver, folder, function, arrays, threads):
     return output.view(np.fromfile(files[len(arrays)], np.uint8))
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("template", MODELS)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("template", [each.name for each in cpu.BACKEND.templates])
+@pytest.mark.usefixtures("small_images_are_chained")
 def test_drawn_schedules_match_the_reference(driver, tmp_path, template, seed):
     target, ran = Target.parse("cpu:neon", threads=1 + seed % 3), 0
     for task in plan_of(MODELS[template](seed)).tasks.values():

@@ -54,7 +54,9 @@ def test_inspect_needs_no_cupy_to_print_resnet18_as_one_file_that_spills_nothing
     assert done.returncode == 0, done.stderr
     assert "#include" not in done.stdout
     kernels = assert_nothing_spills(done.stdout, architecture)
-    assert {f"task_{key}_0" for key in plan_of(load_graph("resnet18")).tasks} <= set(kernels)
+    assert {f"task_{key}_0" for key in plan_of(load_graph("resnet18"), target=Target.parse("cuda:sm_90")).tasks} <= set(
+        kernels
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,8 @@ def test_inspect_needs_no_cupy_to_print_resnet18_as_one_file_that_spills_nothing
 )
 def test_the_default_kernels_of_a_transformer_spill_nothing(dtype, target, sizes):
     target = Target.parse(target)
-    assert_nothing_spills(source_of_all(plan_of(transformer_block(dtype, *sizes)).tasks.values(), target), target.isa)
+    tasks = plan_of(transformer_block(dtype, *sizes), target=target).tasks
+    assert_nothing_spills(source_of_all(tasks.values(), target), target.isa)
 
 
 @pytest.mark.parametrize(

@@ -61,4 +61,4 @@ def test_weights_made_by_a_broadcast_are_folded_so_that_they_can_be_packed():
 
 def test_pointwise_operators_go_before_a_broadcast_or_replace_it():
     assert operators(graph_of(lambda b, x: b.exp(b.broadcast(x, (5, 4))), (4,))) == ["exp", "broadcast"]
-    assert operators(graph_of(lambda b, x: b.add(x, b.fill((1 << 20, 1 << 20), 1)), (1 << 20, 1 << 20))) == ["add"]
+    assert operators(graph_of(lambda b, x: b.add(x, b.fill((1 << 18, 1 << 18), 1)), (1 << 18, 1 << 18))) == ["add"]

@@ -1,0 +1,170 @@
+"""The attention template: a product, reductions along its rows, and a second product, with no scores in memory.
+
+    pack the keys and the values
+    for batch, block of queries in the thread's share:       # a block is `block` strips of `rows` queries
+        scores[block] = epilogue(queries[block] @ keys)      # the contraction's tiles
+        weights[block] = softmax(scores[block])              # the rows template's passes, a few rows at a time
+        output[block] = epilogue(weights[block] @ values)
+
+A block holds whole rows, so the middle part may be any that the rows template serves, however a model spells it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.contraction.nest import Nest
+from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, depths, step_cycles, tile_cycles, unrolls
+from stages.build.cpu.rows import Passes
+from stages.build.fused import Home, Homes, arguments_of
+from stages.build.kernel import Kernel, Memory, Module
+from stages.build.problems.rows import Rows
+from stages.build.strips import Strips, even_sizes, shared_grid
+from stages.build.template import Template
+from stages.ir.index import Index, Position, ceil_div, flatten, least, unflatten
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_STRIPS = (4, 6, 8, 10, 12)  # sizes that several register tiles divide
+_MOST_VECTORS = 6
+_TOGETHER = 4  # rows, or vectors of them, in the passes
+_ROW = 25  # cycles in a pass to fold one row's lanes
+
+
+@dataclass(frozen=True)
+class AttentionKnobs:
+    rows: int  # of a strip; each product's register tile has the most rows that divide it and fit
+    block: int
+    key_vectors: int
+    value_vectors: int
+
+
+def _parts(task: Task, target: Target, homes: Homes | None = None) -> tuple[Problem, Rows, Problem] | None:
+    if len(task.parts) != 3 or not (middle := task.parts[1]).anchor or "axes" not in middle.anchor.attrs:
+        return None
+    first, last = (Problem.of(part, target, homes) for part in task.parts[::2])
+    if not first or not last or (first.batch, first.m) != (last.batch, last.m):
+        return None
+    return first, Rows(middle, middle.anchor, target, homes), last
+
+
+def _divisor(rows: int, most: int) -> int:
+    return next(size for size in range(min(rows, most), 0, -1) if rows % size == 0)
+
+
+def _product(problem: Problem, knobs: AttentionKnobs, vectors: int) -> ContractionKnobs:
+    rows = _divisor(knobs.rows, (problem.target.instructions.registers - 1) // vectors - 1)
+    depth, tiles = depths(problem, vectors)[0], knobs.block * knobs.rows // rows
+    return ContractionKnobs(
+        rows, vectors, depth, tiles, 1, unrolls(depth, rows * vectors)[0], False, problem.must_stage
+    )
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]:
+    if not (parts := _parts(task, target)):
+        return
+    first, middle, last = parts
+    length, itemsize = first.form.n, first.dtype.itemsize
+    kept = middle.worth_keeping()
+    sizes = [middle.size(root, [x for x in kept if kept[x] < number]) for number, root in enumerate(middle.passes)]
+    row = sum(_ROW + ceil_div(length, first.lanes) * size / costs.VECTOR_PORTS for size in sizes)
+    packed = (first.k * length + last.k * last.form.n) * itemsize  # for one of the batch
+    edges = costs.simple_kernel(0, (task.nbytes + first.batch * packed) // 2, first.batch * first.m, target)
+    for rows in sorted({min(size, first.m) for size in _STRIPS}):
+        strips = ceil_div(first.m, rows)
+        for block in even_sizes(strips, (1, 2, 4, 8)):
+            for vectors in itertools.product(_vectors(first, rows), _vectors(last, rows)):
+                knobs = AttentionKnobs(rows, block, *vectors)
+                strip = rows * row + sum(map(_strip_cycles, (first, last), (knobs, knobs), vectors))
+                live = 2 * block * rows * length * itemsize
+                # The more a block's scores crowd L2, the more of it and of the panels comes from further away.
+                crowded = min(max(packed + 2 * live - target.l2_bytes, 0) / target.l2_bytes, 1)
+                moved = (packed + 2 * live * (live > target.l1_bytes / 2)) / block
+                strip += UNHIDDEN_NEAR * moved * (1 / costs.L2_RATE + crowded / costs.L3_RATE)
+                yield knobs, ceil_div(first.batch * strips, target.threads) * strip + edges + 2 * costs.BARRIER
+
+
+def _vectors(problem: Problem, rows: int) -> list[int]:
+    """The two best widths of a register tile."""
+    needed, registers = ceil_div(problem.form.n, problem.lanes), problem.target.instructions.registers
+
+    def cycles(vectors: int) -> float:
+        tile = _divisor(rows, (registers - 1) // vectors - 1)
+        return ceil_div(needed, vectors) * step_cycles(tile, vectors) / tile
+
+    return sorted(even_sizes(needed, range(1, _MOST_VECTORS + 1)), key=cycles)[:2]
+
+
+def _strip_cycles(problem: Problem, knobs: AttentionKnobs, vectors: int) -> float:
+    tile = _product(problem, knobs, vectors)
+    return knobs.rows // tile.rows * tile_cycles(problem, Tiling.of(problem, tile.rows, vectors, tile.depth))
+
+
+def _lower(task: Task, target: Target, knobs: AttentionKnobs) -> Module:
+    module, kernel, sized = Module(task), Kernel(), _parts(task, target)
+    assert sized
+    batches, queries = sized[0].batch, sized[0].m
+    strips = Strips.of(queries, 1, knobs.rows)
+    with shared_grid(kernel, batches, strips.count) as (batch, start, stop):
+        with kernel.loop(0, (stop - start + knobs.block - 1) // knobs.block) as block:
+            first = kernel.bind(start + block * knobs.block)
+            count = kernel.bind(least(knobs.block, stop - first))
+            top = kernel.bind(batch * queries + strips.start(first))
+            links = {name: _block_home(module, name, knobs.block * knobs.rows, top) for name in task.cuts}
+            parts = _parts(task, target, arguments_of(task) | links)
+            assert parts
+            writer = _Block(module, kernel, knobs, strips, batch, first, count)
+            writer.multiply(parts[0], knobs.key_vectors)
+            writer.reduce(parts[1])
+            writer.multiply(parts[2], knobs.value_vectors)
+    module.kernels.append(kernel)
+    return module
+
+
+def _block_home(module: Module, name: str, rows: int, top: Index) -> Home:
+    """For some rows of a tensor, from number `top` on."""
+    type = module.task.graph.types[name]
+    pitch = costs.skewed(type.shape[-1], type.dtype.itemsize)
+
+    def index(position: Position) -> Index:
+        return (flatten(position[:-1], type.shape[:-1]) - top) * pitch + position[-1]
+
+    return Home(module.scratch(Memory.PRIVATE, type.dtype, rows * pitch), index)
+
+
+@dataclass(frozen=True)
+class _Block:
+    """`count` strips, from number `first` on."""
+
+    module: Module
+    kernel: Kernel
+    knobs: AttentionKnobs
+    strips: Strips
+    batch: Index
+    first: Index
+    count: Index
+
+    def _rows(self, size: int, tile: Index) -> list[Index]:
+        strip, part = divmod(tile, self.knobs.rows // size)
+        start = self.kernel.bind(self.strips.start(self.first + strip) + part * size)
+        return [start + row for row in range(size)]
+
+    def multiply(self, problem: Problem, vectors: int) -> None:
+        tile = _product(problem, self.knobs, vectors)
+        nest, tiles = Nest(self.module, self.kernel, problem, tile), self.count * (self.knobs.rows // tile.rows)
+        with self.kernel.loop(0, nest.tiling.panels.count) as panel:
+            nest.sweep(self.batch, panel, 0, tiles, lambda number: self._rows(tile.rows, number))
+
+    def reduce(self, rows: Rows) -> None:
+        size = _divisor(self.knobs.rows, _TOGETHER)
+        passes = Passes(self.module, self.kernel, rows, max(_TOGETHER // size, 1), True, size)
+        with self.kernel.loop(0, self.count * (self.knobs.rows // size)) as tile:
+            numbers = (self.batch * self.strips.extent + row for row in self._rows(size, tile))
+            passes.write([unflatten(each, rows.domain[:-1]) for each in numbers], list(map(Index.of, range(size))))
+
+
+TEMPLATE = Template("attention", AttentionKnobs, _space, _lower, ("key_vectors", "value_vectors"), for_chains=True)

@@ -1,0 +1,58 @@
+"""The schedule of a chain that runs its parts one after another, each as the task that it would be alone."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from stages.build.fused import arguments_of
+from stages.build.kernel import Buffer, Memory, Module, Packer
+from stages.build.template import Template
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+
+@dataclass(frozen=True)
+class PartsKnobs:
+    """There are none: each part has its default schedule."""
+
+
+def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
+    """`templates` are those that serve the parts."""
+
+    @functools.lru_cache(maxsize=16)
+    def default(part: Task, target: Target) -> tuple[Template[Any], Any, float]:
+        points = ((template, *point) for template in templates for point in template.space(part, target))
+        return min(points, key=lambda point: point[-1])
+
+    def space(task: Task, target: Target) -> list[tuple[PartsKnobs, float]]:
+        return [(PartsKnobs(), sum(default(part, target)[-1] for part in task.parts))]
+
+    def lower(task: Task, target: Target, _: PartsKnobs) -> Module:
+        chosen = ((part, *default(part, target)) for part in task.parts)
+        return _joined(task, [template.lower(part, target, knobs) for part, template, knobs, _ in chosen])
+
+    return Template("parts", PartsKnobs, space, lower, for_chains=True)
+
+
+def _joined(task: Task, parts: Sequence[Module]) -> Module:
+    """The parts' own scratch overlaps, and the tensors between them lie after it."""
+    module, inputs, types = Module(task), task.graph.inputs, task.graph.types
+    for memory in module.scratch_bytes:
+        module.scratch_bytes[memory] = max(part.scratch_bytes[memory] for part in parts)
+    buffers: dict[str, Buffer] = {name: home.buffer for name, home in arguments_of(task).items()}
+    buffers |= {name: module.scratch(Memory.SHARED, types[name].dtype, types[name].size) for name in task.cuts}
+    for part in parts:
+        names = (*part.task.graph.inputs, part.task.output)
+        arguments = {place: buffers[name] for place, name in enumerate(names)}
+        for packer in part.packers:
+            packed = dataclasses.replace(packer.packed, place=len(inputs) + 1 + len(module.packers))
+            arguments[packer.packed.place] = packed
+            module.packers.append(Packer(packer.kernel, inputs.index(names[packer.source]), packed))
+        for kernel in (*part.kernels, *(packer.kernel for packer in part.packers)):
+            kernel.arguments = arguments
+        module.kernels += part.kernels
+    return module

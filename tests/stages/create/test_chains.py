@@ -1,0 +1,71 @@
+import pytest
+
+from stages.create import NetBuilder, plan_of
+from stages.ir import Target
+from stages.ir.task import Task
+from tests.kernels import graph_of, normal
+
+
+def anchors(graph, target=None):
+    """Of each step, with those of a chain joined."""
+    plan = plan_of(graph, target=target and Target.parse(target))
+    tasks = (plan.tasks[step.task] for step in plan.steps)
+    return [">".join(part.anchor.op for part in task.parts) for task in tasks if task.anchor]
+
+
+def attention(b, q, k, v):
+    return b.matmul(b.softmax(b.matmul(q, k)), v)
+
+
+SQUARES = [(2, 8, 8)] * 3
+
+
+def inverted_block(size, wide=96, shown=False):
+    b = NetBuilder()
+    expanded = b.relu(b.conv(b.input("x", (1, 16, size, size), "float32"), b.constant(normal(wide, 16, 1, 1))))
+    mixed = b.relu(b.conv(expanded, b.constant(normal(wide, 1, 3, 3)), groups=wide, pads=1))
+    return b.build({"y": b.conv(mixed, b.constant(normal(16, wide, 1, 1)))} | ({"seen": expanded} if shown else {}))
+
+
+def test_attention_is_one_task_on_a_cpu_and_three_on_a_gpu():
+    assert anchors(graph_of(attention, *SQUARES), "cpu") == ["matmul>reduce_max>matmul"]
+    assert anchors(graph_of(attention, *SQUARES), "cuda:sm_90") == ["matmul", "reduce_max", "matmul"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda b, q, k, v: b.matmul(b.softmax(b.matmul(q, k), axis=1), v),
+        lambda b, q, k, v: b.matmul(v, b.softmax(b.matmul(q, k))),
+        lambda b, q, k, v: b.matmul(weights := b.softmax(b.matmul(q, k)), weights),
+        lambda b, q, k, v: b.add(b.matmul(b.softmax(scores := b.matmul(q, k)), v), scores),
+    ],
+    ids=["along columns", "on the right", "on both sides", "scores read again"],
+)
+def test_what_needs_more_than_its_own_rows_is_no_chain(make):
+    assert anchors(graph_of(make, *SQUARES)) == ["matmul", "reduce_max", "matmul"]
+
+
+def test_attention_stores_its_heads_where_the_next_product_reads_them():
+    def make(b, q, k, v, w):
+        return b.matmul(b.reshape(b.transpose(attention(b, q, k, v), (1, 0, 2)), (8, 16)), w)
+
+    _, projection = plan_of(graph_of(make, *SQUARES, (16, 4))).tasks.values()
+    assert [node.op for node in projection.graph.nodes] == ["matmul"]
+
+
+def test_a_product_is_in_one_chain_only():
+    graph = graph_of(lambda b, q, k, v: b.matmul(b.softmax(attention(b, q, k, v)), v), *SQUARES)
+    assert anchors(graph) == ["matmul>reduce_max>matmul", "reduce_max", "matmul"]
+
+
+def test_convolutions_are_chained_only_round_a_tensor_that_would_leave_the_cache():
+    assert anchors(inverted_block(56)) == ["conv>conv>conv"]
+    assert anchors(inverted_block(28)) == ["conv"] * 3
+    assert anchors(inverted_block(56, shown=True)) == ["conv", "conv>conv"]
+
+
+def test_a_chain_is_the_same_task_after_the_log():
+    (task,) = (task for task in plan_of(inverted_block(56)).tasks.values() if task.cuts)
+    again = Task.from_json(task.to_json())
+    assert (again.key, again.parts) == (task.key, task.parts)
