@@ -158,6 +158,7 @@ def compile(
     threads: int | None = None,
     strict: bool = False,
     outputs: Sequence[str] | None = None,
+    params_combined: bool | None = None,
     decompose: bool = True,
     default_passes: bool = True,
     passes: Sequence[str | Pass] = (),
@@ -173,11 +174,15 @@ def compile(
 
     `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
     composite operators, the default passes, further `passes`, and the pre-run of the constant part.
+
+    `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
     compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun), log, strict)
-    specialisations = Specialisations(open_model(model, outputs), shapes or {}, dims or {}, compiler, cache_size)
+    specialisations = Specialisations(
+        open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
+    )
     if not specialisations.is_open:
         with contextlib.suppress(ValuesNeededError):
             specialisations.for_sizes({}, {}, {})

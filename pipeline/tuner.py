@@ -67,6 +67,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         shapes: Mapping[str, Sequence[int]] | None = None,
         dims: Mapping[str, int] | None = None,
         outputs: Sequence[str] | None = None,
+        params_combined: bool | None = None,
         decompose: bool = True,
         default_passes: bool = True,
         passes: Sequence[str | Pass] = (),
@@ -94,7 +95,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         require_path(log)
         self._model, self._shapes, self._dims, self._inputs = model, shapes, dims, inputs or {}
         self._outputs, self._passes = outputs, Passes(decompose, default_passes, passes, prerun)
-        self._log = log
+        self._log, self._params_combined = log, params_combined
         self._journal: Journal | None = None
         self._result: TuningResult | None = None
         self._error: Exception | None = None
@@ -186,7 +187,9 @@ class Tuner(anyio.AsyncContextManagerMixin):
         settings, target = self._settings, self._target
         # Bad input must leave no file, so the log is opened last.
         given = {name: as_array(name, value, "numbers") for name, value in self._inputs.items()}
-        plan = await create(self._model, self._shapes, self._dims, self._outputs, self._passes, given, target)
+        plan = await create(
+            self._model, self._shapes, self._dims, self._outputs, self._passes, given, target, self._params_combined
+        )
         inputs = some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
         excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
         proposer = Proposer(workers.general, settings.search, target, settings.seed)

@@ -29,6 +29,7 @@ from pipeline.computation import compile
 from pipeline.profile import Profile, profile
 from pipeline.specialisation import Compiler
 from stages.create import Passes
+from stages.create.paddle import is_paddle
 from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
@@ -65,16 +66,17 @@ def command(
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
     outputs: Sequence[str] | None,
+    params_combined: bool | None,
     as_json: bool,
     **passes: Any,
 ) -> None:
     """Time whole calls of MODEL, in alternating blocks. With --log, the untuned model is timed too."""
     machine, peers = Target.parse(target, threads), _peers(against)
     given = read_inputs(inputs)
-    graph = graph_for(model, given, shapes, dims, outputs)
+    graph = graph_for(model, given, shapes, dims, outputs, params_combined)
     if peers and outputs:
         raise PipelineError("other engines would run the whole model. Leave out --outputs or --against.")
-    if peers and not os.path.isfile(model):
+    if peers and (is_paddle(model) or not os.path.isfile(model)):
         raise PipelineError("other engines need an ONNX file. Name one, or leave out --against.")
     arrays = fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})
     ours = functools.partial(compile, graph, target=target, threads=threads, **passes)

@@ -44,11 +44,12 @@ def command(
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
     outputs: Sequence[str] | None,
+    params_combined: bool | None,
     **settings: Any,
 ) -> int:
     """Run MODEL once. With no --input at all, it runs on seeded random data."""
     given = read_inputs(inputs)
-    graph = graph_for(model, given, shapes, dims, outputs)
+    graph = graph_for(model, given, shapes, dims, outputs, params_combined)
     taken = {name: given[name] for name in graph.inputs if name in given}
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)

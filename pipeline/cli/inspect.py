@@ -32,6 +32,7 @@ def command(
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
     outputs: Sequence[str] | None,
+    params_combined: bool | None,
     as_json: bool,
     **passes: Any,
 ) -> None:
@@ -40,7 +41,7 @@ def command(
         raise click.UsageError("--code and --json exclude each other.")
     machine = Target.parse(target, threads)
     given = read_inputs(inputs)
-    plan = plan_of(graph_for(model, given, shapes, dims, outputs), Passes(**passes), machine)
+    plan = plan_of(graph_for(model, given, shapes, dims, outputs, params_combined), Passes(**passes), machine)
     some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
     if code:
         click.echo(source_of_all(plan.tasks.values(), machine))

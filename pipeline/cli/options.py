@@ -110,6 +110,11 @@ def model_options(command: Command) -> Command:
             callback=lambda context, option, names: names or None,
             help="A tensor to compute, in place of the model's own outputs.",
         ),
+        click.option(
+            "--params-combined/--no-params-combined",
+            default=None,
+            help="Whether a Paddle model's parameters are in one file. By default, its folder shows that.",
+        ),
         click.option("--decompose/--no-decompose", default=True, help="Let composite operators fuse with others."),
         click.option("--default-passes/--no-default-passes", default=True, help="Simplify, and choose the layout."),
         click.option("--pass", "passes", multiple=True, type=click.Choice(list(PASSES)), help="A further pass."),

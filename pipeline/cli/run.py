@@ -73,7 +73,7 @@ _STOPPED = {
 @model_options
 @json_option
 def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
-    """Tune MODEL, or go on tuning it. MODEL is an ONNX file, or by default the built-in resnet18."""
+    """Tune MODEL, or go on tuning it. MODEL is an ONNX or Paddle model, or by default the built-in resnet18."""
     tuner = Tuner(model, inputs=read_inputs(inputs), **settings)
     caught, has_started = anyio.run(_tune, tuner)
     if not has_started:

@@ -58,12 +58,19 @@ class Blueprint(Protocol):
         """
 
 
-def open_model(model: Model, outputs: Sequence[str] | None = None) -> Blueprint:
-    """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name."""
+def open_model(model: Model, outputs: Sequence[str] | None = None, params_combined: bool | None = None) -> Blueprint:
+    """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name.
+
+    `params_combined` says whether a Paddle model has all its parameters in one file. By default, its folder shows that.
+    """
+    from stages.create.paddle import is_paddle, open_paddle  # it builds on this module
+
     if outputs is not None:
         listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
         if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):
             raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
+    if isinstance(model, str | os.PathLike) and is_paddle(model):
+        return open_paddle(model, params_combined, outputs)
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):
         model = BUILTIN_MODELS[model]()
     if isinstance(model, NetBuilder):
@@ -74,11 +81,7 @@ def open_model(model: Model, outputs: Sequence[str] | None = None) -> Blueprint:
         if outputs not in (None, list(model.outputs)):
             raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
         return model
-    return _open_file(model, outputs)
-
-
-def _open_file(model: object, outputs: Sequence[str] | None) -> Blueprint:
-    """Formats are told apart by looking. What no other claims is read as ONNX, whose error says what else it is."""
+    # What is left is read as ONNX, whose error says what else it is.
     from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
 
     return OnnxBlueprint(Source.read(model), outputs)

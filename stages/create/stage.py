@@ -26,10 +26,12 @@ async def create(
     passes: Passes | None = None,
     arrays: Mapping[str, Array] | None = None,
     target: Target | None = None,
+    params_combined: bool | None = None,
 ) -> Plan:
     """Load a model and split it into tasks, off the event loop. `arrays` are as for `graph_for`."""
     plan = await anyio.to_thread.run_sync(
-        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs), passes, target), abandon_on_cancel=True
+        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs, params_combined), passes, target),
+        abandon_on_cancel=True,
     )
     for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
         types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
@@ -43,9 +45,10 @@ def graph_for(
     shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
     outputs: Sequence[str] | None = None,
+    params_combined: bool | None = None,
 ) -> Graph:
     """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
-    blueprint, values = open_model(model, outputs), dict[str, Array]()
+    blueprint, values = open_model(model, outputs, params_combined), dict[str, Array]()
     require_mappings(shapes=shapes, dims=dims)
     shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
     while True:

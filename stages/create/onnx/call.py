@@ -9,7 +9,7 @@ from typing import Any, NoReturn, Protocol, TypeAlias
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.model import ValuesNeededError
+from stages.create.known import known_value
 from stages.create.onnx.bodies import Body
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, quoted
@@ -17,7 +17,6 @@ from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError, UnsupportedError
 
 _REQUIRED: Any = object()
-_LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
 _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
 
 Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence of them
@@ -97,16 +96,7 @@ class Call:
         return self.known(self.input(number), f"input {number}")
 
     def known(self, tensor: str, role: str) -> Array:
-        if self.emit.is_constant(tensor):
-            return self.emit.value(tensor)
-        names = self.emit.sources(tensor)
-        if any(self.emit.type(name).size > _LARGEST_DECIDING_INPUT for name in names):
-            self.unsupported(f"a value that is known only at run time as {role}")
-        raise ValuesNeededError(
-            f"{self.label} uses a value that is known only at run time as {role}: it depends on "
-            f"{', '.join(map(quoted, names))}.\nRun the model, or export it with that as a constant.",
-            names,
-        )
+        return known_value(self.emit, tensor, self.label, role)
 
     def run(self, attribute: str, arguments: Sequence[Value | None] = ()) -> list[Value]:
         """The outputs of the subgraph in `attribute`."""
