@@ -50,7 +50,8 @@ def _damage(owner, name, dice, words):
     def other(value):
         if isinstance(value, bytes):
             at = 8 * dice.randrange(len(value) // 8 or 1)
-            return (value[:at] + dice.choice(NUMBERS).to_bytes(8, "little", signed=True) + value[at + 8 :])[: len(value)]
+            word = dice.choice(NUMBERS).to_bytes(8, "little", signed=True)
+            return (value[:at] + word + value[at + 8 :])[: len(value)]
         return dice.choice({int: NUMBERS, float: FLOATS, str: words}[type(value)])
 
     value = getattr(owner, name)

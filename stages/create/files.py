@@ -87,7 +87,7 @@ def beside(model: Path, name: str) -> Path:
         real, own = Path(os.path.realpath(path)), Path(os.path.realpath(model))
         store = next((folder for folder in own.parents[:2] if folder.name == "blobs"), own.parent)
         climbs = os.path.isabs(name) or Path(os.path.normpath(name)).parts[:1] == ("..",)
-        if climbs or not any(map(real.is_relative_to, (os.path.realpath(model.parent), store))):
+        if climbs or not any(map(real.is_relative_to, (Path(os.path.realpath(model.parent)), store))):
             how = "lies" if climbs else f"is a link to {quoted(str(real))},"
             raise PipelineError(
                 f"the model names the file {quoted(name)}, which {how} outside its folder. "

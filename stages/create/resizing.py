@@ -111,7 +111,7 @@ def _line(axis: Axis, method: Method) -> _Line:
     locate, kept = _COORDINATES[method.coordinates], range(axis.count)
     if method.coordinates == "tf_crop_and_resize":
         sign = 1 if locate(axis, 1) >= locate(axis, 0) else -1
-        low, high = sorted((0, sign * (axis.extent - 1)))
+        low, high = sorted((Fraction(0), Fraction(sign * (axis.extent - 1))))
         first = bisect.bisect_left(kept, low, key=lambda output: sign * locate(axis, output))
         kept = kept[first : bisect.bisect_right(kept, high, key=lambda output: sign * locate(axis, output))] or range(0)
     start = locate(axis, kept.start)

@@ -72,7 +72,8 @@ def main():
             outcomes[attempt(data, options.plan_only)] += 1
         except Exception as error:
             frame = [each for each in traceback.extract_tb(error.__traceback__) if "stages" in each.filename][-1]
-            outcomes[fault := f"{type(error).__name__} at {frame.filename.rpartition('stages/')[2]}:{frame.lineno}"] += 1
+            fault = f"{type(error).__name__} at {frame.filename.rpartition('stages/')[2]}:{frame.lineno}"
+            outcomes[fault] += 1
             if outcomes[fault] == 1:
                 print(f"--seed {seed}, {case.name}: {fault}: {str(error)[:120]}", flush=True)
     print(dict(outcomes), f"in at most {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB")

@@ -35,7 +35,7 @@ class Scope(Protocol):
 @functools.lru_cache(1024)
 def _attribute_kinds(operator: str, opset: int) -> Mapping[str, int]:
     try:
-        return {name: int(each.type) for name, each in onnx.defs.get_schema(operator, opset).attributes.items()}
+        return {name: each.type.value for name, each in onnx.defs.get_schema(operator, opset).attributes.items()}
     except (onnx.defs.SchemaError, TypeError):
         return {}
 

@@ -186,7 +186,7 @@ def _mend_text(model: onnx.ModelProto) -> None:
     pending: list[Message] = [model]
     while pending:
         message = pending.pop()
-        fields: list[tuple[Any, Any]]
+        fields: Iterable[tuple[Any, Any]]
         if isinstance(message, onnx.TensorProto):  # listing all of its fields would copy its data
             fields = [(each, getattr(message, each.name)) for each in _TENSOR_TEXT]
         else:
