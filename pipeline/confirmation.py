@@ -25,9 +25,9 @@ from stages.run.weights import Weights
 Functions: TypeAlias = Mapping[str, Function]  # by task
 
 _SIFTING_SECONDS = 0.8
-_CONFIRMING_SECONDS = 1.8
-_PRECISION = 0.005  # of a ratio, at which timing ends sooner
-_PATIENCE = 3  # times those seconds, for a model too slow to have the wanted rounds within them
+_CONFIRMING_SECONDS = 1.4
+_PRECISION = 0.007  # of a ratio, at which timing ends sooner
+_PATIENCE = 4  # times those seconds, for a model too slow to have the wanted rounds within them
 _FEWEST_ROUNDS, _WANTED_ROUNDS, _MOST_ROUNDS = 3, 12, 60
 _TURN_MS = 20
 _MOST_CALLS = 4  # in a turn

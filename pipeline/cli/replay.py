@@ -60,9 +60,9 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
         f"{state.seq} events, {len(state.runs)} runs, {sum(task.trials for task in state.tasks.values())} trials"
     )
     if verification:
-        for each in verification.skipped:
-            skipped = f"{each.decisions} decisions of {each.scheduler} in the run {each.run}"
-            click.echo(printable(f"{skipped} cannot be made again: {each.reason}."))
+        for run in verification.skipped:
+            skipped = f"{run.decisions} decisions of {run.scheduler} in the run {run.run}"
+            click.echo(printable(f"{skipped} cannot be made again: {run.reason}."))
         click.echo(f"{verification.verified} decisions of the scheduler were made again, and came out the same")
 
 

@@ -160,4 +160,5 @@ class _Race:
             calls += [(function, symbol, range(first, len(slots))) for symbol in function.kernels]
             laps += [lap] * len(function.kernels)
         device.calls(calls).run(slots_of(slots), device.address(self._scratch), self._threads, watch := Stopwatch(laps))
-        return np.take_along_axis(np.reshape(watch.ms, orders.shape), orders.argsort(), axis=1)[1:] / burst
+        times = np.take_along_axis(np.reshape(watch.ms, orders.shape), orders.argsort(), axis=1)
+        return np.asarray(times[1:] / burst)

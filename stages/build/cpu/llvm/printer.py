@@ -44,7 +44,9 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
     declarations: dict[str, str] = {}
     for symbol, printer in (kernels | packers).items():
         signature = f"i32 @{symbol}(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads)"
-        sections.append(f"define {signature} {attributes} {{\n{printer.body}\n}}\n")
+        # A packer runs once and waits for memory, so optimising it only makes the build a tenth longer.
+        effort = " noinline optnone" * (symbol in packers and isa.architecture == "x86_64")
+        sections.append(f"define {signature} {attributes}{effort} {{\n{printer.body}\n}}\n")
         declarations |= printer.out.declarations
     used = (buffer for printer in kernels.values() for buffer in printer.values.used)
     return Printed(
