@@ -101,7 +101,9 @@ class Compiler:
             return choice, build_function(task, target, choice.schedule)
 
         longest_first = sorted(plan.tasks, key=lambda key: -plan.tasks[key].flops)
-        built = in_threads(build, longest_first, min(system.usable_cores(), _MOST_BUILDERS))
+        # Calls in flight keep most of the cores.
+        cores = system.usable_cores() // (_MOST_BUILDERS if self._arenas.in_use else 1)
+        built = in_threads(build, longest_first, min(max(cores, 1), _MOST_BUILDERS))
         selected, functions = {key: built[key][0] for key in plan.tasks}, {key: built[key][1] for key in plan.tasks}
         self._last, before = (plan.key, selected), self.weights.nbytes
         self._packings.note(plan, {key: each.schedule for key, each in selected.items()})

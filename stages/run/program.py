@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -42,6 +43,11 @@ class Arenas:
     def __init__(self, device: Device = HOST) -> None:
         self._device = device
         self.idle: list[_Arena] = []
+        self._all: weakref.WeakValueDictionary[int, _Arena] = weakref.WeakValueDictionary()
+
+    @property
+    def in_use(self) -> int:
+        return len(self._all) - len(self.idle)
 
     def take(self, nbytes: int) -> _Arena:
         try:
@@ -50,7 +56,9 @@ class Arenas:
         except IndexError:
             pass
         memory = self._device.allocate(nbytes)
-        return _Arena(memory, self._device.address(memory))
+        arena = _Arena(memory, self._device.address(memory))
+        self._all[id(arena)] = arena
+        return arena
 
 
 class Program:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import LogError, PipelineError, TuningWarning
+from pipeline import LogError, PipelineError, TuningWarning, specialisation
 from pipeline.specialisation import Compiler, Specialisations
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import Passes, open_model
@@ -106,6 +106,18 @@ def test_prepared_shapes_are_never_evicted_and_take_no_room_from_the_others():
     for size in (3, 7, 1, 2, 7):
         negated(model, size)
     assert (compiled, model.prepared) == ([(1,), (2,), (3,), (7,)], [{"x": (1,)}, {"x": (2,)}, {"x": (7,)}])
+
+
+def test_a_compilation_leaves_most_cores_to_calls_in_flight(monkeypatch):
+    asked, in_threads = [], specialisation.in_threads
+    monkeypatch.setattr(specialisation, "in_threads", lambda *given: asked.append(given[2]) or in_threads(*given))
+    model = pipeline.compile(one_operator("Neg", ("n",)))
+    negated(model, 1), negated(model, 7)
+    monkeypatch.setattr(specialisation.system, "usable_cores", lambda: 4)
+    model.prepare({"x": (2,)})
+    in_flight = model._specialisations._compile._arenas.take(0)
+    model.prepare({"x": (3,)})
+    assert in_flight and asked[2:] == [4, 1]
 
 
 def test_compiling_holds_up_only_those_who_need_the_same_shape():
