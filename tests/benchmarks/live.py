@@ -49,8 +49,11 @@ def rate(model, folder, options):
     print(f"{distinct} checked trials of distinct code, in {wall:.1f} s from the command's start to its end")
     print(f"  {distinct / wall:.1f} a second; {distinct / loop:.1f} without start-up and confirmation")
     reported = result["default_ms"] / result["tuned_ms"]
-    fresh = 1 / command("bench", model, "--log", log, "--blocks", options.blocks)["engines"]["untuned"]["ratio"]
+    untuned = command("bench", model, "--log", log, "--blocks", options.blocks)["engines"]["untuned"]
+    fresh = 1 / untuned["ratio"]
     print(f"speed-up: run reports {reported:.3f}, and bench finds {fresh:.3f} ({reported / fresh - 1:+.1%})")
+    # On a shared host the true speed-up moves with the neighbours' load, which these two show.
+    print(f"  the untuned model took {result['default_ms']:.1f} ms in the one, and {untuned['ms']:.1f} ms in the other")
 
 
 def minute(model, folder, options):
