@@ -34,7 +34,7 @@ _NEAR = 2.5  # within which a schedule is used untried
 _OTHER_KEY = 0.05  # so that the task itself comes before one that differs in what the sizes do not show
 _THREADS = 0.5  # for each doubling
 _OTHER_PROCESSOR = 0.75
-_OTHER_INSTRUCTIONS = 2.0  # with other registers, and so other tiles
+_OTHER_INSTRUCTIONS = 3.0  # beyond _NEAR: with other registers, a borrowed schedule can be several times slower
 _PLAIN_OPERATIONS = 32  # for each element; an epilogue of far fewer is lost in the loop's own work
 _ESTIMATE = 4.0  # what a doubling of the estimate counts for, in doublings of one knob
 

@@ -2,7 +2,7 @@
 
 python tests/benchmarks/borrowing.py LOG [MODEL ...] [--all]
 
-The borrowers are LOG's own tasks on one thread, with AVX2 and at other batch sizes, and the tasks of each
+The borrowers are LOG's own tasks on one thread and at other batch sizes, and the tasks of each
 MODEL that LOG lacks.
 """
 
@@ -49,7 +49,7 @@ def main():
     state, target = replay(options.log), Target.parse()
     known = list(state.tasks.values())
     own = [Task.from_json(each.defined.definition) for each in known]
-    cases = {"1 thread": (Target.parse("cpu", 1), own), "cpu:avx2": (Target.parse("cpu:avx2"), own)}
+    cases = {"1 thread": (Target.parse("cpu", 1), own)}
     cases |= {f"batch x{n}": (target, [batched(each.defined.definition, n) for each in known]) for n in (2, 4)}
     for model in options.models:
         cases[model] = target, [task for task in tasks_of(model) if (task.key, target.name) not in state.tasks]

@@ -63,6 +63,11 @@ async def test_only_the_nearest_few_are_read_from_a_log_and_they_are_those_of_a_
     assert {each.trials for each in read_relatives(log, [TASK], TARGET, trials=True).tasks.values()} == {1}
 
 
+def test_another_instruction_set_gives_a_hint_to_try_and_nothing_to_use_untried():
+    relatives = relatives_of(TASK, TARGET, known(victory(TASK, on(isa="avx2"))))
+    assert (len(hints_for(TASK, TARGET, relatives)), borrowed(TASK, TARGET, relatives)) == (1, None)
+
+
 def tiles(rows, block, template="tiles"):
     return Schedule.of(template, rows=rows, block=block)
 
