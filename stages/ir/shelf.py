@@ -9,7 +9,7 @@ import contextlib
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import IO, TypeVar
 
 import numpy as np
@@ -45,6 +45,13 @@ def shelved(arrays: Iterable[tuple[Key, Array]]) -> dict[Key, Array]:
             file.truncate(end)  # gives back what a write that failed has taken
         memory = _contents(file, end)
     return left | {key: np.ndarray(shape, dtype, memory, start) for key, (start, dtype, shape) in places.items()}
+
+
+def shelved_if_large(arrays: Mapping[Key, Array]) -> dict[Key, Array]:
+    """In the same order."""
+    large = {key: array for key, array in arrays.items() if array.nbytes >= LEAST_BYTES_EACH}
+    is_worth_it = sum(array.nbytes for array in large.values()) >= LEAST_BYTES
+    return {**arrays, **(shelved(large.items()) if is_worth_it else {})}
 
 
 def put_back(arrays: Iterable[Array]) -> None:

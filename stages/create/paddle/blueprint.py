@@ -20,6 +20,7 @@ from stages.create.shapes import bind_shapes
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, TensorType, quoted
 from stages.ir.places import followed
+from stages.ir.shelf import shelved_if_large
 from store.errors import PipelineError, UnsupportedError
 
 
@@ -62,7 +63,7 @@ class PaddleBlueprint:
         self.outputs: Mapping[str, Signature] = {
             name: self._signature("output", name, self._tensors[name]) for name in outputs
         }
-        self.parameters: Mapping[str, Array] = read(self._needed)
+        self.parameters: Mapping[str, Array] = shelved_if_large(read(self._needed))
 
     def _signature(self, role: str, name: str, tensor: str) -> Signature:
         if tensor not in self._program.variables:

@@ -47,6 +47,14 @@ def test_arrays_take_memory_only_between_being_read_and_being_put_back(tmp_path,
     assert_all_came_back(kept)
 
 
+def test_only_the_large_arrays_of_a_large_model_are_worth_a_file():
+    assert shelf.shelved_if_large(ARRAYS)["large"] is ARRAYS["large"]
+    kept = shelf.shelved_if_large({"first": normal(1 << 20), **ARRAYS})
+    assert list(kept) == ["first", *ARRAYS] and kept["bool"] is ARRAYS["bool"]
+    assert resident_kilobytes(kept.pop("first")) == 0
+    assert_all_came_back(kept)
+
+
 @pytest.mark.parametrize("room", [0, 100_000])
 def test_what_finds_no_room_on_disk_stays_in_memory(room):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
