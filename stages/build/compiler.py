@@ -43,7 +43,7 @@ def space_of(task: Task, target: Target) -> Space:
 
     def make() -> bytes:
         rate, ranked = _backend(target).cycles_per_ms, sorted(_points(task, target), key=lambda point: point[2])
-        numbers: dict[tuple[str, str, Knob], int] = {}  # of each setting of a knob, which many schedules then share
+        numbers: dict[tuple[Knob, ...], int] = {}  # of each setting of a knob, which many schedules then share
         points = [
             (
                 template.name,
