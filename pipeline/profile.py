@@ -47,19 +47,19 @@ class Profile:
     tasks: list[TaskProfile]  # the costliest first
     kernels: int
     between_ms: float  # the barriers after all kernels, which is a part of the tasks' time
-    outside_ms: float  # of a call, before the first kernel and after the last
+    outside_ms: float  # by which a whole call is longer than its tasks
 
 
 def measure_peaks(target: Target) -> Peaks:
     (multiplying, flops), (reading, nbytes) = probes.multiplying(target), probes.reading(target)
     return Peaks(
-        gflops=flops / _best_ms(multiplying, target) / 1e6,
-        gbytes_per_second=nbytes / _best_ms(reading, target) / 1e6,
-        barrier_ms=_best_ms(probes.idling(target), target, _IDLE_KERNELS) / _IDLE_KERNELS,
+        gflops=flops / best_ms(multiplying, target) / 1e6,
+        gbytes_per_second=nbytes / best_ms(reading, target) / 1e6,
+        barrier_ms=best_ms(probes.idling(target), target, _IDLE_KERNELS) / _IDLE_KERNELS,
     )
 
 
-def _best_ms(function: Function, target: Target, repeats: int = 1) -> float:
+def best_ms(function: Function, target: Target, repeats: int = 1) -> float:
     device = device_of(target)
     with device.on(None):
         buffers = [device.allocate(type.nbytes) for type in (*function.inputs, *function.outputs)]
@@ -77,13 +77,14 @@ def profile(code: Specialisation, inputs: Mapping[str, Array], seconds: float) -
     plan, program, peaks = code.plan, code.program, measure_peaks(code.target)
     program.run(inputs)
     runs: list[list[float]] = []
-    outside = []
+    calls = []
     end = time.perf_counter() + seconds
     while len(runs) < _FEWEST_RUNS or time.perf_counter() < end:
         runs.append(program.profile(inputs))
         start = time.perf_counter()
-        inside = program.time(inputs)
-        outside.append((time.perf_counter() - start) * 1e3 - inside)
+        program.run(inputs)
+        calls.append((time.perf_counter() - start) * 1e3)
+    outside = statistics.median(call - sum(run) for call, run in zip(calls, runs, strict=True))
 
     times = dict.fromkeys(plan.tasks, 0.0)
     for step, ms in zip(plan.steps, np.median(runs, axis=0).tolist(), strict=True):
@@ -95,4 +96,4 @@ def profile(code: Specialisation, inputs: Mapping[str, Array], seconds: float) -
         schedule = str(code.selected[key].schedule)
         tasks.append(TaskProfile(key, task.name, count, ms, ms / total, gflops, gbytes, schedule))
     kernels = sum(len(code.functions[step.task].kernels) for step in plan.steps)
-    return Profile(peaks, tasks, kernels, kernels * peaks.barrier_ms, statistics.median(outside))
+    return Profile(peaks, tasks, kernels, kernels * peaks.barrier_ms, max(outside, 0))

@@ -268,3 +268,37 @@ def lines_model(seed):
         return b.sigmoid(conv(y, dice.choice((5, 24)), y.shape[1], 1, 1)) if last else y
 
     return graph_of(make, (dice.randint(1, 3), inputs, dice.randint(10, 19), dice.randint(10, 33)))
+
+
+def grouped_model(seed):
+    dice = random.Random(seed)
+    rank, size, groups = dice.choice((1, 2, 2, 3)), 2 << seed % 3, dice.choice((9, 12, 13))
+    kernel = [dice.choice((1, 2, 3, 3, 5)) for _ in range(rank)]
+    geometry = {
+        "strides": [dice.randint(1, 2) for _ in kernel],
+        "dilations": [dice.choice((1, 1, 2)) for _ in kernel],
+        "pads": [dice.randrange(each + 1) for each in kernel * 2],
+    }
+    image, weights = (
+        (dice.randint(1, 2), size * groups, *(dice.randint(9, 14) for _ in kernel)),
+        (size * groups, size, *kernel),
+    )
+
+    def make(b, x, w):
+        x, w = b.tanh(x) if seed % 2 else x, w if seed % 4 == 3 else b.constant(normal(*weights))
+        return b.relu(b.conv(x, w, b.constant(normal(size * groups)), groups=groups, **geometry))
+
+    return graph_of(make, image, weights)
+
+
+def transpose_model(seed):
+    dice = random.Random(seed)
+    dtype = ("float32", "float32", "float64", "bfloat16", "int32", "uint8")[seed % 6]
+    shape, order = dice.choice(
+        [((67, 130), (1, 0)), ((2, 70, 5, 13), (0, 2, 3, 1)), ((2, 9, 8, 65), (0, 3, 1, 2)), ((66, 3, 64), (2, 1, 0))]
+    )
+
+    def make(b, x, shift):
+        return b.transpose(b.maximum(x, shift) if seed % 2 else x, order)
+
+    return graph_of(make, shape, shape[-1:], dtype=dtype)

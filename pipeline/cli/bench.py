@@ -143,7 +143,7 @@ def _print_profile(found: Profile) -> None:
     )
     click.echo(
         f"Between tasks: {ms(found.between_ms)} ms of the above, in {found.kernels} barriers. "
-        f"Before the first and after the last: {ms(found.outside_ms)} ms."
+        f"A whole call takes {ms(found.outside_ms)} ms more than its tasks."
     )
 
 

@@ -1,4 +1,4 @@
-"""Write the five benchmark models as ONNX files, each with a sample input beside it.
+"""Write the five benchmark models as ONNX files, each with a sample input beside it, and two at batch 8.
 
     pip install torch==2.13.0 transformers onnx onnxscript
     python tests/benchmarks/models.py FOLDER [NAME ...]
@@ -56,19 +56,19 @@ def export(model: torch.nn.Module, path: Path, feed: dict[str, np.ndarray], dyna
     np.savez(path.with_suffix(".npz"), **feed)
 
 
-def image() -> dict[str, np.ndarray]:
-    return {"pixel_values": np.random.default_rng(0).standard_normal(IMAGE, dtype=np.float32)}
+def image(batch: int = 1) -> dict[str, np.ndarray]:
+    return {"pixel_values": np.random.default_rng(0).standard_normal((batch, *IMAGE[1:]), dtype=np.float32)}
 
 
-def tokens(length: int = 128) -> dict[str, np.ndarray]:
-    mask = np.ones((1, length), np.int64)
+def tokens(length: int = 128, batch: int = 1) -> dict[str, np.ndarray]:
+    mask = np.ones((batch, length), np.int64)
     mask[:, -length // 8 :] = 0
-    return {"input_ids": np.random.default_rng(0).integers(1000, 28000, (1, length)), "attention_mask": mask}
+    return {"input_ids": np.random.default_rng(0).integers(1000, 28000, mask.shape), "attention_mask": mask}
 
 
-def resnet18(path: Path) -> None:
+def resnet18(path: Path, batch: int = 1) -> None:
     config = hf.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512], num_labels=1000)
-    export(calibrated(hf.ResNetForImageClassification(config)), path, image())
+    export(calibrated(hf.ResNetForImageClassification(config)), path, image(batch))
 
 
 def resnet50(path: Path) -> None:
@@ -85,10 +85,18 @@ def vit(path: Path) -> None:
     export(hf.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"), path, image(), dynamo=True)
 
 
-def minilm(path: Path) -> None:
+def minilm(path: Path, batch: int = 1) -> None:
     """The published file as it is: opset 11, symbolic batch and sequence length."""
     shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
-    np.savez(path.with_suffix(".npz"), **tokens(), token_type_ids=np.zeros((1, 128), np.int64))
+    np.savez(path.with_suffix(".npz"), **tokens(128, batch), token_type_ids=np.zeros((batch, 128), np.int64))
+
+
+def resnet18_batch8(path: Path) -> None:
+    resnet18(path, 8)
+
+
+def minilm_batch8(path: Path) -> None:
+    minilm(path, 8)
 
 
 def main(writers: list) -> None:
@@ -101,4 +109,4 @@ def main(writers: list) -> None:
 
 
 if __name__ == "__main__":
-    main([resnet18, resnet50, mobilenetv2, vit, minilm])
+    main([resnet18, resnet50, mobilenetv2, vit, minilm, resnet18_batch8, minilm_batch8])

@@ -1,48 +1,56 @@
-"""Tune each model from an empty log, then time it beside ONNX Runtime, all through the command line.
+"""Tune each model from an empty log, then time it beside ONNX Runtime and OpenVINO, all through the command line.
 
-python tests/benchmarks/networks.py FOLDER [NAME ...] [--budget 60] [--scheduler round_robin]
+    python tests/benchmarks/networks.py FOLDER [NAME ...] [--budget 60] [--threads 2] [--blocks 12]
 
-FOLDER is what models.py wrote.
+FOLDER is what models.py or other_models.py wrote. With a budget of 0 nothing is tuned. `untuned` and `tuned`
+are speed-ups over the faster rival. The last two columns are the gain from tuning, by `run` and by `bench`.
 """
 
 import argparse
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+PEERS = ("onnxruntime", "openvino")
 
 
 def tuneline(*arguments):
-    command = [sys.executable, "-m", "pipeline", *map(str, arguments), "--threads", "2", "--json"]
+    command = [sys.executable, "-m", "pipeline", *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", default=["resnet18", "resnet50", "mobilenetv2"])
-    parser.add_argument("--budget", default=60)
-    parser.add_argument("--scheduler", default="efficiency_priority")
-    options = parser.parse_args()
-    print("| model | wall s | trials/s | ORT ms | untuned / ORT | tuned / ORT | difference |")
-    print("| --- " * 7 + "|")
-    for name in options.names:
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--budget", type=float, default=60)
+    parser.add_argument("--threads", default=2)
+    parser.add_argument("--blocks", default=12)
+    options, speedups = parser.parse_args(), []
+    print("| model | ONNX Runtime, ms | OpenVINO, ms | ours, ms | untuned | tuned | difference | reported | measured |")
+    print("| --- " * 9 + "|")
+    for name in options.names or sorted(path.stem for path in options.folder.glob("*.onnx")):
         model = options.folder / f"{name}.onnx"
         with tempfile.TemporaryDirectory() as folder:
-            shared = model, "--log", Path(folder, "tuning.db"), "--input", model.with_suffix(".npz")
-            start = time.perf_counter()
-            run = tuneline("run", *shared, "--budget", options.budget, "--scheduler", options.scheduler)
-            wall = time.perf_counter() - start
-            engines = tuneline("bench", *shared, "--against", "onnxruntime", "--blocks", 20)["engines"]
-        peer, untuned = engines["onnxruntime"], engines["untuned"]
-        print(
-            f"| {name} | {wall:.1f} | {run['trials'] / wall:.1f} | {peer['ms']:.1f} "
-            f"| {peer['ratio'] / untuned['ratio']:.2f} | {peer['ratio']:.2f} "
-            f"| {peer['difference'] + untuned['difference']:.0e} |",
-            flush=True,
-        )
+            shared = [model, "--input", model.with_suffix(".npz"), "--threads", options.threads]
+            if options.budget:
+                shared += ["--log", Path(folder, "tuning.db")]
+                run = tuneline("run", *shared, "--budget", options.budget)
+            engines = tuneline("bench", *shared, "--against", ",".join(PEERS), "--blocks", options.blocks)["engines"]
+        # Each ratio is our time over the engine's, so the largest is the faster rival's.
+        ours = 1 / max(engines[peer]["ratio"] for peer in PEERS)
+        untuned = engines.get("untuned", engines["tuneline"])
+        speedups.append((ours * untuned["ratio"], ours))
+        difference = engines["onnxruntime"]["difference"] + untuned["difference"]
+        cells = [f"{engines[each]['ms']:.1f}" for each in (*PEERS, "tuneline")]
+        cells += [f"{speedups[-1][0]:.2f}", f"{ours:.2f}" if options.budget else "", f"{difference:.0e}"]
+        gains = (run["default_ms"] / run["tuned_ms"], 1 / untuned["ratio"]) if options.budget else ()
+        print("|", " | ".join([name, *cells, *(f"{gain:.3f}" for gain in gains)]), "|", flush=True)
+    means = (f"{statistics.geometric_mean(each):.2f}" for each in zip(*speedups, strict=True))
+    print("| geometric mean | | | |", " | ".join(means), "|")
 
 
 if __name__ == "__main__":

@@ -102,7 +102,9 @@ def regnety(path):
 def efficientnet(path):
     """B0: 3x3 and 5x5 depthwise kernels, swish, and squeeze-and-excite."""
     config = hf.EfficientNetConfig(width_coefficient=1.0, depth_coefficient=1.0, hidden_dim=1280, num_labels=1000)
-    export(calibrated(hf.EfficientNetForImageClassification(config)), path, image())
+    model = hf.EfficientNetForImageClassification(config)
+    model.efficientnet.pooler = nn.AdaptiveAvgPool2d(1)  # OpenVINO refuses its own, whose window exceeds the image
+    export(calibrated(model), path, image())
 
 
 def convnext(path):

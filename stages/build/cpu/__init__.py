@@ -1,10 +1,24 @@
 """The CPU target: templates, and LLVM to turn their kernels into machine code."""
 
 from stages.build.backend import Backend
-from stages.build.cpu import attention, contraction, costs, lines, map, parts, pool, rows, serial, window, winograd
+from stages.build.cpu import (
+    attention,
+    contraction,
+    costs,
+    grouped,
+    lines,
+    map,
+    parts,
+    pool,
+    rows,
+    serial,
+    transpose,
+    window,
+    winograd,
+)
 from stages.build.cpu.llvm import machine, printer
 
-_SINGLE = (map.TEMPLATE, rows.TEMPLATE, serial.TEMPLATE, window.TEMPLATE, contraction.TEMPLATE, winograd.TEMPLATE)
+_SINGLE = [each.TEMPLATE for each in (map, transpose, rows, serial, window, contraction, winograd, grouped)]
 
 BACKEND = Backend(
     templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),

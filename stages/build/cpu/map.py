@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.fused import Fused
-from stages.build.kernel import Module, parts
+from stages.build.kernel import Module, loads, parts
 from stages.build.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
 from stages.ir.index import variable
@@ -39,12 +39,15 @@ def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
     fused, lanes = Fused(task), vector_lanes(task, target)
     lines = _lines(fused, lanes)
     size = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)))))
+    first = Strips.of(lines.length, lanes, 1).indices(0)[0]
+    reads = loads(fused.value(fused.result, lines.position(variable(lines.count), first)))
+    gathered = sum(load.lanes for load in reads if load.index.lane_stride not in (0, 1))  # a cycle for each lane
     for vectors in (1, 2, 4):
         strips = Strips.of(lines.length, lanes, vectors)
         if vectors > 1 and (strips.vectors < vectors or size * vectors > _LONGEST_BODY):
             break
         units = lines.count * strips.count
-        compute = units * (1 + vectors * size / costs.VECTOR_PORTS)
+        compute = units * (1 + vectors * (gathered + size / costs.VECTOR_PORTS))
         for parallel in (False, True) if min(target.threads, units) > 1 else (False,):
             yield MapKnobs(vectors, parallel), costs.simple_kernel(compute, task.nbytes, units, target, parallel)
 

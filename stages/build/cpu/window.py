@@ -86,7 +86,7 @@ def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
 def sweep_row(kernel: Kernel, nest: Windows, knobs: WindowKnobs, row: Index, block: Index) -> None:
     """One block of channels in one row of the output."""
     tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
-    for start, stop in _segments(tiles, nest.slide):
+    for start, stop in segments(tiles, nest.slide):
         with kernel.loop(start, stop) as tile:
             with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
                 positions = [
@@ -97,7 +97,7 @@ def sweep_row(kernel: Kernel, nest: Windows, knobs: WindowKnobs, row: Index, blo
                 nest.fused.store_together(kernel, fold_taps(kernel, nest, positions, strips.lanes))
 
 
-def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
+def segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
     """The tiles before, within and after the stretch that touches no padding. Their bounds settle the guards."""
 
     def is_inside(tile: int) -> bool:

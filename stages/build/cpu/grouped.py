@@ -1,0 +1,141 @@
+"""The grouped template: convolution whose groups are so narrow that one vector holds several.
+
+    for row in the thread's share, tile of `columns` outputs in it, vector of channels:
+        for tap in the window, if inside the input:
+            totals[column, d] += input[column, tap] * weights[tap, d]      # lane by lane, for each diagonal d
+        output[column] = epilogue(sum over d of totals[column, d], with its lanes exchanged)
+
+Diagonal `d` holds the weights from each lane to the lane whose number differs from it by an exclusive or with `d`.
+So every lane multiplies, and lanes move only once for each output.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.tile import zeros
+from stages.build.cpu.window import segments
+from stages.build.fused import Fused
+from stages.build.kernel import Buffer, Kernel, Load, Module, Pick
+from stages.build.strips import Strips, even_sizes
+from stages.build.template import Template
+from stages.ir.expr import FALSE, Expr, IndexValue, every, fma, inside, select
+from stages.ir.index import Index, Position, ceil_div, lanes, unflatten
+from stages.ir.operators.convolution import Convolution
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_UNROLLED_TAPS = 3
+_MOST_COLUMNS = 12
+_READ = 0.5  # cycles that a load adds to the multiplications
+
+
+@dataclass(frozen=True)
+class GroupedKnobs:
+    columns: int
+
+
+class _Problem:
+    def __init__(self, task: Task, conv: Convolution, width: int) -> None:
+        assert task.anchor
+        self.fused, self.anchor, self.conv, self.width = Fused(task), task.anchor, conv, width
+        self.dtype = task.graph.types[task.anchor.output].dtype.compute
+        self.channels = Strips.of(conv.sliding.channels, width, 1)
+        self.kernel = [slide.kernel for slide in conv.sliding.slides]
+        self.rows = (conv.sliding.batch, *conv.sliding.outputs[:-1])
+
+    @staticmethod
+    def of(task: Task, target: Target) -> _Problem | None:
+        anchor, types = task.anchor, task.graph.types
+        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float:
+            return None
+        conv = Convolution.of(types[anchor.inputs[0]].shape, types[anchor.inputs[1]].shape, **anchor.attrs)
+        width, group = target.lanes(types[anchor.output].dtype.compute), conv.inputs
+        fits = 1 < group < width <= conv.sliding.channels and width % group == 0 and conv.outputs == group
+        return _Problem(task, conv, width) if fits and conv.sliding.channels_last else None
+
+    def diagonal(self, strip: Index, tap: Index, number: Index | int) -> Index:
+        """Its place in the packed weights."""
+        return ((strip * math.prod(self.kernel) + tap) * self.conv.inputs + number) * self.width + lanes(self.width)
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[GroupedKnobs, float]]:
+    if not (problem := _Problem.of(task, target)):
+        return
+    group, length, rows = problem.conv.inputs, problem.conv.sliding.outputs[-1], math.prod(problem.rows)
+    most = min(target.instructions.registers // group - 2, _MOST_COLUMNS)
+    for columns in even_sizes(length, range(1, most + 1)):
+        step = max(columns * group / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (columns + group)
+        tile = math.prod(problem.kernel) * step + 2 * columns * group
+        compute = rows * ceil_div(length, columns) * problem.channels.count * tile
+        yield GroupedKnobs(columns), costs.simple_kernel(compute, task.nbytes, rows, target)
+
+
+def _pack(module: Module, problem: _Problem) -> Buffer:
+    conv, width, name = problem.conv, problem.width, problem.anchor.inputs[1]
+    shape = (problem.channels.count, math.prod(problem.kernel))
+    kernel, packed = module.rearrangement(name, problem.dtype, math.prod(shape) * conv.inputs * width)
+    with kernel.loop(*kernel.share(math.prod(shape))) as unit:
+        strip, tap = unflatten(unit, shape)
+        (outputs,), taps = problem.channels.indices(strip), unflatten(tap, problem.kernel)
+        # For each input of a group, its weights to all outputs.
+        lines = [problem.fused.value(name, conv.weight(outputs, Index.of(at), taps)) for at in range(conv.inputs)]
+        own = kernel.local(IndexValue(lanes(width) % conv.inputs))
+        for number in range(conv.inputs):
+            diagonal, *others = (_exchanged(line, number) for line in lines)
+            for at, other in enumerate(others, 1):
+                diagonal = select(own.equals(at), other, diagonal)
+            kernel.store(packed, problem.diagonal(strip, tap, number), diagonal)
+    return packed
+
+
+def _exchanged(vector: Expr, number: int) -> Expr:
+    """A scalar is a weight that is the same in every lane."""
+    return Pick(vector, [lane ^ number for lane in range(vector.lanes)]) if number and vector.lanes > 1 else vector
+
+
+def _lower(task: Task, target: Target, knobs: GroupedKnobs) -> Module:
+    module, problem = Module(task), _Problem.of(task, target)
+    assert problem
+    packed, sliding = _pack(module, problem), problem.conv.sliding
+    kernel, tiles = module.kernel(), Strips.of(sliding.outputs[-1], 1, knobs.columns)
+    with kernel.loop(*kernel.share(math.prod(problem.rows))) as row:
+        for start, stop in segments(tiles, sliding.slides[-1]):
+            with kernel.loop(start, stop) as tile, kernel.loop(0, problem.channels.count) as strip:
+                _tile(kernel, problem, packed, unflatten(row, problem.rows), tiles.indices(tile), strip)
+    return module
+
+
+def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, columns: list[Index], strip: Index) -> None:
+    (*outer, slide), (image, *places) = problem.conv.sliding.slides, row
+    (channels,), group = problem.channels.indices(strip), problem.conv.inputs
+    totals = zeros(kernel, len(columns), group, problem.dtype, problem.width)
+    unrolled = slide.kernel if slide.kernel <= _UNROLLED_TAPS else 1
+    with kernel.loop(0, math.prod(problem.kernel[:-1])) as outer_tap:
+        taps = unflatten(outer_tap, problem.kernel[:-1])
+        sources = [each.source(place, tap) for each, place, tap in zip(outer, places, taps, strict=True)]
+        within = every(*(inside(source, each.extent) for source, each in zip(sources, outer, strict=True)))
+        with kernel.when(within), kernel.loop(0, slide.kernel // unrolled) as first:
+            for tap in (first + offset for offset in range(unrolled)):
+                places_of_weights = (problem.diagonal(strip, outer_tap * slide.kernel + tap, d) for d in range(group))
+                diagonals = [kernel.local(Load(packed, place).in_order()) for place in places_of_weights]
+                for column, line in zip(columns, totals, strict=True):
+                    if (counts := inside(source := slide.source(column, tap), slide.extent)) is FALSE:
+                        continue
+                    with kernel.when(counts):
+                        seen = problem.fused.value(problem.anchor.inputs[0], (image, *sources, source, channels))
+                        seen = kernel.local(seen.in_order() if isinstance(seen, Load) else seen)
+                        for total, diagonal in zip(line, diagonals, strict=True):
+                            kernel.assign(total, fma(seen, diagonal, total))
+                    kernel.settle(line)
+    sums = [functools.reduce(operator.add, map(_exchanged, line, range(group))) for line in totals]
+    cells = [((*row, at, channels), {problem.anchor.output: total}) for at, total in zip(columns, sums, strict=True)]
+    problem.fused.store_together(kernel, cells)
+
+
+TEMPLATE = Template("grouped", GroupedKnobs, _space, _lower)
