@@ -37,3 +37,14 @@ def test_an_unknown_or_missing_engine_is_refused(refusal, tuned, monkeypatch):
     monkeypatch.setitem(sys.modules, "openvino", None)
     assert "onnxruntime, openvino" in refusal("bench", tuned.model, "--against", "abacus")
     assert "pip install openvino" in refusal("bench", tuned.model, "--against", "openvino")
+
+
+def test_the_profile_accounts_for_every_task_of_the_model(cli, tuned):
+    tasks = {each["key"]: each for each in cli("inspect", tuned.model, "--json").json["tasks"]}
+    profile = cli("bench", tuned.model, "--blocks", 1, "--profile", "--json").json["profile"]
+    assert {each["key"]: each["count"] for each in profile["tasks"]} == {key: tasks[key]["count"] for key in tasks}
+    assert sum(each["share"] for each in profile["tasks"]) == pytest.approx(1)
+    for each in profile["tasks"]:
+        assert each["gflops"] * each["ms"] * 1e6 == pytest.approx(each["count"] * tasks[each["key"]]["flops"])
+    assert profile["between_ms"] == pytest.approx(profile["kernels"] * profile["peaks"]["barrier_ms"])
+    assert "of peak" in cli("bench", tuned.model, "--blocks", 1, "--profile").out
