@@ -35,6 +35,10 @@ def arithmetic(x, ids):
         yield name, getattr(paddle, name)(x)
     for name in ("sqrt", "rsqrt", "log", "reciprocal"):
         yield name, getattr(paddle, name)(positive)
+    for name in ("tan", "asin", "acos", "atan", "sinh", "cosh", "expm1", "log1p", "log2", "log10"):
+        yield name, getattr(paddle, name)(1 / (positive + 1))
+    for name in ("bitwise_and", "bitwise_or", "bitwise_xor"):
+        yield name, getattr(paddle, name)(~ids, ids[:, :1])
     for name in ("add", "subtract", "multiply", "divide", "maximum", "minimum", "remainder", "pow"):
         yield name, getattr(paddle, name)(positive, y)
     for name in ("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal"):
@@ -55,7 +59,7 @@ def arithmetic(x, ids):
     yield "scale after the bias", paddle.scale(x, 2.0, 3.0, bias_after_scale=False)
     yield "scale by a tensor", paddle.scale(x, x.mean().reshape([1]), 1.0)
     yield "scale of integers", ids * 3 + 1
-    yield "power", positive**1.5
+    yield "power", paddle.pow(positive, 1.5)
     yield "clip", paddle.clip(x, -1, 2)
     yield "clip by a tensor", paddle.clip(x, min=x.mean().reshape([1]))
     yield "dropout that scales in training", F.dropout(x, 0.25, training=False)
@@ -77,6 +81,7 @@ def layers(x, ids):
     yield "conv, channels last", F.conv2d(last(x), filters, weights(2), [2, 1], "SAME", data_format="NHWC")
     yield "conv1d", F.conv1d(x[:, :, 0], weights(2, 4, 3), weights(2), padding=1)
     yield "conv3d", F.conv3d(x.unsqueeze(1), weights(1, 1, 3, 3, 3), stride=2, padding=[1, 0, 1])
+    yield "transposed in 3d", F.conv3d_transpose(x[:1, :2, :2].unsqueeze(1), weights(1, 1, 2, 2, 2), stride=[2, 1, 1])
     yield "transposed, output_padding", F.conv2d_transpose(x, spread, stride=2, output_padding=1, dilation=[1, 2])
     yield "transposed, output_size", F.conv2d_transpose(x[:, :, :2, :2], spread, stride=2, output_size=[6, 5])
     yield "transposed, depthwise", F.conv2d_transpose(x[:, :, :2], spread, stride=2, groups=4)
@@ -90,6 +95,7 @@ def layers(x, ids):
                 yield f"inclusive pool, {geometry}", F.avg_pool2d(x[:1, :1], exclusive=False, **geometry)
     yield "pool, channels last", F.max_pool2d(last(x), [3, 2], data_format="NHWC")
     yield "pool larger than the image", F.avg_pool2d(x, [8, 2])
+    yield "adaptive maximum in 3d", F.adaptive_max_pool3d(x.unsqueeze(1), 2)
     yield "pool3d", F.avg_pool3d(x.unsqueeze(1), 2)
     for size in (1, [7, 3], [3, 4]):
         yield f"adaptive average to {size}", F.adaptive_avg_pool2d(x, size)
@@ -126,6 +132,8 @@ def resizing(x, ids):
     yield "by a tensor", F.interpolate(x, scale_factor=paddle.full([1], 2.0))
     yield "channels last", F.interpolate(last(x), scale_factor=2, mode="bilinear", data_format="NHWC")
     yield "linear", F.interpolate(x[0], size=[9], mode="linear", data_format="NCW")
+    volume = x[:, :, :3].unsqueeze(-1).tile([2])
+    yield "trilinear", F.interpolate(volume, size=[2, 4, 3], mode="trilinear", data_format="NCDHW")
     yield "pixel shuffle", F.pixel_shuffle(paddle.concat([x * n for n in range(1, 9)], 1)[:, :, :2, :2], 2)
 
 
@@ -158,6 +166,8 @@ def movement(x, ids):
     yield "set to a number", filled
     yield "set to a tensor", paddle.static.setitem(patched, (slice(None), 1, slice(None), slice(0, 6, 2)), weights(3))
     yield "backwards to -1", paddle.strided_slice(x, [1], [2], [-1], [-1])
+    yield "channel_shuffle", F.channel_shuffle(x.reshape([2, 6, 1, -1]), 2)
+    yield "numel", paddle.numel(x)
     yield "flip", x.flip([1, -1])
     yield "roll", x.roll([1, -2], [1, 3])
     yield "tile", x[0, 0].tile([2, 1, 2])
@@ -215,6 +225,8 @@ def legacy(x, ids):
     yield "add at axis 0", raw("elementwise_add", {"X": x, "Y": weights(2)}, axis=0)
     yield "dropout by default", raw("dropout", {"X": x}, ("Out", "Mask"), dropout_prob=0.3, is_test=True)
     yield "global pool", raw("pool2d", {"X": x}, pooling_type="max", ksize=[1, 1], paddings=[1, 1], global_pooling=True)
+    yield "mean", raw("mean", {"X": x})
+    yield "fill_zeros_like", raw("fill_zeros_like", {"X": x})
     yield "flatten2", raw("flatten2", {"X": x}, shaped, axis=2)
     yield "lookup_table", raw("lookup_table", {"W": weights(8, 2), "Ids": ids.unsqueeze(-1)}, padding_idx=0)
     yield (

@@ -59,7 +59,8 @@ def _pool(call: Call, x: str) -> str:
     average = call.choice("pooling_type", {"avg": True, "max": False}, "max")
     is_global, is_adaptive = call.flag("global_pooling"), call.flag("adaptive")
     kernel, exclusive, ceil_mode = call.ints("kernel_size ksize"), call.flag("exclusive", True), call.flag("ceil_mode")
-    geometry = _geometry(call, shape[2:], kernel) | {"kernel": kernel, "channels_last": False}
+    geometry = _geometry(call, shape[2:], kernel)
+    geometry |= {"kernel": kernel, "channels_last": False}
     if is_global and is_adaptive and set(kernel) != {1}:
         call.unsupported("global_pooling together with adaptive")
     if is_adaptive and not is_global and call.text("pooling_type", "") == "max":

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from stages.create.files import beside, reading
+from stages.create.files import reading
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 
@@ -54,7 +54,7 @@ def combined_parameters(program: Path) -> Path | None:
     """The file that has all of a program's parameters, if there is one."""
     names = [each.name for each in _with_prefix(program.with_suffix(""), [_PARAMETERS])]
     names += [name for name in _OLD_PARAMETERS if os.path.isfile(program.with_name(name))]
-    return beside(program, names[0]) if names else None
+    return program.with_name(names[0]) if names else None
 
 
 def usual_parameters(program: Path) -> str:

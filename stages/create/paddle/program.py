@@ -69,6 +69,6 @@ def dtype_of(name: str, owner: str) -> DType:
 def unused(name: str, taken: set[str]) -> str:
     """`name`, or something like it that is not taken. It is taken afterwards."""
     while name in taken:
-        name += "'"
+        name += f"#{len(taken)}"
     taken.add(name)
     return name

@@ -113,6 +113,7 @@ CONVERTERS = (
         Converter(f"reduce_{name}", name, _reduction(f"reduce_{name}"), "X axis", harmless="in_dtype")
         for name in ("sum", "mean", "max", "min", "prod", "all", "any")
     ),
+    Converter("mean", "mean_all", lambda c: statistics.reduce(c.emit, "reduce_mean", c.input(), None, False)),
     Converter("p_norm", "p_norm", _p_norm, harmless="epsilon"),  # only its gradient has one
     Converter("arg_max", "argmax", _place_of("argmax"), "X axis"),
     Converter("arg_min", "argmin", _place_of("argmin"), "X axis"),

@@ -6,15 +6,26 @@ import pytest
 import pipeline
 from stages.create import load_graph
 from stages.create.paddle.importer import CONVERTERS
-from tests.paddle_files import FILES, Recording
+from stages.ir.reference import reference
+from tests.paddle_files import FILES, SUFFIXES, Recording
 
-MODELS = sorted(path.with_suffix("") for path in FILES.glob("*/*.npz") if path.stem != "tiny")
+GROUPS = [f"{format}/{name}" for format in SUFFIXES for name in ("arithmetic", "layers", "movement", "resizing")]
 SHAPES = {"image": (1, 3, 16, 16)}
 
 
-@pytest.mark.parametrize("prefix", MODELS, ids=lambda prefix: f"{prefix.parent.name}-{prefix.name}")
-def test_every_output_is_that_of_paddles_predictor(prefix):
-    Recording.of(prefix).assert_matched_by(pipeline.compile(prefix, threads=1).run)
+@pytest.mark.parametrize("format", SUFFIXES)
+@pytest.mark.parametrize("name", ["blocks", "encoder", "cells"])
+def test_a_compiled_network_gives_what_paddles_predictor_does(format, name):
+    Recording.of(FILES / format / name).assert_matched_by(pipeline.compile(FILES / format / name, threads=1).run)
+
+
+@pytest.mark.parametrize("group", [*GROUPS, "protobuf/legacy"])
+def test_each_operator_means_what_it_does_to_paddles_predictor(group):
+    def run(inputs):
+        graph = load_graph(FILES / group, {name: array.shape for name, array in inputs.items()})
+        return {name: array.astype(graph.types[name].dtype.numpy) for name, array in reference(graph, inputs).items()}
+
+    Recording.of(FILES / group).assert_matched_by(run)
 
 
 def setting(kind, name, **fields):
