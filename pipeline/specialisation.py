@@ -14,6 +14,7 @@ from pipeline.selection import Selected, require_log, select_schedules
 from pipeline.sharing import Packings, thriftiest
 from stages.build import build_function, space_of
 from stages.build.compiler import shortlist
+from stages.build.stretching import stretchable, stretched
 from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
 from stages.create.shapes import bind_shapes, narrow_shapes
 from stages.ir import shelf, system
@@ -85,6 +86,7 @@ class Compiler:
         self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
         self._packings = Packings(target)
         self._last: tuple[str, Mapping[str, Selected]] = "", {}
+        self._has_many_shapes = False
         require_log(log, strict)
 
     def __call__(self, graph: Graph) -> Specialisation:
@@ -92,15 +94,20 @@ class Compiler:
         key, logged = self._last
         if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
             logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)
+        self._has_many_shapes |= key not in ("", plan.key)
         held = self._packings.held(plan)
 
         def build(key: str) -> tuple[Selected, Function]:
             task, choice = plan.tasks[key], logged.get(key, _UNTUNED)
-            if choice.kind == "default":
-                choice = replace(choice, schedule=thriftiest(shortlist(task, target), held[key], target))
-            return choice, build_function(task, target, choice.schedule)
+            if choice.kind != "default":
+                return choice, build_function(task, target, choice.schedule)
+            # Where one shape has followed another, more will come.
+            built = (stretchable(task, target) if self._has_many_shapes else None) or task
+            schedule = thriftiest(shortlist(built, target), held[key], target)
+            function = build_function(built, target, schedule)
+            return replace(choice, schedule=schedule), function if built is task else stretched(function, task)
 
-        longest_first = sorted(plan.tasks, key=lambda key: -plan.tasks[key].flops)
+        longest_first = sorted(plan.tasks, key=lambda key: (-len(plan.tasks[key].cuts), -plan.tasks[key].flops))
         # Calls in flight keep most of the cores.
         cores = system.usable_cores() // (_MOST_BUILDERS if self._arenas.in_use else 1)
         built = in_threads(build, longest_first, min(max(cores, 1), _MOST_BUILDERS))

@@ -5,7 +5,7 @@
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
                | Together(locals, Exprs) | FreeRegisters | Settle(locals)                             on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
-    Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
+    Expr      := those of stages.ir.expr | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS | ROWS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from stages.ir.dtypes import DType
-from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded
+from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue
 from stages.ir.function import ALIGNMENT
 from stages.ir.index import Index, IndexLike, Var, round_up
 from stages.ir.task import Task
@@ -88,6 +88,8 @@ class Address(Expr):
 
 
 THREAD, THREADS = Expr(DType.INT64, 1), Expr(DType.INT64, 1)
+ROWS = Expr(DType.INT64, 1)  # of a stretchable task, on a CPU. The object file holds the mark in its place
+ROWS_MARK = 0x3F73776F725F6C74
 
 
 @dataclass(frozen=True)
@@ -290,14 +292,15 @@ class Kernel:
         with self._inside(branch.otherwise):
             yield
 
-    def share(self, units: int, parallel: bool = True) -> tuple[Index, Index]:
+    def share(self, units: IndexLike, parallel: bool = True) -> tuple[Index, Index]:
         """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
+        most, count = Index.of(units).hi, IndexValue(units) if isinstance(units, Index) else units
         if parallel:
-            self.units = max(self.units, units)
-            start, stop = ((THREADS - 1 + thread * units) / THREADS for thread in (THREAD, THREAD + 1))
+            self.units = max(self.units, most)
+            start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (THREAD, THREAD + 1))
         else:
-            start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * units
-        return self.bind(Index.of(Computed(start, 0, units))), self.bind(Index.of(Computed(stop, 0, units)))
+            start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * count
+        return self.bind(Index.of(Computed(start, 0, most))), self.bind(Index.of(Computed(stop, 0, most)))
 
     def bind(self, index: Index) -> Index:
         """Compute a scalar index here, once."""

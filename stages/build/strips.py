@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stages.build.kernel import Kernel, loads
-from stages.ir.expr import Expr
+from stages.ir.expr import Computed, Expr, IndexValue
 from stages.ir.graph import Shape
 from stages.ir.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable
 from stages.ir.target import Target
@@ -88,11 +88,18 @@ class Lines:
 
 
 @contextmanager
-def shared_grid(kernel: Kernel, outer: int, inner: int, parallel: bool = True) -> Iterator[tuple[Index, Index, Index]]:
+def shared_grid(
+    kernel: Kernel, outer: int, inner: IndexLike, parallel: bool = True
+) -> Iterator[tuple[Index, Index, Index]]:
     """Share a grid evenly, cell by cell. Loops over this thread's rows, giving each with its start and stop in it."""
     start, stop = kernel.share(outer * inner, parallel)
     if outer == 1:
         yield Index.of(0), start, stop
+        return
+    if isinstance(inner, Index):  # known only at run time, so rows outside the share are empty rather than skipped
+        with kernel.loop(0, outer) as row:
+            before = Index.of(Computed(IndexValue(row) * IndexValue(inner), 0, row.hi * inner.hi))
+            yield row, kernel.bind(greatest(start - before, 0)), kernel.bind(least(stop - before, inner))
         return
     with kernel.loop(start // inner, (stop + inner - 1) // inner) as row:
         if inner == 1:

@@ -35,6 +35,7 @@ class Task:
     graph: Graph
     parameters: frozenset[str]
     cuts: tuple[str, ...] = ()
+    is_stretchable: bool = False  # its code serves any number of rows above half of the task's. No plan has such a task
 
     @cached_property
     def key(self) -> str:
@@ -114,7 +115,7 @@ class Task:
                 {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": dict(node.attrs)}
                 for node in graph.nodes
             ],
-        } | ({"cuts": list(self.cuts)} if self.cuts else {})
+        } | {name: value for name, value in (("cuts", list(self.cuts)), ("stretchable", self.is_stretchable)) if value}
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Task:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -215,6 +216,7 @@ def float_dtype(*types: TensorType) -> DType:
     return types[0].dtype
 
 
+@functools.lru_cache(maxsize=1024)  # every pass asks again for every node
 def broadcast_shape(*shapes: Shape) -> Shape:
     if len(distinct_shapes := set(shapes) - {()}) == 1:
         return distinct_shapes.pop()

@@ -17,9 +17,9 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.tile import multiply_add, zeros
-from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
+from stages.build.kernel import ROWS, Buffer, Kernel, Load, Local, Memory, Module
 from stages.build.strips import shared_grid
-from stages.ir.expr import TRUE, Expr, below, every, inside
+from stages.ir.expr import TRUE, Computed, Expr, below, every, inside
 from stages.ir.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -34,12 +34,18 @@ def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
     nest = Nest(module, kernel, problem, knobs)
     tiles, panels = nest.tiling.tiles.count, nest.tiling.panels.count
     groups = ceil_div(panels, knobs.panels)
-    with shared_grid(kernel, problem.batch * groups, tiles) as (row, start, stop):
+    m = kernel.bind(Index.of(Computed(ROWS, problem.m // 2 + 1, problem.m))) if task.is_stretchable else problem.m
+
+    def rows_of(tile: Index) -> list[Index]:
+        first = least(tile * knobs.rows, m - knobs.rows)
+        return [first + row for row in range(knobs.rows)]
+
+    with shared_grid(kernel, problem.batch * groups, (m + knobs.rows - 1) // knobs.rows) as (row, start, stop):
         batch, group = unflatten(row, (problem.batch, groups))
         with kernel.loop(0, 1 if knobs.block >= tiles else (stop - start + knobs.block - 1) // knobs.block) as block:
             first = kernel.bind(start + block * knobs.block)
             with kernel.loop(group * knobs.panels, least((group + 1) * knobs.panels, panels)) as panel:
-                nest.sweep(batch, panel, first, least(first + knobs.block, stop), nest.tiling.tiles.indices)
+                nest.sweep(batch, panel, first, least(first + knobs.block, stop), rows_of)
     module.kernels.append(kernel)
     return module
 
@@ -153,6 +159,8 @@ class Nest:
         tiling, problem, knobs = self.tiling, self.problem, self.knobs
         units = problem.batch * ceil_div(tiling.panels.count, knobs.panels) * tiling.tiles.count
         sharers = min(knobs.block, tiling.tiles.count, ceil_div(units, problem.target.threads))
+        if problem.task.is_stretchable:
+            sharers = min(sharers, ceil_div(2 * tiling.tiles.count, 3))
         step += slot * tiling.taps * tiling.depth
         prefetch_piece(self.kernel, self.packed, next_piece, step, knobs.unroll, ceil_div(tiling.line, sharers))
 

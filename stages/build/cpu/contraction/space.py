@@ -81,7 +81,13 @@ def _aliases(problem: Problem) -> bool:
 
 
 def _stagings(problem: Problem) -> tuple[bool, ...]:
-    return (True,) if problem.must_stage else (False, True) if _aliases(problem) else (False,)
+    return (
+        (True,)
+        if problem.must_stage
+        else (False, True)
+        if _aliases(problem) and not problem.task.is_stretchable
+        else (False,)
+    )
 
 
 def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:

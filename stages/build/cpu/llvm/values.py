@@ -21,6 +21,8 @@ from stages.build.cpu.llvm.writer import (
 )
 from stages.build.halves import lowered_cast
 from stages.build.kernel import (
+    ROWS,
+    ROWS_MARK,
     THREAD,
     THREADS,
     Buffer,
@@ -101,6 +103,9 @@ class Values:
                 return self.out.any(self.expr(expr.condition))
             case Checked():
                 return self._checked(expr)
+        if expr is ROWS:
+            self.out.declarations["rows"] = f"@rows = private constant i64 {ROWS_MARK}"
+            return self.out.fresh(I64, "load volatile i64, ptr @rows")
         return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])
 
     def _pick(self, expr: Pick) -> Value:
