@@ -89,7 +89,8 @@ class Cache:
                     file.write(data)
                 os.replace(unfinished, path)
             except BaseException:
-                os.unlink(unfinished)
+                with contextlib.suppress(OSError):  # which would take the place of a Ctrl-C, and be ignored
+                    os.unlink(unfinished)
                 raise
 
     def _path(self, key: str) -> Path:

@@ -89,12 +89,17 @@ class _Links:
 
     def lines(self, middle: Group) -> list[list[Group]]:
         anchor = middle.anchor
-        if not (anchor and window_of(self.graph, anchor) and self._is_image(anchor) and self._is_plain(middle)):
+        window = anchor and window_of(self.graph, anchor)
+        if not (anchor and window and self._is_image(anchor) and self._is_plain(middle)):
             return []
+        # The lines that a window spreads out, with gaps between them, are not those that its operand has.
+        has_gaps = window.slides[1].extent != self.types[anchor.inputs[0]].shape[1]
         before = [
             feeder
             for feeder in self._feeders(middle)
-            if self._feeds_directly(feeder.last.output, anchor) and self._is_light(feeder, _LONGEST_SUM)
+            if not has_gaps
+            and self._feeds_directly(feeder.last.output, anchor)
+            and self._is_light(feeder, _LONGEST_SUM)
         ]
         reader = self._reader(middle)
         follows = (

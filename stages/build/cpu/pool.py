@@ -10,6 +10,9 @@ from importlib import resources
 from stages.build.cpu.llvm.machine import object_code
 from stages.ir.target import MAX_THREADS
 
+# Read on import, like the Python beside it: an upgrade may replace the file under a running process.
+_SOURCE = string.Template(resources.files(__package__).joinpath("pool.ll").read_text())
+
 # Long enough to bridge the Python code between two calls, and short enough to be no load on an idle machine.
 _SPIN_NANOSECONDS = 1_000_000
 
@@ -61,6 +64,5 @@ define internal i64 @flush_denormals() nounwind {
 
 @functools.cache
 def runtime(architecture: str) -> bytes:
-    template = string.Template(resources.files(__package__).joinpath("pool.ll").read_text())
-    text = template.substitute(WORKERS=MAX_THREADS, CLOCK=time.CLOCK_MONOTONIC, SPIN_NANOSECONDS=_SPIN_NANOSECONDS)
+    text = _SOURCE.substitute(WORKERS=MAX_THREADS, CLOCK=time.CLOCK_MONOTONIC, SPIN_NANOSECONDS=_SPIN_NANOSECONDS)
     return object_code(text + _PROCESSOR_PARTS[architecture], architecture, "generic")

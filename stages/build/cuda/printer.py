@@ -30,11 +30,12 @@ from store.errors import UnsupportedError
 
 _MOST_BUFFERS = 500  # a kernel's parameters may take 4 KiB
 _MOST_BLOCKS = 2**31 - 1
+# Read on import, like the Python beside it: an upgrade may replace the file under a running process.
+_PRELUDE = resources.files(__package__).joinpath("prelude.cuh").read_text()
 
 
 def text_of(modules: Sequence[Printed]) -> str:
-    prelude = resources.files(__package__).joinpath("prelude.cuh").read_text()
-    return "\n".join([prelude, *(each for module in modules for each in module.definitions)])
+    return "\n".join([_PRELUDE, *(each for module in modules for each in module.definitions)])
 
 
 def print_module(module: Module, prefix: str) -> Printed:

@@ -87,7 +87,10 @@ class Slide:
 
 @dataclass(frozen=True)
 class Window:
-    """Each output element folds the taps of a window over the first operand. Taps in the padding are left out."""
+    """Each output element folds the taps of a window over the first operand. Taps in the padding are left out.
+
+    A gradient slides over that operand with gaps between its elements, and its extents count those too.
+    """
 
     slides: Mapping[int, Slide]  # by axis
     start: float
