@@ -32,7 +32,8 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.record import record
-from stages.run.timing import make_inputs, measure
+from stages.run.devices import device_of
+from stages.run.timing import _Contestant, _copy_of, _Race, make_inputs, measure
 from store.events import Retime, TaskDefined, Trial
 from store.reader import read_events
 from store.writer import LogWriter
@@ -42,9 +43,10 @@ MODELS = ("resnet18", "resnet50", "minilm")
 # The tasks whose whole spaces are recorded: a model, and the place of the task in its plan.
 WHOLE = {
     "development": {"resnet18": (0, 2, 4, 6), "resnet50": (6, 14), "minilm": (5, 6), "mobilenetv2": (7,)},
-    "held-out": {"resnet18": (7, 16, 20), "resnet50": (7, 21), "minilm": (4,), "mobilenetv2": (21,)},
+    "held-out": {"resnet18": (7, 20), "resnet50": (7, 21), "minilm": (4,), "mobilenetv2": (21,)},
 }
 NOTHING_LEFT = 3
+HOPELESS = 1.25  # as a ratio to the default; two samples are enough of such a schedule
 
 
 def plan(folder, models):
@@ -57,9 +59,9 @@ def plan(folder, models):
     tasks, chosen = {key: task for each in plans.values() for key, task in each.tasks.items()}, {}
     for key, role in roles.items():
         points = list(space_of(tasks[key], target))
-        size = 128 if max(each.counts.get(key, 0) for each in plans.values()) >= 3 else 56
+        size = 80 if max(each.counts.get(key, 0) for each in plans.values()) >= 3 else 40
         if role == "model" and len(points) > size:
-            rest = list(range(ranked := size * 3 // 8, len(points)))
+            rest = list(range(ranked := size // 2, len(points)))
             random.Random(len(points)).shuffle(rest)  # so tasks that differ only in their epilogues share points
             points = [points[row] for row in sorted([*range(ranked), *rest[: size - ranked]])]
         chosen[key] = {"role": role, "task": tasks[key].to_json(), "points": [each.to_json() for each in points]}
@@ -105,11 +107,33 @@ def due(files, role, looks):
     """The schedules to time next. `looks` grows as they are taken."""
     # In a random order, so that the machine's drift is not mistaken for the effect of a knob.
     yield from (each for each in random.Random(0).sample(list(files), len(files)) if not looks[each])
-    widths = (14, 8, 5, 3) if role == "model" else (max(16, len(files) // 6), 32, 20, 12, 8, 8, 8)
+    widths = (8, 5, 3) if role == "model" else (max(16, len(files) // 12), 20, 12, 8, 6, 6)
     for seen, width in enumerate(widths, 1):
         field = [each for each in list(files)[1:] if len(looks[each]) >= seen]
         field.sort(key=lambda each: statistics.mean(paired_ratio(*look[:2]) for look in looks[each][:seen]))
         yield from (each for each in field[:width] if len(looks[each]) == seen)
+
+
+def racing(task, target, default):
+    """Times a function against the default as a trial does, but sets the default up once, and fences nothing.
+
+    What that saves is measured once, and added to each trial's cost.
+    """
+    inputs = make_inputs(task, 0, {})
+    saved = min(measure(task, target, [default], inputs, 1, True).seconds for _ in range(2))
+    arrays = [_copy_of(array, device_of(target)) for array in inputs.arrays().values()]
+    rival = _Contestant(task, default, arrays, target)
+
+    def race(function, again):
+        start, pair = time.perf_counter(), _Race([_Contestant(task, function, arrays, target), rival], target)
+        glance = None if again else pair._rounds(2)
+        if glance is not None and (glance[:, 0] > HOPELESS * glance[:, 1]).all():
+            samples = glance.T.tolist()
+        else:
+            samples = pair.samples(16 if again else 7, not again)
+        return tuple(samples), time.perf_counter() - start + saved
+
+    return race
 
 
 async def event_of(passed):
@@ -129,7 +153,7 @@ async def take_times(folder, seconds="50"):
             if not all(file.exists() for file in files.values()):
                 status = 0
                 continue
-            looks, default, inputs = known[task.key], next(iter(files)), None
+            looks, default, race = known[task.key], next(iter(files)), None
             rival, events = pickle.loads(files[default].read_bytes())[0], []
             if not looks:
                 space = space_of(task, target)
@@ -138,14 +162,13 @@ async def take_times(folder, seconds="50"):
             for schedule in due(files, role, looks):
                 if time.monotonic() > end:
                     break
-                inputs = inputs or make_inputs(task, 0, {})
                 (function, building), again = pickle.loads(files[schedule].read_bytes()), bool(looks[schedule])
-                functions = [function] if schedule == default else [function, rival]
-                measured = measure(task, target, functions, inputs, 16 if again else 7, not again)
-                samples, digests = (measured.samples_ms, *measured.rivals_ms), tuple(f.digest for f in functions)
+                race = race or racing(task, target, rival)
+                samples, cost = race(function, again)
+                digests = function.digest, rival.digest
                 candidate = Candidate(task, target, schedule, default, 1.0, default, again)
-                cost = measured.seconds + building * (not again)
-                events.append(await event_of(Passed(candidate, digests, samples, cost)))
+                width, cost = len(candidate.schedules), cost + building * (not again)
+                events.append(await event_of(Passed(candidate, digests[:width], samples[:width], cost)))
                 looks[schedule].append((samples[0], samples[-1], events[-1]))
             await log.append(events)
             if time.monotonic() > end:
