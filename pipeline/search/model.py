@@ -1,0 +1,179 @@
+"""The learned cost model: a Gaussian process over how far a schedule's time lies from its analytical estimate.
+
+Schedules with like knobs miss their estimates alike, within a task and, less so, across tasks of like sizes. With
+nothing measured it gives the analytical ranking. It also says how unsure it is, which is what directs the trials.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pipeline.relatives import family_of, sizes_of
+from pipeline.search.protocol import Observed, Request
+from stages.ir.dtypes import Array
+from stages.ir.libraries import LIBRARIES
+from stages.ir.schedule import Knob, Schedule, Space
+from stages.ir.task import Task
+
+# The fit is cubic in the number of observations, so it takes the most telling ones.
+_OWN_KEPT = 160
+_OTHERS_KEPT = 160
+_KEPT_OF_EACH = 32
+_WORST = 0.7  # a failure, or anything slower than this beyond the best, counts as this
+_LEVEL = 1.0  # times are relative to an incumbent, so each task has a level of its own
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Standard deviations in the logarithm of time, but for the last four."""
+
+    template: float = 0.1  # what all schedules of a template share
+    slope: float = 0.3  # for each unit by which the estimates differ
+    knob: float = 0.025  # the effect of one knob, whatever the others are
+    joint: float = 0.05  # that of the knobs together
+    noise: float = 0.025
+    slow_noise: float = 0.2  # more for each unit beyond the best: the ways of being slow say little of the fast
+    reach: float = 3.0  # doublings of knobs, after which the joint effect is another
+    shared: float = 0.4  # the correlation between any two tasks of a family
+    shared_near: float = 0.5  # and what equal sizes add to it
+    nearness: float = 2.0  # doublings of sizes, after which that has faded
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Schedules as numbers. One template's knobs are in the order of their names, so a column has one meaning."""
+
+    templates: Array
+    knobs: Array  # in doublings
+    estimates: Array  # logarithms, relative to the default
+
+    def __getitem__(self, rows: Sequence[int] | Array) -> _Points:
+        return _Points(self.templates[rows], self.knobs[rows], self.estimates[rows])
+
+    @staticmethod
+    def joined(parts: Sequence[_Points]) -> _Points:
+        width = max(part.knobs.shape[1] for part in parts)
+        return _Points(
+            np.concatenate([part.templates for part in parts]),
+            np.concatenate([np.pad(part.knobs, [(0, 0), (0, width - part.knobs.shape[1])]) for part in parts]),
+            np.concatenate([part.estimates for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """A space without the vendors' libraries, which have no knobs and no estimate to learn from."""
+
+    schedules: Sequence[Schedule]
+    rows: dict[Schedule, int]
+    points: _Points
+
+
+@functools.cache
+def _position(value: Knob) -> float:
+    """Names have no order, so any two lie far apart."""
+    if isinstance(value, str):
+        return 4.0 * (zlib.crc32(value.encode()) % 4096)
+    return float(value) if isinstance(value, bool) else math.log2(max(value, 0.5))
+
+
+@functools.lru_cache(maxsize=256)
+def table_of(space: Space) -> Table:
+    schedules = [each for each in space if each.template not in LIBRARIES]
+    knobs = np.zeros((len(schedules), max(len(each.knobs) for each in schedules)), np.float32)
+    for row, each in enumerate(schedules):
+        knobs[row, : len(each.knobs)] = [_position(value) for _, value in each.knobs]
+    estimates = np.log(np.maximum([space.estimates[each] for each in schedules], 1e-9))
+    points = _Points(np.array([_position(each.template) for each in schedules]), knobs, estimates - estimates[0])
+    return Table(schedules, {each: row for row, each in enumerate(schedules)}, points)
+
+
+@functools.lru_cache(maxsize=1024)
+def _place(task: Task) -> tuple[str, tuple[float, ...]]:
+    return family_of(task), tuple(map(math.log2, sizes_of(task)))
+
+
+def _correlation(one: Observed, other: Observed, prior: Prior) -> float:
+    if one is other:
+        return 1.0
+    (family, sizes), (its_family, its_sizes) = _place(one.task), _place(other.task)
+    if one.target.isa != other.target.isa:
+        return 0.0
+    if (family, len(sizes), one.target) != (its_family, len(its_sizes), other.target):
+        return prior.shared
+    return prior.shared + prior.shared_near * math.exp(-math.dist(sizes, its_sizes) / prior.nearness)
+
+
+def _covariance(ours: _Points, theirs: _Points, prior: Prior) -> Array:
+    """Between schedules of one task."""
+    shape, width = (len(ours.templates), len(theirs.templates)), min(ours.knobs.shape[1], theirs.knobs.shape[1])
+    apart, unlike = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    for column in range(width):
+        # A knob has few values, so each is compared once.
+        values, which = np.unique(ours.knobs[:, column], return_inverse=True)
+        distance = np.minimum(np.abs(values[:, None] - theirs.knobs[:, column]), 4)
+        apart += distance[which]
+        unlike += (1 - np.exp(-distance))[which]
+    within = prior.template**2 + prior.knob**2 * (_KNOBS - unlike) + prior.joint**2 * np.exp(-apart / prior.reach)
+    within *= ours.templates[:, None] == theirs.templates
+    return np.asarray(within + prior.slope**2 * np.outer(ours.estimates, theirs.estimates))
+
+
+_KNOBS = 16
+
+
+def _evidence(observed: Observed, most: int) -> tuple[_Points, Array]:
+    """Schedules with the logarithms of their times beyond the best: the fastest, and an even sample of the rest."""
+    table = table_of(observed.space)
+    seen = sorted((time or math.inf, table.rows[each]) for each, time in observed.times.items() if each in table.rows)
+    if len(seen) > most:
+        places = np.linspace(most // 2, len(seen) - 1, most - most // 2).astype(int)
+        seen = seen[: most // 2] + [seen[place] for place in places]
+    times = np.log([time for time, _ in seen])
+    best = times[0] if seen and np.isfinite(times[0]) else 0
+    return table.points[[row for _, row in seen]], np.minimum(times - best, _WORST)
+
+
+class Belief:
+    """The mean and the variance of the logarithm of each schedule's time, relative to the default's."""
+
+    def __init__(self, request: Request, prior: Prior) -> None:
+        self._prior, self._points = prior, table_of(request.space).points
+        sources: list[Observed] = [request]
+        evidence, room = [_evidence(request, _OWN_KEPT)], _OTHERS_KEPT
+        for other in sorted(request.others, key=lambda each: -_correlation(request, each, prior)):
+            if room > 1 and _correlation(request, other, prior):
+                points, times = _evidence(other, min(room, _KEPT_OF_EACH))
+                if len(times) > 1 and np.isin(points.templates, self._points.templates).any():
+                    sources.append(other)
+                    evidence.append((points, times))
+                    room -= len(times)
+        known, times = _Points.joined([each for each, _ in evidence]), np.concatenate([each for _, each in evidence])
+        source = np.repeat(np.arange(len(sources)), [len(each) for _, each in evidence])
+        alike = np.array([[_correlation(one, other, prior) for other in sources] for one in sources])
+        among = _covariance(known, known, prior) * alike[source][:, source] + _LEVEL * (source[:, None] == source)
+        among += np.diag(prior.noise**2 + (prior.slow_noise * times) ** 2)
+        whitening = np.linalg.inv(np.linalg.cholesky(among))
+        self._explained = (_covariance(self._points, known, prior) * alike[0, source] + _LEVEL * (source == 0)) @ whitening.T
+        self.mean: Array = self._points.estimates + self._explained @ (whitening @ (times - np.minimum(known.estimates, _WORST)))
+        self._own = _covariance(self._points[[0]], self._points[[0]], prior).item() + _LEVEL + (prior.slope * self._points.estimates) ** 2
+
+    def column(self, row: int) -> Array:
+        before = _covariance(self._points, self._points[[row]], self._prior)[:, 0] + _LEVEL
+        return np.asarray(before - self._explained @ self._explained[row])
+
+    def spread_from(self, row: int) -> Array:
+        """The standard deviation of each schedule's difference from one of them."""
+        variance = self._own - np.einsum("ij,ij->i", self._explained, self._explained)
+        return np.asarray(np.sqrt(np.maximum(variance + variance[row] - 2 * self.column(row), 0)))
+
+    def expect(self, row: int) -> None:
+        """Count on a trial of a schedule. What it will show is not known, but how much it will settle is."""
+        column = self.column(row)
+        self._explained = np.column_stack([self._explained, column / math.sqrt(max(column[row], 0) + self._prior.noise**2)])
