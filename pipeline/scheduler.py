@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -15,7 +15,12 @@ DEFAULT_MIN_GAIN = 0.0002
 _CHALLENGE = 0.98  # a trial this much faster than the incumbent earns a second look
 _FAILURES_IN_A_ROW = 8
 _PATIENCE = 8  # fruitless trials after which the hope of a gain has halved
-_UNKNOWN_TRIAL_SECONDS = 0.1
+_AGEING = 0.25  # what any trial counts for, in fruitless ones
+_REACHABLE = 0.5  # of the distance to the bound
+_LEAST_ROOM = 0.05  # as a share of a task's time, since the bound is itself an estimate
+_FIRST_LOOK_ROUNDS = 2
+_LEAST_SECONDS = 0.01
+_LEAST_MS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -25,15 +30,26 @@ class LiveTask:
     count: int
     choices: int  # in this run
     in_flight: int
+    pace: float = 1.0  # of this machine: the measured ms for each one of the analytical model's
 
     @property
     def trials(self) -> int:
         return self.state.trials + self.in_flight
 
     @property
+    def bound_ms(self) -> float:
+        """What the processor's rates of arithmetic and of memory allow, by the analytical model."""
+        return max(self.pace * self.state.defined.estimate_ms, _LEAST_MS)
+
+    @property
+    def ms(self) -> float:
+        """Of one call. Until that is measured, the bound stands for it."""
+        return self.state.best_ms or self.bound_ms
+
+    @property
     def model_ms(self) -> float:
         """Its part of the model's time."""
-        return self.count * (self.state.best_ms or self.state.defined.estimate_ms)
+        return self.count * self.ms
 
 
 @dataclass(frozen=True)
@@ -62,32 +78,59 @@ def round_robin(outlook: Outlook) -> Decision:
     return Decision(min(outlook.tasks, key=lambda task: (task.choices, task.trials, -task.model_ms, task.key)).key)
 
 
+def expected_gain(task: LiveTask) -> float:
+    """The model's ms that further trials of a task should still save.
+
+    What lies between its time and its bound is the room for that. The search starts with its best guesses, so the
+    chance of filling the room falls with each trial, and faster with each that has found nothing.
+    """
+    room = max(1 - task.bound_ms / task.ms, 0) * _REACHABLE + _LEAST_ROOM
+    fruitless = task.trials - task.state.improved_at
+    return task.model_ms * room / (1 + (fruitless + task.trials * _AGEING) / _PATIENCE)
+
+
 def efficiency_priority(outlook: Outlook) -> Decision:
-    """After a first look at each, the one whose next trials promise the most model time for each second spent."""
+    """The task whose next trials promise the most model time for each second spent."""
+    tasks, least = outlook.tasks, outlook.min_gain * outlook.model_ms
+    retire = {
+        task.key: f"more trials should gain under {outlook.min_gain * 100:.3g}% of the model's time"
+        for task in tasks
+        if task.trials and expected_gain(task) < least
+    }
+    trials = sum(task.state.trials for task in tasks)
+    usual = sum(task.state.seconds for task in tasks) / trials if trials else 0
+    # An estimate may be far out, so even the smallest task is looked at before long.
+    is_overdue = sum(task.choices for task in tasks) >= _FIRST_LOOK_ROUNDS * len(tasks)
 
-    def promise(task: LiveTask) -> float:
-        state = task.state
-        fruitless = task.trials - state.improved_at
-        hope = 1 / (1 + (fruitless + task.trials / 4) / _PATIENCE)
-        return (
-            task.model_ms * hope / max(state.seconds / state.trials if state.trials else _UNKNOWN_TRIAL_SECONDS, 0.01)
-        )
+    def promise(task: LiveTask) -> tuple[bool, float, str]:
+        seconds = (task.state.seconds + usual) / (task.state.trials + 1)
+        # The longer the search has gone on, the more trials the rest of the gain takes.
+        rate = expected_gain(task) / (task.trials + _PATIENCE) / max(seconds, _LEAST_SECONDS)
+        return is_overdue and not task.trials, rate, task.key
 
-    return Decision(max(outlook.tasks, key=lambda task: (task.trials == 0, promise(task), task.key)).key)
+    chosen = max((task for task in tasks if task.key not in retire), key=promise, default=None)
+    return Decision(chosen.key if chosen else None, retire)
 
 
 POLICIES: Mapping[str, Scheduler] = {"efficiency_priority": efficiency_priority, "round_robin": round_robin}
+
+
+def _pace(tasks: Iterable[TaskState]) -> float:
+    """From the task a quarter of the way from the most efficient to the least."""
+    ratios = sorted(
+        task.best_ms / task.defined.estimate_ms for task in tasks if task.best_ms and task.defined.estimate_ms > 0
+    )
+    return ratios[len(ratios) // 4] if ratios else 1.0
 
 
 def decide(
     state: State, run: RunState, scheduler: Scheduler, in_flight: Mapping[str, int], min_gain: float = DEFAULT_MIN_GAIN
 ) -> Decision:
     """Which task gets the next batch of trials, and which are retired first. It is held to the protocol."""
-    tasks = [
-        LiveTask(key, state.tasks[key, run.started.target], count, run.choices[key], in_flight.get(key, 0))
-        for key, count in run.started.counts.items()
-        if not run.excludes(key)
-    ]
+    counts = {key: count for key, count in run.started.counts.items() if not run.excludes(key)}
+    states = {key: state.tasks[key, run.started.target] for key in counts}
+    pace = _pace(states.values())
+    tasks = [LiveTask(key, states[key], counts[key], run.choices[key], in_flight.get(key, 0), pace) for key in counts]
     live = {task.key: task for task in tasks if task.key not in run.retired}
     if not live:
         return Decision(None)

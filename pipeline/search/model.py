@@ -26,12 +26,13 @@ _OWN_KEPT = 160
 _OTHERS_KEPT = 160
 _KEPT_OF_EACH = 32
 _WORST = 0.7  # a failure, or anything slower than this beyond the best, counts as this
+_FAR = 4.0  # doublings, beyond which two values of a knob are simply different
 _LEVEL = 1.0  # times are relative to an incumbent, so each task has a level of its own
 
 
 @dataclass(frozen=True)
 class Prior:
-    """Standard deviations in the logarithm of time, but for the last four."""
+    """Standard deviations in the logarithm of time, and then how far likeness reaches."""
 
     template: float = 0.1  # what all schedules of a template share
     slope: float = 0.3  # for each unit by which the estimates differ
@@ -50,17 +51,19 @@ class _Points:
     """Schedules as numbers. One template's knobs are in the order of their names, so a column has one meaning."""
 
     templates: Array
+    widths: Array  # the number of knobs
     knobs: Array  # in doublings
     estimates: Array  # logarithms, relative to the default
 
     def __getitem__(self, rows: Sequence[int] | Array) -> _Points:
-        return _Points(self.templates[rows], self.knobs[rows], self.estimates[rows])
+        return _Points(self.templates[rows], self.widths[rows], self.knobs[rows], self.estimates[rows])
 
     @staticmethod
     def joined(parts: Sequence[_Points]) -> _Points:
         width = max(part.knobs.shape[1] for part in parts)
         return _Points(
             np.concatenate([part.templates for part in parts]),
+            np.concatenate([part.widths for part in parts]),
             np.concatenate([np.pad(part.knobs, [(0, 0), (0, width - part.knobs.shape[1])]) for part in parts]),
             np.concatenate([part.estimates for part in parts]),
         )
@@ -79,7 +82,7 @@ class Table:
 def _position(value: Knob) -> float:
     """Names have no order, so any two lie far apart."""
     if isinstance(value, str):
-        return 4.0 * (zlib.crc32(value.encode()) % 4096)
+        return _FAR * (zlib.crc32(value.encode()) % 4096)
     return float(value) if isinstance(value, bool) else math.log2(max(value, 0.5))
 
 
@@ -90,7 +93,8 @@ def table_of(space: Space) -> Table:
     for row, each in enumerate(schedules):
         knobs[row, : len(each.knobs)] = [_position(value) for _, value in each.knobs]
     estimates = np.log(np.maximum([space.estimates[each] for each in schedules], 1e-9))
-    points = _Points(np.array([_position(each.template) for each in schedules]), knobs, estimates - estimates[0])
+    templates = np.array([zlib.crc32(each.template.encode()) for each in schedules])
+    points = _Points(templates, np.array([len(each.knobs) for each in schedules], np.float32), knobs, estimates - estimates[0])
     return Table(schedules, {each: row for row, each in enumerate(schedules)}, points)
 
 
@@ -117,15 +121,13 @@ def _covariance(ours: _Points, theirs: _Points, prior: Prior) -> Array:
     for column in range(width):
         # A knob has few values, so each is compared once.
         values, which = np.unique(ours.knobs[:, column], return_inverse=True)
-        distance = np.minimum(np.abs(values[:, None] - theirs.knobs[:, column]), 4)
+        distance = np.minimum(np.abs(values[:, None] - theirs.knobs[:, column]), _FAR)
         apart += distance[which]
         unlike += (1 - np.exp(-distance))[which]
-    within = prior.template**2 + prior.knob**2 * (_KNOBS - unlike) + prior.joint**2 * np.exp(-apart / prior.reach)
+    alike = ours.widths[:, None] - unlike
+    within = prior.template**2 + prior.knob**2 * alike + prior.joint**2 * np.exp(-apart / prior.reach)
     within *= ours.templates[:, None] == theirs.templates
     return np.asarray(within + prior.slope**2 * np.outer(ours.estimates, theirs.estimates))
-
-
-_KNOBS = 16
 
 
 def _evidence(observed: Observed, most: int) -> tuple[_Points, Array]:
@@ -140,40 +142,50 @@ def _evidence(observed: Observed, most: int) -> tuple[_Points, Array]:
     return table.points[[row for _, row in seen]], np.minimum(times - best, _WORST)
 
 
+def _gathered(request: Request, prior: Prior) -> list[tuple[Observed, _Points, Array]]:
+    """The task's own evidence, and then that of the tasks most like it."""
+    gathered: list[tuple[Observed, _Points, Array]] = [(request, *_evidence(request, _OWN_KEPT))]
+    templates, room = set(table_of(request.space).points.templates.tolist()), _OTHERS_KEPT
+    for other in sorted(request.others, key=lambda each: -_correlation(request, each, prior)):
+        if room > 1 and _correlation(request, other, prior):
+            points, times = _evidence(other, min(room, _KEPT_OF_EACH))
+            if len(times) > 1 and not templates.isdisjoint(points.templates.tolist()):
+                gathered.append((other, points, times))
+                room -= len(times)
+    return gathered
+
+
 class Belief:
-    """The mean and the variance of the logarithm of each schedule's time, relative to the default's."""
+    """The logarithm of the time of each row of a task's table, up to a constant."""
 
     def __init__(self, request: Request, prior: Prior) -> None:
-        self._prior, self._points = prior, table_of(request.space).points
-        sources: list[Observed] = [request]
-        evidence, room = [_evidence(request, _OWN_KEPT)], _OTHERS_KEPT
-        for other in sorted(request.others, key=lambda each: -_correlation(request, each, prior)):
-            if room > 1 and _correlation(request, other, prior):
-                points, times = _evidence(other, min(room, _KEPT_OF_EACH))
-                if len(times) > 1 and np.isin(points.templates, self._points.templates).any():
-                    sources.append(other)
-                    evidence.append((points, times))
-                    room -= len(times)
-        known, times = _Points.joined([each for each, _ in evidence]), np.concatenate([each for _, each in evidence])
-        source = np.repeat(np.arange(len(sources)), [len(each) for _, each in evidence])
-        alike = np.array([[_correlation(one, other, prior) for other in sources] for one in sources])
+        self._prior, self._points = prior, (points := table_of(request.space).points)
+        tasks, parts, measured = zip(*_gathered(request, prior), strict=True)
+        known, times = _Points.joined(parts), np.concatenate(measured)
+        source = np.repeat(np.arange(len(tasks)), [len(each) for each in measured])
+        alike = np.array([[_correlation(one, other, prior) for other in tasks] for one in tasks])
+
         among = _covariance(known, known, prior) * alike[source][:, source] + _LEVEL * (source[:, None] == source)
         among += np.diag(prior.noise**2 + (prior.slow_noise * times) ** 2)
         whitening = np.linalg.inv(np.linalg.cholesky(among))
-        self._explained = (_covariance(self._points, known, prior) * alike[0, source] + _LEVEL * (source == 0)) @ whitening.T
-        self.mean: Array = self._points.estimates + self._explained @ (whitening @ (times - np.minimum(known.estimates, _WORST)))
-        self._own = _covariance(self._points[[0]], self._points[[0]], prior).item() + _LEVEL + (prior.slope * self._points.estimates) ** 2
-
-    def column(self, row: int) -> Array:
-        before = _covariance(self._points, self._points[[row]], self._prior)[:, 0] + _LEVEL
-        return np.asarray(before - self._explained @ self._explained[row])
+        across = _covariance(points, known, prior) * alike[0, source] + _LEVEL * (source == 0)
+        self._explained = across @ whitening.T  # its products with itself are what the evidence takes off covariances
+        residuals = times - np.minimum(known.estimates, _WORST)
+        self.mean: Array = points.estimates + self._explained @ (whitening @ residuals)
+        self._variance = prior.template**2 + prior.knob**2 * points.widths + prior.joint**2 + _LEVEL
+        self._variance = self._variance + (prior.slope * points.estimates) ** 2
 
     def spread_from(self, row: int) -> Array:
         """The standard deviation of each schedule's difference from one of them."""
-        variance = self._own - np.einsum("ij,ij->i", self._explained, self._explained)
-        return np.asarray(np.sqrt(np.maximum(variance + variance[row] - 2 * self.column(row), 0)))
+        variance = self._variance - np.einsum("ij,ij->i", self._explained, self._explained)
+        return np.asarray(np.sqrt(np.maximum(variance + variance[row] - 2 * self._covariance_with(row), 0)))
 
     def expect(self, row: int) -> None:
         """Count on a trial of a schedule. What it will show is not known, but how much it will settle is."""
-        column = self.column(row)
-        self._explained = np.column_stack([self._explained, column / math.sqrt(max(column[row], 0) + self._prior.noise**2)])
+        covariance = self._covariance_with(row)
+        settled = covariance / math.sqrt(max(covariance[row], 0) + self._prior.noise**2)
+        self._explained = np.column_stack([self._explained, settled])
+
+    def _covariance_with(self, row: int) -> Array:
+        before = _covariance(self._points, self._points[[row]], self._prior)[:, 0] + _LEVEL
+        return np.asarray(before - self._explained @ self._explained[row])

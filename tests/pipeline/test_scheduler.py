@@ -2,14 +2,23 @@ from collections import Counter
 
 import pytest
 
-from pipeline.scheduler import POLICIES, challenger, decide, failing_tasks
+from pipeline import PipelineError
+from pipeline.scheduler import POLICIES, Decision, challenger, decide, failing_tasks
 from store.events import Choice, Retired
 from tests.history import TARGET, defined, failure, retime, schedule, started, state_after, trial
 
 
-def choose(policy, events, in_flight=None):
+def decision(policy, events, in_flight=None, min_gain=0.0):
     state = state_after(*events)
-    return decide(state, state.runs["run"], POLICIES[policy], in_flight or {}).task
+    return decide(state, state.runs["run"], POLICIES.get(policy, policy), in_flight or {}, min_gain)
+
+
+def choose(policy, events, in_flight=None):
+    return decision(policy, events, in_flight).task
+
+
+def fruitless(task, count, ms=1.0):
+    return [trial(number, task=task, default_ms=ms) for number in range(count)]
 
 
 def choices(policy, count, counts, default_ms):
@@ -26,10 +35,47 @@ def test_round_robin_gives_each_task_a_turn_in_each_round_the_costliest_first():
 
 
 @pytest.mark.parametrize(("count", "ms"), [(1, 4.0), (4, 1.0)])
-def test_efficiency_priority_looks_at_all_then_favours_model_time_and_starves_none(count, ms):
+def test_efficiency_priority_favours_model_time_and_starves_none(count, ms):
     chosen = choices("efficiency_priority", 60, {"a": 1, "b": count}, {"a": 1.0, "b": ms})
-    assert chosen[:2] == "ba"
+    assert chosen[0] == "b"
     assert Counter(chosen)["b"] > 2 * Counter(chosen)["a"] > 2
+
+
+def test_efficiency_priority_looks_at_even_a_tiny_task_before_long():
+    assert choices("efficiency_priority", 5, {"a": 1, "b": 1}, {"a": 1e-4, "b": 9.0}) == "bbbba"
+
+
+@pytest.mark.parametrize("pace", [0.1, 1, 10])
+@pytest.mark.parametrize("far", "ab")
+def test_efficiency_priority_favours_the_task_further_from_its_bound_on_a_machine_of_any_speed(far, pace):
+    tasks = [defined(key, 0.5 if key == far else 1.0) for key in "ab"]
+    assert choose("efficiency_priority", [started(a=1, b=1), *tasks, *fruitless("a", 4, pace), *fruitless("b", 4, pace)]) == far
+
+
+def test_efficiency_priority_retires_what_promises_less_than_min_gain_and_at_last_all():
+    events = [started(a=1, b=100, c=1), defined("a"), defined("b"), defined("c"), *fruitless("a", 8), *fruitless("b", 8)]
+    first = decision("efficiency_priority", events, min_gain=0.01)
+    assert (first.task, list(first.retire)) == ("b", ["a"])  # and not c, which is untried
+    assert "under 1% of the model's time" in first.retire["a"]
+    last = decision("efficiency_priority", [*events, *fruitless("b", 200), *fruitless("c", 1)], min_gain=0.01)
+    assert (last.task, list(last.retire)) == (None, ["a", "b", "c"])
+    assert not decision("efficiency_priority", [*events, *fruitless("b", 2000)], min_gain=0).retire
+    assert not decision("round_robin", events, min_gain=0.5).retire
+
+
+def test_a_task_that_still_gains_is_not_retired():
+    events = [started(a=1), defined("a"), *fruitless("a", 60)]
+    assert decision("efficiency_priority", events, min_gain=0.008).retire
+    assert not decision("efficiency_priority", [*events, retime({59: 0.9}, 59)], min_gain=0.008).retire
+
+
+@pytest.mark.parametrize(
+    "returned",
+    ["a", Decision("gone"), Decision(None), Decision("a", {"a": ""}), Decision("a", {"gone": ""}), Decision("a", ["b"])],
+)
+def test_a_scheduler_that_breaks_the_protocol_is_an_error(returned):
+    with pytest.raises(PipelineError, match="the scheduler returned"):
+        decision(lambda outlook: returned, [started(a=1, b=1), defined("a"), defined("b")])
 
 
 def test_efficiency_priority_favours_cheap_trials_and_recent_gains():
@@ -41,7 +87,7 @@ def test_efficiency_priority_favours_cheap_trials_and_recent_gains():
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_trials_in_flight_count_as_made(policy):
-    events = [started(a=1, b=1), defined("a", 2.0), defined("b")]
+    events = [started(a=1, b=1), defined("a", 1.5), defined("b")]
     assert (choose(policy, events), choose(policy, events, {"a": 4})) == ("a", "b")
 
 

@@ -9,11 +9,12 @@ from __future__ import annotations
 import functools
 import json
 import lzma
+import math
 import random
 import statistics
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -85,6 +86,17 @@ def load() -> tuple[list[Record], dict[str, dict[Record, int]]]:
     return list(records.values()), models
 
 
+@functools.cache
+def misled(record: Record, seed: int) -> Record:
+    """As on a machine that the analytical model was not fitted to: it is out by some 6% for each value of each knob."""
+    draw, errors = random.Random(seed), {}
+    estimates = {
+        each: estimate * math.prod(errors.setdefault(knob, draw.lognormvariate(0, 0.06)) for knob in each.knobs)
+        for each, estimate in record.space.estimates.items()
+    }
+    return replace(record, space=Space(dict(sorted(estimates.items(), key=lambda each: each[1]))))
+
+
 @dataclass(frozen=True)
 class Moment:
     trials: int
@@ -98,9 +110,9 @@ _nearest_in = functools.lru_cache(maxsize=None)(relatives.nearest_in)
 class Run:
     """Iterating it tunes. `earlier` is a run whose log this one goes on with."""
 
-    def __init__(self, model, search, policy, seed, *, min_gain=scheduler.DEFAULT_MIN_GAIN, earlier=None, hints=True):
+    def __init__(self, model, search, policy, seed, *, min_gain=scheduler.DEFAULT_MIN_GAIN, earlier=None):
         self.model, self.search, self.policy, self.seed = model, search, policy, seed
-        self.min_gain, self.hints = min_gain, hints
+        self.min_gain = min_gain
         self.records = {**(earlier.records if earlier else {}), **{each.task.key: each for each in model}}
         self.target, self.noise = next(iter(model)).target, random.Random(seed)
         self.state, self.events, self.queue = State(), [], deque()
@@ -172,7 +184,7 @@ class Run:
         task, space, times = record.task, record.space, self.times_of(record)
         pending = [schedule for each, schedule in flying if each is record]
         batch = [] if space.default in times or space.default in pending else [space.default]
-        known = relatives.relatives_of(task, self.target, self.state.tasks.values()) if self.hints else ()
+        known = relatives.relatives_of(task, self.target, self.state.tasks.values())
         hints = list(filter(None, dict.fromkeys(_nearest_in(space, each) for each in known)))
         others = [
             Observed(each.task, each.target, each.space, seen)

@@ -32,8 +32,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.record import record
-from stages.run.devices import device_of
-from stages.run.timing import _Contestant, _copy_of, _Race, make_inputs, measure
+from stages.run.timing import make_inputs, measure
 from store.events import Retime, TaskDefined, Trial
 from store.reader import read_events
 from store.writer import LogWriter
@@ -46,7 +45,7 @@ WHOLE = {
     "held-out": {"resnet18": (7, 20), "resnet50": (7, 21), "minilm": (4,), "mobilenetv2": (21,)},
 }
 NOTHING_LEFT = 3
-HOPELESS = 1.25  # as a ratio to the default; two samples are enough of such a schedule
+MODEL_BYTES = 64 << 20  # of weights, which decides how cold each task's are
 
 
 def plan(folder, models):
@@ -114,28 +113,6 @@ def due(files, role, looks):
         yield from (each for each in field[:width] if len(looks[each]) == seen)
 
 
-def racing(task, target, default):
-    """Times a function against the default as a trial does, but sets the default up once, and fences nothing.
-
-    What that saves is measured once, and added to each trial's cost.
-    """
-    inputs = make_inputs(task, 0, {})
-    saved = min(measure(task, target, [default], inputs, 1, True).seconds for _ in range(2))
-    arrays = [_copy_of(array, device_of(target)) for array in inputs.arrays().values()]
-    rival = _Contestant(task, default, arrays, target)
-
-    def race(function, again):
-        start, pair = time.perf_counter(), _Race([_Contestant(task, function, arrays, target), rival], target)
-        glance = None if again else pair._rounds(2)
-        if glance is not None and (glance[:, 0] > HOPELESS * glance[:, 1]).all():
-            samples = glance.T.tolist()
-        else:
-            samples = pair.samples(16 if again else 7, not again)
-        return tuple(samples), time.perf_counter() - start + saved
-
-    return race
-
-
 async def event_of(passed):
     (send, inbox), (outbox, events) = (anyio.create_memory_object_stream(1) for _ in range(2))
     with send:
@@ -153,7 +130,7 @@ async def take_times(folder, seconds="50"):
             if not all(file.exists() for file in files.values()):
                 status = 0
                 continue
-            looks, default, race = known[task.key], next(iter(files)), None
+            looks, default, inputs = known[task.key], next(iter(files)), None
             rival, events = pickle.loads(files[default].read_bytes())[0], []
             if not looks:
                 space = space_of(task, target)
@@ -163,12 +140,13 @@ async def take_times(folder, seconds="50"):
                 if time.monotonic() > end:
                     break
                 (function, building), again = pickle.loads(files[schedule].read_bytes()), bool(looks[schedule])
-                race = race or racing(task, target, rival)
-                samples, cost = race(function, again)
-                digests = function.digest, rival.digest
+                inputs = inputs or make_inputs(task, 0, {})
+                functions = [function] if schedule == default else [function, rival]
+                measured = measure(task, target, functions, inputs, 16 if again else 7, not again, MODEL_BYTES)
+                samples, digests = (measured.samples_ms, *measured.rivals_ms), tuple(each.digest for each in functions)
                 candidate = Candidate(task, target, schedule, default, 1.0, default, again)
-                width, cost = len(candidate.schedules), cost + building * (not again)
-                events.append(await event_of(Passed(candidate, digests[:width], samples[:width], cost)))
+                cost = measured.seconds + building * (not again)
+                events.append(await event_of(Passed(candidate, digests, samples, cost)))
                 looks[schedule].append((samples[0], samples[-1], events[-1]))
             await log.append(events)
             if time.monotonic() > end:

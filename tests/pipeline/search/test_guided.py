@@ -1,50 +1,109 @@
+"""Made-up spaces whose true times are known, and which the estimates know nothing or little of."""
+
+import itertools
+import math
+import random
+
 import pytest
 
 from pipeline import NetBuilder
-from pipeline.search import SEARCHES, propose
-from stages.build import space_of
-from stages.ir.schedule import Schedule
+from pipeline.search import SEARCHES, Observed, Request, answer
+from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
-from tests.faults import only_task, relu_model
+from tests.faults import only_task
 
 TARGET = Target.parse("cpu:avx2", threads=2)
 
 
-def matmul():
+def matmul(rows):
     builder = NetBuilder()
-    builder.matmul(builder.input("a", (200, 300)), builder.input("b", (300, 400)))
+    builder.matmul(builder.input("a", (rows, 64)), builder.input("b", (64, 64)))
     return only_task(builder.build())
 
 
-def search(task, batches, seed=0, time=lambda number: 1 + number % 5 / 10):
-    times, proposed = {}, []
+def tiled(rows, depth, order):
+    return Schedule.of("tiled", rows=rows, depth=depth, order=order)
+
+
+TASK, SIZES = matmul(64), [2**n for n in range(8)]
+SPACE = Space({tiled(*knobs): 1.0 for knobs in itertools.product(SIZES, SIZES, ("mn", "nm", "split"))})
+BEST = tiled(32, 8, "split")
+
+
+def bowl(schedule):
+    knobs = dict(schedule.knobs)
+    return 1 + 0.05 * (abs(math.log2(knobs["rows"] / 32)) + abs(math.log2(knobs["depth"] / 8)) + (knobs["order"] != "split"))
+
+
+def ask(space=SPACE, times=(), count=4, **more):
+    return answer(SEARCHES["guided"], Request(TASK, TARGET, space, dict(times), count=count, **more))
+
+
+def tried(time, batches, space=SPACE, **more):
+    times = {}
     for _ in range(batches):
-        proposed += propose(SEARCHES["guided"], task, TARGET, times, [], 4, seed)
-        times = {schedule: time(number) for number, schedule in enumerate(proposed)}
-    return proposed
+        times |= {each: time(each) for each in ask(space, times, **more)}
+    return list(times)
 
 
-@pytest.mark.parametrize("time", [lambda n: 1.0, lambda n: None, lambda n: 1e3 if n % 2 else 1e-3])
-def test_proposals_are_legal_and_never_repeat_whatever_was_measured(time):
-    task = matmul()
-    proposed, space = search(task, 6, time=time), space_of(task, TARGET)
-    assert len(set(proposed)) == len(proposed) == min(24, len(space))
-    assert all(schedule in space for schedule in proposed)
+@pytest.mark.parametrize("seed", range(3))
+def test_it_finds_the_best_of_192_in_32_trials_with_no_help_from_the_estimates(seed):
+    assert BEST in tried(bowl, 8, seed=seed)
 
 
-def test_a_small_space_is_exhausted_and_then_nothing_is_proposed():
-    task = only_task(relu_model())
-    space = space_of(task, TARGET)
-    assert sorted(search(task, len(space)), key=str) == sorted(space, key=str)
+def test_with_nothing_measured_it_follows_the_estimates():
+    space = Space({each: bowl(each) ** 10 for each in sorted(SPACE, key=bowl)})
+    assert ask(space)[0] == BEST
+    assert max(map(bowl, ask(space))) < 1.11
 
 
-def test_pending_schedules_are_not_proposed_and_unknown_ones_are_ignored():
-    task, unknown = only_task(relu_model()), Schedule.of("gone", size=3)
-    last, *pending = space_of(task, TARGET)
-    assert propose(SEARCHES["guided"], task, TARGET, {unknown: 0.1}, [*pending, unknown], 4, 0) == [last]
+def test_it_leaves_a_region_that_fails():
+    late = tried(lambda each: bowl(each) if dict(each.knobs)["order"] == "split" else None, 8)[16:]
+    assert sum(dict(each.knobs)["order"] == "split" for each in late) >= 13
+
+
+def test_a_template_whose_estimates_are_a_little_worse_gets_an_early_trial():
+    other = Schedule.of("other", size=1)
+    assert other in tried(lambda each: 1.0, 4, Space({**SPACE.estimates, other: 1.1}))
+
+
+def test_the_first_hint_comes_first():
+    assert ask(hints=[BEST, tiled(1, 1, "nm")])[0] == BEST
+    assert BEST not in ask(times={BEST: 1.0}, hints=[BEST])
+
+
+def test_a_like_task_s_times_lead_it_to_the_best_at_once_but_not_another_instruction_set_s():
+    times = {each: bowl(each) for each in SPACE.sample(60)}
+    like, foreign = (Observed(matmul(80), target, SPACE, times) for target in (TARGET, Target.parse("cpu:neon", 2)))
+    assert min(map(bowl, ask(others=[like]))) < 1.06
+    assert ask(others=[foreign]) == ask()
+
+
+def test_its_own_times_overrule_a_like_task_s():
+    misleading = Observed(matmul(80), TARGET, SPACE, {each: 1 / bowl(each) for each in SPACE.sample(60)})
+    assert BEST in tried(bowl, 12, others=[misleading])
 
 
 def test_the_seed_decides_the_proposals():
-    task = matmul()
-    assert search(task, 4, seed=1) == search(task, 4, seed=1)
-    assert len({tuple(search(task, 4, seed)) for seed in range(4)}) > 1
+    assert tried(bowl, 3, seed=1) == tried(bowl, 3, seed=1)
+    assert len({tuple(tried(bowl, 3, seed=seed)) for seed in range(4)}) > 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_space_and_any_times_give_a_full_batch_of_open_schedules(seed):
+    draw = random.Random(seed)
+    values = {"a": [0, 1, 3, 4096], "b": [False, True], "c": ["x", "y"], "d": [-1, 7]}
+    names = {"none": "", "few": "bc", "many": "abcd"}
+    schedules = [
+        Schedule.of(template, **dict(zip(names[template], each, strict=True)))
+        for template in draw.sample(list(names), draw.randint(1, 3))
+        for each in itertools.product(*(values[name] for name in names[template]))
+    ]
+    space = Space(dict(zip(schedules, sorted(draw.choice([0, 1e-6, 1, 1e4]) for _ in schedules), strict=True)))
+
+    def times():
+        some = [*space.sample(draw.randint(0, len(space)), draw.random()), Schedule.of("gone")]
+        return {each: draw.choice([None, 1e-3, 1.0, 1.0, 1e3]) for each in some}
+
+    own, others = times(), [Observed(matmul(rows), TARGET, space, times()) for rows in (64, 65, 900)]
+    assert len(ask(space, own, others=others)) == min(4, len(space) + 1 - len(own))
