@@ -10,13 +10,13 @@ from store.errors import PipelineError
 from store.events import Json, Retired
 from store.state import RunState, State, TaskState
 
-DEFAULT_MIN_GAIN = 0.0002
+DEFAULT_MIN_GAIN = 0.0001
 
 _CHALLENGE = 0.98  # a trial this much faster than the incumbent earns a second look
 _FAILURES_IN_A_ROW = 8
-_PATIENCE = 8  # fruitless trials after which the hope of a gain has halved
+_PATIENCE = 4  # fruitless trials after which the hope of a gain has halved
 _AGEING = 0.25  # what any trial counts for, in fruitless ones
-_REACHABLE = 0.5  # of the distance to the bound
+_REACHABLE = 0.3  # of the distance to the bound
 _LEAST_ROOM = 0.05  # as a share of a task's time, since the bound is itself an estimate
 _FIRST_LOOK_ROUNDS = 2
 _LEAST_SECONDS = 0.01

@@ -23,31 +23,10 @@ from pipeline.policies import policy_of
 from pipeline.scheduler import efficiency_priority, round_robin
 from pipeline.search import SEARCHES
 from tests.benchmarks.testbed import rivals
-from tests.benchmarks.testbed.bed import Run, load, misled
+from tests.benchmarks.testbed.bed import Run, load, misled, trials_to_come_near, until
 
-NEAR = 1.03
 A_MINUTE = 480  # trials, at 8 a second
 GUIDED = SEARCHES["guided"]
-
-
-def trials_to_come_near(record, search, seed):
-    """Until a schedule within 3% of the best has been tried, and until one is the incumbent."""
-    run, limit, tried = Run({record: 1}, search, round_robin, seed), NEAR * record.best, math.inf
-    for moment in run:
-        if tried == math.inf and any(record.truth[each] <= limit for each in run.times_of(record)):
-            tried = moment.trials
-        if moment.trials and run.scores[record] <= limit:
-            return tried, moment.trials
-    return tried, math.inf
-
-
-def until(run, **most):
-    moments = []
-    for moment in run:
-        moments.append(moment)
-        if any(getattr(moment, name) >= value for name, value in most.items()):
-            break
-    return moments
 
 
 def mean_curve(runs, axis, grid):

@@ -21,15 +21,19 @@ import msgspec
 
 from pipeline import relatives, scheduler
 from pipeline.search import Observed, Request, answer
-from stages.ir.messages import Candidate, Passed
+from stages.ir.messages import Candidate, Passed, is_clearly_faster, seems_faster
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.record.stage import _retime, _trial
+from stages.run.stage import DEFAULT_REPEAT
+from stages.run.timing import MOST_LOOKS
 from store.events import Choice, Retired, RunStarted, TaskDefined
 from store.state import State
 
+NEAR = 1.03
 BATCH = 4
+RETIME_SAMPLES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,12 +208,16 @@ class Run:
         """The candidate's samples are those of one recorded look. They hold the noise of a pair, so rivals add none."""
         looks, seconds = record.looks[candidate.schedule], record.seconds[candidate.schedule]
         if candidate.retime:
-            ours = self.noise.choice(looks[1:]) if looks[1:] else self.noise.choices(looks[0], k=16)
+            ours, holder = [], min(record.truth[each] for each in candidate.schedules[1:])
+            for _ in range(MOST_LOOKS):
+                ours += self.noise.choice(looks[1:]) if looks[1:] else self.noise.choices(looks[0], k=RETIME_SAMPLES)
+                if not seems_faster(ours, theirs := [holder] * len(ours)) or is_clearly_faster(ours, theirs):
+                    break
+            cost = seconds[-1] * len(ours) / RETIME_SAMPLES
         else:
-            ours = self.noise.choice(looks)[:7]
+            ours, cost = self.noise.choice(looks)[:DEFAULT_REPEAT], seconds[0]
         columns = [ours, *([record.truth[rival]] * len(ours) for rival in candidate.schedules[1:])]
         samples = tuple(tuple(record.default_ms * each for each in column) for column in columns)
-        cost = seconds[-1] if candidate.retime else seconds[0]
         passed = Passed(candidate, tuple(record.codes[each] for each in candidate.schedules), samples, cost)
         self.commit(_retime(passed) if candidate.retime else _trial(passed))
         self.seconds += cost
@@ -223,3 +231,23 @@ def _definition(record):
     described = task.name, task.flops, {}, target.to_json(), space.default.to_json(), space.estimates[space.default]
     family = {"family": relatives.family_of(task), "sizes": relatives.sizes_of(task)}
     return TaskDefined(task.key, target.name, *described, len(space), **family)
+
+
+def trials_to_come_near(record, search, seed):
+    """Until a schedule within 3% of the best has been tried, and until one is the incumbent."""
+    run, limit, tried = Run({record: 1}, search, scheduler.round_robin, seed), NEAR * record.best, math.inf
+    for moment in run:
+        if tried == math.inf and any(record.truth[each] <= limit for each in run.times_of(record)):
+            tried = moment.trials
+        if moment.trials and run.scores[record] <= limit:
+            return tried, moment.trials
+    return tried, math.inf
+
+
+def until(run, **most):
+    moments = []
+    for moment in run:
+        moments.append(moment)
+        if any(getattr(moment, name) >= value for name, value in most.items()):
+            break
+    return moments
