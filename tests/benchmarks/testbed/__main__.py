@@ -23,7 +23,7 @@ from pipeline.policies import policy_of
 from pipeline.scheduler import efficiency_priority, round_robin
 from pipeline.search import SEARCHES
 from tests.benchmarks.testbed import rivals
-from tests.benchmarks.testbed.bed import Run, load, misled, trials_to_come_near, until
+from tests.benchmarks.testbed.bed import NEAR, Run, load, misled, trials_to_come_near, until
 
 A_MINUTE = 480  # trials, at 8 a second
 GUIDED = SEARCHES["guided"]
@@ -57,16 +57,18 @@ def limits(model):
 def tasks(search, seeds):
     print("Median trials until a schedule within 3% of the best is tried / is the incumbent; then by random search")
     for role in ("development", "held-out"):
-        rows = []
-        for record in (each for each in load()[0] if each.role == role):
+        rows, records = [], [each for each in load()[0] if each.role == role]
+        for record in records:
             counts = [
-                [trials_to_come_near(record, each, seed) for seed in range(3 * seeds)]
+                [trials_to_come_near(record, each, seed) for seed in range(2 * seeds + 1)]
                 for each in (search, SEARCHES["random"])
             ]
             rows.append(np.median(counts, axis=1).ravel())
             figures = "{:4.0f} /{:4.0f}  {:6.0f} /{:4.0f}".format(*rows[-1])
             print(f"  {record.task.name[-52:]:52} {len(record.space):4} points, best {record.best:.2f} {figures}")
-        print(f"{role + ', median':78}" + "{:4.0f} /{:4.0f}  {:6.0f} /{:4.0f}".format(*np.median(rows, axis=0)))
+        hard = [row for row, record in zip(rows, records, strict=True) if NEAR * record.best < 1]
+        for label, some in (("all", rows), (f"the {len(hard)} whose defaults are not within 3%", hard)):
+            print(f"{f'{role}, median of {label}':77}" + "{:4.0f} /{:4.0f}  {:6.0f} /{:4.0f}".format(*np.median(some, 0)))
 
 
 def transfer(search, seeds):

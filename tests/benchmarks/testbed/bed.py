@@ -32,6 +32,7 @@ from store.events import Choice, Retired, RunStarted, TaskDefined
 from store.state import State
 
 NEAR = 1.03
+PATIENCE = 300  # trials after a near schedule was tried, after which none is expected to take over
 BATCH = 4
 RETIME_SAMPLES = 16
 
@@ -51,9 +52,9 @@ class Record:
 
     @functools.cached_property
     def truth(self) -> dict[Schedule, float]:
-        """A leader's first look is what made it one, so it is left out."""
+        """A leader's first look is what made it one, so it is left out. Now and then a whole look is disturbed."""
         return {
-            each: statistics.mean(map(statistics.median, looks[1:] or looks)) for each, looks in self.looks.items()
+            each: statistics.median(map(statistics.median, looks[1:] or looks)) for each, looks in self.looks.items()
         }
 
     @functools.cached_property
@@ -241,6 +242,8 @@ def trials_to_come_near(record, search, seed):
             tried = moment.trials
         if moment.trials and run.scores[record] <= limit:
             return tried, moment.trials
+        if moment.trials > tried + PATIENCE:
+            break
     return tried, math.inf
 
 
