@@ -10,7 +10,7 @@ from store.errors import PipelineError
 from store.events import Json, Retired
 from store.state import RunState, State, TaskState
 
-DEFAULT_MIN_GAIN = 0.0001
+DEFAULT_MIN_GAIN = 0.00005
 
 _CHALLENGE = 0.98  # a trial this much faster than the incumbent earns a second look
 _FAILURES_IN_A_ROW = 8

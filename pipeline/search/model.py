@@ -23,8 +23,8 @@ from stages.ir.task import Task
 
 # The fit is cubic in the number of observations, so it takes the most telling ones.
 _OWN_KEPT = 160
-_OTHERS_KEPT = 160
-_KEPT_OF_EACH = 32
+_OTHERS_KEPT = 64
+_KEPT_OF_EACH = 24
 _WORST = 0.7  # a failure, or anything slower than this beyond the best, counts as this
 _FAR = 4.0  # doublings, beyond which two values of a knob are simply different
 _LEVEL = 1.0  # times are relative to an incumbent, so each task has a level of its own
@@ -147,11 +147,12 @@ def _gathered(request: Request, prior: Prior) -> list[tuple[Observed, _Points, A
     gathered: list[tuple[Observed, _Points, Array]] = [(request, *_evidence(request, _OWN_KEPT))]
     templates, room = set(table_of(request.space).points.templates.tolist()), _OTHERS_KEPT
     for other in sorted(request.others, key=lambda each: -_correlation(request, each, prior)):
-        if room > 1 and _correlation(request, other, prior):
-            points, times = _evidence(other, min(room, _KEPT_OF_EACH))
-            if len(times) > 1 and not templates.isdisjoint(points.templates.tolist()):
-                gathered.append((other, points, times))
-                room -= len(times)
+        if room < 2 or not _correlation(request, other, prior):
+            break
+        points, times = _evidence(other, min(room, _KEPT_OF_EACH))
+        if len(times) > 1 and not templates.isdisjoint(points.templates.tolist()):
+            gathered.append((other, points, times))
+            room -= len(times)
     return gathered
 
 

@@ -256,7 +256,7 @@ async def test_a_task_whose_candidates_all_fail_is_retired_and_the_run_goes_on(l
     x = builder.input("x", (256, 256))
     model = builder.build({"product": builder.matmul(x, x), "other": builder.relu(builder.input("y", (SIZE,)))})
     faults.inject(monkeypatch, others=faults.does_not_build, where=lambda task: task.anchor)
-    result = await tune(model, log)
+    result = await tune(model, log, min_gain=0)
     failing, healthy = result.tasks
     assert "in a row failed (build_failed): LLVM gave up" in failing.retired
     assert failing.schedule == failing.adopted == Schedule.from_json(of_kind(log, "task")[0].default)

@@ -60,7 +60,7 @@ def tasks(search, seeds):
         rows, records = [], [each for each in load()[0] if each.role == role]
         for record in records:
             counts = [
-                [trials_to_come_near(record, each, seed) for seed in range(2 * seeds + 1)]
+                [trials_to_come_near(record, each, seed) for seed in range(3 * seeds)]
                 for each in (search, SEARCHES["random"])
             ]
             rows.append(np.median(counts, axis=1).ravel())
@@ -164,7 +164,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figures", nargs="*", default=["tasks", "transfer", "schedulers"], help=", ".join(figures))
     parser.add_argument("--search", default="guided", help="a name, or module:Name")
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     for name in options.figures:
         figures[name](policy_of("search", options.search).function, options.seeds)
