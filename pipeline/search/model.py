@@ -94,7 +94,9 @@ def table_of(space: Space) -> Table:
         knobs[row, : len(each.knobs)] = [_position(value) for _, value in each.knobs]
     estimates = np.log(np.maximum([space.estimates[each] for each in schedules], 1e-9))
     templates = np.array([zlib.crc32(each.template.encode()) for each in schedules])
-    points = _Points(templates, np.array([len(each.knobs) for each in schedules], np.float32), knobs, estimates - estimates[0])
+    points = _Points(
+        templates, np.array([len(each.knobs) for each in schedules], np.float32), knobs, estimates - estimates[0]
+    )
     return Table(schedules, {each: row for row, each in enumerate(schedules)}, points)
 
 

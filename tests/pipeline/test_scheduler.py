@@ -49,11 +49,21 @@ def test_efficiency_priority_looks_at_even_a_tiny_task_before_long():
 @pytest.mark.parametrize("far", "ab")
 def test_efficiency_priority_favours_the_task_further_from_its_bound_on_a_machine_of_any_speed(far, pace):
     tasks = [defined(key, 0.5 if key == far else 1.0) for key in "ab"]
-    assert choose("efficiency_priority", [started(a=1, b=1), *tasks, *fruitless("a", 4, pace), *fruitless("b", 4, pace)]) == far
+    assert (
+        choose("efficiency_priority", [started(a=1, b=1), *tasks, *fruitless("a", 4, pace), *fruitless("b", 4, pace)])
+        == far
+    )
 
 
 def test_efficiency_priority_retires_what_promises_less_than_min_gain_and_at_last_all():
-    events = [started(a=1, b=100, c=1), defined("a"), defined("b"), defined("c"), *fruitless("a", 8), *fruitless("b", 8)]
+    events = [
+        started(a=1, b=100, c=1),
+        defined("a"),
+        defined("b"),
+        defined("c"),
+        *fruitless("a", 8),
+        *fruitless("b", 8),
+    ]
     first = decision("efficiency_priority", events, min_gain=0.01)
     assert (first.task, list(first.retire)) == ("b", ["a"])  # and not c, which is untried
     assert "under 1% of the model's time" in first.retire["a"]
@@ -71,7 +81,14 @@ def test_a_task_that_still_gains_is_not_retired():
 
 @pytest.mark.parametrize(
     "returned",
-    ["a", Decision("gone"), Decision(None), Decision("a", {"a": ""}), Decision("a", {"gone": ""}), Decision("a", ["b"])],
+    [
+        "a",
+        Decision("gone"),
+        Decision(None),
+        Decision("a", {"a": ""}),
+        Decision("a", {"gone": ""}),
+        Decision("a", ["b"]),
+    ],
 )
 def test_a_scheduler_that_breaks_the_protocol_is_an_error(returned):
     with pytest.raises(PipelineError, match="the scheduler returned"):

@@ -1,6 +1,6 @@
 """Replay searches and schedulers against recorded timings. It builds nothing, and gives the same figures anywhere.
 
-    python -m tests.benchmarks.testbed [tasks] [transfer] [schedulers] [budgets] [ablation] [--seeds N]
+python -m tests.benchmarks.testbed [tasks] [transfer] [schedulers] [budgets] [ablation] [--seeds N]
 """
 
 from __future__ import annotations
@@ -11,7 +11,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in a worker
 
 import argparse
 import dataclasses
-import functools
 import importlib.util
 import math
 import statistics
@@ -50,7 +49,9 @@ def catching_up(slow, fast, axis, budgets):
 
 
 def limits(model):
-    default, best = (sum(n * each.default_ms * (each.best if tuned else 1) for each, n in model.items()) for tuned in (0, 1))
+    default, best = (
+        sum(n * each.default_ms * (each.best if tuned else 1) for each, n in model.items()) for tuned in (0, 1)
+    )
     return f"defaults {default:.2f} ms, best recorded {best:.2f} ms"
 
 
@@ -68,7 +69,9 @@ def tasks(search, seeds):
             print(f"  {record.task.name[-52:]:52} {len(record.space):4} points, best {record.best:.2f} {figures}")
         hard = [row for row, record in zip(rows, records, strict=True) if NEAR * record.best < 1]
         for label, some in (("all", rows), (f"the {len(hard)} whose defaults are not within 3%", hard)):
-            print(f"{f'{role}, median of {label}':77}" + "{:4.0f} /{:4.0f}  {:6.0f} /{:4.0f}".format(*np.median(some, 0)))
+            print(
+                f"{f'{role}, median of {label}':77}" + "{:4.0f} /{:4.0f}  {:6.0f} /{:4.0f}".format(*np.median(some, 0))
+            )
 
 
 def transfer(search, seeds):
@@ -143,13 +146,15 @@ def ablation(_, seeds):
             run = Run(dict.fromkeys(records, 1), timed(search, times), round_robin, seed)
             together.append(regrets(run, [each * len(records) for each in (4, 8, 16)]))
         for record in whole:
-            alone += [regrets(Run({misled(record, seed): 1}, search, round_robin, seed), [16, 48]) for seed in range(seeds)]
+            alone += [
+                regrets(Run({misled(record, seed): 1}, search, round_robin, seed), [16, 48]) for seed in range(seeds)
+            ]
         figures = "".join(f"{100 * each:6.1f}" for each in (*np.mean(together, 0), *np.mean(alone, 0)))
         print(f"{name:28}{figures} {1000 * statistics.mean(times):6.1f}", flush=True)
 
 
 def regrets(run, after):
-    """The mean of how far the tasks' incumbents are from their best, once so many trials have had their second looks."""
+    """How far the incumbents are from the best on average, once so many trials have had their second looks."""
     figures = []
     for moment in run:
         if moment.trials >= after[len(figures)] + 4:

@@ -159,7 +159,9 @@ class Run:
     def times_of(self, record):
         if record not in self.times:
             state = self.of(record)
-            self.times[record] = {Schedule.from_json(each.schedule): state.relative(each) for each in state.tried.values()}
+            self.times[record] = {
+                Schedule.from_json(each.schedule): state.relative(each) for each in state.tried.values()
+            }
         return self.times[record]
 
     def candidate(self, record, schedule, *, retime=False):

@@ -56,7 +56,9 @@ def evolution(request):
     seen = set()
     for _ in range(request.count):
         one, other = random.choice(parents, 2, replace=False)
-        donors = random.choice([one, other, random.integers(len(request.space))], points.knobs.shape[1], p=[0.4, 0.4, 0.2])
+        donors = random.choice(
+            [one, other, random.integers(len(request.space))], points.knobs.shape[1], p=[0.4, 0.4, 0.2]
+        )
         costs = _changes(request, points.templates[one], points.knobs[donors, np.arange(len(donors))])
         for child in itertools.islice((each for each in _in_order(request, costs) if each not in seen), 1):
             seen.add(child)

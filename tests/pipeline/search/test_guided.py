@@ -32,7 +32,9 @@ BEST = tiled(32, 8, "split")
 
 def bowl(schedule):
     knobs = dict(schedule.knobs)
-    return 1 + 0.05 * (abs(math.log2(knobs["rows"] / 32)) + abs(math.log2(knobs["depth"] / 8)) + (knobs["order"] != "split"))
+    return 1 + 0.05 * (
+        abs(math.log2(knobs["rows"] / 32)) + abs(math.log2(knobs["depth"] / 8)) + (knobs["order"] != "split")
+    )
 
 
 def ask(space=SPACE, times=(), count=4, **more):
