@@ -24,6 +24,11 @@ from store.reader import has_schema
 
 JOURNAL = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL"
 _ONE_FILE = "PRAGMA busy_timeout = 25; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA journal_mode = DELETE"
+# A batch is gathered aside, and goes in with one call. A lock that was held from one call to the next would starve a
+# reader on the same event loop, since a log in memory has no WAL.
+_STAGING = "PRAGMA temp_store = MEMORY; CREATE TEMP TABLE batch AS SELECT * FROM events WHERE false"
+_STAGE = INSERT.replace("events", "batch")
+_COMMIT = "BEGIN IMMEDIATE; INSERT INTO events SELECT * FROM batch; DELETE FROM batch; COMMIT"
 _CLOSING_TRIES, _CLOSING_PAUSE = 20, 0.025
 
 
@@ -50,6 +55,7 @@ class LogWriter:
                         await connection.executescript(JOURNAL)
                         if not exists:
                             await connection.executescript(creation_script())
+                        await connection.executescript(_STAGING)
                         ((seq, latest),) = await connection.execute_fetchall(
                             "SELECT (SELECT max(seq) FROM events), (SELECT max(time) FROM events)"
                         )
@@ -74,12 +80,13 @@ class LogWriter:
                     for n, event in enumerate(events, 1)
                 ]
                 try:
-                    await self._connection.execute("BEGIN IMMEDIATE")
-                    await self._connection.executemany(INSERT, [to_row(event) for event in stamped])
-                    await self._connection.commit()
+                    await self._connection.executemany(_STAGE, [to_row(event) for event in stamped])
+                    await self._connection.executescript(_COMMIT)
                 except sqlite3.Error as error:
                     with contextlib.suppress(sqlite3.Error):
                         await self._connection.rollback()
+                    with contextlib.suppress(sqlite3.Error):
+                        await self._connection.execute("DELETE FROM batch")
                     raise JobError(
                         f"cannot write to the log {label(self._path)}: {error}. "
                         "All that was committed is kept; put that right and run the same command again."

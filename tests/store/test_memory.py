@@ -3,6 +3,7 @@ import os
 import sqlite3
 
 import anyio
+import anyio.lowlevel
 import anyio.to_thread
 import pytest
 
@@ -47,3 +48,12 @@ async def test_its_memory_goes_with_the_object():
     del log
     with contextlib.closing(sqlite3.connect(uri, uri=True)) as connection:
         assert not connection.execute("SELECT * FROM sqlite_master").fetchall()
+
+
+async def test_the_writer_s_own_event_loop_may_read_it_in_the_middle_of_an_append():
+    log = MemoryLog()
+    async with LogWriter.open(log) as writer, anyio.create_task_group() as appends:
+        appends.start_soon(writer.append, EVENTS)
+        while not (seq := replay(log).seq):
+            await anyio.lowlevel.checkpoint()
+    assert seq == len(EVENTS)
