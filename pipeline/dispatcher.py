@@ -160,9 +160,11 @@ class Dispatcher:
 
         with blaming(str(policy)):
             decision = scheduler.decide(journal.state, run, policy.function, in_flight, self._settings.min_gain)
-        await retire("converged", decision.retire)
-        if (key := decision.task) is None:
+        # NumPy's strings are equal to Python's, and cannot go into the log.
+        await retire("converged", {str(key): str(why) for key, why in decision.retire.items()})
+        if decision.task is None:
             return
+        key = str(decision.task)
         if self._choices_left <= 0:
             self._choices_left, self._rounds_left = len(self._plan.tasks) - len(run.retired), self._rounds_left - 1
         self._choices_left -= 1

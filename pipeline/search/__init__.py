@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pipeline.search import guided, plain
 from pipeline.search.protocol import Observed, Request, Search, Times
 from stages.build import space_of
-from stages.ir.schedule import Schedule
+from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store.errors import PipelineError
@@ -46,4 +47,10 @@ def answer(search: Search, request: Request) -> list[Schedule]:
                 f"the search proposed {each} for {request.task.name}, which is not in its space or is taken already. "
                 "Propose each schedule once, and only if `request.is_open(schedule)`."
             )
-    return batch
+    return [_members(request.space)[each] for each in batch]
+
+
+@functools.lru_cache(maxsize=64)
+def _members(space: Space) -> dict[Schedule, Schedule]:
+    """A knob of 8.0 or of NumPy's 8 is equal to the space's own 8, and only that can be built and logged."""
+    return {each: each for each in space}

@@ -4,6 +4,7 @@ import threading
 import types
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 import pipeline
@@ -14,6 +15,7 @@ from stages.build import space_of
 from stages.create import plan_of
 from stages.ir.schedule import Schedule
 from store import read_events
+from store.state import schedule_key
 from tests import faults
 from tests.faults import TARGET, only_task, product, relu_model
 from tests.history import write
@@ -102,6 +104,25 @@ def test_a_policy_that_cannot_be_loaded_is_one_clear_error(tmp_path, monkeypatch
 async def test_a_policy_that_breaks_its_protocol_is_named(log, settings, message):
     with pytest.raises(PipelineError, match=message):
         await tune(relu_model(), log, trials=4, **settings)
+
+
+@pytest.mark.parametrize("number", [np.int64, float])
+async def test_policies_may_answer_with_other_types_of_equal_value(log, number):
+    def scheduler(outlook):
+        first, *rest = np.array([task.key for task in outlook.tasks])
+        return Decision(first, dict.fromkeys(rest, np.str_("enough")))
+
+    def search(request):
+        for each in filter(request.is_open, request.space):
+            knobs = {name: value if isinstance(value, str) else number(value) for name, value in each.knobs}
+            yield Schedule.of(np.str_(each.template), **knobs)
+
+    result = await tune(two_tasks(), log, trials=2, scheduler=scheduler, search=search)
+    assert (result.outcomes, result.tasks[1].retired) == ({"ok": 2}, "enough")
+    legal = {
+        schedule_key(each.to_json()) for task in plan_of(two_tasks()).tasks.values() for each in space_of(task, TARGET)
+    }
+    assert {schedule_key(trial.schedule) for trial in of_kind(log, "trial")} <= legal
 
 
 async def test_a_search_that_cannot_reach_the_workers_leaves_no_file(log, monkeypatch):
