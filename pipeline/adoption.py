@@ -70,7 +70,11 @@ async def adopt(
     earlier = last.schedules if last else {}
     rebuilt = await build_all(plan, target, builder, {key: each.schedule for key, each in earlier.items()}, defaults)
     # Only the very code that was adopted stands. Other code for it comes in as an incumbent, which has been checked.
-    same = {key: each.schedule for key, each in earlier.items() if rebuilt.functions[key].digest == each.digest}
+    same = {
+        key: each.schedule
+        for key, each in earlier.items()
+        if rebuilt.functions[key].digest == each.digest and each.digest not in tasks[key].wrong
+    }
     standing = await build_all(plan, target, builder, same, defaults)
     proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
 

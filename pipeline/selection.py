@@ -95,10 +95,8 @@ def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | Non
     if not adoption:
         return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
     built = build_function(task, target, schedule).digest
-    if built != digest and known and built in known.wrong:
-        return Selected(
-            default_of(task, target), "default", "whose code from this release was wrong (the default is used)"
-        )
+    if known and built in known.wrong and schedule != (default := default_of(task, target)):
+        return Selected(default, "default", "whose code was wrong in a trial (the default is used)")
     if built != digest:
         return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
     return Selected(schedule, "adopted")

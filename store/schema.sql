@@ -63,12 +63,16 @@ WITH definitions AS (
                ORDER BY time DESC, run DESC, number DESC
            ) AS age
     FROM measurements, json_each(body, '$.timings') AS timing WHERE kind = 'retime'
+), wrong AS (
+    SELECT key, target, coalesce(json_extract(body, '$.digest'), json_extract(body, '$.timings[0].digest'), '') AS digest
+    FROM measurements WHERE json_extract(body, '$.outcome') = 'wrong'
 ), confirmed AS (
     SELECT key, target, json_extract(timing, '$.schedule') AS schedule, json_extract(timing, '$.score') AS score,
            row_number() OVER (
                PARTITION BY key, target ORDER BY json_extract(timing, '$.score'), json_extract(timing, '$.digest')
            ) AS place
     FROM timings WHERE age = 1 AND stands AND json_extract(timing, '$.won') AND json_extract(timing, '$.score') < 1
+        AND (key, target, json_extract(timing, '$.digest')) NOT IN wrong
 )
 SELECT key, target,
        json_extract(body, '$.name') AS name,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from numbers import Integral
 
 import msgspec
 
@@ -104,7 +105,7 @@ class TaskState:
 
     def top(self, count: int) -> list[Ranked]:
         """The incumbent, and then the fastest of the other schedules that were right. Equal code is listed once."""
-        if not isinstance(count, int) or count < 0:
+        if not isinstance(count, Integral) or count < 0:
             raise PipelineError(f"the number of schedules must be a whole number of at least 0, not {count!r}.")
         default, incumbent = schedule_key(self.defined.default), schedule_key(self.schedule)
         scores = {
@@ -151,7 +152,7 @@ class TaskState:
             if event.default_digest != self.baseline:
                 self._rebase(event.default_digest)
         if event.outcome == "wrong" and (digest := (event if isinstance(event, Trial) else event.timings[0]).digest):
-            self.wrong.add(digest)
+            self._condemn(digest)
         if isinstance(event, Trial):
             key = schedule_key(event.schedule)
             tried = Tried(event.schedule, event.ratio, event.score, event.incumbent_digest, event.digest, self.baseline)
@@ -159,10 +160,21 @@ class TaskState:
             self.tried[key] = tried
             if event.digest:
                 self.originals.setdefault(event.digest, tried)
-            if event.ratio is not None and event.ratio < 1 and key not in self._latest:
+            if (
+                event.ratio is not None
+                and event.ratio < 1
+                and key not in self._latest
+                and event.digest not in self.wrong
+            ):
                 self.promising[key] = tried
         else:
             self._retimed(event)
+
+    def _condemn(self, digest: str) -> None:
+        """Code that was wrong once is wrong, however well it did in another run or on another machine."""
+        self.wrong.add(digest)
+        self.promising = {key: tried for key, tried in self.promising.items() if tried.digest != digest}
+        self._elect()
 
     def _twinned(self, event: Twin) -> None:
         """It counts as tried, with its original's result. It is never promising, so it cannot take over."""
@@ -177,14 +189,15 @@ class TaskState:
         self._elect()
         for key in sorted(self._winners):
             retime, timing = self._latest[key]
-            if (old := retime.default_digest) != baseline:
+            if (old := retime.default_digest) != baseline and timing.digest not in self.wrong:
                 self.promising[key] = Tried(timing.schedule, timing.score, timing.score, old, timing.digest, old)
 
     def _elect(self) -> None:
         """A score is confirmed if it won the last retiming that it was in, against the default's present code."""
         winners = (self._latest[key] for key in sorted(self._winners))
         confirmed = (timing for retime, timing in winners if retime.default_digest == self.baseline)
-        self.incumbent = min(confirmed, key=lambda timing: (timing.score, timing.digest), default=None)
+        right = (timing for timing in confirmed if timing.digest not in self.wrong)
+        self.incumbent = min(right, key=lambda timing: (timing.score, timing.digest), default=None)
 
     def _retimed(self, event: Retime) -> None:
         for timing in event.timings:

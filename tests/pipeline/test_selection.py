@@ -67,12 +67,13 @@ async def test_a_schedule_that_no_longer_parses_is_skipped_with_a_warning(log):
     assert list(compiled.schedules.values()) == [default_of(only_task(relu_model()))]
 
 
-async def test_an_adopted_schedule_whose_new_code_was_found_wrong_is_not_used(log):
+@pytest.mark.parametrize("adopted_digest", ["older code", None], ids=["by a new release", "by another run"])
+async def test_an_adopted_schedule_whose_code_was_found_wrong_is_not_used(log, adopted_digest):
     task = only_task(relu_model())
     default, adopted, *_ = space_of(task, TARGET)
     lost = Timing(adopted.to_json(), build_function(task, TARGET, adopted).digest, [], None, won=False)
     found_wrong = Retime(task.key, TARGET.name, adopted.to_json(), "wrong", 0.1, [lost])
-    await write(log, [*earlier_victory(relu_model(), adopted, "older code"), found_wrong])
+    await write(log, [*earlier_victory(relu_model(), adopted, adopted_digest or lost.digest), found_wrong])
     with pytest.warns(TuningWarning, match="was wrong"):
         assert pipeline.compile(relu_model(), log=log, threads=1).schedules == {task.key: default}
 

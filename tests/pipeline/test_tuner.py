@@ -305,6 +305,16 @@ async def test_an_incumbent_whose_code_has_changed_must_earn_its_place_again(log
     assert result.tasks[0].adopted == (incumbent if outcome == "ok" and not crashes else DEFAULT)
 
 
+async def test_adopted_code_that_another_run_found_wrong_is_not_adopted_again(log, monkeypatch):
+    task = only_task(relu_model())
+    _, adopted, *_ = space_of(task, TARGET)
+    defined, tried, *rest = faults.earlier_victory(relu_model(), adopted, faults.sound(task, adopted).digest)
+    await write(log, [defined, tried, *rest, msgspec.structs.replace(tried, outcome="wrong", ratio=None, score=None)])
+    faults.inject(monkeypatch, default=faults.slow, others=faults.sound)
+    (result,) = (await tune(relu_model(), log, trials=0)).tasks
+    assert (result.schedule, result.adopted) == (DEFAULT, DEFAULT)
+
+
 async def test_new_code_for_the_default_alone_is_checked_and_the_incumbent_is_scored_against_it(log, monkeypatch):
     task = only_task(relu_model())
     _, incumbent, *_ = space_of(task, TARGET)

@@ -49,6 +49,14 @@ def test_an_incumbent_that_fails_when_timed_again_gives_way_to_the_default():
     assert task_after(WIN, lost).schedule == schedule(0)
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_code_that_was_wrong_in_any_run_is_neither_incumbent_nor_challenger(place):
+    events = [trial(1, 0.5), retime({2: 0.9, 0: 1.0}, winner=2), WIN]
+    events.insert(place, failure(1))
+    assert task_after(*events).schedule == schedule(2)
+    assert not task_after(*(each for each in events if each is not WIN)).promising
+
+
 @pytest.mark.parametrize("numbers", [(1, 2), (2, 1)])
 def test_ties_go_by_digest(numbers):
     assert task_after(*(retime({n: 0.5}, n) for n in numbers)).schedule == schedule(1)
