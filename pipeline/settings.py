@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -18,6 +20,26 @@ DEFAULT_LOG = "tuning.db"
 DEFAULT_SCHEDULER = "efficiency_priority"
 DEFAULT_SEARCH = "guided"
 MOST_REPEATS = 10_000
+TIMES = "90, 90s, 5m or 1h30m"
+
+_UNITS = {"h": 3600, "min": 60, "m": 60, "s": 1}
+_TIME_PART = rf"\s*(\d+(?:\.\d*)?|\.\d+)\s*({'|'.join(_UNITS)})"
+
+
+def seconds_in(text: str) -> float | None:
+    """None if it is no time."""
+    with contextlib.suppress(ValueError):
+        return float(text)
+    if not re.fullmatch(f"(?:{_TIME_PART})+", text := text.lower().strip()):
+        return None
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_TIME_PART, text))
+
+
+def seconds_of(name: str, time: object) -> float:
+    seconds = seconds_in(time) if isinstance(time, str) else time
+    if not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise PipelineError(f"{name} must be a number of seconds above 0, or a time such as {TIMES}, not {time!r}.")
+    return float(seconds)
 
 
 @dataclass(frozen=True)
@@ -50,11 +72,6 @@ class Settings:
                 span = f"from {least} to {most}" if most < math.inf else f"of at least {least}"
                 raise PipelineError(f"{name} must be a whole number {span}, not {value!r}.")
             object.__setattr__(self, name, int(value))
-        for name in ("timeout",) if self.budget is None else ("budget", "timeout"):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise PipelineError(f"{name} must be a number of seconds above 0, not {value!r}.")
-            object.__setattr__(self, name, float(value))
         if not (isinstance(self.min_gain, Real) and 0 <= float(self.min_gain) < 1):
             raise PipelineError(
                 f"min_gain must be a share of the model's time, from 0 to below 1, not {self.min_gain!r}."

@@ -23,7 +23,7 @@ from pipeline.proposer import Proposer
 from pipeline.relatives import family_of, read_relatives, sizes_of
 from pipeline.result import TuningResult
 from pipeline.scheduler import DEFAULT_MIN_GAIN
-from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings
+from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings, seconds_of
 from pipeline.workers import Workers, local_workers
 from stages.build import Builder, build, space_of
 from stages.check import check
@@ -75,7 +75,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         strict: bool = False,
         cache_size: int | None = None,
         inputs: Mapping[str, npt.ArrayLike] | None = None,
-        budget: float | None = None,
+        budget: float | str | None = None,
         trials: int | None = None,
         rounds: int | None = None,
         scheduler: PolicySpec = DEFAULT_SCHEDULER,
@@ -85,9 +85,10 @@ class Tuner(anyio.AsyncContextManagerMixin):
         tasks: str | Sequence[str] = (),
         repeat: int = DEFAULT_REPEAT,
         seed: int = 0,
-        timeout: float = DEFAULT_TIMEOUT,
+        timeout: float | str = DEFAULT_TIMEOUT,
     ) -> None:
         budget = DEFAULT_BUDGET if budget is None and trials is None and rounds is None else budget
+        budget, timeout = None if budget is None else seconds_of("budget", budget), seconds_of("timeout", timeout)
         policies = policy_of("scheduler", scheduler), policy_of("search", search)
         self._settings = Settings(budget, trials, rounds, *policies, min_gain, transfer, tasks, repeat, seed, timeout)
         self._target = Target.parse(target, threads)

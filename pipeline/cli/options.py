@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 import re
@@ -16,6 +15,7 @@ import click
 
 from pipeline.cli.array_files import read_arrays
 from pipeline.cli.output import complain
+from pipeline.settings import TIMES, seconds_in
 from stages.create import open_model
 from stages.create.passes import PASSES
 from stages.ir.dtypes import Array
@@ -29,18 +29,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 _SIZE = r"\d{1,18}"
 _SIZES = rf"{_SIZE}(?:(?:\s*[,xX\N{{MULTIPLICATION SIGN}}]\s*|\s+){_SIZE})*"
 _SHAPE = rf"{_SIZES}|\[\s*(?:{_SIZES}\s*,?\s*)?\]|\(\s*(?:{_SIZES}\s*,?\s*)?\)"
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)"
-_UNITS = {"h": 3600, "min": 60, "m": 60, "s": 1}
 
 
 def duration(value: str) -> float:
-    """In seconds."""
-    with contextlib.suppress(ValueError):
-        return float(value)
-    part = rf"\s*({_NUMBER})\s*({'|'.join(_UNITS)})"
-    if not re.fullmatch(f"(?:{part})+", text := value.lower().strip()):
-        raise click.BadParameter(f"{quoted(value)} is not a time such as 90, 90s, 5m or 1h30m.")
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(part, text))
+    if (seconds := seconds_in(value)) is None:
+        raise click.BadParameter(f"{quoted(value)} is not a time such as {TIMES}.")
+    return seconds
 
 
 def _assignments(
@@ -62,7 +56,7 @@ def _assignments(
 def _sole_input(flag: str, value: str) -> str:
     """The input that a flag with no name is for."""
     given = click.get_current_context().params
-    names = list(open_model(given["model"], given["outputs"]).inputs)
+    names = list(open_model(given["model"], given["outputs"], given["params_combined"]).inputs)
     if len(names) != 1:
         raise PipelineError(
             f"say which input {flag} is for: {flag} {shlex.quote(f'NAME={value}')}. "

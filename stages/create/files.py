@@ -12,7 +12,7 @@ from stages.create.limits import require_memory
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 
-_EXPORT = "Export the model with torch.onnx.export or paddle.jit.save"
+EXPORT = "Export the model with torch.onnx.export or paddle.jit.save"
 _UNPACK = "Unpack it, and name the model in it"
 _START = 512  # bytes that are enough to tell
 _POINTER = "is a Git LFS pointer. Fetch the real file with `git lfs pull`"
@@ -24,12 +24,12 @@ _LOOKALIKES = {
     rb"\s*<\?xml[^>]*>\s*<net\b": "is an OpenVINO model. Bring the ONNX or Paddle model that it was made from",
     rb"\s*<[!?a-zA-Z][ -~]{3}": _PAGE,
     rb"PK\x03\x04.*\.npy": "is a NumPy archive of arrays. A model's inputs are passed with --input",
-    rb"PK\x03\x04.*data(\.pkl|/)": f"is a PyTorch checkpoint, which has no graph. {_EXPORT}",
+    rb"PK\x03\x04.*data(\.pkl|/)": f"is a PyTorch checkpoint, which has no graph. {EXPORT}",
     rb"PK\x03\x04": f"is a zip archive. {_UNPACK}",
     rb"\x1f\x8b\x08|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": f"is compressed. {_UNPACK}",
     rb".{257}ustar": f"is a tar archive. {_UNPACK}",
-    rb"\x80[\x02-\x05][\x8a\x95}\](c]": f"is a pickle, such as a .pt or .pdparams checkpoint. {_EXPORT}",
-    rb'.{4}\0{4}\{\s*"': f"is a safetensors checkpoint, which holds weights and no graph. {_EXPORT}",
+    rb"\x80[\x02-\x05][\x8a\x95}\](c]": f"is a pickle, such as a .pt or .pdparams checkpoint. {EXPORT}",
+    rb'.{4}\0{4}\{\s*"': f"is a safetensors checkpoint, which holds weights and no graph. {EXPORT}",
     rb"GGUF": "is a GGUF file. Export the original model to ONNX",
     rb"\x89HDF": "is an HDF5 file, such as a Keras model. Export it to ONNX",
     rb".{4}TFL3": "is a TensorFlow Lite model. Convert it with tf2onnx",
@@ -74,6 +74,11 @@ def read_file(path: Path, role: str, advice: str = "") -> bytes:
             raise OSError("it is a device")
         require_memory(path.stat().st_size, f"{role} {quoted(str(path))}")
         return path.read_bytes()
+
+
+def text_of(value: str | bytes) -> str:
+    """A byte that is not UTF-8 becomes its escape, so that distinct names stay distinct."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
 
 
 def beside(model: Path, name: str) -> Path:

@@ -6,6 +6,7 @@ Times are the processor's. Each kind is compiled once beforehand, so that import
 """
 
 import argparse
+import gc
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ from tests.chains import KINDS, THROUGH, X, expected
 
 def seconds(through, kind, length):
     model = THROUGH[through](kind, length)
+    gc.collect()  # or the collection that building the model has made due falls on whichever compile comes next
     start = time.process_time()
     compiled = pipeline.compile(model, threads=2)
     taken = time.process_time() - start

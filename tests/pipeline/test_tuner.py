@@ -86,7 +86,7 @@ async def test_a_round_is_one_choice_for_each_task(log):
 
 
 async def test_a_spent_budget_ends_the_run_and_it_is_still_confirmed(log):
-    result = await tune(perceptron(), log, budget=0.001, trials=1000)
+    result = await tune(perceptron(), log, budget="0.001s", timeout="5m", trials=1000)
     assert (result.stopped, result.trials, result.adopted) == ("budget", 0, True)
 
 
@@ -195,7 +195,7 @@ async def test_a_second_tuner_is_told_who_holds_the_log(log):
         {"repeat": None},
         {"budget": 0},
         {"budget": float("nan")},
-        {"budget": "60"},
+        {"budget": "1h30"},
         {"timeout": None},
         {"seed": -1},
         {"scheduler": "best"},

@@ -37,8 +37,6 @@ class OnnxBlueprint:
             require_tensors(outputs, self._names)
         self._nodes, self._needed = self._body.needed(outputs)
         require_supported(self._body, outputs)
-        if graph.sparse_initializer:
-            raise UnsupportedError("the model has sparse initialisers. Export it with dense ones.")
 
         self.name = source.name
         self.inputs: Mapping[str, Signature] = {

@@ -16,9 +16,10 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message
 
-from stages.create.files import beside, lookalike, placeholder, read_file, reading
+from stages.create.files import EXPORT, beside, lookalike, placeholder, read_file, reading, text_of
 from stages.create.limits import MOST_NESTING, MOST_RANK, require_memory, require_nesting, require_shape
 from stages.create.onnx.bounds import FunctionKey, require_bounded
+from stages.create.onnx.sparse import densify
 from stages.ir import shelf
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import quoted
@@ -26,6 +27,7 @@ from store.errors import PipelineError, UnsupportedError
 
 _LARGEST_FILE = 2**31 - 1  # that protobuf can parse
 _TENSOR_DATA = ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data")
+_CHECKPOINTS = (".pdparams", ".pt", ".pth", ".safetensors")
 _FLOAT_BYTES = 4  # near enough for any dtype, in telling what is large
 
 
@@ -52,9 +54,10 @@ class Source:
                 f"a model is a path, ONNX bytes, a ModelProto, a Graph or a NetBuilder, not {type(model).__name__}."
             )
         _mend_text(proto)
-        name = _text(os.fsencode(path.stem)) if path else proto.graph.name or "model"
+        name = text_of(os.fsencode(path.stem)) if path else proto.graph.name or "model"
         source = Source(proto, name, path and path.absolute())
         require_bounded(proto.graph, source.functions)
+        densify(proto, source._decode)
         return source._without_weights()
 
     def _without_weights(self) -> Source:
@@ -153,7 +156,10 @@ def _external(model: Path, tensor: onnx.TensorProto, nbytes: int, owner: str) ->
 def _contents(path: Path) -> bytes:
     with reading(path, "the model", "Give the path of an ONNX file or a Paddle model."):
         if path.is_dir():
-            models = sorted(each.name for each in path.iterdir() if each.suffix.lower() == ".onnx")
+            names = sorted(os.listdir(path))
+            models = [name for name in names if name.lower().endswith(".onnx")]
+            if not models and (checkpoints := [name for name in names if name.lower().endswith(_CHECKPOINTS)]):
+                raise OSError(f"it is a folder with the checkpoint {quoted(checkpoints[0])} and no graph. {EXPORT}")
             held = f", which holds {', '.join(map(quoted, models[:8]))}" if models else " with no model in it"
             raise OSError(f"it is a folder{held}")
         if path.stat().st_size > _LARGEST_FILE:
@@ -177,10 +183,6 @@ def _parse(data: bytes, label: str) -> onnx.ModelProto:
     )
 
 
-def _text(value: str | bytes) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-
-
 def _mend_text(model: onnx.ModelProto) -> None:
     """Protobuf gives a string that is not UTF-8 as bytes. Such names become text, and stay distinct."""
     pending: list[Message] = [model]
@@ -197,9 +199,9 @@ def _mend_text(model: onnx.ModelProto) -> None:
             elif descriptor.type != descriptor.TYPE_STRING or isinstance(value, str):
                 continue
             elif isinstance(value, bytes):
-                setattr(message, descriptor.name, _text(value))
+                setattr(message, descriptor.name, text_of(value))
             elif bytes in map(type, value):
-                value[:] = list(map(_text, value))
+                value[:] = list(map(text_of, value))
 
 
 _TENSOR_TEXT = [onnx.TensorProto.DESCRIPTOR.fields_by_name[name] for name in ("name", "external_data")]

@@ -20,7 +20,7 @@ def _constant(call: Call) -> str:
     for name, dtype in {"value": None, **_CONSTANT_FORMS}.items():
         if (value := call.attr(name, None)) is not None:
             return call.emit.constant(np.asarray(value, dtype))
-    return call.unsupported("a sparse or string value")
+    return call.unsupported("a string value")
 
 
 def _shape(call: Call) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from stages.create.builder import GraphBuilder
-from stages.create.files import lookalike, read_file
+from stages.create.files import lookalike, read_file, text_of
 from stages.create.model import Signature, declare_inputs, require_tensors
 from stages.create.paddle.importer import convert, steps_for
 from stages.create.paddle.layouts import find_program, is_json
@@ -37,7 +37,7 @@ def open_paddle(
     except DamagedError as error:
         problem = lookalike(data) or f"is not a usable Paddle program: {error}. Export or download it again"
         raise PipelineError(f"{quoted(str(file))} {problem}.") from None
-    name = file.stem if file.suffix else file.absolute().parent.name
+    name = text_of(os.fsencode(file.stem if file.suffix else file.absolute().parent.name))
     return PaddleBlueprint(
         name, program, lambda needed: read_parameters(file, program, needed, params_combined), outputs
     )

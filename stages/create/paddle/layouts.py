@@ -5,14 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from stages.create.files import reading
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 
-_PROGRAMS = (".json", ".pdmodel")  # where one model has both, the first is read, as Paddle 3 does
 _PARAMETERS = ".pdiparams"
 _OLD_PROGRAM, _OLD_PARAMETERS = "__model__", ("__params__", "params")
 _START = 4096  # bytes
@@ -25,9 +24,11 @@ def is_paddle(path: str | os.PathLike[str]) -> bool:
     """Whether this path is meant as a Paddle model, sound or not."""
     path = Path(path)
     if os.path.isfile(path):
-        named = path.name == _OLD_PROGRAM or path.suffix.lower() in (*_PROGRAMS, _PARAMETERS)
+        named = path.name == _OLD_PROGRAM or path.suffix.lower() in (".json", ".pdmodel", _PARAMETERS)
         return named or _looks_like_program(path)
-    return bool(_with_prefix(path, (*_PROGRAMS, _PARAMETERS)) or _programs_in(path) or _ending(path, _PARAMETERS))
+    return bool(
+        _programs_at(path) or _with_prefix(path, _PARAMETERS) or _programs_in(path) or _ending(path, _PARAMETERS)
+    )
 
 
 def is_json(path: Path, data: bytes) -> bool:
@@ -38,7 +39,7 @@ def find_program(path: Path) -> Path:
     is_parameters = os.path.isfile(path) and path.suffix.lower() == _PARAMETERS
     if os.path.isfile(path) and not is_parameters:
         return path
-    found = _programs_in(path) or _with_prefix(path.with_suffix("") if is_parameters else path, _PROGRAMS)[:1]
+    found = _programs_in(path) or _programs_at(path.with_suffix("") if is_parameters else path)[:1]
     if len(found) > 1:
         listed = ", ".join(quoted(each.name) for each in found)
         raise PipelineError(f"the folder {quoted(str(path))} holds several Paddle models: {listed}. Name one of them.")
@@ -52,7 +53,7 @@ def find_program(path: Path) -> Path:
 
 def combined_parameters(program: Path) -> Path | None:
     """The file that has all of a program's parameters, if there is one."""
-    names = [each.name for each in _with_prefix(program.with_suffix(""), [_PARAMETERS])]
+    names = [each.name for each in _with_prefix(program.with_suffix(""), _PARAMETERS)]
     names += [name for name in _OLD_PARAMETERS if os.path.isfile(program.with_name(name))]
     return program.with_name(names[0]) if names else None
 
@@ -70,17 +71,26 @@ def _ending(folder: Path, suffix: str) -> list[Path]:
     return []
 
 
-def _with_prefix(prefix: Path, suffixes: Sequence[str]) -> list[Path]:
-    return [each for suffix in suffixes for each in _ending(prefix.parent, suffix) if each.stem == prefix.name]
+def _with_prefix(prefix: Path, suffix: str) -> list[Path]:
+    return [each for each in _ending(prefix.parent, suffix) if each.stem == prefix.name]
+
+
+def _programs_at(prefix: Path) -> list[Path]:
+    """Where one model has both formats, JSON comes first, as in Paddle 3."""
+    return [*_json_programs(prefix.parent, _with_prefix(prefix, ".json")), *_with_prefix(prefix, ".pdmodel")]
 
 
 def _programs_in(folder: Path) -> list[Path]:
-    """Other JSON files, such as a tokeniser's, are common in such a folder."""
-    with_parameters = {each.stem for each in _ending(folder, _PARAMETERS)}
-    jsons = [each for each in _ending(folder, ".json") if each.stem in with_parameters or _looks_like_program(each)]
+    jsons = _json_programs(folder, _ending(folder, ".json"))
     old = [folder / _OLD_PROGRAM] * os.path.isfile(folder / _OLD_PROGRAM)
     old += [each for each in _ending(folder, "model") if each.name == "model" and _looks_like_program(each)]
     return sorted({each.stem: each for each in (*old, *_ending(folder, ".pdmodel"), *jsons)}.values())
+
+
+def _json_programs(folder: Path, files: Iterable[Path]) -> list[Path]:
+    """Other JSON, such as a tokeniser or a report, is common. It is a damaged program if parameters have no other."""
+    orphans = {each.stem for each in _ending(folder, _PARAMETERS)} - {each.stem for each in _ending(folder, ".pdmodel")}
+    return [each for each in files if each.stem in orphans or _looks_like_program(each)]
 
 
 def _looks_like_program(path: Path) -> bool:

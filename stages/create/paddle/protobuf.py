@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from stages.create.files import text_of
 from stages.create.limits import require_nodes
 from stages.create.paddle.program import DamagedError, Operation, Program, Slots, Variable, dtype_name, unused
 from stages.ir.graph import quoted
@@ -80,8 +81,8 @@ def read_protobuf(data: bytes) -> Program:
         raise DamagedError("it holds no operators")
     require_nodes(len(blocks[0].ops))
     dense = [each for block in blocks[::-1] for each in block.vars if each.type.type == _DENSE_TENSOR]
-    declared = {_text(each.name): variable_of(each.type.dense.tensor) for each in dense}
-    parameters = sorted({_text(each.name) for each in dense if each.persistable})
+    declared = {text_of(each.name): variable_of(each.type.dense.tensor) for each in dense}
+    parameters = sorted({text_of(each.name) for each in dense if each.persistable})
     operations = list(map(_operation, blocks[0].ops))
     inputs = _ends(operations, "feed")
     parameters = [name for name in parameters if name not in inputs]
@@ -92,19 +93,15 @@ def read_protobuf(data: bytes) -> Program:
     return Program("protobuf", operations, variables, list(inputs), outputs, parameters)
 
 
-def _text(data: bytes) -> str:
-    return data.decode(errors="backslashreplace")
-
-
 def _slots(slots: Iterable[Any]) -> dict[str, tuple[str, ...]]:
-    return {_text(slot.name): tuple(map(_text, slot.tensors)) for slot in slots if slot.tensors}
+    return {text_of(slot.name): tuple(map(text_of, slot.tensors)) for slot in slots if slot.tensors}
 
 
 def _value(value: Any) -> object:
     if isinstance(value, int | float):
         return value
     if isinstance(value, bytes):
-        return _text(value)
+        return text_of(value)
     if hasattr(value, "DESCRIPTOR"):
         return getattr(value, _SCALAR_FIELDS[value.type]) if value.type in _SCALAR_FIELDS else None
     return tuple(map(_value, value))
@@ -113,12 +110,12 @@ def _value(value: Any) -> object:
 def _operation(op: Any) -> Operation:
     operands, attributes = _slots(op.inputs), dict[str, object]()
     for attribute in op.attrs:
-        name, field = _text(attribute.name), _ATTRIBUTE_FIELDS.get(attribute.type)
+        name, field = text_of(attribute.name), _ATTRIBUTE_FIELDS.get(attribute.type)
         if field in ("var", "vars"):  # an attribute that arrives as tensors
-            operands[name] = tuple(map(_text, attribute.vars if field == "vars" else [attribute.var]))
+            operands[name] = tuple(map(text_of, attribute.vars if field == "vars" else [attribute.var]))
         else:
             attributes[name] = field and _value(getattr(attribute, field))
-    return Operation(_text(op.type), operands, _slots(op.outputs), attributes)
+    return Operation(text_of(op.type), operands, _slots(op.outputs), attributes)
 
 
 def _ends(operations: Iterable[Operation], kind: str) -> dict[str, None]:

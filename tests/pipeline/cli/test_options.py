@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.cli.options import duration
 from tests.onnx_models import single_node
+from tests.paddle_files import FILES, Recording
 from tests.small_models import perceptron, perceptron_output, saved
 
 X = np.random.default_rng(0).random((8, 96), np.float32)
@@ -96,3 +97,29 @@ def test_odd_paths_and_names_stay_text_in_every_command(cli, tuned):
     assert not any("\x1b" in each.out + each.err for each in (*ended, cli("inspect", model)))
     assert folder in json.loads(events.out.splitlines()[0]).values()
     np.testing.assert_allclose(np.load(y)[f"{prefix}y"], perceptron_output(perceptron(), X), atol=1e-5)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_shows_the_flag_for_a_paddle_models_open_dimension(refusal, command):
+    assert "--shape image=" in refusal(command, FILES / "json" / "tiny")
+
+
+def test_every_command_takes_a_paddle_model_in_an_odd_folder(cli):
+    folder, recording = os.fsdecode("模型 #1 '50%?\" ".encode() + b"\xe9"), Recording.of(FILES / "protobuf" / "tiny")
+    shutil.copytree(FILES / "separate", folder)
+    inputs, expected = recording.runs[0]
+    np.savez("x.npz", **{name: np.asfortranarray(array, ">f8") for name, array in inputs.items()})
+    shared = folder, "--input", "x.npz", "--threads", 1
+    assert cli("run", *shared, "--log", "log.db", "--budget", "0.001s").status == 0
+    assert cli("inspect", *shared, "--json").json["model"].endswith(r"\xe9")
+    assert cli("bench", *shared, "--blocks", 1).status == 0
+    assert cli("infer", *shared, "--log", "log.db", "--output", "y.npz").status == 0
+    for name, array in expected.items():
+        np.testing.assert_allclose(np.load("y.npz")[name], array, atol=1e-4)
+
+
+def test_a_flag_with_no_name_heeds_the_layout_of_parameters_that_was_stated(refusal):
+    shutil.copytree(FILES / "separate", "both")
+    shutil.copy(FILES / "combined" / "params", "both")
+    shutil.copy("both/linear_1.w_0", "both/linear_2.w_0")
+    assert "say which input" in refusal("inspect", "both", "--params-combined", "--shape", "1x4")

@@ -188,3 +188,35 @@ def test_a_damaged_file_is_a_model_or_an_error(damage):
     for graph in [each for each in graphs if all(type.size < 1000 for type in each.types.values())][:4]:
         with contextlib.suppress(PipelineError):
             assert list(pipeline.compile(graph).run(fill_arguments(graph, 0))) == list(graph.outputs)
+
+
+def sparse_model(indices, dims=(2, 3), place="initialiser"):
+    values = onnx.numpy_helper.from_array(np.float32([5, 7]), "w")
+    sparse = onnx.helper.make_sparse_tensor(values, onnx.numpy_helper.from_array(np.array(indices)), dims)
+    x, y, z = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, (2, 3)) for name in "xyz")
+    nodes = [onnx.helper.make_node("Constant", [], ["w"], sparse_value=sparse)] * (place == "constant")
+    nodes.append(onnx.helper.make_node("Add", ["x", "w"], ["y"]))
+    graph = onnx.helper.make_graph(nodes, "g", [], [y], sparse_initializer=[sparse] * (place != "constant"))
+    if place == "branch":
+        choice = onnx.helper.make_node("If", ["c"], ["z"], then_branch=graph, else_branch=graph)
+        graph = onnx.helper.make_graph([choice], "g", [], [z], [onnx.numpy_helper.from_array(np.array(True), "c")])
+    graph.input.append(x)
+    return onnx.helper.make_model(graph)
+
+
+@pytest.mark.parametrize("place", ["initialiser", "constant", "branch"])
+@pytest.mark.parametrize("indices", [[1, 5], [[0, 1], [1, 2]]])
+def test_sparse_weights_load(indices, place):
+    (result,) = pipeline.compile(sparse_model(indices, place=place)).run({"x": np.ones((2, 3))}).values()
+    assert result.tolist() == [[1, 6, 1], [1, 1, 8]]
+
+
+@pytest.mark.parametrize("indices", [[1, 6], [-1, 2], [1], [1.0, 2.0], [[0, 1], [0, 3]], [[0], [1]]])
+def test_sparse_weights_with_stray_indices_are_named(indices):
+    with pytest.raises(PipelineError, match='"w" has indices'):
+        load_graph(sparse_model(indices))
+
+
+def test_sparse_weights_are_held_to_the_limit_before_they_are_made_dense():
+    with pytest.raises(PipelineError, match=r"sparse tensors.*limit"):
+        load_graph(sparse_model([1, 5], (1 << 18, 1 << 18)))

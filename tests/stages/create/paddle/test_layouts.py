@@ -7,6 +7,7 @@ import pytest
 
 import pipeline
 from stages.create import open_model
+from stages.create.paddle import is_paddle
 from stages.create.paddle.protobuf import parsed
 from tests.paddle_files import FILES, Recording
 
@@ -53,7 +54,14 @@ def test_inputs_are_in_the_order_of_their_columns_and_their_shapes_can_be_stated
 def test_a_model_is_found_among_files_of_other_purposes(tmp_path, program, parameters):
     shutil.copy(FILES / "combined" / "__model__", tmp_path / program)
     shutil.copy(FILES / "combined" / "params", tmp_path / parameters)
-    for other in ("config.json", "inference.yml", "inference.pdiparams.info", "model.pdparams", f"._{program}"):
+    for other in (
+        "config.json",
+        "inference.json",
+        "inference.yml",
+        "inference.pdiparams.info",
+        "model.pdparams",
+        f"._{program}",
+    ):
         (tmp_path / other).write_text("{}")
     for path in (tmp_path, tmp_path / program, tmp_path / program.rsplit(".", 1)[0]):
         assert_is_tiny(path)
@@ -64,6 +72,17 @@ def test_a_prefix_wins_over_the_builtin_model_of_its_name(tmp_path, monkeypatch)
     for suffix in (".json", ".pdiparams"):
         shutil.copy(FILES / "json" / f"tiny{suffix}", f"resnet18{suffix}")
     assert list(open_model("resnet18").inputs) == ["image", "gain"]
+
+
+def test_a_report_under_the_name_of_a_builtin_model_is_no_program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "resnet18.json").write_text('{"model": "resnet18"}')
+    assert not is_paddle("resnet18")
+
+
+def test_a_folder_of_checkpoints_is_told_what_to_bring(tmp_path):
+    (tmp_path / "best.pdparams").write_bytes(pickle.dumps({}))
+    assert 'checkpoint "best.pdparams" and no graph. Export' in refusal(tmp_path)
 
 
 def test_a_folder_of_several_models_is_refused_with_their_names():
