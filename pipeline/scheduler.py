@@ -95,7 +95,7 @@ def efficiency_priority(outlook: Outlook) -> Decision:
     retire = {
         task.key: f"more trials should gain under {outlook.min_gain * 100:.3g}% of the model's time"
         for task in tasks
-        if task.trials and expected_gain(task) < least
+        if task.state.trials and expected_gain(task) < least
     }
     trials = sum(task.state.trials for task in tasks)
     usual = sum(task.state.seconds for task in tasks) / trials if trials else 0
@@ -139,7 +139,7 @@ def decide(
         isinstance(decision, Decision)
         and isinstance(decision.retire, Mapping)
         and all(key in live and isinstance(reason, str) for key, reason in decision.retire.items())
-        and decision.task in ([key for key in live if key not in decision.retire] or [None])
+        and decision.task in ([key for key in live if key not in decision.retire] or (None,))
     ):
         raise PipelineError(
             f"the scheduler returned {decision!r}. It must return a Decision with the key of a live task that it "

@@ -143,3 +143,8 @@ def test_the_challenger_is_the_trial_that_most_clearly_beats_the_present_incumbe
 def test_a_task_is_retired_once_when_its_default_or_many_trials_in_a_row_fail(events, reasons):
     run = state_after(started(), defined(), *events).runs["run"]
     assert [each.reason for each in failing_tasks(run)] == reasons
+
+
+def test_a_task_is_not_retired_on_its_estimate_while_its_first_trials_are_in_flight():
+    state = state_after(started(a=1, b=1), defined("a", estimate_ms=1e-6), defined("b", estimate_ms=10.0))
+    assert not decide(state, state.runs["run"], POLICIES["efficiency_priority"], {"a": 4}).retire
