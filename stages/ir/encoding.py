@@ -13,7 +13,7 @@ from stages.ir.libraries import Conv, Gemm
 from store.errors import PipelineError
 
 _FIELDS = {name: type for name, type in typing.get_type_hints(Function).items() if name != "parts"}
-_LIBRARY_CALLS = {kind.__name__: kind for kind in (Gemm, Conv)}
+_LIBRARY_CALLS: dict[str, Any] = {kind.__name__: kind for kind in (Gemm, Conv)}
 
 
 def encode_function(function: Function) -> bytes:

@@ -35,7 +35,8 @@ class Scope(Protocol):
 @functools.lru_cache(1024)
 def _attribute_kinds(operator: str, opset: int) -> Mapping[str, int]:
     try:
-        return {name: each.type.value for name, each in onnx.defs.get_schema(operator, opset).attributes.items()}
+        attributes: Mapping[str, Any] = onnx.defs.get_schema(operator, opset).attributes
+        return {name: each.type.value for name, each in attributes.items()}
     except (onnx.defs.SchemaError, TypeError):
         return {}
 

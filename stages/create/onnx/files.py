@@ -26,7 +26,7 @@ from stages.ir.graph import quoted
 from store.errors import PipelineError, UnsupportedError
 
 _LARGEST_FILE = 2**31 - 1  # that protobuf can parse
-_TENSOR_DATA = ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data")
+_TENSOR_DATA: tuple[Any, ...] = ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data")
 _CHECKPOINTS = (".pdparams", ".pt", ".pth", ".safetensors")
 _FLOAT_BYTES = 4  # near enough for any dtype, in telling what is large
 
@@ -68,7 +68,7 @@ class Source:
             return self
         for number in arrays:
             for name in _TENSOR_DATA:
-                tensors[number].ClearField(name)  # type: ignore[arg-type]
+                tensors[number].ClearField(name)
         proto = copy.deepcopy(self.proto)  # protobuf frees nothing before the whole message
         tensors = list(_weights(proto.graph))
         entries = {id(tensors[number]): (tensors[number], array) for number, array in arrays.items()}
