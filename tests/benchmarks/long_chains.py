@@ -30,6 +30,14 @@ def seconds(through, kind, length):
     return taken
 
 
+def mean_seconds(through, kind, length):
+    """Over at least a second, since one short compile is mostly noise."""
+    times = []
+    while sum(times) < 1:
+        times.append(seconds(through, kind, length))
+    return np.mean(times)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(KINDS))
@@ -41,7 +49,7 @@ def main():
     for kind in options.kinds:
         for through in options.through:
             seconds(through, kind, 200)
-            short, long = (seconds(through, kind, length) for length in options.lengths)
+            short, long = (mean_seconds(through, kind, length) for length in options.lengths)
             print(f"| {kind} | {through} | {short:.2f} | {long:.2f} | {long / short:.1f} |", flush=True)
 
 
