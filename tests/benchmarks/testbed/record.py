@@ -39,10 +39,27 @@ from store.writer import LogWriter
 
 RECORDS = Path(__file__).with_name("records.json.xz")
 MODELS = ("resnet18", "resnet50", "minilm")
-# The tasks whose whole spaces are recorded: a model, and the place of the task in its plan.
+# The tasks whose whole spaces are recorded: for each of these, the first whose name ends with it.
 WHOLE = {
-    "development": {"resnet18": (0, 2, 4, 6), "resnet50": (6, 14), "minilm": (5, 6), "mobilenetv2": (7,)},
-    "held-out": {"resnet18": (7, 20), "resnet50": (7, 21), "minilm": (4,), "mobilenetv2": (21,)},
+    "development": (
+        "7x7x3x64 /2",
+        "3x3x64x64",
+        "3x3x64x128 /2",
+        "1x1x64x128 /2",
+        "1x1x256x64",
+        "relu 1x28x28x128 * 1x1x128x512",
+        "1x12x32x128",
+        "... 1x12x128x128",
+        "3x3x1x144",
+    ),
+    "held-out": (
+        "relu 1x28x28x128 * 3x3x128x128",
+        "512x1000",
+        "relu 1x56x56x64 * 1x1x64x256",
+        "relu 1x14x14x256 * 1x1x256x1024",
+        " 384x384",
+        "3x3x1x576",
+    ),
 }
 NOTHING_LEFT = 3
 MODEL_BYTES = 64 << 20  # of weights, which decides how cold each task's are
@@ -53,9 +70,13 @@ def plan(folder, models):
     for name in (*MODELS, "mobilenetv2"):
         plans[name] = plan_of(graph_for(f"{models}/{name}.onnx", dict(np.load(f"{models}/{name}.npz"))))
     roles = {key: "model" for name in MODELS for key in plans[name].tasks}
-    for role, places in WHOLE.items():
-        roles |= {list(plans[name].tasks)[place]: role for name in places for place in places[name]}
     tasks, chosen = {key: task for each in plans.values() for key, task in each.tasks.items()}, {}
+    for role, endings in WHOLE.items():
+        for ending in endings:
+            if key := next((key for key, task in tasks.items() if task.name.endswith(ending)), None):
+                roles[key] = role
+            else:
+                print(f"No task's name ends with {ending!r}, so the {role} tasks lack one.")
     for key, role in roles.items():
         points = list(space_of(tasks[key], target))
         size = 80 if max(each.counts.get(key, 0) for each in plans.values()) >= 3 else 40
