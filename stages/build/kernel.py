@@ -112,6 +112,7 @@ class Branch:
 class Bind:
     var: Var
     index: Index
+    is_opaque: bool = False  # a hint that how it follows from outer loops is not worth analysing
 
 
 @dataclass(frozen=True)
@@ -302,12 +303,12 @@ class Kernel:
             start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * count
         return self.bind(Index.of(Computed(start, 0, most))), self.bind(Index.of(Computed(stop, 0, most)))
 
-    def bind(self, index: Index) -> Index:
+    def bind(self, index: Index, opaque: bool = False) -> Index:
         """Compute a scalar index here, once."""
         if index.lo == index.hi:
             return Index.of(index.lo)
         var = Var(index.lo, index.hi)
-        self._block.append(Bind(var, index))
+        self._block.append(Bind(var, index, opaque))
         return Index.of(var)
 
     def local(self, value: Expr, lanes: int | None = None) -> Local:

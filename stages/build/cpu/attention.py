@@ -109,9 +109,10 @@ def _lower(task: Task, target: Target, knobs: AttentionKnobs) -> Module:
     assert sized
     batches, queries = sized[0].batch, sized[0].m
     strips = Strips.of(queries, 1, knobs.rows)
-    with shared_grid(kernel, batches, strips.count) as (batch, start, stop):
+    with shared_grid(kernel, batches, strips.count) as (row, start, stop):
         with kernel.loop(0, (stop - start + knobs.block - 1) // knobs.block) as block:
-            first = kernel.bind(start + block * knobs.block)
+            # Tracing these through so deep a nest would take a third of LLVM's time.
+            batch, first = (kernel.bind(each, opaque=True) for each in (row, start + block * knobs.block))
             count = kernel.bind(least(knobs.block, stop - first))
             top = kernel.bind(batch * queries + strips.start(first))
             links = {name: _block_home(module, name, knobs.block * knobs.rows, top) for name in task.cuts}

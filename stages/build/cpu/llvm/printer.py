@@ -82,6 +82,8 @@ class _Printer:
                     values.locals |= zip(locals, values.interleaved(exprs), strict=True)
                 case Store(buffer, index, value):
                     values.store(buffer, index, value)
+                case Bind(var, index, is_opaque=True):
+                    values.vars[var] = self.out.fresh(I64, f"freeze {values.index(index)}")
                 case Bind(var, index):
                     values.vars[var] = values.index(index)
                 case Prefetch(buffer, index, level):
