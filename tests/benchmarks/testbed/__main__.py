@@ -75,24 +75,36 @@ def tasks(search, seeds):
 
 
 def transfer(search, seeds):
-    models, cold, warm = load()[1], [], []
-    for seed in range(seeds):
-        until(earlier := Run(models["resnet18"], search, efficiency_priority, seed + 1000), trials=A_MINUTE)
-        for runs, log in ((cold, None), (warm, earlier)):
-            runs.append(until(Run(models["resnet50"], search, efficiency_priority, seed, earlier=log), trials=A_MINUTE))
-    print(f"resnet50 ({limits(models['resnet50'])}) from a cold start, against from a minute's log of resnet18")
-    catching_up(cold, warm, "trials", (A_MINUTE // 4, A_MINUTE // 2, A_MINUTE))
+    small, large = (load()[1][name] for name in ("resnet18", "resnet50"))
+    logs = [Run(small, search, efficiency_priority, seed + 1000) for seed in range(seeds)]
+    for run in logs:
+        until(run, trials=A_MINUTE)
+
+    def runs(policy, earlier):
+        return [
+            until(Run(large, search, policy, seed, earlier=earlier[seed]), trials=A_MINUTE) for seed in range(seeds)
+        ]
+
+    cold = runs(efficiency_priority, [None] * seeds)
+    for name, policy in _rivals(large).items():
+        print(f"resnet50 ({limits(large)}) from a cold start, against {name} from a minute's log of resnet18")
+        catching_up(cold, runs(policy, logs), "trials", (A_MINUTE // 4, A_MINUTE // 2, A_MINUTE))
+
+
+def _rivals(model):
+    return {"efficiency_priority": efficiency_priority, "a clairvoyant scheduler": rivals.clairvoyant(model)}
 
 
 def schedulers(search, seeds):
     for name in ("resnet50", "minilm"):
         model, budgets = load()[1][name], (15, 30, 60)
-        runs = [
+        turns, *others = (
             [until(Run(model, search, policy, seed), seconds=max(budgets)) for seed in range(seeds)]
-            for policy in (round_robin, efficiency_priority)
-        ]
-        print(f"{name} ({limits(model)}) under round_robin, against efficiency_priority")
-        catching_up(*runs, "seconds", budgets)
+            for policy in (round_robin, *_rivals(model).values())
+        )
+        for rival, runs in zip(_rivals(model), others, strict=True):
+            print(f"{name} ({limits(model)}) under round_robin, against {rival}")
+            catching_up(turns, runs, "seconds", budgets)
 
 
 def budgets(search, seeds):

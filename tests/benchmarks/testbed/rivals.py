@@ -8,8 +8,10 @@ import itertools
 import numpy as np
 
 from pipeline.relatives import sizes_of
+from pipeline.scheduler import Decision
 from pipeline.search import SEARCHES
 from pipeline.search.model import table_of
+from stages.ir.schedule import Schedule
 
 
 def _random(request):
@@ -125,3 +127,22 @@ def boosted(request):
     model = lightgbm.train({**settings, "num_threads": 1, "verbose": -1}, data, 30)
     features = _features(request.task, request.space)
     return _in_order(request, features[:, 0] + model.predict(features, num_threads=1))
+
+
+def clairvoyant(model):
+    """A scheduler that is told what each task has left to gain, which shows how much any scheduler could do."""
+    records = {each.task.key: each for each in model}
+
+    def choose(outlook):
+        trials = sum(task.state.trials for task in outlook.tasks)
+        usual = sum(task.state.seconds for task in outlook.tasks) / trials if trials else 1
+
+        def promise(task):
+            record = records[task.key]
+            left = max(record.truth[Schedule.from_json(task.state.schedule)] - record.best, 0)
+            seconds = (task.state.seconds + usual) / (task.state.trials + 1)
+            return task.count * record.default_ms * left / (task.trials + 4) / seconds, task.key
+
+        return Decision(max(outlook.tasks, key=promise).key)
+
+    return choose
