@@ -25,7 +25,7 @@ from stages.run import Program, Scope
 from stages.run.arrays import require_names
 from stages.run.devices import device_of
 from store.errors import PipelineError
-from store.format import LogPath
+from store.format import Log
 
 DEFAULT_CACHE_SIZE = 64
 
@@ -154,7 +154,7 @@ def compile(
     target: str = "cpu",
     shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
-    log: LogPath | None = None,
+    log: Log | None = None,
     threads: int | None = None,
     strict: bool = False,
     outputs: Sequence[str] | None = None,

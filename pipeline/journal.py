@@ -9,7 +9,7 @@ import anyio
 import anyio.to_thread
 
 from store.events import Event
-from store.format import LogPath
+from store.format import Log
 from store.reader import read_events
 from store.state import RunState, State
 from store.writer import LogWriter
@@ -18,7 +18,7 @@ _EVENTS_KEPT = 1024  # a follower that is further behind reads the file
 
 
 class Journal:
-    def __init__(self, path: LogPath, writer: LogWriter, state: State) -> None:
+    def __init__(self, path: Log, writer: LogWriter, state: State) -> None:
         self.state = state
         self._path, self._writer = path, writer
         self._recent: deque[Event] = deque(maxlen=_EVENTS_KEPT)

@@ -24,7 +24,7 @@ from stages.ir.operators import contraction_of, flops, is_map, reduction_length
 from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
-from store.format import LogPath
+from store.format import Log
 from store.reader import read_family, replay
 from store.state import State, TaskState
 
@@ -106,7 +106,7 @@ def _targets_apart(target: Target, definition: Mapping[str, Any]) -> float:
     )
 
 
-def read_relatives(log: LogPath, tasks: Collection[Task], target: Target, *, trials: bool = False) -> State:
+def read_relatives(log: Log, tasks: Collection[Task], target: Target, *, trials: bool = False) -> State:
     """The state of each task's nearest relatives in the log, with their trials only if asked. Nothing else is read."""
     wanted: set[tuple[str, str]] = set()
     kin: defaultdict[tuple[str, int], list[Task]] = defaultdict(list)

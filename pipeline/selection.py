@@ -18,7 +18,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
 from store.errors import PipelineError, TuningWarning
-from store.format import LogPath, label
+from store.format import Log, label
 from store.reader import replay, targets_tried
 from store.state import State
 
@@ -33,7 +33,7 @@ class Selected:
     why: str = ""  # it is not of the kind "adopted"
 
 
-def require_log(log: LogPath | None, strict: bool) -> None:
+def require_log(log: Log | None, strict: bool) -> None:
     """For a model with open shapes, which would otherwise fail only at its first run."""
     if log is not None:
         replay(log, keys=[])
@@ -41,7 +41,7 @@ def require_log(log: LogPath | None, strict: bool) -> None:
         raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
 
 
-def select_schedules(plan: Plan, target: Target, log: LogPath, strict: bool) -> dict[str, Selected]:
+def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict[str, Selected]:
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
     state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
     own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}

@@ -33,7 +33,7 @@ from stages.run.program import Arenas, Program
 from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
-from store.format import LogPath
+from store.format import Log
 
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
@@ -81,7 +81,7 @@ class Specialisation:
 class Compiler:
     """Compiles the graphs of one model, whose programs then share their weights and their arenas."""
 
-    def __init__(self, target: Target, passes: Passes, log: LogPath | None, strict: bool) -> None:
+    def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
         self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
         self._packings = Packings(target)

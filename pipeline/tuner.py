@@ -38,7 +38,7 @@ from stages.run.arrays import as_array, some_inputs
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from store.errors import JobError, PipelineError
 from store.events import Event, Retired, RunFinished, RunStarted, TaskDefined
-from store.format import LogPath, require_path
+from store.format import Log, require_path
 from store.reader import history
 from store.state import State
 from store.writer import LogWriter
@@ -61,7 +61,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         self,
         model: Model,
         *,
-        log: LogPath = DEFAULT_LOG,
+        log: Log = DEFAULT_LOG,
         target: str = "cpu",
         threads: int | None = None,
         shapes: Mapping[str, Sequence[int]] | None = None,
@@ -257,7 +257,7 @@ async def _commit(events: ObjectReceiveStream[Event], flight: Flight) -> None:
             await flight.commit([event])
 
 
-def _recall(log: LogPath, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
+def _recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
     """Also how far it goes in each earlier run. After a merge, nothing else tells a replay what this run knew."""
     state, saw = State(), dict[str, int]()
     for event in history(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)]):

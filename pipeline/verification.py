@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pipeline.policies import Policy, PolicySpec, blaming, policy_of
 from pipeline.scheduler import POLICIES, decide
 from store.events import Choice, Event, Json, Retired, RunStarted, Trial, Twin
-from store.format import LogPath
+from store.format import Log
 from store.reader import history
 from store.state import RunState, State
 
@@ -47,7 +47,7 @@ class Verification:
         }
 
 
-def verify(log: LogPath, *, until: int | None = None, schedulers: Iterable[PolicySpec] = ()) -> Verification:
+def verify(log: Log, *, until: int | None = None, schedulers: Iterable[PolicySpec] = ()) -> Verification:
     """Nothing that the log names is imported. A scheduler that is not built in must be among `schedulers`."""
     given, result = [policy_of("scheduler", each) for each in schedulers], Verification()
     by_model: defaultdict[tuple[str, str], list[RunStarted]] = defaultdict(list)

@@ -16,7 +16,7 @@ from store.memory import MemoryLog
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TUNE")
 
-LogPath: TypeAlias = str | os.PathLike[str] | MemoryLog
+Log: TypeAlias = str | os.PathLike[str] | MemoryLog
 
 INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 COLUMNS = "seq, run, number, time, version, body"  # what `from_row` takes
@@ -25,7 +25,7 @@ _STAMP = ("seq", "run", "number", "time")
 _DECODER = msgspec.json.Decoder(AnyEvent)
 
 
-def label(path: LogPath) -> str:
+def label(path: Log) -> str:
     return "in memory" if isinstance(path, MemoryLog) else json.dumps(os.fspath(path), ensure_ascii=False)
 
 
@@ -46,7 +46,7 @@ def to_row(event: Event) -> tuple[Any, ...]:
     return event.seq, event.run, event.number, event.time, event.kind, VERSION, key, event.target, body.decode()
 
 
-def from_row(row: tuple[Any, ...], path: LogPath) -> Event:
+def from_row(row: tuple[Any, ...], path: Log) -> Event:
     seq, run, number, time, version, body = row
     require_version(version, path)
     try:
@@ -56,7 +56,7 @@ def from_row(row: tuple[Any, ...], path: LogPath) -> Event:
     return msgspec.structs.replace(event, seq=seq, run=run, number=number, time=time)
 
 
-def require_version(version: int, path: LogPath) -> None:
+def require_version(version: int, path: Log) -> None:
     if version > VERSION:
         raise LogError(
             f"the log {label(path)} has format {version}, and this release reads up to {VERSION}. Upgrade Tuneline."

@@ -10,14 +10,14 @@ from typing import Any
 
 from store.errors import JobError, LogError
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.format import COLUMNS, INSERT, LogPath, creation_script, from_row, label, require_path
+from store.format import COLUMNS, INSERT, Log, creation_script, from_row, label, require_path
 from store.reader import has_schema, ordered_rows
 from store.writer import JOURNAL, claimed, leave_one_file
 
 _FIND = "SELECT time, version, body FROM events WHERE run = ? AND number = ?"
 
 
-def merge(out: LogPath, logs: Iterable[LogPath]) -> int:
+def merge(out: Log, logs: Iterable[Log]) -> int:
     """Append to `out` each event of `logs` that it lacks, all of them or none, and return how many.
 
     `out` is created if need be. A log that a run is writing gives what has been committed so far.
@@ -53,7 +53,7 @@ def merge(out: LogPath, logs: Iterable[LogPath]) -> int:
             raise
 
 
-def _append(connection: sqlite3.Connection, out: LogPath, logs: Iterable[LogPath]) -> int:
+def _append(connection: sqlite3.Connection, out: Log, logs: Iterable[Log]) -> int:
     connection.execute("BEGIN IMMEDIATE")
     (before,) = connection.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()
     seq = before
@@ -72,7 +72,7 @@ def _append(connection: sqlite3.Connection, out: LogPath, logs: Iterable[LogPath
     return int(seq - before)
 
 
-def _sound_rows(log: LogPath) -> Iterator[tuple[Any, ...]]:
+def _sound_rows(log: Log) -> Iterator[tuple[Any, ...]]:
     """Nothing can be taken out of a log again, so nothing may go in that would stop it from being replayed.
 
     Rows are copied as they are, with any fields that this release does not know.

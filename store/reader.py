@@ -16,7 +16,7 @@ import msgspec
 
 from store.errors import LogError
 from store.events import Event, Json
-from store.format import APPLICATION_ID, COLUMNS, LogPath, from_row, label, require_path, require_version
+from store.format import APPLICATION_ID, COLUMNS, Log, from_row, label, require_path, require_version
 from store.memory import MemoryLog
 from store.state import State, fold
 
@@ -42,7 +42,7 @@ class Member(msgspec.Struct, frozen=True, array_like=True):
     target_definition: Json
 
 
-def _uri(path: LogPath) -> str:
+def _uri(path: Log) -> str:
     require_path(path)
     if isinstance(path, MemoryLog):
         return path.uri
@@ -61,7 +61,7 @@ def _uri(path: LogPath) -> str:
 
 
 @contextlib.contextmanager
-def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
+def _connection(path: Log) -> Iterator[sqlite3.Connection]:
     try:
         with contextlib.closing(sqlite3.connect(_uri(path), uri=True)) as connection:
             yield connection
@@ -69,7 +69,7 @@ def _connection(path: LogPath) -> Iterator[sqlite3.Connection]:
         raise LogError(f"cannot read the log {label(path)}: {error}. Name another file.") from None
 
 
-def _has_schema(connection: sqlite3.Connection, path: LogPath) -> bool:
+def _has_schema(connection: sqlite3.Connection, path: Log) -> bool:
     query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     application, version, tables = connection.execute(query).fetchone()
     if (application, version, tables) == (0, 0, 0):
@@ -80,14 +80,14 @@ def _has_schema(connection: sqlite3.Connection, path: LogPath) -> bool:
     return True
 
 
-def has_schema(path: LogPath) -> bool:
+def has_schema(path: Log) -> bool:
     """False for an empty database, and an error for anything but that or a log."""
     with _connection(path) as connection:
         return _has_schema(connection, path)
 
 
 def _rows(
-    path: LogPath,
+    path: Log,
     columns: str,
     order: str,
     after: int,
@@ -137,15 +137,13 @@ def _rows(
         yield from rows
 
 
-def read_events(
-    path: LogPath, *, after: int = 0, until: int | None = None, keys: Keys | None = None
-) -> Iterator[Event]:
+def read_events(path: Log, *, after: int = 0, until: int | None = None, keys: Keys | None = None) -> Iterator[Event]:
     """Events with `after < seq <= until` in the file's order; with `keys`, only those of these tasks and models."""
     return (from_row(row, path) for row in _rows(path, COLUMNS, "seq", after, until, keys, None))
 
 
 def ordered_rows(
-    path: LogPath,
+    path: Log,
     columns: str = COLUMNS,
     *,
     until: int | None = None,
@@ -157,20 +155,20 @@ def ordered_rows(
 
 
 def history(
-    path: LogPath, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
+    path: Log, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
 ) -> Iterator[Event]:
     """Events in the order in which they are folded, so that the same events always make the same state."""
     return (from_row(row, path) for row in ordered_rows(path, until=until, keys=keys, kinds=kinds))
 
 
 def replay(
-    path: LogPath, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
+    path: Log, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
 ) -> State:
     """The state after event `until`, by default after the last. `keys` and `kinds` leave other events unread."""
     return fold(history(path, until=until, keys=keys, kinds=kinds))
 
 
-def targets_tried(path: LogPath, keys: Collection[str]) -> dict[str, list[str]]:
+def targets_tried(path: Log, keys: Collection[str]) -> dict[str, list[str]]:
     """For each task, the targets on which it has had a trial."""
     query = "SELECT DISTINCT target FROM events WHERE key = ? AND kind = 'trial' ORDER BY target"
     with _connection(path) as connection:
@@ -178,7 +176,7 @@ def targets_tried(path: LogPath, keys: Collection[str]) -> dict[str, list[str]]:
         return {key: [target for (target,) in connection.execute(query, [key])] if exists else [] for key in keys}
 
 
-def read_family(path: LogPath, family: str) -> list[Member]:
+def read_family(path: Log, family: str) -> list[Member]:
     """The tasks of a family that have had a schedule timed again, which alone can have an incumbent."""
     with _connection(path) as connection:
         rows = connection.execute(_FAMILY, [family]).fetchall() if _has_schema(connection, path) else []

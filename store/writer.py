@@ -18,7 +18,7 @@ import msgspec
 
 from store.errors import JobError, LogError
 from store.events import Event
-from store.format import INSERT, LogPath, creation_script, label, require_path, to_row
+from store.format import INSERT, Log, creation_script, label, require_path, to_row
 from store.memory import MemoryLog
 from store.reader import has_schema
 
@@ -35,7 +35,7 @@ _CLOSING_TRIES, _CLOSING_PAUSE = 20, 0.025
 class LogWriter:
     """Appends one run's events. A log has one writer at a time."""
 
-    def __init__(self, path: LogPath, connection: aiosqlite.Connection, seq: int, latest: float) -> None:
+    def __init__(self, path: Log, connection: aiosqlite.Connection, seq: int, latest: float) -> None:
         self.run = uuid.uuid4().hex[:16]
         self._path, self._connection, self._seq, self._time = path, connection, seq, latest
         self._number = 0
@@ -43,7 +43,7 @@ class LogWriter:
 
     @staticmethod
     @contextlib.asynccontextmanager
-    async def open(path: LogPath) -> AsyncIterator[LogWriter]:
+    async def open(path: Log) -> AsyncIterator[LogWriter]:
         """Create the log or continue it. A file that is anything else is left as it was."""
         with claimed(path) as (uri, file):
             exists = (file is None or file.exists()) and await anyio.to_thread.run_sync(has_schema, path)
@@ -118,7 +118,7 @@ def leave_one_file(connection: sqlite3.Connection) -> None:
 
 
 @contextlib.contextmanager
-def claimed(path: LogPath) -> Iterator[tuple[str, Path | None]]:
+def claimed(path: Log) -> Iterator[tuple[str, Path | None]]:
     """Be the log's one writer. Gives the URI to write to, and the file if there is one."""
     require_path(path)
     if not isinstance(path, MemoryLog):
@@ -135,7 +135,7 @@ def claimed(path: LogPath) -> Iterator[tuple[str, Path | None]]:
 
 
 @contextlib.contextmanager
-def _exclusively(file: Path, path: LogPath) -> Iterator[None]:
+def _exclusively(file: Path, path: Log) -> Iterator[None]:
     """The lock is on a file of its own: closing a second descriptor of the log would drop SQLite's locks."""
     if os.path.isdir(file):
         raise LogError(f"the log {label(path)} is a folder. Name a file.")
