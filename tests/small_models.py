@@ -30,6 +30,12 @@ def perceptron_output(model, x):
     return np.maximum(np.maximum(x @ w0, 0) @ w1, 0) @ w2
 
 
+def classifier():
+    """With the input and the output of an exported ResNet, and one cheap task."""
+    nodes = [helper.make_node("ReduceMean", ["pixel_values"], ["logits"], axes=[2, 3], keepdims=0)]
+    return _model(nodes, {"pixel_values": (1, 3, 224, 224)}, {"logits": (1, 3)})
+
+
 def one_operator(op, shape=(4, 4)):
     return _model([helper.make_node(op, ["x"], ["y"])], {"x": shape}, {"y": shape})
 
