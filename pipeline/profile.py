@@ -9,24 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.peaks import Peaks, measure_peaks
 from pipeline.specialisation import Specialisation
-from stages.build import probes
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
-from stages.ir.target import Target
-from stages.run.device import Stopwatch, slots_of
-from stages.run.devices import device_of
 
-_PROBE_CALLS = 12
-_IDLE_KERNELS = 256
 _FEWEST_RUNS = 5
-
-
-@dataclass(frozen=True)
-class Peaks:
-    gflops: float  # of float32 multiply-adds
-    gbytes_per_second: float  # read from main memory
-    barrier_ms: float  # from the end of one kernel to the start of the next
 
 
 @dataclass(frozen=True)
@@ -48,28 +35,6 @@ class Profile:
     kernels: int
     between_ms: float  # the barriers after all kernels, which is a part of the tasks' time
     outside_ms: float  # by which a whole call is longer than its tasks
-
-
-def measure_peaks(target: Target) -> Peaks:
-    (multiplying, flops), (reading, nbytes) = probes.multiplying(target), probes.reading(target)
-    return Peaks(
-        gflops=flops / best_ms(multiplying, target) / 1e6,
-        gbytes_per_second=nbytes / best_ms(reading, target) / 1e6,
-        barrier_ms=best_ms(probes.idling(target), target, _IDLE_KERNELS) / _IDLE_KERNELS,
-    )
-
-
-def best_ms(function: Function, target: Target, repeats: int = 1) -> float:
-    device = device_of(target)
-    with device.on(None):
-        buffers = [device.allocate(type.nbytes) for type in (*function.inputs, *function.outputs)]
-        function.inputs[0].view(buffers[0])[:] = 0.5  # pages that were never written are all the same one
-        calls = device.calls([(function, function.kernels[0], range(len(buffers)))] * repeats)
-        slots, watches = slots_of(list(map(device.address, buffers))), []
-        for _ in range(_PROBE_CALLS):
-            calls.run(slots, 0, target.threads, watch := Stopwatch([0] * repeats))
-            watches.append(watch)
-    return min(watch.ms[0] for watch in watches)
 
 
 def profile(code: Specialisation, inputs: Mapping[str, Array], seconds: float) -> Profile:

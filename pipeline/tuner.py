@@ -18,6 +18,7 @@ from pipeline.adoption import adopt
 from pipeline.dispatcher import Dispatcher
 from pipeline.flight import Flight
 from pipeline.journal import Journal
+from pipeline.peaks import peaks_for_log
 from pipeline.policies import PolicySpec, policy_of
 from pipeline.proposer import Proposer
 from pipeline.relatives import family_of, read_relatives, sizes_of
@@ -196,6 +197,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         proposer = Proposer(workers.general, settings.search, target, settings.seed)
         await proposer.require_loadable()
         definitions = await _define(plan, target, workers)
+        peaks = await peaks_for_log(workers.timing, target, settings)
         async with LogWriter.open(self._log) as writer:
             state, saw = await anyio.to_thread.run_sync(_recall, self._log, plan, target)
             relatives = State()
@@ -204,7 +206,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
                 relatives = await anyio.to_thread.run_sync(read)
             self._journal = journal = Journal(self._log, writer, state)
             name, counts = plan.graph.name.encode(errors="replace").decode(), dict(plan.counts)
-            opening = RunStarted(plan.key, target.name, name, counts, settings.to_json(), _release(), saw)
+            opening = RunStarted(plan.key, target.name, name, counts, settings.to_json(), _release(), saw, peaks)
             await journal.commit([opening, *definitions, *excluded])
             started.set()
 

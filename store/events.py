@@ -54,6 +54,7 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     settings: Json
     release: str
     saw: dict[str, int] = {}  # for each earlier run, the number of the last of its events that this one began with
+    peaks: dict[str, float] = {}  # of the machine that times its trials, if they were measured
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from pipeline.profile import best_ms
+from pipeline.peaks import best_ms
 from stages.build import probes
 from stages.ir import Target
 
