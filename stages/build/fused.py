@@ -12,7 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from stages.build.kernel import Buffer, Kernel, Load, Memory
+from stages.build.kernel import Kernel
+from stages.build.nodes import Buffer, Load, Memory
 from stages.ir.expr import Checked, Computed, Const, Expr
 from stages.ir.graph import Node, TensorType
 from stages.ir.index import Index, Position, ceil_div, flatten, unflatten

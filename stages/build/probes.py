@@ -7,7 +7,8 @@ import operator
 
 from stages.build.compiler import function_of
 from stages.build.fused import Fused
-from stages.build.kernel import Kernel, Load, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Load
 from stages.ir.dtypes import DType
 from stages.ir.expr import Expr, fma
 from stages.ir.function import Function

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from stages.build.kernel import Kernel, loads
+from stages.build.kernel import Kernel
+from stages.build.nodes import loads
 from stages.ir.expr import Computed, Expr, IndexValue
 from stages.ir.graph import Shape
 from stages.ir.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from stages.create.chains import chain
 from stages.create.fusion import fuse
-from stages.create.passes import Passes, optimise_with_fences
+from stages.create.passes import Passes, optimise
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Node
 from stages.ir.target import CudaTarget, Target
@@ -16,7 +16,7 @@ from stages.ir.task import Plan, Step, Task
 
 def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
     """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
-    graph, fences = optimise_with_fences(graph, passes or Passes())
+    graph, fences = optimise(graph, passes or Passes())
     tasks: dict[str, Task] = {}
     steps: dict[str, Step] = {}
     views: dict[str, str] = {}

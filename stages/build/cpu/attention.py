@@ -21,7 +21,8 @@ from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tili
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, depths, step_cycles, tile_cycles, unrolls
 from stages.build.cpu.rows import Passes
 from stages.build.fused import Home, Homes, arguments_of
-from stages.build.kernel import Kernel, Memory, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Memory
 from stages.build.problems.rows import Rows
 from stages.build.strips import Strips, even_sizes, shared_grid
 from stages.build.template import Template

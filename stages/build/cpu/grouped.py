@@ -21,7 +21,8 @@ from stages.build.cpu import costs
 from stages.build.cpu.tile import zeros
 from stages.build.cpu.window import segments
 from stages.build.fused import Fused
-from stages.build.kernel import Buffer, Kernel, Load, Module, Pick
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Buffer, Load, Pick
 from stages.build.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.expr import FALSE, Expr, IndexValue, every, fma, inside, select

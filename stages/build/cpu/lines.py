@@ -20,7 +20,8 @@ from stages.build.cpu.contraction.nest import Nest
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, register_tiles, tile_cycles, unrolls
 from stages.build.fused import Home, Homes, arguments_of
-from stages.build.kernel import Kernel, Memory, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Memory
 from stages.build.problems.window import Windows
 from stages.build.strips import Strips, shared_grid
 from stages.build.template import Template

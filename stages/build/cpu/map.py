@@ -13,7 +13,8 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.fused import Fused
-from stages.build.kernel import Module, loads, parts
+from stages.build.kernel import Module
+from stages.build.nodes import loads, parts
 from stages.build.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
 from stages.ir.index import variable

@@ -20,7 +20,8 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.fused import Cell
-from stages.build.kernel import Buffer, Kernel, Load, Memory, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Buffer, Load, Memory
 from stages.build.problems.rows import Rows, fold_lanes
 from stages.build.strips import shared_grid
 from stages.build.template import Template

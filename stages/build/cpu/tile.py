@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from stages.build.kernel import Kernel, Load, Local, Pick
+from stages.build.kernel import Kernel
+from stages.build.nodes import Load, Local, Pick
 from stages.ir.dtypes import DType
 from stages.ir.expr import Const, fma
 

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.tile import transposed
 from stages.build.fused import Fused
-from stages.build.kernel import Module, loads, parts
+from stages.build.kernel import Module
+from stages.build.nodes import loads, parts
 from stages.build.strips import Strips, even_sizes, vector_lanes
 from stages.build.template import Template
 from stages.ir.dtypes import DType

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.fused import Homes
-from stages.build.kernel import Kernel, Local, Module, parts
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Local, parts
 from stages.build.problems.window import Windows, fold_taps
 from stages.build.strips import Strips, even_sizes
 from stages.build.template import Template

@@ -8,17 +8,16 @@ from importlib import resources
 from stages.build.backend import Printed
 from stages.build.cuda.primitives import stored_type
 from stages.build.cuda.values import Values, buffer_name, index_type, spread
-from stages.build.kernel import (
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import (
     THREAD,
     THREADS,
     Assign,
     Barrier,
     Bind,
     Branch,
-    Kernel,
     Loop,
     Memory,
-    Module,
     Statement,
     Store,
     WarpCall,

@@ -17,7 +17,8 @@ from dataclasses import dataclass
 
 from stages.build.cuda import costs
 from stages.build.cuda.grid import access_widths
-from stages.build.kernel import Exchange, Kernel, Load, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Exchange, Load
 from stages.build.problems.rows import Rows, fold_lanes
 from stages.build.template import Template
 from stages.ir.expr import Const, Expr, below, select

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from stages.build.fused import Fused, Homes
-from stages.build.kernel import Local, Pick, parts
+from stages.build.nodes import Local, Pick, parts
 from stages.build.strips import Lines, Strips, vector_lanes
 from stages.ir.expr import Expr
 from stages.ir.graph import Node

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from stages.create import compound
 from stages.create.netbuilder.pointwise import Pointwise
 from stages.create.netbuilder.tensors import Tensor, Value, real_number
+from stages.create.recipes import compound
 from store.errors import PipelineError
 
 

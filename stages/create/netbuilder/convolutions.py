@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
 from stages.create.netbuilder.products import Products
 from stages.create.netbuilder.tensors import Sizes, Tensor, Value, per_axis, whole_numbers
+from stages.create.recipes import compound
 from stages.ir.graph import TensorType
 from store.errors import PipelineError
 

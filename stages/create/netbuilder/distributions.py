@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy.typing as npt
 
-from stages.create import distributions
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, real_number, whole_numbers
+from stages.create.recipes import distributions
 from stages.ir.dtypes import DType
 from stages.ir.graph import shape_of
 from store.errors import PipelineError

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence, Sized
 import numpy as np
 import numpy.typing as npt
 
-from stages.create import arranging, compound, resizing
 from stages.create.netbuilder.tensors import Sizes, Tensor, Tensors, Value, axis_of, per_axis, whole_numbers
+from stages.create.recipes import arranging, compound, resizing
 from stages.ir.operators.operator import normal_axis
 from store.errors import PipelineError
 

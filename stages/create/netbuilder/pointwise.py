@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy.typing as npt
 
-from stages.create import compound
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 
 

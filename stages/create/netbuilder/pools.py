@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from stages.create import pooling
 from stages.create.netbuilder.convolutions import geometry_of
 from stages.create.netbuilder.tensors import Sizes, Tensor, Tensors, Value, per_axis
+from stages.create.recipes import pooling
 
 
 class Pools(Tensors):

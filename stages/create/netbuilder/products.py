@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stages.create import compound
-from stages.create.einsum import einsum
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, real_number
+from stages.create.recipes import compound
+from stages.create.recipes.einsum import einsum
 from store.errors import PipelineError
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy.typing as npt
 
-from stages.create import quantisation
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, whole_numbers
+from stages.create.recipes import quantisation
 from stages.ir.dtypes import DType
 from store.errors import PipelineError
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.create import statistics
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, axis_of, per_axis, real_number, whole_numbers
+from stages.create.recipes import statistics
 from stages.ir.graph import Shape
 
 Axes: TypeAlias = int | Sequence[int] | None  # None for all

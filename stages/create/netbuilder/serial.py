@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from stages.create import compound, serial
 from stages.create.netbuilder.tensors import Tensor, Tensors, Value, axis_of, whole_numbers
+from stages.create.recipes import compound, serial
 
 
 class Serial(Tensors):

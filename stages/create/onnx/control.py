@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.limits import require_nodes
 from stages.create.onnx.call import Call, Converter, Value
+from stages.create.recipes import compound
 
 _MOST_TRIPS = 1024
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create import arranging
 from stages.create.onnx.call import Call, Converter
+from stages.create.recipes import arranging
 
 _LARGEST = 32  # each column costs a few kernels
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from stages.create import distributions
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.pointwise import dtype_attribute
+from stages.create.recipes import distributions
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from store.errors import UnsupportedError

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stages.create import arranging, compound
 from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
+from stages.create.recipes import arranging, compound
 
 
 def _gather(op: str) -> Converter:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create import compound
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.layers import convolution
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 
 

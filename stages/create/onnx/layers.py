@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from stages.create import compound, pooling
-from stages.create.einsum import einsum
 from stages.create.onnx.call import Call, Converter
+from stages.create.recipes import compound, pooling
+from stages.create.recipes.einsum import einsum
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div
 from stages.ir.operators.sliding import Sliding

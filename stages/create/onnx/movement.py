@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from stages.create import arranging, compound
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_nodes
 from stages.create.onnx.call import Call, Converter
+from stages.create.recipes import arranging, compound
 from stages.ir.index import ceil_div
 
 _CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}

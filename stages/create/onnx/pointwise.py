@@ -7,9 +7,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from stages.create import compound
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create import quantisation
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.pointwise import dtype_attribute
+from stages.create.recipes import quantisation
 from stages.ir.dtypes import DType
 
 

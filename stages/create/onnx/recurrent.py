@@ -8,7 +8,7 @@ import numpy as np
 
 from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
-from stages.create.recurrent import Cell, at, sweep
+from stages.create.recipes.recurrent import Cell, at, sweep
 
 _ACTIVATIONS = ("relu", "tanh", "sigmoid")
 _SWITCHES = {"RNN": (), "GRU": ("linear_before_reset",), "LSTM": ("input_forget",)}

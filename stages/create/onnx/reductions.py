@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create import compound, statistics
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
+from stages.create.recipes import compound, statistics
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 

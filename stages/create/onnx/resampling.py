@@ -11,10 +11,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from stages.create import arranging, compound, resizing
 from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
-from stages.create.resizing import Axis, Method
+from stages.create.recipes import arranging, compound, resizing
+from stages.create.recipes.resizing import Axis, Method
 from stages.ir.dtypes import DType
 
 _ASPECT_POLICIES = {"not_larger": min, "not_smaller": max}

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create import serial
 from stages.create.onnx.call import Call, Converter
+from stages.create.recipes import serial
 
 _COMBINATIONS = {"none": "assign", "add": "add", "mul": "mul", "max": "max", "min": "min", "mean": "mean"}
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 import numpy as np
 import onnx
 
-from stages.create import compound
 from stages.create.limits import require_table
 from stages.create.onnx.call import Call, Converter
 from stages.create.onnx.files import dtype_of
+from stages.create.recipes import compound
 from stages.ir.dtypes import Array, converted
 
 _LONGEST = 4096  # the matrix grows with the square of the length

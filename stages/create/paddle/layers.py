@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from stages.create import arranging, compound, pooling
-from stages.create.einsum import einsum
 from stages.create.limits import require_table
 from stages.create.paddle.call import Call, Converter
+from stages.create.recipes import arranging, compound, pooling
+from stages.create.recipes.einsum import einsum
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div
 from stages.ir.operators.pooling import counted_taps

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from stages.create import arranging, compound
 from stages.create.limits import require_nodes
 from stages.create.paddle.call import Call, Converter, constant
+from stages.create.recipes import arranging, compound
 from stages.ir.dtypes import DType
 
 _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
 from stages.create.paddle.call import Call, Converter
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 
 _Binary = Callable[[GraphBuilder, str, str], str]

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from stages.create import arranging
 from stages.create.paddle.call import Call, Converter
-from stages.create.recurrent import Cell, at, sweep
+from stages.create.recipes import arranging
+from stages.create.recipes.recurrent import Cell, at, sweep
 
 # The kind of cell, its activations, and where Paddle has each of its gates.
 _MODES = {

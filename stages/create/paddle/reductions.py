@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from stages.create import arranging, compound, serial, statistics
 from stages.create.paddle.call import Call, Converter
+from stages.create.recipes import arranging, compound, serial, statistics
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 

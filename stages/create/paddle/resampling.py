@@ -8,10 +8,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from stages.create import resizing
 from stages.create.limits import require_table
 from stages.create.paddle.call import Call, Converter
-from stages.create.resizing import Axis, Method
+from stages.create.recipes import resizing
+from stages.create.recipes.resizing import Axis, Method
 
 _MODES = {"nearest": "nearest", "linear": "linear", "bilinear": "linear", "trilinear": "linear", "bicubic": "cubic"}
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from stages.create import arranging
 from stages.create.paddle.call import Call, Converter, constant
+from stages.create.recipes import arranging
 from stages.ir.dtypes import DType
 
 # Protobuf programs before 2.6.1 have an attribute for each type, of which one is filled.

@@ -47,13 +47,8 @@ class Passes:
         object.__setattr__(self, "passes", tuple(self.passes))  # a later shape must get the same ones
 
 
-def optimise(graph: Graph, passes: Passes | None = None) -> Graph:
-    """A graph of primitive operators, ready for fusion."""
-    return optimise_with_fences(graph, passes or Passes())[0]
-
-
-def optimise_with_fences(graph: Graph, passes: Passes) -> tuple[Graph, list[str]]:
-    """Also the tensors that fusion must not cross: those around each composite operator that was kept whole."""
+def optimise(graph: Graph, passes: Passes) -> tuple[Graph, list[str]]:
+    """A graph of primitive operators, and the tensors that fusion must not cross: those around a kept composite."""
     if passes.decompose:
         graph = _primitive(graph)
     for default in _DEFAULTS if passes.default_passes else ():

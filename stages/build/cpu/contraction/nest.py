@@ -17,7 +17,8 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.tile import multiply_add, zeros
-from stages.build.kernel import ROWS, Buffer, Kernel, Load, Local, Memory, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import ROWS, Buffer, Load, Local, Memory
 from stages.build.strips import shared_grid
 from stages.ir.expr import TRUE, Computed, Expr, below, every, inside
 from stages.ir.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten

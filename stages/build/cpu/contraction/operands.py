@@ -8,7 +8,8 @@ from collections.abc import Callable
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
 from stages.build.cpu.tile import transposed
-from stages.build.kernel import Buffer, Kernel, Load, Memory, Module, loads
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Buffer, Load, Memory, loads
 from stages.build.strips import Strips
 from stages.ir.expr import Const, Expr, every, guarded, inside
 from stages.ir.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable

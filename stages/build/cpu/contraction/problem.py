@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from stages.build.fused import Fused, Homes
-from stages.build.kernel import Load, Local, parts
+from stages.build.nodes import Load, Local, parts
 from stages.build.strips import Strips
 from stages.ir.expr import Expr
 from stages.ir.graph import Node

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from stages.build.backend import Printed
 from stages.build.cpu.llvm.values import Values
 from stages.build.cpu.llvm.writer import I32, I64, VOID, Value, Writer, constant, phi
-from stages.build.kernel import (
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import (
     Assign,
     Bind,
     Branch,
     FreeRegisters,
-    Kernel,
     Local,
     Loop,
     Memory,
-    Module,
     Prefetch,
     Settle,
     Statement,

@@ -20,17 +20,16 @@ from stages.build.cpu.llvm.writer import (
     vector_constant,
 )
 from stages.build.halves import lowered_cast
-from stages.build.kernel import (
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import (
     ROWS,
     ROWS_MARK,
     THREAD,
     THREADS,
     Buffer,
-    Kernel,
     Load,
     Local,
     Memory,
-    Module,
     Pick,
     Store,
     forgetting,

@@ -14,7 +14,8 @@ from collections.abc import Iterator
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, Rows, SerialKnobs
-from stages.build.kernel import Kernel, Local, Module, Pick
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Local, Pick
 from stages.build.strips import Strips, shared_grid
 from stages.ir.expr import Const, Expr, below, select
 from stages.ir.index import Index, Position, ceil_div, lanes

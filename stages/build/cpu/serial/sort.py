@@ -17,7 +17,8 @@ from typing import TypeAlias
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, Rows, SerialKnobs
-from stages.build.kernel import Kernel, Load, Memory, Module, Pick
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Load, Memory, Pick
 from stages.build.problems.rows import fold_lanes
 from stages.build.strips import Strips, shared_grid
 from stages.ir.dtypes import DType

@@ -19,7 +19,8 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, SerialKnobs
-from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Buffer, Load, Local, Memory
 from stages.build.strips import Strips, shared_grid
 from stages.ir import maths
 from stages.ir.expr import Const, Expr, below, fma, select

@@ -19,7 +19,8 @@ from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.problem import Tiling, WinogradKnobs, convolution_of
 from stages.build.cpu.winograd.transforms import transform_inputs, transform_products, transform_weights
-from stages.build.kernel import Buffer, Load, Memory, Module
+from stages.build.kernel import Module
+from stages.build.nodes import Buffer, Load, Memory
 from stages.build.strips import Strips
 from stages.ir.expr import Expr, below, every, inside, select
 from stages.ir.index import Index, ceil_div, greatest, lanes, least, unflatten

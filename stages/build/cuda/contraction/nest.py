@@ -20,7 +20,8 @@ from typing import Protocol
 from stages.build.cuda import costs
 from stages.build.cuda.contraction.product import Product, Side, within
 from stages.build.cuda.grid import cells
-from stages.build.kernel import Buffer, Kernel, Load, Local, Memory, Module, Pick
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Buffer, Load, Local, Memory, Pick
 from stages.ir.dtypes import DType
 from stages.ir.expr import Const, Expr, below, every, guarded
 from stages.ir.index import ZERO, Index, ceil_div, flatten, lanes, least, unflatten

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from stages.build.fused import Fused
-from stages.build.kernel import Kernel, loads
+from stages.build.kernel import Kernel
+from stages.build.nodes import loads
 from stages.ir.expr import Expr, below, every, inside
 from stages.ir.graph import Node
 from stages.ir.index import ZERO, Index, Position, lanes, least, unflatten, variable

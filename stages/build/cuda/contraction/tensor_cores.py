@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from stages.build.cuda import costs
 from stages.build.cuda.contraction import nest
 from stages.build.cuda.contraction.product import Product, Side
-from stages.build.kernel import Address, Buffer, Kernel, Local, Module, Pick, Tf32
+from stages.build.kernel import Kernel, Module
+from stages.build.nodes import Address, Buffer, Local, Pick, Tf32
 from stages.build.template import Template
 from stages.ir.dtypes import DType
 from stages.ir.expr import Const, Expr

@@ -1,13 +1,12 @@
 import pytest
 
-from stages.create import load_graph
-from stages.create.passes import optimise
+from stages.create import load_graph, plan_of
 from tests import onnx_models
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
 def transposes(graph):
-    return [node for node in optimise(graph).nodes if node.op == "transpose"]
+    return [node for node in plan_of(graph).graph.nodes if node.op == "transpose"]
 
 
 @pytest.mark.parametrize("name", onnx_models.NETWORKS)

@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
 
-from stages.create import NetBuilder
-from stages.create.passes import optimise
+from stages.create import NetBuilder, plan_of
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 STATISTICS = np.random.default_rng(0).uniform(0.5, 1.5, (4, 6))
 
 
 def arithmetic(graph):
-    return [node.op for node in optimise(graph).nodes if node.op not in ("transpose", "reshape")]
+    return [node.op for node in plan_of(graph).graph.nodes if node.op not in ("transpose", "reshape")]
 
 
 @pytest.mark.parametrize("bias", [None, normal(6)], ids=["plain", "biased"])

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 
 from pipeline import compile
-from stages.create.passes import optimise
+from stages.create import plan_of
 from store.errors import PipelineError
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
 def operators(graph):
-    return [node.op for node in optimise(graph).nodes]
+    return [node.op for node in plan_of(graph).graph.nodes]
 
 
 def test_what_depends_on_no_input_becomes_one_constant():
     w = normal(3, 4)
-    graph = optimise(graph_of(lambda b, x: b.add(x, b.exp(b.transpose(b.constant(w)))), (4, 3)))
+    graph = plan_of(graph_of(lambda b, x: b.add(x, b.exp(b.transpose(b.constant(w)))), (4, 3))).graph
     (constant,) = graph.constants.values()
     assert [node.op for node in graph.nodes] == ["add"]
     np.testing.assert_allclose(constant, np.exp(w.T.astype(float)), 1e-6)
@@ -51,7 +51,7 @@ def test_a_large_constant_broadcast_is_left_to_its_reader():
         return b.concat([x, b.transpose(b.exp(b.broadcast(normal(300), (400, 300))))])
 
     graph = graph_of(make, (1, 400))
-    assert sum(array.size for array in optimise(graph).constants.values()) == 300
+    assert sum(array.size for array in plan_of(graph).graph.constants.values()) == 300
     assert_compiles_to_the_reference(graph)
 
 

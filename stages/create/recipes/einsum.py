@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.recipes import compound
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 

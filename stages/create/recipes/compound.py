@@ -1,4 +1,4 @@
-"""Operations that front ends offer as one, and that are several nodes of a graph."""
+"""The small recipes that the others and the front ends build on: products, clipping, reducing and slicing."""
 
 from __future__ import annotations
 

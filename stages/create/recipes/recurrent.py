@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.recipes import compound
 from store.errors import UnsupportedError
 
 _MOST_STEPS = 4096

@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_table
+from stages.create.recipes import compound
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div

@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_table
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
 

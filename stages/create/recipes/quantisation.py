@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from stages.create import compound
 from stages.create.builder import GraphBuilder
+from stages.create.recipes import compound
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.index import ceil_div

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from stages.create.arranging import broadcast, check
 from stages.create.builder import GraphBuilder
+from stages.create.recipes.arranging import broadcast, check
 from stages.ir.dtypes import DType
 from stages.ir.operators.resampling import RADII, only_along, taps
 from store.errors import PipelineError
