@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.checking import run_checked
-from pipeline.selection import KINDS, Selected
+from pipeline.selection import Selected, tally
 from pipeline.specialisation import Compiler, Specialisations
 from pipeline.workspace import Workspace, tensor_names
 from stages.create import Model, Pass, Passes, Signature, ValuesNeededError, open_model
@@ -141,8 +141,7 @@ class Computation:
     @property
     def tuning(self) -> Mapping[str, int]:
         """How many tasks have an adopted schedule, their incumbent, one borrowed from a relative, or the default."""
-        kinds = [each.kind for each in self._selected().values()]
-        return {kind: kinds.count(kind) for kind in KINDS}
+        return tally(self._selected())
 
     def _selected(self) -> dict[str, Selected]:
         return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}

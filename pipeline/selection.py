@@ -7,7 +7,7 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.relatives import borrowed, read_relatives, relatives_of
@@ -31,6 +31,12 @@ class Selected:
     schedule: Schedule
     kind: str
     why: str = ""  # it is not of the kind "adopted"
+
+
+def tally(selected: Mapping[str, Selected]) -> dict[str, int]:
+    """How many tasks there are of each kind."""
+    kinds = [each.kind for each in selected.values()]
+    return {kind: kinds.count(kind) for kind in KINDS}
 
 
 def require_log(log: Log | None, strict: bool) -> None:

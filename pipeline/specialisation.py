@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy.typing as npt
 
@@ -29,11 +30,14 @@ from stages.ir.task import Plan
 from stages.ir.threads import in_threads
 from stages.run.arrays import as_tensor, readable, require_names
 from stages.run.devices import device_of
-from stages.run.program import Arenas, Program
+from stages.run.executable import Arenas
+from stages.run.program import Program
 from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
 from store.format import Log
+
+_Request: TypeAlias = tuple[Mapping[str, Shape], Mapping[str, Array]]  # the inputs' shapes, and the deciding values
 
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
@@ -159,6 +163,7 @@ class Specialisations:
         self._lock = threading.Lock()  # for what follows, and never held while anything is compiled or freed
         self._ready: OrderedDict[Hashable, Specialisation] = OrderedDict()
         self._prepared: set[Hashable] = set()
+        self._requests: dict[Hashable, _Request] = {}  # of those that are ready, or would be but for a `change`
         self._turns: dict[Hashable, threading.Lock] = {}  # of those that are being compiled
         self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
@@ -168,6 +173,15 @@ class Specialisations:
         """The one that was used last comes last."""
         with self._lock:
             return list(self._ready.values() or self._outdated)
+
+    def current(self) -> list[tuple[Specialisation, Mapping[str, Array]]]:
+        """Each with the values that decided its shapes, in the order in which they were first made.
+
+        Those that a `change` has outdated are made again.
+        """
+        with self._lock:
+            requests = list(self._requests.values())
+        return [(self._cached(shapes, values, for_good=False), values) for shapes, values in requests]
 
     def parameter(self, name: str) -> Array:
         return self._changed.get(name, self.blueprint.parameters[name])
@@ -253,6 +267,9 @@ class Specialisations:
             if changed is self._changed:
                 self._ready[key], self.sole = made, None if self.is_open else made
                 dropped, self._outdated = self._outdated, []  # freed on return, outside the lock
-                others = [each for each in self._ready if each not in self._prepared]
-                dropped += map(self._ready.pop, others[: -self._most])
+                self._requests[key] = shapes, values
+                by_age = [*(each for each in self._requests if each not in self._ready), *self._ready]
+                for each in [each for each in by_age if each not in self._prepared][: -self._most]:
+                    del self._requests[each]
+                    dropped += [self._ready.pop(each)] if each in self._ready else []
         return made

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli import bench, events, infer, inspect, merge, replay, run, show
+from pipeline.cli import bench, compile, events, infer, inspect, merge, replay, run, show
 from pipeline.cli.output import complain, configure_logging
 from store.errors import JobError, PipelineError
 
@@ -31,7 +31,7 @@ def tuneline() -> None:
     """Compile a neural network to machine code, and tune that code for this machine."""
 
 
-for _module in (run, replay, events, inspect, show, infer, bench, merge):
+for _module in (run, replay, events, inspect, show, infer, bench, compile, merge):
     tuneline.add_command(_module.command)
 
 

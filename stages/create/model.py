@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -13,9 +13,9 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.builtin import BUILTIN_MODELS
 from stages.create.netbuilder import NetBuilder
-from stages.create.shapes import Declared, bind_shapes, require_mappings
-from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Shape, TensorType, quoted, tensor_name
+from stages.create.shapes import bind_shapes, require_mappings
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph, Shape, Signature, TensorType, quoted, tensor_name
 from stages.ir.places import places_of
 from store.errors import PipelineError, UnsupportedError
 
@@ -23,14 +23,6 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint"
-
-
-@dataclass(frozen=True)
-class Signature:
-    """An input or output as the model declares it."""
-
-    shape: Declared
-    dtype: DType
 
 
 class ValuesNeededError(UnsupportedError):

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias
 
-from stages.ir.graph import Shape, quoted, shape_of
+from stages.ir.graph import Declared, Shape, quoted, shape_of
 from store.errors import PipelineError
-
-# A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
-Declared: TypeAlias = Sequence[int | str | None] | None
 
 
 def bind_shapes(

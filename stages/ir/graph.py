@@ -13,6 +13,8 @@ from stages.ir.dtypes import Array, DType
 from store.errors import PipelineError
 
 Shape: TypeAlias = tuple[int, ...]
+# A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
+Declared: TypeAlias = Sequence[int | str | None] | None
 
 _QUOTING = json.JSONEncoder(ensure_ascii=False)
 
@@ -70,6 +72,14 @@ class TensorType:
 
     def __str__(self) -> str:
         return f"{self.dtype}[{'x'.join(map(str, self.shape))}]"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """An input or output as the model declares it."""
+
+    shape: Declared
+    dtype: DType
 
 
 @dataclass(frozen=True)

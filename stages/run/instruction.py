@@ -14,6 +14,7 @@ from stages.ir.target import thread_count
 from stages.run.arrays import require_names
 from stages.run.device import Calls, Slots, slots_of
 from stages.run.devices import device_of
+from stages.run.executable import OUT_OF_RANGE
 from store.errors import PipelineError
 
 
@@ -118,7 +119,7 @@ class Instruction:
 
     def failure(self, status: int) -> PipelineError:
         origin = self.origins[status - 1] if self.origins else f"operator {status - 1} of the task"
-        return PipelineError(f"{origin} was given an index that is out of range. Check the inputs that it comes from.")
+        return PipelineError(f"{origin} {OUT_OF_RANGE}")
 
 
 def _key(arrays: Sequence[Array]) -> Hashable:

@@ -16,8 +16,9 @@ from stages.ir.task import Plan
 from stages.run.arrays import dense, dense_buffer
 from stages.run.device import Stopwatch
 from stages.run.devices import gpu
+from stages.run.executable import Arenas
 from stages.run.memory import Lifetime, plan_memory
-from stages.run.program import Arenas, Program
+from stages.run.program import Program
 from stages.run.weights import Weights
 
 

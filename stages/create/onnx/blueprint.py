@@ -9,13 +9,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.model import Signature, declare_inputs, require_tensors
+from stages.create.model import declare_inputs, require_tensors
 from stages.create.onnx.bodies import Body, operator_name
 from stages.create.onnx.files import Source, dtype_of
 from stages.create.onnx.importer import Walk, require_supported
 from stages.create.shapes import bind_shapes
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Place, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, quoted
 from stages.ir.places import followed
 from store.errors import UnsupportedError
 

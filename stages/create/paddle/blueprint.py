@@ -9,7 +9,7 @@ from pathlib import Path
 
 from stages.create.builder import GraphBuilder
 from stages.create.files import lookalike, read_file, text_of
-from stages.create.model import Signature, declare_inputs, require_tensors
+from stages.create.model import declare_inputs, require_tensors
 from stages.create.paddle.importer import convert, steps_for
 from stages.create.paddle.layouts import find_program, is_json
 from stages.create.paddle.parameters import read_parameters
@@ -18,7 +18,7 @@ from stages.create.paddle.program import DamagedError, Program
 from stages.create.paddle.protobuf import read_protobuf
 from stages.create.shapes import bind_shapes
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Place, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, quoted
 from stages.ir.places import followed
 from stages.ir.shelf import shelved_if_large
 from store.errors import PipelineError, UnsupportedError

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from stages.create.limits import MOST_RANK
-from stages.create.model import Signature
 from stages.ir.dtypes import DType
+from stages.ir.graph import Signature
 from store.errors import UnsupportedError
 
 Format: TypeAlias = Literal["protobuf", "json"]

@@ -1,0 +1,85 @@
+"""From a model's specialisations to a Bundle."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import xxhash
+
+from pipeline.export.image import Bundle, Image, KernelCall
+from pipeline.selection import tally
+from pipeline.specialisation import Specialisation, Specialisations
+from stages.build.cpu import pool
+from stages.ir.dtypes import Array
+from stages.ir.graph import Signature, TensorType
+from stages.ir.target import CudaTarget, Target
+from store.errors import PipelineError, UnsupportedError
+
+
+def require_exportable(target: Target) -> None:
+    if isinstance(target, CudaTarget):
+        raise UnsupportedError(
+            "only code for a CPU can be written to a file. On a GPU, ship the model with its log, and compile there."
+        )
+
+
+def bundle_of(specialisations: Specialisations) -> Bundle:
+    """Of all that are held, with the parameters as they are now. Its weights are theirs, not copies."""
+    kept = specialisations.current()
+    if not kept:
+        raise PipelineError(
+            "the model has open shapes, and none has been prepared, so there is no code to write. "
+            "Call `prepare` with each shape that it is to run with."
+        )
+    target = kept[0][0].target
+    require_exportable(target)
+    objects: dict[bytes, int] = {}
+    weights = _Weights()
+    images = tuple(_image(code, values, objects, weights) for code, values in kept)
+    is_open, isa = specialisations.is_open, target.instructions
+    return Bundle(
+        name=specialisations.blueprint.name,
+        target=target.name,
+        architecture=isa.architecture,
+        features=isa.features,
+        inputs=specialisations.inputs if is_open else _signatures(images[0].layout.inputs),
+        outputs=specialisations.blueprint.outputs if is_open else _signatures(images[0].layout.outputs),
+        tuning=tally({key: each for code, _ in kept for key, each in code.selected.items()}),
+        images=images,
+        runtime=pool.runtime(isa.architecture),
+        objects=tuple(objects),
+        weights=tuple(weights.distinct),
+    )
+
+
+def _signatures(types: Mapping[str, TensorType]) -> dict[str, Signature]:
+    return {name: Signature(type.shape, type.dtype) for name, type in types.items()}
+
+
+class _Weights:
+    """Numbers weights by their bytes, so that the result does not depend on what the programs happened to share."""
+
+    def __init__(self) -> None:
+        self.distinct: list[Array] = []
+        self._alike: dict[bytes, list[int]] = {}
+
+    def number(self, memory: Array) -> int:
+        data = memory.reshape(-1).view(np.uint8)
+        alike = self._alike.setdefault(xxhash.xxh3_128_digest(data.data), [])
+        for number in alike:
+            if np.array_equal(self.distinct[number], data):
+                return number
+        alike.append(len(self.distinct))
+        self.distinct.append(data)
+        return alike[-1]
+
+
+def _image(code: Specialisation, values: Mapping[str, Array], objects: dict[bytes, int], weights: _Weights) -> Image:
+    program = code.program
+    calls = tuple(
+        KernelCall(objects.setdefault(function.code, len(objects)), symbol, tuple(slots), tuple(origins))
+        for (function, symbol, slots), origins in zip(program.calls, program.origins, strict=True)
+    )
+    numbers = {slot: weights.number(program.weights[slot]) for slot in sorted(program.weights)}
+    return Image(program.layout, calls, numbers, values)

@@ -1,0 +1,50 @@
+"""A compiled model as plain data: object code, calls, slots and packed weights, with no graph, task or schedule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from stages.ir.dtypes import Array
+from stages.ir.graph import Signature
+from stages.run.executable import Layout
+
+
+@dataclass(frozen=True)
+class KernelCall:
+    """One call of `int32 kernel(void **buffers, void *scratch, int64 thread, int64 threads)` by each thread of a team.
+
+    A status `n` above 0 means f"{origins[n - 1]} {OUT_OF_RANGE}".
+    """
+
+    object: int  # among the bundle's
+    symbol: str  # unique only within its object
+    slots: tuple[int, ...]  # of its buffers
+    origins: tuple[str, ...]  # what the model calls each node that it computes
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """One specialisation."""
+
+    layout: Layout
+    calls: tuple[KernelCall, ...]
+    weights: Mapping[int, int]  # by slot, the number of a weight among the bundle's
+    values: Mapping[str, Array]  # of the model's inputs that decided a shape. The layout does not have those
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Every specialisation of a model. They share equal objects and equal weights."""
+
+    name: str
+    target: str  # as `Computation.target`
+    architecture: str
+    features: tuple[str, ...]  # all that the code may use, in LLVM's names
+    inputs: Mapping[str, Signature]  # as `Computation.inputs`, so perhaps with open dimensions
+    outputs: Mapping[str, Signature]
+    tuning: Mapping[str, int]
+    images: tuple[Image, ...]  # at least one
+    runtime: bytes = field(repr=False)  # the thread pool, as an object file
+    objects: tuple[bytes, ...] = field(repr=False)  # position-independent object files
+    weights: tuple[Array, ...] = field(repr=False)  # bytes, packed, which kernels need aligned to ALIGNMENT

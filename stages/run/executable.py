@@ -1,0 +1,171 @@
+"""Loaded kernels with their memory, run as one native call. Nothing here knows of graphs or tasks."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from stages.ir.dtypes import Array
+from stages.ir.graph import TensorType
+from stages.run.arrays import readable, require_names, writable
+from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
+from stages.run.host import HOST
+from stages.run.native import address
+from store.errors import PipelineError
+
+#: What a kernel's status means, after the name of the node that it stands for.
+OUT_OF_RANGE = "was given an index that is out of range. Check the inputs that it comes from."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a model's buffers lie. Kernels find each through a slot in a table of addresses.
+
+    The inputs have the first slots and the outputs the next. Any other slot is in the arena, holds a weight, or is
+    never read. Each concurrent call has an arena of its own, which ends with the kernels' scratch.
+    """
+
+    inputs: Mapping[str, TensorType]
+    outputs: Mapping[str, TensorType]
+    slots: int
+    in_arena: Mapping[int, int]  # offsets, by slot
+    scratch_offset: int
+    shared_scratch: int
+    thread_scratch: int
+    is_parallel: bool  # or else the work is done sooner than it is handed to another thread
+
+    def arena_bytes(self, threads: int) -> int:
+        return self.scratch_offset + self.shared_scratch + threads * self.thread_scratch
+
+
+@dataclass(frozen=True)
+class _Arena:
+    """The memory that one call has to itself."""
+
+    memory: Array
+    start: int
+
+
+class Arenas:
+    """Programs that are given the same Arenas need one for each concurrent call, not one each."""
+
+    def __init__(self, device: Device = HOST) -> None:
+        self._device = device
+        self.idle: list[_Arena] = []
+        self._all: weakref.WeakValueDictionary[int, _Arena] = weakref.WeakValueDictionary()
+
+    @property
+    def in_use(self) -> int:
+        return len(self._all) - len(self.idle)
+
+    def take(self, nbytes: int) -> _Arena:
+        try:
+            if len((arena := self.idle.pop()).memory) >= nbytes:
+                return arena
+        except IndexError:
+            pass
+        memory = self._device.allocate(nbytes)
+        arena = _Arena(memory, self._device.address(memory))
+        self._all[id(arena)] = arena
+        return arena
+
+
+class Executable:
+    """Any number of threads may run it at once.
+
+    `weights` are by slot. `origins` say for each call what the model calls the nodes that its statuses stand for.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        calls: Calls,
+        weights: Mapping[int, Array],
+        origins: Sequence[Sequence[str]],
+        threads: int,
+        arenas: Arenas | None = None,
+        device: Device = HOST,
+    ) -> None:
+        self.layout, self.weights, self.origins, self.device, self.threads = layout, weights, origins, device, threads
+        self.inputs, self.outputs, self.arena_bytes = layout.inputs, layout.outputs, layout.arena_bytes(threads)
+        self._calls, self._scratch_offset = calls, layout.scratch_offset
+        self._team = threads if layout.is_parallel else 1
+        # In NumPy's terms, since looking them up in each call would take longer than a small model does.
+        self._inputs, self._outputs = (
+            [(name, type.shape, type.dtype.numpy) for name, type in each.items()]
+            for each in (self.inputs, self.outputs)
+        )
+        self._arenas = arenas or Arenas(device)
+        self._tables: dict[int, Slots] = {}  # by the start of the arena that they point into
+
+    def _new_table(self, arena: _Arena) -> Slots:
+        table = slots_of([0] * self.layout.slots)
+        for slot, memory in self.weights.items():
+            table[slot] = self.device.address(memory)
+        for slot, offset in self.layout.in_arena.items():
+            table[slot] = arena.start + offset
+        return table
+
+    def _table(self, arena: _Arena) -> Slots:
+        table = self._tables.get(arena.start)
+        if table is None:
+            table = self._tables[arena.start] = self._new_table(arena)
+        return table
+
+    def run(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
+        """The outputs, in new arrays."""
+        return self._run(inputs, None)
+
+    def run_into(self, inputs: Mapping[str, npt.ArrayLike], outputs: Mapping[str, Array]) -> None:
+        """Write the outputs straight into the caller's buffers. One that has no buffer is dropped."""
+        read = dict(zip(self.inputs, self.readable(inputs), strict=True))
+        written: dict[str, Array] = {}
+        for name, type in self.outputs.items():
+            buffer = outputs[name] if name in outputs else np.empty(type.shape, type.dtype.numpy)
+            written[name] = self._writable(name, buffer, type, read | written)
+        self._call([*read.values(), *written.values()], None)
+
+    def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
+        if type(inputs) is not dict and not isinstance(inputs, Mapping):
+            raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
+        if inputs.keys() != self.inputs.keys():
+            require_names(inputs, self.inputs, "input")
+        arrays = []
+        for name, shape, dtype in self._inputs:
+            array: Any = inputs[name]
+            fits = type(array) is np.ndarray and array.shape == shape and array.dtype == dtype
+            is_ready = fits and (flags := array.flags).c_contiguous and flags.aligned
+            arrays.append(array if is_ready else self._readable(name, array, self.inputs[name]))
+        return arrays
+
+    def _readable(self, name: str, value: Any, type: TensorType) -> Array:
+        return readable(name, value, type)
+
+    def _writable(self, name: str, value: object, type: TensorType, others: Mapping[str, Array]) -> Array:
+        return writable(name, value, type, others)
+
+    def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
+        arrays = self.readable(inputs)
+        outputs = {}
+        for name, shape, dtype in self._outputs:
+            outputs[name] = output = np.empty(shape, dtype)
+            arrays.append(output)
+        self._call(arrays, watch)
+        return outputs
+
+    def _call(self, arrays: list[Array], watch: Stopwatch | None) -> None:
+        arena = self._arenas.take(self.arena_bytes)
+        table = self._table(arena)
+        for slot, array in enumerate(arrays):
+            table[slot] = address(array)
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team, watch))
+
+    def _finish(self, arena: _Arena, failure: Failure | None) -> None:
+        self._arenas.idle.append(arena)
+        if failure:
+            raise PipelineError(f"{self.origins[failure[0]][failure[1] - 1]} {OUT_OF_RANGE}")
