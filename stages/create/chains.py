@@ -21,7 +21,7 @@ from stages.ir.operators.operator import Domain
 _WIDE_BYTES = 1 << 20  # a smaller tensor stays in L2 anyway
 _SHORTEST_LINE = 24  # pixels, to fill a few register tiles
 _LONGEST_SUM = 160  # with more terms, arithmetic hides the traffic
-_MOST_WEIGHTS = 128 << 10  # bytes of one part, which are read again for every line
+_MOST_WEIGHTS = 128 << 10  # bytes of one part, which are read again for every line or block of rows
 
 
 def chain(graph: Graph, groups: list[Group]) -> list[Group]:
@@ -84,8 +84,14 @@ class _Links:
             shapes = [self.types[group.last.output].shape for group in (scores[0], feeder, weights[-1])]
             fits = shapes[1] == rows.domain and all(shape[-2:] == rows.domain[-2:] for shape in shapes)
             if fits and _is_matmul(scores[0]) and rows.domain[-1] > 1 and self._is_plain(scores[0], middle, reader):
-                return [scores, weights, [reader]]
+                return [] if self._is_layer(scores[0]) or self._is_layer(reader) else [scores, weights, [reader]]
         return []
+
+    def _is_layer(self, product: Group) -> bool:
+        """Large weights cost more to read again than a chain saves, and as a part their product could not be tuned."""
+        assert product.anchor
+        right = product.anchor.inputs[1]
+        return right in self.graph.constants and self.types[right].nbytes > _MOST_WEIGHTS
 
     def lines(self, middle: Group) -> list[list[Group]]:
         anchor = middle.anchor

@@ -54,6 +54,14 @@ def test_attention_stores_its_heads_where_the_next_product_reads_them():
     assert [node.op for node in projection.graph.nodes] == ["matmul"]
 
 
+@pytest.mark.parametrize(("width", "tasks"), [(16, 1), (512, 3)])
+def test_large_layers_round_a_norm_stay_tasks_that_can_be_tuned(width, tasks):
+    def make(b, x):
+        return b.matmul(b.softmax(b.matmul(x, b.constant(normal(128, width)))), b.constant(normal(width, 8)))
+
+    assert len(anchors(graph_of(make, (8, 128)))) == tasks
+
+
 def test_a_product_is_in_one_chain_only():
     graph = graph_of(lambda b, q, k, v: b.matmul(b.softmax(attention(b, q, k, v)), v), *SQUARES)
     assert anchors(graph) == ["matmul>reduce_max>matmul", "reduce_max", "matmul"]
