@@ -47,10 +47,10 @@ def place(cores: Sequence[frozenset[int]], quota: float, threads: int) -> Placem
 @contextlib.asynccontextmanager
 async def local_workers(threads: int) -> AsyncIterator[Workers]:
     """Processes for tuning code that runs on `threads` threads. They start at once, and end with the block."""
-    placement, lease = place(system.physical_cores(), system.cpu_quota(), threads), Lease.of_this_loop()
-    sharing = contextlib.nullcontext if placement.general else lease.shared
+    placement = place(system.physical_cores(), system.cpu_quota(), threads)
+    lease = Lease(placement.general, placement.timing)
     with (
-        contextlib.closing(_Pool(placement.builders, placement.general, sharing)) as general,
+        contextlib.closing(_Pool(placement.builders, placement.general, lease.shared)) as general,
         contextlib.closing(_Pool(1, placement.timing, lease.exclusive)) as timing,
     ):
         yield Workers(general, timing, take_turns=not placement.general)
