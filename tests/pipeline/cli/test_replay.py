@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from store import read_events
 from tests.history import rewrite
 from tests.processes import PATIENCE
+from tests.small_models import perceptron, saved
 
 
 def test_a_new_process_given_only_the_log_lists_the_run_s_best_schedules(start, tuned, copied_log):
@@ -55,11 +55,11 @@ def test_verify_fails_on_a_tampered_log_and_names_the_event(cli, refusal, copied
     assert "--verify" in refusal("replay", copied_log, "--scheduler", "mine:Own")
 
 
-def test_the_documented_policies_tune_and_verify(cli, tuned, tmp_path, monkeypatch):
+def test_the_documented_policies_tune_and_verify(cli, tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs/tuning.md").read_text().partition("## Writing your own")[2]
     source, commands = re.search(r"```python\n(.*?)```\s*```sh\n(.*?)```", page, re.DOTALL).groups()
     (tmp_path / "mine.py").write_text(source)
-    shutil.copy(tuned.model, tmp_path / "net.onnx")
+    saved(perceptron("batch"), tmp_path / "net.onnx")
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
     run, replay = (line.split()[3:] for line in commands.splitlines())
     result = cli(*run, "--threads", 1, "--timeout", 60, "--json").json
