@@ -25,6 +25,7 @@ __all__ = [
     "TuningResult",
     "TuningWarning",
     "UnsupportedError",
+    "Workers",
     "compile",
     "get_available_providers",
     "get_device",
@@ -48,7 +49,7 @@ if TYPE_CHECKING:
         set_default_logger_severity,
     )
     from pipeline.tuner import Tuner, tune
-    from pipeline.workers import local_workers
+    from pipeline.workers import Workers, local_workers
     from stages.check import AccuracyChecker
     from stages.create import NetBuilder
     from stages.run import Instruction, Scope
@@ -69,7 +70,7 @@ else:
             "set_default_logger_severity",
         ),
         "pipeline.tuner": ("Tuner", "tune"),
-        "pipeline.workers": ("local_workers",),
+        "pipeline.workers": ("Workers", "local_workers"),
         "stages.check": ("AccuracyChecker",),
         "stages.create": ("NetBuilder",),
         "stages.run": ("Instruction", "Scope"),

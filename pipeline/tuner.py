@@ -25,7 +25,7 @@ from pipeline.relatives import family_of, read_relatives, sizes_of
 from pipeline.result import TuningResult
 from pipeline.scheduler import DEFAULT_MIN_GAIN
 from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings, seconds_of
-from pipeline.workers import Workers, local_workers
+from pipeline.workers import DEFAULT_WORKERS, StartWorkers, Workers, workers_for
 from stages.build import Builder, build, space_of
 from stages.check import check
 from stages.create import Model, Pass, Passes, create
@@ -54,6 +54,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
     It ends at the first of `budget` seconds, `trials` new trials and `rounds` rounds; with none given, after a minute.
     `scheduler` and `search` are built-in names, `module:Name`, callables or classes. `tasks` narrows the run to these
     keys or names. `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
+    `workers` is `local`, `ray:ADDRESS`, or a function like `local_workers`; the target is that of their machine.
     With the same keywords as `compile` it finds the same tasks. `strict` and `cache_size` do not bear on those, and
     are taken so that one set of keywords serves both.
     """
@@ -87,13 +88,13 @@ class Tuner(anyio.AsyncContextManagerMixin):
         repeat: int = DEFAULT_REPEAT,
         seed: int = 0,
         timeout: float | str = DEFAULT_TIMEOUT,
+        workers: str | StartWorkers = DEFAULT_WORKERS,
     ) -> None:
         budget = DEFAULT_BUDGET if budget is None and trials is None and rounds is None else budget
         budget, timeout = None if budget is None else seconds_of("budget", budget), seconds_of("timeout", timeout)
         policies = policy_of("scheduler", scheduler), policy_of("search", search)
         self._settings = Settings(budget, trials, rounds, *policies, min_gain, transfer, tasks, repeat, seed, timeout)
-        self._target = Target.parse(target, threads)
-        self._target.require_runnable()
+        self._start_workers = workers_for(workers, target, threads)
         require_path(log)
         self._model, self._shapes, self._dims, self._inputs = model, shapes, dims, inputs or {}
         self._outputs, self._passes = outputs, Passes(decompose, default_passes, passes, prerun)
@@ -175,7 +176,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
     async def _main(self, started: anyio.Event, ended: anyio.Event) -> None:
         """A task of its own, because asyncio's cancellation of the host's task would pierce the log's shields."""
         try:
-            async with local_workers(self._target.threads) as workers:
+            async with self._start_workers() as workers:
                 await self._tune(workers, started)
         except Exception as error:
             self._error = _cause(error)
@@ -186,7 +187,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
             ended.set()
 
     async def _tune(self, workers: Workers, started: anyio.Event) -> None:
-        settings, target = self._settings, self._target
+        settings, target = self._settings, workers.target
         # Bad input must leave no file, so the log is opened last.
         given = {name: as_array(name, value, "numbers") for name, value in self._inputs.items()}
         plan = await create(

@@ -1,12 +1,11 @@
 """Tuning with no worker processes, for tests of the loop in which all code is sound."""
 
 import contextlib
-from unittest import mock
 
 import anyio.lowlevel
 
 import pipeline
-from pipeline.workers import Workers
+from stages.ir.target import Target
 
 
 class Inline:
@@ -20,8 +19,9 @@ class Inline:
         pass
 
 
+def inline_workers(target, threads):
+    return contextlib.nullcontext(pipeline.Workers(Target.parse(target, threads), Inline(), Inline()))
+
+
 async def tune(model, log, **settings):
-    with mock.patch(
-        "pipeline.tuner.local_workers", lambda threads: contextlib.nullcontext(Workers(Inline(), Inline()))
-    ):
-        return await pipeline.tune(model, log=log, **{"threads": 1, "repeat": 3} | settings)
+    return await pipeline.tune(model, log=log, **{"threads": 1, "repeat": 3, "workers": inline_workers} | settings)

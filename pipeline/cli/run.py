@@ -19,6 +19,7 @@ from pipeline.scheduler import DEFAULT_MIN_GAIN, POLICIES
 from pipeline.search import SEARCHES
 from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.tuner import Tuner
+from pipeline.workers import DEFAULT_WORKERS
 from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 
 _TASKS_LISTED = 12
@@ -68,6 +69,13 @@ _STOPPED = {
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
 @click.option(
     "--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial."
+)
+@click.option(
+    "--workers",
+    default=DEFAULT_WORKERS,
+    show_default=True,
+    metavar="WHERE",
+    help="local for this machine, or ray:ADDRESS for the nodes of a Ray cluster.",
 )
 @input_option
 @model_options

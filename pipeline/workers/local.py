@@ -11,19 +11,13 @@ import anyio
 
 from pipeline.workers.lease import Lease
 from pipeline.workers.process import WorkerProcess
+from pipeline.workers.protocol import Workers
 from stages.ir import system
-from stages.ir.offload import Offload
+from stages.ir.target import Target
 
 T = TypeVar("T")
 
 _MOST_BUILDERS = 8
-
-
-@dataclass(frozen=True)
-class Workers:
-    general: Offload  # builds, checks and searches; never runs code under trial
-    timing: Offload  # runs code under trial, with its cores to itself
-    take_turns: bool = True  # on the same cores
 
 
 @dataclass(frozen=True)
@@ -45,15 +39,17 @@ def place(cores: Sequence[frozenset[int]], quota: float, threads: int) -> Placem
 
 
 @contextlib.asynccontextmanager
-async def local_workers(threads: int) -> AsyncIterator[Workers]:
-    """Processes for tuning code that runs on `threads` threads. They start at once, and end with the block."""
-    placement = place(system.physical_cores(), system.cpu_quota(), threads)
+async def local_workers(threads: int | None = None, *, target: str = "cpu") -> AsyncIterator[Workers]:
+    """Processes that tune for this machine. They start at once, and end with the block."""
+    machine = Target.parse(target, threads)
+    machine.require_runnable()
+    placement = place(system.physical_cores(), system.cpu_quota(), machine.threads)
     lease = Lease(placement.general, placement.timing)
     with (
         contextlib.closing(_Pool(placement.builders, placement.general, lease.shared)) as general,
         contextlib.closing(_Pool(1, placement.timing, lease.exclusive)) as timing,
     ):
-        yield Workers(general, timing, take_turns=not placement.general)
+        yield Workers(machine, general, timing, take_turns=not placement.general)
 
 
 class _Pool:

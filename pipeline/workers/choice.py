@@ -1,0 +1,26 @@
+"""What the setting `workers` names."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from pipeline.workers.local import local_workers
+from pipeline.workers.protocol import StartWorkers, Workers
+from stages.ir.target import Target
+from store.errors import PipelineError
+
+DEFAULT_WORKERS = "local"
+
+
+def workers_for(
+    workers: str | StartWorkers, target: str, threads: int | None
+) -> Callable[[], AbstractAsyncContextManager[Workers]]:
+    """It starts nothing, and refuses at once what can be known to be wrong."""
+    if callable(workers):
+        return functools.partial(workers, target=target, threads=threads)
+    if workers == DEFAULT_WORKERS:
+        Target.parse(target, threads).require_runnable()
+        return functools.partial(local_workers, target=target, threads=threads)
+    raise PipelineError(f"workers must be local or ray:ADDRESS, such as ray:auto, not {workers!r}.")
