@@ -1,12 +1,8 @@
 """The vocabulary that the stages share."""
 
-from stages.ir.dtypes import DType
-from stages.ir.function import Function
-from stages.ir.graph import Graph, TensorType
-from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
-from stages.ir.schedule import Schedule, Space
-from stages.ir.target import Target
-from stages.ir.task import Plan, Task
+from typing import TYPE_CHECKING
+
+from store.lazy import lazily
 
 __all__ = [
     "Built",
@@ -25,3 +21,25 @@ __all__ = [
     "Task",
     "TensorType",
 ]
+
+if TYPE_CHECKING:
+    from stages.ir.dtypes import DType
+    from stages.ir.function import Function
+    from stages.ir.graph import Graph, TensorType
+    from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
+    from stages.ir.schedule import Schedule, Space
+    from stages.ir.target import Target
+    from stages.ir.task import Plan, Task
+else:
+    __getattr__, __dir__ = lazily(
+        __name__,
+        {
+            "dtypes": ("DType",),
+            "function": ("Function",),
+            "graph": ("Graph", "TensorType"),
+            "messages": ("Built", "Candidate", "Failed", "Measurement", "Passed", "Ran"),
+            "schedule": ("Schedule", "Space"),
+            "target": ("Target",),
+            "task": ("Plan", "Task"),
+        },
+    )

@@ -1,8 +1,23 @@
 """Run: executing and timing machine code."""
 
-from stages.run.instruction import Instruction
-from stages.run.program import Program
-from stages.run.scope import Scope
-from stages.run.stage import Runner, run
+from typing import TYPE_CHECKING
+
+from store.lazy import lazily
 
 __all__ = ["Instruction", "Program", "Runner", "Scope", "run"]
+
+if TYPE_CHECKING:
+    from stages.run.instruction import Instruction
+    from stages.run.program import Program
+    from stages.run.scope import Scope
+    from stages.run.stage import Runner, run
+else:
+    __getattr__, __dir__ = lazily(
+        __name__,
+        {
+            "instruction": ("Instruction",),
+            "program": ("Program",),
+            "scope": ("Scope",),
+            "stage": ("Runner", "run"),
+        },
+    )
