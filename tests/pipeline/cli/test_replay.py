@@ -61,7 +61,7 @@ def test_the_documented_policies_tune_and_verify(cli, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text(source)
     saved(perceptron("batch"), tmp_path / "net.onnx")
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
-    run, replay = (line.split()[3:] for line in commands.splitlines())
+    run, replay = (line.split()[1:] for line in commands.splitlines())
     result = cli(*run, "--threads", 1, "--timeout", 60, "--json").json
     assert result["outcomes"] == {"ok": result["trials"]}
     assert "mine:Costliest in the run" in cli("replay", "tuning.db", "--verify").out
