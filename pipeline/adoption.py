@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import anyio
 
 from pipeline.confirmation import Confirmation, confirm, digests_of
+from pipeline.retrying import TRIES, retried
 from pipeline.settings import Settings
 from stages.build import Builder
 from stages.ir.dtypes import Array
@@ -23,6 +24,7 @@ from store.events import Adopted, Adoption, Json
 from store.state import State
 
 _CALLS = 30  # of the model, in the shortest confirmation
+_CONFIRMATIONS = 2  # tries. Code that ends two workers is taken to be the cause
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,13 @@ async def build_all(
     failures: list[Failed] = []
 
     async def one(key: str, schedule: Schedule) -> None:
-        built = await builder.build(Candidate(plan.tasks[key], target, schedule))
-        if isinstance(built, Failed):
-            failures.append(built)
-        else:
-            selection.schedules[key], selection.functions[key] = schedule, built.functions[0]
+        for _ in range(TRIES):  # it may be the worker that failed
+            built = await builder.build(Candidate(plan.tasks[key], target, schedule))
+            if not isinstance(built, Failed):
+                selection.schedules[key], selection.functions[key] = schedule, built.functions[0]
+                return
+        assert isinstance(built, Failed)
+        failures.append(built)
 
     async with anyio.create_task_group() as builds:
         for key, schedule in schedules.items():
@@ -83,7 +87,7 @@ async def adopt(
     limit += GPU_START_SECONDS * isinstance(target, CudaTarget)
     try:
         arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs
-        verdict = await timing(confirm, *arguments, limit=limit)
+        verdict = await retried(timing, confirm, *arguments, limit=limit, tries=_CONFIRMATIONS)
     except JobError:
         raise
     except (WorkerError, PipelineError) as error:

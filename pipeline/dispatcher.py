@@ -64,9 +64,12 @@ class Dispatcher:
             await self._follow_up(outbox, self._plan.tasks)
             while True:
                 is_full = self.flight.trials > (low if is_full else self.capacity)
-                if not (stopped := self._bound_reached()) and not is_full:
+                is_busy = self.flight or self.flight.has_news()
+                # A default that is broken would have the blame put on all that is timed against it.
+                is_in_doubt = is_busy and self._journal.run.doubted_defaults
+                if not (stopped := self._bound_reached()) and not is_full and not is_in_doubt:
                     await self._next_batch(outbox)
-                elif self.flight or self.flight.has_news():
+                elif is_busy:
                     await self._journal.until(self.flight.has_news)
                 elif stopped:
                     return stopped
@@ -130,8 +133,10 @@ class Dispatcher:
         if anyio.current_time() > self._deadline + _LAST_LOOK_SECONDS:
             return  # they stay in the log as challengers, for the next run
         for key in keys:
-            is_free = key not in self.flight.retiming and not run.excludes(key)
-            if is_free and (schedule := scheduler.challenger(self._state(key))):
+            if key in self.flight.retiming or run.excludes(key):
+                continue
+            state = self._state(key)
+            if schedule := state.defined.default if key in run.doubted_defaults else scheduler.challenger(state):
                 await self._send(outbox, key, [Schedule.from_json(schedule)], retime=True)
 
     def _trials_left(self) -> float:

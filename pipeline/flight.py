@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 
+import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
+from anyio.streams.memory import MemoryObjectReceiveStream
 
 from pipeline.journal import Journal
 from stages.ir.messages import Built, Candidate, Failed
@@ -48,6 +51,16 @@ class Flight:
             self.retiming.add(candidate.task.key)
         else:
             self._trials[candidate.task.key].append(candidate.schedule)
+
+    async def record(self, inbox: ObjectReceiveStream[Event]) -> None:
+        """Outcomes that come during one commit share the next."""
+        async with inbox:
+            async for event in inbox:
+                events = [event]
+                with contextlib.suppress(anyio.WouldBlock, anyio.EndOfStream):
+                    while isinstance(inbox, MemoryObjectReceiveStream):
+                        events.append(inbox.receive_nowait())
+                await self.commit(events)
 
     async def commit(self, events: Sequence[Event]) -> None:
         """A candidate is in flight until the state has its outcome."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 
 import anyio
 import anyio.to_thread
 
+from store.errors import LogError
 from store.events import Event
-from store.format import Log
-from store.reader import read_events
+from store.format import Log, label
+from store.reader import read_page
 from store.state import RunState, State
 from store.writer import LogWriter
 
@@ -52,14 +54,19 @@ class Journal:
     async def follow(self) -> AsyncIterator[Event]:
         """This run's events from its first. However slowly they are taken, the run does not wait."""
         await self.until(lambda: self._first or self._is_closed)
-        seq = (self._first or 1) - 1
-        while self._recent and (seq < self._recent[-1].seq or not self._is_closed):
-            await self.until(lambda: self._recent[-1].seq > seq or self._is_closed)  # noqa: B023
-            if self._recent[0].seq > seq + 1:
-                page = read_events(self._path, after=seq, until=seq + _EVENTS_KEPT)
-                events = await anyio.to_thread.run_sync(list, page)
+        seq, number = (self._first or 1) - 1, 0
+        while self._recent and (number < self._recent[-1].number or not self._is_closed):
+            await self.until(lambda: self._recent[-1].number > number or self._is_closed)  # noqa: B023
+            if self._recent[0].number > number + 1:
+                events = await anyio.to_thread.run_sync(read_page, self._path, seq)
+                if not events:
+                    raise LogError(f"the log {label(self._path)} has lost this run's events. Was it replaced?")
             else:
-                events = [event for event in self._recent if event.seq > seq]
+                events = list(itertools.islice(reversed(self._recent), self._recent[-1].number - number))[::-1]
             for event in events:
-                yield event
+                if event.run == self._writer.run:  # others in this process may be writing too
+                    if event.number > self._recent[-1].number:
+                        break  # it is in the file, and not yet in the state
+                    yield event
+                    number = event.number
                 seq = event.seq

@@ -6,14 +6,16 @@ import contextlib
 import functools
 import math
 import pickle
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import cloudpickle
 
 from pipeline import search
+from pipeline.dossier import Dossier, unpacked
 from pipeline.policies import Policy, blaming
 from pipeline.relatives import Relative, hints_for, relatives_of
+from pipeline.retrying import retried
 from stages.ir.offload import Offload, WorkerError
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -25,6 +27,9 @@ _LIMIT_SECONDS = 120
 _MOST_OTHERS = 32  # a worker must keep the space of each
 _SENDING = "A search goes to worker processes, so it must pickle, and the modules that it uses must import there."
 
+_Filed: TypeAlias = tuple[str, str]  # a task's key and target
+_Observation: TypeAlias = tuple[Task, Target, search.Times]
+
 
 class Proposer:
     def __init__(self, offload: Offload, policy: Policy, target: Target, seed: int) -> None:
@@ -32,8 +37,7 @@ class Proposer:
         # By value if a script or a notebook defines it, since workers import neither.
         with blaming(f"sending {policy}", _SENDING):
             self._search: bytes = cloudpickle.dumps(policy.function)
-        self._schedules: dict[str, Schedule] = {}
-        self._observed: dict[tuple[str, str], tuple[Hashable, bytes]] = {}
+        self._dossiers: dict[_Filed, Dossier] = {}
 
     async def require_loadable(self) -> None:
         await self._call(_require_loadable)
@@ -51,30 +55,25 @@ class Proposer:
             return theirs.family != ours.family, theirs.target != ours.target, size
 
         others = sorted((each for each in states.values() if each.tried and each is not own), key=remoteness)
-        observed = [self._pickled(each) for each in others[:_MOST_OTHERS]]
-        arguments = task, self._target, self._times(own), pending, count, self._seed, relatives, observed
+        observed = {_filed(each): self._packed(each) for each in others[:_MOST_OTHERS]}
+        arguments = task, self._target, self._packed(own), pending, count, self._seed, relatives, observed
         batch: list[Schedule] = await self._call(_propose, *arguments)
         return batch
 
     async def _call(self, function: Any, *arguments: object) -> Any:
         try:
-            return await self._offload(function, self._name, self._search, *arguments, limit=_LIMIT_SECONDS)
+            return await retried(self._offload, function, self._name, self._search, *arguments, limit=_LIMIT_SECONDS)
         except WorkerError as error:
             raise JobError(f"{self._name} did not answer: {error}. All that was measured is kept.") from None
 
-    def _times(self, state: TaskState) -> dict[Schedule, float | None]:
-        for key in state.tried.keys() - self._schedules.keys():
-            self._schedules[key] = Schedule.from_json(state.tried[key].schedule)
-        return {self._schedules[key]: state.relative(tried) for key, tried in state.tried.items()}
+    def _packed(self, state: TaskState) -> bytes:
+        if (filed := _filed(state)) not in self._dossiers:
+            self._dossiers[filed] = Dossier(state)
+        return self._dossiers[filed].packed()
 
-    def _pickled(self, state: TaskState) -> bytes:
-        """From one request to the next nearly all tasks are as they were, and then neither side converts them again."""
-        defined, version = state.defined, (len(state.tried), state.trials, id(state.incumbent))
-        filed = defined.task, defined.target
-        if filed not in self._observed or self._observed[filed][0] != version:
-            observed = defined.definition, defined.target_definition, self._times(state)
-            self._observed[filed] = version, pickle.dumps(observed)
-        return self._observed[filed][1]
+
+def _filed(state: TaskState) -> _Filed:
+    return state.defined.task, state.defined.target
 
 
 @functools.lru_cache(maxsize=1)
@@ -89,9 +88,14 @@ def _require_loadable(name: str, pickled: bytes) -> None:
 
 
 @functools.lru_cache(maxsize=2 * _MOST_OTHERS)
-def _observed(pickled: bytes) -> tuple[Task, Target, Mapping[Schedule, float | None]] | None:
+def _observer(filed: _Filed) -> Callable[[bytes], _Observation | None]:
+    """From one request to the next nearly all tasks are as they were. Of each, only the latest is kept."""
+    return functools.lru_cache(maxsize=1)(_observation)
+
+
+def _observation(packed: bytes) -> _Observation | None:
     """None for a task or a target that this release does not know."""
-    task, target, times = pickle.loads(pickled)
+    task, target, times = unpacked(packed)
     with contextlib.suppress(PipelineError, KeyError, IndexError, TypeError, ValueError):
         return Task.from_json(task), Target.from_json(target), times
     return None
@@ -107,15 +111,16 @@ def _propose(
     pickled: bytes,
     task: Task,
     target: Target,
-    times: search.Times,
+    own: bytes,
     pending: Collection[Schedule],
     count: int,
     seed: int,
     relatives: Sequence[Relative],
-    observed: Sequence[bytes],
+    observed: Mapping[_Filed, bytes],
 ) -> list[Schedule]:
     function = _loaded(name, pickled)
     hints = list(dict.fromkeys(hint for relative in relatives for hint in _lent(task, target, relative)))
-    others = list(filter(None, map(_observed, observed)))
+    others = list(filter(None, (_observer(filed)(packed) for filed, packed in observed.items())))
+    *_, times = unpacked(own)
     with blaming(name):
         return search.propose(function, task, target, times, pending, count, seed, hints, others)

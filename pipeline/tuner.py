@@ -12,17 +12,16 @@ from typing import Any, Self
 import anyio
 import anyio.to_thread
 import numpy.typing as npt
-from anyio.abc import ObjectReceiveStream
 
 from pipeline.adoption import adopt
 from pipeline.dispatcher import Dispatcher
-from pipeline.flight import Flight
 from pipeline.journal import Journal
 from pipeline.peaks import peaks_for_log
 from pipeline.policies import PolicySpec, policy_of
 from pipeline.proposer import Proposer
 from pipeline.relatives import family_of, read_relatives, sizes_of
 from pipeline.result import TuningResult
+from pipeline.retrying import retried
 from pipeline.scheduler import DEFAULT_MIN_GAIN
 from pipeline.settings import DEFAULT_BUDGET, DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH, Settings, seconds_of
 from pipeline.workers import DEFAULT_WORKERS, StartWorkers, Workers, workers_for
@@ -237,7 +236,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         async with anyio.create_task_group() as back:
             back.start_soon(check, ran, to_record, workers.general)
             back.start_soon(record, checked, to_log)
-            back.start_soon(_commit, events, dispatcher.flight)
+            back.start_soon(dispatcher.flight.record, events)
             # Stopping cancels only the front. What has been measured by then drains through the back.
             with self._until_stopped(deadline + _OVERTIME_SECONDS):
                 async with anyio.create_task_group() as front:
@@ -254,12 +253,6 @@ async def tune(model: Model, **settings: Any) -> TuningResult:
         return await tuner.wait()
 
 
-async def _commit(events: ObjectReceiveStream[Event], flight: Flight) -> None:
-    async with events:
-        async for event in events:
-            await flight.commit([event])
-
-
 def _recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
     """Also how far it goes in each earlier run. After a merge, nothing else tells a replay what this run knew."""
     state, saw = State(), dict[str, int]()
@@ -273,7 +266,7 @@ async def _define(plan: Plan, target: Target, workers: Workers) -> list[TaskDefi
     definitions: dict[str, TaskDefined] = {}
 
     async def one(task: Task) -> None:
-        definitions[task.key] = await workers.general(_definition, task, target)
+        definitions[task.key] = await retried(workers.general, _definition, task, target)
 
     async with anyio.create_task_group() as calls:
         for task in plan.tasks.values():

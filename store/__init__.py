@@ -18,6 +18,7 @@ __all__ = [
     "TuningWarning",
     "UnsupportedError",
     "fold",
+    "follow_events",
     "merge",
     "read_events",
     "replay",
@@ -26,6 +27,7 @@ __all__ = [
 if TYPE_CHECKING:
     from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
     from store.events import Event
+    from store.following import follow_events
     from store.memory import MemoryLog
     from store.merging import merge
     from store.reader import read_events, replay
@@ -37,6 +39,7 @@ else:
         {
             "errors": ("AccuracyError", "JobError", "LogError", "PipelineError", "TuningWarning", "UnsupportedError"),
             "events": ("Event",),
+            "following": ("follow_events",),
             "memory": ("MemoryLog",),
             "merging": ("merge",),
             "reader": ("read_events", "replay"),

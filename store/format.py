@@ -39,11 +39,17 @@ def creation_script() -> str:
     return f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {schema} COMMIT;"
 
 
-def to_row(event: Event) -> tuple[Any, ...]:
+def content_of(event: Event) -> tuple[str, str, str, str]:
+    """Its kind, key, target and body."""
     assert isinstance(event, TaskEvent | ModelEvent)
     key = event.task if isinstance(event, TaskEvent) else event.model
     body = msgspec.json.encode({name: value for name, value in event.to_json().items() if name not in _STAMP})
-    return event.seq, event.run, event.number, event.time, event.kind, VERSION, key, event.target, body.decode()
+    return event.kind, key, event.target, body.decode()
+
+
+def to_row(event: Event) -> tuple[Any, ...]:
+    kind, *rest = content_of(event)
+    return event.seq, event.run, event.number, event.time, kind, VERSION, *rest
 
 
 def from_row(row: tuple[Any, ...], path: Log) -> Event:

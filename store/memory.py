@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sqlite3
-import threading
 import uuid
 import weakref
 
@@ -16,7 +15,6 @@ class MemoryLog:
 
     def __init__(self) -> None:
         self.uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
-        self.writer = threading.Lock()  # held by the one who is writing
         # SQLite drops the database with its last connection.
         weakref.finalize(self, sqlite3.connect(self.uri, uri=True, check_same_thread=False).close)
 

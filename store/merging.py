@@ -8,11 +8,13 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from store.claims import claimed
 from store.errors import JobError, LogError
 from store.events import Retime, TaskDefined, Trial, Twin
+from store.forking import unforked
 from store.format import COLUMNS, INSERT, Log, creation_script, from_row, label, require_path
 from store.reader import has_schema, ordered_rows
-from store.writer import JOURNAL, claimed, leave_one_file
+from store.writer import cause_of, leave_one_file, start_writing
 
 _FIND = "SELECT time, version, body FROM events WHERE run = ? AND number = ?"
 
@@ -28,12 +30,12 @@ def merge(out: Log, logs: Iterable[Log]) -> int:
     sources = list(logs)
     for log in sources:
         has_schema(log)
-    with claimed(out) as (uri, file):
+    with unforked(), claimed(out) as (uri, file):
         is_new = file is not None and not file.exists()
         is_log = not is_new and has_schema(out)
         try:
             with contextlib.closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
-                connection.executescript(JOURNAL)
+                start_writing(connection)
                 try:
                     if not is_log:
                         connection.executescript(creation_script())
@@ -48,7 +50,8 @@ def merge(out: Log, logs: Iterable[Log]) -> int:
                         os.remove(f"{file}{ending}")
             if isinstance(error, sqlite3.Error):
                 raise JobError(
-                    f"cannot write to the log {label(out)}: {error}. Nothing was merged; put that right and try again."
+                    f"cannot write to the log {label(out)}: {cause_of(error)}. "
+                    "Nothing was merged; put that right and try again."
                 ) from None
             raise
 

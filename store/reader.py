@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import sqlite3
 import stat
 from array import array
@@ -16,6 +17,7 @@ import msgspec
 
 from store.errors import LogError
 from store.events import Event, Json
+from store.forking import unforked
 from store.format import APPLICATION_ID, COLUMNS, Log, from_row, label, require_path, require_version
 from store.memory import MemoryLog
 from store.state import State, fold
@@ -24,6 +26,8 @@ from store.state import State, fold
 Keys: TypeAlias = Collection[str | tuple[str, str]]
 
 _PAGE = 1024  # events; between pages no connection is open, so a slow reader holds nothing up
+
+_NO_SIDE_FILES = ("SQLITE_CANTOPEN", "SQLITE_READONLY_DIRECTORY", "SQLITE_IOERR_SHM")
 
 _FAMILY = """
 SELECT json_extract(body, '$.task', '$.target', '$.sizes', '$.target_definition') FROM events WHERE seq IN (
@@ -60,10 +64,31 @@ def _uri(path: Log) -> str:
     return f"{file.absolute().as_uri()}?mode=ro"
 
 
+def _connect(path: Log) -> sqlite3.Connection:
+    connection = sqlite3.connect(uri := _uri(path), uri=True)
+    try:
+        connection.execute("PRAGMA application_id").fetchall()
+    except sqlite3.Error as error:
+        connection.close()
+        # A file that was left in WAL mode needs two more beside it, which a read-only folder or a full disk refuses.
+        is_refused = error.sqlite_errorname.startswith(_NO_SIDE_FILES)
+        if not is_refused or isinstance(path, MemoryLog) or _has_commits_beside(path):
+            raise
+        return sqlite3.connect(f"{uri}&immutable=1", uri=True)
+    return connection
+
+
+def _has_commits_beside(path: str | os.PathLike[str]) -> bool:
+    try:
+        return os.path.getsize(f"{os.path.realpath(path)}-wal") > 0
+    except FileNotFoundError:
+        return False
+
+
 @contextlib.contextmanager
 def _connection(path: Log) -> Iterator[sqlite3.Connection]:
     try:
-        with contextlib.closing(sqlite3.connect(_uri(path), uri=True)) as connection:
+        with unforked(), contextlib.closing(_connect(path)) as connection:
             yield connection
     except sqlite3.Error as error:
         raise LogError(f"cannot read the log {label(path)}: {error}. Name another file.") from None
@@ -140,6 +165,18 @@ def _rows(
 def read_events(path: Log, *, after: int = 0, until: int | None = None, keys: Keys | None = None) -> Iterator[Event]:
     """Events with `after < seq <= until` in the file's order; with `keys`, only those of these tasks and models."""
     return (from_row(row, path) for row in _rows(path, COLUMNS, "seq", after, until, keys, None))
+
+
+def read_page(path: Log, after: int) -> list[Event]:
+    """The first of the events with `seq > after`, if there are any."""
+    query = f"SELECT {COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT {_PAGE}"
+    with _connection(path) as connection:
+        rows = (
+            connection.execute(query, [min(max(after, 0), 2**63 - 1)]).fetchall()
+            if _has_schema(connection, path)
+            else []
+        )
+    return [from_row(row, path) for row in rows]
 
 
 def ordered_rows(

@@ -30,6 +30,7 @@ from store.events import (
 
 _MEASUREMENTS = (Trial, Retime)
 _SORTED = msgspec.json.Encoder(order="sorted")
+_schedule_of = msgspec.json.Decoder(Json).decode
 
 
 def schedule_key(schedule: Json) -> str:
@@ -39,15 +40,29 @@ def schedule_key(schedule: Json) -> str:
 class Tried(msgspec.Struct, frozen=True, gc=False):
     """What the state keeps of a trial. `ratio` and `score` are None for a failure.
 
-    There may be millions, so it is a Struct, which is made several times faster than a frozen dataclass.
+    There may be millions, so it is a Struct, which is made several times faster than a frozen dataclass, and it keeps
+    its schedule as the text under which it is filed.
     """
 
-    schedule: Json
+    key: str
     ratio: float | None
     score: float | None
     against: str | None  # the digest of the code that `ratio` refers to
     digest: str | None = None
     baseline: str | None = None  # the digest of the default's code, which `score` refers to
+
+    @property
+    def schedule(self) -> Json:
+        return _schedule_of(self.key)
+
+
+class _Verdict(msgspec.Struct, frozen=True, gc=False):
+    """What the state keeps of the latest retiming of a schedule."""
+
+    order: Order
+    baseline: str | None
+    digest: str | None
+    score: float | None
 
 
 @dataclass(frozen=True)
@@ -77,8 +92,8 @@ class TaskState:
     improved_at: int = 0  # the number of trials when a challenger last took over
     _default_ms: dict[str | None, float] = field(default_factory=dict)  # by baseline
     _baseline_order: Order = (0.0, "", 0)
-    _latest: dict[str, tuple[Retime, Timing]] = field(default_factory=dict)  # of each schedule that was timed again
-    _winners: set[str] = field(default_factory=set)  # those of them that won
+    _latest: dict[str, _Verdict] = field(default_factory=dict)  # of each schedule that was timed again
+    _winners: dict[str, Timing] = field(default_factory=dict)  # those of them that won
 
     @property
     def default_ms(self) -> float | None:
@@ -109,24 +124,24 @@ class TaskState:
             raise PipelineError(f"the number of schedules must be a whole number of at least 0, not {count!r}.")
         default, incumbent = schedule_key(self.defined.default), schedule_key(self.schedule)
         scores = {
-            key: (tried.schedule, tried.digest, ratio * self.score, False)
+            key: (tried.digest, ratio * self.score, False)
             for key, tried in self.tried.items()
             if tried.baseline == self.baseline and (ratio := self.relative(tried))
         }
         if self.default_ms is not None:
-            scores[default] = self.defined.default, self.baseline, 1.0, True
-        for key, (retime, timing) in self._latest.items():
-            if timing.score is None:
+            scores[default] = self.baseline, 1.0, True
+        for key, verdict in self._latest.items():
+            if verdict.score is None:
                 scores.pop(key, None)
-            elif retime.default_digest == self.baseline:
-                scores[key] = timing.schedule, timing.digest, timing.score, True
+            elif verdict.baseline == self.baseline:
+                scores[key] = verdict.digest, verdict.score, True
         ranked: dict[str, Ranked] = {}
         # Of schedules with equal code, the one that was timed most carefully speaks for all.
-        for key in sorted(scores, key=lambda key: (key != incumbent, not scores[key][3], key)):
-            schedule, digest, score, retimed = scores[key]
+        for key in sorted(scores, key=lambda key: (key != incumbent, not scores[key][2], key)):
+            digest, score, retimed = scores[key]
             if digest not in self.wrong:
                 ms = self.default_ms and round(self.default_ms * score, 6)
-                ranked.setdefault(digest or key, Ranked(schedule, digest, round(score, 4), ms, retimed))
+                ranked.setdefault(digest or key, Ranked(_schedule_of(key), digest, round(score, 4), ms, retimed))
         return sorted(ranked.values(), key=lambda each: (each.schedule != self.schedule, each.score))[:count]
 
     def to_json(self) -> Json:
@@ -155,7 +170,7 @@ class TaskState:
             self._condemn(digest)
         if isinstance(event, Trial):
             key = schedule_key(event.schedule)
-            tried = Tried(event.schedule, event.ratio, event.score, event.incumbent_digest, event.digest, self.baseline)
+            tried = Tried(key, event.ratio, event.score, event.incumbent_digest, event.digest, self.baseline)
             self.trials += 1
             self.tried[key] = tried
             if event.digest:
@@ -179,23 +194,22 @@ class TaskState:
     def _twinned(self, event: Twin) -> None:
         """It counts as tried, with its original's result. It is never promising, so it cannot take over."""
         self.seconds += event.seconds
-        original = self.tried.get(schedule_key(event.original)) or Tried(event.schedule, None, None, None)
-        twin = msgspec.structs.replace(original, schedule=event.schedule)
-        self.tried.setdefault(schedule_key(event.schedule), twin)
+        key = schedule_key(event.schedule)
+        original = self.tried.get(schedule_key(event.original)) or Tried(key, None, None, None)
+        self.tried.setdefault(key, msgspec.structs.replace(original, key=key))
 
     def _rebase(self, baseline: str) -> None:
         """The default has new code, so each winner is a challenger again, with its score as a hint."""
         self.baseline = baseline
         self._elect()
-        for key in sorted(self._winners):
-            retime, timing = self._latest[key]
-            if (old := retime.default_digest) != baseline and timing.digest not in self.wrong:
-                self.promising[key] = Tried(timing.schedule, timing.score, timing.score, old, timing.digest, old)
+        for key, timing in sorted(self._winners.items()):
+            if (old := self._latest[key].baseline) != baseline and timing.digest not in self.wrong:
+                self.promising[key] = Tried(key, timing.score, timing.score, old, timing.digest, old)
 
     def _elect(self) -> None:
         """A score is confirmed if it won the last retiming that it was in, against the default's present code."""
-        winners = (self._latest[key] for key in sorted(self._winners))
-        confirmed = (timing for retime, timing in winners if retime.default_digest == self.baseline)
+        winners = sorted(self._winners.items())
+        confirmed = (timing for key, timing in winners if self._latest[key].baseline == self.baseline)
         right = (timing for timing in confirmed if timing.digest not in self.wrong)
         self.incumbent = min(right, key=lambda timing: (timing.score, timing.digest), default=None)
 
@@ -203,11 +217,11 @@ class TaskState:
         for timing in event.timings:
             key = schedule_key(timing.schedule)
             self.promising.pop(key, None)
-            if key not in self._latest or self._latest[key][0].order < event.order:
-                self._latest[key] = event, timing
-                self._winners.discard(key)
+            if key not in self._latest or self._latest[key].order < event.order:
+                self._latest[key] = _Verdict(event.order, event.default_digest, timing.digest, timing.score)
+                self._winners.pop(key, None)
                 if timing.won and timing.score and timing.score < 1:
-                    self._winners.add(key)
+                    self._winners[key] = timing
         self._elect()
         if event.timings and event.timings[0].won:
             self.improved_at = self.trials
@@ -221,6 +235,7 @@ class RunState:
     choices: Counter[str] = field(default_factory=Counter)  # by task, like the rest
     failures: Counter[str] = field(default_factory=Counter)  # since the task's last good trial
     last_failure: dict[str, Trial | Retime] = field(default_factory=dict)
+    doubted_defaults: set[str] = field(default_factory=set)  # failed once, which may have been their worker's fault
     broken_defaults: set[str] = field(default_factory=set)
     retired: dict[str, Retired] = field(default_factory=dict)
     finished: RunFinished | None = None
@@ -267,10 +282,13 @@ class State:
             if isinstance(event, Trial):
                 run.outcomes[event.outcome] += 1
                 run.failures[event.task] = 0 if event.outcome == "ok" else run.failures[event.task] + 1
+            if is_default := event.schedule == self._task(event).defined.default:
+                run.doubted_defaults.discard(event.task)
             if event.outcome != "ok" and event.task not in run.broken_defaults:
                 run.last_failure[event.task] = event
-                if event.schedule == self._task(event).defined.default:
-                    run.broken_defaults.add(event.task)
+                if is_default:
+                    is_certain = isinstance(event, Retime) or event.outcome == "wrong"
+                    (run.broken_defaults if is_certain else run.doubted_defaults).add(event.task)
         elif isinstance(event, Choice):
             run.choices[event.task] += 1
         elif isinstance(event, Retired):

@@ -1,12 +1,15 @@
 """Made-up events, for all that is a function of a log."""
 
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 
 import msgspec
 
 from store import LogWriter, fold
 from store.events import Adopted, Adoption, Retime, RunStarted, TaskDefined, Timing, Trial
+from tests.processes import ENVIRONMENT
 
 TARGET = "cpu:test"
 
@@ -57,6 +60,30 @@ def state_after(*events):
 async def write(path, events):
     async with LogWriter.open(path) as writer:
         return await writer.append(events)
+
+
+_WRITER = """
+import os, sys, anyio
+from store import LogWriter
+from tests.history import started
+async def main():
+    async with LogWriter.open(sys.argv[1]) as writer:
+        while True:
+            await writer.append([started()])
+            print(flush=True)
+            if not (line := sys.stdin.readline()):
+                return
+            exec(line)
+anyio.run(main)"""
+
+
+@contextmanager
+def writing(log):
+    """Another process that holds the log. It commits an event at once, and one after each line of Python on stdin."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen([sys.executable, "-c", _WRITER, log], env=ENVIRONMENT, **pipes) as process:
+        assert process.stdout.readline()
+        yield process
 
 
 def edit(log, statement, *values):

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import json
-import time
 
+import anyio
 import click
 
-from store.events import RunFinished
-from store.reader import read_events
-
-_POLL_SECONDS = 0.25
+from store import Event, follow_events, read_events
 
 
 @click.command("events")
 @click.argument("log")
-@click.option("--follow", is_flag=True, help="Go on printing until the run has finished.")
+@click.option("--follow", is_flag=True, help="Go on printing for as long as a run is writing.")
 def command(log: str, follow: bool) -> None:
     """Print LOG's events as JSON lines."""
-    last = None
-    while True:
-        for event in read_events(log, after=last.seq if last else 0):
-            click.echo(json.dumps(event.to_json()))
-            last = event
-        if not follow or isinstance(last, RunFinished):
-            return
-        time.sleep(_POLL_SECONDS)
+    if follow:
+        anyio.run(_follow, log)
+    else:
+        for event in read_events(log):
+            _print(event)
+
+
+async def _follow(log: str) -> None:
+    async for event in follow_events(log):
+        _print(event)
+
+
+def _print(event: Event) -> None:
+    click.echo(json.dumps(event.to_json()))

@@ -4,7 +4,7 @@ import pytest
 
 from pipeline import PipelineError
 from pipeline.scheduler import POLICIES, Decision, challenger, decide, failing_tasks
-from store.events import Choice, Retired
+from store.events import Choice, Retime, Retired
 from tests.history import TARGET, defined, failure, retime, schedule, started, state_after, trial
 
 
@@ -136,7 +136,12 @@ def test_the_challenger_is_the_trial_that_most_clearly_beats_the_present_incumbe
         ([failure(n) for n in range(1, 8)], []),
         ([failure(n) for n in range(1, 9)], ["8 trials in a row failed (wrong): it is broken"]),
         ([*(failure(n) for n in range(1, 8)), trial(8), failure(9)], []),
-        ([failure(0, outcome="crashed"), failure(1)], ["its default schedule failed (crashed): it is broken"]),
+        ([failure(0), failure(1, outcome="crashed")], ["its default schedule failed (wrong): it is broken"]),
+        ([failure(0, outcome="crashed"), retime({0: 1.0}, winner=0)], []),
+        (
+            [failure(0, outcome="crashed"), Retime("a", TARGET, schedule(0), "timed_out", 9.0, [], "it hung")],
+            ["its default schedule failed (timed_out): it hung"],
+        ),
         ([failure(0), Retired("a", TARGET, "failing", "")], []),
     ],
 )

@@ -16,7 +16,7 @@ from stages.run import Instruction, Scope
 from store import LogWriter, read_events, replay
 from tests import faults
 from tests.faults import MARK, SIZE, TARGET, default_of, only_task, relu_model
-from tests.history import write
+from tests.history import write, writing
 from tests.processes import children
 from tests.small_models import one_operator, perceptron
 
@@ -179,9 +179,9 @@ async def test_an_error_in_mid_run_is_a_plain_pipeline_error(log, monkeypatch):
         await tune(perceptron(), log)
 
 
-async def test_a_second_tuner_is_told_who_holds_the_log(log):
-    async with LogWriter.open(log):
-        with pytest.raises(LogError, match=f"process {os.getpid()}"):
+async def test_a_tuner_in_a_second_process_is_told_who_holds_the_log(log):
+    with writing(log) as process:
+        with pytest.raises(LogError, match=f"process {process.pid}"):
             await tune(relu_model(), log)
 
 

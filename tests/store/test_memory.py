@@ -29,11 +29,11 @@ async def test_merge_saves_it_and_loads_it(tmp_path):
     assert list(read_events(loaded)) == committed
 
 
-async def test_it_has_one_writer_at_a_time_and_readers_on_any_thread():
+async def test_a_run_shuts_out_a_merge_and_has_readers_on_any_thread():
     log = MemoryLog()
     async with LogWriter.open(log) as writer, anyio.create_task_group() as readers:
-        with pytest.raises(LogError, match="another run"):
-            await write(log, EVENTS)
+        with pytest.raises(LogError, match="is writing to the log in memory"):
+            merge(log, [])
         await writer.append(EVENTS)
         for number in range(20):
             readers.start_soon(anyio.to_thread.run_sync, replay, log)

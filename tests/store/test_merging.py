@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from store import JobError, LogError, LogWriter, MemoryLog, merge, merging, read_events, replay
+from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
 from store.format import INSERT, creation_script, to_row
+from store.writer import SETTINGS
 from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
 from tests.processes import ENVIRONMENT, PATIENCE
 
@@ -151,7 +152,7 @@ def test_one_path_in_place_of_a_list_is_an_error(logs, out):
 async def test_a_full_disk_leaves_the_log_as_it_was(logs, monkeypatch):
     await write(logs[1], [trial(number) for number in range(100)])
     before = list(read_events(logs[0]))
-    monkeypatch.setattr(merging, "JOURNAL", f"{merging.JOURNAL}; PRAGMA max_page_count = 1")
+    monkeypatch.setattr("store.writer.SETTINGS", f"{SETTINGS}; PRAGMA max_page_count = 1")
     with pytest.raises(JobError, match=r"full.*Nothing was merged"):
         merge(logs[0], [logs[1]])
     assert list(read_events(logs[0])) == before
@@ -162,12 +163,12 @@ async def test_a_merge_that_is_killed_leaves_the_log_as_it_was_and_can_be_repeat
     before = list(read_events(logs[0]))
     script = """
 import os, sys
-from store import merging
+from store import merging, writer
 def dying(log, rows=merging._sound_rows):
     yield from rows(log)
     os._exit(9)
 merging._sound_rows = dying
-merging.JOURNAL += "; PRAGMA cache_size = 1"  # so that uncommitted pages reach the disk
+writer.SETTINGS += "; PRAGMA cache_size = 1"  # so that uncommitted pages reach the disk
 merging.merge(sys.argv[1], sys.argv[2:])"""
     assert subprocess.run([sys.executable, "-c", script, *logs], env=ENVIRONMENT, timeout=PATIENCE).returncode == 9
     assert list(read_events(logs[0])) == before

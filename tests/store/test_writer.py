@@ -3,13 +3,15 @@ import os
 import shutil
 import sqlite3
 import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import pytest
 
-from store import JobError, LogError, LogWriter, read_events, replay
+from store import JobError, LogError, LogWriter, MemoryLog, read_events, replay
 from store.events import AnyEvent, Choice, Retired, RunFinished, Twin
-from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
+from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write, writing
 
 EVERY_KIND = [
     started(),
@@ -107,16 +109,34 @@ async def test_an_empty_file_becomes_a_log(log):
     assert await write(log, [started()]) == list(read_events(log))
 
 
-async def test_a_second_writer_is_told_who_holds_the_log_even_through_a_link(log):
+async def test_a_second_process_is_told_who_holds_the_log_even_through_a_link(log):
     link = log.with_name("link.db")
     link.symlink_to(log)
-    async with LogWriter.open(log) as writer:
+    with writing(log) as process:
         for path in (log, link):
-            with pytest.raises(LogError, match=f"process {os.getpid()} is tuning"):
+            with pytest.raises(LogError, match=f"process {process.pid} is writing"):
                 await write(path, [started()])
-        committed = await writer.append([started()])
-        assert list(read_events(log)) == committed
+        assert len(list(read_events(log))) == 1
     assert len(await write(log, [started()])) == 1
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_runs_on_many_event_loops_share_a_log_as_they_come_and_go(log, in_memory):
+    path = MemoryLog() if in_memory else log
+
+    async def runs():
+        committed = []
+        for _ in range(4):
+            async with LogWriter.open(path) as one, LogWriter.open(path) as other:
+                for writer in (one, other) * 5:
+                    committed += await writer.append(EVERY_KIND[:3])
+        return committed
+
+    with ThreadPoolExecutor(4) as threads:
+        committed = [event for events in threads.map(anyio.run, [runs] * 4) for event in events]
+    assert list(read_events(path)) == sorted(committed, key=lambda event: event.seq)
+    assert Counter(event.number for event in committed) == dict.fromkeys(range(1, 16), 32)
+    assert os.listdir(log.parent) == [log.name] * (not in_memory)
 
 
 async def test_a_closed_log_is_one_file_that_a_copy_holds_whole(log, tmp_path_factory):

@@ -2,7 +2,7 @@ import json
 
 from store import LogWriter
 from store.events import RunFinished
-from tests.history import TARGET, started
+from tests.history import TARGET, started, writing
 from tests.processes import PATIENCE
 
 
@@ -23,3 +23,9 @@ async def test_follow_prints_events_as_they_are_committed_until_the_run_has_fini
             (committed,) = await writer.append([event])
             assert json.loads(process.stdout.readline()) == committed.to_json()
     assert process.wait(PATIENCE) == 0
+
+
+def test_follow_ends_when_the_run_was_killed(cli, log):
+    with writing(log) as process:
+        process.kill()
+    assert [json.loads(line)["kind"] for line in cli("events", log, "--follow").out.splitlines()] == ["run_started"]

@@ -1,0 +1,92 @@
+"""Keeping `fork` out of work that the child could not finish.
+
+Only the forking thread lives on in the child. Whatever another thread held then, in LLVM, SQLite or the import
+system, would stay held for ever. So a fork waits for such work to end. This lives here because every other package
+may import `store`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+
+_PATIENCE = 60.0  # seconds, after which the work is taken to be waiting for the thread that forks
+
+
+class _Gate:
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.inside: set[object] = set()
+        self.forking: int | None = None  # the thread
+        self.taken: list[threading.Lock] = []
+
+
+_gate = _Gate()
+_locks: weakref.WeakSet[threading.Lock] = weakref.WeakSet()
+_ticket: contextvars.ContextVar[object | None] = contextvars.ContextVar("ticket", default=None)
+
+
+@contextlib.contextmanager
+def unforked() -> Iterator[None]:
+    """Other threads' forks wait for the block to end. Threads that it waits for must run in copies of its context."""
+    gate, ticket = _gate, object()
+    if _ticket.get() in gate.inside:
+        yield
+        return
+    token = _ticket.set(ticket)
+    try:
+        with gate.changed:
+            gate.changed.wait_for(lambda: gate.forking in (None, threading.get_ident()))
+            gate.inside.add(ticket)
+        yield
+    finally:
+        _ticket.reset(token)
+        if gate is _gate:
+            with gate.changed:
+                gate.inside.discard(ticket)
+                gate.changed.notify_all()
+
+
+def fork_safe_lock() -> threading.Lock:
+    """One that is free in a child. It is for short and frequent work, during which no other lock is taken."""
+    with unforked():
+        _locks.add(lock := threading.Lock())
+    return lock
+
+
+def _before() -> None:
+    deadline = time.monotonic() + _PATIENCE
+    with _gate.changed:
+        _gate.changed.wait_for(lambda: _gate.forking is None)
+        _gate.forking = threading.get_ident()
+        _gate.changed.wait_for(lambda: _gate.inside <= {_ticket.get()}, _PATIENCE)
+    for lock in list(_locks):
+        if lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
+            _gate.taken.append(lock)
+
+
+def _release() -> None:
+    while _gate.taken:
+        _gate.taken.pop().release()
+
+
+def _in_parent() -> None:
+    with _gate.changed:
+        if _gate.forking == threading.get_ident():  # not if Ctrl-C ended the wait for another fork
+            _release()
+            _gate.forking = None
+            _gate.changed.notify_all()
+
+
+def _in_child() -> None:
+    global _gate
+    _release()
+    _gate = _Gate()
+
+
+os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)
