@@ -12,11 +12,12 @@ from pipeline.cli.options import log_option, model_options, say_if_untuned, stri
 from pipeline.computation import compile
 from pipeline.export.bundling import bundle_of
 from pipeline.export.image import Bundle
+from pipeline.export.library import write_library
 from stages.ir.graph import quoted
 from store.errors import PipelineError
 
 # By the suffix of the file that they write.
-_WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {}
+_WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {".so": write_library}
 
 
 @click.command("compile")

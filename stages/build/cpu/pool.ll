@@ -7,7 +7,7 @@
 
 %Worker = type {
   i64,         ; 0 owner: 2 * process id, plus 1 while claimed
-  ptr,         ; 1 its job, or null
+  ptr,         ; 1 its job, or null; or the worker itself, which tells it to end
   i64,         ; 2 its number in the job's team
   i64,         ; 3 whether it sleeps
   i64,         ; 4 pthread_t
@@ -30,15 +30,20 @@
 
 @workers = internal global [$WORKERS x %Worker] zeroinitializer, align 128
 @at.work = internal global i64 0, align 128  ; the process id in the high half, and the size of all teams in the low
+@not.faults = internal constant [16 x i64] [$NOT_FAULTS]  ; a sigset_t
 
 declare i32 @getpid()
 declare i32 @sched_yield()
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_join(i64, ptr)
+declare i32 @pthread_sigmask(i32, ptr, ptr)
 declare i32 @pthread_mutex_init(ptr, ptr)
+declare i32 @pthread_mutex_destroy(ptr)
 declare i32 @pthread_mutex_lock(ptr)
 declare i32 @pthread_mutex_unlock(ptr)
 declare i32 @pthread_cond_init(ptr, ptr)
+declare i32 @pthread_cond_destroy(ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 
@@ -165,7 +170,7 @@ entry:
   %sleeps.at = getelementptr %Worker, ptr %worker, i64 0, i32 3
   %mutex = getelementptr %Worker, ptr %worker, i64 0, i32 5
   %wakeup = getelementptr %Worker, ptr %worker, i64 0, i32 6
-  call i64 @flush_denormals()
+  call i64 @enter_float_mode()
   br label %idle
 idle:
   %since = call i64 @nanoseconds()
@@ -174,7 +179,7 @@ look:
   %turn = phi i64 [0, %idle], [%next, %spin]
   %job = load atomic ptr, ptr %job.at acquire, align 8
   %none = icmp eq ptr %job, null
-  br i1 %none, label %spin, label %run
+  br i1 %none, label %spin, label %read
 spin:
   call void @relax(i64 %turn)
   %next = add i64 %turn, 1
@@ -197,6 +202,11 @@ get.up:
   store atomic i64 0, ptr %sleeps.at seq_cst, align 8
   call i32 @pthread_mutex_unlock(ptr %mutex)
   br label %idle
+read:
+  %is.dismissed = icmp eq ptr %job, %worker
+  br i1 %is.dismissed, label %end, label %run
+end:
+  ret ptr null
 run:
   %thread = load i64, ptr %thread.at
   call void @work(ptr %job, i64 %thread)
@@ -206,6 +216,7 @@ run:
 
 define internal i1 @claim(ptr %worker, i64 %idle) nounwind {
 entry:
+  %mask = alloca [16 x i64]
   %claimed = or i64 %idle, 1
   %owner = load atomic i64, ptr %worker monotonic, align 8
   %is.busy = icmp eq i64 %owner, %claimed
@@ -227,7 +238,10 @@ start:
   store i64 0, ptr %sleeps.at
   call i32 @pthread_mutex_init(ptr %mutex, ptr null)
   call i32 @pthread_cond_init(ptr %wakeup, ptr null)
+  ; The worker inherits this mask, and so never takes a signal that one of the program's own threads waits for.
+  call i32 @pthread_sigmask(i32 $SET_MASK, ptr @not.faults, ptr %mask)
   %error = call i32 @pthread_create(ptr %handle, ptr null, ptr @serve, ptr %worker)
+  call i32 @pthread_sigmask(i32 $SET_MASK, ptr %mask, ptr null)
   %started = icmp eq i32 %error, 0
   br i1 %started, label %yes, label %give.up
 give.up:
@@ -364,7 +378,7 @@ start:
   call void @hand.over(ptr %starter, ptr %job, i64 %thread)
   br label %starting
 run:
-  %mode = call i64 @flush_denormals()
+  %mode = call i64 @enter_float_mode()
   call void @work(ptr %job, i64 0)
   call void @set_float_mode(i64 %mode)
   br label %ending
@@ -382,6 +396,39 @@ done:
   atomicrmw sub ptr @at.work, i64 %reserved monotonic
   %failure = load i64, ptr %failure.at
   ret i64 %failure
+}
+
+; Ends every worker that no call has claimed, and waits until it is gone. A later call starts it again.
+define void @tuneline_stop() nounwind {
+entry:
+  %pid = call i32 @getpid()
+  %pid.wide = zext i32 %pid to i64
+  %idle = shl i64 %pid.wide, 1
+  %claimed = or i64 %idle, 1
+  br label %try
+try:
+  %number = phi i64 [0, %entry], [%number.next, %next]
+  %worker = getelementptr %Worker, ptr @workers, i64 %number
+  %outcome = cmpxchg ptr %worker, i64 %idle, i64 %claimed acquire monotonic
+  %won = extractvalue { i64, i1 } %outcome, 1
+  br i1 %won, label %dismiss, label %next
+dismiss:
+  %handle.at = getelementptr %Worker, ptr %worker, i64 0, i32 4
+  %mutex = getelementptr %Worker, ptr %worker, i64 0, i32 5
+  %wakeup = getelementptr %Worker, ptr %worker, i64 0, i32 6
+  call void @hand.over(ptr %worker, ptr %worker, i64 0)
+  %handle = load i64, ptr %handle.at
+  call i32 @pthread_join(i64 %handle, ptr null)
+  call i32 @pthread_cond_destroy(ptr %wakeup)
+  call i32 @pthread_mutex_destroy(ptr %mutex)
+  store atomic i64 0, ptr %worker release, align 8
+  br label %next
+next:
+  %number.next = add i64 %number, 1
+  %more = icmp ult i64 %number.next, $WORKERS
+  br i1 %more, label %try, label %done
+done:
+  ret void
 }
 
 ; How many cores the process may use. All callers together start no more workers than that, unless one asks for more.

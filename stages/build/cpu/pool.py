@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import signal
 import string
 import time
 from importlib import resources
@@ -16,7 +17,10 @@ _SOURCE = string.Template(resources.files(__package__).joinpath("pool.ll").read_
 # Long enough to bridge the Python code between two calls, and short enough to be no load on an idle machine.
 _SPIN_NANOSECONDS = 1_000_000
 
-# `flush_denormals` returns the mode that it replaced.
+_FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE  # left unblocked, for a crash handler's sake
+
+# Kernels round to nearest, trap nothing and flush denormals, whatever the caller has set. `enter_float_mode` returns
+# the mode that it replaced.
 _PROCESSOR_PARTS = {
     "x86_64": """
 define internal void @pause() nounwind {
@@ -31,13 +35,12 @@ define internal void @set_float_mode(i64 %mode) nounwind {
   ret void
 }
 
-define internal i64 @flush_denormals() nounwind {
+define internal i64 @enter_float_mode() nounwind {
   %word = alloca i64
   store i64 0, ptr %word
   call void @llvm.x86.sse.stmxcsr(ptr %word)
   %mode = load i64, ptr %word
-  %flushing = or i64 %mode, u0x8040  ; flush to zero, and denormals are zero
-  call void @set_float_mode(i64 %flushing)
+  call void @set_float_mode(i64 u0x9FC0)  ; flush to zero, every exception masked, and denormals are zero
   ret i64 %mode
 }
 """,
@@ -52,10 +55,9 @@ define internal void @set_float_mode(i64 %mode) nounwind {
   ret void
 }
 
-define internal i64 @flush_denormals() nounwind {
+define internal i64 @enter_float_mode() nounwind {
   %mode = call i64 @llvm.aarch64.get.fpcr()
-  %flushing = or i64 %mode, u0x1000000  ; flush to zero
-  call void @set_float_mode(i64 %flushing)
+  call void @set_float_mode(i64 u0x1000000)  ; flush to zero
   ret i64 %mode
 }
 """,
@@ -64,5 +66,12 @@ define internal i64 @flush_denormals() nounwind {
 
 @functools.cache
 def runtime(architecture: str) -> bytes:
-    text = _SOURCE.substitute(WORKERS=MAX_THREADS, CLOCK=time.CLOCK_MONOTONIC, SPIN_NANOSECONDS=_SPIN_NANOSECONDS)
+    blocked = sum(1 << (each - 1) for each in signal.valid_signals() if each not in _FAULTS)
+    text = _SOURCE.substitute(
+        WORKERS=MAX_THREADS,
+        CLOCK=time.CLOCK_MONOTONIC,
+        SPIN_NANOSECONDS=_SPIN_NANOSECONDS,
+        SET_MASK=int(signal.SIG_SETMASK),
+        NOT_FAULTS=f"i64 u0x{blocked:X}" + ", i64 0" * 15,
+    )
     return object_code(text + _PROCESSOR_PARTS[architecture], architecture, "generic")

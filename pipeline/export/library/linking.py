@@ -1,0 +1,85 @@
+"""Joining the kernels, the pool, the weights and the runtime with the system's C compiler."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipeline.export.image import Bundle
+from pipeline.export.library import source
+from pipeline.export.library.symbols import with_suffix
+from stages.ir.graph import quoted
+from store.errors import JobError, PipelineError, UnsupportedError
+
+_SHOWN_LINES = 12  # of what a failed compiler says
+
+# The linker puts this section last, so weights of any size keep no code from reaching its data.
+_WEIGHTS = """\
+.section .lrodata, "a", %progbits
+.balign 4096
+.globl tuneline_weights
+tuneline_weights:
+.incbin "weights"
+.byte 0
+.section .note.GNU-stack, "", %progbits
+"""
+
+_COMPILING = ("-std=gnu99", "-O2", "-fPIC", "-shared", "-pthread")
+_LINKING = "-Wl,--version-script=exports,--as-needed,-z,defs,-z,text,-z,noexecstack,-z,relro,-z,now"
+# The check of the processor must itself run on any, whatever the compiler would choose.
+_OLDEST = {"x86_64": "-march=x86-64", "aarch64": "-march=armv8-a"}
+
+
+def find_compiler() -> list[str]:
+    """The command in CC, or else `cc`."""
+    if sys.platform != "linux":
+        raise UnsupportedError("a C library can be written only on Linux. Write a saved model (.tuneline) here.")
+    given = os.environ.get("CC", "")
+    try:
+        name, *options = shlex.split(given) or ["cc"]
+    except ValueError as error:
+        raise PipelineError(f"CC is {quoted(given)}, which is not a command: {str(error).lower()}.") from None
+    if (found := shutil.which(name)) is None:
+        raise PipelineError(
+            f"linking a C library needs a C compiler, and {quoted(name)} was not found. Install gcc or clang, "
+            "or name one with CC. A saved model (.tuneline) needs none."
+        )
+    return [os.path.abspath(found), *options]
+
+
+def link(
+    compiler: Sequence[str], bundle: Bundle, prefix: str, header: str, folder: Path, soname: str, output: Path
+) -> None:
+    """`folder` is empty. The files in it have names of ours, so none of the user's is ever parsed."""
+    objects = {f"{number}.o": with_suffix(code, source.suffix(number)) for number, code in enumerate(bundle.objects)}
+    objects["pool.o"] = bundle.runtime
+    texts = source.sources(bundle, prefix) | {"net.h": header, "weights.s": _WEIGHTS}
+    texts["exports"] = f"{{ global: {'; '.join(source.exports(prefix))}; local: *; }};\n"
+    for name, data in (objects | {name: text.encode() for name, text in texts.items()}).items():
+        (folder / name).write_bytes(data)
+    with (folder / "weights").open("wb") as file:
+        for offset, weight in zip(source.weight_offsets(bundle), bundle.weights, strict=True):
+            file.write(bytes(offset - file.tell()))
+            file.write(weight.data)
+
+    options = *_COMPILING, _OLDEST[bundle.architecture], _LINKING, "-Xlinker", f"-soname={soname}"
+    _run([*compiler, *options, "runtime.c", "weights.s", *objects, "-lm", "-o", str(output)], folder, output)
+
+
+def _run(command: Sequence[str], folder: Path, output: Path) -> None:
+    advice = "Name a gcc or clang for this processor with CC."
+    try:
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError as error:
+        raise JobError(f"the C compiler {quoted(command[0])} cannot start: {error.strerror}. {advice}") from None
+    if done.returncode or not (output.exists() and output.stat().st_size):
+        said = (done.stdout + done.stderr).decode(errors="replace").splitlines()[:_SHOWN_LINES]
+        raise JobError(
+            f"the C compiler {quoted(command[0])} made no library, and ended with status {done.returncode}. "
+            + ("\n  ".join(["Nothing was changed. It said:", *said]) if said else advice)
+        )

@@ -1,0 +1,82 @@
+"""Using a model's C library: from a C program, or through ctypes as docs/c-library.md describes it."""
+
+import ctypes
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+OK, BAD_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_PROCESSOR, INDEX_OUT_OF_RANGE = range(5)
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+DTYPES = dict(enumerate(["float16", "bfloat16", "float32", "float64", *INTEGERS, "bool"], 1))
+
+
+def program(source, folder, *options, compiler="cc"):
+    """A C file as a program in `folder`, which finds headers and libraries there."""
+    command = [compiler, "-std=c99", *STRICT, "-pthread", "-I.", source, *options, "-Wl,-rpath,$ORIGIN"]
+    subprocess.run([*command, "-o", source.stem], cwd=folder, check=True)
+    return folder / source.stem
+
+
+class Tensor(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("dtype", ctypes.c_int),
+        ("rank", ctypes.c_int),
+        ("sizes", ctypes.POINTER(ctypes.c_int64)),
+        ("elements", ctypes.c_size_t),
+        ("bytes", ctypes.c_size_t),
+        ("value", ctypes.c_void_p),
+    )
+
+    @property
+    def shape(self):
+        return tuple(self.sizes[axis] for axis in range(self.rank))
+
+
+def pointers(buffers):
+    """Of arrays; None and addresses stay as they are."""
+    return (ctypes.c_void_p * len(buffers))(
+        *(each.ctypes.data if hasattr(each, "ctypes") else each for each in buffers)
+    )
+
+
+class Library:
+    """One model of a library. Each call of its functions gives the status and the message."""
+
+    def __init__(self, path, prefix=None, threads=0):
+        self._library, self._prefix = ctypes.CDLL(Path(path).absolute()), prefix or Path(path).stem
+        self.model = ctypes.c_void_p()
+        assert self.call("create", ctypes.byref(self.model), threads) == (OK, "")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.function("destroy")(self.model)
+
+    def function(self, name):
+        return getattr(self._library, f"{self._prefix}_{name}")
+
+    def call(self, name, *arguments):
+        message = ctypes.c_char_p()
+        return self.function(name)(*arguments, ctypes.byref(message)), message.value.decode()
+
+    def tensors(self, kind, variant=0):
+        function, found = self.function(kind), []
+        function.restype = ctypes.POINTER(Tensor)
+        while tensor := function(variant, len(found)):
+            found.append(tensor.contents)
+        return found
+
+    def find_variant(self, *sizes):
+        return self.function("find_variant")((ctypes.c_int64 * len(sizes))(*sizes), ctypes.c_size_t(len(sizes)))
+
+    def run_into(self, inputs, outputs, variant=0):
+        return self.call("run", self.model, variant, pointers(inputs), pointers(outputs))
+
+    def run(self, *inputs, variant=0):
+        outputs = [np.empty(each.shape, DTYPES[each.dtype]) for each in self.tensors("output", variant)]
+        assert self.run_into(inputs, outputs, variant) == (OK, "")
+        return outputs
