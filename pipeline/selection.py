@@ -55,10 +55,10 @@ def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict
     known, elsewhere = read_relatives(log, untuned.values(), target), targets_tried(log, untuned)
     selected = {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
     if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
+        reasons = "".join(f"  {count} {why}\n" for why, count in missed.most_common())
         message = (
             f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
-            f"{target.name}: {'; '.join(f'{count} {why}' for why, count in missed.items())}. "
-            "Tune this model into that log, with these shapes and threads."
+            f"{target.name}:\n{reasons}Tune this model into that log, with these shapes and threads."
         )
         if strict:
             raise PipelineError(message)

@@ -3,7 +3,7 @@
 A page's `python` and `sh` blocks run in order, in a folder of its own, and the Python blocks share their names. They may
 use `await`. The folder starts with the small stand-ins that `_stand_ins` writes; add one there if a page needs it.
 Commands of Tuneline run in this process, unless they are piped or redirected. Any other line goes to bash. A tuning run
-that names no number of trials is cut short after a few, whatever its budget.
+starts no worker processes, and if it names no number of trials it is cut short after a few, whatever its budget.
 
 What a page can say about a block:
 
@@ -40,6 +40,7 @@ from markdown_it import MarkdownIt
 import pipeline
 from pipeline.cli import main
 from pipeline.cli.commands import tuneline
+from pipeline.workers import DEFAULT_WORKERS
 from tests import inline
 from tests.processes import ENVIRONMENT, PATIENCE
 from tests.small_models import classifier, perceptron, saved
@@ -51,7 +52,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 _FEW_TRIALS = 2
 _FILE_NAME = re.compile(r"(?:#|//|/\*) ([\w-]+\.\w+)(?: \*/)?\n")
 _TUNELINE = re.compile(r"(?:\.venv/bin/)?(?:tuneline|python3? -m pipeline) (.*)")
-_INSTALLS_OR_TESTS = re.compile(r"\b(?:pip install|-m venv|pytest|\.ci/run)\b|\bpython (?:-m tests\.|tests/)")
+_INSTALLS_OR_TESTS = re.compile(r"pip install|-m venv|pytest|\.ci/run|python (?:-m tests\.|tests/)")
 _SHELL_SYNTAX = re.compile(r"[|<>$;&]")
 
 
@@ -107,10 +108,12 @@ def _folder(_stand_ins, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     start = pipeline.Tuner.__init__
 
-    def briefly(self, model, *, trials=None, **keywords):
-        start(self, model, trials=_FEW_TRIALS if trials is None else trials, **keywords)
+    def briefly(self, model, *, trials=None, workers=DEFAULT_WORKERS, **keywords):
+        workers = inline.inline_workers if workers == DEFAULT_WORKERS else workers
+        start(self, model, trials=_FEW_TRIALS if trials is None else trials, workers=workers, **keywords)
 
     monkeypatch.setattr(pipeline.Tuner, "__init__", briefly)
+    monkeypatch.setattr("pipeline.confirmation._CONFIRMING_SECONDS", 0.05)
     monkeypatch.setattr("pipeline.cli.bench._BLOCK_SECONDS", 0.002)
     monkeypatch.setattr("pipeline.cli.bench._PAUSE_SECONDS", 0)
     yield
@@ -223,4 +226,4 @@ def test_every_keyword_and_member_is_on_the_python_page():
     classes = pipeline.Computation, pipeline.Instruction, pipeline.Scope, pipeline.AccuracyChecker, pipeline.Tuner
     members = {name for each in classes for name in vars(each) if not name.startswith("_")} - {"failure"}
     keywords = {name for each in (pipeline.compile, pipeline.Tuner) for name in inspect.signature(each).parameters}
-    assert not (members | keywords) - set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text()))
+    assert (members | keywords) - set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text())) == set()

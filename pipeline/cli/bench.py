@@ -70,7 +70,7 @@ def command(
     as_json: bool,
     **passes: Any,
 ) -> None:
-    """Time whole calls of MODEL, in alternating blocks. With --log, the untuned model is timed too."""
+    """Time MODEL, alone or beside other engines. With --log, the untuned model is timed too."""
     machine, peers = Target.parse(target, threads), _peers(against)
     given = read_inputs(inputs)
     graph = graph_for(model, given, shapes, dims, outputs, params_combined)

@@ -16,6 +16,11 @@ from store.errors import JobError, PipelineError
 
 
 class _Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] == "tune":
+            raise click.UsageError("the command that tunes is `run`.", ctx)
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         """Caught here, since click would make a closed pipe look like a failed job."""
         try:
@@ -28,7 +33,13 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="tuneline")
 def tuneline() -> None:
-    """Compile a neural network to machine code, and tune that code for this machine."""
+    """Compile a neural network to machine code, and tune that code for this machine.
+
+    \b
+    Tune a model, then compare it with ONNX Runtime:
+      tuneline run net.onnx
+      tuneline bench net.onnx --log tuning.db --against onnxruntime
+    """
 
 
 for _module in (run, replay, events, inspect, show, infer, bench, compile, merge):

@@ -34,7 +34,9 @@ from store.errors import PipelineError
 )
 @log_option
 @strict_option
-@click.option("--check", is_flag=True, help="Print each instruction's tensors, and hold it to the reference.")
+@click.option(
+    "--check", is_flag=True, help="Print every kernel's inputs and output, and compare them with NumPy in float64."
+)
 @model_options
 def command(
     model: str,

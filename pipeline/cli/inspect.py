@@ -36,7 +36,7 @@ def command(
     as_json: bool,
     **passes: Any,
 ) -> None:
-    """List the tasks of MODEL, before any tuning."""
+    """List the inputs, outputs and tasks of MODEL. A task is a group of fused operators, which is tuned as a unit."""
     if code and as_json:
         raise click.UsageError("--code and --json exclude each other.")
     machine = Target.parse(target, threads)
@@ -66,4 +66,4 @@ def command(
     ]
     print_table(["key", "task", ">count", ">MFLOP", ">space", "schedule"], rows)
     flops = sum(plan.tasks[step.task].flops for step in plan.steps)
-    click.echo(f"{len(plan.tasks)} tasks in {len(plan.steps)} steps, {flops / 1e9:.2f} GFLOP")
+    click.echo(f"{len(plan.tasks)} tasks in {len(plan.steps)} steps, {flops / 1e6:,.1f} MFLOP")

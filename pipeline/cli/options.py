@@ -90,29 +90,55 @@ def model_options(command: Command) -> Command:
         click.option(
             "--target",
             default="cpu",
-            help="cpu (this machine), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, cuda (this GPU) or cuda:sm_NN.",
+            metavar="NAME",
+            help="What the code is for: cpu (this machine; the default), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, "
+            "cuda (this GPU) or cuda:sm_NN.",
         ),
-        click.option("--threads", type=int, metavar="N", help="By default, the cores that this process may use."),
+        click.option("--threads", type=int, metavar="N", help="Threads for one call. By default, the usable cores."),
         click.option(
-            "--shape", "shapes", multiple=True, metavar="[NAME=]1x3x224x224", callback=shape, help="An input's shape."
+            "--shape",
+            "shapes",
+            multiple=True,
+            metavar="[NAME=]1x3x224x224",
+            callback=shape,
+            help="An input's shape. Repeatable.",
         ),
-        click.option("--dim", "dims", multiple=True, metavar="NAME=N", callback=dim, help="A named dimension's size."),
+        click.option(
+            "--dim", "dims", multiple=True, metavar="NAME=N", callback=dim, help="A named dimension's size. Repeatable."
+        ),
         click.option(
             "--outputs",
             multiple=True,
             metavar="NAME",
             callback=lambda context, option, names: names or None,
-            help="A tensor to compute, in place of the model's own outputs.",
+            help="A tensor to compute, in place of the model's own outputs. Repeatable.",
         ),
         click.option(
             "--params-combined/--no-params-combined",
             default=None,
-            help="Whether a Paddle model's parameters are in one file. By default, its folder shows that.",
+            help="Whether a Paddle model's parameters are in one file. By default, this is detected.",
         ),
-        click.option("--decompose/--no-decompose", default=True, help="Let composite operators fuse with others."),
-        click.option("--default-passes/--no-default-passes", default=True, help="Simplify, and choose the layout."),
-        click.option("--pass", "passes", multiple=True, type=click.Choice(list(PASSES)), help="A further pass."),
-        click.option("--prerun/--no-prerun", default=True, help="Compute the constant part once, when compiling."),
+        click.option(
+            "--decompose/--no-decompose",
+            default=True,
+            help="Split composite operators so that they fuse. On by default.",
+        ),
+        click.option(
+            "--default-passes/--no-default-passes",
+            default=True,
+            help="Simplify the graph and choose its layout. On by default.",
+        ),
+        click.option(
+            "--pass",
+            "passes",
+            multiple=True,
+            type=click.Choice(list(PASSES)),
+            metavar="NAME",
+            help=f"A further pass: {', '.join(PASSES)}. Repeatable.",
+        ),
+        click.option(
+            "--prerun/--no-prerun", default=True, help="Compute the constant part once, when compiling. On by default."
+        ),
     ]
     command = _with_named_shapes(command)
     for option in reversed(options):
@@ -124,7 +150,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 log_option = click.option("--log", metavar="FILE", help="Use the schedules in this tuning log.")
 strict_option = click.option("--strict", is_flag=True, help="Fail unless every task has an adopted schedule.")
 input_option = click.option(
-    "--input", "inputs", multiple=True, metavar="[NAME=]FILE.npy", help="An input's data; or FILE.npz, for all in it."
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="[NAME=]FILE.npy",
+    help="An input's data, or FILE.npz for all the inputs in it. Repeatable.",
 )
 
 

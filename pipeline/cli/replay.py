@@ -20,11 +20,13 @@ SEQ = click.IntRange(0, 2**63 - 1)
 @click.command("replay")
 @click.argument("log")
 @click.option("--until", type=SEQ, metavar="SEQ", help="Stop after this event.")
-@click.option("--verify", "verifies", is_flag=True, help="Make every choice of task again. Fail if one differs.")
+@click.option(
+    "--verify", "verifies", is_flag=True, help="Make the scheduler's decisions again, and fail if one differs."
+)
 @policy_option("--scheduler", "schedulers", multiple=True, help="For --verify: your own, as module:Name. Repeatable.")
 @json_option
 def command(log: str, until: int | None, verifies: bool, schedulers: Sequence[str], as_json: bool) -> int:
-    """Rebuild the state from LOG's events alone, and list each task's best schedule."""
+    """List each task's best schedule in LOG. The model is not needed."""
     if schedulers and not verifies:
         raise PipelineError("--scheduler is only for --verify. Add that, or leave it out.")
     state = replay(log, until=until)

@@ -37,7 +37,10 @@ _STOPPED = {
 @click.argument("model", default="resnet18")
 @click.option("--log", default=DEFAULT_LOG, show_default=True, metavar="FILE", help="The log to write, or to resume.")
 @click.option(
-    "--budget", type=duration, metavar="TIME", help="Stop after this time: 90, 90s, 5m, 1h. With no bound given, 60."
+    "--budget",
+    type=duration,
+    metavar="TIME",
+    help="Stop after this time, such as 90, 90s, 5m or 1h. By default 60s, unless --trials or --rounds is given.",
 )
 @click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
 @click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
@@ -45,30 +48,46 @@ _STOPPED = {
     "--scheduler",
     default=DEFAULT_SCHEDULER,
     show_default=True,
-    help=f"Which task next: {', '.join(POLICIES)} or module:Name.",
+    help=f"Which task to tune next: {', '.join(POLICIES)} or module:Name.",
 )
 @policy_option(
     "--search",
     default=DEFAULT_SEARCH,
     show_default=True,
-    help=f"Which schedules next: {', '.join(SEARCHES)} or module:Name.",
+    help=f"Which schedules to try: {', '.join(SEARCHES)} or module:Name.",
 )
-@click.option("--task", "tasks", multiple=True, metavar="TASK", help="Tune only this key or name. Repeatable.")
+@click.option(
+    "--task", "tasks", multiple=True, metavar="TASK", help="Tune only the task with this key or name. Repeatable."
+)
 @click.option(
     "--min-gain",
     type=float,
     default=DEFAULT_MIN_GAIN,
     show_default=True,
     metavar="SHARE",
-    help="Retire a task that promises less than this share of the model's time.",
+    help="Stop tuning a task that promises to save less than this share of the model's time.",
 )
 @click.option(
-    "--no-transfer", "transfer", is_flag=True, flag_value=False, default=True, help="Learn nothing from other tasks."
+    "--no-transfer",
+    "transfer",
+    is_flag=True,
+    flag_value=False,
+    default=True,
+    help="Do not let the search learn from other tasks.",
 )
-@click.option("--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Samples a trial.")
-@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="For the search and the trial data.")
 @click.option(
-    "--timeout", type=duration, metavar="TIME", default=DEFAULT_TIMEOUT, show_default=True, help="For a trial."
+    "--repeat", type=int, default=DEFAULT_REPEAT, show_default=True, metavar="N", help="Timing samples in a trial."
+)
+@click.option(
+    "--seed", type=int, default=0, show_default=True, metavar="N", help="Seeds the search and the trials' data."
+)
+@click.option(
+    "--timeout",
+    type=duration,
+    metavar="TIME",
+    default=DEFAULT_TIMEOUT,
+    show_default=True,
+    help="The time limit of one trial.",
 )
 @click.option(
     "--workers",

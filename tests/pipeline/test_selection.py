@@ -31,7 +31,7 @@ def test_compile_uses_what_the_run_adopted_whatever_the_names_and_weights(tuned,
 def test_a_log_for_another_thread_count_or_batch_size_gives_one_warning_or_if_strict_an_error(
     tuned, batch, threads, why
 ):
-    with pytest.warns(TuningWarning, match=f"2 of 2 tasks.*{why}") as caught:
+    with pytest.warns(TuningWarning, match=f"(?s)2 of 2 tasks.*{why}") as caught:
         compiled = pipeline.compile(perceptron(batch), log=tuned.log, threads=threads)
     assert [warning.filename for warning in caught] == [__file__]
     assert compiled.tuning["adopted"] == 0
@@ -90,7 +90,7 @@ async def test_an_adopted_schedule_whose_code_was_found_wrong_is_not_used(log, a
 )
 async def test_a_task_that_was_not_tuned_borrows_from_its_nearest_relative(log, lender, target, why):
     await write(log, victory(only_task(lender), target))
-    with pytest.warns(TuningWarning, match=f"1 of 1 tasks.*1 {why}.*borrowed") as caught:
+    with pytest.warns(TuningWarning, match=f"(?s)1 of 1 tasks.*1 {why}.*borrowed") as caught:
         compiled = pipeline.compile(dense(64), log=log, threads=1)
     assert (len(caught), compiled.tuning) == (1, {"adopted": 0, "incumbent": 0, "borrowed": 1, "default": 0})
     assert list(compiled.schedules.values()) == [other_prefetch(default_of(only_task(dense(64))))]

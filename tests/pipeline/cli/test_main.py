@@ -22,7 +22,11 @@ def test_each_command_has_help(cli, command):
 
 
 def test_an_unknown_command_is_refused(refusal):
-    assert "tune" in refusal("tune")
+    assert "train" in refusal("train")
+
+
+def test_whoever_looks_for_a_tune_command_is_sent_to_run(refusal):
+    assert "`run`" in refusal("tune", "net.onnx")
 
 
 @pytest.mark.parametrize(
