@@ -41,7 +41,7 @@ def policy_of(role: str, spec: PolicySpec) -> Policy:
     if isinstance(spec, str) and ":" in spec:
         name, found = spec, _imported(role, spec)
     elif callable(spec):
-        name, found = _name_of(spec), spec
+        name, found = name_of(spec), spec
     else:
         raise PipelineError(
             f"unknown {role} {spec!r}. Choose from {', '.join(built_in)}, or name your own as module:Name."
@@ -60,7 +60,7 @@ def _imported(role: str, name: str) -> Any:
         return functools.reduce(getattr, path.split("."), importlib.import_module(module))
 
 
-def _name_of(policy: Any) -> str:
+def name_of(policy: Any) -> str:
     while isinstance(policy, functools.partial):
         policy = policy.func
     named = policy if hasattr(policy, "__qualname__") else type(policy)

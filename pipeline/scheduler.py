@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from pipeline.defaults import DEFAULT_MIN_GAIN
 from store.errors import PipelineError
 from store.events import Json, Retired
 from store.state import RunState, State, TaskState
-
-DEFAULT_MIN_GAIN = 0.00005
 
 _CHALLENGE = 0.98  # a trial this much faster than the incumbent earns a second look
 _FAILURES_IN_A_ROW = 8

@@ -15,10 +15,6 @@ from stages.ir.task import Plan
 from store.errors import PipelineError
 from store.events import Json
 
-DEFAULT_BUDGET = 60.0
-DEFAULT_LOG = "tuning.db"
-DEFAULT_SCHEDULER = "efficiency_priority"
-DEFAULT_SEARCH = "guided"
 MOST_REPEATS = 10_000
 TIMES = "90, 90s, 5m or 1h30m"
 

@@ -6,7 +6,7 @@ A fault is LLVM text that runs before or after a template's own kernels.
 import dataclasses
 import functools
 
-import pipeline.tuner
+import pipeline.tuning
 from pipeline import NetBuilder
 from stages.build import Builder, build_function, source_of, space_of
 from stages.build.cpu.llvm import machine
@@ -132,7 +132,7 @@ def inject(monkeypatch, *, default=sound, others=sound, where=lambda task: True)
                 return await super().function(task, target, schedule)
             return (default if schedule == default_of(task) else others)(task, schedule), 0.0
 
-    monkeypatch.setattr(pipeline.tuner, "Builder", FaultyBuilder)
+    monkeypatch.setattr(pipeline.tuning, "Builder", FaultyBuilder)
 
 
 def earlier_victory(model, schedule, digest):

@@ -14,13 +14,13 @@ import click
 from pipeline.cli.options import duration, input_option, json_option, model_options, policy_option, read_inputs
 from pipeline.cli.output import ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
+from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.result import TuningResult
-from pipeline.scheduler import DEFAULT_MIN_GAIN, POLICIES
+from pipeline.scheduler import POLICIES
 from pipeline.search import SEARCHES
-from pipeline.settings import DEFAULT_LOG, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.tuner import Tuner
 from pipeline.workers import DEFAULT_WORKERS
-from stages.run.stage import DEFAULT_REPEAT, DEFAULT_TIMEOUT
+from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 
 _TASKS_LISTED = 12
 _STOPPED = {

@@ -21,7 +21,7 @@ def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
     if cpus:
         system.pin(cpus)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    importlib.import_module("pipeline.tuner")  # and with it every stage, which no call's time limit should pay for
+    importlib.import_module("pipeline.tuning")  # and with it every stage, which no call's time limit should pay for
     connection = socket.socket(fileno=descriptor)
     try:
         channel.send(connection, "ready")

@@ -52,4 +52,5 @@ def _timed_build(task: Task, target: Target, schedule: Schedule) -> tuple[Functi
 async def build(
     inbox: ObjectReceiveStream[Candidate], outbox: ObjectSendStream[Built | Failed], builder: Builder
 ) -> None:
-    await pump(inbox, outbox, builder.build, builder.offload.width)
+    """As many are built at once as there are workers, so they may overtake each other."""
+    await pump(inbox, outbox, builder.build, builder.offload.width, takes=(Candidate,))

@@ -48,7 +48,7 @@ async def check(
             return Failed(candidate, "wrong", problem, digests[0], seconds + checking)
         return Passed(candidate, digests, (measurement.samples_ms, *measurement.rivals_ms), seconds + checking)
 
-    await pump(inbox, outbox, step)
+    await pump(inbox, outbox, step, takes=(Ran, Failed))
 
 
 def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:

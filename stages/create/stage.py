@@ -5,38 +5,53 @@ from __future__ import annotations
 import shlex
 from collections.abc import Mapping, Sequence
 
+import anyio.from_thread
 import anyio.to_thread
+import numpy as np
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
 from stages.create.limits import require_memory
 from stages.create.model import Model, ValuesNeededError, load_graph, open_model
-from stages.create.passes import Passes
+from stages.create.passes import Pass, Passes
 from stages.create.shapes import require_mappings
 from stages.create.tasks import plan_of
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph
+from stages.ir.offload import pump
 from stages.ir.target import Target
 from stages.ir.task import Plan
 
 
 async def create(
-    model: Model,
+    inbox: ObjectReceiveStream[Model],
+    outbox: ObjectSendStream[Plan],
+    *,
+    target: Target | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
+    inputs: Mapping[str, Array] | None = None,
     outputs: Sequence[str] | None = None,
-    passes: Passes | None = None,
-    arrays: Mapping[str, Array] | None = None,
-    target: Target | None = None,
     params_combined: bool | None = None,
-) -> Plan:
-    """Load a model and split it into tasks, off the event loop. `arrays` are as for `graph_for`."""
-    plan = await anyio.to_thread.run_sync(
-        lambda: plan_of(graph_for(model, arrays or {}, shapes, dims, outputs, params_combined), passes, target),
-        abandon_on_cancel=True,
-    )
-    for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
-        types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
-        require_memory(sum(type.nbytes for type in types), f"the task {task.name}")
-    return plan
+    decompose: bool = True,
+    default_passes: bool = True,
+    passes: Sequence[str | Pass] = (),
+    prerun: bool = True,
+) -> None:
+    """Load each model and split it into tasks, in a thread. The keywords mean what they do to `Tuner`."""
+
+    def planned(model: Model) -> Plan:
+        chosen = Passes(decompose, default_passes, passes, prerun)
+        require_mappings(inputs=inputs)
+        arrays = {name: np.asarray(value) for name, value in (inputs or {}).items()}
+        graph = graph_for(model, arrays, shapes, dims, outputs, params_combined)
+        anyio.from_thread.check_cancelled()  # nothing waits for a thread that was abandoned
+        plan = plan_of(graph, chosen, target)
+        for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
+            types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
+            require_memory(sum(type.nbytes for type in types), f"the task {task.name}")
+        return plan
+
+    await pump(inbox, outbox, lambda model: anyio.to_thread.run_sync(planned, model, abandon_on_cancel=True))
 
 
 def graph_for(

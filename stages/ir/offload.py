@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeVar
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
+from store.errors import PipelineError
+
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -33,14 +35,40 @@ class Offload(Protocol):
 
 
 async def pump(
-    inbox: ObjectReceiveStream[In], outbox: ObjectSendStream[Out], step: Callable[[In], Awaitable[Out]], width: int = 1
+    inbox: ObjectReceiveStream[In],
+    outbox: ObjectSendStream[Out],
+    step: Callable[[In], Awaitable[Out]],
+    width: int = 1,
+    takes: tuple[type, ...] = (object,),
 ) -> None:
-    """The shape of every stage: one message out for each message in, and both streams closed at the end."""
+    """The shape of every stage: one message out for each message in, and both streams closed at the end.
+
+    A lane takes no message while it holds one, which is the back-pressure. An error comes out as it is, in no group.
+    """
 
     async def lane() -> None:
         async for message in inbox:
+            if not isinstance(message, takes):
+                wanted = " or ".join(each.__name__ for each in takes)
+                raise PipelineError(
+                    f"a stage that takes {wanted} was sent {type(message).__name__}. "
+                    "The order is Candidate, build, Built, run, Ran, check, Passed, record."
+                )
             await outbox.send(await step(message))
 
-    async with inbox, outbox, anyio.create_task_group() as lanes:
-        for _ in range(width):
-            lanes.start_soon(lane)
+    try:
+        async with inbox, outbox, anyio.create_task_group() as lanes:
+            for _ in range(width):
+                lanes.start_soon(lane)
+    except ExceptionGroup as group:
+        failure = cause_of(group)
+    else:
+        return
+    raise failure
+
+
+def cause_of(error: Exception) -> Exception:
+    """The error itself, out of the task groups' wrapping and without its echoes in the neighbouring stages."""
+    while isinstance(error, ExceptionGroup):
+        error = (error.split((anyio.BrokenResourceError, anyio.ClosedResourceError))[1] or error).exceptions[0]
+    return error

@@ -14,9 +14,13 @@ from store.events import Event, Retime, Timing, Trial
 
 async def record(inbox: ObjectReceiveStream[Passed | Failed], outbox: ObjectSendStream[Event]) -> None:
     async def step(message: Passed | Failed) -> Event:
-        return _retime(message) if message.candidate.retime else _trial(message)
+        return event_of(message)
 
-    await pump(inbox, outbox, step)
+    await pump(inbox, outbox, step, takes=(Passed, Failed))
+
+
+def event_of(message: Passed | Failed) -> Trial | Retime:
+    return _retime(message) if message.candidate.retime else _trial(message)
 
 
 def _rounded(samples: Sequence[float]) -> list[float]:

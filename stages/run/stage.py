@@ -15,12 +15,11 @@ from stages.ir.recent import Recent
 from stages.ir.shared import SharedTensors
 from stages.ir.task import Plan, Task
 from stages.run.arrays import some_inputs
+from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from stages.run.timing import MOST_LOOKS, make_inputs, measure, start_device
 from store.errors import JobError, PipelineError, UnsupportedError
 from store.events import Outcome
 
-DEFAULT_REPEAT = 7
-DEFAULT_TIMEOUT = 5.0
 GPU_START_SECONDS = 120.0  # for importing CuPy, making a context and loading the vendors' libraries
 _LIBRARY_SECONDS = 20.0  # for a library to load its kernels, at their first call
 _RETIME_SAMPLES = 16
@@ -93,4 +92,4 @@ async def run(
     async def step(message: Built | Failed) -> Ran | Failed:
         return message if isinstance(message, Failed) else await runner.measure(message)
 
-    await pump(inbox, outbox, step)
+    await pump(inbox, outbox, step, takes=(Built, Failed))

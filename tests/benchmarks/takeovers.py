@@ -18,7 +18,7 @@ from pipeline import local_workers
 from pipeline.scheduler import challenger
 from stages.build import build_function, space_of
 from stages.check import check
-from stages.create import create
+from stages.create import load_graph, plan_of
 from stages.ir.messages import Built, Candidate
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -76,7 +76,7 @@ def busy_process():
 
 
 async def main(tries):
-    target, plan = Target.parse(), await create("resnet18")
+    target, plan = Target.parse(), plan_of(load_graph("resnet18"))
     tasks = list(plan.tasks.values())
     async with local_workers(target.threads) as workers, stages(workers, plan) as through:
         for name, company in (("alone", contextlib.nullcontext), ("beside a busy process", busy_process)):

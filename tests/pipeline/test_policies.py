@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import NetBuilder, PipelineError, Tuner
+from pipeline import NetBuilder, PipelineError
 from pipeline.policies import policy_of
 from pipeline.scheduler import Decision, round_robin
 from stages.build import space_of
@@ -78,11 +78,11 @@ def test_a_policy_has_a_name_and_settings_for_the_log(spec, name, settings):
         ("class Name:\n def __init__(self, depth): pass", "theirs:Name", "depth.*pass an instance"),
     ],
 )
-def test_a_policy_that_cannot_be_loaded_is_one_clear_error(tmp_path, monkeypatch, source, spec, message):
+async def test_a_policy_that_cannot_be_loaded_is_one_clear_error(tmp_path, monkeypatch, source, spec, message):
     (tmp_path / "theirs.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(PipelineError, match=message):
-        Tuner(relu_model(), search=spec)
+        await tune(relu_model(), tmp_path / "tuning.db", search=spec)
     sys.modules.pop("theirs", None)
 
 

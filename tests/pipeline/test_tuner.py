@@ -210,12 +210,17 @@ async def test_a_tuner_in_a_second_process_is_told_who_holds_the_log(log):
         {"threads": 0},
         {"target": "abacus"},
         {"log": None},
+        {"inputs": [1]},
+        {"stages": [print]},
+        {"stages": {"before_build": print}},
+        {"stages": {"build": None}},
     ],
     ids=str,
 )
-def test_a_bad_setting_is_named_before_anything_starts(settings):
+async def test_a_bad_setting_is_named_before_anything_starts(settings, monkeypatch):
+    monkeypatch.setattr("subprocess.Popen", None)
     with pytest.raises(PipelineError, match=next(iter(settings))):
-        Tuner(relu_model(), **settings)
+        await pipeline.tune(relu_model(), **settings)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from google.protobuf.message import DecodeError, Message
 from stages.create.files import EXPORT, beside, lookalike, placeholder, read_file, reading, text_of
 from stages.create.limits import MOST_NESTING, MOST_RANK, require_memory, require_nesting, require_shape
 from stages.create.onnx.bounds import FunctionKey, require_bounded
+from stages.create.onnx.pieces import merge_in_pieces
 from stages.create.onnx.sparse import densify
 from stages.ir import shelf
 from stages.ir.dtypes import Array, DType
@@ -172,7 +173,7 @@ def _contents(path: Path) -> bytes:
 def _parse(data: bytes, label: str) -> onnx.ModelProto:
     proto = onnx.ModelProto()
     try:
-        proto.ParseFromString(data)
+        merge_in_pieces(proto, data)
         if proto.graph.output and proto.opset_import:
             return proto
     except DecodeError as error:

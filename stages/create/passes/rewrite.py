@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
-import gc
-import os
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 from stages.create.builder import GraphBuilder
@@ -23,26 +19,6 @@ def unchanged(emit: GraphBuilder, node: Node) -> str:
     return emit(node.op, *node.inputs, **node.attrs) if node.output in emit.types else emit.add(node)
 
 
-_paused = threading.Event()
-os.register_at_fork(after_in_child=lambda: gc.enable() if _paused.is_set() else None)  # the pausing thread is gone
-
-
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """A walk makes several objects a node and no cycles. In a long graph they set off scans of the whole heap."""
-    if not gc.isenabled():  # by the caller's choice, or for another thread's walk
-        yield
-        return
-    _paused.set()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-        _paused.clear()
-
-
-@_without_collection()
 def rewrite(graph: Graph, rule: Rule) -> Graph:
     """Tensors keep their names where they still exist, and what is no longer needed is dropped."""
     emit = GraphBuilder(graph.name, reserved=[*graph.types, *graph.places], counted=False)

@@ -26,7 +26,7 @@ from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.record.stage import _retime, _trial
-from stages.run.stage import DEFAULT_REPEAT
+from stages.run.defaults import DEFAULT_REPEAT
 from stages.run.timing import MOST_LOOKS
 from store.events import Choice, Retired, RunStarted, TaskDefined
 from store.state import State

@@ -9,7 +9,7 @@ import anyio
 import numpy as np
 import pytest
 
-import pipeline.tuner
+import pipeline.tuning
 from store import LogError, read_events
 from tests import faults
 from tests.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
@@ -100,13 +100,13 @@ def test_a_signal_while_modules_are_still_loading_ends_quietly(start, tuned, num
 def test_a_signal_during_start_up_or_confirmation_prints_the_summary(
     cli, tuned, log, monkeypatch, step, number, measured
 ):
-    original = getattr(pipeline.tuner, step)
+    original = getattr(pipeline.tuning, step)
 
-    async def signalled(*arguments):
+    async def signalled(*arguments, **keywords):
         signal.raise_signal(number)
-        return await original(*arguments)
+        return await original(*arguments, **keywords)
 
-    monkeypatch.setattr(pipeline.tuner, step, signalled)
+    monkeypatch.setattr(pipeline.tuning, step, signalled)
     ended = cli("run", tuned.model, "--trials", 2, "--json")
     result = json.loads(ended.out)
     assert (ended.status, result["stopped"], result["adopted"]) == (128 + number, "interrupted", False)
@@ -158,13 +158,13 @@ def test_a_wrong_call_gets_one_message_and_leaves_no_file(refusal, tmp_path, arg
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_second_signal_does_not_wait_for_the_model_to_load_and_leaves_no_file(cli, monkeypatch, number):
-    async def loads_for_long(*arguments):
+    async def loads_for_long(*arguments, **keywords):
         signal.raise_signal(number)
         signal.raise_signal(number)
         await anyio.sleep(PATIENCE)
         pytest.fail("it waited")
 
-    monkeypatch.setattr("pipeline.tuner.create", loads_for_long)
+    monkeypatch.setattr("pipeline.tuning.create", loads_for_long)
     ended = cli("run")
     assert (ended.status, ended.out, os.listdir()) == (128 + number, "", [])
 
