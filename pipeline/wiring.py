@@ -50,7 +50,7 @@ class Wiring:
         runner = Runner(workers.timing, repeat=settings.repeat, seed=settings.seed, timeout=settings.timeout, plan=plan)
         building = self._at("build", functools.partial(build, builder=self.builder))
         running, *after_run = self._at("run", functools.partial(run, runner=runner))
-        checking = self._at("check", functools.partial(check, offload=workers.general))
+        checking = self._at("check", functools.partial(check, offload=workers.general, again=runner.measure))
         to_build, candidates = anyio.create_memory_object_stream[Candidate](size)
         to_check, ran = anyio.create_memory_object_stream[Any](size)
         # The front is cancelled first. What has been measured by then drains through the back.

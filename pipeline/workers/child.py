@@ -20,7 +20,7 @@ def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if cpus:
         system.pin(cpus)
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=end_with, args=(parent,), daemon=True).start()
     importlib.import_module("pipeline.tuning")  # and with it every stage, which no call's time limit should pay for
     connection = socket.socket(fileno=descriptor)
     try:
@@ -41,7 +41,7 @@ def _answer(connection: socket.socket) -> tuple[object, Exception | None]:
         return None, WorkerError(f"{type(error).__name__}: {error}")
 
 
-def _end_with(parent: int) -> None:
+def end_with(parent: int) -> None:
     """Polling is the one way that works while the main thread hangs in native code, and after the parent forks."""
     while os.getppid() == parent:
         time.sleep(0.25)

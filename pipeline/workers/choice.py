@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager
 
 from pipeline.workers.local import local_workers
 from pipeline.workers.protocol import StartWorkers, Workers
-from stages.ir.target import Target
+from stages.ir.target import Target, thread_count
 from store.errors import PipelineError
 
 DEFAULT_WORKERS = "local"
@@ -23,4 +23,11 @@ def workers_for(
     if workers == DEFAULT_WORKERS:
         Target.parse(target, threads).require_runnable()
         return functools.partial(local_workers, target=target, threads=threads)
+    if isinstance(workers, str) and workers.startswith("ray:"):
+        from pipeline.workers.cluster.joining import ray_workers, require_joinable
+
+        address = workers if workers.startswith("ray://") else workers.removeprefix("ray:")
+        require_joinable(address)
+        thread_count(threads)
+        return functools.partial(ray_workers, address, target=target, threads=threads)
     raise PipelineError(f"workers must be local or ray:ADDRESS, such as ray:auto, not {workers!r}.")

@@ -22,22 +22,23 @@ from store.errors import JobError
 
 # A plain interpreter with the parent's import path, so that the user's script is not run again.
 _BOOTSTRAP = """
-import json, sys
-sys.path[:], *arguments = json.loads(sys.argv[1])
-from pipeline.workers.child import serve
-serve(*arguments)
+import importlib, json, sys
+sys.path[:], main, *arguments = json.loads(sys.argv[1])
+importlib.import_module(main).serve(*arguments)
 """
 _SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 class WorkerProcess:
-    def __init__(self, cpus: Collection[int]) -> None:
-        self._connection, theirs = socket.socketpair()
-        self._connection.setblocking(True)
+    """It runs the function `serve` of the module `main`."""
+
+    def __init__(self, cpus: Collection[int], main: str = "pipeline.workers.child") -> None:
+        self.connection, theirs = socket.socketpair()
+        self.connection.setblocking(True)
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `kill`)
         self._is_ready = False
         arguments = json.dumps(
-            [[os.path.abspath(entry) for entry in sys.path], theirs.fileno(), os.getpid(), list(cpus)]
+            [[os.path.abspath(entry) for entry in sys.path], main, theirs.fileno(), os.getpid(), list(cpus)]
         )
         with theirs:
             try:
@@ -61,7 +62,7 @@ class WorkerProcess:
     async def ready(self) -> None:
         if not self._is_ready:
             try:
-                await self._wait_for(lambda: channel.receive(self._connection))
+                await self._wait_for(lambda: channel.receive(self.connection))
             except WorkerError as error:
                 if self._process.returncode < 0:
                     raise
@@ -72,8 +73,8 @@ class WorkerProcess:
         """A call that is cancelled or runs too long kills the process, since nothing else stops native code."""
 
         def exchange() -> Any:
-            channel.send(self._connection, (function, arguments))
-            return channel.receive(self._connection)
+            channel.send(self.connection, (function, arguments))
+            return channel.receive(self.connection)
 
         await self.ready()
         with anyio.move_on_after(limit):
@@ -106,6 +107,6 @@ class WorkerProcess:
         self._process.kill()
         self._process.wait()
         with contextlib.suppress(OSError):
-            self._connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
-        self._connection.close()
+            self.connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
+        self.connection.close()
         self._stderr.close()

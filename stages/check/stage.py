@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Awaitable, Callable
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
 from stages.check.comparison import has_leeway, mismatch, task_leeway, tolerance
-from stages.ir.messages import Failed, Passed, Ran
-from stages.ir.offload import Offload, WorkerError, pump
+from stages.ir.messages import Built, Failed, Passed, Ran
+from stages.ir.offload import MachineLostError, Offload, WorkerError, machines_of, pump
 from stages.ir.recent import Recent
 from stages.ir.reference import reference
 from stages.ir.shared import SharedTensors
@@ -18,18 +19,37 @@ from store.errors import JobError, PipelineError
 
 _REFERENCES_KEPT = 128  # each holds a file descriptor
 _LEEWAYS_KEPT = 16
+_MOST_LOSSES = 8  # of machines under one check, which must then be what brings them down
 
 
 async def check(
-    inbox: ObjectReceiveStream[Ran | Failed], outbox: ObjectSendStream[Passed | Failed], offload: Offload
+    inbox: ObjectReceiveStream[Ran | Failed],
+    outbox: ObjectSendStream[Passed | Failed],
+    offload: Offload,
+    *,
+    again: Callable[[Built], Awaitable[Ran | Failed]] | None = None,
 ) -> None:
-    """`offload` should lead to workers that never run code under trial."""
-    references: Recent[SharedTensors] = Recent(_REFERENCES_KEPT)
-    leeways: Recent[SharedTensors] = Recent(_LEEWAYS_KEPT)
+    """`offload` should lead to workers that never run code under trial.
+
+    Outputs are compared on the machine that made them. If that has been lost, `again` runs the candidate on another.
+    """
+    machines = machines_of(offload)
+    references: Recent[SharedTensors] = Recent(_REFERENCES_KEPT * machines)
+    leeways: Recent[SharedTensors] = Recent(_LEEWAYS_KEPT * machines)
 
     async def step(message: Ran | Failed) -> Passed | Failed:
-        if isinstance(message, Failed):
-            return message
+        losses = 0
+        while isinstance(message, Ran):
+            try:
+                return await compare(message)
+            except MachineLostError as error:
+                if not again:
+                    raise
+                losses += 1
+                message = await again(message.built) if losses < _MOST_LOSSES else _unchecked(message, error)
+        return message
+
+    async def compare(message: Ran) -> Passed | Failed:
         built, measurement = message.built, message.measurement
         candidate, inputs = built.candidate, measurement.inputs
         task, target = candidate.task, candidate.target
@@ -43,12 +63,19 @@ async def check(
         except JobError:
             raise
         except (WorkerError, PipelineError) as error:
-            return Failed(candidate, "crashed", f"it could not be checked: {error}", digests[0], seconds)
+            return _unchecked(message, error)
         if problem:
             return Failed(candidate, "wrong", problem, digests[0], seconds + checking)
         return Passed(candidate, digests, (measurement.samples_ms, *measurement.rivals_ms), seconds + checking)
 
-    await pump(inbox, outbox, step, takes=(Ran, Failed))
+    await pump(inbox, outbox, step, machines, takes=(Ran, Failed))
+
+
+def _unchecked(ran: Ran, error: Exception) -> Failed:
+    built, reason = ran.built, f"it could not be checked: {error}"
+    return Failed(
+        built.candidate, "crashed", reason, built.functions[0].digest, built.seconds + ran.measurement.seconds
+    )
 
 
 def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:

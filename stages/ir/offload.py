@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
-from typing import Any, Protocol, TypeVar
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from store.errors import PipelineError
+from store.errors import JobError, PipelineError
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -22,6 +22,10 @@ class WorkerTimeoutError(WorkerError):
     """The function ran past its limit, and its process was killed."""
 
 
+class MachineLostError(JobError):
+    """A machine failed, and the tensors on it are out of reach. That says nothing about the function."""
+
+
 class Offload(Protocol):
     @property
     def width(self) -> int:
@@ -32,6 +36,20 @@ class Offload(Protocol):
 
     async def renew(self) -> None:
         """Replace the workers, whose memory can no longer be trusted."""
+
+
+@runtime_checkable
+class Spread(Protocol):
+    """An Offload whose workers are on several machines, each with shared memory of its own."""
+
+    machines: int
+
+    async def on_one(self, work: Callable[[Offload, Hashable], Awaitable[Out]]) -> Out:
+        """Give `work` the workers of one machine, and a name for its memory. If it is lost, start again on another."""
+
+
+def machines_of(offload: Offload) -> int:
+    return offload.machines if isinstance(offload, Spread) else 1
 
 
 async def pump(

@@ -6,22 +6,34 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
 
+import anyio
+
 Value = TypeVar("Value")
 
 
 class Recent(Generic[Value]):
-    """Keeps the `most` values that were used last."""
+    """Keeps the `most` values that were used last. Those who ask for one that is being made wait for it."""
 
     def __init__(self, most: int) -> None:
         self._most = most
         self._values: OrderedDict[Hashable, Value] = OrderedDict()
+        self._making: dict[Hashable, anyio.Event] = {}
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self._values
+        return key in self._values or key in self._making
 
     async def get(self, key: Hashable, make: Callable[[], Awaitable[Value]]) -> Value:
-        value = self._values.pop(key) if key in self._values else await make()
+        while made := self._making.get(key):
+            await made.wait()
+        value = self._values.pop(key) if key in self._values else await self._made(key, make)
         self._values[key] = value
         if len(self._values) > self._most:
             self._values.popitem(last=False)
         return value
+
+    async def _made(self, key: Hashable, make: Callable[[], Awaitable[Value]]) -> Value:
+        self._making[key] = anyio.Event()
+        try:
+            return await make()
+        finally:
+            self._making.pop(key).set()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
+from stages.ir.dtypes import Array
 from stages.ir.messages import Built, Failed, Ran
-from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError, pump
+from stages.ir.offload import Offload, Spread, WorkerError, WorkerTimeoutError, machines_of, pump
 from stages.ir.recent import Recent
 from stages.ir.shared import SharedTensors
 from stages.ir.task import Plan, Task
@@ -38,6 +39,7 @@ class Runner:
 
     It takes `repeat` samples, or fewer of a clear loser. A trial may last `timeout` seconds, plus an allowance
     for the size of its task. With the `plan` of a model, weights are as cold as they are in that model.
+    Each machine of the `offload` times one candidate at a time, with all its rivals.
     """
 
     def __init__(
@@ -52,37 +54,48 @@ class Runner:
         if not isinstance(repeat, int) or repeat < 1:
             raise PipelineError(f"repeat must be a whole number above 0, not {repeat!r}.")
         self._offload, self._repeat, self._seed, self._timeout = offload, repeat, seed, timeout
+        self._machines = machines_of(offload)
         tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
         self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
-        self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT)
+        self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT * self._machines)
 
     async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
         """`arrays` are the caller's own for some of the task's inputs. The rest are filled with seeded data."""
+        measure_on = functools.partial(self._measure, built, some_inputs(built.candidate.task.graph, arrays or {}))
+        if not isinstance(self._offload, Spread):
+            return await measure_on(self._offload, None)
+        try:
+            return await self._offload.on_one(measure_on)
+        except WorkerError as error:
+            return Failed(built.candidate, "crashed", str(error), built.functions[0].digest, built.seconds)
+
+    async def _measure(
+        self, built: Built, given: Mapping[str, Array], offload: Offload, machine: Hashable
+    ) -> Ran | Failed:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
-        given = some_inputs(task.graph, arrays or {})
         rounds = 5 + repeat * (MOST_LOOKS if candidate.retime else 1)
         limit = self._timeout + rounds * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
         limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
         start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu
         try:
-            make = functools.partial(self._offload, make_inputs, task, task.seed(self._seed), given)
-            inputs = await (make() if given else self._inputs.get(task, make))
+            make = functools.partial(offload, make_inputs, task, task.seed(self._seed), given)
+            inputs = await (make() if given else self._inputs.get((machine, task), make))
             if on_gpu:
-                await self._offload(start_device, built.functions, limit=GPU_START_SECONDS)
+                await offload(start_device, built.functions, limit=GPU_START_SECONDS)
             arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime, self._model_bytes
-            measurement = await self._offload(measure, *arguments, limit=limit)
+            measurement = await offload(measure, *arguments, limit=limit)
         except JobError:
             raise
         except UnsupportedError as error:  # a library has no code for the task
             return Failed(candidate, "build_failed", str(error), digest, built.seconds + time.perf_counter() - start)
         except (WorkerError, PipelineError) as error:
             if on_gpu:
-                await self._offload.renew()  # a fault leaves the worker alive, and its context useless
+                await offload.renew()  # a fault leaves the worker alive, and its context useless
             outcome: Outcome = "timed_out" if isinstance(error, WorkerTimeoutError) else "crashed"
             return Failed(candidate, outcome, str(error), digest, built.seconds + time.perf_counter() - start)
         if not measurement.samples_ms:
-            await self._offload.renew()  # whatever wrote into a guard band may have written further
+            await offload.renew()  # whatever wrote into a guard band may have written further
         return Ran(built, measurement)
 
 
@@ -92,4 +105,4 @@ async def run(
     async def step(message: Built | Failed) -> Ran | Failed:
         return message if isinstance(message, Failed) else await runner.measure(message)
 
-    await pump(inbox, outbox, step, takes=(Built, Failed))
+    await pump(inbox, outbox, step, runner._machines, takes=(Built, Failed))
