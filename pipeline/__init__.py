@@ -27,6 +27,7 @@ __all__ = [
     "UnsupportedError",
     "Workers",
     "compile",
+    "compile_async",
     "get_available_providers",
     "get_device",
     "local_workers",
@@ -36,6 +37,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pipeline import backend as backend
+    from pipeline.awaitable import compile_async
     from pipeline.computation import Computation, compile
     from pipeline.result import TaskResult, TuningResult
     from pipeline.session import (
@@ -57,6 +59,7 @@ if TYPE_CHECKING:
 else:
     # Names load on first use. `python -m pipeline` imports this module before the command line can take over Ctrl-C.
     _HOMES = {
+        "pipeline.awaitable": ("compile_async",),
         "pipeline.computation": ("Computation", "compile"),
         "pipeline.result": ("TaskResult", "TuningResult"),
         "pipeline.session": (

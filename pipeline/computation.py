@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -70,6 +71,10 @@ class Computation:
                 return self.run(inputs, check=check)
         code, inputs = self._specialisations.for_inputs(inputs)
         return run_checked(code, inputs) if check else code.program.run(inputs)
+
+    async def run_async(self, inputs: Mapping[str, npt.ArrayLike], *, stream: object = None) -> dict[str, Array]:
+        """As `run`, in a thread of the event loop's executor."""
+        return await asyncio.to_thread(self.run, inputs, stream=stream)
 
     def prepare(
         self,

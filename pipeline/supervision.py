@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import anyio
 import anyio.lowlevel
+import msgspec
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
 from pipeline.policies import blaming
@@ -160,7 +161,8 @@ def _digests(message: object) -> tuple[str, ...] | None:
 
 def _misfit(answer: object, message: Any) -> str | None:
     if isinstance(answer, Trial | Retime):
-        field = _altered(answer.to_json(), event_of(message).to_json(), "", may_win=isinstance(message, Passed))
+        theirs, ours = (msgspec.to_builtins(each, enc_hook=repr) for each in (answer, event_of(message)))
+        field = _altered(theirs, ours, "", may_win=isinstance(message, Passed))
         return field and f"recorded a {field} that does not follow from the measurement"
     if isinstance(message, Failed) and not isinstance(answer, Failed):
         return "turned a failure into a success"

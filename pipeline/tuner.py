@@ -12,8 +12,8 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import anyio
-import anyio.to_thread
 
+from pipeline.awaitable import called
 from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.stopping import Stopping
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
@@ -154,7 +154,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
             started.set()
 
         try:
-            tuning = await anyio.to_thread.run_sync(self._checked, abandon_on_cancel=True)
+            tuning: Tuning = await called("pipeline.tuning", "Tuning", **self._arguments)
             self._result = await tuning.run(self._start, self._stopping, opened)
         except Exception as error:
             self._error = error
@@ -163,11 +163,6 @@ class Tuner(anyio.AsyncContextManagerMixin):
                 self._journal.close()
             started.set()
             ended.set()
-
-    def _checked(self) -> Tuning:
-        from pipeline.tuning import Tuning
-
-        return Tuning(**self._arguments)
 
 
 async def tune(model: Model, **settings: Any) -> TuningResult:

@@ -86,7 +86,8 @@ class WorkerProcess:
 
     async def _wait_for(self, blocking: Callable[[], Any]) -> Any:
         try:
-            return await anyio.to_thread.run_sync(blocking, abandon_on_cancel=True)
+            # With the default limiter, a host's busy threads would make the call wait, and so run out of time.
+            return await anyio.to_thread.run_sync(blocking, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
         except (EOFError, OSError):
             raise WorkerError(self._cause_of_death()) from None
         except BaseException:
