@@ -117,7 +117,7 @@ class InferenceSession:
         **kwargs: Any,
     ) -> None:
         """`sess_options` may be ONNX Runtime's own. The keywords of `compile`, such as `log`, are passed on."""
-        from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
+        from stages.create.onnx import OnnxBlueprint, Source  # onnx is slow to import
 
         self.set_providers(providers)
         if "outputs" in kwargs:

@@ -45,9 +45,9 @@ async def local_workers(threads: int | None = None, *, target: str = "cpu") -> A
     machine.require_runnable()
     placement = place(system.physical_cores(), system.cpu_quota(), machine.threads)
     lease = Lease(placement.general, placement.timing)
-    with (
-        contextlib.closing(_Pool(placement.builders, placement.general, lease.shared)) as general,
-        contextlib.closing(_Pool(1, placement.timing, lease.exclusive)) as timing,
+    async with (
+        contextlib.aclosing(_Pool(placement.builders, placement.general, lease.shared)) as general,
+        contextlib.aclosing(_Pool(1, placement.timing, lease.exclusive)) as timing,
     ):
         yield Workers(machine, general, timing, take_turns=not placement.general)
 
@@ -73,8 +73,10 @@ class _Pool:
                     self._idle.append(worker)
 
     async def renew(self) -> None:
-        self.close()
+        await self.aclose()
 
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().kill()
+    async def aclose(self) -> None:
+        workers, self._idle = self._idle, []
+        async with contextlib.AsyncExitStack() as stack:  # each is ended, whatever interrupts the others
+            for worker in workers:
+                stack.push_async_callback(worker.end)

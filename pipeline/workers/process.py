@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import signal
 import socket
@@ -27,6 +28,7 @@ sys.path[:], main, *arguments = json.loads(sys.argv[1])
 importlib.import_module(main).serve(*arguments)
 """
 _SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_POLL_SECONDS = 0.002
 
 
 class WorkerProcess:
@@ -89,20 +91,34 @@ class WorkerProcess:
             # With the default limiter, a host's busy threads would make the call wait, and so run out of time.
             return await anyio.to_thread.run_sync(blocking, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
         except (EOFError, OSError):
-            raise WorkerError(self._cause_of_death()) from None
+            raise WorkerError(await self._cause_of_death()) from None
         except BaseException:
-            self.kill()
+            await self.end()
             raise
 
-    def _cause_of_death(self) -> str:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        self._stderr.seek(0)
-        last_words = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-        self.kill()
+    async def _cause_of_death(self) -> str:
+        try:
+            await self._ended(within=1)
+            self._stderr.seek(0)
+            last_words = self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
+        finally:
+            await self.end()
         code = self._process.returncode
         cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         return f"the worker {cause}" + (f": {last_words}" if last_words else "")
+
+    async def _ended(self, within: float) -> None:
+        with anyio.move_on_after(within, shield=True):
+            while self.is_alive:
+                await anyio.sleep(_POLL_SECONDS)
+
+    async def end(self) -> None:
+        """As `kill`, but the event loop goes on while the system takes back the process's memory."""
+        try:
+            self._process.kill()
+            await self._ended(within=math.inf)
+        finally:
+            self.kill()
 
     def kill(self) -> None:
         self._process.kill()

@@ -74,7 +74,7 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
             raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
         return model
     # What is left is read as ONNX, whose error says what else it is.
-    from stages.create.onnx import OnnxBlueprint, Source  # onnx takes over a second to import
+    from stages.create.onnx import OnnxBlueprint, Source  # onnx is slow to import
 
     return OnnxBlueprint(Source.read(model), outputs)
 
