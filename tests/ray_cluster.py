@@ -73,6 +73,15 @@ def cluster(**head):
         from ray.cluster_utils import Cluster
 
         nodes = Cluster(shutdown_at_exit=False)
-        add_node = functools.partial(nodes.add_node, node_ip_address="127.0.0.1", include_dashboard=False)
+
+        def add_node(one_core=True, **options):
+            """With `one_core` it is a machine of one core, and not that of the node before it."""
+            allowed = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [allowed[len(nodes.list_all_nodes()) % len(allowed)]] if one_core else allowed)
+            try:
+                return nodes.add_node(node_ip_address="127.0.0.1", include_dashboard=False, **options)
+            finally:
+                os.sched_setaffinity(0, allowed)
+
         add_node(**head)
         yield nodes, add_node

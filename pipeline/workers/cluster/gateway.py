@@ -114,7 +114,7 @@ def _translated(error: BaseException) -> Exception:
     """The coordinator does not import Ray, and so cannot read its errors."""
     if isinstance(error, PipelineError) and not isinstance(error, exceptions.RayError):
         return error
-    if isinstance(error, exceptions.ActorUnavailableError | exceptions.OutOfMemoryError):
+    if isinstance(error, exceptions.ActorUnavailableError | exceptions.OutOfMemoryError | exceptions.ObjectLostError):
         return MachineLostError("it does not answer")
     if isinstance(error, exceptions.RayActorError | exceptions.ActorUnschedulableError | exceptions.NodeDiedError):
         return NodeGoneError(_gist(error))

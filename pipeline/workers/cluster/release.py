@@ -1,4 +1,7 @@
-"""Telling installations apart. Calls travel as pickles, which only the very same source may read."""
+"""Telling installations apart. Calls travel as pickles, which only the very same source may read.
+
+LLVM counts too, since nodes that built different code for one schedule would keep timing it anew.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,8 @@ import functools
 import hashlib
 import importlib.metadata
 from pathlib import Path
+
+import llvmlite
 
 _PACKAGES = ("pipeline", "stages", "store")
 _SOURCES = (".py", ".ll", ".cuh")
@@ -21,9 +26,9 @@ def identity() -> str:
             digest.update(path.relative_to(root).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
     with contextlib.suppress(importlib.metadata.PackageNotFoundError):
         version = importlib.metadata.version("tuneline")
-    return f"{version}+{digest.hexdigest()[:12]}"
+    return f"{version}+{digest.hexdigest()[:12]} with llvmlite {llvmlite.__version__}"
 
 
 def is_same(ours: str, theirs: str) -> bool:
     """A copy of the source that was never installed has no version."""
-    return ours.rpartition("+")[2] == theirs.rpartition("+")[2]
+    return ours.partition("+")[2] == theirs.partition("+")[2]

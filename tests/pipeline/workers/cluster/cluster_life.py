@@ -1,0 +1,154 @@
+"""All that is asked of a real cluster, in the life of one, since it takes long to start. See test_gateway.py."""
+
+import contextlib
+import ctypes
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+import pytest
+
+import pipeline
+from pipeline import JobError, LogError, PipelineError
+from pipeline.workers.cluster.joining import ray_workers
+from stages.ir.offload import WorkerError, WorkerTimeoutError
+from stages.ir.target import Target
+from store import read_events
+from tests.processes import PATIENCE, children, eventually, is_running
+from tests.ray_cluster import cluster
+from tests.small_models import perceptron, saved
+
+TRIALS = 32
+
+
+def tuneline(*arguments):
+    command = [sys.executable, "-m", "pipeline", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def trials_in(log):
+    with contextlib.suppress(LogError):
+        return [event for event in read_events(log) if event.kind == "trial"]
+    return []
+
+
+def await_trials(process, log, count):
+    while len(trials_in(log)) < count:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+
+
+def ours():
+    """The processes of agents, of their reservations, of their workers and of gateways."""
+    found = set()
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if any(name in path.read_text().lower() for name in ("ray::tuneline", "pipeline.workers")):
+                found.add(int(path.parent.name))
+    return found
+
+
+async def a_wrong_address_is_one_error_and_no_log():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(PipelineError, match=r"cannot join a Ray cluster at 127\.0\.0\.1.*refused"):
+            await pipeline.tune(perceptron(), log="none.db", workers=f"ray:127.0.0.1:{unused.getsockname()[1]}")
+    assert not Path("none.db").exists()
+
+
+def a_run_outlives_a_node(nodes, doomed):
+    run = tuneline(
+        "run", "net.onnx", "--trials", TRIALS, "--min-gain", 0, "--workers", f"ray:{nodes.address}", "--json"
+    )
+    await_trials(run, "tuning.db", 6)
+    raylet = doomed.all_processes["raylet"][0].process.pid
+    assert children(raylet) & ours(), "the node had no part in the run"
+    nodes.remove_node(doomed, allow_graceful=False)
+    assert len(trials_in("tuning.db")) < TRIALS
+    out, err = run.communicate()
+    assert run.returncode == 0, err
+    assert "raylet" not in err
+    result = json.loads(out)
+    assert result["target"] == Target.parse("cpu", 1).name, "each node has one core, whatever the coordinator has"
+    assert result["default_ms"]
+    assert [trial.outcome for trial in trials_in("tuning.db")] == ["ok"] * TRIALS
+    replay = tuneline("replay", "tuning.db", "--verify", "--json")
+    assert json.loads(replay.communicate()[0])["verification"]["verified"]
+    assert replay.returncode == 0
+    eventually(lambda: not ours())
+
+
+def nothing_outlives_a_killed_coordinator(nodes):
+    run = tuneline("run", "net.onnx", "--budget", "1h", "--min-gain", 0, "--workers", f"ray:{nodes.address}")
+    await_trials(run, "tuning.db", TRIALS + 1)
+    run.kill()
+    run.communicate()
+    eventually(lambda: not ours())
+
+
+async def a_node_without_tuneline_is_named(nodes, add_node):
+    Path("other").mkdir()
+    Path("other/pipeline.py").touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", os.path.abspath("other"))
+        node = add_node(num_cpus=1, resources={"tuneline": 1})
+    with pytest.raises(PipelineError, match=f"node {node.node_id[:8]} at 127.0.0.1 cannot import Tuneline"):
+        await pipeline.tune(perceptron(), log="none.db", workers=f"ray:{nodes.address}")
+    nodes.remove_node(node)
+    eventually(lambda: len(nodes.global_state._live_node_ids()) == 1)
+
+
+async def a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes(nodes):
+    import ray
+
+    ray.init(address=nodes.address)
+    async with ray_workers("auto", target="cpu", threads=None) as workers:
+        agent = await workers.timing(os.getppid)
+        with pytest.raises(WorkerError, match="SIGSEGV"):
+            await workers.timing(ctypes.string_at, 0)
+        with pytest.raises(WorkerTimeoutError):
+            await workers.general(time.sleep, 1000, limit=0.05)
+        assert await workers.timing(os.getppid) == agent
+
+        worker, theirs = await workers.timing(os.getpid), ray.remote(num_cpus=1)(lambda: "done")
+        async with anyio.create_task_group() as calls:
+            calls.start_soon(
+                workers.timing, exec, f"import time; open({os.path.abspath('busy')!r}, 'w'); time.sleep(999)"
+            )
+            await anyio.to_thread.run_sync(eventually, Path("busy").exists)
+            other_work = theirs.remote()
+            assert not ray.wait([other_work], timeout=1.5)[0], "it ran during a timing"
+            calls.cancel_scope.cancel()
+        assert await other_work == "done"
+        assert not is_running(worker)
+
+        os.kill(agent, 9)
+        assert await workers.general(os.getppid) != agent
+
+        ray.shutdown()
+        nodes.remove_node(nodes.head_node, allow_graceful=False)
+        with anyio.fail_after(PATIENCE), pytest.raises(JobError, match="All that was measured is kept"):
+            while True:
+                await workers.timing(abs, -1)
+    eventually(lambda: not ours())
+
+
+def main():
+    saved(perceptron(), "net.onnx")
+    with cluster(num_cpus=1) as (nodes, add_node):
+        second = add_node(num_cpus=1)
+        anyio.run(a_wrong_address_is_one_error_and_no_log)
+        a_run_outlives_a_node(nodes, second)
+        nothing_outlives_a_killed_coordinator(nodes)
+        anyio.run(a_node_without_tuneline_is_named, nodes, add_node)
+        anyio.run(a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes, nodes)
+
+
+if __name__ == "__main__":
+    main()
