@@ -135,14 +135,17 @@ class TaskState:
                 scores.pop(key, None)
             elif verdict.baseline == self.baseline:
                 scores[key] = verdict.digest, verdict.score, True
-        ranked: dict[str, Ranked] = {}
+        speakers: dict[str, str] = {}
         # Of schedules with equal code, the one that was timed most carefully speaks for all.
         for key in sorted(scores, key=lambda key: (key != incumbent, not scores[key][2], key)):
+            if (digest := scores[key][0]) not in self.wrong:
+                speakers.setdefault(digest or key, key)
+        ranked = []
+        for key in sorted(speakers.values(), key=lambda key: (key != incumbent, round(scores[key][1], 4)))[:count]:
             digest, score, retimed = scores[key]
-            if digest not in self.wrong:
-                ms = self.default_ms and round(self.default_ms * score, 6)
-                ranked.setdefault(digest or key, Ranked(_schedule_of(key), digest, round(score, 4), ms, retimed))
-        return sorted(ranked.values(), key=lambda each: (each.schedule != self.schedule, each.score))[:count]
+            ms = self.default_ms and round(self.default_ms * score, 6)
+            ranked.append(Ranked(_schedule_of(key), digest, round(score, 4), ms, retimed))
+        return ranked
 
     def to_json(self) -> Json:
         defined = self.defined

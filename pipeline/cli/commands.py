@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli import bench, compile, events, infer, inspect, merge, replay, run, show
+from pipeline.cli import bench, compile, events, infer, inspect, merge, replay, report, run, show
 from pipeline.cli.output import complain, configure_logging
 from store.errors import JobError, PipelineError
 
@@ -42,7 +42,7 @@ def tuneline() -> None:
     """
 
 
-for _module in (run, replay, events, inspect, show, infer, bench, compile, merge):
+for _module in (run, replay, events, inspect, show, infer, bench, compile, report, merge):
     tuneline.add_command(_module.command)
 
 

@@ -1,0 +1,257 @@
+"""All that a report says, as a pure function of a log's events. The page only formats and draws it."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, get_args
+
+import numpy as np
+import numpy.typing as npt
+
+from pipeline.report.roof import Roof, assumed_roof, measured_roof
+from pipeline.report.tracks import ModelTrack, TaskTrack, Tracks, Trials, follow, shortened, tuning_time
+from stages.ir.schedule import Schedule
+from stages.ir.task import Task
+from store.errors import LogError, PipelineError
+from store.events import Adoption, Event, Json, Outcome, Retime, Retired, Trial
+from store.state import RunState, TaskState
+
+Clock: TypeAlias = Callable[[npt.ArrayLike], npt.NDArray[np.float64]]  # from Unix time to a model's tuning time
+
+_SLICES = 60  # of the tuning time
+_BEST_SCHEDULES = 5
+_REASONS = 8  # listed for a kind of failure
+_FIGURE = re.compile(r"\d[\d.e+-]*")
+
+
+@dataclass(frozen=True)
+class TaskFindings:
+    """Of a task on a target, over all the runs of all models, as `replay` has it."""
+
+    key: str
+    name: str
+    flops: int
+    nbytes: int | None  # None if this release cannot read its definition
+    space: int
+    default_ms: float | None
+    best_ms: float | None
+    roof_ms: float | None  # the least that the roof allows
+    default: str
+    schedule: str
+    best: list[tuple[str, float, float | None, bool]]  # schedule, score, ms, and whether it was timed again
+    takeovers: list[tuple[int, float]]  # after so many trials, this score
+    trials: Trials
+
+
+@dataclass(frozen=True)
+class Part:
+    """A task's part in one model."""
+
+    task: int  # its place in `Findings.tasks`
+    count: int
+    seconds: float  # of work on it in this model's runs
+    slices: list[float]  # the same, for equal stretches of the tuning time
+    retired_at: list[float]
+    retired: tuple[str, str] | None  # cause and reason, unless a later run took it up again
+    adopted: str | None
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    at: float
+    adopted: bool
+    reason: str | None
+    default_ms: float | None
+    tuned_ms: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    began: float  # Unix time
+    at: float
+    seconds: float
+    trials: int
+    scheduler: str
+    search: str
+    stopped: str | None  # None if it is still going, or was killed
+    confirmation: Confirmation | None
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Failures whose reasons differ only in their figures."""
+
+    example: str
+    count: int
+    tasks: list[int]  # places in `Model.parts`
+
+
+@dataclass(frozen=True)
+class Failures:
+    outcome: str
+    trials: int
+    retimes: int
+    reasons: list[Reason]  # the commonest
+
+
+@dataclass(frozen=True)
+class Model:
+    """On one target. Every `at` is in seconds of its own tuning time."""
+
+    key: str
+    name: str
+    target: str
+    roof: Roof | None
+    trials: int
+    seconds: float
+    standing: Confirmation | None  # what `compile` takes
+    runs: list[Run]
+    estimate: list[tuple[float, float]]  # at, and the ms of the tasks that were measured. It starts with the defaults
+    parts: list[Part]  # the costliest first
+    failures: list[Failures]
+
+
+@dataclass(frozen=True)
+class Findings:
+    models: list[Model]  # the one that was tuned last comes first
+    tasks: list[TaskFindings]
+
+
+def findings_of(events: Iterable[Event]) -> Findings:
+    """The events come in the order in which they are folded."""
+    tracks = follow(events)
+    state = tracks.state
+    definitions = {target: task.defined.target_definition for (_, target), task in state.tasks.items()}
+    roofs = {
+        target: measured_roof(state, target) or assumed_roof(definitions.get(target, {})) for _, target in tracks.models
+    }
+    places = {filed: place for place, filed in enumerate(state.tasks)}
+    latest_first = sorted(tracks.models.items(), key=lambda item: -max(tracks.ends[run] for run in item[1].runs))
+    return Findings(
+        [_model(tracks, track, roofs[target], places) for (_, target), track in latest_first],
+        [_task(task, tracks.tasks[key, target], roofs.get(target)) for (key, target), task in state.tasks.items()],
+    )
+
+
+def _task(task: TaskState, track: TaskTrack, roof: Roof | None) -> TaskFindings:
+    defined, nbytes = task.defined, _nbytes(task.defined.definition)
+    return TaskFindings(
+        key=defined.task,
+        name=defined.name,
+        flops=defined.flops,
+        nbytes=nbytes,
+        space=defined.space,
+        default_ms=task.default_ms,
+        best_ms=task.best_ms,
+        roof_ms=roof.least_ms(defined.flops, nbytes) if roof and nbytes else None,
+        default=_spelt(defined.default),
+        schedule=_spelt(task.schedule),
+        best=[(_spelt(each.schedule), each.score, each.ms, each.retimed) for each in task.top(_BEST_SCHEDULES)],
+        takeovers=[(each.trials, each.score) for each in track.takeovers],
+        trials=track.trials,
+    )
+
+
+def _nbytes(definition: Json) -> int | None:
+    try:
+        return Task.from_json(definition).nbytes
+    except (PipelineError, LookupError, TypeError, ValueError):
+        return None
+
+
+def _spelt(schedule: Json) -> str:
+    return str(Schedule.from_json(schedule))
+
+
+def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping[tuple[str, str], int]) -> Model:
+    state, started = tracks.state, tracks.state.runs[track.runs[-1]].started
+    target, counts = started.target, started.counts
+    if any((key, target) not in places for key in counts):
+        raise LogError(f"event {started.seq} names a task that the log does not define. Use another log.")
+    spans = [tracks.span(run) for run in track.runs]
+    clock, seconds = functools.partial(tuning_time, spans), sum(seconds for _, seconds in spans)
+    standing, adoptions = state.adoption(started.model, target), {each.run: each for each in state.adoptions.values()}
+
+    def costliness(key: str) -> tuple[float, float]:
+        task = state.tasks[key, target]
+        return counts[key] * (task.default_ms or 0), counts[key] * task.defined.estimate_ms
+
+    def part(key: str) -> Part:
+        times, costs = np.array(track.work[key]).reshape(-1, 2).T
+        slices, _ = np.histogram(np.minimum(clock(times), seconds), _SLICES, (0, seconds or 1), weights=costs)
+        retired = track.retired.get(key)
+        adopted = standing.schedules.get(key) if standing else None
+        return Part(
+            task=places[key, target],
+            count=counts[key],
+            seconds=float(costs.sum()),
+            slices=slices.round(3).tolist(),
+            retired_at=clock([each.time for each in track.retirements if each.task == key]).tolist(),
+            retired=(retired.cause, shortened(retired.reason)) if retired else None,
+            adopted=_spelt(adopted.schedule) if adopted else None,
+        )
+
+    keys = sorted(counts, key=costliness, reverse=True)
+    runs = [
+        _run(state.runs[run], *span, adoptions.get(run), clock) for run, span in zip(track.runs, spans, strict=True)
+    ]
+    return Model(
+        key=started.model,
+        name=started.name,
+        target=target,
+        roof=roof,
+        trials=sum(run.trials for run in runs),
+        seconds=seconds,
+        standing=_confirmation(standing, clock),
+        runs=runs,
+        estimate=_estimate(tracks, counts, target, clock),
+        parts=list(map(part, keys)),
+        failures=_failures(track.failures, {key: place for place, key in enumerate(keys)}),
+    )
+
+
+def _run(run: RunState, began: float, seconds: float, adoption: Adoption | None, clock: Clock) -> Run:
+    scheduler, search = (str(run.started.settings.get(name, "")) for name in ("scheduler", "search"))
+    stopped, confirmation = run.finished.stopped if run.finished else None, _confirmation(adoption, clock)
+    return Run(began, float(clock(began)), seconds, run.trials, scheduler, search, stopped, confirmation)
+
+
+def _confirmation(event: Adoption | None, clock: Clock) -> Confirmation | None:
+    if event is None:
+        return None
+    return Confirmation(float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms)
+
+
+def _estimate(tracks: Tracks, counts: Mapping[str, int], target: str, clock: Clock) -> list[tuple[float, float]]:
+    """Each default has its final time throughout. So the curve moves when a schedule takes over, not with noise."""
+    weights = {key: count * ms for key, count in counts.items() if (ms := tracks.state.tasks[key, target].default_ms)}
+    takeovers = [(each.time, key, each.score) for key in weights for each in tracks.tasks[key, target].takeovers]
+    takeovers.sort(key=lambda each: each[0])
+    scores, total = dict.fromkeys(weights, 1.0), sum(weights.values())
+    points = [(0.0, total)]
+    for at, (_, key, score) in zip(clock([each[0] for each in takeovers]).tolist(), takeovers, strict=True):
+        total += weights[key] * (score - scores[key])
+        scores[key] = score
+        points.append((at, total))
+    return points if weights else []
+
+
+def _failures(events: Sequence[Trial | Retime], places: Mapping[str, int]) -> list[Failures]:
+    alike: defaultdict[str, defaultdict[str, list[Trial | Retime]]] = defaultdict(lambda: defaultdict(list))
+    for event in events:
+        alike[event.outcome][_FIGURE.sub("0", shortened(event.reason))].append(event)
+    kinds = Counter((event.outcome, event.kind) for event in events)
+
+    def reason(group: Sequence[Trial | Retime]) -> Reason:
+        tasks = {places[each.task] for each in group if each.task in places}
+        return Reason(shortened(group[0].reason), len(group), sorted(tasks))
+
+    def of_kind(outcome: str) -> Failures:
+        commonest = sorted(alike[outcome].values(), key=len, reverse=True)[:_REASONS]
+        return Failures(outcome, kinds[outcome, "trial"], kinds[outcome, "retime"], list(map(reason, commonest)))
+
+    return [of_kind(outcome) for outcome in get_args(Outcome) if outcome != "ok"]
