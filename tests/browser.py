@@ -18,6 +18,7 @@ _FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--no-proxy-server",
     "--disable-gpu",
+    "--disable-lcd-text",  # whose coloured fringes do not belong in a picture
     "--disable-3d-apis",  # a report must not need WebGL
 ]
 

@@ -70,7 +70,7 @@ def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, se
         if score < 0.98 * best[key][0]:
             events.append(Retime(key, on, tried, "ok", 0.1, [Timing(tried, digest, [score], score, True)], **baseline))
             best[key] = score, own
-    events.append(Retired(keys[0], on, "converged", "more trials should gain under 0.005% of the model's time"))
+    events += [Retired(key, on, "converged", "more trials should gain little") for key in keys[:1]]
     adopted = {key: Adopted(schedule(own), f"code{own}") for key, (_, own) in best.items()}
     before = 1.05 * sum(counts[key] * default_ms[key] for key in keys)
     after = 1.05 * sum(counts[key] * default_ms[key] * best[key][0] for key in keys)

@@ -143,14 +143,14 @@ def test_every_kind_of_run_gives_a_sensible_page_on_a_narrow_screen(show):
     runs = [
         unknown,
         run(0, 0, name="no tasks"),
-        run(0, 2, name="no trials")[:3],
+        run(0, 2, name="no trials", target=CudaTarget.of(TYPICAL_GPUS["sm_80"]))[:3],
         run(8, 2, name="only failures", target=gpu, failing=1, peaks={})[:-2],
         run(60, 30, name="resumed", failing=0.2),
         run(20, 30, name="resumed", seed=1)[:-2],
     ]
     page = show(stamped(*runs), width=360)
     expected = [
-        ("resumed", CHARTS, "The last run is still going, or was killed", "sum of tasks"),
+        ("resumed", CHARTS, "The last run is still going, or was killed", "laid end to end"),
         ("only failures", ["budget", "timeline", "failures", "trials"], "Not confirmed.", "8 of 8 trials failed"),
         ("no trials", [], "Not confirmed.", "There were no trials"),
         ("no tasks", [], "Adopted.", "0 tasks"),
