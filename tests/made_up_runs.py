@@ -53,7 +53,9 @@ def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, se
     settings = {"scheduler": "efficiency_priority", "search": "guided"}
     events = [RunStarted(model, on, name, counts, settings, "0", peaks=peaks)]
     for key, task in defined.items():
-        events.append(TaskDefined(key, on, task.name, task.flops, task.to_json(), target.to_json(), schedule(0), 1, 10**6))
+        events.append(
+            TaskDefined(key, on, task.name, task.flops, task.to_json(), target.to_json(), schedule(0), 1, 10**6)
+        )
     default_ms = {key: 0.01 + task.flops / draw.uniform(60e6, 140e6) for key, task in defined.items()}
     best, keys = dict.fromkeys(defined, (1.0, 0)), list(defined)
     for number in range(trials):

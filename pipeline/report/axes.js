@@ -11,7 +11,7 @@ const INK = "#1c2430";
 const GRID = "#eceff3";
 
 const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: MUTED };
-const MARGIN = { l: 60, r: 10, t: 34, b: 44, autoexpand: false }; // fixed, since finding margins draws a chart again
+const MARGIN = { l: 68, r: 10, t: 34, b: 50, autoexpand: false }; // fixed, since finding margins draws a chart again
 const NARROW = 520;
 
 const RULER = Object.assign(document.createElement("canvas").getContext("2d"), { font: `12px ${FONT.family}` });
@@ -20,7 +20,7 @@ const pixelsOf = (text) => RULER.measureText(text).width;
 function axis(title, more) {
   const lines = { gridcolor: GRID, linecolor: GREY, zeroline: false };
   const labels = { ticks: "", tickangle: 0, ticklabelstandoff: 4, exponentformat: "none" };
-  return { title: { text: title, font: { size: 12 } }, ...lines, ...labels, ...more };
+  return { title: { text: title, standoff: 12, font: { size: 12 } }, ...lines, ...labels, ...more };
 }
 
 /** Plotly would label the steps between powers of ten with single digits. */
@@ -29,7 +29,12 @@ function logAxis(title, low, high, most) {
   for (let power = Math.floor(Math.log10(low)); power <= Math.log10(high); power++) powers.push(power);
   const ticks = (steps) =>
     powers.flatMap((power) => steps.map((step) => Number(`${step}e${power}`))).filter((v) => low <= v && v <= high);
-  const choices = [[1, 1.1, 1.2, 1.5, 2, 3, 4, 5, 6, 7, 8, 9], [1, 1.5, 2, 3, 5, 8], [1, 2, 5], [1, 3]].map(ticks);
+  const choices = [
+    [1, 1.1, 1.2, 1.5, 2, 3, 4, 5, 6, 7, 8, 9],
+    [1, 1.5, 2, 3, 5, 8],
+    [1, 2, 5],
+    [1, 3],
+  ].map(ticks);
   const tickvals = choices.find((choice) => choice.length <= most) ?? ticks([1]);
   const ticktext = tickvals.map((value) => (value < 1 ? String(value) : whole(value)));
   const labels = tickvals.length > 2 ? { tickvals, ticktext } : { tickformat: ",.3~r" };
@@ -58,11 +63,11 @@ function layoutOf(height, xaxis, yaxis, more) {
   };
 }
 
-/** With a row for each label. The labels are cut to half of the width. */
+/** With a row for each label. The labels are cut to about half of the width. */
 function rowLayoutOf(height, width, xaxis, labels, more) {
   const fitted = labels.map((label) => {
     let most = 64;
-    while (most > 8 && pixelsOf(shortened(label, most)) > width / 2) most--;
+    while (most > 8 && pixelsOf(shortened(label, most)) > width * 0.55) most--;
     return shortened(label, most);
   });
   const margin = { l: highest(fitted.map(pixelsOf)) + 10, ...more?.margin };

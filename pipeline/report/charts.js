@@ -63,7 +63,15 @@ function sharesChart(model, width) {
     bars("Best", rows, (row) => row.after, describe, BLUE),
   ];
   const height = Math.min(400, 100 + 44 * rows.length);
-  return [traces, rowLayoutOf(height, width, axis("Time in all calls (ms)"), rows.map((row) => row.label))];
+  return [
+    traces,
+    rowLayoutOf(
+      height,
+      width,
+      axis("Time in all calls (ms)"),
+      rows.map((row) => row.label),
+    ),
+  ];
 }
 
 function rooflineChart(model, width) {
@@ -99,7 +107,11 @@ function rooflineChart(model, width) {
     );
   const point = (part, field) => [intensity(part), rate(part, field), describe(part), part.place];
   const best = (name, some, style) => ({
-    ...markers(name, some.map(({ part }) => point(part, "best_ms")), { ...style, size: some.map((dot) => 2 * dot.radius) }),
+    ...markers(
+      name,
+      some.map(({ part }) => point(part, "best_ms")),
+      { ...style, size: some.map((dot) => 2 * dot.radius) },
+    ),
     mode: "markers+text",
     text: some.map((dot) => (dot.side ? dot.label : "")),
     textposition: some.map((dot) => dot.side ?? "top center"),
@@ -109,8 +121,16 @@ function rooflineChart(model, width) {
   const [label, dash] = roof?.is_measured ? ["Measured roof", "solid"] : ["Assumed roof", "dash"];
   const traces = [
     line(label, outline, { color: ORANGE, width: 2.5, dash }),
-    markers("Default", placed.map((part) => point(part, "default_ms")), { color: MUTED, size: 7, symbol: "circle-open" }),
-    best("Best", dots.filter((dot) => !savesOperations(dot)), { color: BLUE, opacity: 0.85 }),
+    markers(
+      "Default",
+      placed.map((part) => point(part, "default_ms")),
+      { color: MUTED, size: 7, symbol: "circle-open" },
+    ),
+    best(
+      "Best",
+      dots.filter((dot) => !savesOperations(dot)),
+      { color: BLUE, opacity: 0.85 },
+    ),
     best("Best, by Winograd", dots.filter(savesOperations), { color: GREEN, opacity: 0.85, symbol: "square" }),
   ];
   const x = logAxis("Arithmetic intensity (operations a byte)", left, right, width / 70);
@@ -126,12 +146,24 @@ function budgetChart(model, width) {
   const ofModel = (row) => row.before / sum(rows.map((each) => each.before));
   const ofWork = (row) => row.seconds / model.work;
   const describe = (row) =>
-    hover(row.label, `${percent(ofWork(row))} of the work: ${duration(row.seconds)}`, `${percent(ofModel(row))} of the model's time`);
+    hover(
+      row.label,
+      `${percent(ofWork(row))} of the work: ${duration(row.seconds)}`,
+      `${percent(ofModel(row))} of the model's time`,
+    );
   const traces = [
     bars("Of the model's time", rows, (row) => 100 * ofModel(row), describe, GREY),
     bars("Of the work", rows, (row) => 100 * ofWork(row), describe, BLUE),
   ];
-  return [traces, rowLayoutOf(budgetHeight(rows), width, axis("Share (%)"), rows.map((row) => row.label))];
+  return [
+    traces,
+    rowLayoutOf(
+      budgetHeight(rows),
+      width,
+      axis("Share (%)"),
+      rows.map((row) => row.label),
+    ),
+  ];
 }
 
 function timelineChart(model, width) {
@@ -147,7 +179,11 @@ function timelineChart(model, width) {
     z: rows.map((row) => row.slices.map((seconds) => seconds || null)),
     zmin: 0,
     ygap: 4,
-    colorscale: [[0, "#cfe4f2"], [0.5, BLUE], [1, "#00304b"]],
+    colorscale: [
+      [0, "#cfe4f2"],
+      [0.5, BLUE],
+      [1, "#00304b"],
+    ],
     showscale: false,
     hoverongaps: false,
     hoverinfo: "text",
@@ -171,7 +207,8 @@ function failuresChart(model, width) {
   const rows = model.failures;
   const total = (row) => row.trials + row.retimes;
   if (!rows.some(total)) return null;
-  const describe = (row) => hover(OUTCOMES[row.outcome], counted(row.trials, "trial"), `${whole(row.retimes)} when timed again`);
+  const describe = (row) =>
+    hover(OUTCOMES[row.outcome], counted(row.trials, "trial"), `${whole(row.retimes)} when timed again`);
   const labels = { text: rows.map((row) => whole(total(row))), textposition: "outside", cliponaxis: false };
   const x = axis("", { visible: false, range: [0, highest(rows.map(total)) * 1.25] });
   const kinds = rows.map((row) => OUTCOMES[row.outcome]);
@@ -203,7 +240,11 @@ function trialsChart(task, view) {
   const timed = numbers.filter((number) => trials.scores[number] > 0);
   const failed = numbers.filter((number) => number in trials.failed);
   const scores = [1, ...timed.map((number) => trials.scores[number]), ...task.takeovers.map(([, score]) => score)];
-  const x = axis("Trial", { range: [0.5 - count / 100, 0.5 + count * 1.01], tickformat: ",d", ...(count < 10 && { dtick: 1 }) });
+  const x = axis("Trial", {
+    range: [0.5 - count / 100, 0.5 + count * 1.01],
+    tickformat: ",d",
+    ...(count < 10 && { dtick: 1 }),
+  });
   const [low, high] = view ? view[1].map((power) => 10 ** power) : [lowest(scores) / 1.12, highest(scores) * 1.12];
   const y = logAxis("Time, where the default is 1", low, high, 12);
   if (view) x.range = view[0];
@@ -213,7 +254,11 @@ function trialsChart(task, view) {
     const score = trials.scores[number];
     return [number + 1, score, describe(number, `${score.toFixed(3)} of the default's time`)];
   });
-  const bad = thinned(failed, () => 0, x.range, [-1, 1]).map((number) => [number + 1, 0, describe(number, problemOf(trials, number))]);
+  const bad = thinned(failed, () => 0, x.range, [-1, 1]).map((number) => [
+    number + 1,
+    0,
+    describe(number, problemOf(trials, number)),
+  ]);
   const steps = [[1, 1], ...task.takeovers];
   const traces = [
     markers("Trial", good, { color: BLUE, size: count > 1000 ? 4 : 7, opacity: 0.55 }),

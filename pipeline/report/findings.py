@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, get_args
+from typing import TypeAlias, get_args
 
 import numpy as np
 import numpy.typing as npt
@@ -17,7 +17,7 @@ from pipeline.report.tracks import ModelTrack, TaskTrack, Tracks, Trials, follow
 from stages.ir.schedule import Schedule
 from stages.ir.task import Task
 from store.errors import LogError, PipelineError
-from store.events import Adoption, Event, Json, Outcome, Retime, Retired, Trial
+from store.events import Adoption, Event, Json, Outcome, Retime, Trial
 from store.state import RunState, TaskState
 
 Clock: TypeAlias = Callable[[npt.ArrayLike], npt.NDArray[np.float64]]  # from Unix time to a model's tuning time

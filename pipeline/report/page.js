@@ -62,7 +62,11 @@ function drawModel() {
 const drawTrials = () => draw("trials", (width, view) => shown.part && trialsChart(shown.part.task, view));
 
 function link(part, text) {
-  return element("button", { type: "button", className: "link", title: part.label, onclick: () => visit(part.place) }, text);
+  return element(
+    "button",
+    { type: "button", className: "link", title: part.label, onclick: () => visit(part.place) },
+    text,
+  );
 }
 
 function links(parts) {
@@ -73,7 +77,9 @@ function links(parts) {
 function showFigures(model) {
   const { standing, estimate, measured, parts } = model;
   const isConfirmed = Boolean(standing?.default_ms);
-  const [before, after] = isConfirmed ? [standing.default_ms, standing.tuned_ms] : [estimate[0]?.[1], estimate.at(-1)?.[1]];
+  const [before, after] = isConfirmed
+    ? [standing.default_ms, standing.tuned_ms]
+    : [estimate[0]?.[1], estimate.at(-1)?.[1]];
   const some = measured.length < parts.length ? `${whole(measured.length)} of ${whole(parts.length)} ` : "";
   const source = isConfirmed ? "whole model" : measured.length ? `sum of ${some}tasks` : "not measured";
   const saved = 1 - after / before;
@@ -96,7 +102,10 @@ function showVerdict({ standing, runs }) {
   const [word, detail] = !standing
     ? ["Not confirmed.", " The whole model has not been timed, and nothing is adopted."]
     : standing.adopted
-      ? ["Adopted.", " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them."]
+      ? [
+          "Adopted.",
+          " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them.",
+        ]
       : ["Nothing new was adopted:", ` ${standing.reason}.${kept}`];
   fill("verdict", element("b", {}, word), detail, ...(unconfirmed || []));
   byId("verdict").classList.toggle("good", Boolean(standing?.adopted && !unconfirmed));
@@ -110,20 +119,24 @@ function showNotes(model) {
   const notes = {
     latency: sentences(
       measured.length ? "The line adds up the tasks, each timed alone." : nothing,
-      runs.some((run) => run.confirmation?.default_ms) && "Diamonds time the whole model, and decide.",
+      runs.some((run) => run.confirmation?.default_ms) && "Diamonds time the whole model.",
       runs.length > 1 && "Runs are laid end to end.",
       measured.length && leftOut,
     ),
     shares: measured.length ? sentences("Each task with its default schedule, and with its best.", leftOut) : nothing,
     roofline: sentences(
-      roof && `The roof is ${figure(roof.gflops)} GFLOP/s in float32 and ${figure(roof.gbytes_per_second)} GB/s from memory,`,
+      roof &&
+        `The roof is ${figure(roof.gflops)} GFLOP/s in float32 and ${figure(roof.gbytes_per_second)} GB/s from memory,`,
       roof?.is_measured && "measured on the machine that ran the trials.",
       roof?.is_measured === false && "assumed from the target's description: no run in this log measured it.",
       !roof && "The roof of this target is not known.",
       placed.length && "Larger dots take more of the model's time.",
-      roof && placed.length && "A task can pass the roof: its data may come from a cache, Winograd's method saves operations, and narrow types and tensor cores are faster.",
+      roof &&
+        placed.length &&
+        "A task can pass the roof: its data may come from a cache, Winograd's method saves operations, and narrow types and tensor cores are faster.",
       !measured.length && nothing,
-      measured.length > placed.length && `Left out: ${counted(measured.length - placed.length, "task")} with no operations or bytes to count.`,
+      measured.length > placed.length &&
+        `Left out: ${counted(measured.length - placed.length, "task")} with no operations or bytes to count.`,
     ),
     budget: model.work
       ? `Building, timing and checking took ${duration(model.work)} of work, added up over the workers.`
@@ -163,7 +176,12 @@ function showFailures({ failures, parts, trials }) {
   );
   fill("failures-note", note);
   const rows = failures.flatMap(({ outcome, trials, retimes, reasons }) => {
-    const row = ({ count, example, tasks }) => [OUTCOMES[outcome], whole(count), example, links(tasks.map((place) => parts[place]))];
+    const row = ({ count, example, tasks }) => [
+      OUTCOMES[outcome],
+      whole(count),
+      example,
+      links(tasks.map((place) => parts[place])),
+    ];
     const rest = trials + retimes - sum(reasons.map((each) => each.count));
     return [...reasons, ...(rest ? [{ count: rest, example: "other reasons", tasks: [] }] : [])].map(row);
   });
@@ -207,7 +225,17 @@ function showRuns({ runs }) {
     figure(confirmation?.tuned_ms),
     !confirmation ? "Not confirmed" : confirmation.adopted ? "Yes" : `No: ${confirmation.reason}`,
   ]);
-  const columns = [">#", "Began", ">Time", ">Trials", "Scheduler, search", "End", ">Default ms", ">Tuned ms", "~Adopted"];
+  const columns = [
+    ">#",
+    "Began",
+    ">Time",
+    ">Trials",
+    "Scheduler, search",
+    "End",
+    ">Default ms",
+    ">Tuned ms",
+    "~Adopted",
+  ];
   fillTable("runs", columns, rows);
 }
 
@@ -228,7 +256,9 @@ function showTask(place) {
   const { task } = part;
   const count = task.trials.scores.length;
   byId("task").selectedIndex = place;
-  byId("tasks").querySelectorAll("tbody tr").forEach((row, each) => row.setAttribute("aria-current", each === place));
+  byId("tasks")
+    .querySelectorAll("tbody tr")
+    .forEach((row, each) => row.setAttribute("aria-current", each === place));
   const isDefault = task.schedule === task.default;
   fillTerms("facts", [
     ["Task", element("bdi", {}, task.name), " with the key ", code(task.key)],
@@ -241,7 +271,9 @@ function showTask(place) {
   const note = sentences(
     `${counted(count, "trial")} in a space of ${counted(task.space, "schedule")}.`,
     count && "A trial is short, so one that looks faster must win a longer timing to become the best.",
-    count > MOST_POINTS ? "Trials that would overlap are drawn once: drag to zoom in, and double-click to go back." : "",
+    count > MOST_POINTS
+      ? "Trials that would overlap are drawn once: drag to zoom in, and double-click to go back."
+      : "",
   );
   fill("trials-note", note);
   drawTrials();
@@ -272,12 +304,14 @@ function listTrials(page) {
   const pages = Math.ceil(shown.order.length / TRIALS_A_PAGE);
   shown.page = Math.max(0, Math.min(page, pages - 1));
   const start = shown.page * TRIALS_A_PAGE;
-  const rows = shown.order.slice(start, start + TRIALS_A_PAGE).map((number) => [
-    whole(number + 1),
-    trials.scores[number]?.toFixed(3) ?? NOTHING,
-    code(scheduleOf(trials, number)),
-    problemOf(trials, number) ?? "Right",
-  ]);
+  const rows = shown.order
+    .slice(start, start + TRIALS_A_PAGE)
+    .map((number) => [
+      whole(number + 1),
+      trials.scores[number]?.toFixed(3) ?? NOTHING,
+      code(scheduleOf(trials, number)),
+      problemOf(trials, number) ?? "Right",
+    ]);
   fillTable("listed", [">Trial", ">Of default", "~Schedule", "~Outcome"], rows);
   fill("place", `${whole(start + 1)} to ${whole(start + rows.length)} of ${whole(shown.order.length)}`);
   // Not `disabled`, which would take the keyboard's focus away.
@@ -299,7 +333,8 @@ function start() {
   byId("model-choice").hidden = models.length === 1;
   const labels = models.map((model) => `${shortened(model.name, 40)} on ${model.target}`);
   const isAmbiguous = (label) => labels.indexOf(label) !== labels.lastIndexOf(label);
-  const option = (label, place) => element("option", {}, isAmbiguous(label) ? `${label} (${models[place].key})` : label);
+  const option = (label, place) =>
+    element("option", {}, isAmbiguous(label) ? `${label} (${models[place].key})` : label);
   fill("model", ...labels.map(option));
 
   byId("model").onchange = ({ target }) => showModel(target.selectedIndex);

@@ -46,7 +46,10 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 function hover(...lines) {
   const width = innerWidth < 600 ? 34 : 64;
   const piece = new RegExp(`.{1,${width}}(?: |$)|.{${width}}`, "gsu");
-  return lines.flatMap((line) => line.match(piece) ?? []).map(plain).join("<br>");
+  return lines
+    .flatMap((line) => line.match(piece) ?? [])
+    .map(plain)
+    .join("<br>");
 }
 
 function scheduleOf(trials, number) {
@@ -80,7 +83,14 @@ function fillTable(id, columns, rows) {
   const classes = columns.map((title) => ({ ">": "number", "~": "wraps" })[title[0]] ?? "");
   const row = (tag, cells) =>
     element("tr", {}, ...cells.map((cell, place) => element(tag, { className: classes[place] }, ...[cell].flat())));
-  const head = element("thead", {}, row("th", columns.map((title) => title.replace(/^[>~]/, ""))));
+  const head = element(
+    "thead",
+    {},
+    row(
+      "th",
+      columns.map((title) => title.replace(/^[>~]/, "")),
+    ),
+  );
   const body = element("tbody", {}, ...rows.map((cells) => row("td", cells)));
   fill(id, rows.length && element("table", {}, head, body));
 }

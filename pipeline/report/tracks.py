@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from store.events import Choice, Event, Json, Retime, Retired, Trial, Twin
+from store.events import Choice, Event, Retime, Retired, Trial, Twin
 from store.state import State
 
 _REASON_CHARACTERS = 400

@@ -46,7 +46,9 @@ def test_runs_are_laid_end_to_end_with_the_time_that_loading_took():
 
 @settings(max_examples=25)
 @given(
-    runs=st.lists(st.tuples(st.integers(0, 40), st.integers(1, 3), st.sampled_from([0, 0.3, 1])), min_size=1, max_size=4),
+    runs=st.lists(
+        st.tuples(st.integers(0, 40), st.integers(1, 3), st.sampled_from([0, 0.3, 1])), min_size=1, max_size=4
+    ),
     pause=st.sampled_from([-0.25, 100]),
     cut=st.integers(0, 12),
 )

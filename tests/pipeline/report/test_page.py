@@ -154,7 +154,12 @@ def test_every_kind_of_run_gives_a_sensible_page_on_a_narrow_screen(show):
         ("only failures", ["budget", "timeline", "failures", "trials"], "Not confirmed.", "8 of 8 trials failed"),
         ("no trials", [], "Not confirmed.", "There were no trials"),
         ("no tasks", [], "Adopted.", "0 tasks"),
-        ("unknown", [each for each in CHARTS if each != "failures"], "Adopted.", "The roof of this target is not known"),
+        (
+            "unknown",
+            [each for each in CHARTS if each != "failures"],
+            "Adopted.",
+            "The roof of this target is not known",
+        ),
     ]
     for place, (name, charts, verdict, words) in enumerate(expected):
         page.select_option("#model", index=place)
