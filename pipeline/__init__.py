@@ -18,6 +18,7 @@ __all__ = [
     "NetBuilder",
     "PipelineError",
     "RunOptions",
+    "SavedModel",
     "Scope",
     "SessionOptions",
     "TaskResult",
@@ -30,6 +31,7 @@ __all__ = [
     "compile_async",
     "get_available_providers",
     "get_device",
+    "load",
     "local_workers",
     "set_default_logger_severity",
     "tune",
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from pipeline import backend as backend
     from pipeline.awaitable import compile_async
     from pipeline.computation import Computation, compile
+    from pipeline.export.model import SavedModel, load
     from pipeline.result import TaskResult, TuningResult
     from pipeline.session import (
         ExecutionMode,
@@ -61,6 +64,7 @@ else:
     _HOMES = {
         "pipeline.awaitable": ("compile_async",),
         "pipeline.computation": ("Computation", "compile"),
+        "pipeline.export.model": ("SavedModel", "load"),
         "pipeline.result": ("TaskResult", "TuningResult"),
         "pipeline.session": (
             "ExecutionMode",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -11,6 +12,9 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.checking import run_checked
+from pipeline.export.bundling import bundle_of
+from pipeline.export.files import path_of
+from pipeline.export.saved import write_saved
 from pipeline.selection import Selected, tally
 from pipeline.specialisation import Compiler, Specialisations
 from pipeline.workspace import Workspace, tensor_names
@@ -23,9 +27,8 @@ from stages.ir.graph import Shape, TensorType, tensor_name
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.run import Program, Scope
-from stages.run.arrays import require_names
+from stages.run.arrays import inputs_among
 from stages.run.devices import device_of
-from store.errors import PipelineError
 from store.format import Log
 
 DEFAULT_CACHE_SIZE = 64
@@ -95,12 +98,15 @@ class Computation:
         if buffers is None:
             self._workspace.execute()
             return
-        if not isinstance(buffers, Mapping):
-            raise PipelineError(f"buffers are a mapping from name to array, not {type(buffers).__name__}.")
-        names = {**self.inputs, **self.outputs}
-        require_names([name for name in buffers if name in names or not isinstance(buffers, Scope)], names, "tensor")
-        code, inputs = self._specialisations.for_inputs({name: buffers[name] for name in self.inputs})
+        code, inputs = self._specialisations.for_inputs(inputs_among(buffers, self.inputs, self.outputs))
         code.program.run_into(inputs, {name: buffers[name] for name in self.outputs if name not in self.inputs})
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the code and the packed weights of every shape in `prepared` as one file, which `load` opens.
+
+        A file that is there already is replaced only once the new one is whole.
+        """
+        write_saved(bundle_of(self._specialisations), path_of(path))
 
     @property
     def tensor_names(self) -> list[str]:

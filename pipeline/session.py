@@ -9,15 +9,20 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy.typing as npt
 
-from pipeline.computation import compile
-from stages.create import Signature
+from pipeline.computation import Computation, compile
+from pipeline.export.model import SavedModel, load
+from stages.create import Blueprint
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import quoted, tensor_name
-from store.errors import PipelineError
+from stages.ir.graph import Signature, TensorType, quoted, tensor_name
+from stages.ir.saved import is_saved, refuse_saved
+from store.errors import PipelineError, UnsupportedError
+
+if TYPE_CHECKING:
+    from stages.create.onnx import Source
 
 _PROVIDER = "CPUExecutionProvider"
 _TYPE_NAMES = {DType.FLOAT32: "float", DType.FLOAT64: "double"}
@@ -116,26 +121,43 @@ class InferenceSession:
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
-        """`sess_options` may be ONNX Runtime's own. The keywords of `compile`, such as `log`, are passed on."""
-        from stages.create.onnx import OnnxBlueprint, Source  # onnx is slow to import
+        """`sess_options` may be ONNX Runtime's own. The keywords of `compile`, such as `log`, are passed on.
 
+        The path may also be a saved model's.
+        """
         self.set_providers(providers)
         if "outputs" in kwargs:
             raise PipelineError("a session has the model's own outputs. To choose others, use pipeline.compile.")
         self._options = sess_options or SessionOptions()
         if not hasattr(self._options, "intra_op_num_threads"):
             raise PipelineError(f"sess_options must be SessionOptions, not {sess_options!r}. Did you mean providers=?")
-        self._source = source = Source.read(path_or_bytes)
-        self._blueprint = OnnxBlueprint(source)
-        self._overridable = self._blueprint.overridable()
-        symbols = {dim for each in self._blueprint.inputs.values() for dim in each.shape or ()}
         keywords = {
             "threads": self._options.intra_op_num_threads or None,
-            "dims": {name: size for name, size in getattr(self._options, "_dims", {}).items() if name in symbols},
             **{key: kwargs[key] for key in kwargs.keys() & _COMPILE_OPTIONS},
         }
-        self._sizes = dict(keywords["dims"] or {})
-        self._model = compile(self._blueprint, **keywords)
+        self._model: Computation | SavedModel
+        self._declared: Blueprint | SavedModel
+        self._source: Source | None = None
+        self._overridable: Mapping[str, Signature] = {}
+        self._sizes: dict[Any, int] = {}
+        if is_saved(path_or_bytes) and not isinstance(path_or_bytes, bytes):
+            if others := sorted(keywords.keys() - {"threads"}):
+                raise PipelineError(f"a saved model is compiled already. Leave out {others[0]}=.")
+            self._model = self._declared = load(path_or_bytes, **keywords)
+        else:
+            self._compile(path_or_bytes, keywords)
+
+    def _compile(self, model: str | bytes | os.PathLike[str], keywords: dict[str, Any]) -> None:
+        from stages.create.onnx import OnnxBlueprint, Source  # onnx is slow to import
+
+        refuse_saved(model)
+        self._source = source = Source.read(model)
+        self._declared = blueprint = OnnxBlueprint(source)
+        self._overridable = blueprint.overridable()
+        symbols = {dim for each in blueprint.inputs.values() for dim in each.shape or ()}
+        dims = {name: size for name, size in getattr(self._options, "_dims", {}).items() if name in symbols}
+        self._sizes = dict(keywords.setdefault("dims", dims) or {})
+        self._model = compile(blueprint, **keywords)
         # Initialisers are folded and packed, so those that the caller feeds need a model in which they are inputs.
         self._variant = functools.lru_cache(_VARIANTS)(
             lambda overridden: compile(OnnxBlueprint(source, overridden=overridden), **keywords)
@@ -148,7 +170,7 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Array]:
         """The outputs that are named, or all of them."""
-        known = self._blueprint.outputs
+        known = self._declared.outputs
         if isinstance(output_names, str) or not isinstance(input_feed, Mapping):
             raise PipelineError("run takes a list of output names, or None, and then a mapping from name to array.")
         for name in output_names or ():
@@ -159,15 +181,15 @@ class InferenceSession:
         return [outputs[name] for name in output_names or known]
 
     def get_inputs(self) -> list[NodeArg]:
-        return self._arguments(self._blueprint.inputs)
+        return self._arguments(self._declared.inputs)
 
     def get_outputs(self) -> list[NodeArg]:
-        return self._arguments(self._blueprint.outputs)
+        return self._arguments(self._declared.outputs)
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         return self._arguments(self._overridable)
 
-    def _arguments(self, signatures: Mapping[str, Signature]) -> list[NodeArg]:
+    def _arguments(self, signatures: Mapping[str, Signature | TensorType]) -> list[NodeArg]:
         return [
             NodeArg(
                 name,
@@ -178,6 +200,8 @@ class InferenceSession:
         ]
 
     def get_modelmeta(self) -> ModelMetadata:
+        if self._source is None:
+            raise UnsupportedError("a saved model does not keep the ONNX file's metadata. Read that from the file.")
         model = self._source.proto
         return ModelMetadata(
             model.producer_name,

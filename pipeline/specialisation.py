@@ -14,7 +14,7 @@ import numpy.typing as npt
 from pipeline.selection import Selected, require_log, select_schedules
 from pipeline.sharing import Packings, thriftiest
 from stages.build import build_function, space_of
-from stages.build.compiler import shortlist
+from stages.build.compiler import build_for_host, shortlist
 from stages.build.stretching import stretchable, stretched
 from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
 from stages.create.shapes import bind_shapes, narrow_shapes
@@ -28,7 +28,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan
 from stages.ir.threads import in_threads
-from stages.run.arrays import as_tensor, readable, require_names
+from stages.run.arrays import as_tensor, readable, require_inputs
 from stages.run.devices import device_of
 from stages.run.executable import Arenas
 from stages.run.program import Program
@@ -82,8 +82,19 @@ class Specialisation:
         return {name: place for name, place in places if place and place.tensor in self.constants}
 
 
+@dataclass(frozen=True)
+class _Built:
+    selected: Selected
+    function: Function
+    runnable: Function  # on this machine
+
+
 class Compiler:
-    """Compiles the graphs of one model, whose programs then share their weights and their arenas."""
+    """Compiles the graphs of one model, whose programs then share their weights and their arenas.
+
+    For a foreign target, the programs are of the same kernels in this machine's instructions. They lay out and pack
+    what the target's own functions will read.
+    """
 
     def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
@@ -101,24 +112,29 @@ class Compiler:
         self._has_many_shapes |= key not in ("", plan.key)
         held = self._packings.held(plan)
 
-        def build(key: str) -> tuple[Selected, Function]:
-            task, choice = plan.tasks[key], logged.get(key, _UNTUNED)
-            if choice.kind != "default":
-                return choice, build_function(task, target, choice.schedule)
-            # Where one shape has followed another, more will come.
-            built = (stretchable(task, target) if self._has_many_shapes else None) or task
-            schedule = thriftiest(shortlist(built, target), held[key], target)
-            function = build_function(built, target, schedule)
-            return replace(choice, schedule=schedule), function if built is task else stretched(function, task)
+        def build(key: str) -> _Built:
+            built = task = plan.tasks[key]
+            if (choice := logged.get(key, _UNTUNED)).kind == "default":
+                # Where one shape has followed another, more will come.
+                built = (stretchable(task, target) if self._has_many_shapes else None) or task
+                choice = replace(choice, schedule=thriftiest(shortlist(built, target), held[key], target))
+            function = build_function(built, target, choice.schedule)
+            runnable = build_for_host(built, target, choice.schedule) if target.is_foreign else function
+            if built is not task:
+                function, runnable = stretched(function, task), stretched(runnable, task)
+            return _Built(choice, function, runnable)
 
         longest_first = sorted(plan.tasks, key=lambda key: (-len(plan.tasks[key].cuts), -plan.tasks[key].flops))
         # Calls in flight keep most of the cores.
         cores = system.usable_cores() // (_MOST_BUILDERS if self._arenas.in_use else 1)
         built = in_threads(build, longest_first, min(max(cores, 1), _MOST_BUILDERS))
-        selected, functions = {key: built[key][0] for key in plan.tasks}, {key: built[key][1] for key in plan.tasks}
+        selected = {key: built[key].selected for key in plan.tasks}
+        functions = {key: built[key].function for key in plan.tasks}
         self._last, before = (plan.key, selected), self.weights.nbytes
         self._packings.note(plan, {key: each.schedule for key, each in selected.items()})
-        program = program_of(plan, functions, target, self.weights, self._arenas)
+        program = program_of(
+            plan, {key: each.runnable for key, each in built.items()}, target, self.weights, self._arenas
+        )
         if self.weights.nbytes - before >= shelf.LEAST_BYTES:
             _tidy(graph)
         return Specialisation(graph, plan, selected, functions, program, target)
@@ -180,8 +196,8 @@ class Specialisations:
         Those that a `change` has outdated are made again.
         """
         with self._lock:
-            requests = list(self._requests.values())
-        return [(self._cached(shapes, values, for_good=False), values) for shapes, values in requests]
+            known = [(self._ready.get(key), *request) for key, request in self._requests.items()]
+        return [(ready or self._cached(shapes, values, for_good=False), values) for ready, shapes, values in known]
 
     def parameter(self, name: str) -> Array:
         return self._changed.get(name, self.blueprint.parameters[name])
@@ -211,10 +227,7 @@ class Specialisations:
                 return known, inputs
         except (LookupError, AttributeError, TypeError):
             pass
-        if not isinstance(inputs, Mapping):
-            raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
-        if inputs.keys() != self.inputs.keys():
-            require_names(inputs, self.inputs, "input")
+        require_inputs(inputs, self.inputs)
         arrays = {name: as_tensor(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays)
         return found, {name: arrays[name] for name in found.program.inputs}

@@ -25,7 +25,9 @@ from pipeline.cli.options import (
 )
 from pipeline.cli.output import ms, print_json, print_table
 from pipeline.cli.peers import PEERS, Engine, load_peer
+from pipeline.cli.saved import load_with_inputs
 from pipeline.computation import compile
+from pipeline.export.model import SavedModel
 from pipeline.profile import Profile, profile
 from pipeline.specialisation import Compiler
 from stages.create import Passes
@@ -34,6 +36,7 @@ from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted
 from stages.ir.messages import paired_ratio
+from stages.ir.saved import is_saved
 from stages.ir.target import Target, thread_count
 from stages.run.arguments import fill_arguments
 from store.errors import JobError, PipelineError, TuningWarning
@@ -71,8 +74,11 @@ def command(
     **passes: Any,
 ) -> None:
     """Time MODEL, alone or beside other engines. With --log, the untuned model is timed too."""
-    machine, peers = Target.parse(target, threads), _peers(against)
     given = read_inputs(inputs)
+    if is_saved(model):
+        _bench_saved(model, *load_with_inputs(model, threads, given, shapes, dims), blocks, as_json)
+        return
+    machine, peers = Target.parse(target, threads), _peers(against)
     graph = graph_for(model, given, shapes, dims, outputs, params_combined)
     if peers and outputs:
         raise PipelineError("other engines would run the whole model. Leave out --outputs or --against.")
@@ -91,15 +97,7 @@ def command(
         except Exception as error:
             raise JobError(f"{name} cannot run this model: {error}") from None
 
-    expected, times = engines["tuneline"](), _alternate(engines, blocks)
-    results = {
-        name: {
-            "ms": statistics.median(times[name]),
-            "ratio": paired_ratio(times["tuneline"], times[name]),
-            "difference": _difference(expected, engine()),
-        }
-        for name, engine in engines.items()
-    }
+    results = _compare(engines, blocks)
     report = {"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results}
     if not as_json:
         _print_engines(results)
@@ -113,6 +111,27 @@ def command(
             _print_profile(found)
     if as_json:
         print_json(report)
+
+
+def _bench_saved(name: str, model: SavedModel, arrays: Mapping[str, Array], blocks: int, as_json: bool) -> None:
+    results = _compare({"tuneline": functools.partial(model.run, arrays)}, blocks)
+    if as_json:
+        tuned = model.tuning["default"] < sum(model.tuning.values())
+        print_json({"model": name, "target": model.target, "tuned": tuned, "engines": results})
+    else:
+        _print_engines(results)
+
+
+def _compare(engines: Mapping[str, Engine], blocks: int) -> dict[str, dict[str, Any]]:
+    expected, times = engines["tuneline"](), _alternate(engines, blocks)
+    return {
+        name: {
+            "ms": statistics.median(times[name]),
+            "ratio": paired_ratio(times["tuneline"], times[name]),
+            "difference": _difference(expected, engine()),
+        }
+        for name, engine in engines.items()
+    }
 
 
 def _print_engines(results: Mapping[str, Mapping[str, Any]]) -> None:

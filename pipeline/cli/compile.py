@@ -2,22 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
-from pipeline.cli.options import log_option, model_options, say_if_untuned, strict_option
-from pipeline.computation import compile
-from pipeline.export.bundling import bundle_of
+from pipeline.cli.options import (
+    input_option,
+    log_option,
+    many_shapes_options,
+    read_inputs,
+    say_if_untuned,
+    strict_option,
+)
+from pipeline.cli.output import complain, printable
+from pipeline.export.bundling import bundle_of, require_exportable
+from pipeline.export.destination import destination
 from pipeline.export.image import Bundle
 from pipeline.export.library import write_library
-from stages.ir.graph import quoted
+from pipeline.export.saved import write_saved
+from pipeline.specialisation import Compiler, Specialisations
+from stages.create import Passes, ValuesNeededError, open_model
+from stages.ir.graph import Shape, quoted
+from stages.ir.saved import SUFFIX
 from store.errors import PipelineError
 
+Size = TypeVar("Size")
+
 # By the suffix of the file that they write.
-_WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {".so": write_library}
+_WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {SUFFIX: write_saved, ".so": write_library}
 
 
 @click.command("compile")
@@ -25,12 +40,67 @@ _WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {".so": write_library}
 @click.option("-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE", help="What to write.")
 @log_option
 @strict_option
-@model_options
-def command(model: str, output: Path, **settings: Any) -> None:
-    """Write MODEL as a saved model (FILE.tuneline), or as a C library (FILE.so, with its FILE.h)."""
+@input_option
+@many_shapes_options
+def command(
+    model: str,
+    output: Path,
+    log: str | None,
+    strict: bool,
+    inputs: Sequence[str],
+    target: str,
+    threads: int | None,
+    shapes: Mapping[str, Sequence[Shape]],
+    dims: Mapping[str, Sequence[int]],
+    outputs: Sequence[str] | None,
+    params_combined: bool | None,
+    **passes: Any,
+) -> None:
+    """Write MODEL as a saved model (FILE.tuneline), or as a C library (FILE.so, with its FILE.h).
+
+    For several shapes, repeat a name in --dim or --shape: the first sizes go together, then the second, and so on.
+    The target may be one that this machine cannot run, or any that the log names.
+    """
     if output.suffix not in _WRITERS:
         raise PipelineError(f"{quoted(str(output))} must end in {' or '.join(_WRITERS)}, which says what to write.")
-    compiled = compile(model, **settings)
-    compiled.prepare()
-    _WRITERS[output.suffix](bundle_of(compiled._specialisations), output)
-    say_if_untuned(settings["log"])
+    count, machine = _count([*shapes.items(), *dims.items()]), destination(target, threads, log)
+    require_exportable(machine)
+    values, blueprint = read_inputs(inputs), open_model(model, outputs, params_combined)
+    fixed = {name: array.shape for name, array in values.items() if name not in shapes} | _fixed(shapes)
+    specialisations = Specialisations(
+        blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict), 1
+    )
+    for number in range(count):
+        try:
+            specialisations.for_sizes(_nth(shapes, number), _nth(dims, number), values)
+        except ValuesNeededError as error:
+            if not (lacking := [name for name in error.names if name not in values]):
+                raise
+            flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in lacking)
+            raise PipelineError(
+                f"the value of {', '.join(map(quoted, lacking))} decides a shape.\nPass {flags}."
+            ) from None
+    bundle = bundle_of(specialisations)
+    _WRITERS[output.suffix](bundle, output)
+    say_if_untuned(log)
+    if machine.threads == 1 and threads is None:
+        complain("the schedules are for one thread. For a larger machine, pass its number with --threads.", "note")
+    kept = len(bundle.images)
+    click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {kept} shape{'s' * (kept != 1)}"))
+
+
+def _count(sizes: Sequence[tuple[str, Sequence[object]]]) -> int:
+    """How many specialisations the flags ask for."""
+    repeated = [(name, len(each)) for name, each in sizes if len(each) > 1]
+    if len({count for _, count in repeated}) > 1:
+        listed = ", ".join(f"{quoted(name)} has {count}" for name, count in repeated)
+        raise PipelineError(f"the sizes do not pair up: {listed}. Give each name one size, or one for every shape.")
+    return repeated[0][1] if repeated else 1
+
+
+def _fixed(sizes: Mapping[str, Sequence[Size]]) -> dict[str, Size]:
+    return {name: each[0] for name, each in sizes.items() if len(set(each)) == 1}
+
+
+def _nth(sizes: Mapping[str, Sequence[Size]], number: int) -> dict[str, Size]:
+    return {name: each[number] for name, each in sizes.items() if len(each) > 1}

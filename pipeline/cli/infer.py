@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,17 +12,19 @@ import numpy as np
 
 from pipeline.cli.options import input_option, log_option, model_options, read_inputs, say_if_untuned, strict_option
 from pipeline.cli.output import complain, printable
+from pipeline.cli.saved import load_with_inputs
 from pipeline.computation import compile
+from pipeline.export.files import replacing
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.leeway import has_steps
 from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
-from stages.ir.graph import TensorType, quoted
+from stages.ir.graph import TensorType
 from stages.ir.reference import reference
+from stages.ir.saved import is_saved
 from stages.ir.target import Target
 from stages.run.arguments import fill_arguments
 from stages.run.arrays import require_names
-from store.errors import PipelineError
 
 
 @click.command("infer")
@@ -49,21 +50,20 @@ def command(
     params_combined: bool | None,
     **settings: Any,
 ) -> int:
-    """Run MODEL once. With no --input at all, it runs on seeded random data."""
+    """Run MODEL once, which may be a saved model. With no --input at all, it runs on seeded random data."""
     given = read_inputs(inputs)
+    if is_saved(model):
+        saved, arrays = load_with_inputs(model, settings["threads"], given, shapes, dims)
+        require_names(given, saved.inputs, "input", every=bool(given))
+        _report(saved.run(arrays), output, is_random=bool(arrays) and not given)
+        return 0
     graph = graph_for(model, given, shapes, dims, outputs, params_combined)
     taken = {name: given[name] for name in graph.inputs if name in given}
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)
     results = compile(graph, **settings).run(arrays, check=check)
-    if output:
-        _save(output, results)
+    _report(results, output, is_random=bool(graph.inputs) and not given)
     say_if_untuned(settings["log"])
-    if graph.inputs and not given:
-        complain("no --input was given, so the inputs are seeded random data.", "note")
-    for name, array in results.items():
-        values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
-        click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
     if check:
         limit = model_tolerance(graph, Target.parse(settings["target"]))
         if not (problem := mismatch(results, reference(graph, arrays), limit)):
@@ -78,17 +78,19 @@ def command(
     return 0
 
 
+def _report(results: Mapping[str, Array], output: Path | None, is_random: bool) -> None:
+    if output:
+        _save(output, results)
+    if is_random:
+        complain("no --input was given, so the inputs are seeded random data.", "note")
+    for name, array in results.items():
+        values = np.array2string(array.ravel(), threshold=8, max_line_width=1000, separator=", ")
+        click.echo(f"{printable(name)}: {TensorType.of(array)} {values}")
+
+
 def _save(path: Path, arrays: Mapping[str, Array]) -> None:
     """As `numpy.savez` does, but under any names, and replacing the file only when it is whole."""
-    partial = Path(f"{path}.{os.getpid()}.partial")
-    try:
-        try:
-            with zipfile.ZipFile(partial, "w") as archive:
-                for name, array in arrays.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise PipelineError(f"cannot write {quoted(str(path))}: {error.strerror}. Name another file.") from None
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)

@@ -15,11 +15,13 @@ import click
 
 from pipeline.cli.array_files import read_arrays
 from pipeline.cli.output import complain
+from pipeline.export.model import load
 from pipeline.settings import TIMES, seconds_in
 from stages.create import open_model
 from stages.create.passes import PASSES
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, quoted
+from stages.ir.saved import is_saved
 from stages.run.arrays import require_names
 from store.errors import PipelineError
 
@@ -38,7 +40,7 @@ def duration(value: str) -> float:
 
 
 def _assignments(
-    pattern: str, example: str, parse: Callable[[str], Any], *, nameless: bool = False
+    pattern: str, example: str, parse: Callable[[str], Any], *, repeats: bool, nameless: bool = False
 ) -> Callable[..., dict[str, Any]]:
     def callback(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
         parsed: dict[str, Any] = {}
@@ -46,7 +48,9 @@ def _assignments(
             name, _, text = value.rpartition("=")
             if not (name or nameless) or not re.fullmatch(pattern, text.strip(), re.ASCII):
                 raise click.BadParameter(f"{quoted(value)} is not of the form {example}.")
-            if parsed.setdefault(name, parse(text)) != parse(text):
+            if repeats:
+                parsed.setdefault(name, []).append(parse(text))
+            elif parsed.setdefault(name, parse(text)) != parse(text):
                 raise click.BadParameter(f"{quoted(name) if name else 'it'} is given twice, with different sizes.")
         return parsed
 
@@ -55,8 +59,10 @@ def _assignments(
 
 def _sole_input(flag: str, value: str) -> str:
     """The input that a flag with no name is for."""
-    given = click.get_current_context().params
-    names = list(open_model(given["model"], given["outputs"], given["params_combined"]).inputs)
+    context = click.get_current_context()
+    model, given = context.params["model"], context.params
+    is_loaded = is_saved(model) and context.command.name in ("infer", "bench")
+    names = list((load(model) if is_loaded else open_model(model, given["outputs"], given["params_combined"])).inputs)
     if len(names) != 1:
         raise PipelineError(
             f"say which input {flag} is for: {flag} {shlex.quote(f'NAME={value}')}. "
@@ -67,9 +73,9 @@ def _sole_input(flag: str, value: str) -> str:
 
 def _with_named_shapes(command: Command) -> Command:
     @functools.wraps(command)
-    def named(*, shapes: dict[str, Shape], **others: Any) -> Any:
+    def named(*, shapes: dict[str, Shape | list[Shape]], **others: Any) -> Any:
         if (shape := shapes.pop("", None)) is not None:
-            name = _sole_input("--shape", "x".join(map(str, shape)) or "[]")
+            name = _sole_input("--shape", "x".join(map(str, shape[0] if isinstance(shape, list) else shape)) or "[]")
             if shapes.setdefault(name, shape) != shape:
                 raise PipelineError(f"the shape of {quoted(name)} is given twice, with different sizes. Keep one.")
         return command(shapes=shapes, **others)
@@ -79,13 +85,23 @@ def _with_named_shapes(command: Command) -> Command:
 
 def model_options(command: Command) -> Command:
     """Gives the command `target`, `threads`, `shapes`, `dims`, `outputs` and the passes, as `compile` takes them."""
+    return _model_options(command, repeats=False)
+
+
+def many_shapes_options(command: Command) -> Command:
+    """As `model_options`, but each name in `shapes` and `dims` has a list of all that it was given."""
+    return _model_options(command, repeats=True)
+
+
+def _model_options(command: Command, repeats: bool) -> Command:
     shape = _assignments(
         _SHAPE,
         "NAME=1x3x224x224, 1,3,224,224 or '[1, 3, 224, 224]'",
         lambda text: tuple(map(int, re.findall(_SIZE, text))),
+        repeats=repeats,
         nameless=True,
     )
-    dim = _assignments(_SIZE, "NAME=128", int)
+    dim = _assignments(_SIZE, "NAME=128", int, repeats=repeats)
     options = [
         click.option(
             "--target",

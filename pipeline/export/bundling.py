@@ -30,7 +30,7 @@ def bundle_of(specialisations: Specialisations) -> Bundle:
     if not kept:
         raise PipelineError(
             "the model has open shapes, and none has been prepared, so there is no code to write. "
-            "Call `prepare` with each shape that it is to run with."
+            "Call `prepare` for each shape that it is to run with, with the values of any input that decides a shape."
         )
     target = kept[0][0].target
     require_exportable(target)
@@ -77,9 +77,11 @@ class _Weights:
 
 def _image(code: Specialisation, values: Mapping[str, Array], objects: dict[bytes, int], weights: _Weights) -> Image:
     program = code.program
+    # The program of a foreign target has other code for the same calls.
+    functions = [code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels]
     calls = tuple(
         KernelCall(objects.setdefault(function.code, len(objects)), symbol, tuple(slots), tuple(origins))
-        for (function, symbol, slots), origins in zip(program.calls, program.origins, strict=True)
+        for function, (_, symbol, slots), origins in zip(functions, program.calls, program.origins, strict=True)
     )
     numbers = {slot: weights.number(program.weights[slot]) for slot in sorted(program.weights)}
     return Image(program.layout, calls, numbers, values)

@@ -14,6 +14,13 @@ from store.errors import JobError, PipelineError
 _FAILED_WORK = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 
 
+def path_of(given: object) -> Path:
+    """As a user gave it."""
+    if not isinstance(given, str | os.PathLike) or "\0" in os.fsdecode(given):
+        raise PipelineError(f"a saved model is named by a path, not by {given!r:.60}.")
+    return Path(os.fsdecode(given))
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """An empty file to write, which becomes `path` if the block ends well, and is removed otherwise.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -156,6 +157,17 @@ def build_function(task: Task, target: Target, schedule: Schedule | None = None)
         return build_afresh(task, target, schedule)
     key = _function_key(task, target, schedule)
     return decode_function(_cached(key, lambda: encode_function(build_afresh(task, target, schedule))))
+
+
+def build_for_host(task: Task, target: Target, schedule: Schedule) -> Function:
+    """Another processor's function, with its loops and layouts as they are, in this processor's instructions."""
+    host = Target.parse()
+
+    def make() -> bytes:
+        own, ported = build_function(task, target, schedule), function_of(_lower(task, target, schedule), host)
+        return encode_function(dataclasses.replace(own, code=ported.code, runtime=ported.runtime))
+
+    return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.isa}", make))
 
 
 def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -> Function:

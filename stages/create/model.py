@@ -17,6 +17,7 @@ from stages.create.shapes import bind_shapes, require_mappings
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType, quoted, tensor_name
 from stages.ir.places import places_of
+from stages.ir.saved import refuse_saved
 from store.errors import PipelineError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
         listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
         if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):
             raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
+    refuse_saved(model)
     if isinstance(model, str | os.PathLike) and is_paddle(model):
         return open_paddle(model, params_combined, outputs)
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):

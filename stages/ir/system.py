@@ -124,6 +124,15 @@ def allocate(nbytes: int) -> Array:
     return memory[start : start + nbytes]
 
 
+def map_file(descriptor: int) -> mmap.mmap:
+    """All of it, read-only and shared with other processes, on huge pages where the file system has them."""
+    mapping = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+    return mapping
+
+
 def release_heap() -> None:
     """Hand the heap's free pages back. Only glibc needs telling, and it keeps them all otherwise."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):

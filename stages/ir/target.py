@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,14 +35,16 @@ class InstructionSet:
         return self.architecture == "aarch64" or "f16c" in self.features
 
 
-_AVX2 = ("avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe")
+# All that LLVM may use at each level of x86-64.
+_SSE4 = ("sse3", "ssse3", "sse4.1", "sse4.2", "crc32", "popcnt", "cx16", "sahf")
+_AVX2 = (*_SSE4, "avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe", "xsave")
 _AVX512 = (*_AVX2, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 
 # Best first. Code depends on the instruction set alone, so it runs on every processor that has it.
 INSTRUCTION_SETS = {
     "avx512": InstructionSet("x86_64", "x86-64-v4", _AVX512, vector_bytes=64, registers=32, pointers=10),
     "avx2": InstructionSet("x86_64", "x86-64-v3", _AVX2, vector_bytes=32, registers=16, pointers=10),
-    "sse4": InstructionSet("x86_64", "x86-64-v2", ("sse4.2", "popcnt"), vector_bytes=16, registers=16, pointers=10),
+    "sse4": InstructionSet("x86_64", "x86-64-v2", _SSE4, vector_bytes=16, registers=16, pointers=10),
     "neon": InstructionSet("aarch64", "generic", (), vector_bytes=16, registers=32, pointers=24),
 }
 
@@ -64,10 +66,8 @@ class Target:
             return CudaTarget.parse(text, threads)
         if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
-        if not (isa or _host_instruction_sets()):
-            raise UnsupportedError("this processor is too old: Tuneline needs at least SSE4.2.")
         return Target(
-            isa=isa or _host_instruction_sets()[0],
+            isa=isa or best_instruction_set(),
             processor=llvm.get_host_cpu_name(),
             threads=thread_count(threads),
             l1_bytes=system.cache_size(1) or 32 << 10,
@@ -98,10 +98,16 @@ class Target:
     def lanes(self, dtype: DType) -> int:
         return self.instructions.vector_bytes // dtype.itemsize
 
+    @property
+    def is_foreign(self) -> bool:
+        """Whether it is a processor whose code this one cannot run."""
+        return self.isa in INSTRUCTION_SETS and self.isa not in _host_instruction_sets()
+
     def require_runnable(self) -> None:
-        if self.isa not in _host_instruction_sets():
+        if self.is_foreign:
             raise PipelineError(
-                f"this processor cannot run cpu:{self.isa} code. Use the target cpu, or `inspect --code` to read it."
+                f"this processor cannot run cpu:{self.isa} code. Use the target cpu; or `inspect --code` to read it, "
+                "or `compile -o` to write it to a file."
             )
 
 
@@ -166,12 +172,22 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
+def best_instruction_set() -> str:
+    if not _host_instruction_sets():
+        raise UnsupportedError("this processor is too old: Tuneline needs at least SSE4.2.")
+    return _host_instruction_sets()[0]
+
+
+def lacking_features(features: Sequence[str]) -> list[str]:
+    """Those that this processor does not have, or whose registers its system does not save."""
+    has = llvm.get_host_cpu_features() if features else {}
+    return [feature for feature in features if not has.get(feature)]
+
+
 @functools.cache
 def _host_instruction_sets() -> tuple[str, ...]:
-    architecture = system.architecture()
-    has = llvm.get_host_cpu_features() if architecture == "x86_64" else {}
     return tuple(
         name
         for name, isa in INSTRUCTION_SETS.items()
-        if isa.architecture == architecture and all(has.get(feature) for feature in isa.features)
+        if isa.architecture == system.architecture() and not lacking_features(isa.features)
     )

@@ -31,6 +31,25 @@ def require_names(given: Iterable[str], expected: Collection[str], kind: str, *,
         raise PipelineError(f"no array was given for the {kind} {', '.join(map(quoted, missing))}.")
 
 
+def require_inputs(given: object, expected: Mapping[str, object]) -> None:
+    if type(given) is not dict and not isinstance(given, Mapping):
+        raise PipelineError(f"inputs are a mapping from name to array, not {type(given).__name__}.")
+    if given.keys() != expected.keys():
+        require_names(given, expected, "input")
+
+
+def inputs_among(buffers: Mapping[str, Array], inputs: Collection[str], outputs: Collection[str]) -> dict[str, Array]:
+    """There must be a buffer for each input and output. Only a Scope may hold others too."""
+    if not isinstance(buffers, Mapping):
+        raise PipelineError(f"buffers are a mapping from name to array, not {type(buffers).__name__}.")
+    names = dict.fromkeys([*inputs, *outputs])
+    if buffers.keys() != names.keys():
+        from stages.run.scope import Scope  # it builds on this module
+
+        require_names([name for name in buffers if name in names or not isinstance(buffers, Scope)], names, "tensor")
+    return {name: buffers[name] for name in inputs}
+
+
 def _detached(value: Any) -> Any:
     """PyTorch does not hand over a tensor that tracks gradients, as every output of one of its modules does."""
     return value.detach() if getattr(value, "requires_grad", False) else value

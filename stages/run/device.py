@@ -6,14 +6,16 @@ import ctypes
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
 from stages.ir.graph import TensorType
-from stages.ir.shared import SharedTensors
 
-Call: TypeAlias = tuple[Function, str, Sequence[int]]  # a symbol of a function, and the slot of each of its buffers
+if TYPE_CHECKING:  # loading a saved model has no use for them
+    from stages.ir.function import Function
+    from stages.ir.shared import SharedTensors
+
+Call: TypeAlias = "tuple[Function, str, Sequence[int]]"  # a symbol of a function, and the slot of each of its buffers
 Slots: TypeAlias = "ctypes.Array[ctypes.c_uint64]"  # the address in each slot
 Failure: TypeAlias = tuple[int, int]  # the number of the first call that failed, and its status
 

@@ -12,7 +12,7 @@ import numpy.typing as npt
 
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
-from stages.run.arrays import readable, require_names, writable
+from stages.run.arrays import readable, require_inputs, writable
 from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
 from stages.run.host import HOST
 from stages.run.native import address
@@ -131,10 +131,7 @@ class Executable:
         self._call([*read.values(), *written.values()], None)
 
     def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
-        if type(inputs) is not dict and not isinstance(inputs, Mapping):
-            raise PipelineError(f"inputs are a mapping from name to array, not {type(inputs).__name__}.")
-        if inputs.keys() != self.inputs.keys():
-            require_names(inputs, self.inputs, "input")
+        require_inputs(inputs, self.inputs)
         arrays = []
         for name, shape, dtype in self._inputs:
             array: Any = inputs[name]

@@ -5,15 +5,18 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stages.ir import system
 from stages.ir.dtypes import Array
-from stages.ir.shared import SharedTensors
 from stages.run import arrays, native
 from stages.run.device import Call
 from store.errors import UnsupportedError
+
+if TYPE_CHECKING:
+    from stages.ir.shared import SharedTensors
 
 _NOTHING = contextlib.nullcontext()
 
@@ -46,7 +49,9 @@ class Host:
         return contextlib.nullcontext(tensors.arrays(writable=True))
 
     def calls(self, calls: Sequence[Call]) -> native.Calls:
-        return native.Calls(calls)
+        if calls:
+            native.POOL.offer(calls[0][0].runtime)
+        return native.Calls([(native.load(function), symbol, slots) for function, symbol, slots in calls])
 
 
 HOST = Host()

@@ -3,37 +3,41 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
 from stages.ir import system
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
-from stages.run.device import Call, Failure, Slots, Stopwatch
+from stages.run.device import Failure, Slots, Stopwatch
 
-_LOADING = threading.Lock()
+if TYPE_CHECKING:
+    from stages.ir.function import Function
+
 _DATA_FIELD = object.__basicsize__  # the first after the object's header, as every extension of NumPy has compiled in
 _word_at = ctypes.c_size_t.from_address
+
+
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.create_lljit_compiler()
 
 
 class Library:
     """Loaded code, which stays mapped for as long as this object lives."""
 
-    def __init__(self, code: bytes, symbols: Iterable[str]) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        # An engine of its own, because a shared one keeps a part of everything that it has loaded.
-        engine = llvm.create_lljit_compiler()
+    def __init__(self, code: bytes, symbols: Iterable[str], engine: Any = None, name: str = "code") -> None:
+        # By default an engine of its own, because a shared one keeps a part of everything that it has loaded.
+        engine = engine or _engine()
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
         for symbol in symbols:
             builder.export_symbol(symbol)
-        self._tracker: Any = builder.link(engine, "code")
+        self._tracker: Any = builder.link(engine, name)
         self._engine = engine
 
     def address(self, symbol: str) -> int:
@@ -56,8 +60,74 @@ def load(function: Function) -> Library:
     return library
 
 
-@functools.cache
+def load_together(objects: Iterable[tuple[bytes, Iterable[str]]]) -> list[Library]:
+    """Object files, each with its symbols, that will all be let go at once."""
+    engine = _engine()
+    return [Library(code, symbols, engine, str(number)) for number, (code, symbols) in enumerate(objects)]
+
+
+class _Pool:
+    """The process's one thread pool. It is generated code, so a saved model brings its own.
+
+    The first to come serves every model, until this release's own takes over with whatever has been mended in it.
+    """
+
+    def __init__(self) -> None:
+        self.run: Any = None
+        self._runtime, self._stop = b"", lambda: None
+        self._lock = threading.Lock()
+
+    def offer(self, runtime: bytes, *, is_saved: bool = False) -> None:
+        with self._lock:
+            if runtime == self._runtime or (self.run and is_saved):
+                return
+            library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores"))
+            library.keep_forever()  # a thread may be in it at any time
+            ctypes.c_int64.from_address(library.address("tuneline_cores")).value = system.usable_cores()
+            pointer, word = ctypes.c_void_p, ctypes.c_int64
+            self.run = ctypes.CFUNCTYPE(word, pointer, pointer, pointer, word, pointer)(library.address("tuneline_run"))
+            self._stop()
+            self._runtime, self._stop = runtime, ctypes.CFUNCTYPE(None)(library.address("tuneline_stop"))
+
+
+POOL = _Pool()
+
+
+def address(self, symbol: str) -> int:
+        return int(self._tracker[symbol])
+
+    def keep_forever(self) -> None:
+        self._tracker.detach()
+        self._engine.detach()
+
+
+_libraries: weakref.WeakValueDictionary[str, Library] = weakref.WeakValueDictionary()
+
+
+def load(function: Function) -> Library:
+    """Equal code is loaded once."""
+    library = _libraries.get(function.digest)
+    if library is None:
+        symbols = (*function.kernels, *(packing.symbol for packing in function.packings))
+        library = _libraries[function.digest] = Library(function.code, symbols)
+    return library
+
+
+def load_together(objects: Iterable[tuple[bytes, Iterable[str]]]) -> list[Library]:
+    """Object files, each with its symbols, that will all be let go at once."""
+    engine = _engine()
+    return [Library(code, symbols, engine, str(number)) for number, (code, symbols) in enumerate(objects)]
+
+
 def _pool(runtime: bytes) -> Any:
+    """The process has one. A saved model may bring another release's, and then whichever comes first serves all."""
+    with _LOADING:
+        if not _pools:
+            _pools.append(_start_pool(runtime))
+    return _pools[0]
+
+
+def _start_pool(runtime: bytes) -> Any:
     library = Library(runtime, ("tuneline_run", "tuneline_cores"))
     library.keep_forever()  # its threads never end
     ctypes.c_int64.from_address(library.address("tuneline_cores")).value = system.usable_cores()
@@ -72,24 +142,27 @@ def address(array: Array) -> int:
 
 
 class Calls:
-    """Kernel calls in a row, made by one native call without the GIL. Buffers are given as numbers of slots."""
+    """Kernel calls in a row, made by one native call without the GIL. Buffers are given as numbers of slots.
 
-    def __init__(self, calls: Sequence[Call]) -> None:
+    The pool must have been offered a runtime.
+    """
+
+    def __init__(self, calls: Sequence[tuple[Library, str, Sequence[int]]]) -> None:
         self.count = len(calls)
-        self._libraries = [load(function) for function, _, _ in calls]
+        self._libraries = [library for library, _, _ in calls]
         words = [max((len(slots) for _, _, slots in calls), default=0)]
-        for library, (_, symbol, slots) in zip(self._libraries, calls, strict=True):
+        for library, symbol, slots in calls:
             words += (library.address(symbol), len(slots), *slots)
         self._words = np.array([*words, 0], np.uint64)
         self._address = address(self._words)
-        with _LOADING:
-            self._run = _pool(calls[0][0].runtime) if calls else lambda *arguments: 0
 
     def run(self, slots: Slots, scratch: int, threads: int, watch: Stopwatch | None = None) -> Failure | None:
+        if not self.count:
+            return None
         if watch is None:
-            failure = self._run(self._address, slots, scratch, threads, None)
+            failure = POOL.run(self._address, slots, scratch, threads, None)
         else:
             stamps = np.zeros(self.count + 1, np.int64)
-            failure = self._run(self._address, slots, scratch, threads, address(stamps))
-            watch.ms = np.bincount(watch.laps, np.maximum(np.diff(stamps), 1) / 1e6).tolist() if self.count else []
+            failure = POOL.run(self._address, slots, scratch, threads, address(stamps))
+            watch.ms = np.bincount(watch.laps, np.maximum(np.diff(stamps), 1) / 1e6).tolist()
         return divmod(failure, 1 << 32) if failure else None

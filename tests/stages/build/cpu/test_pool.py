@@ -6,7 +6,7 @@ import numpy as np
 
 from stages.build.cpu.pool import runtime
 from stages.ir import system
-from stages.run.native import _pool, address
+from stages.run.native import POOL, address
 from tests.processes import PATIENCE
 
 Kernel = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -24,7 +24,8 @@ def team_of(threads, meanwhile=lambda: None):
         return 0
 
     steps = np.array([1, ctypes.cast(kernel, ctypes.c_void_p).value, 1, 0, 0], np.uint64)
-    assert not _pool(runtime(system.architecture()))(address(steps), address(steps), None, threads, None)
+    POOL.offer(runtime(system.architecture()))
+    assert not POOL.run(address(steps), address(steps), None, threads, None)
     assert sorted(members) == [(thread, len(members)) for thread in range(len(members))]
     return len(members)
 
