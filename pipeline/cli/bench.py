@@ -76,7 +76,7 @@ def command(
     """Time MODEL, alone or beside other engines. With --log, the untuned model is timed too."""
     given = read_inputs(inputs)
     if is_saved(model):
-        _bench_saved(model, *load_with_inputs(model, threads, given, shapes, dims), blocks, as_json)
+        _bench_saved(*load_with_inputs(model, threads, given, shapes, dims), blocks, as_json)
         return
     machine, peers = Target.parse(target, threads), _peers(against)
     graph = graph_for(model, given, shapes, dims, outputs, params_combined)
@@ -113,11 +113,11 @@ def command(
         print_json(report)
 
 
-def _bench_saved(name: str, model: SavedModel, arrays: Mapping[str, Array], blocks: int, as_json: bool) -> None:
+def _bench_saved(model: SavedModel, arrays: Mapping[str, Array], blocks: int, as_json: bool) -> None:
     results = _compare({"tuneline": functools.partial(model.run, arrays)}, blocks)
     if as_json:
         tuned = model.tuning["default"] < sum(model.tuning.values())
-        print_json({"model": name, "target": model.target, "tuned": tuned, "engines": results})
+        print_json({"model": model._bundle.name, "target": model.target, "tuned": tuned, "engines": results})
     else:
         _print_engines(results)
 

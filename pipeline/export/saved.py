@@ -16,6 +16,7 @@ from pipeline.export.image import Bundle, Image, KernelCall
 from stages.ir import system
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType, quoted
+from stages.ir.saved import SUFFIX
 from stages.ir.target import best_instruction_set, lacking_features
 from stages.run.executable import Layout
 from store.errors import PipelineError, UnsupportedError
@@ -28,6 +29,10 @@ _ELF = b"\x7fELF"
 
 def write_saved(bundle: Bundle, path: Path) -> None:
     """Equal bundles give equal bytes."""
+    if path.suffix == ".so":
+        raise PipelineError(
+            f"`save` writes a saved model, such as net{SUFFIX}. For a C library, use `compile MODEL -o`."
+        )
     weights = bundle.weights
     pieces = [*(each.data for each in weights), *map(memoryview, (bundle.runtime, *bundle.objects))]
     extents = container.extents(pieces)
@@ -131,6 +136,8 @@ def _image(saved: Specialisation, whole: Description) -> Image:
     used = {*range(len(saved.inputs) + len(saved.outputs)), *(slot for call in saved.calls for slot in call.slots)}
     if saved.slots != len(used) or any(slot >= saved.slots for slot in (*used, *weights, *in_arena)):
         raise ValueError("the slots do not add up")
+    if {each.name for each in (*saved.inputs, *saved.values)} != {each.name for each in whole.inputs}:
+        raise ValueError("the inputs do not add up")
     if any(number >= len(whole.weights) for number in weights.values()):
         raise ValueError("a weight is missing")
     if any(call.object >= len(whole.objects) for call in saved.calls):

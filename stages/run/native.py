@@ -25,7 +25,9 @@ _word_at = ctypes.c_size_t.from_address
 def _engine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.create_lljit_compiler()
+    # JITLink gives an object one piece of memory. The default linker maps each section wherever there is room, and ends
+    # the process if two land over 2 GiB apart.
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
 class Library:
@@ -91,48 +93,6 @@ class _Pool:
 
 
 POOL = _Pool()
-
-
-def address(self, symbol: str) -> int:
-        return int(self._tracker[symbol])
-
-    def keep_forever(self) -> None:
-        self._tracker.detach()
-        self._engine.detach()
-
-
-_libraries: weakref.WeakValueDictionary[str, Library] = weakref.WeakValueDictionary()
-
-
-def load(function: Function) -> Library:
-    """Equal code is loaded once."""
-    library = _libraries.get(function.digest)
-    if library is None:
-        symbols = (*function.kernels, *(packing.symbol for packing in function.packings))
-        library = _libraries[function.digest] = Library(function.code, symbols)
-    return library
-
-
-def load_together(objects: Iterable[tuple[bytes, Iterable[str]]]) -> list[Library]:
-    """Object files, each with its symbols, that will all be let go at once."""
-    engine = _engine()
-    return [Library(code, symbols, engine, str(number)) for number, (code, symbols) in enumerate(objects)]
-
-
-def _pool(runtime: bytes) -> Any:
-    """The process has one. A saved model may bring another release's, and then whichever comes first serves all."""
-    with _LOADING:
-        if not _pools:
-            _pools.append(_start_pool(runtime))
-    return _pools[0]
-
-
-def _start_pool(runtime: bytes) -> Any:
-    library = Library(runtime, ("tuneline_run", "tuneline_cores"))
-    library.keep_forever()  # its threads never end
-    ctypes.c_int64.from_address(library.address("tuneline_cores")).value = system.usable_cores()
-    pointer, word = ctypes.c_void_p, ctypes.c_int64
-    return ctypes.CFUNCTYPE(word, pointer, pointer, pointer, word, pointer)(library.address("tuneline_run"))
 
 
 def address(array: Array) -> int:

@@ -1,0 +1,121 @@
+
+import numpy as np
+import pytest
+
+import pipeline
+from stages.ir import Target, system
+from tests.kernels import RUNNABLE, normal
+from tests.onnx_models import OnnxBuilder
+from tests.small_models import perceptron, perceptron_output, saved
+
+
+@pytest.fixture
+def two_shapes(cli):
+    ended = cli(
+        "compile", saved(perceptron("batch"), "net.onnx"), "--dim", "batch=1", "--dim", "batch=5", "-o", "net.tuneline"
+    )
+    assert (ended.status, "2 shapes" in ended.out, "untuned" in ended.err) == (0, True, True)
+    return "net.tuneline"
+
+
+def test_the_file_has_the_logs_schedules(cli, tuned):
+    assert cli("compile", tuned.model, "--log", tuned.log, "--threads", 1, "--strict", "-o", "net.tuneline").status == 0
+    model, x = pipeline.load("net.tuneline"), normal(8, 96)
+    assert model.tuning["adopted"] == 2
+    np.testing.assert_allclose(model.run({"x": x})["y"], perceptron_output(perceptron(), x), atol=1e-5)
+
+
+def test_repeated_sizes_pair_up_and_a_single_one_holds_for_all(cli, refusal):
+    b = OnnxBuilder()
+    saved(b.model(b("Add", b.input("x", ("rows", "columns")), b.input("y", ("depth", 1, None)))), "net.onnx")
+    flags = "--dim", "rows=2", "--shape", "y=1x1x1", "--dim", "columns=4", "--dim", "rows=3", "--shape", "y=5x1x4"
+    assert cli("compile", "net.onnx", *flags, "-o", "net.tuneline").status == 0
+    assert pipeline.load("net.tuneline").prepared == [{"x": (2, 4), "y": (1, 1, 1)}, {"x": (3, 4), "y": (5, 1, 4)}]
+    assert '"y" has 2, "rows" has 3' in refusal("compile", "net.onnx", *flags, "--dim", "rows=7", "-o", "b.tuneline")
+    assert "--dim" in refusal("compile", "net.onnx", "-o", "b.tuneline")
+
+
+def test_an_input_that_decides_a_shape_comes_from_a_file(cli, refusal):
+    b = OnnxBuilder()
+    saved(b.model(b("Reshape", b.input("x", (2, 6)), b.input("shape", (2,), "int64"))), "net.onnx")
+    assert "--input shape=FILE.npy" in refusal("compile", "net.onnx", "-o", "net.tuneline")
+    np.save("shape.npy", [3, 4])
+    assert cli("compile", "net.onnx", "--input", "shape=shape.npy", "-o", "net.tuneline").status == 0
+    assert cli("infer", "net.tuneline").out.startswith("t0: float32[3x4]")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (("-o", "net.bin"), "must end in .tuneline or .so"),
+        (("-o", "no/net.tuneline"), "cannot write"),
+        (("-o", "net.tuneline", "--target", "cuda:sm_80"), "only code for a CPU"),
+        (("-o", "net.tuneline", "--target", "cpu:avx2/znver3/8t"), "Pass one with --log"),
+    ],
+)
+def test_a_wrong_call_leaves_no_file(refusal, flags, message):
+    assert message in refusal("compile", saved(perceptron(), "net.onnx"), *flags)
+
+
+@pytest.mark.skipif(len(RUNNABLE) < 2, reason="needs two instruction sets")
+@pytest.mark.usefixtures("small_images_are_chained")
+def test_a_machine_that_cannot_run_the_target_packs_weights_as_the_target_reads_them(cli, monkeypatch):
+    b = OnnxBuilder()
+    x = b.conv_norm(b.conv_norm(b.input("x", (1, 32, 14, 14)), 32, 40, 3), 40, 40, 3, groups=40)
+    saved(b.classifier(x, 40), "net.onnx")
+    with monkeypatch.context() as older:
+        older.setattr("stages.ir.target._host_instruction_sets", lambda: (RUNNABLE[-1].removeprefix("cpu:"),))
+        assert cli("compile", "net.onnx", "--target", RUNNABLE[0], "-o", "net.tuneline").status == 0
+    inputs, native = {"x": normal(1, 32, 14, 14)}, pipeline.compile("net.onnx")
+    loaded = pipeline.load("net.tuneline")
+    assert set(loaded._bundle.objects) == {function.code for function in native.functions.values()}
+    np.testing.assert_allclose(*(next(iter(each.run(inputs).values())) for each in (loaded, native)), atol=1e-5)
+
+
+def test_a_file_for_another_architecture_is_written_and_not_run(cli, refusal):
+    target, architecture = ("cpu:neon", "aarch64") if system.architecture() == "x86_64" else ("cpu:avx2", "x86_64")
+    assert cli("compile", saved(perceptron(), "net.onnx"), "--target", target, "-o", "net.tuneline").status == 0
+    assert f"is for linux on {architecture}" in refusal("infer", "net.tuneline")
+
+
+def test_the_target_may_be_another_machine_that_the_log_knows(cli, refusal, tuned, monkeypatch):
+    server = Target.parse(threads=1)
+    isa = f"cpu:{server.isa}"
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "laptop")
+    flags = "compile", tuned.model, "--log", tuned.log, "--strict", "-o", "net.tuneline"
+    assert f"It has: {server.name}." in refusal(*flags, "--target", f"{isa}/other/1t")
+    assert "Leave out --threads" in refusal(*flags, "--target", server.name, "--threads", 2)
+    assert f"tuned only for {server.name}" in refusal(*flags)
+    for target in (isa, server.name):
+        assert server.name in cli(*flags, "--target", target).out
+        assert pipeline.load("net.tuneline").tuning["adopted"] == 2
+
+
+def test_infer_runs_a_saved_model(cli, refusal, two_shapes):
+    np.save("x.npy", x := normal(5, 96))
+    assert cli("infer", two_shapes, "--input", "x.npy", "--output", "y.npz").status == 0
+    np.testing.assert_allclose(np.load("y.npz")["y"], perceptron_output(perceptron(), x), atol=1e-5)
+    assert cli("infer", two_shapes).out.startswith("y: float32[1x80]")
+    assert cli("infer", two_shapes, "--shape", "5x96").out.startswith("y: float32[5x80]")
+    assert '"x" (5, 96)' in refusal("infer", two_shapes, "--dim", "batch=2")
+
+
+def test_bench_times_a_saved_model(cli, two_shapes):
+    report = cli("bench", two_shapes, "--dim", "batch=5", "--blocks", 1, "--json").json
+    assert (report["model"], report["tuned"], list(report["engines"])) == ("net", False, ["tuneline"])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("infer", "--check"),
+        ("infer", "--log", "tuning.db"),
+        ("bench", "--profile"),
+        ("bench", "--no-prerun"),
+        ("inspect",),
+        ("run",),
+        ("compile", "-o", "b.tuneline"),
+    ],
+)
+def test_what_needs_the_compiler_refuses_a_saved_model(refusal, two_shapes, arguments):
+    assert "compiled already" in refusal(arguments[0], two_shapes, *arguments[1:])
