@@ -100,6 +100,12 @@ class SavedModel:
         executable, inputs = self._for_inputs(inputs)
         return executable.run(inputs)
 
+    async def run_async(self, inputs: Mapping[str, npt.ArrayLike], *, stream: object = None) -> dict[str, Array]:
+        """As `run`, in a thread of the event loop's executor."""
+        import asyncio  # whoever awaits this has it already
+
+        return await asyncio.to_thread(self.run, inputs, stream=stream)
+
     def execute(self, buffers: Mapping[str, Array] | None = None, *, stream: object = None) -> None:
         """Run on the model's own scope; or on the caller's buffer for every input and output, with no copy."""
         if stream is not None:

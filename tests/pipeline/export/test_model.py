@@ -248,6 +248,11 @@ def test_threads_run_one_loaded_model_at_once(reloaded):
             assert_same(found, wanted)
 
 
+async def test_a_run_can_be_awaited(reloaded):
+    loaded, inputs = reloaded(pipeline.compile(perceptron())), {"x": normal(8, 96)}
+    assert_same(await loaded.run_async(inputs), loaded.run(inputs))
+
+
 FRESH = """
 import os, sys
 import numpy as np
