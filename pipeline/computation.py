@@ -13,8 +13,7 @@ import numpy.typing as npt
 
 from pipeline.checking import run_checked
 from pipeline.export.bundling import bundle_of
-from pipeline.export.files import path_of
-from pipeline.export.saved import write_saved
+from pipeline.export.writers import write
 from pipeline.selection import Selected, tally
 from pipeline.specialisation import Compiler, Specialisations
 from pipeline.workspace import Workspace, tensor_names
@@ -104,9 +103,9 @@ class Computation:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the code and the packed weights of every shape in `prepared` as one file, which `load` opens.
 
-        A file that is there already is replaced only once the new one is whole.
+        A path that ends in `.so` gets a C library instead, and its header. An old file is replaced only by a whole one.
         """
-        write_saved(bundle_of(self._specialisations), path_of(path))
+        write(bundle_of(self._specialisations), path)
 
     @property
     def tensor_names(self) -> list[str]:

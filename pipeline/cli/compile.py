@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,19 +20,13 @@ from pipeline.cli.options import (
 from pipeline.cli.output import complain, printable
 from pipeline.export.bundling import bundle_of, require_exportable
 from pipeline.export.destination import destination
-from pipeline.export.image import Bundle
-from pipeline.export.library import write_library
-from pipeline.export.saved import write_saved
+from pipeline.export.writers import WRITERS
 from pipeline.specialisation import Compiler, Specialisations
 from stages.create import Passes, ValuesNeededError, open_model
 from stages.ir.graph import Shape, quoted
-from stages.ir.saved import SUFFIX
 from store.errors import PipelineError
 
 Size = TypeVar("Size")
-
-# By the suffix of the file that they write.
-_WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {SUFFIX: write_saved, ".so": write_library}
 
 
 @click.command("compile")
@@ -61,8 +55,8 @@ def command(
     For several shapes, repeat a name in --dim or --shape: the first sizes go together, then the second, and so on.
     The target may be one that this machine cannot run, or any that the log names.
     """
-    if output.suffix not in _WRITERS:
-        raise PipelineError(f"{quoted(str(output))} must end in {' or '.join(_WRITERS)}, which says what to write.")
+    if output.suffix not in WRITERS:
+        raise PipelineError(f"{quoted(str(output))} must end in {' or '.join(WRITERS)}, which says what to write.")
     count, machine = _count([*shapes.items(), *dims.items()]), destination(target, threads, log)
     require_exportable(machine)
     values, blueprint = read_inputs(inputs), open_model(model, outputs, params_combined)
@@ -81,7 +75,7 @@ def command(
                 f"the value of {', '.join(map(quoted, lacking))} decides a shape.\nPass {flags}."
             ) from None
     bundle = bundle_of(specialisations)
-    _WRITERS[output.suffix](bundle, output)
+    WRITERS[output.suffix](bundle, output)
     say_if_untuned(log)
     if machine.threads == 1 and threads is None:
         complain("the schedules are for one thread. For a larger machine, pass its number with --threads.", "note")

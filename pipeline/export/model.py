@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from pipeline.export.files import path_of
 from pipeline.export.image import Bundle
-from pipeline.export.saved import read_saved, write_saved
+from pipeline.export.saved import read_saved
 from stages.ir.dtypes import Array
 from stages.ir.graph import Declared, Shape, Signature, TensorType, quoted, tensor_name
 from stages.ir.system import require_memory
@@ -132,8 +132,10 @@ class SavedModel:
         self._find(bind_shapes(declared, shapes, dims or {}), arrays)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the same model again."""
-        write_saved(self._bundle, path_of(path))
+        """Write the same model again, as `Computation.save` does."""
+        from pipeline.export.writers import write
+
+        write(self._bundle, path)
 
     def _for_inputs(self, inputs: Mapping[str, npt.ArrayLike]) -> tuple[Executable, Mapping[str, npt.ArrayLike]]:
         """Also those of the inputs that it takes."""

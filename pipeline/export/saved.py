@@ -16,7 +16,6 @@ from pipeline.export.image import Bundle, Image, KernelCall
 from stages.ir import system
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType, quoted
-from stages.ir.saved import SUFFIX
 from stages.ir.target import best_instruction_set, lacking_features
 from stages.run.executable import Layout
 from store.errors import PipelineError, UnsupportedError
@@ -29,10 +28,6 @@ _ELF = b"\x7fELF"
 
 def write_saved(bundle: Bundle, path: Path) -> None:
     """Equal bundles give equal bytes."""
-    if path.suffix == ".so":
-        raise PipelineError(
-            f"`save` writes a saved model, such as net{SUFFIX}. For a C library, use `compile MODEL -o`."
-        )
     weights = bundle.weights
     pieces = [*(each.data for each in weights), *map(memoryview, (bundle.runtime, *bundle.objects))]
     extents = container.extents(pieces)

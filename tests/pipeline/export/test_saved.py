@@ -1,3 +1,4 @@
+import ctypes
 import errno
 import json
 import os
@@ -193,13 +194,18 @@ def test_saving_keeps_a_files_mode_and_a_link_to_it(path, compiled):
     assert (link.is_symlink(), path.stat().st_mode & 0o777, path.read_bytes()) == (True, 0o640, whole)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("no/net.tuneline", "No such file"), (".", "not a file"), ("net.so", "compile MODEL -o")]
-)
+@pytest.mark.parametrize(("name", "message"), [("no/net.tuneline", "No such file"), (".", "not a file")])
 def test_a_path_that_cannot_be_written_is_named(tmp_path, compiled, name, message):
     with pytest.raises(PipelineError, match=message):
         compiled.save(tmp_path / name)
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
+def test_the_suffix_of_a_library_gets_one_from_a_loaded_model_too(path):
+    pipeline.load(path).save(path.with_suffix(".so"))
+    assert ctypes.CDLL(path.with_suffix(".so")).net_run
+    assert "net_run" in path.with_suffix(".h").read_text()
 
 
 EMULATED = """
