@@ -27,7 +27,8 @@ _EXTENDED, _YMM, _ZMM = 0x80000001, 0x06, 0xE6
 _CPUID = {
     name: (leaf, word, bit, registers)
     for leaf, word, registers, bits in (
-        (1, _ECX, 0, {"sse3": 0, "ssse3": 9, "cx16": 13, "sse4.1": 19, "sse4.2": 20, "movbe": 22, "popcnt": 23}),
+        (1, _ECX, 0, {"sse3": 0, "ssse3": 9, "cx16": 13, "sse4.1": 19, "sse4.2": 20}),
+        (1, _ECX, 0, {"crc32": 20, "movbe": 22, "popcnt": 23}),
         (1, _ECX, _YMM, {"fma": 12, "xsave": 26, "avx": 28, "f16c": 29}),
         (7, _EBX, 0, {"bmi": 3, "bmi2": 8}),
         (7, _EBX, _YMM, {"avx2": 5}),
