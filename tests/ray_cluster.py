@@ -5,11 +5,13 @@ namespaces of its own too: the network has only loopback, and every process ends
 """
 
 import contextlib
+import ctypes
 import fcntl
 import functools
 import http.server
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -22,6 +24,7 @@ from tests.processes import ENVIRONMENT
 
 _UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 _SET_FLAGS, _UP = 0x8914, 1  # SIOCSIFFLAGS, IFF_UP
+_SIGNAL_AT_PARENT_S_END = 1  # PR_SET_PDEATHSIG
 
 
 @functools.cache
@@ -44,7 +47,10 @@ def run_confined(*arguments, **options):
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
         }
-        return subprocess.run([*_UNSHARE, sys.executable, *map(str, arguments)], env=environment, cwd=home, **options)
+        command = [*_UNSHARE, sys.executable, *map(str, arguments)]
+        # unshare ignores SIGTERM, and would outlive a test run that is ended with it.
+        end_with_us = functools.partial(ctypes.CDLL(None).prctl, _SIGNAL_AT_PARENT_S_END, signal.SIGKILL)
+        return subprocess.run(command, env=environment, cwd=home, preexec_fn=end_with_us, **options)
 
 
 def is_confined():

@@ -71,7 +71,7 @@ def timed(name, search, function, *arguments):
     return function(name, search, *arguments), time.perf_counter() - start
 
 
-def main(model="resnet18", trials="160"):
+def main(model="resnet18", trials="120"):
     from tests.benchmarks import ray_cost  # under a name by which workers can import it
 
     local = anyio.run(ray_cost.measure, model, int(trials), "local")
