@@ -12,6 +12,7 @@ __all__ = [
     "Function",
     "Graph",
     "Measurement",
+    "Offload",
     "Passed",
     "Plan",
     "Ran",
@@ -20,6 +21,8 @@ __all__ = [
     "Target",
     "Task",
     "TensorType",
+    "WorkerError",
+    "WorkerTimeoutError",
 ]
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from stages.ir.function import Function
     from stages.ir.graph import Graph, TensorType
     from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
+    from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError
     from stages.ir.schedule import Schedule, Space
     from stages.ir.target import Target
     from stages.ir.task import Plan, Task
@@ -38,6 +42,7 @@ else:
             "function": ("Function",),
             "graph": ("Graph", "TensorType"),
             "messages": ("Built", "Candidate", "Failed", "Measurement", "Passed", "Ran"),
+            "offload": ("Offload", "WorkerError", "WorkerTimeoutError"),
             "schedule": ("Schedule", "Space"),
             "target": ("Target",),
             "task": ("Plan", "Task"),

@@ -34,10 +34,6 @@ _STRAGGLER_SECONDS = 10  # beyond twice the time of the first agent
 _LEAVE_SECONDS = 0.5
 
 
-class _InstallationError(PipelineError):
-    pass
-
-
 @dataclass(frozen=True)
 class Seat:
     """Where an agent is to run."""
@@ -136,14 +132,15 @@ async def _offers(seats: Sequence[Seat], asks: Sequence[Any]) -> list[Offer | Pi
 
     async def one(place: int) -> None:
         try:
-            require_release(seats[place].name, ours, *await asks[place]("release"))
+            theirs, problem = await asks[place]("release")
+        except MachineLostError as error:
+            offers[place] = error
+            return
+        require_release(seats[place].name, ours, theirs, problem)
+        try:
             offers[place] = await asks[place]("offer")
             now = anyio.current_time()
             calls.cancel_scope.deadline = min(calls.cancel_scope.deadline, 2 * now - start + _STRAGGLER_SECONDS)
-        except _InstallationError:
-            raise
-        except MachineLostError as error:
-            offers[place] = JobError(f"it was lost: {error}.")
         except PipelineError as error:
             offers[place] = error
 
@@ -158,7 +155,7 @@ def require_release(name: str, ours: str, theirs: str | None, problem: str | Non
     if theirs and release.is_same(ours, theirs):
         return
     has = f"has Tuneline {theirs}" if theirs else f"cannot import Tuneline ({problem})"
-    raise _InstallationError(
+    raise PipelineError(
         f"the Ray node {name} {has}, and this machine has {ours}. Install the same on every node, or start those that "
         f"have it with --resources '{{\"{_MARK}\": 1}}'."
     )
@@ -170,7 +167,8 @@ def choose(names: Sequence[str], offers: Sequence[Offer | PipelineError]) -> dic
     if not counts:
         name, error = min(zip(names, offers, strict=True), key=lambda each: isinstance(each[1], JobError))
         assert isinstance(error, PipelineError)
-        raise type(error)(f"no node of the Ray cluster can tune for this target. On {name}: {error}")
+        kind = JobError if isinstance(error, JobError) else type(error)
+        raise kind(f"no node of the Ray cluster can tune for this target. On {name}: {error}")
     target = min(counts, key=lambda each: (-counts[each], -each.threads, each.name, each.l2_bytes))
     chosen = {place: each for place, each in enumerate(offers) if isinstance(each, Offer) and each.target == target}
     reasons = (
