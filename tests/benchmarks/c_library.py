@@ -16,8 +16,6 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from pipeline.export.bundling import bundle_of
-from pipeline.export.library import write_library
 from tests.c_libraries import Library, pointers
 
 THREADS = 2
@@ -61,7 +59,7 @@ def compare(path, folder, blocks):
     files = [folder / f"{path.stem}_{letter}.so" for letter in "ab"]
     start = time.perf_counter()
     for model, file in zip(models, files, strict=True):
-        write_library(bundle_of(model._specialisations), file)
+        model.save(file)
     line = f"{path.stem}: {files[0].stat().st_size / 1e6:.0f} MB written in {(time.perf_counter() - start) / 2:.1f} s"
     engines = (
         [call_of(file, inputs, models[0].run(inputs)) for file in files],

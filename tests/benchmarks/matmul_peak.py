@@ -2,7 +2,8 @@
 
     python tests/benchmarks/matmul_peak.py [TARGET ...] [--budget 10]
 
-The probe and the matmul take turns, since the peak of a shared machine drifts too.
+The probe and the matmul take turns, since the peak of a shared machine drifts too. The untuned and the tuned model
+swap places in each turn, and their own ratio is taken within a turn, which is far steadier than that of their shares.
 """
 
 import argparse
@@ -19,7 +20,15 @@ from pipeline.peaks import best_ms
 from stages.build import probes
 from stages.ir import Target
 
-SIZE, TURNS = 1536, 15
+SIZE, TURNS = 1536, 24
+
+
+def gflops(model, buffers):
+    """Of a second call, so that neither model's figure depends on what the one before it left in the caches."""
+    model.execute(buffers)
+    start = time.perf_counter()
+    model.execute(buffers)
+    return 2 * SIZE**3 / (time.perf_counter() - start) / 1e9
 
 
 def main():
@@ -37,15 +46,15 @@ def main():
             models = [pipeline.compile(graph, target=name, threads=2, log=each) for each in (None, log)]
         target = Target.parse(name, 2)
         (probe, flops), turns = probes.multiplying(target), []
-        for _ in range(TURNS):
-            turns.append([flops / best_ms(probe, target) / 1e6])
-            for model in models:
-                start = time.perf_counter()
-                model.execute(buffers)
-                turns[-1].append(2 * SIZE**3 / (time.perf_counter() - start) / 1e9)
-        untuned, tuned = (statistics.median(turn[at] / turn[0] for turn in turns) for at in (1, 2))
-        peak = statistics.median(turn[0] for turn in turns)
-        print(f"{name}: peak {peak:.0f} GFLOP/s; untuned {untuned:.0%}, tuned {tuned:.0%}", flush=True)
+        for turn in range(TURNS):
+            peak = flops / best_ms(probe, target) / 1e6
+            rates = {model: gflops(model, buffers) for model in (models[::-1] if turn % 2 else models)}
+            untuned, tuned = map(rates.get, models)
+            turns.append((peak, untuned / peak, tuned / peak, tuned / untuned))
+        peak, untuned, tuned, gain = map(statistics.median, zip(*turns, strict=True))
+        kept = " (tuning kept the default schedule)" * (models[0].schedules == models[1].schedules)
+        shares = f"untuned {untuned:.0%}, tuned {tuned:.0%}"
+        print(f"{name}: peak {peak:.0f} GFLOP/s; {shares}; speed-up {gain:.2f}{kept}", flush=True)
 
 
 if __name__ == "__main__":

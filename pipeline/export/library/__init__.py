@@ -30,16 +30,15 @@ def prefix_of(path: Path) -> str:
 def write_library(bundle: Bundle, path: Path) -> None:
     """Neither file is replaced until both are whole."""
     compiler, prefix, header_path = find_compiler(), prefix_of(path), path.with_suffix(".h")
-    header = source.header(bundle, prefix)
     with replacing(header_path) as new_header:
         _require_generated(header_path)
         with new_header.open("w") as file:
-            print(header, end="", file=file, flush=True)
+            print(source.header(bundle, prefix), end="", file=file, flush=True)
             os.fsync(file.fileno())  # so that only its renaming is left to do once the library has been replaced
         with replacing(path) as new_library:
             try:
                 with tempfile.TemporaryDirectory(prefix="tuneline-") as folder:
-                    link(compiler, bundle, prefix, header, Path(folder), path.name, new_library)
+                    link(compiler, bundle, prefix, Path(folder), path.name, new_library)
             except OSError as error:
                 raise JobError(
                     f"cannot link {quoted(str(path))} in the temporary folder: {error.strerror}. "

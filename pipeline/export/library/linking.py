@@ -13,19 +13,20 @@ from pathlib import Path
 from pipeline.export.image import Bundle
 from pipeline.export.library import source
 from pipeline.export.library.symbols import with_suffix
+from stages.ir.function import ALIGNMENT
 from stages.ir.graph import quoted
 from store.errors import JobError, PipelineError, UnsupportedError
 
+_HUGE_PAGE = 2 << 20
 _SHOWN_LINES = 12  # of what a failed compiler says
 
 # The linker puts this section last, so weights of any size keep no code from reaching its data.
 _WEIGHTS = """\
 .section .lrodata, "a", %progbits
-.balign 4096
+.balign {alignment}
 .globl tuneline_weights
 tuneline_weights:
 .incbin "weights"
-.byte 0
 .section .note.GNU-stack, "", %progbits
 """
 
@@ -52,20 +53,22 @@ def find_compiler() -> list[str]:
     return [os.path.abspath(found), *options]
 
 
-def link(
-    compiler: Sequence[str], bundle: Bundle, prefix: str, header: str, folder: Path, soname: str, output: Path
-) -> None:
+def link(compiler: Sequence[str], bundle: Bundle, prefix: str, folder: Path, soname: str, output: Path) -> None:
     """`folder` is empty. The files in it have names of ours, so none of the user's is ever parsed."""
     objects = {f"{number}.o": with_suffix(code, source.suffix(number)) for number, code in enumerate(bundle.objects)}
     objects["pool.o"] = bundle.runtime
-    texts = source.sources(bundle, prefix) | {"net.h": header, "weights.s": _WEIGHTS}
+    *offsets, end = source.weight_offsets(bundle)
+    # A file can be mapped with huge pages only where it is aligned to them, which is worth the padding if it is large.
+    alignment = _HUGE_PAGE if end >= 4 * _HUGE_PAGE else ALIGNMENT
+    texts = source.sources(bundle, prefix) | {"weights.s": _WEIGHTS.format(alignment=alignment)}
     texts["exports"] = f"{{ global: {'; '.join(source.exports(prefix))}; local: *; }};\n"
     for name, data in (objects | {name: text.encode() for name, text in texts.items()}).items():
         (folder / name).write_bytes(data)
     with (folder / "weights").open("wb") as file:
-        for offset, weight in zip(source.weight_offsets(bundle), bundle.weights, strict=True):
-            file.write(bytes(offset - file.tell()))
+        for offset, weight in zip(offsets, bundle.weights, strict=True):
+            file.seek(offset)
             file.write(weight.data)
+        file.truncate(end)
 
     options = *_COMPILING, _OLDEST[bundle.architecture], _LINKING, "-Xlinker", f"-soname={soname}"
     _run([*compiler, *options, "runtime.c", "weights.s", *objects, "-lm", "-o", str(output)], folder, output)

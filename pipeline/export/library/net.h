@@ -65,7 +65,7 @@ net_status net_run(net_model *model, int variant, const void *const *inputs, voi
                    const char **message);
 
 /* Frees the model, whose runs must all have returned. NULL is ignored. Once every model is destroyed, the library
- * has no thread and no memory left, and may be unloaded. */
+ * has no thread left, and may be unloaded. */
 void net_destroy(net_model *model);
 
 #ifdef __cplusplus

@@ -6,15 +6,14 @@
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 #include "cores.h"
 #include "net.h"
+#include "pages.h"
 
-#define HUGE_PAGE ((size_t)2 << 20)
 #define OPERANDS (NET_INPUTS + NET_OUTPUTS)
 
 /* An input or an output, with a message for each way in which a caller can get it wrong. */
@@ -48,10 +47,11 @@ struct feature {
   const char *lacking;      /* the message; NULL ends the table */
 };
 
-/* Defines MOST_THREADS, its message BAD_THREADS, MOST_SLOTS, `features` and `variants`. */
+/* Defines MOST_THREADS, its message BAD_THREADS, MOST_SLOTS, WEIGHT_BYTES, `features` and `variants`. */
 #include "tables.h"
 
 extern const char tuneline_weights[];
+static int are_weights_moved;
 
 /* The thread pool, stages/build/cpu/pool.ll. Each library has its own, which all of its models share. */
 extern int64_t tuneline_cores;
@@ -63,8 +63,6 @@ struct arena {
   struct arena *next;
   int is_taken;
   const struct variant *variant; /* whose places `slots` holds */
-  void *mapping;
-  size_t mapped;
   char *start;
   void *slots[MOST_SLOTS];
 };
@@ -102,19 +100,13 @@ static const char *lacking_feature(void) {
 #endif
 }
 
-/* It is taken already. A large one lies on huge pages. */
+/* It is taken already. */
 static struct arena *add_arena(net_model *model) {
   struct arena *arena = calloc(1, sizeof *arena);
-  if (!arena) return NULL;
-  int is_large = model->arena_bytes >= HUGE_PAGE / 4;
-  arena->mapped = is_large ? (model->arena_bytes / HUGE_PAGE + 2) * HUGE_PAGE : model->arena_bytes + 1;
-  arena->mapping = mmap(NULL, arena->mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (arena->mapping == MAP_FAILED) {
+  if (!arena || !(arena->start = allocate(model->arena_bytes))) {
     free(arena);
     return NULL;
   }
-  if (is_large) madvise(arena->mapping, arena->mapped, MADV_HUGEPAGE);
-  arena->start = (char *)arena->mapping + (is_large ? -(uintptr_t)arena->mapping % HUGE_PAGE : 0);
   arena->is_taken = 1;
   while (!__atomic_compare_exchange_n(&model->arenas, &arena->next, arena, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
   }
@@ -212,6 +204,7 @@ net_status net_create(net_model **result, int threads, const char **message) {
     return lack_memory(message);
   }
   give_back(first);
+  if (!__atomic_exchange_n(&are_weights_moved, 1, __ATOMIC_RELAXED)) move_to_huge_pages(tuneline_weights, WEIGHT_BYTES);
   *result = model;
   return answer(NET_OK, "", message);
 }
@@ -248,7 +241,7 @@ void net_destroy(net_model *model) {
   tuneline_stop();
   for (struct arena *arena = model->arenas, *next; arena; arena = next) {
     next = arena->next;
-    munmap(arena->mapping, arena->mapped);
+    release(arena->start, model->arena_bytes);
     free(arena);
   }
   free(model);

@@ -16,7 +16,9 @@ from stages.ir.target import MAX_THREADS
 from stages.run.executable import OUT_OF_RANGE
 
 # Read on import, like the Python beside them: an upgrade may replace the files under a running process.
-_FILES = {name: resources.files(__package__).joinpath(name).read_text() for name in ("net.h", "runtime.c", "cores.h")}
+_FILES = {
+    each.name: each.read_text() for each in resources.files(__package__).iterdir() if each.name[-2:] in (".c", ".h")
+}
 
 #: How every header begins.
 MARK = b"/* Written by Tuneline"
@@ -66,8 +68,9 @@ def suffix(object: int) -> str:
 
 
 def weight_offsets(bundle: Bundle) -> list[int]:
+    """Where each begins, and then where the last ends."""
     sizes = (round_up(weight.nbytes, ALIGNMENT) for weight in bundle.weights)
-    return list(itertools.accumulate(sizes, initial=0))[:-1]
+    return list(itertools.accumulate(sizes, initial=0))
 
 
 def _instructions(bundle: Bundle) -> str:
@@ -81,6 +84,7 @@ def _inputs(bundle: Bundle, image: Image) -> dict[str, TensorType]:
 
 
 def header(bundle: Bundle, prefix: str) -> str:
+    """It begins with a list of the variants and their tensors."""
     lines = []
     for number, image in enumerate(bundle.images):
         lines += [" *", f" * variant {number}"]
@@ -99,9 +103,9 @@ def header(bundle: Bundle, prefix: str) -> str:
 
 
 def sources(bundle: Bundle, prefix: str) -> dict[str, str]:
-    """By file name, `runtime.c` and all that it includes but the header."""
-    runtime = _prefixed(_FILES["runtime.c"], prefix)
-    return {"runtime.c": runtime, "cores.h": _FILES["cores.h"], "tables.h": "\n".join(_tables(bundle, prefix))}
+    """By file name, `runtime.c` and all that it includes."""
+    runtime, tables = _prefixed(_FILES["runtime.c"], prefix), "\n".join(_tables(bundle, prefix))
+    return _FILES | {"net.h": header(bundle, prefix), "runtime.c": runtime, "tables.h": tables}
 
 
 def _braced(fields: Iterable[object], between: str = ", ") -> str:
@@ -114,11 +118,18 @@ def _array(type: str, items: Iterable[object], between: str = ", ") -> str:
     return f"({type} const[]){_braced(listed, between)}" if listed else "NULL"
 
 
+def _words(data: bytes) -> str:
+    """The address of these bytes, aligned for any dtype."""
+    return _array("uint64_t", (f"{int.from_bytes(data[at : at + 8], 'little')}u" for at in range(0, len(data) + 1, 8)))
+
+
 def _symbol(call: KernelCall) -> str:
     return call.symbol + suffix(call.object)
 
 
 def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
+    offsets = weight_offsets(bundle)
+    yield f"#define WEIGHT_BYTES {offsets[-1]}"
     yield f"#define MOST_THREADS {MAX_THREADS}"
     yield f'#define BAD_THREADS "threads must be from 1 to {MAX_THREADS}, or 0 for one on each usable core."'
     yield f"#define MOST_SLOTS {max(image.layout.slots for image in bundle.images)}"
@@ -132,7 +143,6 @@ def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
         yield _braced([*_CPUID[name], _literal(lacking)]) + ","
     yield "{0}};"
 
-    offsets = weight_offsets(bundle)
     variants = (_variant(bundle, image, offsets, prefix) for image in bundle.images)
     yield "static const struct variant variants[] = " + _braced(variants, ",\n") + ";\n"
 
@@ -165,9 +175,7 @@ def _variant(bundle: Bundle, image: Image, weight_offsets: Sequence[int], prefix
 def _operands(inputs: Mapping[str, TensorType], image: Image, prefix: str) -> Iterator[str]:
     slots = {name: slot for slot, name in enumerate(image.layout.inputs)}
     for name, type in inputs.items():
-        value = (
-            f"(const unsigned char[]){_braced([*image.values[name].tobytes(), 0])}" if name in image.values else None
-        )
+        value = _words(image.values[name].tobytes()) if name in image.values else None
         conflict = "decides a shape, and is not the value that this variant was compiled for."
         yield _operand("input", name, type, slots.get(name, -1), value, conflict, prefix)
     for slot, (name, type) in enumerate(image.layout.outputs.items(), len(slots)):
