@@ -42,7 +42,7 @@ class Dispatcher:
     ) -> None:
         self._plan, self._target, self._settings, self._journal = plan, target, settings, journal
         self._builder, self._proposer, self._deadline = builder, proposer, deadline
-        self._known: Sequence[State] = (relatives, journal.state) if settings.transfer else ()
+        proposer.learn_from((relatives, journal.state) if settings.transfer else ())
         self.flight = Flight(journal)
         self._rounds_left = settings.rounds or math.inf
         self._choices_left = 0  # in this round
@@ -190,7 +190,7 @@ class Dispatcher:
         default = Schedule.from_json(state.defined.default)
         batch = [] if schedule_key(state.defined.default) in state.tried or default in pending else [default]
         if count := int(min(_BATCH, self._trials_left())) - len(batch):
-            batch += await self._proposer.propose(self._plan.tasks[key], state, self._known, pending + batch, count)
+            batch += await self._proposer.propose(self._plan.tasks[key], state, pending + batch, count)
         if batch or not pending or self._taken(key) >= state.defined.space:
             return batch
         await self._journal.until(lambda: not self.flight.pending(key))

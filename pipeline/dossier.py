@@ -27,6 +27,8 @@ class Dossier:
 
     def packed(self) -> bytes:
         state = self._state
+        if self._packed and len(state.tried) == len(self._times) and state.incumbent is self._incumbent:
+            return self._packed
         new = list(itertools.islice(reversed(state.tried.values()), len(state.tried) - len(self._times)))[::-1]
         for tried in new:
             schedule = Schedule.from_json(tried.schedule)
@@ -34,11 +36,10 @@ class Dossier:
             self._schedules.append(self._templates.setdefault(template, len(self._templates)))
             self._schedules.extend(settings.setdefault((template[0], *knob), len(settings)) for knob in schedule.knobs)
             self._times.append(self._time(tried))
-        if is_stale := state.incumbent is not self._incumbent:
+        if state.incumbent is not self._incumbent:
             self._incumbent, self._times = state.incumbent, array("d", map(self._time, state.tried.values()))
-        if new or is_stale or not self._packed:
-            tables = list(self._templates), list(self._settings), self._schedules, self._times
-            self._packed = pickle.dumps((state.defined.definition, state.defined.target_definition, *tables))
+        tables = list(self._templates), list(self._settings), self._schedules, self._times
+        self._packed = pickle.dumps((state.defined.definition, state.defined.target_definition, *tables))
         return self._packed
 
     def _time(self, tried: Tried) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -65,16 +66,18 @@ class Flight:
     async def commit(self, events: Sequence[Event]) -> None:
         """A candidate is in flight until the state has its outcome."""
         while events:
-            await self._journal.commit(events)
-            for event in events:
-                assert isinstance(event, Trial | Twin | Retime)
-                self._news[event.task] = None
-                if isinstance(event, Retime):
-                    self.retiming.remove(event.task)
-                else:
-                    self._trials[event.task].remove(schedule := Schedule.from_json(event.schedule))
-                    self._running.pop((event.task, schedule), None)
+            await self._journal.commit(events, functools.partial(self._land, events))
             events = self._take_settled()
+
+    def _land(self, events: Sequence[Event]) -> None:
+        for event in events:
+            assert isinstance(event, Trial | Twin | Retime)
+            self._news[event.task] = None
+            if isinstance(event, Retime):
+                self.retiming.remove(event.task)
+            else:
+                self._trials[event.task].remove(schedule := Schedule.from_json(event.schedule))
+                self._running.pop((event.task, schedule), None)
 
     async def sift(self, inbox: ObjectReceiveStream[Built | Failed], outbox: ObjectSendStream[Built | Failed]) -> None:
         """Between build and run. A twin goes no further, and is recorded once its original has been."""

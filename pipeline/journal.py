@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from typing import TypeAlias
 
 import anyio
 import anyio.to_thread
@@ -18,12 +19,16 @@ from store.writer import LogWriter
 
 _EVENTS_KEPT = 1024  # a follower that is further behind reads the file
 
+_Batch: TypeAlias = tuple[Sequence[Event], Callable[[], None]]
+
 
 class Journal:
     def __init__(self, path: Log, writer: LogWriter, state: State) -> None:
         self.state = state
         self._path, self._writer = path, writer
         self._recent: deque[Event] = deque(maxlen=_EVENTS_KEPT)
+        self._waiting: dict[object, _Batch] = {}
+        self._turn = anyio.Lock(fast_acquire=True)
         self._first: int | None = None
         self._changed = anyio.Event()
         self._is_closed = False
@@ -32,11 +37,24 @@ class Journal:
     def run(self) -> RunState:
         return self.state.runs[self._writer.run]
 
-    async def commit(self, events: Sequence[Event]) -> None:
-        for event in await self._writer.append(events) if events else ():
+    async def commit(self, events: Sequence[Event], then: Callable[[], None] = lambda: None) -> None:
+        """`then` is called in one step with the change of the state. Those who wait for a commit share the next."""
+        self._waiting[ticket := object()] = events, then
+        try:
+            async with self._turn:
+                if ticket in self._waiting:
+                    await self._commit(dict(self._waiting))
+        finally:
+            self._waiting.pop(ticket, None)
+
+    async def _commit(self, batches: Mapping[object, _Batch]) -> None:
+        for event in await self._writer.append([event for events, _ in batches.values() for event in events]):
             self.state.apply(event)
             self._recent.append(event)
             self._first = self._first or event.seq
+        for ticket, (_, then) in batches.items():
+            self._waiting.pop(ticket, None)
+            then()
         self._announce()
 
     def close(self) -> None:

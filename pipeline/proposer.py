@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import math
 import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -21,6 +22,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store.errors import JobError, PipelineError
+from store.events import Timing
 from store.state import State, TaskState
 
 _LIMIT_SECONDS = 120
@@ -37,28 +39,43 @@ class Proposer:
         # By value if a script or a notebook defines it, since workers import neither.
         with blaming(f"sending {policy}", _SENDING):
             self._search: bytes = cloudpickle.dumps(policy.function)
+        self._known: list[TaskState] = []
         self._dossiers: dict[_Filed, Dossier] = {}
+        self._others: dict[str, list[TaskState]] = {}  # for each task, the nearest first
+        self._lenders: dict[str, list[Relative]] = {}
+        self._incumbents: list[Timing | None] = []  # that those were found with
 
     async def require_loadable(self) -> None:
         await self._call(_require_loadable)
 
-    async def propose(
-        self, task: Task, own: TaskState, known: Sequence[State], pending: Collection[Schedule], count: int
-    ) -> list[Schedule]:
-        """Hints and other tasks' times come from `known`. Of two states of one task, the later is taken."""
-        states = {filed: each for state in known for filed, each in state.tasks.items()}
-        relatives = relatives_of(task, self._target, states.values())
+    async def propose(self, task: Task, own: TaskState, pending: Collection[Schedule], count: int) -> list[Schedule]:
+        others = itertools.islice((each for each in self._nearest(own) if each.tried), _MOST_OTHERS)
+        observed = {_filed(each): self._packed(each) for each in others}
+        arguments = task, self._target, self._packed(own), pending, count, self._seed, self._relatives(task), observed
+        batch: list[Schedule] = await self._call(_propose, *arguments)
+        return batch
 
+    def learn_from(self, known: Sequence[State]) -> None:
+        """Hints and other tasks' times come from these. Of two states of one task, the later is taken."""
+        self._known = list({filed: each for state in known for filed, each in state.tasks.items()}.values())
+
+    def _nearest(self, own: TaskState) -> list[TaskState]:
         def remoteness(other: TaskState) -> tuple[bool, bool, float]:
             ours, theirs = own.defined, other.defined
             size = abs(math.log((abs(theirs.flops) + 1) / (ours.flops + 1)))
             return theirs.family != ours.family, theirs.target != ours.target, size
 
-        others = sorted((each for each in states.values() if each.tried and each is not own), key=remoteness)
-        observed = {_filed(each): self._packed(each) for each in others[:_MOST_OTHERS]}
-        arguments = task, self._target, self._packed(own), pending, count, self._seed, relatives, observed
-        batch: list[Schedule] = await self._call(_propose, *arguments)
-        return batch
+        if (key := own.defined.task) not in self._others:
+            self._others[key] = sorted((each for each in self._known if each is not own), key=remoteness)
+        return self._others[key]
+
+    def _relatives(self, task: Task) -> list[Relative]:
+        """They stay the same until some task has a new incumbent."""
+        if (incumbents := [each.incumbent for each in self._known]) != self._incumbents:
+            self._incumbents, self._lenders = incumbents, {}
+        if task.key not in self._lenders:
+            self._lenders[task.key] = relatives_of(task, self._target, self._known)
+        return self._lenders[task.key]
 
     async def _call(self, function: Any, *arguments: object) -> Any:
         try:

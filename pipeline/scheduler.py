@@ -30,25 +30,17 @@ class LiveTask:
     choices: int  # in this run
     in_flight: int
     pace: float = 1.0  # of this machine: the measured ms for each one of the analytical model's
+    trials: int = field(init=False)  # with those in flight
+    #: What the processor's rates of arithmetic and of memory allow, by the analytical model.
+    bound_ms: float = field(init=False)
+    ms: float = field(init=False)  # of one call. Until that is measured, the bound stands for it
+    model_ms: float = field(init=False)  # its part of the model's time
 
-    @property
-    def trials(self) -> int:
-        return self.state.trials + self.in_flight
-
-    @property
-    def bound_ms(self) -> float:
-        """What the processor's rates of arithmetic and of memory allow, by the analytical model."""
-        return max(self.pace * self.state.defined.estimate_ms, _LEAST_MS)
-
-    @property
-    def ms(self) -> float:
-        """Of one call. Until that is measured, the bound stands for it."""
-        return self.state.best_ms or self.bound_ms
-
-    @property
-    def model_ms(self) -> float:
-        """Its part of the model's time."""
-        return self.count * self.ms
+    def __post_init__(self) -> None:
+        """Worked out once, since a decision asks for them many times over."""
+        bound = max(self.pace * self.state.defined.estimate_ms, _LEAST_MS)
+        ms = self.state.best_ms or bound
+        vars(self).update(trials=self.state.trials + self.in_flight, bound_ms=bound, ms=ms, model_ms=self.count * ms)
 
 
 @dataclass(frozen=True)
@@ -91,10 +83,11 @@ def expected_gain(task: LiveTask) -> float:
 def efficiency_priority(outlook: Outlook) -> Decision:
     """The task whose next trials promise the most model time for each second spent."""
     tasks, least = outlook.tasks, outlook.min_gain * outlook.model_ms
+    gains = {task.key: expected_gain(task) for task in tasks}
     retire = {
         task.key: f"more trials should gain under {outlook.min_gain * 100:.3g}% of the model's time"
         for task in tasks
-        if task.state.trials and expected_gain(task) < least
+        if task.state.trials and gains[task.key] < least
     }
     trials = sum(task.state.trials for task in tasks)
     usual = sum(task.state.seconds for task in tasks) / trials if trials else 0
@@ -104,7 +97,7 @@ def efficiency_priority(outlook: Outlook) -> Decision:
     def promise(task: LiveTask) -> tuple[bool, float, str]:
         seconds = (task.state.seconds + usual) / (task.state.trials + 1)
         # The longer the search has gone on, the more trials the rest of the gain takes.
-        rate = expected_gain(task) / (task.trials + _PATIENCE) / max(seconds, _LEAST_SECONDS)
+        rate = gains[task.key] / (task.trials + _PATIENCE) / max(seconds, _LEAST_SECONDS)
         return is_overdue and not task.trials, rate, task.key
 
     chosen = max((task for task in tasks if task.key not in retire), key=promise, default=None)
@@ -116,9 +109,7 @@ POLICIES: Mapping[str, Scheduler] = {"efficiency_priority": efficiency_priority,
 
 def _pace(tasks: Iterable[TaskState]) -> float:
     """From the task a quarter of the way from the most efficient to the least."""
-    ratios = sorted(
-        task.best_ms / task.defined.estimate_ms for task in tasks if task.best_ms and task.defined.estimate_ms > 0
-    )
+    ratios = sorted(ms / task.defined.estimate_ms for task in tasks if (ms := task.best_ms) and task.defined.estimate_ms > 0)
     return ratios[len(ratios) // 4] if ratios else 1.0
 
 

@@ -36,6 +36,7 @@ from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
 from store.format import Log
+from store.forking import fork_safe, unforked
 
 _Request: TypeAlias = tuple[Mapping[str, Shape], Mapping[str, Array]]  # the inputs' shapes, and the deciding values
 
@@ -176,7 +177,7 @@ class Specialisations:
         #: The one of a model that is not open, while it is up to date.
         self.sole: Specialisation | None = None
 
-        self._lock = threading.Lock()  # for what follows, and never held while anything is compiled or freed
+        self._lock = fork_safe(threading.Lock())  # for what follows, and never held while compiling or freeing
         self._ready: OrderedDict[Hashable, Specialisation] = OrderedDict()
         self._prepared: set[Hashable] = set()
         self._requests: dict[Hashable, _Request] = {}  # of those that are ready, or would be but for a `change`
@@ -260,7 +261,7 @@ class Specialisations:
         with self._lock:
             turn = self._turns.setdefault(key, threading.Lock())
         try:
-            with turn:
+            with unforked(), turn:
                 return self._look_up(key) or self._add(key, shapes, values)
         finally:
             with self._lock:

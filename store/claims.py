@@ -10,11 +10,12 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import threading
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
 from store.errors import JobError, LogError
-from store.forking import fork_safe_lock
+from store.forking import fork_safe
 from store.format import Log, label, require_path
 from store.memory import MemoryLog
 
@@ -22,7 +23,7 @@ _ROOM = 128 << 10  # bytes that SQLite needs to open a log for writing and to cl
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _held: set[Hashable] = set()
-_lock = fork_safe_lock()
+_lock = fork_safe(threading.Lock())
 os.register_at_fork(after_in_child=_held.clear)
 
 

@@ -14,8 +14,12 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
+from typing import Any, TypeVar
+
+AnyLock = TypeVar("AnyLock")
 
 _PATIENCE = 60.0  # seconds, after which the work is taken to be waiting for the thread that forks
+_MOMENT = 0.005
 
 
 class _Gate:
@@ -23,11 +27,11 @@ class _Gate:
         self.changed = threading.Condition()
         self.inside: set[object] = set()
         self.forking: int | None = None  # the thread
-        self.taken: list[threading.Lock] = []
+        self.taken: list[Any] = []
 
 
 _gate = _Gate()
-_locks: weakref.WeakSet[threading.Lock] = weakref.WeakSet()
+_locks: weakref.WeakSet[Any] = weakref.WeakSet()
 _ticket: contextvars.ContextVar[object | None] = contextvars.ContextVar("ticket", default=None)
 
 
@@ -52,22 +56,29 @@ def unforked() -> Iterator[None]:
                 gate.changed.notify_all()
 
 
-def fork_safe_lock() -> threading.Lock:
-    """One that is free in a child. It is for short and frequent work, during which no other lock is taken."""
-    with unforked():
-        _locks.add(lock := threading.Lock())
+def fork_safe(lock: AnyLock) -> AnyLock:
+    """Have the lock free in a child. This is for work that is too short and frequent for `unforked`."""
+    with _gate.changed:
+        _locks.add(lock)
     return lock
 
 
 def _before() -> None:
-    deadline = time.monotonic() + _PATIENCE
     with _gate.changed:
         _gate.changed.wait_for(lambda: _gate.forking is None)
-        _gate.forking = threading.get_ident()
+        _gate.forking, deadline = threading.get_ident(), time.monotonic() + _PATIENCE
         _gate.changed.wait_for(lambda: _gate.inside <= {_ticket.get()}, _PATIENCE)
-    for lock in list(_locks):
-        if lock.acquire(timeout=max(deadline - time.monotonic(), 0)):
-            _gate.taken.append(lock)
+        locks = list(_locks)
+    # All or none, since the holder of one may be waiting for another.
+    while not all(map(_take, locks)) and time.monotonic() < deadline:
+        _release()
+        time.sleep(_MOMENT)
+
+
+def _take(lock: Any) -> bool:
+    if is_taken := bool(lock.acquire(timeout=10 * _MOMENT)):
+        _gate.taken.append(lock)
+    return is_taken
 
 
 def _release() -> None:

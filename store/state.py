@@ -110,7 +110,7 @@ class TaskState:
 
     @property
     def best_ms(self) -> float | None:
-        return None if self.default_ms is None else self.default_ms * self.score
+        return None if (default_ms := self.default_ms) is None else default_ms * self.score
 
     def relative(self, tried: Tried) -> float | None:
         """A trial's time as a ratio to the present incumbent's."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
+import threading
 import time
 import uuid
 import weakref
 from collections.abc import AsyncIterator, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import aiosqlite
@@ -20,7 +21,7 @@ import msgspec
 from store.claims import claimed, identity_of
 from store.errors import JobError, LogError
 from store.events import Event
-from store.forking import fork_safe_lock, unforked
+from store.forking import fork_safe, unforked
 from store.format import VERSION, Log, content_of, creation_script, label
 from store.reader import has_schema
 
@@ -95,7 +96,6 @@ class _Desk:
     closing: contextlib.AsyncExitStack
     latest: float
     writers: int = 0
-    _lock: Any = field(default_factory=fork_safe_lock)
 
     @staticmethod
     async def open(path: Log) -> _Desk:
@@ -120,7 +120,7 @@ class _Desk:
 
     def now(self) -> float:
         """Later events win, so time must not run backwards, whatever this clock or a merged log's says."""
-        with self._lock:
+        with _clock:
             self.latest = max(time.time(), self.latest + 1e-6)
             return self.latest
 
@@ -138,6 +138,7 @@ class _Connection(sqlite3.Connection):
     close = unforked()(sqlite3.Connection.close)
 
 
+_clock = fork_safe(threading.Lock())
 _desks: dict[Hashable, _Desk] = {}  # by the identity of a log, like the next
 _changers: dict[Hashable, object] = {}
 _connections: weakref.WeakSet[_Connection] = weakref.WeakSet()

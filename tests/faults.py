@@ -54,12 +54,12 @@ entry:
 """
 
 
-def _altered(task, schedule, after, before=""):
+def _altered(task, schedule, after, before="", declarations=""):
     function, isa = build_function(task, TARGET, schedule), TARGET.instructions
     text = source_of(task, TARGET, schedule) + _kernel("before", task, before) + _kernel("after", task, after)
     return dataclasses.replace(
         function,
-        code=machine.object_code(text, isa.architecture, isa.llvm_cpu),
+        code=machine.object_code(text + declarations, isa.architecture, isa.llvm_cpu),
         kernels=("before", *function.kernels, "after"),
         shared_scratch=max(function.shared_scratch, 64),
     )
@@ -97,6 +97,17 @@ needs_zeroed_scratch = _fault(_ADD_SCRATCH)
 needs_zeroed_output = _fault(_ADD_SCRATCH, before="%old = load float, ptr %y\n store float %old, ptr %scratch")
 segfaults = _fault(_poke("null", 2))
 hangs = _fault(_spin(2**62))
+# It asks for a terabyte, a gigabyte at a time, and touches one byte of each, so it could hurt no machine.
+_HOARD = """br label %more
+more:
+  %turn = phi i64 [0, %entry], [%next, %more]
+  %got = call ptr @malloc(i64 1073741824)
+  store volatile i8 1, ptr %got
+  %next = add i64 %turn, 1
+  %again = icmp ult i64 %next, 1024
+  br i1 %again, label %more, label %done
+done:"""
+hoards_memory = functools.partial(_altered, after=_HOARD, declarations="declare ptr @malloc(i64)")
 slow = _fault(_spin(200_000))
 slower_in_the_model = _fault(f"{_MARKED} %turns = select i1 %marked, i64 20000000, i64 1\n {_spin('%turns')}")
 wrong_in_the_model = _fault(
@@ -113,6 +124,10 @@ def writes_half(task, schedule):
     """Of `relu_model`'s output, and so in half the time."""
     whole, half = build_function(task, TARGET, schedule), build_function(only_task(relu_model(SIZE // 2)), TARGET)
     return dataclasses.replace(half, inputs=whole.inputs, outputs=whole.outputs)
+
+
+def needs_a_terabyte_of_scratch(task, schedule):
+    return dataclasses.replace(build_function(task, TARGET, schedule), shared_scratch=2**40)
 
 
 def does_not_build(task, schedule):

@@ -18,6 +18,7 @@ from store.errors import PipelineError
 
 def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    system.be_first_to_go()
     if cpus:
         system.pin(cpus)
     threading.Thread(target=end_with, args=(parent,), daemon=True).start()
@@ -33,6 +34,7 @@ def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
 
 def _answer(connection: socket.socket) -> tuple[object, Exception | None]:
     function, arguments = channel.receive(connection)
+    system.confine_memory()
     try:
         return function(*arguments), None
     except PipelineError as error:

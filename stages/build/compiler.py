@@ -23,6 +23,7 @@ from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
 from store.errors import PipelineError
+from store.forking import unforked
 
 
 def _backend(target: Target) -> Backend:
@@ -175,6 +176,7 @@ def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -
     return assemble(task, target, schedule, lambda source: _backend(target).machine_code(source, target))
 
 
+@unforked()
 def assemble(task: Task, target: Target, schedule: Schedule | None, make_code: Callable[[str], bytes]) -> Function:
     if split := vendor.split_for(task, target, schedule):
         return vendor.assemble(split, lambda map_: assemble(map_, target, None, make_code))

@@ -19,6 +19,7 @@ from stages.ir.graph import Graph, Shape, Signature, TensorType, quoted, tensor_
 from stages.ir.places import places_of
 from stages.ir.saved import refuse_saved
 from store.errors import PipelineError, UnsupportedError
+from store.forking import unforked
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -51,6 +52,7 @@ class Blueprint(Protocol):
         """
 
 
+@unforked()
 def open_model(model: Model, outputs: Sequence[str] | None = None, params_combined: bool | None = None) -> Blueprint:
     """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name.
 
@@ -81,6 +83,7 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
     return OnnxBlueprint(Source.read(model), outputs)
 
 
+@unforked()
 def load_graph(
     model: Model,
     shapes: Mapping[str, Sequence[int]] | None = None,

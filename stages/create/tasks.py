@@ -12,8 +12,10 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Node
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan, Step, Task
+from store.forking import unforked
 
 
+@unforked()
 def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
     """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
     graph, fences = optimise(graph, passes or Passes())

@@ -15,6 +15,7 @@ from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.ir.index import round_up
+from store.errors import PipelineError
 
 _BAND = 4096
 _GUARD = 0xA5
@@ -47,6 +48,8 @@ class SharedTensors:
         for name, type in types.items():
             places[name] = size, type
             size += round_up(type.nbytes, _BAND) + _BAND
+        if size > system.spare_memory() * system.WORKER_SHARE:  # no limit of a process covers shared memory
+            raise PipelineError(f"it needs {size / 2**30:,.1f} GiB of memory, which is more than is free")
         tensors = SharedTensors(uuid.uuid4().hex, Region(system.anonymous_file(size)), places)
         memory = tensors.region.map(writable=True)
         memory[:] = _GUARD

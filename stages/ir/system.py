@@ -10,6 +10,7 @@ import mmap
 import os
 import platform
 import re
+import resource
 import sys
 import tempfile
 from collections.abc import Collection, Iterator
@@ -20,6 +21,10 @@ import numpy as np
 from stages.ir.dtypes import Array
 from store.errors import PipelineError, UnsupportedError
 
+WORKER_SHARE = 0.9  # of the spare memory
+
+_AVAILABLE = r"MemAvailable: +(\d+) kB"
+_UNRECLAIMABLE = r"(?m)^(?:anon|total_rss|total_shmem) (\d+)$"
 _HUGE_PAGE = 2 << 20
 _CPUS = Path("/sys/devices/system/cpu")
 _CLEAN_MAPPING = r"^(\w+)-(\w+) r-.p .*{}.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB\n(?:[A-Z].*\n)*?Swap: +0 kB$"
@@ -71,13 +76,40 @@ def cpu_quota(root: Path = Path("/")) -> float:
 
 
 @functools.cache
-def usable_memory(root: Path = Path("/")) -> int:
-    """The machine's bytes, or the fewer that the cgroup and its ancestors allow."""
+def _memory_limits(root: Path) -> list[tuple[Path, int]]:
     limits = (
-        _read(folder / ("memory.limit_in_bytes" if is_old else "memory.max"))
+        (folder, _read(folder / ("memory.limit_in_bytes" if is_old else "memory.max")))
         for folder, is_old in _cgroups(root, "memory")
     )
-    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *map(int, filter(str.isdigit, limits))])
+    return [(folder, int(limit)) for folder, limit in limits if limit.isdigit()]
+
+
+@functools.cache
+def usable_memory(root: Path = Path("/")) -> int:
+    """The machine's bytes, or the fewer that the cgroup and its ancestors allow."""
+    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *(limit for _, limit in _memory_limits(root))])
+
+
+def spare_memory(root: Path = Path("/")) -> int:
+    """The bytes that can be had now without the system or a cgroup ending some process. Caches count as spare."""
+    spare = [usable_memory(root), *(int(kb) << 10 for kb in re.findall(_AVAILABLE, _read(root / "proc/meminfo")))]
+    for folder, limit in _memory_limits(root):
+        spare.append(limit - sum(map(int, re.findall(_UNRECLAIMABLE, _read(folder / "memory.stat")))))
+    return max(min(spare), 0)
+
+
+def confine_memory() -> None:
+    """For a worker. What it allocates from now on fails while the rest of the machine still has room."""
+    if sys.platform == "linux" and (sizes := _read(Path("/proc/self/statm")).split()):
+        most = int(sizes[5]) * mmap.PAGESIZE + int(spare_memory() * WORKER_SHARE)
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (most if hard == resource.RLIM_INFINITY else min(most, hard), hard))
+
+
+def be_first_to_go() -> None:
+    """If memory runs out all the same, the system ends this process before any other."""
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
 
 
 def require_memory(nbytes: int, owner: str) -> None:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import json
+import pickle
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,14 @@ class Task:
 
     def __hash__(self) -> int:
         return hash(self.key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task goes to workers with every call. So it is taken apart once, and each of them puts it together once."""
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps((self.graph, self.parameters, self.cuts, self.is_stretchable))
 
     def seed(self, seed: int) -> int:
         """The task's own fork of a run's seed, so that what it draws does not depend on the other tasks."""
@@ -168,3 +177,8 @@ class Plan:
     def key(self) -> str:
         """What a model's adoptions are filed under."""
         return digest_of(self.counts)
+
+
+@lru_cache(maxsize=256)
+def _unpickled(pickled: bytes) -> Task:
+    return Task(*pickle.loads(pickled))

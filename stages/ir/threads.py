@@ -10,6 +10,7 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextvars import copy_context
 from typing import TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
@@ -39,7 +40,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], thread
     try:
         with turn, contextlib.suppress(RuntimeError):
             for _ in range(min(threads, len(pending)) if len(pending) > 1 else 0):
-                (helper := threading.Thread(target=work, name="tuneline-build")).start()
+                (helper := threading.Thread(target=copy_context().run, args=[work], name="tuneline-build")).start()
                 helpers.append(helper)
         for helper in helpers:
             helper.join()

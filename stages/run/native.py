@@ -14,14 +14,18 @@ import numpy as np
 from stages.ir import system
 from stages.ir.dtypes import Array
 from stages.run.device import Failure, Slots, Stopwatch
+from store.forking import fork_safe, unforked
 
 if TYPE_CHECKING:
     from stages.ir.function import Function
 
 _DATA_FIELD = object.__basicsize__  # the first after the object's header, as every extension of NumPy has compiled in
 _word_at = ctypes.c_size_t.from_address
+# Any thread may take llvmlite's one lock, as it frees code.
+fork_safe(getattr(getattr(llvm.ffi.lib, "_lock", None), "_lock", threading.Lock()))
 
 
+@unforked()
 def _engine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -33,6 +37,7 @@ def _engine() -> Any:
 class Library:
     """Loaded code, which stays mapped for as long as this object lives."""
 
+    @unforked()
     def __init__(self, code: bytes, symbols: Iterable[str], engine: Any = None, name: str = "code") -> None:
         # By default an engine of its own, because a shared one keeps a part of everything that it has loaded.
         engine = engine or _engine()
@@ -80,7 +85,7 @@ class _Pool:
         self._lock = threading.Lock()
 
     def offer(self, runtime: bytes, *, is_saved: bool = False) -> None:
-        with self._lock:
+        with unforked(), self._lock:
             if runtime == self._runtime or (self.run and is_saved):
                 return
             library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores"))

@@ -19,6 +19,7 @@ from stages.ir.index import round_up
 from stages.run.device import Device
 from stages.run.host import HOST
 from stages.run.instruction import Instruction, pack
+from store.forking import fork_safe, unforked
 
 Form: TypeAlias = tuple[str, str]  # a constant, and the layout of its packing or "" for as it is
 _Packer: TypeAlias = tuple[Function, Packing] | None
@@ -57,7 +58,7 @@ class Weights:
         self._device = device
         self._blocks: weakref.WeakValueDictionary[Form, _Block] = weakref.WeakValueDictionary()
         self._first: dict[str, Array] = {}
-        self._lock = threading.Lock()  # or two programs that are made at once would each pack a copy
+        self._lock = fork_safe(threading.Lock())  # or two programs that are made at once would each pack a copy
 
     @property
     def nbytes(self) -> int:
@@ -65,6 +66,7 @@ class Weights:
         with self._lock:
             return sum(block.memory[form].nbytes for form, block in self._blocks.items())
 
+    @unforked()
     def prepare(self, graph: Graph, instructions: Iterable[Instruction], threads: int) -> Prepared:
         """All that the instructions read."""
         constants = Constants.given(graph)

@@ -16,8 +16,6 @@ import anyio
 import numpy as np
 
 import pipeline
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
 from tests.processes import children
 
 TASKS, LINES = 24, 10

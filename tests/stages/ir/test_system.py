@@ -49,3 +49,19 @@ def test_another_processor_gets_one_clear_error(monkeypatch):
     monkeypatch.setattr("platform.machine", lambda: "riscv64")
     with pytest.raises(UnsupportedError, match="riscv64"):
         system.architecture()
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "spare"),
+    [
+        ("0::/", {}, 500 << 10),
+        ("0::/box", {"box/memory.max": "9000", "box/memory.stat": "anon 1000\nfile 7000\nanon_thp 500"}, 8000),
+        ("4:memory:/", {"memory/memory.limit_in_bytes": "9000", "memory/memory.stat": "rss 1\ntotal_rss 2000"}, 7000),
+    ],
+)
+def test_spare_memory_is_what_the_machine_and_each_cgroup_have_left(tmp_path, membership, files, spare):
+    contents = {"proc/self/cgroup": membership, "proc/meminfo": "MemFree: 1 kB\nMemAvailable:    500 kB"}
+    for name, text in (contents | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert system.spare_memory(tmp_path) == spare

@@ -15,6 +15,7 @@ from llvmlite.binding import ffi
 
 from stages.ir import system
 from stages.ir.threads import out_of_turn
+from store.forking import unforked
 
 VERSION = f"llvmlite {llvmlite.__version__}, LLVM {llvm.llvm_version_info}"
 
@@ -42,6 +43,7 @@ def _compiler(text: str, architecture: str, cpu: str) -> Iterator[tuple[Any, Any
         yield machine, module
 
 
+@unforked()
 def object_code(text: str, architecture: str, cpu: str) -> bytes:
     with _compiler(text, architecture, cpu) as (machine, module):
         return _emit_unlocked(machine, module)
@@ -67,6 +69,7 @@ def _emit_unlocked(machine: Any, module: Any) -> bytes:
         ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
 
 
+@unforked()
 def assembly(text: str, architecture: str, cpu: str) -> str:
     with _compiler(text, architecture, cpu) as (machine, module):
         return str(machine.emit_assembly(module))
