@@ -1,13 +1,12 @@
 """Real faults in real workers, brought in through `workers=`."""
 
+import asyncio
 import contextlib
 import dataclasses
 import functools
 import itertools
 import os
 import signal
-
-import anyio
 
 import pipeline
 from stages.ir.schedule import Schedule
@@ -76,10 +75,6 @@ class Saboteur:
         return offload(function, *arguments, limit=min(limit, _HUNG_SECONDS))
 
     async def _killing(self, offload, function, arguments, limit):
-        async def kill(worker):
-            await anyio.sleep(_HUNG_SECONDS)
-            os.kill(worker, signal.SIGKILL)
-
         worker, loop = await offload(os.getpid), asyncio.get_running_loop()
         with_it_under_way = loop.call_later(_HUNG_SECONDS, os.kill, worker, signal.SIGKILL)
         try:

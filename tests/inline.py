@@ -19,8 +19,8 @@ class Inline:
         pass
 
 
-def inline_workers(target, threads):
-    return contextlib.nullcontext(pipeline.Workers(Target.parse(target, threads), Inline(), Inline()))
+def inline_workers(target, threads, offload=None):
+    return contextlib.nullcontext(pipeline.Workers(Target.parse(target, threads), offload or Inline(), offload or Inline()))
 
 
 async def tune(model, log, **settings):

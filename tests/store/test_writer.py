@@ -1,7 +1,11 @@
 import contextlib
 import os
+import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
-from store import JobError, LogError, LogWriter, MemoryLog, read_events, replay
+from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
 from store.events import AnyEvent, Choice, Retired, RunFinished, Twin
 from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write, writing
+from tests.processes import ENVIRONMENT
 
 EVERY_KIND = [
     started(),
@@ -174,3 +179,48 @@ async def test_a_batch_that_cannot_be_written_leaves_none_of_its_events(log):
             await writer.append([defined(), trial(1)])
         await writer.append([defined()])
     assert [(event.seq, event.kind) for event in read_events(log)] == [(1, "run_started"), (2, "task")]
+
+
+async def test_no_rollback_journal_is_ever_made_for_a_kill_to_leave_behind(log):
+    journal = log.with_name(f"{log.name}-journal")
+    journal.symlink_to(log.parent / "nowhere" / "journal")  # so that making one is an error
+    for _ in range(2):
+        await write(log, EVERY_KIND)
+        merge(log, [])
+        assert sorted(os.listdir(log.parent)) == [log.name, journal.name]
+        assert log.read_bytes()[18:20] == b"\1\1", "it has left WAL mode"
+
+
+@pytest.mark.parametrize("exists", [False, True])
+async def test_a_disk_that_is_full_from_the_start_leaves_everything_as_it_was(log, exists):
+    if exists:
+        await write(log, EVERY_KIND)
+    before, limits = {each: each.read_bytes() for each in log.parent.iterdir()}, resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
+    try:
+        with pytest.raises(JobError, match="make room"):
+            await write(log, EVERY_KIND)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {each: each.read_bytes() for each in log.parent.iterdir()} == before
+
+
+_READ_ONLY = """
+import os, sys
+from store import read_events
+if not os.geteuid():  # root may write anywhere
+    os.setuid(65534)
+print(*(len(list(read_events(log))) for log in sys.argv[1:]))"""
+
+
+async def test_a_log_opens_in_a_read_only_folder_however_its_run_ended():
+    with tempfile.TemporaryDirectory() as folder:
+        closed, in_wal_mode, killed = logs = [os.path.join(folder, name) for name in "abc"]
+        await write(closed, [started()])
+        execute(shutil.copy(closed, in_wal_mode), "PRAGMA journal_mode = WAL")
+        with writing(killed) as process:
+            process.kill()
+        for name in (*os.listdir(folder), "."):
+            os.chmod(os.path.join(folder, name), 0o555)
+        done = subprocess.run([sys.executable, "-c", _READ_ONLY, *logs], env=ENVIRONMENT, capture_output=True)
+    assert done.stdout.split() == [b"1"] * 3, done.stderr
