@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import anyio.to_thread
 
+from store.forking import unforked
+
 if TYPE_CHECKING:
     from pipeline.computation import Computation
     from stages.create import Model
@@ -25,7 +27,7 @@ async def called(module: str, name: str, /, *arguments: Any, **keywords: Any) ->
     """Import a function and call it, in a thread. A caller that is cancelled does not wait for that to end."""
 
     def call() -> Any:
-        with _importing:
+        with unforked(), _importing:
             function = getattr(importlib.import_module(module), name)
         return function(*arguments, **keywords)
 
