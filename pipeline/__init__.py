@@ -32,6 +32,7 @@ __all__ = [
     "get_available_providers",
     "get_device",
     "load",
+    "load_async",
     "local_workers",
     "set_default_logger_severity",
     "tune",
@@ -39,7 +40,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pipeline import backend as backend
-    from pipeline.awaitable import compile_async
+    from pipeline.awaitable import compile_async, load_async
     from pipeline.computation import Computation, compile
     from pipeline.export.model import SavedModel, load
     from pipeline.result import TaskResult, TuningResult
@@ -62,7 +63,7 @@ if TYPE_CHECKING:
 else:
     # Names load on first use. `python -m pipeline` imports this module before the command line can take over Ctrl-C.
     _HOMES = {
-        "pipeline.awaitable": ("compile_async",),
+        "pipeline.awaitable": ("compile_async", "load_async"),
         "pipeline.computation": ("Computation", "compile"),
         "pipeline.export.model": ("SavedModel", "load"),
         "pipeline.result": ("TaskResult", "TuningResult"),

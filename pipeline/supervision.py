@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -21,7 +21,7 @@ from stages.record.stage import event_of
 from store.errors import PipelineError
 from store.events import Retime, Trial
 
-Stage: TypeAlias = Callable[[ObjectReceiveStream[Any], ObjectSendStream[Any]], Awaitable[None]]
+Stage: TypeAlias = Callable[[ObjectReceiveStream[Any], ObjectSendStream[Any]], Coroutine[Any, Any, None]]
 
 #: The places for a stage, in their order, and what it sends there.
 SENDS: Mapping[str, tuple[type, ...]] = {
@@ -56,6 +56,7 @@ class _Debt:
 
     message: Any
     seconds: float = 0.0  # for which we have listened. Time in which the next stage holds it up does not count
+    is_taken: bool = False
 
 
 async def supervise(
@@ -66,12 +67,18 @@ async def supervise(
     stage: Stage,
     builder: Builder,
     patience: float,
+    last_call: float = math.inf,
 ) -> None:
-    """Pass on the answers of `stage`: one for each message, within `patience` seconds, and fitting it."""
+    """Pass on the answers of `stage`: one for each message, within `patience` seconds, and fitting it.
+
+    If we are about to be cancelled, its inbox ends at `last_call`. A stage that is slow may then be cut short, but one
+    that has dropped a message ends without it, and so is found out.
+    """
     to_stage, messages = anyio.create_memory_object_stream[Any]()
     to_us, answers = anyio.create_memory_object_stream[Any]()
     owed: list[_Debt] = []
     ending: list[_Debt] = []
+    feeding = anyio.CancelScope(deadline=last_call)
 
     def fault(problem: str) -> PipelineError:
         return PipelineError(
@@ -80,10 +87,11 @@ async def supervise(
         )
 
     async def feed() -> None:
-        async for message in inbox:
-            owed.append(debt := _Debt(message, -math.inf if place == "create" else 0.0))  # loading takes what it takes
-            await to_stage.send(message)
-            debt.seconds = min(debt.seconds, 0.0)
+        with feeding:
+            async for message in inbox:
+                owed.append(debt := _Debt(message))
+                await to_stage.send(message)
+                debt.is_taken, debt.seconds = True, -math.inf if place == "create" else 0.0  # loading may take long
         ending.append(_Debt(None))
         to_stage.close()
 
@@ -97,6 +105,9 @@ async def supervise(
 
     async def next_answer() -> Any:
         while True:
+            if late := next((debt for debt in owed or ending if debt.seconds > patience), None):
+                undone = f"sent nothing for {_described(late.message)}" if owed else "did not end"
+                raise fault(f"{undone} in {patience:g} s (a longer `timeout` gives it more)")
             start, waiting = anyio.current_time(), list(owed or ending)
             try:
                 with anyio.move_on_after(patience / _LOOKS):
@@ -104,9 +115,6 @@ async def supervise(
             finally:
                 for debt in waiting:
                     debt.seconds += anyio.current_time() - start
-            if late := next((debt for debt in owed or ending if debt.seconds > patience), None):
-                undone = f"sent nothing for {_described(late.message)}" if owed else "did not end"
-                raise fault(f"{undone} in {patience:g} s (a longer `timeout` gives it more)")
 
     async def pass_on() -> None:
         while True:
@@ -130,8 +138,12 @@ async def supervise(
             await pass_on()
             await anyio.lowlevel.checkpoint()  # for `feed` to see the end of a short inbox
             group.cancel_scope.cancel()
-        if owed or not ending:
-            raise fault(f"ended with nothing sent for {_described(owed[0].message)}" if owed else "ended too soon")
+        if dropped := [debt for debt in owed if debt.is_taken or not feeding.cancelled_caught]:
+            raise fault(f"ended with nothing sent for {_described(dropped[0].message)}")
+        if not ending:
+            raise fault("ended too soon")
+        if feeding.cancelled_caught:
+            await anyio.sleep_forever()  # closing the inbox would be an error to the stage before
 
 
 def _candidate(message: object) -> Candidate | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +25,9 @@ from stages.record import record
 from stages.run import Runner, run
 
 _OVERTIME_SECONDS = 2.0  # past the budget, after which trials still in flight are given up
+_LAST_CALL_SECONDS = 1.75  # past the budget, and just before that
 _DRAINING_SECONDS = 0.75  # after a stop, for what has been measured to be checked and recorded
+_FRONT = ("build", "after_build", "run")  # the places that are cancelled when trials are given up
 _PATIENCE = 10  # times the timeout, for a user's stage to answer
 
 
@@ -48,8 +51,9 @@ class Wiring:
         """Returns why it ended."""
         settings, workers, size, stopped = self.settings, self.workers, 2 * dispatcher.capacity, "budget"
         runner = Runner(workers.timing, repeat=settings.repeat, seed=settings.seed, timeout=settings.timeout, plan=plan)
-        building = self._at("build", functools.partial(build, builder=self.builder))
-        running, *after_run = self._at("run", functools.partial(run, runner=runner))
+        last_call = deadline + _LAST_CALL_SECONDS
+        building = self._at("build", functools.partial(build, builder=self.builder), last_call)
+        running, *after_run = self._at("run", functools.partial(run, runner=runner), last_call)
         checking = self._at("check", functools.partial(check, offload=workers.general, again=runner.measure))
         to_build, candidates = anyio.create_memory_object_stream[Candidate](size)
         to_check, ran = anyio.create_memory_object_stream[Any](size)
@@ -65,13 +69,17 @@ class Wiring:
                         stopped = await dispatcher.dispatch(to_build, workers.take_turns)
         return stopped
 
-    def _at(self, name: str, built_in: Stage) -> list[Stage]:
+    def _at(self, name: str, built_in: Stage, last_call: float = math.inf) -> list[Stage]:
         """That stage or its replacement, and any extra one after it."""
-        watch: Callable[..., Any] = functools.partial(
-            supervise, builder=self.builder, patience=_PATIENCE * self.settings.timeout
-        )
+        patience = _PATIENCE * self.settings.timeout
+        watch = functools.partial(supervise, builder=self.builder, patience=patience)
         places = [place for place in (name, f"after_{name}") if place in self.users]
-        theirs: list[Stage] = [functools.partial(watch, place=place, stage=self.users[place]) for place in places]
+        theirs: list[Stage] = [
+            functools.partial(
+                watch, place=place, stage=self.users[place], last_call=last_call if place in _FRONT else math.inf
+            )
+            for place in places
+        ]
         return theirs if name in self.users else [built_in, *theirs]
 
 

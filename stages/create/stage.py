@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import shlex
 from collections.abc import Mapping, Sequence
 
-import anyio.from_thread
-import anyio.to_thread
 import numpy as np
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
@@ -15,6 +14,7 @@ from stages.create.model import Model, ValuesNeededError, load_graph, open_model
 from stages.create.passes import Pass, Passes
 from stages.create.shapes import require_mappings
 from stages.create.tasks import plan_of
+from stages.ir.abandoning import abandonable
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph
 from stages.ir.offload import pump
@@ -44,14 +44,13 @@ async def create(
         require_mappings(inputs=inputs)
         arrays = {name: np.asarray(value) for name, value in (inputs or {}).items()}
         graph = graph_for(model, arrays, shapes, dims, outputs, params_combined)
-        anyio.from_thread.check_cancelled()  # nothing waits for a thread that was abandoned
         plan = plan_of(graph, chosen, target)
         for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
             types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
             require_memory(sum(type.nbytes for type in types), f"the task {task.name}")
         return plan
 
-    await pump(inbox, outbox, lambda model: anyio.to_thread.run_sync(planned, model, abandon_on_cancel=True))
+    await pump(inbox, outbox, functools.partial(abandonable, planned))
 
 
 def graph_for(

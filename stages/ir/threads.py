@@ -13,6 +13,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextvars import copy_context
 from typing import TypeVar
 
+from stages.ir.abandoning import end_if_abandoned
+
 Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
 
@@ -31,6 +33,7 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], thread
             _this_thread.turn = turn
             try:
                 while pending and not errors:
+                    end_if_abandoned()
                     item = pending.popleft()
                     results[item] = function(item)
             except BaseException as error:

@@ -141,10 +141,14 @@ async def test_a_consumer_that_stalls_or_vanishes_holds_up_nothing_and_misses_no
             assert [first, *[event async for event in stalled]] == list(read_events(log))
 
 
-async def test_awaited_calls_give_the_same_results_and_errors_as_plain_ones():
+async def test_awaited_calls_give_the_same_results_and_errors_as_plain_ones(tmp_path):
     model, xs = await pipeline.compile_async(perceptron("batch")), [np.ones((n, 96), np.float32) for n in (1, 2, 1)]
     for x, outputs in zip(xs, await asyncio.gather(*(model.run_async({"x": x}) for x in xs)), strict=True):
         np.testing.assert_allclose(outputs["y"], perceptron_output(perceptron(), x), rtol=1e-4, atol=1e-5)
+    model.prepare(dims={"batch": 1})
+    model.save(tmp_path / "net.tuneline")
+    loaded = await pipeline.load_async(tmp_path / "net.tuneline", threads=1)
+    assert np.array_equal((await loaded.run_async({"x": xs[-1]}))["y"], outputs["y"])
     with pytest.raises(pipeline.PipelineError, match='no input "z"'):
         await model.run_async({"z": xs[0]})
     with pytest.raises(pipeline.PipelineError, match=r"missing\.onnx"):

@@ -9,11 +9,12 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
+from pipeline.supervision import supervise
 from pipeline.verification import verify
 from stages.build import Builder, build
 from stages.check import check
 from stages.create import create
-from stages.ir import Built, Failed, Passed, Schedule
+from stages.ir import Built, Candidate, Failed, Passed, Schedule
 from stages.record import record
 from stages.record.stage import event_of
 from stages.run import Runner, run
@@ -212,3 +213,21 @@ async def test_a_stage_that_is_stuck_does_not_hold_up_a_stop(log):
         async with pipeline.Tuner(relu_model(), stages={"check": stuck}, **options) as tuner:
             await is_stuck.wait()
     assert (tuner.result.stopped, tuner.result.trials) == ("interrupted", 0)
+
+
+async def slow(inbox, outbox):
+    async for message in inbox:
+        await anyio.sleep(0.1)
+        await outbox.send(message)
+
+
+@pytest.mark.parametrize(("stage", "is_blamed"), [(each(lambda message: []), True), (slow, False)])
+async def test_at_the_last_call_a_stage_that_has_dropped_a_message_is_found_out_and_a_slow_one_is_not(stage, is_blamed):
+    (send, inbox), (outbox, answers) = (anyio.create_memory_object_stream(3) for _ in range(2))
+    for name in "abc":
+        send.send_nowait(Failed(Candidate(only_task(relu_model()), faults.TARGET, Schedule.of(name)), "wrong", "why"))
+    keywords = {"builder": None, "patience": 3600, "last_call": anyio.current_time() + 0.05}
+    with send, answers, anyio.move_on_after(PATIENCE if is_blamed else 0.3) as scope:
+        with pytest.raises(PipelineError, match="ended with nothing sent"):
+            await supervise(inbox, outbox, place="after_build", stage=stage, **keywords)
+    assert scope.cancelled_caught != is_blamed

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from stages.create.builder import GraphBuilder
+from stages.ir.abandoning import end_if_abandoned
 from stages.ir.graph import Graph, Node
 from stages.ir.places import followed, places_of
 
@@ -25,6 +26,7 @@ def rewrite(graph: Graph, rule: Rule) -> Graph:
     renamed = {name: emit.input(name, graph.types[name]) for name in graph.inputs}
     renamed |= {name: emit.constant(array, name) for name, array in graph.constants.items()}
     for node in graph.nodes:
+        end_if_abandoned()
         emit.origin = node.origin
         inputs = tuple([renamed[name] for name in node.inputs])
         current = node if inputs == node.inputs else Node(node.op, inputs, node.output, node.attrs, node.origin)
