@@ -227,3 +227,15 @@ def test_every_keyword_and_member_is_on_the_python_page():
     members = {name for each in classes for name in vars(each) if not name.startswith("_")} - {"failure"}
     keywords = {name for each in (pipeline.compile, pipeline.Tuner) for name in inspect.signature(each).parameters}
     assert (members | keywords) - set(re.findall(r"\w+", (ROOT / "docs/python.md").read_text())) == set()
+
+
+@pytest.mark.parametrize("name", tuneline.commands)
+def test_every_flag_is_on_the_commands_page(name):
+    page = ROOT / "docs/commands.md"
+    assert name in anchors_of(page)
+    assert flags_of(name) - set(re.findall(r"-[\w-]+", page.read_text())) == set()
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert {f"docs/{page.name}" for page in others} <= set(links_of(readme))
