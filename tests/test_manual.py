@@ -183,14 +183,18 @@ def test_the_examples_that_cannot_run_here_are_well_formed(page):
         for command in commands_of(block) if block.language == "sh" else ():
             if ours := _TUNELINE.fullmatch(_SHELL_SYNTAX.split(command)[0]):
                 name, *arguments = shlex.split(ours[1])
-                assert {each for each in arguments if each.startswith("--")} <= {"--help", *flags_of(name)}, command
+                flags = {each for each in arguments if each.startswith("--")}
+                assert flags <= {"--help", *flags_of(*options_of(name))}, command
             for name in re.findall(r"(?<= )tests[./][\w./]+", command):
                 path = ROOT / name.removesuffix(".py").replace(".", "/")
                 assert path.is_dir() or path.with_suffix(".py").exists(), command
 
 
-def flags_of(name):
-    options = [each for each in tuneline.commands[name].params if isinstance(each, click.Option)]
+def options_of(command):
+    return [each for each in tuneline.commands[command].params if isinstance(each, click.Option)]
+
+
+def flags_of(*options):
     return {flag for each in options for flag in (*each.opts, *each.secondary_opts)}
 
 
@@ -233,7 +237,8 @@ def test_every_keyword_and_member_is_on_the_python_page():
 def test_every_flag_is_on_the_commands_page(name):
     page = ROOT / "docs/commands.md"
     assert name in anchors_of(page)
-    assert flags_of(name) - set(re.findall(r"-[\w-]+", page.read_text())) == set()
+    named = set(re.findall(r"--[\w-]+", page.read_text()))
+    assert [each.opts for each in options_of(name) if named.isdisjoint(flags_of(each))] == []
 
 
 def test_the_readme_lists_every_page():

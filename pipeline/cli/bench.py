@@ -51,7 +51,9 @@ _FEWEST_CALLS = 3
 @log_option
 @strict_option
 @click.option("--against", default="", metavar="onnxruntime,openvino", help="Other engines to time beside Tuneline.")
-@click.option("--blocks", type=click.IntRange(1), default=12, show_default=True, help="Turns that each engine gets.")
+@click.option(
+    "--blocks", type=click.IntRange(1), metavar="N", default=12, show_default=True, help="Turns that each engine gets."
+)
 @click.option("--profile", "profiled", is_flag=True, help="Also show where the time goes, task by task.")
 @input_option
 @model_options

@@ -50,7 +50,9 @@ def command(
     params_combined: bool | None,
     **passes: Any,
 ) -> None:
-    """Write MODEL as a saved model (FILE.tuneline), or as a C library (FILE.so, with its FILE.h).
+    """Write MODEL as a saved model or a C library.
+
+    FILE.tuneline is a saved model, and FILE.so a C library, which comes with its FILE.h.
 
     For several shapes, repeat a name in --dim or --shape: the first sizes go together, then the second, and so on.
     The target may be one that this machine cannot run, or any that the log names.

@@ -31,7 +31,11 @@ from stages.run.arrays import require_names
 @click.argument("model")
 @input_option
 @click.option(
-    "--output", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.npz", help="Write the outputs here."
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.npz",
+    help="Write the outputs here.",
 )
 @log_option
 @strict_option
@@ -50,7 +54,9 @@ def command(
     params_combined: bool | None,
     **settings: Any,
 ) -> int:
-    """Run MODEL once, which may be a saved model. With no --input at all, it runs on seeded random data."""
+    """Run MODEL once. It may be a saved model. With no --input at all, it runs on seeded random data."""
+    if output and output.suffix == ".npy":
+        raise PipelineError("the outputs are written as an archive, under their names. Name a file that ends in .npz.")
     given = read_inputs(inputs)
     if is_saved(model):
         saved, arrays = load_with_inputs(model, settings["threads"], given, shapes, dims)

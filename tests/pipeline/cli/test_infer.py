@@ -79,6 +79,7 @@ def test_an_input_that_decides_a_shape_must_be_given(cli, refusal):
         (["--input", "x=x.npy", "--input", "x=x.npy"], "twice"),
         (["--output", "missing/y.npz"], "cannot write"),
         (["--output", ""], "cannot write"),
+        (["-o", "y.npy"], "ends in .npz"),
     ],
 )
 def test_bad_input_gets_one_message(refusal, tuned, flags, message):
