@@ -25,6 +25,7 @@ from stages.ir.saved import is_saved
 from stages.ir.target import Target
 from stages.run.arguments import fill_arguments
 from stages.run.arrays import require_names
+from store.errors import PipelineError
 
 
 @click.command("infer")
