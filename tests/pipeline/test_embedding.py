@@ -60,19 +60,27 @@ async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves
         finally:
             running.pop()
 
-    async def host(scope, tuner, seen):
+    async def host(scope, tuner, seen, on_event):
         with scope:
             async with tuner:
                 async for event in tuner:
                     seen.append(event)
+                    on_event(event.kind)
 
-    async def cancelled_at(step):
-        """The kind of the last event in the log."""
-        log, scope, seen = tmp_path / f"{step}.db", anyio.CancelScope(), []
+    async def cancelled_at(step, after=None):
+        """The kind of the last event in the log. Steps count from the start, or from an event of the kind `after`."""
+
+        def count_from(kind):
+            if kind == after:
+                numbers = range(step, step + (90 if "again" in how else 1), 3)
+                steps.count, steps.actions = 0, dict.fromkeys(numbers, action)
+
+        log, scope, seen = tmp_path / f"{after}{step}.db", anyio.CancelScope(), []
         tuner = pipeline.Tuner(relu_model(), log=log, threads=1, trials=2, repeat=1, workers=workers)
-        task = asyncio.create_task(host(scope, tuner, seen))
+        task = asyncio.create_task(host(scope, tuner, seen, count_from))
         action = {"scope": scope.cancel, "stop": tuner.stop}.get(how, task.cancel)
-        steps.count, steps.actions = 0, dict.fromkeys(range(step, step + (90 if "again" in how else 1), 3), action)
+        steps.actions = {}
+        count_from(None)
         assert (await asyncio.wait([task], timeout=PATIENCE))[0]
         assert task.cancelled() or task.result() is None
         assert (asyncio.all_tasks(), running) == (tasks, [])
@@ -86,7 +94,8 @@ async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves
     assert await cancelled_at(10**9) == "run_finished"
     length = steps.count
     points = [int((point + draw.random()) * length / POINTS) + 1 for point in range(POINTS)]
-    ends = {await cancelled_at(step) for step in [*points, *draw.sample(range(length - 25, length), 3)]}
+    ends = {await cancelled_at(step) for step in [1, *points]}
+    ends |= {await cancelled_at(step, after="adoption") for step in draw.sample(range(1, 12), 2)}  # as it closes
     assert ends == {"run_finished"} if how == "stop" else ends > {None, "run_finished"}
 
 
