@@ -16,6 +16,8 @@ from stages.ir.messages import Built, Candidate, Failed
 from stages.ir.schedule import Schedule
 from store.events import Event, Retime, Trial, Twin
 
+_GATHERING_SECONDS = 0.005  # a commit costs far more than one more event in it
+
 
 class Flight:
     def __init__(self, journal: Journal) -> None:
@@ -54,7 +56,7 @@ class Flight:
             self._trials[candidate.task.key].append(candidate.schedule)
 
     async def record(self, inbox: ObjectReceiveStream[Event]) -> None:
-        """Outcomes that come during one commit share the next."""
+        """Outcomes that come during a commit, or just after it, share the next."""
         async with inbox:
             async for event in inbox:
                 events = [event]
@@ -62,6 +64,7 @@ class Flight:
                     while isinstance(inbox, MemoryObjectReceiveStream):
                         events.append(inbox.receive_nowait())
                 await self.commit(events)
+                await anyio.sleep(_GATHERING_SECONDS)
 
     async def commit(self, events: Sequence[Event]) -> None:
         """A candidate is in flight until the state has its outcome."""
