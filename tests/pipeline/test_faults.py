@@ -1,7 +1,10 @@
 """Whole runs, with real workers, under what goes wrong in production."""
 
+import gc
 import os
 import resource
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +25,7 @@ from tests.faults import TARGET, only_task, product, relu_model
 from tests.injection import Saboteur, Through, killed, repeated, workers_through
 from tests.inline import Inline, inline_workers, tune
 from tests.kills import tune_until
+from tests.processes import ENVIRONMENT, PATIENCE
 from tests.small_models import perceptron
 
 
@@ -126,6 +130,37 @@ async def test_a_disk_that_fills_up_in_mid_run_keeps_every_announced_event_and_t
     assert not repeated(read_events(log))
     assert verify(log).difference is None
     assert os.listdir(log.parent) == [log.name]
+
+
+async def test_trials_leave_no_descriptors_behind(log):
+    def descriptors():
+        gc.collect()
+        return len(os.listdir("/dev/fd"))
+
+    await tune(product(), log, trials=1)  # what is kept of the task's inputs
+    before = descriptors()
+    assert (await tune(product(), log, trials=20, min_gain=0)).trials == 20
+    assert descriptors() <= before + 2
+
+
+_IDLE = """
+import glob, os, time, numpy as np, pipeline
+from tests.processes import eventually
+from tests.small_models import perceptron
+pipeline.compile(perceptron(batch=64), threads=2).run({"x": np.ones((64, 96), "f4")})
+def others():
+    tasks = set(glob.glob("/proc/self/task/*")) - {f"/proc/self/task/{os.getpid()}"}
+    return [line for task in sorted(tasks) for line in open(f"{task}/status") if "ctxt" in line or "State" in line]
+def is_at_rest():
+    before = others()
+    time.sleep(0.3)
+    return before == others() and not any("running" in line for line in before)
+eventually(is_at_rest)"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_no_thread_of_an_idle_model_runs_or_wakes():
+    subprocess.run([sys.executable, "-c", _IDLE], env=ENVIRONMENT, check=True, timeout=2 * PATIENCE)
 
 
 @pytest.mark.parametrize("in_memory", [False, True])
