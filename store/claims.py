@@ -38,7 +38,7 @@ def identity_of(log: Log) -> Hashable:
         with contextlib.suppress(OSError):
             folder = file.parent.stat()
             return folder.st_dev, folder.st_ino, file.name
-    return file or log
+    return log if isinstance(log, MemoryLog) else file
 
 
 def is_claimed(log: Log) -> bool:

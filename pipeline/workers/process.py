@@ -10,7 +10,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -18,6 +17,7 @@ import anyio
 import anyio.to_thread
 
 from pipeline.workers import channel
+from stages.ir import system
 from stages.ir.offload import WorkerError, WorkerTimeoutError
 from store.errors import JobError
 
@@ -37,7 +37,7 @@ class WorkerProcess:
     def __init__(self, cpus: Collection[int], main: str = "pipeline.workers.child") -> None:
         self.connection, theirs = socket.socketpair()
         self.connection.setblocking(True)
-        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed in `kill`)
+        self._stderr = open(system.anonymous_file(0), "w+b")  # noqa: SIM115 (closed in `kill`; the disk may be full)
         self._is_ready = False
         arguments = json.dumps(
             [[os.path.abspath(entry) for entry in sys.path], main, theirs.fileno(), os.getpid(), list(cpus)]
