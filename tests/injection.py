@@ -1,12 +1,12 @@
 """Real faults in real workers, brought in through `workers=`."""
 
-import asyncio
 import contextlib
 import dataclasses
 import functools
 import itertools
 import os
 import signal
+import threading
 
 import pipeline
 from stages.ir.schedule import Schedule
@@ -38,6 +38,12 @@ def workers_through(intercept):
 def killed(offload, limit=None):
     """The worker gets SIGKILL with the call under way."""
     return offload(signal.raise_signal, signal.SIGKILL, limit=limit)
+
+
+def _doomed(function, *arguments):
+    """The clock is the worker's own, for a call may wait any time for its turn."""
+    threading.Timer(_HUNG_SECONDS, os.kill, [os.getpid(), signal.SIGKILL]).start()
+    return function(*arguments)
 
 
 @functools.cache
@@ -74,13 +80,8 @@ class Saboteur:
     def _impatiently(self, offload, function, arguments, limit):
         return offload(function, *arguments, limit=min(limit, _HUNG_SECONDS))
 
-    async def _killing(self, offload, function, arguments, limit):
-        worker, loop = await offload(os.getpid), asyncio.get_running_loop()
-        with_it_under_way = loop.call_later(_HUNG_SECONDS, os.kill, worker, signal.SIGKILL)
-        try:
-            return await offload(function, *arguments, limit=limit)
-        finally:
-            with_it_under_way.cancel()
+    def _killing(self, offload, function, arguments, limit):
+        return offload(_doomed, function, *arguments, limit=limit)
 
     def mismatches(self, events):
         """Between the faults and the failures that the log has."""

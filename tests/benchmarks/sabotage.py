@@ -2,7 +2,7 @@
 
 python tests/benchmarks/sabotage.py [--trials 150]
 
-The faults are machine code that real workers run, and SIGKILL from outside.
+The faults are machine code that real workers run, and SIGKILL while they run it.
 """
 
 import argparse

@@ -1,5 +1,6 @@
 """Whole runs, with real workers, under what goes wrong in production."""
 
+import functools
 import gc
 import os
 import resource
@@ -166,10 +167,17 @@ def test_no_thread_of_an_idle_model_runs_or_wakes():
 @pytest.mark.parametrize("in_memory", [False, True])
 def test_tuners_on_one_loop_and_on_others_share_a_log_and_each_sees_its_own_run(log, monkeypatch, in_memory):
     monkeypatch.setattr(journal, "_EVENTS_KEPT", 2)
-    shared, seen = MemoryLog() if in_memory else log, {}
+    shared, seen, turn = MemoryLog() if in_memory else log, {}, threading.Lock()
+
+    async def intercept(offload, function, arguments, limit):
+        while function.__name__ == "_propose" and len(replay(shared).runs) < 3:  # so that all three overlap
+            await anyio.sleep(0.01)
+        with turn:  # these workers share one process's scratch memory
+            return function(*arguments)
 
     async def one(model):
-        async with Tuner(model, log=shared, threads=1, trials=5, repeat=2, workers=taking_turns) as tuner:
+        workers = functools.partial(inline_workers, offload=Through(Inline(), intercept))
+        async with Tuner(model, log=shared, threads=1, trials=5, repeat=2, workers=workers) as tuner:
             await tuner.wait()
             events = [event async for event in tuner]
         seen[events[0].run] = events
@@ -190,17 +198,3 @@ def test_tuners_on_one_loop_and_on_others_share_a_log_and_each_sees_its_own_run(
     verification = verify(shared)
     assert (verification.difference, verification.skipped) == (None, [])
     assert verification.verified >= 6
-
-
-def taking_turns(target, threads):
-    """Workers in this process, which share its scratch memory and so take turns across threads."""
-
-    async def intercept(offload, function, arguments, limit):
-        await anyio.lowlevel.checkpoint()
-        with _TURN:
-            return function(*arguments)
-
-    return inline_workers(target, threads, Through(Inline(), intercept))
-
-
-_TURN = threading.Lock()
