@@ -1,6 +1,6 @@
 """The README and every page in docs/: their examples run, their links resolve, and they name the whole interface.
 
-A page's `python` and `sh` blocks run in order, in a folder of its own, and the Python blocks share their names. They may
+A page's `python` and `sh` blocks run in order, in a folder of its own, and its Python blocks share names and may
 use `await`. The folder starts with the small stand-ins that `_stand_ins` writes; add one there if a page needs it.
 Commands of Tuneline run in this process, unless they are piped or redirected. Any other line goes to bash. A tuning run
 starts no worker processes, and if it names no number of trials it is cut short after a few, whatever its budget.
