@@ -6,7 +6,7 @@ import itertools
 import os
 import stat
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import xxhash
@@ -21,7 +21,7 @@ FORMAT = 1
 
 _HEADER = struct.Struct(f"<{len(MAGIC)}sIQQ")  # magic, format, the bytes of the file and those of its description
 _CHECKSUM_BYTES = 16  # which end the file: XXH3-128 of all before them
-_PAGE = 4096
+_PAGE, _HUGE_PAGE = 4096, 2 << 20
 _ALIGNMENT = 64  # of each piece of data
 
 
@@ -43,9 +43,9 @@ def extents(pieces: Sequence[memoryview]) -> list[tuple[int, int]]:
 def write(path: Path, description: bytes, pieces: Sequence[memoryview]) -> None:
     checksum = xxhash.xxh3_128()
     with replacing(path) as partial, partial.open("wb") as file:
-        for part in _parts(description, pieces):
-            checksum.update(part)
-            file.write(part)
+        for chunk in _chunks(_parts(description, pieces)):
+            checksum.update(chunk)
+            file.write(chunk)
         file.write(checksum.digest())
 
 
@@ -56,6 +56,19 @@ def _parts(description: bytes, pieces: Sequence[memoryview]) -> Iterator[bytes |
     for piece, padding in zip(pieces, paddings, strict=True):
         yield piece
         yield padding
+
+
+def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
+    """The same bytes, a huge page at a time. Linux caches a file in the units of its writes, and maps it so."""
+    chunk = bytearray()
+    for part in parts:
+        rest = memoryview(part)
+        while len(rest) >= (room := _HUGE_PAGE - len(chunk)):
+            chunk += rest[:room]
+            yield chunk
+            chunk, rest = bytearray(), rest[room:]
+        chunk += rest
+    yield chunk
 
 
 def read(path: Path) -> tuple[bytes, memoryview]:

@@ -29,7 +29,7 @@ _ELF = b"\x7fELF"
 def write_saved(bundle: Bundle, path: Path) -> None:
     """Equal bundles give equal bytes."""
     weights = bundle.weights
-    pieces = [*(each.data for each in weights), *map(memoryview, (bundle.runtime, *bundle.objects))]
+    pieces = [*(each.data for each in weights), *(memoryview(each) for each in (bundle.runtime, *bundle.objects))]
     extents = container.extents(pieces)
     description = Description(
         device="cpu",

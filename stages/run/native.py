@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import llvmlite.binding as llvm
@@ -81,7 +81,8 @@ class _Pool:
 
     def __init__(self) -> None:
         self.run: Any = None
-        self._runtime, self._stop = b"", lambda: None
+        self._runtime = b""
+        self._stop: Callable[[], object] = lambda: None
         self._lock = threading.Lock()
 
     def offer(self, runtime: bytes, *, is_saved: bool = False) -> None:

@@ -107,7 +107,7 @@ def test_every_dtype_comes_through_with_outputs_that_are_inputs_constants_or_emp
     outputs["nothing"] = b.relu(b.input("empty", (0, 4)))
     for name, constant in {
         "few": normal(2, 3),
-        "many": normal(600, 500),
+        "many": normal(1100, 1000),
         "none": normal(0),
         "one": normal(1)[0],
     }.items():
