@@ -59,8 +59,8 @@ def command(
     """
     if output.suffix not in WRITERS:
         raise PipelineError(f"{quoted(str(output))} must end in {' or '.join(WRITERS)}, which says what to write.")
+    require_exportable(target)
     count, machine = _count([*shapes.items(), *dims.items()]), destination(target, threads, log)
-    require_exportable(machine)
     values, blueprint = read_inputs(inputs), open_model(model, outputs, params_combined)
     fixed = {name: array.shape for name, array in values.items() if name not in shapes} | _fixed(shapes)
     specialisations = Specialisations(

@@ -13,12 +13,12 @@ from pipeline.specialisation import Specialisation, Specialisations
 from stages.build.cpu import pool
 from stages.ir.dtypes import Array
 from stages.ir.graph import Signature, TensorType
-from stages.ir.target import CudaTarget, Target
 from store.errors import PipelineError, UnsupportedError
 
 
-def require_exportable(target: Target) -> None:
-    if isinstance(target, CudaTarget):
+def require_exportable(target: str) -> None:
+    """By its name, since it takes a GPU to parse `cuda`."""
+    if target.startswith("cuda"):
         raise UnsupportedError(
             "only code for a CPU can be written to a file. On a GPU, ship the model with its log, and compile there."
         )
@@ -33,7 +33,7 @@ def bundle_of(specialisations: Specialisations) -> Bundle:
             "Call `prepare` for each shape that it is to run with, with the values of any input that decides a shape."
         )
     target = kept[0][0].target
-    require_exportable(target)
+    require_exportable(target.name)
     objects: dict[bytes, int] = {}
     weights = _Weights()
     images = tuple(_image(code, values, objects, weights) for code, values in kept)

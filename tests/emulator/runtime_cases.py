@@ -63,6 +63,11 @@ def test_a_named_architecture_has_this_gpus_figures_only_if_it_is_this_gpus():
         pipeline.compile(PRODUCT, target="cuda:sm_80")
 
 
+def test_a_model_for_the_gpu_is_not_saved(tmp_path):
+    with pytest.raises(pipeline.UnsupportedError, match="only code for a CPU"):
+        pipeline.compile(PRODUCT, target="cuda").save(tmp_path / "net.tuneline")
+
+
 def _lacks_nvrtc():
     raise RuntimeError("CuPy failed to load libnvrtc.so.12")
 

@@ -48,7 +48,7 @@ def test_an_input_that_decides_a_shape_comes_from_a_file(cli, refusal):
     [
         (("-o", "net.bin"), "must end in .tuneline or .so"),
         (("-o", "no/net.tuneline"), "cannot write"),
-        (("-o", "net.tuneline", "--target", "cuda:sm_80"), "only code for a CPU"),
+        (("-o", "net.tuneline", "--target", "cuda"), "only code for a CPU"),
         (("-o", "net.tuneline", "--target", "cpu:avx2/znver3/8t"), "Pass one with --log"),
     ],
 )
