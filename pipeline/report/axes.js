@@ -12,7 +12,7 @@ const GRID = "#eceff3";
 
 const FONT = { family: getComputedStyle(document.body).fontFamily, size: 12, color: MUTED };
 const MARGIN = { l: 68, r: 10, t: 34, b: 50, autoexpand: false }; // fixed, since finding margins draws a chart again
-const NARROW = 520;
+const legendRoom = (width) => MARGIN.t + (width < 460 ? 20 : 0); // for a long one, which then takes two lines
 
 const RULER = Object.assign(document.createElement("canvas").getContext("2d"), { font: `12px ${FONT.family}` });
 const pixelsOf = (text) => RULER.measureText(text).width;
@@ -88,10 +88,14 @@ function bars(name, rows, value, describe, color) {
   return { ...columnsOf(name, points), type: "bar", orientation: "h", marker: { color } };
 }
 
-/** For dots in pixels, the side on which each one's label covers nothing, or null. Earlier dots choose first. */
-function labelSides(dots) {
-  const boxes = dots.map(({ x, y, radius }) => [x, y, radius * 0.8, radius * 0.8]);
-  const isFree = ([x, y, w, h]) => boxes.every(([a, b, c, d]) => Math.abs(x - a) > w + c || Math.abs(y - b) > h + d);
+/**
+ * For dots in pixels, the side on which each one's label covers nothing and stays within the width, or null.
+ * Earlier dots choose first.
+ */
+function labelSides(dots, obstacles, width) {
+  const boxes = [...dots, ...obstacles].map(({ x, y, radius = 1 }) => [x, y, radius * 0.8, radius * 0.8]);
+  const isFree = ([x, y, w, h]) =>
+    w < x && x < width - w && boxes.every(([a, b, c, d]) => Math.abs(x - a) > w + c || Math.abs(y - b) > h + d);
   return dots.map(({ x, y, radius, label }) => {
     const [w, h] = [pixelsOf(label) / 2 + 1, 6];
     const [across, up] = [radius + w + 2, radius + h + 2];
@@ -100,6 +104,8 @@ function labelSides(dots) {
       "middle right": [x + across, y, w, h],
       "middle left": [x - across, y, w, h],
       "bottom center": [x, y - up, w, h],
+      "top left": [x - across, y + up, w, h],
+      "bottom right": [x + across, y - up, w, h],
     };
     const side = Object.keys(sides).find((each) => isFree(sides[each])) ?? null;
     if (side) boxes.push(sides[side]);

@@ -23,7 +23,14 @@ function rowsOf(parts, most, measure) {
 }
 
 function runBorders(model, size) {
-  const style = { type: "line", yref: "paper", y0: 0, y1: 1, line: { color: GREY, width: 1, dash: "dot" } };
+  const style = {
+    type: "line",
+    layer: "between",
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    line: { color: GREY, width: 1, dash: "dot" },
+  };
   return model.runs.slice(1).map((run) => ({ ...style, x0: run.at / size, x1: run.at / size }));
 }
 
@@ -42,13 +49,13 @@ function latencyChart(model, width) {
   const traces = [
     line("Sum of tasks", curve, { color: BLUE, width: 2.5, shape: "hv" }),
     { ...line("", drops, { color: GREY, width: 1.5 }), showlegend: false },
-    markers("Whole model, default", confirmed("default_ms"), { color: GREY, size: 12, symbol: "diamond" }),
-    markers("Whole model, tuned", confirmed("tuned_ms"), { color: ORANGE, size: 12, symbol: "diamond" }),
+    markers("Model, default", confirmed("default_ms"), { color: GREY, size: 12, symbol: "diamond" }),
+    markers("Model, tuned", confirmed("tuned_ms"), { color: ORANGE, size: 12, symbol: "diamond" }),
   ];
   const end = (model.seconds || 1) / size;
   const x = axis(`Tuning time (${unit})`, { range: [0, end * 1.03] });
   const y = axis("Latency (ms)");
-  const margin = { t: width < NARROW ? 72 : MARGIN.t }; // for a legend of three lines
+  const margin = { t: legendRoom(width) };
   return [traces, layoutOf(400, x, y, { shapes: runBorders(model, size), margin })];
 }
 
@@ -87,17 +94,26 @@ function rooflineChart(model, width) {
   const rates = placed.flatMap((part) => [rate(part, "default_ms"), rate(part, "best_ms")]);
   const ys = [...rates, ...outline.map(([, y]) => y)];
   const [bottom, top] = [lowest(ys) / 1.3, highest(ys) * 1.6];
-  const margin = { ...MARGIN, t: width < NARROW ? 54 : MARGIN.t };
+  const margin = { ...MARGIN, t: legendRoom(width) };
   const height = 440;
 
+  const [across, up] = [width - margin.l - margin.r, height - margin.t - margin.b];
+  const pixel = (x, y) => ({
+    x: (across * Math.log(x / left)) / Math.log(right / left),
+    y: (up * Math.log(y / bottom)) / Math.log(top / bottom),
+  });
+  const alongRoof = Array.from({ length: roof ? 200 : 0 }, (_, step) => left * (right / left) ** (step / 200));
+  const obstacles = [
+    ...alongRoof.map((x) => pixel(x, roofAt(x))),
+    ...placed.map((part) => ({ ...pixel(intensity(part), rate(part, "default_ms")), radius: 3.5 })),
+  ];
   const dots = placed.map((part) => ({
     part,
-    x: ((width - margin.l - margin.r) * Math.log(intensity(part))) / Math.log(right / left),
-    y: ((height - margin.t - margin.b) * Math.log(rate(part, "best_ms"))) / Math.log(top / bottom),
+    ...pixel(intensity(part), rate(part, "best_ms")),
     radius: 3.5 + 5 * Math.sqrt(part.before / placed[0].before),
     label: `#${part.place + 1}`,
   }));
-  labelSides(dots).forEach((side, place) => (dots[place].side = side));
+  labelSides(dots, obstacles, across).forEach((side, place) => (dots[place].side = side));
   const describe = (part) =>
     hover(
       part.label,
@@ -172,12 +188,14 @@ function timelineChart(model, width) {
   const [unit, size] = unitFor(model.seconds);
   const end = (model.seconds || 1) / size;
   const slice = end / rows[0].slices.length;
+  const busy = rows.flatMap((row) => row.slices.filter(Boolean)).sort((a, b) => a - b);
   const work = {
     type: "heatmap",
     x0: slice / 2,
     dx: slice,
     z: rows.map((row) => row.slices.map((seconds) => seconds || null)),
     zmin: 0,
+    zmax: busy[Math.floor(busy.length * 0.98)], // or one trial that hung would make all others pale
     ygap: 4,
     colorscale: [
       [0, "#cfe4f2"],
@@ -262,10 +280,15 @@ function trialsChart(task, view) {
   const steps = [[1, 1], ...task.takeovers];
   const traces = [
     markers("Trial", good, { color: BLUE, size: count > 1000 ? 4 : 7, opacity: 0.55 }),
-    line("Best confirmed", [...steps, [count, steps.at(-1)[1]]], { color: ORANGE, width: 2.5, shape: "hv" }),
-    { ...markers("Failed", bad, { color: VERMILION, size: 7, symbol: "x" }), yaxis: "y2" },
+    line("Best confirmed", timed.length ? [...steps, [count, steps.at(-1)[1]]] : [], {
+      color: ORANGE,
+      width: 2.5,
+      shape: "hv",
+    }),
   ];
+  if (!failed.length) return [traces, layoutOf(380, x, y)];
   // A failure has no time, so it lies in a strip of its own.
-  const strip = { ...rowAxis(["failed"]), domain: [0.92, 1], visible: failed.length > 0 };
-  return [traces, layoutOf(380, x, { ...y, domain: [0, failed.length ? 0.9 : 1] }, { yaxis2: strip })];
+  const crosses = { ...markers("Failed", bad, { color: VERMILION, size: 7, symbol: "x" }), yaxis: "y2" };
+  const strip = { ...rowAxis(["failed"]), domain: [0.92, 1] };
+  return [[...traces, crosses], layoutOf(380, x, { ...y, domain: [0, 0.9] }, { yaxis2: strip })];
 }

@@ -250,7 +250,7 @@ def _failures(events: Sequence[Trial | Retime], places: Mapping[str, int]) -> li
         tasks = {places[each.task] for each in group if each.task in places}
         return Reason(shortened(group[0].reason), len(group), sorted(tasks))
 
-    def of_kind(outcome: str) -> Failures:
+    def of_kind(outcome: Outcome) -> Failures:
         commonest = sorted(alike[outcome].values(), key=len, reverse=True)[:_REASONS]
         return Failures(outcome, kinds[outcome, "trial"], kinds[outcome, "retime"], list(map(reason, commonest)))
 

@@ -106,7 +106,7 @@ function showVerdict({ standing, runs }) {
           "Adopted.",
           " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them.",
         ]
-      : ["Nothing new was adopted:", ` ${standing.reason}.${kept}`];
+      : ["Nothing new was adopted:", ` ${standing.reason?.replace(/\.$/, "")}.${kept}`];
   fill("verdict", element("b", {}, word), detail, ...(unconfirmed || []));
   byId("verdict").classList.toggle("good", Boolean(standing?.adopted && !unconfirmed));
 }
@@ -151,14 +151,17 @@ function showNotes(model) {
 }
 
 function showRetired({ parts }) {
+  const withoutFigures = (reason) => reason.replace(/\d+ /g, "");
   const groups = new Map();
   for (const part of parts.filter((each) => each.retired)) {
-    const key = JSON.stringify(part.retired);
+    const [cause, reason] = part.retired;
+    const key = cause === "exhausted" ? `${cause} ${withoutFigures(reason)}` : `${cause} ${reason}`;
     groups.set(key, [...(groups.get(key) ?? []), part]);
   }
   const rows = [...groups.values()].map((group) => {
     const [cause, reason] = group[0].retired;
-    return [CAUSES[cause] ?? cause, reason, links(group)];
+    const isShared = group.every((part) => part.retired[1] === reason);
+    return [CAUSES[cause] ?? cause, isShared ? reason : withoutFigures(reason), links(group)];
   });
   const live = parts.filter((part) => !part.retired);
   rows.sort(([a], [b]) => a.localeCompare(b));

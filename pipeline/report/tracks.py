@@ -121,4 +121,4 @@ def tuning_time(spans: Sequence[tuple[float, float]], times: npt.ArrayLike) -> n
     begins, seconds = np.array(spans).T
     edges = np.unique([*begins, *(begins + seconds)])
     spent = np.clip(edges[:, None] - begins, 0, seconds).sum(axis=1)
-    return np.interp(np.asarray(times, np.float64), edges, spent)
+    return np.asarray(np.interp(np.asarray(times, np.float64), edges, spent))

@@ -180,6 +180,9 @@ def test_of_many_trials_few_are_drawn_and_the_best_is_among_them_and_zooming_sho
     overview = points()
     assert len(overview) < len(scores) / 2
     assert min(overview.values()) == min(scores)
+    slowest = max(overview, key=overview.get)
+    page.locator("#trials .scatterlayer .point").nth(list(overview).index(slowest)).hover(force=True)
+    assert f"Trial {slowest:,}" in page.text_content("#trials .hovertext")
     page.evaluate("Plotly.relayout('trials', {'xaxis.range': [100.5, 300.5]}).then(() => {})")
     assert points() == {number: scores[number - 1] for number in range(101, 301)}
     page.locator("#trials .nsewdrag").first.dblclick(force=True)
