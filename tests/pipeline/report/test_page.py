@@ -59,6 +59,7 @@ def drawn(page):
 def hover_text(page, chart, trace, point):
     script = """([id, curveNumber, pointNumber]) => {
         const chart = document.getElementById(id), {yaxis} = chart._fullData[curveNumber];
+        Plotly.Fx.unhover(chart);  // or a hover soon after another is put off, and the old text is read
         Plotly.Fx.hover(chart, [{curveNumber, pointNumber}], "x" + yaxis);
     }"""
     page.evaluate(script, [chart, trace, point])
