@@ -71,19 +71,19 @@ def timed(name, search, function, *arguments):
     return function(name, search, *arguments), time.perf_counter() - start
 
 
-def main(model="resnet18", trials="120"):
+def main(model="resnet18", trials="80"):
     from tests.benchmarks import ray_cost  # under a name by which workers can import it
 
     local = anyio.run(ray_cost.measure, model, int(trials), "local")
     with cluster(one_core=False, num_cpus=os.cpu_count()) as (nodes, _):
         ray = anyio.run(ray_cost.measure, model, int(trials), f"ray:{nodes.address}")
     print(f"{'':36}{'local':>8}{'Ray':>8}")
-    names = ["start, s", "an empty call, ms", "a trial, ms", "  the coordinator's CPU", "  the gateway's CPU"]
-    for name, ours, theirs in zip([*names, "  the agent's CPU", "  the search"], local, ray, strict=True):
+    names = ["start, s", "an empty call, ms", "a trial, ms", "  the coordinator's CPU", "  the driver's CPU"]
+    for name, ours, theirs in zip([*names, "  the actor's CPU", "  the search"], local, ray, strict=True):
         print(f"{name:36}{ours:8.2f}{theirs:8.2f}")
     _, _, trial, coordinator, gateway, _, search = ray
     for name, serial in (
-        ("coordinator and gateway allow", max(coordinator, gateway)),
+        ("coordinator and the driver allow", max(coordinator, gateway)),
         ("search allows", search + coordinator),
     ):
         print(f"the {name} {1000 / serial:.0f} trials a second, which is {trial / serial:.0f} such nodes")

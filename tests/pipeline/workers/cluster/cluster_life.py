@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -24,7 +25,7 @@ from tests.processes import PATIENCE, children, eventually, is_running
 from tests.ray_cluster import cluster
 from tests.small_models import perceptron, saved
 
-TRIALS = 32
+TRIALS = 20
 
 
 def tuneline(*arguments):
@@ -66,11 +67,13 @@ def a_run_outlives_a_node(nodes, doomed):
     run = tuneline(
         "run", "net.onnx", "--trials", TRIALS, "--min-gain", 0, "--workers", f"ray:{nodes.address}", "--json"
     )
-    await_trials(run, "tuning.db", 6)
+    await_trials(run, "tuning.db", 4)
+    run.send_signal(signal.SIGSTOP)  # or a quick machine would finish first
     raylet = doomed.all_processes["raylet"][0].process.pid
     assert children(raylet) & ours(), "the node had no part in the run"
     nodes.remove_node(doomed, allow_graceful=False)
     assert len(trials_in("tuning.db")) < TRIALS
+    run.send_signal(signal.SIGCONT)
     out, err = run.communicate()
     assert run.returncode == 0, err
     assert "raylet" not in err
@@ -85,7 +88,7 @@ def a_run_outlives_a_node(nodes, doomed):
 
 
 def nothing_outlives_a_killed_coordinator(nodes):
-    run = tuneline("run", "net.onnx", "--budget", "1h", "--min-gain", 0, "--workers", f"ray:{nodes.address}")
+    run = tuneline("run", "net.onnx", "--trials", 99, "--min-gain", 0, "--workers", f"ray:{nodes.address}")
     await_trials(run, "tuning.db", TRIALS + 1)
     run.kill()
     run.communicate()
@@ -128,7 +131,7 @@ async def a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes(nodes):
         assert await other_work == "done"
         assert not is_running(worker)
 
-        os.kill(agent, 9)
+        os.kill(agent, signal.SIGKILL)
         assert await workers.general(os.getppid) != agent
 
         ray.shutdown()
