@@ -58,7 +58,7 @@ class Task:
 
     def seed(self, seed: int) -> int:
         """The task's own fork of a run's seed, so that what it draws does not depend on the other tasks."""
-        return int(digest_of([seed, self.key]), 16)
+        return _seed_of(seed, self.key)
 
     @property
     def output(self) -> str:
@@ -177,6 +177,11 @@ class Plan:
     def key(self) -> str:
         """What a model's adoptions are filed under."""
         return digest_of(self.counts)
+
+
+@lru_cache(maxsize=256, typed=True)
+def _seed_of(seed: int, key: str) -> int:
+    return int(digest_of([seed, key]), 16)
 
 
 @lru_cache(maxsize=256)

@@ -54,7 +54,7 @@ class Runner:
         if not isinstance(repeat, int) or repeat < 1:
             raise PipelineError(f"repeat must be a whole number above 0, not {repeat!r}.")
         self._offload, self._repeat, self._seed, self._timeout = offload, repeat, seed, timeout
-        self._machines = machines_of(offload)
+        self._machines, self._spread = machines_of(offload), offload if isinstance(offload, Spread) else None
         tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
         self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
         self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT * self._machines)
@@ -62,10 +62,10 @@ class Runner:
     async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
         """`arrays` are the caller's own for some of the task's inputs. The rest are filled with seeded data."""
         measure_on = functools.partial(self._measure, built, some_inputs(built.candidate.task.graph, arrays or {}))
-        if not isinstance(self._offload, Spread):
+        if self._spread is None:
             return await measure_on(self._offload, None)
         try:
-            return await self._offload.on_one(measure_on)
+            return await self._spread.on_one(measure_on)
         except WorkerError as error:
             return Failed(built.candidate, "crashed", str(error), built.functions[0].digest, built.seconds)
 
