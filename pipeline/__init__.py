@@ -9,14 +9,18 @@ __all__ = [
     "AccuracyChecker",
     "AccuracyError",
     "Computation",
+    "Decision",
     "ExecutionMode",
     "GraphOptimizationLevel",
     "InferenceSession",
     "Instruction",
     "JobError",
+    "LiveTask",
     "LogError",
     "NetBuilder",
+    "Outlook",
     "PipelineError",
+    "Request",
     "RunOptions",
     "SavedModel",
     "Scope",
@@ -43,7 +47,8 @@ if TYPE_CHECKING:
     from pipeline.awaitable import compile_async, load_async
     from pipeline.computation import Computation, compile
     from pipeline.export.model import SavedModel, load
-    from pipeline.result import TaskResult, TuningResult
+    from pipeline.scheduler import Decision, LiveTask, Outlook
+    from pipeline.search.protocol import Request
     from pipeline.session import (
         ExecutionMode,
         GraphOptimizationLevel,
@@ -55,6 +60,7 @@ if TYPE_CHECKING:
         set_default_logger_severity,
     )
     from pipeline.tuner import Tuner, tune
+    from pipeline.tuning.result import TaskResult, TuningResult
     from pipeline.workers import Workers, local_workers
     from stages.check import AccuracyChecker
     from stages.create import NetBuilder
@@ -66,7 +72,9 @@ else:
         "pipeline.awaitable": ("compile_async", "load_async"),
         "pipeline.computation": ("Computation", "compile"),
         "pipeline.export.model": ("SavedModel", "load"),
-        "pipeline.result": ("TaskResult", "TuningResult"),
+        "pipeline.tuning.result": ("TaskResult", "TuningResult"),
+        "pipeline.scheduler": ("Decision", "LiveTask", "Outlook"),
+        "pipeline.search.protocol": ("Request",),
         "pipeline.session": (
             "ExecutionMode",
             "GraphOptimizationLevel",

@@ -17,17 +17,20 @@ from pipeline.export.writers import write
 from pipeline.selection import Selected, tally
 from pipeline.specialisation import Compiler, Specialisations
 from pipeline.workspace import Workspace, tensor_names
-from stages.create import Model, Pass, Passes, Signature, ValuesNeededError, open_model
+from stages.create import Model, Pass
+from stages.create.model import ValuesNeededError, open_model
+from stages.create.passes import Passes
 from stages.create.shapes import require_mappings
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.gpu import on_host
-from stages.ir.graph import Shape, TensorType, tensor_name
+from stages.ir.graph import Shape, Signature, TensorType, tensor_name
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
-from stages.run import Program, Scope
+from stages.run import Scope
 from stages.run.arrays import inputs_among
 from stages.run.devices import device_of
+from stages.run.program import Program
 from store.format import Log
 
 DEFAULT_CACHE_SIZE = 64

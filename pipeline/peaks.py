@@ -8,7 +8,7 @@ import os
 import time
 from dataclasses import dataclass
 
-from pipeline.settings import Settings
+from pipeline.tuning.settings import Settings
 from stages.build import probes
 from stages.build.cache import Cache
 from stages.ir.function import Function

@@ -109,7 +109,9 @@ POLICIES: Mapping[str, Scheduler] = {"efficiency_priority": efficiency_priority,
 
 def _pace(tasks: Iterable[TaskState]) -> float:
     """From the task a quarter of the way from the most efficient to the least."""
-    ratios = sorted(ms / task.defined.estimate_ms for task in tasks if (ms := task.best_ms) and task.defined.estimate_ms > 0)
+    ratios = sorted(
+        ms / task.defined.estimate_ms for task in tasks if (ms := task.best_ms) and task.defined.estimate_ms > 0
+    )
     return ratios[len(ratios) // 4] if ratios else 1.0
 
 

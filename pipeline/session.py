@@ -15,7 +15,7 @@ import numpy.typing as npt
 
 from pipeline.computation import Computation, compile
 from pipeline.export.model import SavedModel, load
-from stages.create import Blueprint
+from stages.create.model import Blueprint
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType, quoted, tensor_name
 from stages.ir.saved import is_saved, refuse_saved

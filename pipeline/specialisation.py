@@ -16,13 +16,15 @@ from pipeline.sharing import Packings, thriftiest
 from stages.build import build_function, space_of
 from stages.build.compiler import build_for_host, shortlist
 from stages.build.stretching import stretchable, stretched
-from stages.create import Blueprint, Passes, Signature, ValuesNeededError, plan_of
+from stages.create.model import Blueprint, ValuesNeededError
+from stages.create.passes import Passes
 from stages.create.shapes import bind_shapes, narrow_shapes
+from stages.create.tasks import plan_of
 from stages.ir import shelf, system
 from stages.ir.constants import Constants
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
-from stages.ir.graph import Graph, Node, Place, Shape, TensorType, quoted
+from stages.ir.graph import Graph, Node, Place, Shape, Signature, TensorType, quoted
 from stages.ir.places import places_of, tracer
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -35,8 +37,8 @@ from stages.run.program import Program
 from stages.run.staged import program_of
 from stages.run.weights import Weights
 from store.errors import PipelineError
-from store.format import Log
 from store.forking import fork_safe, unforked
+from store.format import Log
 
 _Request: TypeAlias = tuple[Mapping[str, Shape], Mapping[str, Array]]  # the inputs' shapes, and the deciding values
 

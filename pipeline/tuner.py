@@ -15,18 +15,18 @@ import anyio
 
 from pipeline.awaitable import called
 from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
-from pipeline.stopping import Stopping
+from pipeline.tuning.stopping import Stopping
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from store.errors import PipelineError
 
 if TYPE_CHECKING:
     import numpy.typing as npt
 
-    from pipeline.journal import Journal
-    from pipeline.policies import PolicySpec
-    from pipeline.result import TuningResult
-    from pipeline.supervision import Stage
-    from pipeline.tuning import Tuning
+    from pipeline.tuning.journal import Journal
+    from pipeline.tuning.policies import PolicySpec
+    from pipeline.tuning.result import TuningResult
+    from pipeline.tuning.run import Tuning
+    from pipeline.tuning.supervision import Stage
     from pipeline.workers import StartWorkers
     from stages.create import Model, Pass
     from store.events import Event
@@ -154,7 +154,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
             started.set()
 
         try:
-            tuning: Tuning = await called("pipeline.tuning", "Tuning", **self._arguments)
+            tuning: Tuning = await called("pipeline.tuning.run", "Tuning", **self._arguments)
             self._result = await tuning.run(self._start, self._stopping, opened)
         except Exception as error:
             self._error = error

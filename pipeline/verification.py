@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from pipeline.policies import Policy, PolicySpec, blaming, policy_of
 from pipeline.scheduler import POLICIES, decide
+from pipeline.tuning.policies import Policy, PolicySpec, blaming, policy_of
 from store.events import Choice, Event, Json, Retired, RunStarted, Trial, Twin
 from store.format import Log
 from store.reader import history

@@ -19,7 +19,7 @@ from store.reader import read_page
 _POLL_SECONDS = 0.1
 
 
-async def follow_events(path: Log, *, after: int = 0, forever: bool = False) -> AsyncIterator[Event]:
+async def follow_events(path: Log, /, *, after: int = 0, forever: bool = False) -> AsyncIterator[Event]:
     """The events with `seq > after` in the file's order, and then each new one that any process commits.
 
     It ends when it has given them all and nobody is writing, however the last run ended. With `forever` it waits for

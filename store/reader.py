@@ -162,7 +162,7 @@ def _rows(
         yield from rows
 
 
-def read_events(path: Log, *, after: int = 0, until: int | None = None, keys: Keys | None = None) -> Iterator[Event]:
+def read_events(path: Log, /, *, after: int = 0, until: int | None = None, keys: Keys | None = None) -> Iterator[Event]:
     """Events with `after < seq <= until` in the file's order; with `keys`, only those of these tasks and models."""
     return (from_row(row, path) for row in _rows(path, COLUMNS, "seq", after, until, keys, None))
 
@@ -199,7 +199,7 @@ def history(
 
 
 def replay(
-    path: Log, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
+    path: Log, /, *, until: int | None = None, keys: Keys | None = None, kinds: Collection[str] | None = None
 ) -> State:
     """The state after event `until`, by default after the last. `keys` and `kinds` leave other events unread."""
     return fold(history(path, until=until, keys=keys, kinds=kinds))

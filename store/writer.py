@@ -50,7 +50,7 @@ class LogWriter:
 
     @staticmethod
     @contextlib.asynccontextmanager
-    async def open(path: Log) -> AsyncIterator[LogWriter]:
+    async def open(path: Log, /) -> AsyncIterator[LogWriter]:
         """Create the log or continue it. A file that is anything else is left as it was."""
         identity = identity_of(path)
         async with _changing(identity):
@@ -98,7 +98,7 @@ class _Desk:
     writers: int = 0
 
     @staticmethod
-    async def open(path: Log) -> _Desk:
+    async def open(path: Log, /) -> _Desk:
         async with contextlib.AsyncExitStack() as closing:
             uri, file = closing.enter_context(claimed(path))
             # Not the host's own threads, which may all be busy.

@@ -6,11 +6,11 @@ A fault is LLVM text that runs before or after a template's own kernels.
 import dataclasses
 import functools
 
-import pipeline.tuning
+import pipeline.tuning.run
 from pipeline import NetBuilder
 from stages.build import Builder, build_function, source_of, space_of
 from stages.build.cpu.llvm import machine
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir.offload import WorkerError
 from stages.ir.target import Target
 from store.events import Adopted, Adoption, Retime, TaskDefined, Timing, Trial
@@ -147,7 +147,7 @@ def inject(monkeypatch, *, default=sound, others=sound, where=lambda task: True)
                 return await super().function(task, target, schedule)
             return (default if schedule == default_of(task) else others)(task, schedule), 0.0
 
-    monkeypatch.setattr(pipeline.tuning, "Builder", FaultyBuilder)
+    monkeypatch.setattr(pipeline.tuning.run, "Builder", FaultyBuilder)
 
 
 def earlier_victory(model, schedule, digest):

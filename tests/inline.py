@@ -20,7 +20,9 @@ class Inline:
 
 
 def inline_workers(target, threads, offload=None):
-    return contextlib.nullcontext(pipeline.Workers(Target.parse(target, threads), offload or Inline(), offload or Inline()))
+    return contextlib.nullcontext(
+        pipeline.Workers(Target.parse(target, threads), offload or Inline(), offload or Inline())
+    )
 
 
 async def tune(model, log, **settings):

@@ -8,7 +8,8 @@ import numpy as np
 import pipeline
 from stages.build import build_function, space_of
 from stages.check.comparison import mismatch, model_tolerance, task_mismatch
-from stages.create import NetBuilder, plan_of
+from stages.create import NetBuilder
+from stages.create.tasks import plan_of
 from stages.ir import DType, Target, TensorType
 from stages.ir.reference import reference
 from stages.ir.shared import SharedTensors

@@ -6,7 +6,7 @@ from onnx import helper, numpy_helper
 
 import pipeline
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import load_graph
+from stages.create.model import load_graph
 from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from stages.create import open_model, plan_of
+from stages.create.model import open_model
 from stages.create.paddle.protobuf import parsed
+from stages.create.tasks import plan_of
 from store.errors import PipelineError
 
 FILES = Path(__file__).parent / "paddle_models" / "files"

@@ -113,7 +113,7 @@ def _folder(_stand_ins, tmp_path, monkeypatch):
         start(self, model, trials=_FEW_TRIALS if trials is None else trials, workers=workers, **keywords)
 
     monkeypatch.setattr(pipeline.Tuner, "__init__", briefly)
-    monkeypatch.setattr("pipeline.confirmation._CONFIRMING_SECONDS", 0.05)
+    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.05)
     monkeypatch.setattr("pipeline.cli.bench._BLOCK_SECONDS", 0.002)
     monkeypatch.setattr("pipeline.cli.bench._PAUSE_SECONDS", 0)
     yield

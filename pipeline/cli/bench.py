@@ -30,8 +30,8 @@ from pipeline.computation import compile
 from pipeline.export.model import SavedModel
 from pipeline.profile import Profile, profile
 from pipeline.specialisation import Compiler
-from stages.create import Passes
 from stages.create.paddle import is_paddle
+from stages.create.passes import Passes
 from stages.create.stage import graph_for
 from stages.ir.dtypes import Array
 from stages.ir.graph import quoted

@@ -22,7 +22,8 @@ from pipeline.export.bundling import bundle_of, require_exportable
 from pipeline.export.destination import destination
 from pipeline.export.writers import WRITERS
 from pipeline.specialisation import Compiler, Specialisations
-from stages.create import Passes, ValuesNeededError, open_model
+from stages.create.model import ValuesNeededError, open_model
+from stages.create.passes import Passes
 from stages.ir.graph import Shape, quoted
 from store.errors import PipelineError
 

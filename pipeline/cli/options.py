@@ -16,8 +16,8 @@ import click
 from pipeline.cli.array_files import read_arrays
 from pipeline.cli.output import complain
 from pipeline.export.model import load
-from pipeline.settings import TIMES, seconds_in
-from stages.create import open_model
+from pipeline.tuning.settings import TIMES, seconds_in
+from stages.create.model import open_model
 from stages.create.passes import PASSES
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, quoted

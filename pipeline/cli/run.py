@@ -15,10 +15,10 @@ from pipeline.cli.options import duration, input_option, json_option, model_opti
 from pipeline.cli.output import ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
 from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
-from pipeline.result import TuningResult
 from pipeline.scheduler import POLICIES
 from pipeline.search import SEARCHES
 from pipeline.tuner import Tuner
+from pipeline.tuning.result import TuningResult
 from pipeline.workers import DEFAULT_WORKERS
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 

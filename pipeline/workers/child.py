@@ -22,7 +22,7 @@ def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
     if cpus:
         system.pin(cpus)
     threading.Thread(target=end_with, args=(parent,), daemon=True).start()
-    importlib.import_module("pipeline.tuning")  # and with it every stage, which no call's time limit should pay for
+    importlib.import_module("pipeline.tuning.run")  # and with it every stage, which no call's time limit should pay for
     connection = socket.socket(fileno=descriptor)
     try:
         channel.send(connection, "ready")

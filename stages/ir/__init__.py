@@ -12,11 +12,14 @@ __all__ = [
     "Function",
     "Graph",
     "Measurement",
+    "Node",
     "Offload",
     "Passed",
     "Plan",
     "Ran",
     "Schedule",
+    "SharedTensors",
+    "Signature",
     "Space",
     "Target",
     "Task",
@@ -28,10 +31,11 @@ __all__ = [
 if TYPE_CHECKING:
     from stages.ir.dtypes import DType
     from stages.ir.function import Function
-    from stages.ir.graph import Graph, TensorType
+    from stages.ir.graph import Graph, Node, Signature, TensorType
     from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
     from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError
     from stages.ir.schedule import Schedule, Space
+    from stages.ir.shared import SharedTensors
     from stages.ir.target import Target
     from stages.ir.task import Plan, Task
 else:
@@ -40,10 +44,11 @@ else:
         {
             "dtypes": ("DType",),
             "function": ("Function",),
-            "graph": ("Graph", "TensorType"),
+            "graph": ("Graph", "Node", "Signature", "TensorType"),
             "messages": ("Built", "Candidate", "Failed", "Measurement", "Passed", "Ran"),
             "offload": ("Offload", "WorkerError", "WorkerTimeoutError"),
             "schedule": ("Schedule", "Space"),
+            "shared": ("SharedTensors",),
             "target": ("Target",),
             "task": ("Plan", "Task"),
         },

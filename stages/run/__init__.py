@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 from store.lazy import lazily
 
-__all__ = ["Instruction", "Program", "Runner", "Scope", "run"]
+__all__ = ["Instruction", "Runner", "Scope", "run"]
 
 if TYPE_CHECKING:
     from stages.run.instruction import Instruction
-    from stages.run.program import Program
     from stages.run.scope import Scope
     from stages.run.stage import Runner, run
 else:
@@ -16,7 +15,6 @@ else:
         __name__,
         {
             "instruction": ("Instruction",),
-            "program": ("Program",),
             "scope": ("Scope",),
             "stage": ("Runner", "run"),
         },

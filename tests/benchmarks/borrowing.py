@@ -11,7 +11,8 @@ import statistics
 
 from pipeline.relatives import borrowed, hints_for, relatives_of
 from stages.build import build_function, space_of
-from stages.create import open_model, plan_of
+from stages.create.model import open_model
+from stages.create.tasks import plan_of
 from stages.ir.messages import paired_ratio
 from stages.ir.target import Target
 from stages.ir.task import Task

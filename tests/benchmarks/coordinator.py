@@ -24,7 +24,7 @@ import anyio
 import anyio.lowlevel
 
 import pipeline
-from pipeline.confirmation import Confirmation, digests_of
+from pipeline.tuning.confirmation import Confirmation, digests_of
 from pipeline.verification import verify
 from stages.build import build_function, space_of
 from stages.ir.messages import Measurement

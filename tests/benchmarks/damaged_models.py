@@ -19,7 +19,8 @@ import numpy as np
 import onnx
 
 import pipeline
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.run.arguments import fill_arguments
 from tests.damage import damaged_bytes, damaged_model
 from tests.node_suite import all_cases, as_array

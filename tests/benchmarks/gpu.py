@@ -19,7 +19,7 @@ import numpy as np
 
 import pipeline
 from stages.build import build_function
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Schedule, Target
 from stages.ir.gpu import load_cupy
 from stages.ir.libraries import LIBRARIES, is_installed

@@ -25,8 +25,8 @@ import pipeline.computation
 import store
 from pipeline.relatives import family_of, sizes_of
 from stages.build import space_of
-from stages.create import plan_of
 from stages.create.builtin import resnet18
+from stages.create.tasks import plan_of
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store.events import Adopted, Adoption, Choice, Retime, RunFinished, RunStarted, TaskDefined, Timing, Trial

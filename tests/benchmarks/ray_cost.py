@@ -16,7 +16,7 @@ from unittest import mock
 import anyio
 
 import pipeline
-from pipeline.proposer import Proposer
+from pipeline.tuning.proposer import Proposer
 from pipeline.workers import workers_for
 from tests.ray_cluster import cluster, is_confined, run_confined
 

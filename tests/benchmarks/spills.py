@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from stages.build.compiler import source_of_all
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from tests.ptxas import ARCHITECTURES, usages
 

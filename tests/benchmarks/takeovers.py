@@ -18,7 +18,8 @@ from pipeline import local_workers
 from pipeline.scheduler import challenger
 from stages.build import build_function, space_of
 from stages.check import check
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir.messages import Built, Candidate
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target

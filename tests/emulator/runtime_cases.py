@@ -1,5 +1,6 @@
 """What only the stand-in can tell: which calls were made, and what happens when something is missing."""
 
+import asyncio
 import sys
 
 import cupy
@@ -13,7 +14,8 @@ from pipeline import NetBuilder, PipelineError, TuningWarning
 from pipeline.search import SEARCHES, propose
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import task_mismatch
-from stages.create import Passes, plan_of
+from stages.create.passes import Passes
+from stages.create.tasks import plan_of
 from stages.ir import Built, Candidate, Schedule, Target
 from stages.ir.gpu import find_gpu
 from stages.ir.libraries import is_installed
@@ -86,7 +88,7 @@ def _lacks_nvrtc():
 )
 def test_one_message_says_what_is_missing(monkeypatch, remove, message):
     remove(monkeypatch)
-    for start in (pipeline.compile, pipeline.Tuner):
+    for start in (pipeline.compile, lambda *model, **keywords: asyncio.run(pipeline.tune(*model, **keywords))):
         with pytest.raises(PipelineError, match=message):
             start(PRODUCT, target="cuda")
     assert source_of(only_task(NetBuilder.relu, (4,)), Target.parse("cuda:sm_90"))

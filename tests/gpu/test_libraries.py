@@ -6,7 +6,8 @@ import pytest
 from pipeline import NetBuilder, PipelineError, UnsupportedError
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import mismatch, model_tolerance, task_mismatch
-from stages.create import Passes, plan_of
+from stages.create.passes import Passes
+from stages.create.tasks import plan_of
 from stages.ir import DType, Schedule, Target
 from stages.ir.libraries import LIBRARIES, is_installed
 from stages.ir.reference import reference

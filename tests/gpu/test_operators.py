@@ -6,7 +6,7 @@ import pytest
 
 from stages.build import build_function, space_of
 from stages.check.comparison import task_mismatch
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Target, system
 from stages.run.timing import make_inputs, measure
 from tests.kernels import assert_compiles_to_the_reference

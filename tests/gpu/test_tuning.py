@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pipeline
-import pipeline.tuning
+import pipeline.tuning.run
 from stages.build import Builder, compiler, space_of
 from stages.build.cuda.nvrtc import cubin
 from stages.ir.libraries import is_installed
@@ -67,7 +67,7 @@ async def test_each_fault_costs_one_trial(target, tmp_path, monkeypatch):
 
             return compiler.assemble(task, target, schedule, make_code), 0.0
 
-    monkeypatch.setattr(pipeline.tuning, "Builder", FaultyBuilder)
+    monkeypatch.setattr(pipeline.tuning.run, "Builder", FaultyBuilder)
     trials, result = await trials_of(relu_model(), log=tmp_path / "tuning.db", trials=len(FAULTS) + 2)
     assert len(trials) == len(FAULTS) + 2 and result.default_ms
     faults = {json.dumps(schedule.to_json(), sort_keys=True): fault for schedule, fault in given.items()}

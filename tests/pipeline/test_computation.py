@@ -7,7 +7,10 @@ import pytest
 import pipeline
 from pipeline import NetBuilder, PipelineError, UnsupportedError
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import Passes, load_graph, plan_of, rewrite
+from stages.create import rewrite
+from stages.create.model import load_graph
+from stages.create.passes import Passes
+from stages.create.tasks import plan_of
 from stages.run.native import address
 from stages.run.program import Program
 from tests.drawn_graphs import mixed_model

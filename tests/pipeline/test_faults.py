@@ -14,7 +14,8 @@ import anyio
 import pytest
 
 import pipeline
-from pipeline import JobError, Tuner, journal
+from pipeline import JobError, Tuner
+from pipeline.tuning import journal
 from pipeline.verification import verify
 from stages.build import space_of
 from stages.ir.messages import Built, Candidate

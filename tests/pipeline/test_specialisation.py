@@ -9,7 +9,8 @@ import pipeline
 from pipeline import LogError, PipelineError, TuningWarning, specialisation
 from pipeline.specialisation import Compiler, Specialisations
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import Passes, open_model
+from stages.create.model import open_model
+from stages.create.passes import Passes
 from stages.create.stage import graph_for
 from stages.ir import Target
 from stages.run import weights

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import JobError, LogError, NetBuilder, PipelineError, Tuner, UnsupportedError, journal
+from pipeline import JobError, LogError, NetBuilder, PipelineError, Tuner, UnsupportedError
+from pipeline.tuning import journal
 from stages.build import build_function, space_of
 from stages.ir.reference import reference
 from stages.ir.schedule import Schedule

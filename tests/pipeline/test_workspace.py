@@ -6,7 +6,7 @@ from onnx import numpy_helper
 import pipeline
 from pipeline import NetBuilder, PipelineError
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import load_graph
+from stages.create.model import load_graph
 from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
 from tests.drawn_graphs import mixed_model

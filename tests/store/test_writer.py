@@ -195,7 +195,10 @@ async def test_no_rollback_journal_is_ever_made_for_a_kill_to_leave_behind(log):
 async def test_a_disk_that_is_full_from_the_start_leaves_everything_as_it_was(log, exists):
     if exists:
         await write(log, EVERY_KIND)
-    before, limits = {each: each.read_bytes() for each in log.parent.iterdir()}, resource.getrlimit(resource.RLIMIT_FSIZE)
+    before, limits = (
+        {each: each.read_bytes() for each in log.parent.iterdir()},
+        resource.getrlimit(resource.RLIMIT_FSIZE),
+    )
     resource.setrlimit(resource.RLIMIT_FSIZE, (5000, limits[1]))
     try:
         with pytest.raises(JobError, match="make room"):

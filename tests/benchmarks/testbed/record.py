@@ -25,8 +25,8 @@ import anyio
 import numpy as np
 
 from stages.build import build_function, space_of
-from stages.create import plan_of
 from stages.create.stage import graph_for
+from stages.create.tasks import plan_of
 from stages.ir.messages import Candidate, Passed, paired_ratio
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target

@@ -4,7 +4,7 @@ import pytest
 
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import build_afresh
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Schedule, Target
 from store.errors import PipelineError
 from tests import drawn_models

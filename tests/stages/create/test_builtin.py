@@ -1,6 +1,7 @@
 import numpy as np
 
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from tests.kernels import assert_compiles_to_the_reference
 
 

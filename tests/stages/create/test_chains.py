@@ -1,6 +1,7 @@
 import pytest
 
-from stages.create import NetBuilder, plan_of
+from stages.create import NetBuilder
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from stages.ir.task import Task
 from tests.kernels import graph_of, normal

@@ -1,6 +1,7 @@
 import pytest
 
-from stages.create import NetBuilder, plan_of
+from stages.create import NetBuilder
+from stages.create.tasks import plan_of
 from tests.drawn_graphs import mixed_model
 from tests.kernels import RUNNABLE, assert_compiles_to_the_reference, graph_of, normal
 

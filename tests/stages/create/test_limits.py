@@ -8,7 +8,9 @@ from onnx import TensorProto, helper
 
 import pipeline
 from pipeline import PipelineError
-from stages.create import limits, load_graph, plan_of
+from stages.create import limits
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir import constants, system
 from stages.ir.graph import Place
 from stages.ir.places import tracer

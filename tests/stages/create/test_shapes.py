@@ -1,7 +1,7 @@
 import pytest
 
 from pipeline import PipelineError
-from stages.create import load_graph
+from stages.create.model import load_graph
 from tests.onnx_models import single_node
 
 NAMED = single_node("Add", ("batch", 3), ("batch", 1))

@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from stages.create import load_graph, rewrite
+from stages.create import rewrite
+from stages.create.model import load_graph
 from stages.create.passes.rewrite import unchanged
 from stages.ir.abandoning import abandonable
 from stages.ir.threads import in_threads

@@ -3,7 +3,7 @@ import pytest
 
 import pipeline
 from stages.check.comparison import task_mismatch
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import DType, Task
 from stages.run.arguments import fill_arguments
 from tests.kernels import computed, graph_of, only_task

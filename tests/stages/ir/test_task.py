@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stages.build import source_of
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Target, Task
 from store.errors import UnsupportedError
 from tests.drawn_graphs import mixed_model

@@ -8,9 +8,11 @@ import pytest
 
 import pipeline
 from stages.build import build_function
-from stages.create import NetBuilder, load_graph, plan_of
+from stages.create import NetBuilder
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir import Target
-from stages.run import Program
+from stages.run.program import Program
 from store.errors import PipelineError
 from tests.kernels import graph_of, normal
 from tests.onnx_models import OnnxBuilder

@@ -26,7 +26,7 @@ ARRAYS = {"x": np.arange(4.0)}
 def _no_processes(monkeypatch):
     monkeypatch.setattr(agent, "local_workers", lambda threads, target: inline_workers(target, threads))
     monkeypatch.setattr(routing, "_ASK_AGAIN_SECONDS", 0.001)
-    monkeypatch.setattr("pipeline.confirmation._CONFIRMING_SECONDS", 0.02)
+    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.02)
 
 
 class Machine:

@@ -3,7 +3,7 @@ import pytest
 
 import pipeline
 from stages.build import space_of
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from tests.drawn_models import attention_model
 from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal

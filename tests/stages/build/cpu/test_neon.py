@@ -11,7 +11,7 @@ import pytest
 from stages.build import build_function, cpu, space_of
 from stages.build.cpu.pool import runtime
 from stages.check.comparison import task_mismatch
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from stages.run.arguments import fill_arguments
 from tests import drawn_models

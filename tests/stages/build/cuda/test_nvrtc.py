@@ -8,7 +8,8 @@ import pytest
 
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import source_of_all
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from tests.emulator.processes import ROOT
 from tests.kernels import only_task

@@ -3,7 +3,7 @@ import pytest
 from onnx import AttributeProto, helper
 
 from pipeline import PipelineError, UnsupportedError
-from stages.create import load_graph, open_model
+from stages.create.model import load_graph, open_model
 from stages.create.onnx.importer import CONVERTERS
 from tests.kernels import normal
 from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node

@@ -4,7 +4,7 @@ from onnx import TensorProto, helper
 
 import pipeline
 from pipeline import PipelineError, UnsupportedError
-from stages.create import ValuesNeededError, load_graph, open_model
+from stages.create.model import ValuesNeededError, load_graph, open_model
 from tests.kernels import normal
 from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs
 

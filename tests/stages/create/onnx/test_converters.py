@@ -5,7 +5,7 @@ from onnx import TensorProto, numpy_helper
 
 import pipeline
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import load_graph
+from stages.create.model import load_graph
 from stages.ir.reference import reference
 from tests.drawn_models import Drawing
 from tests.kernels import normal

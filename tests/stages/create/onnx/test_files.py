@@ -10,7 +10,8 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.run.arguments import fill_arguments
 from tests.damage import damaged_bytes, damaged_model
 from tests.kernels import normal

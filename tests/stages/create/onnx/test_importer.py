@@ -3,7 +3,8 @@ import pytest
 from onnx import TensorProto, helper, parser
 
 from pipeline import PipelineError, UnsupportedError
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from tests.kernels import RUNNABLE, normal
 from tests.onnx_models import NETWORKS, OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 

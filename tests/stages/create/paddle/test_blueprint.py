@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create import load_graph, open_model, plan_of
 from stages.create.limits import MOST_NODES
+from stages.create.model import load_graph, open_model
+from stages.create.tasks import plan_of
 from tests.onnx_models import OnnxBuilder
 from tests.paddle_files import FILES, SUFFIXES, Recording
 

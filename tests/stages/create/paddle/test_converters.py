@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from stages.create import load_graph
+from stages.create.model import load_graph
 from stages.create.paddle.importer import CONVERTERS
 from stages.ir.reference import reference
 from tests.paddle_files import FILES, SUFFIXES, Recording

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create import open_model
+from stages.create.model import open_model
 from stages.create.paddle import is_paddle
 from stages.create.paddle.protobuf import parsed
 from tests.paddle_files import FILES, Recording

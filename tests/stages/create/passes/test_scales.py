@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from stages.create import NetBuilder, plan_of
+from stages.create import NetBuilder
+from stages.create.tasks import plan_of
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 STATISTICS = np.random.default_rng(0).uniform(0.5, 1.5, (4, 6))

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from tests.kernels import RUNNABLE, computed, graph_of, normal
 
 EPSILON = np.finfo(np.float32).eps

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pipeline import compile
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from store.errors import PipelineError
 from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
 

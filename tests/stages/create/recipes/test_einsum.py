@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from tests.kernels import computed, graph_of, normal
 
 EQUATIONS = [

@@ -4,7 +4,9 @@ import pytest
 import pipeline
 from stages.build import space_of
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create import NetBuilder, load_graph, plan_of
+from stages.create import NetBuilder
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal, only_task
 from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create import load_graph, plan_of
+from stages.create.model import load_graph
+from stages.create.tasks import plan_of
 from stages.ir.reference import reference
 from stages.run.arguments import fill_arguments
 from store.errors import PipelineError

@@ -3,7 +3,7 @@ import pytest
 
 import pipeline
 from stages.build import source_of
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir import DType, Target
 from store.errors import PipelineError
 from tests.kernels import assert_compiles_to_the_reference, computed, graph_of, normal

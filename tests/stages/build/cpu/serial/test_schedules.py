@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from stages.build import build_function, space_of
-from stages.create import NetBuilder, plan_of
+from stages.create import NetBuilder
+from stages.create.tasks import plan_of
 from stages.ir import Target
 from stages.run.arguments import fill_arguments
 from tests.kernels import assert_drawn_schedules_are_right, run_fenced

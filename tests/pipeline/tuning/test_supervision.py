@@ -9,7 +9,7 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from pipeline.supervision import supervise
+from pipeline.tuning.supervision import supervise
 from pipeline.verification import verify
 from stages.build import Builder, build
 from stages.check import check
@@ -28,7 +28,7 @@ from tests.processes import PATIENCE
 @pytest.fixture(autouse=True)
 def brief_confirmation(monkeypatch):
     for name in ("_SIFTING_SECONDS", "_CONFIRMING_SECONDS"):
-        monkeypatch.setattr(f"pipeline.confirmation.{name}", 0.01)
+        monkeypatch.setattr(f"pipeline.tuning.confirmation.{name}", 0.01)
 
 
 def each(answers):

@@ -9,10 +9,10 @@ import pytest
 
 import pipeline
 from pipeline import NetBuilder, PipelineError
-from pipeline.policies import policy_of
 from pipeline.scheduler import Decision, round_robin
+from pipeline.tuning.policies import policy_of
 from stages.build import space_of
-from stages.create import plan_of
+from stages.create.tasks import plan_of
 from stages.ir.schedule import Schedule
 from store import read_events
 from store.state import schedule_key

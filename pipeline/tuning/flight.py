@@ -11,7 +11,7 @@ import anyio
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from anyio.streams.memory import MemoryObjectReceiveStream
 
-from pipeline.journal import Journal
+from pipeline.tuning.journal import Journal
 from stages.ir.messages import Built, Candidate, Failed
 from stages.ir.schedule import Schedule
 from store.events import Event, Retime, Trial, Twin

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from pipeline.policies import Policy
+from pipeline.tuning.policies import Policy
 from stages.ir.graph import quoted
 from stages.ir.task import Plan
 from store.errors import PipelineError

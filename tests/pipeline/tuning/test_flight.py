@@ -1,7 +1,7 @@
 import anyio
 import pytest
 
-import pipeline.tuning
+import pipeline.tuning.run
 from pipeline.verification import verify
 from stages.build import Builder, build_function, space_of
 from stages.run import stage
@@ -29,7 +29,7 @@ def timed(monkeypatch):
         digests.extend([functions[0].digest] * may_stop)
         return measure(task, target, functions, inputs, repeat, may_stop, *rest)
 
-    monkeypatch.setattr(pipeline.tuning, "Builder", Repetitive)
+    monkeypatch.setattr(pipeline.tuning.run, "Builder", Repetitive)
     monkeypatch.setattr(stage, "measure", counting)
     return digests
 

@@ -1,7 +1,7 @@
 import anyio
 import pytest
 
-from pipeline.journal import Journal
+from pipeline.tuning.journal import Journal
 from store import JobError, LogWriter, State, read_events
 from tests.history import defined, started, trial
 

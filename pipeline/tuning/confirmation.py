@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pipeline.agreement import disagreement
+from pipeline.tuning.agreement import disagreement
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.messages import paired_ratio

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline import NetBuilder
-from pipeline.agreement import disagreement
-from pipeline.confirmation import confirm, digests_of
-from stages.create import plan_of
+from pipeline.tuning.agreement import disagreement
+from pipeline.tuning.confirmation import confirm, digests_of
+from stages.create.tasks import plan_of
 from stages.run.program import Program
 from tests import faults
 from tests.faults import MARK, SIZE, TARGET

@@ -47,8 +47,8 @@ def steps(monkeypatch):
 async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves_no_task(
     tmp_path, monkeypatch, steps, how
 ):
-    monkeypatch.setattr("pipeline.confirmation._CONFIRMING_SECONDS", 0.001)
-    monkeypatch.setattr("pipeline.confirmation._SIFTING_SECONDS", 0.001)
+    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.001)
+    monkeypatch.setattr("pipeline.tuning.confirmation._SIFTING_SECONDS", 0.001)
     running, tasks, draw = [], asyncio.all_tasks(), random.Random(how)
 
     @contextlib.asynccontextmanager
@@ -139,7 +139,7 @@ async def test_cancelling_waits_neither_for_a_model_that_loads_nor_for_a_kernel_
 
 
 async def test_a_consumer_that_stalls_or_vanishes_holds_up_nothing_and_misses_nothing(log, monkeypatch):
-    monkeypatch.setattr("pipeline.journal._EVENTS_KEPT", 2)
+    monkeypatch.setattr("pipeline.tuning.journal._EVENTS_KEPT", 2)
     with anyio.fail_after(PATIENCE):
         async with pipeline.Tuner(relu_model(), log=log, threads=1, trials=3, workers=inline_workers) as tuner:
             stalled, vanished = aiter(tuner), aiter(tuner)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pipeline.dossier import Dossier, unpacked
+from pipeline.tuning.dossier import Dossier, unpacked
 from stages.ir.schedule import Schedule
 from store import State
 from store.events import Twin

@@ -12,7 +12,7 @@ import anyio.lowlevel
 import msgspec
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from pipeline.policies import blaming
+from pipeline.tuning.policies import blaming
 from stages.build import Builder
 from stages.ir.messages import Built, Candidate, Failed, Passed, Ran
 from stages.ir.offload import cause_of

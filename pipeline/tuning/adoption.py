@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import anyio
 
-from pipeline.confirmation import Confirmation, confirm, digests_of
-from pipeline.retrying import TRIES, retried
-from pipeline.settings import Settings
+from pipeline.tuning.confirmation import Confirmation, confirm, digests_of
+from pipeline.tuning.retrying import TRIES, retried
+from pipeline.tuning.settings import Settings
 from stages.build import Builder
 from stages.ir.dtypes import Array
 from stages.ir.function import Function

@@ -11,10 +11,10 @@ from typing import Any
 import anyio
 from anyio.abc import ObjectReceiveStream, TaskGroup
 
-from pipeline.dispatcher import Dispatcher
-from pipeline.settings import Settings
-from pipeline.stopping import Stopping
-from pipeline.supervision import Stage, supervise
+from pipeline.tuning.dispatcher import Dispatcher
+from pipeline.tuning.settings import Settings
+from pipeline.tuning.stopping import Stopping
+from pipeline.tuning.supervision import Stage, supervise
 from pipeline.workers import Workers
 from stages.build import Builder, build
 from stages.check import check

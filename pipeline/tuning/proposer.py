@@ -13,10 +13,10 @@ from typing import Any, TypeAlias
 import cloudpickle
 
 from pipeline import search
-from pipeline.dossier import Dossier, unpacked
-from pipeline.policies import Policy, blaming
 from pipeline.relatives import Relative, hints_for, relatives_of
-from pipeline.retrying import retried
+from pipeline.tuning.dossier import Dossier, unpacked
+from pipeline.tuning.policies import Policy, blaming
+from pipeline.tuning.retrying import retried
 from stages.ir.offload import Offload, WorkerError
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target

@@ -8,7 +8,7 @@ import anyio
 import anyio.from_thread
 
 from pipeline.relatives import family_of, sizes_of
-from pipeline.retrying import retried
+from pipeline.tuning.retrying import retried
 from stages.build import space_of
 from stages.ir.offload import Offload
 from stages.ir.target import Target

@@ -9,11 +9,11 @@ import anyio
 from anyio.abc import ObjectSendStream
 
 from pipeline import scheduler
-from pipeline.flight import Flight
-from pipeline.journal import Journal
-from pipeline.policies import blaming
-from pipeline.proposer import Proposer
-from pipeline.settings import Settings
+from pipeline.tuning.flight import Flight
+from pipeline.tuning.journal import Journal
+from pipeline.tuning.policies import blaming
+from pipeline.tuning.proposer import Proposer
+from pipeline.tuning.settings import Settings
 from stages.build import Builder
 from stages.ir.messages import Built, Candidate
 from stages.ir.schedule import Schedule

@@ -12,24 +12,25 @@ import anyio.to_thread
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from pipeline.adoption import adopt
 from pipeline.defaults import DEFAULT_BUDGET
-from pipeline.dispatcher import Dispatcher
-from pipeline.journal import Journal
-from pipeline.opening import define, recall, release
 from pipeline.peaks import peaks_for_log
-from pipeline.policies import PolicySpec, name_of, policy_of
-from pipeline.proposer import Proposer
 from pipeline.relatives import read_relatives
-from pipeline.result import TuningResult
-from pipeline.settings import Settings, seconds_of
-from pipeline.stopping import Stopping
-from pipeline.supervision import Stage, stages_of
-from pipeline.wiring import Wiring
+from pipeline.tuning.adoption import adopt
+from pipeline.tuning.dispatcher import Dispatcher
+from pipeline.tuning.journal import Journal
+from pipeline.tuning.opening import define, recall, release
+from pipeline.tuning.policies import PolicySpec, name_of, policy_of
+from pipeline.tuning.proposer import Proposer
+from pipeline.tuning.result import TuningResult
+from pipeline.tuning.settings import Settings, seconds_of
+from pipeline.tuning.stopping import Stopping
+from pipeline.tuning.supervision import Stage, stages_of
+from pipeline.tuning.wiring import Wiring
 from pipeline.workers import StartWorkers, Workers, workers_for
 from pipeline.workers.lease import Lease
 from stages.build import Builder
-from stages.create import Model, Passes, create
+from stages.create import Model, create
+from stages.create.passes import Passes
 from stages.create.shapes import require_mappings
 from stages.ir.offload import WorkerError, cause_of
 from stages.ir.target import Target

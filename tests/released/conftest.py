@@ -1,0 +1,3 @@
+from tests.pipeline.cli.conftest import cli
+
+__all__ = ["cli"]

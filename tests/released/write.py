@@ -1,0 +1,107 @@
+"""Put this release's formats on record, in a new folder.
+
+    python -m tests.released.write N
+
+It needs a machine with AVX2.
+"""
+
+import asyncio
+import contextlib
+import dataclasses
+import json
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import typing
+from pathlib import Path
+
+import onnx
+
+import pipeline
+import store
+from stages.ir import Built, Failed
+from store.events import AnyEvent
+from tests.onnx_models import OnnxBuilder
+from tests.processes import ENVIRONMENT
+
+MODEL = "model.onnx", "--dim", "batch=8"
+#: Their answers on the log must stay as they are, and those of the others must keep their fields.
+READINGS = {"replay": ("replay", "tuning.db", "--verify", "--json"), "events": ("events", "tuning.db")}
+OTHERS = {
+    "run": ("run", *MODEL, "--log", "tuning.db", "--trials", "1", "--json"),
+    "inspect": ("inspect", *MODEL, "--json"),
+    "bench": ("bench", *MODEL, "--blocks", "1", "--profile", "--json"),
+    "merge": ("merge", "merged.db", "tuning.db", "--json"),
+}
+
+
+def json_lines(text):
+    """One document, or one a line."""
+    with contextlib.suppress(ValueError):
+        return [json.loads(text)]
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def views_of(log):
+    with contextlib.closing(sqlite3.connect(f"{log.as_uri()}?mode=ro", uri=True)) as connection:
+        connection.row_factory = sqlite3.Row
+        queries = {"trials": "SELECT * FROM trials ORDER BY seq", "tasks": "SELECT * FROM tasks ORDER BY key, target"}
+        return {view: [dict(row) for row in connection.execute(query)] for view, query in queries.items()}
+
+
+def _model():
+    """A batch of 1 runs on one thread and one of 8 on a team. Both have packed weights and values in the arena."""
+    b = OnnxBuilder()
+    image = b("Relu", b.conv_norm(b.input("x", ("batch", 3, 12, 12)), 3, 16, 3))
+    return b.classifier(b("MaxPool", image, kernel_shape=[2, 2], strides=[2, 2]), 16)
+
+
+async def _rare_events(inbox, outbox):
+    """Makes one candidate a failure, and one the twin of its rival."""
+    changes = [
+        lambda built: Failed(built.candidate, "build_failed", "refused, so that the log has a failure"),
+        lambda built: dataclasses.replace(built, functions=built.functions[-1:] * 2),
+    ]
+    async for message in inbox:
+        is_plain = isinstance(message, Built) and len(message.functions) == 2 and not message.candidate.retime
+        await outbox.send(changes.pop()(message) if changes and is_plain else message)
+
+
+def _tune(folder):
+    """Runs are added until the log has two, every kind of event, and a schedule that has beaten its default."""
+    log, kinds = folder / "tuning.db", {each.__struct_config__.tag for each in typing.get_args(AnyEvent)}
+    options = {"dims": {"batch": 8}, "target": "cpu:avx2", "threads": 2, "log": log, "repeat": 3}
+    asyncio.run(pipeline.tune(folder / "model.onnx", trials=8, stages={"after_build": _rare_events}, **options))
+    for _ in range(4):
+        asyncio.run(pipeline.tune(folder / "model.onnx", trials=16, scheduler="round_robin", **options))
+        lacking = kinds - {event.kind for event in store.read_events(log)}
+        if not lacking and any(task.incumbent for task in store.replay(log).tasks.values()):
+            return
+    raise SystemExit(f"the log lacks an incumbent, or {lacking}. Remove the folder and try again.")
+
+
+def main(version):
+    (folder := Path(__file__).with_name(version)).mkdir()
+
+    def command(*arguments, cwd=folder):
+        line = [sys.executable, "-m", "pipeline", *arguments]
+        return subprocess.run(line, cwd=cwd, env=ENVIRONMENT, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    onnx.save(_model(), folder / "model.onnx")
+    _tune(folder)
+    compiling = "compile", *MODEL, "--dim", "batch=1", "--target", "cpu:avx2", "--threads", "2", "--log", "tuning.db"
+    command(*compiling, "-o", "model.tuneline")
+    command(*compiling, "-o", "net.so")
+    (folder / "net.so").unlink()
+    answers = {name: json_lines(command(*arguments)) for name, arguments in READINGS.items()}
+    answers["views"] = views_of(folder / "tuning.db")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in ("model.onnx", "tuning.db"):
+            Path(scratch, name).write_bytes((folder / name).read_bytes())
+        answers |= {name: json_lines(command(*arguments, cwd=scratch)) for name, arguments in OTHERS.items()}
+    (folder / "answers.json").write_text(json.dumps(answers, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
