@@ -225,8 +225,12 @@ class InferenceSession:
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
     ) -> None:
         """Like ONNX Runtime, it warns of providers that it lacks and goes on with the CPU."""
-        for provider in [providers] if isinstance(providers, str) else providers or ():
-            if (name := provider if isinstance(provider, str) else provider[0]) != _PROVIDER:
+        listed = () if providers is None else providers if isinstance(providers, list | tuple) else [providers]
+        for provider in listed:
+            name = provider[0] if isinstance(provider, list | tuple) and provider else provider
+            if not isinstance(name, str):
+                raise PipelineError(f"a provider is a name, or a pair of a name and options, not {provider!r:.60}.")
+            if name != _PROVIDER:
                 warnings.warn(f"the provider {name} is not available, so the model runs on the CPU.", stacklevel=3)
 
     def get_session_options(self) -> SessionOptions:

@@ -8,8 +8,7 @@ import click
 import numpy as np
 from click.core import ParameterSource
 
-from pipeline.export.model import SavedModel, load
-from stages.create.shapes import narrow_shapes
+from pipeline.export.model import SavedModel, first_fitting, load
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, TensorType
 from stages.run.arguments import fill_arguments
@@ -33,25 +32,11 @@ def load_with_inputs(
     _refuse_compiler_flags()
     model = load(path, threads=threads)
     require_names(given, model.inputs, "input", every=False)
-    declared = {name: each.shape for name, each in model.inputs.items()}
-    wanted = narrow_shapes(declared, {**{name: array.shape for name, array in given.items()}, **shapes}, dims)
-    for variant in model._variants:
-        if all(_fits(variant.shapes[name], shape) for name, shape in wanted.items()):
-            types = {name: TensorType(shape, model.inputs[name].dtype) for name, shape in variant.shapes.items()}
-            whole = {
-                name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer
-            }
-            graph = Graph("", tuple(types), (), (), types, {})
-            return model, fill_arguments(graph, 0, {**whole, **variant.values, **given})
-    raise model._miss(wanted, {})
-
-
-def _fits(shape: Sequence[int], wanted: Sequence[int | str | None] | None) -> bool:
-    if wanted is None:
-        return True
-    return len(shape) == len(wanted) and all(
-        size == dim for size, dim in zip(shape, wanted, strict=True) if isinstance(dim, int)
-    )
+    variant = first_fitting(model, {**{name: array.shape for name, array in given.items()}, **shapes}, dims)
+    types = {name: TensorType(shape, model.inputs[name].dtype) for name, shape in variant.shapes.items()}
+    whole = {name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer}
+    graph = Graph("", tuple(types), (), (), types, {})
+    return model, fill_arguments(graph, 0, {**whole, **variant.values, **given})
 
 
 def _refuse_compiler_flags() -> None:

@@ -45,6 +45,7 @@ def bundle_of(specialisations: Specialisations) -> Bundle:
         features=isa.features,
         inputs=specialisations.inputs if is_open else _signatures(images[0].layout.inputs),
         outputs=specialisations.blueprint.outputs if is_open else _signatures(images[0].layout.outputs),
+        dims=_sized(specialisations.blueprint.inputs, specialisations.inputs),
         tuning=tally({key: each for code, _ in kept for key, each in code.selected.items()}),
         images=images,
         runtime=pool.runtime(isa.architecture),
@@ -55,6 +56,15 @@ def bundle_of(specialisations: Specialisations) -> Bundle:
 
 def _signatures(types: Mapping[str, TensorType]) -> dict[str, Signature]:
     return {name: Signature(type.shape, type.dtype) for name, type in types.items()}
+
+
+def _sized(declared: Mapping[str, Signature], narrowed: Mapping[str, Signature]) -> dict[str, int]:
+    return {
+        dim: size
+        for name, each in declared.items()
+        for dim, size in zip(each.shape or (), narrowed[name].shape or (), strict=False)
+        if isinstance(dim, str) and isinstance(size, int)
+    }
 
 
 class _Weights:

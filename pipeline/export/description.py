@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Annotated, TypeAlias
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Count: TypeAlias = Annotated[int, Meta(ge=0)]
 Extent: TypeAlias = tuple[Count, Count]  # an offset into the file's data, and a number of bytes
@@ -76,3 +76,4 @@ class Description(Needs):
     objects: list[Extent]
     weights: list[Extent]
     specialisations: Annotated[list[Specialisation], Meta(min_length=1)]
+    dims: dict[str, Count] = field(default_factory=dict)

@@ -43,6 +43,7 @@ class Bundle:
     features: tuple[str, ...]  # all that the code may use, in LLVM's names
     inputs: Mapping[str, Signature]  # as `Computation.inputs`, so perhaps with open dimensions
     outputs: Mapping[str, Signature]
+    dims: Mapping[str, int]  # the named dimensions that are no longer open in `inputs`
     tuning: Mapping[str, int]
     images: tuple[Image, ...]  # at least one
     runtime: bytes = field(repr=False)  # the thread pool, as an object file

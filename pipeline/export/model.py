@@ -31,7 +31,7 @@ _VALUES_SHOWN = 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Variant:
+class Variant:
     """The code for one set of shapes."""
 
     shapes: Mapping[str, Shape]  # of every input, in the model's order
@@ -61,12 +61,13 @@ class SavedModel:
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self._bundle = bundle
         self.target: str = bundle.target
+        self._declared = {name: each.shape for name, each in bundle.inputs.items()}
         self._variants = _variants(bundle, threads)
-        self._by_shapes: dict[tuple[Shape, ...], list[_Variant]] = {}
+        self._by_shapes: dict[tuple[Shape, ...], list[Variant]] = {}
         for variant in self._variants:
             self._by_shapes.setdefault(tuple(variant.shapes.values()), []).append(variant)
         first = self._variants[0]
-        is_open = first.values or any(each.shape != first.shapes[name] for name, each in bundle.inputs.items())
+        is_open = first.values or self._declared != first.shapes
         self._sole = None if is_open or len(self._variants) > 1 else first.executable
 
     @property
@@ -127,9 +128,8 @@ class SavedModel:
 
         require_mappings(shapes=shapes, dims=dims, values=values)
         arrays = {name: as_array(name, value, "numbers") for name, value in (values or {}).items()}
-        declared = {name: each.shape for name, each in self._bundle.inputs.items()}
         shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
-        self._find(bind_shapes(declared, shapes, dims or {}), arrays)
+        self._find(bind_shapes(self._declared, shapes, self._open_among(dims or {})), arrays)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the same model again, as `Computation.save` does."""
@@ -147,12 +147,23 @@ class SavedModel:
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays)
         return found.executable, {name: arrays[name] for name in found.executable.inputs} if found.values else arrays
 
-    def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> _Variant:
+    def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Variant:
         for variant in self._by_shapes.get(tuple(shapes.values()), ()):
             if not variant.values or variant.takes(arrays):
                 return variant
         deciding = {name: arrays[name] for each in self._variants for name in each.values if name in arrays}
         raise self._miss(shapes, deciding)
+
+    def _open_among(self, dims: Mapping[str, int]) -> dict[str, int]:
+        """A caller may repeat the sizes that the model was compiled with."""
+        sized = self._bundle.dims
+        for name, size in dims.items():
+            if sized.get(name, size) != size:
+                raise PipelineError(
+                    f"the saved model has code only for {quoted(name)} = {sized[name]}, not {size!r}. "
+                    "Use that size, or compile the model for this one."
+                )
+        return {name: size for name, size in dims.items() if name not in sized}
 
     def _miss(self, shapes: Mapping[str, Declared], values: Mapping[str, Array]) -> PipelineError:
         listed = "".join(f"\n  {_spelt(each.shapes, each.values)}" for each in self._variants)
@@ -219,11 +230,28 @@ class SavedModel:
         _lacks("schedules")
 
 
+def first_fitting(model: SavedModel, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> Variant:
+    """The first that was saved of those that agree with these sizes, which may leave others open."""
+    from stages.create.shapes import narrow_shapes
+
+    wanted = narrow_shapes(model._declared, shapes, model._open_among(dims))
+    for variant in model._variants:
+        if all(shape is None or _fits(variant.shapes[name], shape) for name, shape in wanted.items()):
+            return variant
+    raise model._miss(wanted, {})
+
+
+def _fits(shape: Shape, wanted: Sequence[int | str | None]) -> bool:
+    return len(shape) == len(wanted) and all(
+        size == dim for size, dim in zip(shape, wanted, strict=True) if isinstance(dim, int)
+    )
+
+
 def _lacks(what: str) -> NoReturn:
     raise UnsupportedError(f"a saved model holds only code and weights, and no {what}. Use `compile` for that.")
 
 
-def _variants(bundle: Bundle, threads: int) -> list[_Variant]:
+def _variants(bundle: Bundle, threads: int) -> list[Variant]:
     symbols: list[set[str]] = [set() for _ in bundle.objects]
     for image in bundle.images:
         needed = image.layout.arena_bytes(threads) + sum(type.nbytes for type in image.layout.outputs.values())
@@ -241,7 +269,7 @@ def _variants(bundle: Bundle, threads: int) -> list[_Variant]:
         weights = {slot: bundle.weights[number] for slot, number in image.weights.items()}
         executable = Executable(image.layout, calls, weights, [each.origins for each in image.calls], threads, arenas)
         tensors: dict[str, TensorType | Array] = {**image.layout.inputs, **image.values}
-        variants.append(_Variant({name: tensors[name].shape for name in bundle.inputs}, image.values, executable))
+        variants.append(Variant({name: tensors[name].shape for name in bundle.inputs}, image.values, executable))
     return variants
 
 

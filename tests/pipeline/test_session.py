@@ -127,6 +127,12 @@ def test_a_missing_provider_is_a_warning():
         pipeline.InferenceSession(scorer(), providers=[("CUDAExecutionProvider", {}), "CPUExecutionProvider"])
 
 
+@pytest.mark.parametrize("providers", [[3], 3, [()], [(3, {})], [None]])
+def test_what_is_no_provider_is_an_error(providers):
+    with pytest.raises(PipelineError, match="a provider is a name"):
+        pipeline.InferenceSession(scorer(), providers=providers)
+
+
 def test_wrong_names_are_errors_that_list_the_right_ones():
     session = pipeline.InferenceSession(scorer())
     with pytest.raises(PipelineError, match=r'no output "y". It has: "t1", "t2"'):

@@ -29,7 +29,7 @@ def prefix_of(path: Path) -> str:
 
 def write_library(bundle: Bundle, path: Path) -> None:
     """Neither file is replaced until both are whole."""
-    compiler, prefix, header_path = find_compiler(), prefix_of(path), path.with_suffix(".h")
+    compiler, prefix, header_path = find_compiler(bundle.architecture), prefix_of(path), path.with_suffix(".h")
     with replacing(header_path) as new_header:
         _require_generated(header_path)
         with new_header.open("w") as file:

@@ -13,6 +13,7 @@ from pathlib import Path
 from pipeline.export.image import Bundle
 from pipeline.export.library import source
 from pipeline.export.library.symbols import with_suffix
+from stages.ir import system
 from stages.ir.function import ALIGNMENT
 from stages.ir.graph import quoted
 from store.errors import JobError, PipelineError, UnsupportedError
@@ -36,11 +37,16 @@ _LINKING = "-Wl,--version-script=exports,--as-needed,-z,defs,-z,text,-z,noexecst
 _OLDEST = {"x86_64": "-march=x86-64", "aarch64": "-march=armv8-a"}
 
 
-def find_compiler() -> list[str]:
+def find_compiler(architecture: str) -> list[str]:
     """The command in CC, or else `cc`."""
     if sys.platform != "linux":
         raise UnsupportedError("a C library can be written only on Linux. Write a saved model (.tuneline) here.")
     given = os.environ.get("CC", "")
+    if not given.strip() and architecture != system.architecture():
+        raise PipelineError(
+            f"a C library for {architecture} needs a cross compiler on this machine. Name one with CC, as in "
+            f"CC={architecture}-linux-gnu-gcc. A saved model (.tuneline) needs none."
+        )
     try:
         name, *options = shlex.split(given) or ["cc"]
     except ValueError as error:

@@ -99,6 +99,12 @@ def test_infer_runs_a_saved_model(cli, refusal, two_shapes):
     assert '"x" (5, 96)' in refusal("infer", two_shapes, "--dim", "batch=2")
 
 
+def test_infer_takes_the_sizes_that_compile_was_given(cli, refusal):
+    assert cli("compile", saved(perceptron("batch"), "net.onnx"), "--dim", "batch=5", "-o", "net.tuneline").status == 0
+    assert cli("infer", "net.tuneline", "--dim", "batch=5").out.startswith("y: float32[5x80]")
+    assert 'only for "batch" = 5, not 2' in refusal("infer", "net.tuneline", "--dim", "batch=2")
+
+
 def test_bench_times_a_saved_model(cli, two_shapes):
     report = cli("bench", two_shapes, "--dim", "batch=5", "--blocks", 1, "--json").json
     assert (report["model"], report["tuned"], list(report["engines"])) == ("net", False, ["tuneline"])

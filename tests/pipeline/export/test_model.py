@@ -138,6 +138,13 @@ def test_every_prepared_shape_is_kept_and_another_is_an_error_that_lists_them(re
         loaded.prepare(dims={"batch": 3})
 
 
+def test_the_sizes_that_it_was_compiled_with_may_be_given_again(reloaded):
+    loaded = reloaded(pipeline.compile(perceptron("batch"), dims={"batch": 8}))
+    loaded.prepare(dims={"batch": 8})
+    with pytest.raises(PipelineError, match='only for "batch" = 8, not 3'):
+        loaded.prepare(dims={"batch": 3})
+
+
 def test_an_open_model_with_nothing_prepared_is_not_saved(path):
     with pytest.raises(PipelineError, match="none has been prepared"):
         pipeline.compile(perceptron("batch")).save(path)

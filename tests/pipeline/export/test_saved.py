@@ -201,6 +201,13 @@ def test_a_path_that_cannot_be_written_is_named(tmp_path, compiled, name, messag
     assert not os.listdir(tmp_path)
 
 
+@pytest.mark.parametrize("name", ["net.onnx", "libnet.a", "net.dll", "libnet.so.1.2"])
+def test_a_saved_model_does_not_take_the_name_of_another_kind_of_file(tmp_path, compiled, name):
+    with pytest.raises(PipelineError, match="is another kind of file"):
+        compiled.save(tmp_path / name)
+    assert not os.listdir(tmp_path)
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
 def test_the_suffix_of_a_library_gets_one_from_a_loaded_model_too(path):
     pipeline.load(path).save(path.with_suffix(".so"))

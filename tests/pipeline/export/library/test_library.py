@@ -239,6 +239,13 @@ def test_with_no_compiler_the_error_says_what_to_install(relu, tmp_path, monkeyp
         relu.save(tmp_path / "net.so")
 
 
+def test_another_architecture_asks_for_a_cross_compiler(relu, tmp_path, monkeypatch):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setattr("stages.ir.system.architecture", lambda: "riscv64")
+    with pytest.raises(pipeline.PipelineError, match=r"needs a cross compiler.*CC=\w+-linux-gnu-gcc"):
+        relu.save(tmp_path / "net.so")
+
+
 @pytest.mark.parametrize(
     ("name", "make", "message"),
     [
