@@ -17,7 +17,7 @@ from stages.ir.target import CudaTarget, Target
 from stages.run.device import Stopwatch, slots_of
 from stages.run.devices import device_of
 from stages.run.stage import GPU_START_SECONDS
-from store.errors import PipelineError
+from store.errors import JobError, PipelineError
 
 _PROBE_CALLS = 12
 _IDLE_KERNELS = 256
@@ -63,6 +63,8 @@ async def peaks_for_log(timing: Offload, target: Target, settings: Settings) -> 
     limit = _LIMIT_SECONDS + GPU_START_SECONDS * isinstance(target, CudaTarget)
     try:
         return await timing(_recent_peaks, target, limit=limit)
+    except JobError:
+        raise
     except (WorkerError, PipelineError):
         await timing.renew()  # a GPU's context is useless after a fault
         return {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import resource
@@ -16,7 +17,11 @@ from stages.ir.offload import WorkerError
 from store.errors import PipelineError
 
 
-def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
+def serve(descriptor: int, parent: int, cpus: Sequence[int], threads: int = 0) -> None:
+    """`threads` are those of the code under trial, if that runs here on the CPU. Only then is memory confined.
+
+    A GPU's driver, and the libraries of a user's search, may map far more than they use.
+    """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     system.be_first_to_go()
     if cpus:
@@ -27,16 +32,16 @@ def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
     try:
         channel.send(connection, "ready")
         while True:
-            channel.send(connection, _answer(connection))
+            channel.send(connection, _answer(connection, threads))
     except (EOFError, ConnectionError):
         os._exit(0)
 
 
-def _answer(connection: socket.socket) -> tuple[object, Exception | None]:
+def _answer(connection: socket.socket, threads: int) -> tuple[object, Exception | None]:
     function, arguments = channel.receive(connection)
-    system.confine_memory()
     try:
-        return function(*arguments), None
+        with system.confined_memory(threads) if threads else contextlib.nullcontext():
+            return function(*arguments), None
     except PipelineError as error:
         return None, error
     except Exception as error:

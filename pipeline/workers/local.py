@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
+import functools
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
@@ -13,11 +14,12 @@ from pipeline.workers.lease import Lease
 from pipeline.workers.process import WorkerProcess
 from pipeline.workers.protocol import Workers
 from stages.ir import system
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 
 T = TypeVar("T")
 
 _MOST_BUILDERS = 8
+_MAIN = "pipeline.workers.child"
 
 
 @dataclass(frozen=True)
@@ -45,27 +47,33 @@ async def local_workers(threads: int | None = None, *, target: str = "cpu") -> A
     machine.require_runnable()
     placement = place(system.physical_cores(), system.cpu_quota(), machine.threads)
     lease = Lease(placement.general, placement.timing)
+    cpu_threads = 0 if isinstance(machine, CudaTarget) else machine.threads
+    builder = functools.partial(WorkerProcess, _MAIN, list(placement.general))
+    timer = functools.partial(WorkerProcess, _MAIN, list(placement.timing), cpu_threads)
     async with (
-        contextlib.aclosing(_Pool(placement.builders, placement.general, lease.shared)) as general,
-        contextlib.aclosing(_Pool(1, placement.timing, lease.exclusive)) as timing,
+        contextlib.aclosing(_Pool(placement.builders, builder, lease.shared)) as general,
+        contextlib.aclosing(_Pool(1, timer, lease.exclusive)) as timing,
     ):
         yield Workers(machine, general, timing, take_turns=not placement.general)
 
 
 class _Pool:
     def __init__(
-        self, width: int, cpus: Collection[int], turn: Callable[[], contextlib.AbstractAsyncContextManager[None]]
+        self,
+        width: int,
+        start: Callable[[], WorkerProcess],
+        turn: Callable[[], contextlib.AbstractAsyncContextManager[None]],
     ) -> None:
-        self.width, self._cpus, self._turn = width, cpus, turn
-        self._idle = [WorkerProcess(cpus) for _ in range(width)]
+        self.width, self._start, self._turn = width, start, turn
+        self._idle = [start() for _ in range(width)]
         self._slots = anyio.Semaphore(width)
 
     async def __call__(self, function: Callable[..., T], *arguments: Any, limit: float | None = None) -> T:
         async with self._slots, self._turn():
-            worker = self._idle.pop(0) if self._idle else WorkerProcess(self._cpus)
+            worker = self._idle.pop(0) if self._idle else self._start()
             if not worker.is_alive:  # killed from outside while idle, which is no fault of this call
                 worker.kill()
-                worker = WorkerProcess(self._cpus)
+                worker = self._start()
             try:
                 return cast(T, await worker.call(function, arguments, limit))
             finally:

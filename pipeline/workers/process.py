@@ -10,7 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import anyio
@@ -32,21 +32,20 @@ _POLL_SECONDS = 0.002
 
 
 class WorkerProcess:
-    """It runs the function `serve` of the module `main`."""
+    """It runs the function `serve` of the module `main`, with its socket, its parent and the `arguments`."""
 
-    def __init__(self, cpus: Collection[int], main: str = "pipeline.workers.child") -> None:
+    def __init__(self, main: str, *arguments: object) -> None:
         self.connection, theirs = socket.socketpair()
         self.connection.setblocking(True)
         self._stderr = open(system.anonymous_file(0), "w+b")  # noqa: SIM115 (closed in `kill`; the disk may be full)
         self._is_ready = False
-        arguments = json.dumps(
-            [[os.path.abspath(entry) for entry in sys.path], main, theirs.fileno(), os.getpid(), list(cpus)]
-        )
+        path = [os.path.abspath(entry) for entry in sys.path]
+        orders = json.dumps([path, main, theirs.fileno(), os.getpid(), *arguments])
         with theirs:
             try:
                 # A session of its own keeps the terminal's Ctrl-C away from it.
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _BOOTSTRAP, arguments],
+                    [sys.executable, "-P", "-c", _BOOTSTRAP, orders],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=self._stderr,

@@ -24,7 +24,8 @@ from store.errors import PipelineError, UnsupportedError
 WORKER_SHARE = 0.9  # of the spare memory
 
 _AVAILABLE = r"MemAvailable: +(\d+) kB"
-_UNRECLAIMABLE = r"(?m)^(?:anon|total_rss|total_shmem) (\d+)$"
+_UNRECLAIMABLE = {False: r"(?m)^(?:anon|shmem) (\d+)$", True: r"(?m)^total_(?:rss|shmem) (\d+)$"}  # by `is_old`
+_USUAL_STACK = 8 << 20
 _HUGE_PAGE = 2 << 20
 _CPUS = Path("/sys/devices/system/cpu")
 _CLEAN_MAPPING = r"^(\w+)-(\w+) r-.p .*{}.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB\n(?:[A-Z].*\n)*?Swap: +0 kB$"
@@ -76,34 +77,43 @@ def cpu_quota(root: Path = Path("/")) -> float:
 
 
 @functools.cache
-def _memory_limits(root: Path) -> list[tuple[Path, int]]:
+def _memory_limits(root: Path) -> list[tuple[Path, bool, int]]:
     limits = (
-        (folder, _read(folder / ("memory.limit_in_bytes" if is_old else "memory.max")))
+        (folder, is_old, _read(folder / ("memory.limit_in_bytes" if is_old else "memory.max")))
         for folder, is_old in _cgroups(root, "memory")
     )
-    return [(folder, int(limit)) for folder, limit in limits if limit.isdigit()]
+    return [(folder, is_old, int(limit)) for folder, is_old, limit in limits if limit.isdigit()]
 
 
 @functools.cache
 def usable_memory(root: Path = Path("/")) -> int:
     """The machine's bytes, or the fewer that the cgroup and its ancestors allow."""
-    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *(limit for _, limit in _memory_limits(root))])
+    return min([os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE, *(limit for *_, limit in _memory_limits(root))])
 
 
 def spare_memory(root: Path = Path("/")) -> int:
     """The bytes that can be had now without the system or a cgroup ending some process. Caches count as spare."""
     spare = [usable_memory(root), *(int(kb) << 10 for kb in re.findall(_AVAILABLE, _read(root / "proc/meminfo")))]
-    for folder, limit in _memory_limits(root):
-        spare.append(limit - sum(map(int, re.findall(_UNRECLAIMABLE, _read(folder / "memory.stat")))))
+    for folder, is_old, limit in _memory_limits(root):
+        spare.append(limit - sum(map(int, re.findall(_UNRECLAIMABLE[is_old], _read(folder / "memory.stat")))))
     return max(min(spare), 0)
 
 
-def confine_memory() -> None:
-    """For a worker. What it allocates from now on fails while the rest of the machine still has room."""
+@contextlib.contextmanager
+def confined_memory(threads: int) -> Iterator[None]:
+    """For a worker. What it allocates in the block fails while the rest of the machine still has room.
+
+    The limit is on addresses. The stacks of the `threads` take many and use few, so they come on top.
+    """
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux" and (sizes := _read(Path("/proc/self/statm")).split()):
-        most = int(sizes[5]) * mmap.PAGESIZE + int(spare_memory() * WORKER_SHARE)
-        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_DATA, (most if hard == resource.RLIM_INFINITY else min(most, hard), hard))
+        stacks = threads * max(resource.getrlimit(resource.RLIMIT_STACK)[0], _USUAL_STACK)
+        most = int(sizes[5]) * mmap.PAGESIZE + stacks + int(spare_memory() * WORKER_SHARE)
+        resource.setrlimit(resource.RLIMIT_DATA, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
 def be_first_to_go() -> None:

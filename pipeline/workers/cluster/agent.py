@@ -39,8 +39,14 @@ class Order:
 @dataclass(frozen=True)
 class Offer:
     target: Target
+    cores: int  # that the target's threads have between them, which is fewer than they if more were asked for
     builders: int
     take_turns: bool
+
+    @property
+    def kind(self) -> tuple[Target, int]:
+        """Times can be compared among nodes that agree in this."""
+        return self.target, self.cores
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,8 @@ class Agent:
     def __init__(self, order: Order, request: Callable[[], Awaitable[object]] | None) -> None:
         self._order, self._reservation = order, Reservation(request) if request else None
         self._regions: dict[int, list[Region]] = {}
-        self._stack, self._starting = contextlib.AsyncExitStack(), anyio.Lock()
+        self._stack = contextlib.AsyncExitStack()  # never closed: Ray ends the agent, and its workers end with it
+        self._starting = anyio.Lock()
         self._workers: Workers | None = None
 
     async def answer(self, method: str, *arguments: object) -> tuple[Any, Exception | None]:
@@ -71,7 +78,8 @@ class Agent:
 
     async def offer(self) -> Offer:
         workers = await self._started()
-        return Offer(workers.target, workers.general.width, workers.take_turns)
+        cores = min(system.usable_cores(), workers.target.threads)
+        return Offer(workers.target, cores, workers.general.width, workers.take_turns)
 
     async def ready(self) -> Offer:
         """Returns once it could take a call."""
@@ -106,9 +114,6 @@ class Agent:
     async def renew(self, is_timing: bool) -> None:
         workers = await self._started()
         await (workers.timing if is_timing else workers.general).renew()
-
-    async def close(self) -> None:
-        await self._stack.aclose()
 
     async def _started(self) -> Workers:
         """On first use, since Ray restarts an agent that has died without telling its coordinator."""

@@ -14,7 +14,7 @@ import pickle
 import socket
 import threading
 import urllib.parse
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any
 
@@ -32,7 +32,7 @@ _CONNECT_SECONDS = 5
 _MOST_CALLS = 100_000  # at once in an agent, so that the call which holds its reservation never queues
 
 
-def serve(descriptor: int, parent: int, cpus: Sequence[int]) -> None:
+def serve(descriptor: int, parent: int) -> None:
     threading.Thread(target=end_with, args=(parent,), daemon=True).start()
     with contextlib.suppress(EOFError, ConnectionError):
         _Gateway(socket.socket(fileno=descriptor)).serve()

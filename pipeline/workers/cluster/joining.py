@@ -162,24 +162,40 @@ def require_release(name: str, ours: str, theirs: str | None, problem: str | Non
 
 
 def choose(names: Sequence[str], offers: Sequence[Offer | PipelineError]) -> dict[int, Offer]:
-    """The largest group with one target, by place. A run compares times, so it cannot mix two kinds of machine."""
-    counts = collections.Counter(offer.target for offer in offers if isinstance(offer, Offer))
-    if not counts:
+    """The largest group of one kind, by place. A run compares times, so it cannot mix two kinds of machine.
+
+    Nodes with a core for each thread come before any that lack them, however many those are.
+    """
+    able = [offer for offer in offers if isinstance(offer, Offer)]
+    if not able:
         name, error = min(zip(names, offers, strict=True), key=lambda each: isinstance(each[1], JobError))
         assert isinstance(error, PipelineError)
         kind = JobError if isinstance(error, JobError) else type(error)
         raise kind(f"no node of the Ray cluster can tune for this target. On {name}: {error}")
-    target = min(counts, key=lambda each: (-counts[each], -each.threads, each.name, each.l2_bytes))
-    chosen = {place: each for place, each in enumerate(offers) if isinstance(each, Offer) and each.target == target}
+    counts = collections.Counter(offer.kind for offer in able)
+    best = min(
+        able, key=lambda each: (each.target.threads - each.cores, -counts[each.kind], -each.cores, str(each.target))
+    )
+    chosen = {place: each for place, each in enumerate(offers) if isinstance(each, Offer) and each.kind == best.kind}
     reasons = (
-        f"{name}: {f'it is {offer.target.name}' if isinstance(offer, Offer) else str(offer).partition('. ')[0]}"
+        f"{name}: {_difference(offer, best)}"
         for place, (name, offer) in enumerate(zip(names, offers, strict=True))
         if place not in chosen
     )
     if others := "; ".join(dict.fromkeys(reason.rstrip(".") for reason in reasons)):
         message = (
-            f"tuning for {target.name} leaves out {len(offers) - len(chosen)} of {len(offers)} Ray nodes ({others}). "
-            f"To choose the nodes, start them with --resources '{{\"{_MARK}\": 1}}'."
+            f"tuning for {best.target.name} leaves out {len(offers) - len(chosen)} of {len(offers)} Ray nodes "
+            f"({others}). To choose the nodes, start them with --resources '{{\"{_MARK}\": 1}}'."
         )
         warnings.warn(message, TuningWarning, stacklevel=2)
     return chosen
+
+
+def _difference(offer: Offer | PipelineError, best: Offer) -> str:
+    if not isinstance(offer, Offer):
+        return str(offer).partition(". ")[0]
+    if offer.target.name != best.target.name:
+        return f"it is {offer.target.name}"
+    if offer.target != best.target:
+        return "its processor is another variant of that model"
+    return f"it has cores for only {offer.cores} of the threads"

@@ -29,7 +29,7 @@ class Link:
     @staticmethod
     @contextlib.asynccontextmanager
     async def open() -> AsyncIterator[Link]:
-        gateway = WorkerProcess((), "pipeline.workers.cluster.gateway")
+        gateway = WorkerProcess("pipeline.workers.cluster.gateway")
         try:
             try:
                 await gateway.ready()
@@ -38,7 +38,7 @@ class Link:
             with contextlib.closing(Link(gateway)) as link:
                 yield link
         finally:
-            gateway.kill()
+            await gateway.end()
 
     async def request(self, method: str, *arguments: object) -> Any:
         number, answer = next(self._numbers), self._loop.create_future()

@@ -31,8 +31,8 @@ from store.errors import JobError, PipelineError
 
 T = TypeVar("T")
 
-#: How long a run waits when no node is up, for one in each state.
-_PATIENCE_SECONDS = {"busy": 300.0, "silent": 10.0}
+#: How long a run waits when no node is up, for one in each state. An agent is silent all through a restart.
+_PATIENCE_SECONDS = {"busy": 300.0, "silent": 60.0}
 _ASK_AGAIN_SECONDS = 0.5
 _MOST_LOSSES = 3  # of one node under one call, which must then be what brings it down
 _KEPT = "All that was measured is kept"
@@ -56,7 +56,7 @@ class _Result:
     """The regions that one call has made. The node keeps them for as long as this lives."""
 
     def __init__(self, node: Node, number: int) -> None:
-        self.node, self.number = node, number
+        self.node, self.life, self.number = node, node.life, number
         self.drop = weakref.finalize(self, node.dropped.append, number)
 
 
@@ -99,7 +99,9 @@ class Router:
     async def call(
         self, node: Node, is_timing: bool, pickled: bytes, handles: Sequence[_Handle], limit: float | None
     ) -> Any:
-        if node.state in ("silent", "gone") or any(each.result.node is not node for each in handles):
+        # The agent would refuse an old handle too, but that would count as one more loss of all that it has made since.
+        is_stale = any((each.result.node, each.result.life) != (node, node.life) for each in handles)
+        if is_stale or node.state in ("silent", "gone"):
             raise MachineLostError(f"the node {node.name} was lost, or does not have the call's tensors")
         regions = [(each.result.number, each.place) for each in handles]
         dropped = [node.dropped.popleft() for _ in range(len(node.dropped))]
@@ -138,7 +140,7 @@ class Router:
     async def _await_return(self, node: Node) -> None:
         while node.state not in ("up", "gone"):
             try:
-                if (await node.ask("offer")).target != node.offer.target:
+                if (await node.ask("offer")).kind != node.offer.kind:
                     raise NodeGoneError("it came back as another machine")
                 self._note(node, NodeBusyError())
                 await node.ask("ready")

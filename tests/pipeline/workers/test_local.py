@@ -1,6 +1,7 @@
 import ctypes
 import math
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pipeline import JobError, PipelineError, local_workers
 from pipeline.workers.local import Placement, place
 from stages.ir.offload import WorkerError, WorkerTimeoutError
 from stages.ir.shared import SharedTensors
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 from tests.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
 
 
@@ -70,6 +71,18 @@ async def test_tensors_travel_as_shared_memory():
         tensors = await workers.timing(SharedTensors.holding, {"x": np.zeros(4, np.float32)})
         tensors.arrays(writable=True)["x"][:] = 7
         assert (await workers.timing(SharedTensors.arrays, tensors))["x"].tolist() == [7] * 4
+
+
+@pytest.mark.parametrize("target", ["cpu", "cuda:sm_90"])
+async def test_memory_is_confined_only_where_code_under_trial_runs_on_the_cpu(monkeypatch, target):
+    monkeypatch.setattr(CudaTarget, "require_runnable", lambda self: None)
+    monkeypatch.setattr("stages.ir.system.cpu_quota", lambda: 1)
+    async with local_workers(1, target=target) as workers:
+        general, timing = [
+            await each(resource.getrlimit, resource.RLIMIT_DATA) for each in (workers.general, workers.timing)
+        ]
+    assert general == resource.getrlimit(resource.RLIMIT_DATA)
+    assert (timing != general) == (target == "cpu")
 
 
 async def test_a_worker_that_cannot_start_fails_the_job(monkeypatch):

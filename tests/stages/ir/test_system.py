@@ -1,4 +1,6 @@
+import contextlib
 import math
+import threading
 
 import pytest
 
@@ -55,8 +57,15 @@ def test_another_processor_gets_one_clear_error(monkeypatch):
     ("membership", "files", "spare"),
     [
         ("0::/", {}, 500 << 10),
-        ("0::/box", {"box/memory.max": "9000", "box/memory.stat": "anon 1000\nfile 7000\nanon_thp 500"}, 8000),
-        ("4:memory:/", {"memory/memory.limit_in_bytes": "9000", "memory/memory.stat": "rss 1\ntotal_rss 2000"}, 7000),
+        ("0::/box", {"box/memory.max": "9000", "box/memory.stat": "anon 1000\nfile 7000\nshmem 300\nanon_thp 5"}, 7700),
+        (
+            "4:memory:/",
+            {
+                "memory/memory.limit_in_bytes": "9000",
+                "memory/memory.stat": "rss 1\nshmem 1\ntotal_cache 7000\ntotal_rss 2000\ntotal_shmem 300",
+            },
+            6700,
+        ),
     ],
 )
 def test_spare_memory_is_what_the_machine_and_each_cgroup_have_left(tmp_path, membership, files, spare):
@@ -65,3 +74,17 @@ def test_spare_memory_is_what_the_machine_and_each_cgroup_have_left(tmp_path, me
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert system.spare_memory(tmp_path) == spare
+
+
+def test_confined_memory_leaves_room_for_the_stacks_of_all_threads_and_ends_with_its_block(monkeypatch):
+    monkeypatch.setattr(system, "spare_memory", lambda: 16 << 20)
+    done = threading.Event()
+    threads = [threading.Thread(target=done.wait) for _ in range(32)]
+    with system.confined_memory(len(threads)), contextlib.ExitStack() as stack:
+        for thread in threads:
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(done.set)
+        with pytest.raises(PipelineError, match="cannot allocate"):
+            system.allocate(1 << 30)
+    assert len(system.allocate(1 << 30)) == 1 << 30

@@ -16,8 +16,8 @@ SMALL = ("small", "10.0.0.2", {"CPU": 4.0})
 LARGE = ("large", "10.0.0.3", {"CPU": 64.0, "GPU": 2.0})
 
 
-def offer(processor, threads=4):
-    return Offer(Target("avx2", processor, threads, 32 << 10, 1 << 20), 4, True)
+def offer(processor, threads=4, cores=None, l2_bytes=1 << 20):
+    return Offer(Target("avx2", processor, threads, 32 << 10, l2_bytes), cores or threads, 4, True)
 
 
 def test_a_node_has_one_agent_for_its_cpus_or_one_for_each_gpu():
@@ -36,6 +36,12 @@ def test_of_unlike_nodes_only_the_most_common_kind_measures():
     offers = [offer("znver3"), offer("haswell"), offer("haswell", 8), offer("haswell"), PipelineError("too old. Go.")]
     with pytest.warns(TuningWarning, match=r"3 of 5 .*a: it is cpu:avx2/znver3/4t; c: .*haswell/8t; e: too old\)"):
         assert list(choose("abcde", offers)) == [1, 3]
+
+
+def test_nodes_whose_targets_share_a_name_may_still_be_unlike():
+    offers = [*[offer("haswell", cores=2)] * 3, offer("haswell", l2_bytes=1 << 18), *[offer("haswell")] * 2]
+    with pytest.warns(TuningWarning, match=r"c: it has cores for only 2 of the threads; d: .* another variant"):
+        assert list(choose("abcdef", offers)) == [4, 5]
 
 
 def test_when_no_node_can_run_the_target_the_error_is_a_node_s_own():

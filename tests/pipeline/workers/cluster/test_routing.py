@@ -154,6 +154,16 @@ async def test_tensors_stay_on_their_node_until_their_handle_is_dropped():
         assert not second.agent._regions
 
 
+async def test_a_handle_from_before_a_restart_costs_nothing_that_was_made_since():
+    async with workers_on(Machine(once("abs", restarts)))() as workers:
+        old = await workers.timing(SharedTensors.holding, ARRAYS)
+        await workers.timing(abs, -1)
+        new = await workers.timing(SharedTensors.holding, ARRAYS)
+        with pytest.raises(MachineLostError):
+            await workers.general(SharedTensors.breach, old)
+        assert await workers.general(SharedTensors.breach, new) is None
+
+
 async def test_a_node_that_other_work_holds_is_passed_over_until_it_is_free():
     first, second = Machine(once("abs", is_taken)), Machine()
     async with workers_on(first, second)() as workers:
