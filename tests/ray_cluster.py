@@ -46,6 +46,8 @@ def run_confined(*arguments, **options):
             "RAY_TMPDIR": home,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_memory_monitor_refresh_ms": "0",  # other tests' use of memory is no reason to end an agent
+            "PYTHONDONTWRITEBYTECODE": "",  # or each of some twenty processes would compile all of the source
         }
         command = [*_UNSHARE, sys.executable, *map(str, arguments)]
         # unshare ignores SIGTERM, and would outlive a test run that is ended with it.

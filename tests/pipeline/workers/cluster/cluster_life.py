@@ -17,6 +17,7 @@ import pytest
 
 import pipeline
 from pipeline import JobError, LogError, PipelineError
+from pipeline.workers.cluster import routing
 from pipeline.workers.cluster.joining import ray_workers
 from stages.ir.offload import WorkerError, WorkerTimeoutError
 from stages.ir.target import Target
@@ -134,6 +135,7 @@ async def a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes(nodes):
         os.kill(agent, signal.SIGKILL)
         assert await workers.general(os.getppid) != agent
 
+        routing._PATIENCE_SECONDS["silent"] = 1  # nothing will come back from here on
         ray.shutdown()
         nodes.remove_node(nodes.head_node, allow_graceful=False)
         with anyio.fail_after(PATIENCE), pytest.raises(JobError, match="All that was measured is kept"):
