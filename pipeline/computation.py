@@ -139,7 +139,7 @@ class Computation:
     @property
     def prepared(self) -> list[dict[str, Shape]]:
         """The inputs' shapes in each specialisation that is held. The one that was used last comes last."""
-        return [{name: code.source.types[name].shape for name in self.inputs} for code in self._specialisations.held()]
+        return self._specialisations.shapes()
 
     @property
     def functions(self) -> Mapping[str, Function]:

@@ -193,6 +193,14 @@ class Specialisations:
         with self._lock:
             return list(self._ready.values() or self._outdated)
 
+    def shapes(self) -> list[dict[str, Shape]]:
+        """Of the inputs of each that is `current`. The one that was used last comes last."""
+        with self._lock:
+            return [dict(self._requests[key][0]) for key in self._by_age()]
+
+    def _by_age(self) -> list[Hashable]:
+        return [*(key for key in self._requests if key not in self._ready), *self._ready]
+
     def current(self) -> list[tuple[Specialisation, Mapping[str, Array]]]:
         """Each with the values that decided its shapes, in the order in which they were first made.
 
@@ -284,8 +292,7 @@ class Specialisations:
                 self._ready[key], self.sole = made, None if self.is_open else made
                 dropped, self._outdated = self._outdated, []  # freed on return, outside the lock
                 self._requests[key] = shapes, values
-                by_age = [*(each for each in self._requests if each not in self._ready), *self._ready]
-                for each in [each for each in by_age if each not in self._prepared][: -self._most]:
+                for each in [each for each in self._by_age() if each not in self._prepared][: -self._most]:
                     del self._requests[each]
                     dropped += [self._ready.pop(each)] if each in self._ready else []
         return made

@@ -5,8 +5,7 @@ A reader ignores fields that it does not know. A new field therefore needs a def
 must not ignore needs a new format number.
 """
 
-from __future__ import annotations
-
+# Annotations are not postponed here: msgspec would have to compile each one while a model is loading.
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct, field

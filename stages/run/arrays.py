@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, cast
 
@@ -19,6 +18,8 @@ _REFUSALS = TypeError, ValueError, RuntimeError, BufferError  # how array librar
 
 def nearest_first(name: str, names: Iterable[str], most: int = 12) -> str:
     """Names for a message, beginning with those that `name` may be a misspelling of."""
+    import difflib  # a saved model should not wait for it
+
     ranked = sorted(names, key=lambda each: -difflib.SequenceMatcher(None, str(name), each).ratio())
     return ", ".join(map(quoted, ranked[:most])) + (", ..." if len(ranked) > most else "") or "none"
 

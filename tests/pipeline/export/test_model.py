@@ -171,12 +171,24 @@ def test_an_input_that_decides_a_shape_chooses_the_code_by_its_value(reloaded):
         loaded.run({"x": x, "shape": [4, 3]})
 
 
+def test_an_input_that_is_folded_away_for_its_value_is_still_listed(reloaded):
+    b = OnnxBuilder()
+    y = b("Range", np.array(0), b.input("n", (), "int64"), np.array(1))
+    compiled = pipeline.compile(b.model(y))
+    compiled.prepare(values={"n": 3})
+    loaded = reloaded(compiled)
+    assert compiled.prepared == loaded.prepared == [{"n": ()}]
+    assert loaded.run({"n": 3})[y].tolist() == [0, 1, 2]
+
+
 def test_a_parameter_that_was_set_is_saved_for_every_shape(reloaded):
     compiled, changed = pipeline.compile(perceptron("batch")), perceptron()
     for batch in (1, 5):
         compiled.prepare(dims={"batch": batch})
     compiled.set("w1", weight := normal(96, 96) / 10)
     changed.graph.initializer[1].raw_data = weight.tobytes()
+    assert_is_the_perceptron(compiled, 5, changed)
+    assert compiled.prepared == [{"x": (1, 96)}, {"x": (5, 96)}]
     loaded = reloaded(compiled)
     for batch in (1, 5):
         assert_is_the_perceptron(loaded, batch, changed)
