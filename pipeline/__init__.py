@@ -100,7 +100,8 @@ else:
             return importlib.import_module("pipeline.backend")
         for module, names in _HOMES.items():
             if name in names:
-                value = globals()[name] = getattr(importlib.import_module(module), name)
+                with importlib.import_module("store.forking").unforked():
+                    value = globals()[name] = getattr(importlib.import_module(module), name)
                 return value
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

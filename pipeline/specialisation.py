@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -268,15 +269,16 @@ class Specialisations:
                 self._prepared.add(key)
         if found := self._look_up(key):
             return found
+        ours = os.getpid(), key  # a forked child inherits turns that nobody will end
         with self._lock:
-            turn = self._turns.setdefault(key, threading.Lock())
+            turn = self._turns.setdefault(ours, threading.Lock())
         try:
-            with unforked(), turn:
+            with turn, unforked():  # a pass that forks must not wait for those who wait for it
                 return self._look_up(key) or self._add(key, shapes, values)
         finally:
             with self._lock:
-                if self._turns.get(key) is turn:
-                    del self._turns[key]
+                if self._turns.get(ours) is turn:
+                    del self._turns[ours]
 
     def _look_up(self, key: Hashable) -> Specialisation | None:
         with self._lock:

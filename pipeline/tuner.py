@@ -125,6 +125,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
 
     @property
     def result(self) -> TuningResult:
+        if self._result is None and self._ended and self._ended.is_set():
+            raise PipelineError("the run failed or was cancelled, and has no result. Its trials are in the log.")
         if self._result is None:
             raise PipelineError("the run has not ended. Use `await tuner.wait()`.")
         return self._result

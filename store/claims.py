@@ -102,6 +102,8 @@ def _locked(file: Path, log: Log) -> int:
                 closing.callback(os.close, descriptor := os.open(f"{file}.lock", os.O_RDWR | os.O_CREAT, 0o666))
                 if _is_refused(descriptor, os.F_TLOCK):
                     raise _taken(log, os.read(descriptor, 16).decode(errors="replace").strip() or "?")
+                if os.pread(descriptor, 64, 0).strip(b"0123456789 \0"):
+                    raise LogError(f"{label(f'{file}.lock')} is not a lock, and is in the way. Name another log.")
                 if os.fstat(descriptor).st_nlink:  # or the last holder removed it between our opening and locking
                     closing.pop_all()
                     return descriptor

@@ -7,8 +7,10 @@ may import `store`.
 
 from __future__ import annotations
 
+import concurrent.futures.thread  # noqa: F401 (for its fork hook: see the end)
 import contextlib
 import contextvars
+import logging  # noqa: F401 (likewise)
 import os
 import threading
 import time
@@ -26,6 +28,7 @@ class _Gate:
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.inside: set[object] = set()
+        self.halted: set[object] = set()  # by a fork of their own, as in a user's pass
         self.forking: int | None = None  # the thread
         self.taken: list[Any] = []
 
@@ -65,9 +68,11 @@ def fork_safe(lock: AnyLock) -> AnyLock:
 
 def _before() -> None:
     with _gate.changed:
+        _gate.halted.add(_ticket.get())
+        _gate.changed.notify_all()
         _gate.changed.wait_for(lambda: _gate.forking is None)
         _gate.forking, deadline = threading.get_ident(), time.monotonic() + _PATIENCE
-        _gate.changed.wait_for(lambda: _gate.inside <= {_ticket.get()}, _PATIENCE)
+        _gate.changed.wait_for(lambda: _gate.inside <= _gate.halted, _PATIENCE)
         locks = list(_locks)
     # All or none, since the holder of one may be waiting for another.
     while not all(map(_take, locks)) and time.monotonic() < deadline:
@@ -88,6 +93,7 @@ def _release() -> None:
 
 def _in_parent() -> None:
     with _gate.changed:
+        _gate.halted.discard(_ticket.get())
         if _gate.forking == threading.get_ident():  # not if Ctrl-C ended the wait for another fork
             _release()
             _gate.forking = None
@@ -100,4 +106,5 @@ def _in_child() -> None:
     _gate = _Gate()
 
 
+# The last hook to be registered runs first. Those of `logging` and of executors take locks that the work may need.
 os.register_at_fork(before=_before, after_in_parent=_in_parent, after_in_child=_in_child)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import os
 import sqlite3
@@ -36,6 +37,7 @@ INSERT INTO events
 SELECT NULL, :run, :number + key + 1, :time, json_extract(value, '$[0]'), {VERSION}, json_extract(value, '$[1]'),
        json_extract(value, '$[2]'), json_extract(value, '$[3]')
 FROM json_each(:contents) ORDER BY key"""
+_LAST_NUMBER = "SELECT coalesce(max(number), 0) FROM events WHERE run = ?"
 _CLOSING_TRIES, _PAUSE = 20, 0.025
 
 
@@ -67,6 +69,8 @@ class LogWriter:
 
     async def append(self, events: Sequence[Event]) -> list[Event]:
         """Commit all of the events or none, and return them as the log has them."""
+        if self._desk in _inherited:  # without the connection's thread
+            raise LogError(f"a forked child cannot go on with its parent's run. Open the log {label(self._path)} anew.")
         # A cancelled statement would still run, unknown to the caller.
         with anyio.CancelScope(shield=True):
             async with self._turn:
@@ -80,6 +84,12 @@ class LogWriter:
                         f"cannot write to the log {label(self._path)}: {cause_of(error)}. "
                         "All that was committed is kept; put that right and run the same command again."
                     ) from None
+                except asyncio.CancelledError:
+                    # `Task.cancel` pierces the shield. We must still learn the outcome, and the connection's thread,
+                    # which other runs need, would die if it found this loop closed.
+                    if self._desk not in _inherited:
+                        ((self._number,),) = await self._desk.connection.execute_fetchall(_LAST_NUMBER, [run])
+                    raise
                 self._number += len(events)
         seq = (cursor.lastrowid or 0) - len(events)
         return [
@@ -88,7 +98,7 @@ class LogWriter:
         ]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Desk:
     """The claim on a log and the one connection that writes to it, for all of this process's runs on any event loop."""
 

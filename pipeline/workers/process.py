@@ -10,6 +10,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ from pipeline.workers import channel
 from stages.ir import system
 from stages.ir.offload import WorkerError, WorkerTimeoutError
 from store.errors import JobError
+from store.forking import fork_safe
 
 # A plain interpreter with the parent's import path, so that the user's script is not run again.
 _BOOTSTRAP = """
@@ -30,17 +32,25 @@ importlib.import_module(main).serve(*arguments)
 _SINGLE_THREADED = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _POLL_SECONDS = 0.002
 
+# A child forked meanwhile would keep the worker's ends open, and we would hear neither of its start nor of its death.
+_starting = fork_safe(threading.RLock())
+
 
 class WorkerProcess:
     """It runs the function `serve` of the module `main`, with its socket, its parent and the `arguments`."""
 
     def __init__(self, main: str, *arguments: object) -> None:
+        self._parent = os.getpid()
+        with _starting:
+            self._start(main, arguments)
+
+    def _start(self, main: str, arguments: tuple[object, ...]) -> None:
         self.connection, theirs = socket.socketpair()
         self.connection.setblocking(True)
         self._stderr = open(system.anonymous_file(0), "w+b")  # noqa: SIM115 (closed in `kill`; the disk may be full)
         self._is_ready = False
         path = [os.path.abspath(entry) for entry in sys.path]
-        orders = json.dumps([path, main, theirs.fileno(), os.getpid(), *arguments])
+        orders = json.dumps([path, main, theirs.fileno(), self._parent, *arguments])
         with theirs:
             try:
                 # A session of its own keeps the terminal's Ctrl-C away from it.
@@ -122,7 +132,8 @@ class WorkerProcess:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
-        with contextlib.suppress(OSError):
-            self.connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
+        if os.getpid() == self._parent:  # a forked child would cut off its parent too
+            with contextlib.suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
         self.connection.close()
         self._stderr.close()

@@ -39,13 +39,26 @@ def test_a_child_compiles_and_runs_whatever_other_threads_were_compiling_and_run
     def running():
         while not is_done:
             model.prepared
-    for work in (compiling, compiling, running):
-        threading.Thread(target=work).start()
+    for thread in (threads := [threading.Thread(target=work) for work in (compiling, compiling, running)]):
+        thread.start()
     for turn in range(8):
         time.sleep(0.003 * turn)
         print(in_child(lambda: is_right(now) and is_right(now + 100)))
-    is_done = True"""
-    assert output(script) == ["0"] * 8
+    is_done = True
+    for thread in threads:
+        thread.join()
+
+    import store.forking
+    store.forking._PATIENCE = 3600
+    def forks(graph):
+        other.start()  # which needs the same shape, and so waits for this pass
+        time.sleep(0.1)
+        print(in_child(lambda: True))
+        return graph
+    other = threading.Thread(target=is_right, args=[3])
+    model = pipeline.compile(one_operator("Neg", ("n",)), passes=[forks])
+    assert is_right(3)"""
+    assert output(script) == ["0"] * 9
 
 
 def test_a_fork_waits_for_other_threads_but_not_for_its_own_work():
@@ -63,6 +76,38 @@ def test_a_fork_waits_for_other_threads_but_not_for_its_own_work():
         entered.wait()
         print(in_child(lambda: len(done) == 2 and not lock.locked()), lock.locked())"""
     assert output(script) == ["0", "False"]
+
+
+def test_a_fork_does_not_hold_what_the_work_that_it_waits_for_needs():
+    script = """
+    from store.forking import unforked
+    import logging
+    from concurrent.futures import ThreadPoolExecutor
+    entered, done = threading.Event(), []
+    def work():
+        with unforked(), ThreadPoolExecutor() as executor:
+            entered.set()
+            time.sleep(0.1)
+            done.append(executor.submit(logging.getLogger, "new").result())
+    threading.Thread(target=work).start()
+    entered.wait()
+    print(in_child(lambda: done))"""
+    assert output(script) == ["0"]
+
+
+def test_threads_that_fork_in_the_middle_of_their_work_do_not_wait_for_each_other():
+    script = """
+    from store import forking
+    forking._PATIENCE, entered, statuses = 3600, threading.Barrier(2), []
+    def work():
+        with forking.unforked():
+            entered.wait()
+            statuses.append(in_child(lambda: True))
+    (other := threading.Thread(target=work)).start()
+    work()
+    other.join()
+    print(*statuses)"""
+    assert output(script) == ["0", "0"]
 
 
 async def test_a_forked_child_does_not_hold_the_log_of_its_killed_parent(tmp_path):
@@ -91,6 +136,10 @@ def test_a_forked_child_reads_the_log_may_not_write_it_and_ends_without_harming_
                     store.merge(log, [])
                 except store.LogError as error:
                     print(f"process {os.getppid()} " in str(error), len(list(store.read_events(log))), flush=True)
+                try:
+                    await writer.append([started()])
+                except store.LogError as error:
+                    print("forked" in str(error), flush=True)
             else:
                 os.waitpid(child, 0)
                 await writer.append([started()])
@@ -98,5 +147,5 @@ def test_a_forked_child_reads_the_log_may_not_write_it_and_ends_without_harming_
         if not child:
             os._exit(0)
     anyio.run(main, sys.argv[1])"""
-    assert output(script, log := tmp_path / "log.db") == ["True", "1", "True"]
+    assert output(script, log := tmp_path / "log.db") == ["True", "1", "True", "True"]
     assert (len(list(read_events(log))), os.listdir(tmp_path)) == (2, [log.name])

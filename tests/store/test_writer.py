@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import os
 import resource
@@ -167,6 +168,24 @@ async def test_a_cancelled_writer_commits_its_whole_batch_and_closes_the_log(log
             await anyio.sleep_forever()
     assert len(list(read_events(log))) == len(EVERY_KIND)
     assert os.listdir(log.parent) == [log.name]
+
+
+async def test_a_writer_goes_on_after_the_task_that_was_appending_is_cancelled(log):
+    async with LogWriter.open(log) as writer:
+        task = asyncio.create_task(writer.append([started()]))
+        await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+        assert task.cancelled()
+        await writer.append([defined()])
+    assert [(event.number, event.kind) for event in read_events(log)] == [(1, "run_started"), (2, "task")]
+
+
+async def test_a_file_that_only_has_the_name_of_the_lock_is_left_as_it_was(tmp_path):
+    (theirs := tmp_path / "uv.lock").write_text("version = 1")
+    with pytest.raises(LogError, match=r'uv\.lock" is not a lock'):
+        await write(tmp_path / "uv", [started()])
+    assert (os.listdir(tmp_path), theirs.read_text()) == ([theirs.name], "version = 1")
 
 
 async def test_a_batch_that_cannot_be_written_leaves_none_of_its_events(log):

@@ -89,6 +89,9 @@ async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves
         events = list(read_events(log)) if log.exists() else []
         assert events[: len(seen)] == seen
         assert not events or verify(log).difference is None
+        if events and events[-1].kind != "run_finished":
+            with pytest.raises(pipeline.PipelineError, match="was cancelled"):
+                await tuner.wait()
         return events[-1].kind if events else None
 
     assert await cancelled_at(10**9) == "run_finished"
