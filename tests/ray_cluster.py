@@ -91,5 +91,5 @@ def cluster(**head):
             finally:
                 os.sched_setaffinity(0, allowed)
 
-        add_node(**head)
+        add_node(no_monitor=True, include_log_monitor=False, **head)
         yield nodes, add_node

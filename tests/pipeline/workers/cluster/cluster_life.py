@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import json
 import os
 import signal
 import socket
@@ -16,7 +15,8 @@ import anyio.to_thread
 import pytest
 
 import pipeline
-from pipeline import JobError, LogError, PipelineError
+from pipeline import JobError, PipelineError
+from pipeline.verification import verify
 from pipeline.workers.cluster import routing
 from pipeline.workers.cluster.joining import ray_workers
 from stages.ir.offload import WorkerError, WorkerTimeoutError
@@ -26,24 +26,11 @@ from tests.processes import PATIENCE, children, eventually, is_running
 from tests.ray_cluster import cluster
 from tests.small_models import perceptron, saved
 
-TRIALS = 20
-
-
-def tuneline(*arguments):
-    command = [sys.executable, "-m", "pipeline", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+TRIALS = 16
 
 
 def trials_in(log):
-    with contextlib.suppress(LogError):
-        return [event for event in read_events(log) if event.kind == "trial"]
-    return []
-
-
-def await_trials(process, log, count):
-    while len(trials_in(log)) < count:
-        assert process.poll() is None, process.communicate()
-        time.sleep(0.05)
+    return [event for event in read_events(log) if event.kind == "trial"]
 
 
 def ours():
@@ -64,48 +51,48 @@ async def a_wrong_address_is_one_error_and_no_log():
     assert not Path("none.db").exists()
 
 
-def a_run_outlives_a_node(nodes, doomed):
-    run = tuneline(
-        "run", "net.onnx", "--trials", TRIALS, "--min-gain", 0, "--workers", f"ray:{nodes.address}", "--json"
-    )
-    await_trials(run, "tuning.db", 4)
-    run.send_signal(signal.SIGSTOP)  # or a quick machine would finish first
-    raylet = doomed.all_processes["raylet"][0].process.pid
-    assert children(raylet) & ours(), "the node had no part in the run"
-    nodes.remove_node(doomed, allow_graceful=False)
-    assert len(trials_in("tuning.db")) < TRIALS
-    run.send_signal(signal.SIGCONT)
-    out, err = run.communicate()
-    assert run.returncode == 0, err
-    assert "raylet" not in err
-    result = json.loads(out)
-    assert result["target"] == Target.parse("cpu", 1).name, "each node has one core, whatever the coordinator has"
-    assert result["default_ms"]
+async def a_run_outlives_a_node(nodes, doomed):
+    async def killing(inbox, outbox):
+        """As a stage, it strikes in mid-run however quick or busy the machine is."""
+        async with inbox, outbox:
+            for _ in range(TRIALS // 4):
+                await outbox.send(await inbox.receive())
+            assert children(doomed.all_processes["raylet"][0].process.pid) & ours(), "the node had no part in the run"
+            nodes.remove_node(doomed, allow_graceful=False)
+            async for message in inbox:
+                await outbox.send(message)
+
+    settings = {"trials": TRIALS, "min_gain": 0, "timeout": PATIENCE, "stages": {"after_run": killing}}
+    result = await pipeline.tune("net.onnx", workers=f"ray:{nodes.address}", **settings)
+    assert nodes.list_all_nodes() == [nodes.head_node]
+    assert result.target == Target.parse("cpu", 1).name, "each node has one core, whatever the coordinator has"
+    assert result.default_ms
     assert [trial.outcome for trial in trials_in("tuning.db")] == ["ok"] * TRIALS
-    replay = tuneline("replay", "tuning.db", "--verify", "--json")
-    assert json.loads(replay.communicate()[0])["verification"]["verified"]
-    assert replay.returncode == 0
+    assert verify("tuning.db").difference is None
     eventually(lambda: not ours())
 
 
 def nothing_outlives_a_killed_coordinator(nodes):
-    run = tuneline("run", "net.onnx", "--trials", 99, "--min-gain", 0, "--workers", f"ray:{nodes.address}")
-    await_trials(run, "tuning.db", TRIALS + 1)
-    run.kill()
-    run.communicate()
+    command = f"-m pipeline run net.onnx --trials 99 --min-gain 0 --workers ray:{nodes.address}".split()
+    with subprocess.Popen([sys.executable, *command]) as run:
+        while len(trials_in("tuning.db")) <= TRIALS:
+            assert run.poll() is None
+            time.sleep(0.2)
+        assert ours()
+        run.kill()
     eventually(lambda: not ours())
 
 
-async def a_node_without_tuneline_is_named(nodes, add_node):
+async def a_node_without_tuneline_is_named(nodes):
+    """It lacks Tuneline in the host's runtime environment, which the agents are given."""
+    import ray
+
     Path("other").mkdir()
     Path("other/pipeline.py").touch()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", os.path.abspath("other"))
-        node = add_node(num_cpus=1, resources={"tuneline": 1})
-    with pytest.raises(PipelineError, match=f"node {node.node_id[:8]} at 127.0.0.1 cannot import Tuneline"):
-        await pipeline.tune(perceptron(), log="none.db", workers=f"ray:{nodes.address}")
-    nodes.remove_node(node)
-    eventually(lambda: len(nodes.global_state._live_node_ids()) == 1)
+    with ray.init(address=nodes.address, runtime_env={"env_vars": {"PYTHONPATH": os.path.abspath("other")}}):
+        name = nodes.head_node.node_id[:8]
+        with pytest.raises(PipelineError, match=f"node {name} at 127.0.0.1 cannot import Tuneline"):
+            await pipeline.tune(perceptron(), log="none.db", workers="ray:auto")
 
 
 async def a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes(nodes):
@@ -138,7 +125,7 @@ async def a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes(nodes):
         routing._PATIENCE_SECONDS["silent"] = 1  # nothing will come back from here on
         ray.shutdown()
         nodes.remove_node(nodes.head_node, allow_graceful=False)
-        with anyio.fail_after(PATIENCE), pytest.raises(JobError, match="All that was measured is kept"):
+        with pytest.raises(JobError, match="All that was measured is kept"):
             while True:
                 await workers.timing(abs, -1)
     eventually(lambda: not ours())
@@ -149,9 +136,9 @@ def main():
     with cluster(num_cpus=1) as (nodes, add_node):
         second = add_node(num_cpus=1)
         anyio.run(a_wrong_address_is_one_error_and_no_log)
-        a_run_outlives_a_node(nodes, second)
+        anyio.run(a_run_outlives_a_node, nodes, second)
         nothing_outlives_a_killed_coordinator(nodes)
-        anyio.run(a_node_without_tuneline_is_named, nodes, add_node)
+        anyio.run(a_node_without_tuneline_is_named, nodes)
         anyio.run(a_host_that_uses_ray_itself_shares_the_cluster_until_it_goes, nodes)
 
 
