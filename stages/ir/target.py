@@ -66,9 +66,10 @@ class Target:
             return CudaTarget.parse(text, threads)
         if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
+        is_our_kind = not isa or INSTRUCTION_SETS[isa].architecture == system.architecture()
         return Target(
             isa=isa or best_instruction_set(),
-            processor=llvm.get_host_cpu_name(),
+            processor=llvm.get_host_cpu_name() if is_our_kind else "generic",
             threads=thread_count(threads),
             l1_bytes=system.cache_size(1) or 32 << 10,
             l2_bytes=system.cache_size(2) or 512 << 10,

@@ -21,6 +21,11 @@ def test_results_are_filed_by_instruction_set_and_threads():
     assert len({Target.parse(name, threads).name for name in ("cpu:avx2", "cpu:neon") for threads in (1, 2)}) == 4
 
 
+def test_another_architecture_is_not_named_after_this_processor():
+    other = "cpu:neon" if system.architecture() == "x86_64" else "cpu:avx2"
+    assert Target.parse(other, 4).name == f"{other}/generic/4t"
+
+
 def test_a_target_survives_json():
     target = Target.parse("cpu:avx2", 3)
     assert Target.from_json(json.loads(json.dumps(target.to_json()))) == target
