@@ -45,7 +45,7 @@ def run_checked(code: Specialisation, inputs: Mapping[str, npt.ArrayLike]) -> di
         raise AccuracyError(
             f"the check failed for {len(wrong)} of {len(plan.steps)} instructions. The first is {wrong[0]}."
         )
-    print(f"All {len(plan.steps)} instructions agree with the reference.")
+    print("Every instruction agrees with the reference.")
     outputs = zip(code.program.outputs.items(), plan.results, strict=True)
     device = code.program.device if any(map(is_on_gpu, inputs.values())) else HOST
     return {

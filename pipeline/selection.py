@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pipeline.relatives import borrowed, read_relatives, relatives_of
 from stages.build import build_function
 from stages.build.compiler import default_of, is_legal
+from stages.ir.graph import quoted
 from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
@@ -56,9 +57,10 @@ def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict
     selected = {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
     if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
         reasons = "".join(f"  {count} {why}\n" for why, count in missed.most_common())
+        shapes = ", ".join(f"{quoted(name)} {plan.graph.types[name].shape}" for name in plan.graph.inputs)
         message = (
             f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
-            f"{target.name}:\n{reasons}Tune this model into that log, with these shapes and threads."
+            f"{target.name}:\n{reasons}Tune this model into that log, with these threads and shapes: {shapes}."
         )
         if strict:
             raise PipelineError(message)

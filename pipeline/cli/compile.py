@@ -17,7 +17,7 @@ from pipeline.cli.options import (
     say_if_untuned,
     strict_option,
 )
-from pipeline.cli.output import complain, printable
+from pipeline.cli.output import complain, counted, printable
 from pipeline.export.bundling import bundle_of, require_exportable
 from pipeline.export.destination import destination
 from pipeline.export.writers import WRITERS
@@ -83,7 +83,7 @@ def command(
     if machine.threads == 1 and threads is None:
         complain("the schedules are for one thread. For a larger machine, pass its number with --threads.", "note")
     kept = len(bundle.images)
-    click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {kept} shape{'s' * (kept != 1)}"))
+    click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {counted(kept, 'shape')}"))
 
 
 def _count(sizes: Sequence[tuple[str, Sequence[object]]]) -> int:

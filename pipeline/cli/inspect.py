@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from pipeline.cli.options import input_option, json_option, model_options, read_inputs
-from pipeline.cli.output import print_json, print_table, printable
+from pipeline.cli.output import counted, print_json, print_table, printable
 from stages.build import space_of
 from stages.build.compiler import source_of_all
 from stages.create.passes import Passes
@@ -67,4 +67,4 @@ def command(
     ]
     print_table(["key", "task", ">count", ">MFLOP", ">space", "schedule"], rows)
     flops = sum(plan.tasks[step.task].flops for step in plan.steps)
-    click.echo(f"{len(plan.tasks)} tasks in {len(plan.steps)} steps, {flops / 1e6:,.1f} MFLOP")
+    click.echo(f"{counted(len(plan.tasks), 'task')} in {counted(len(plan.steps), 'step')}, {flops / 1e6:,.1f} MFLOP")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from pipeline.cli.options import json_option, policy_option
-from pipeline.cli.output import complain, ms, print_json, print_table, printable
+from pipeline.cli.output import complain, counted, ms, print_json, print_table, printable
 from pipeline.verification import Verification, verify
 from stages.ir.schedule import Schedule
 from store.errors import PipelineError
@@ -59,7 +59,8 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
         times = f"default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
         click.echo(printable(f"{name} on {each.target}: {times}"))
     click.echo(
-        f"{state.seq} events, {len(state.runs)} runs, {sum(task.trials for task in state.tasks.values())} trials"
+        f"{counted(state.seq, 'event')}, {counted(len(state.runs), 'run')}, "
+        f"{counted(sum(task.trials for task in state.tasks.values()), 'trial')}"
     )
     if verification:
         for run in verification.skipped:

@@ -12,7 +12,7 @@ import anyio
 import click
 
 from pipeline.cli.options import duration, input_option, json_option, model_options, policy_option, read_inputs
-from pipeline.cli.output import ms, print_json, print_table, printable
+from pipeline.cli.output import counted, ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
 from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.scheduler import POLICIES
@@ -149,7 +149,8 @@ def _summarise(result: TuningResult, log: str) -> None:
     failed = ", ".join(f"{count} {outcome}" for outcome, count in result.outcomes.items() if outcome != "ok")
     click.echo(f"\n{printable(result.model)} on {result.target}")
     click.echo(
-        f"{result.trials} trials{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; {_STOPPED[result.stopped]}."
+        f"{counted(result.trials, 'trial')}{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; "
+        f"{_STOPPED[result.stopped]}."
     )
     if result.default_ms and result.tuned_ms:
         speedup = result.default_ms / result.tuned_ms

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from pipeline.cli.output import ms, print_table, printable
+from pipeline.cli.output import counted, ms, print_table, printable
 from stages.build import source_of
 from stages.ir.graph import quoted
 from stages.ir.schedule import Schedule
@@ -24,6 +24,8 @@ _KEYS_LISTED = 8
 @click.option("--top", type=click.IntRange(1), metavar="K", help="List the K best schedules in place of the code.")
 def command(log: str, task: str, assembly: bool, top: int | None) -> None:
     """Print a task's subgraph, best schedule and code, from LOG alone. TASK is the start of its key, or its name."""
+    if assembly and top:
+        raise click.UsageError("--top prints no code. Leave out one of --top and --assembly.")
     defined_tasks = replay(log, kinds=["task"]).tasks.items()
     keys = sorted({key for (key, _), each in defined_tasks if key.startswith(task) or each.defined.name == task})
     if len(keys) != 1:
@@ -43,7 +45,7 @@ def command(log: str, task: str, assembly: bool, top: int | None) -> None:
             "",
             *str(rebuilt.graph).splitlines(),
             "",
-            f"{state.trials} trials; default {ms(state.default_ms)} ms, best {ms(state.best_ms)} ms",
+            f"{counted(state.trials, 'trial')}; default {ms(state.default_ms)} ms, best {ms(state.best_ms)} ms",
             f"schedule {schedule}",
             "",
         ]

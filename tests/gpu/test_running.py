@@ -150,7 +150,7 @@ def test_an_index_out_of_range_names_its_operator_and_the_model_goes_on(cupy):
 def test_a_checked_run_holds_each_instruction_to_the_reference(model, cupy, capsys):
     assert_right(model.run({"x": X}, check=True)["y"])
     assert_right(model.run({"x": cupy.asarray(X)}, check=True)["y"].get())
-    assert capsys.readouterr().out.count("All 3 instructions agree") == 2
+    assert capsys.readouterr().out.count("Every instruction agrees") == 2
 
 
 @pytest.mark.parametrize("dtype", DType)

@@ -38,7 +38,7 @@ def test_each_instructions_tensors_are_printed_by_the_models_names_and_in_its_la
     assert lines[0] == 'instruction 1 of 3 (Conv "t0", BatchNormalization "t1", Relu "t2"):'
     assert lines[2].startswith("name=derived(w0, w1, w4), ")
     assert [lines.count(checker(name)) for name in ("image", "t2", "t3")] == [1, 2, 2]
-    assert lines[-1] == "All 3 instructions agree with the reference."
+    assert lines[-1] == "Every instruction agrees with the reference."
 
 
 def test_a_broken_kernel_is_named_and_those_after_it_are_not_blamed(monkeypatch, capsys):

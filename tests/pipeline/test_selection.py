@@ -62,7 +62,7 @@ async def test_an_incumbent_is_used_with_a_warning_where_no_adoption_covers_its_
 
 async def test_a_schedule_that_no_longer_parses_is_skipped_with_a_warning(log):
     await write(log, earlier_victory(relu_model(), Schedule.of("gone", size=3), "older code"))
-    with pytest.warns(TuningWarning, match="does not have"):
+    with pytest.warns(TuningWarning, match=r'(?s)does not have.*shapes: "x" \(\d+'):
         compiled = pipeline.compile(relu_model(), log=log, threads=1)
     assert list(compiled.schedules.values()) == [default_of(only_task(relu_model()))]
 

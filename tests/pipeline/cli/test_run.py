@@ -79,7 +79,7 @@ def test_a_signal_keeps_what_was_measured_and_prints_the_summary(start, tuned, l
     out, err = process.communicate(timeout=PATIENCE)
     assert process.returncode == 128 + number
     assert trials(log)[: len(measured)] == measured
-    assert f"{len(trials(log))} trials" in out
+    assert f"{len(trials(log))} trial" in out
     assert "interrupted" in out
     assert "Traceback" not in err
     assert os.listdir(log.parent) == [log.name]

@@ -26,3 +26,7 @@ def test_top_lists_the_best_schedules_in_place_of_the_code(cli, tuned):
     title, *rows = cli("show", tuned.log, task.key, "--top", 2).out.strip().split("\n\n")[-1].splitlines()
     assert (title.split(), len(rows)) == (["score", "ms", "retimed", "schedule"], 2)
     assert rows[0].endswith(str(task.schedule))
+
+
+def test_top_has_no_assembly(refusal, tuned):
+    assert "Leave out one" in refusal("show", tuned.log, tuned.result.tasks[0].key, "--top", 2, "--assembly")

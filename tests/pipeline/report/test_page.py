@@ -184,6 +184,8 @@ def test_of_many_trials_few_are_drawn_and_the_best_is_among_them_and_zooming_sho
     slowest = max(overview, key=overview.get)
     page.locator("#trials .scatterlayer .point").nth(list(overview).index(slowest)).hover(force=True)
     assert f"Trial {slowest:,}" in page.text_content("#trials .hovertext")
+    # Plotly times a double click by the clock, and a busy machine may deliver the two clicks seconds apart.
+    page.evaluate("Plotly.setPlotConfig({doubleClickDelay: 1e6}); drawTrials()")
     page.evaluate("Plotly.relayout('trials', {'xaxis.range': [100.5, 300.5]}).then(() => {})")
     assert points() == {number: scores[number - 1] for number in range(101, 301)}
     page.locator("#trials .nsewdrag").first.dblclick(force=True)
