@@ -24,6 +24,13 @@ def tuned(tmp_path_factory):
     return Tuned(model, log, anyio.run(lambda: pipeline.tune(model, log=log, threads=1, trials=13, timeout=60)))
 
 
+@pytest.fixture(autouse=True)
+def one_builder(request, monkeypatch):
+    """Starting its workers is most of a short run. Their own tests, and commands in subprocesses, have them all."""
+    if not request.path.is_relative_to(Path(__file__).with_name("workers")):
+        monkeypatch.setattr("pipeline.workers.local._MOST_BUILDERS", 1)
+
+
 @pytest.fixture
 def log(tmp_path):
     return tmp_path / "tuning.db"
