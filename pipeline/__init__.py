@@ -44,12 +44,9 @@ __all__ = [
 
 if TYPE_CHECKING:
     from pipeline import backend as backend
-    from pipeline.awaitable import compile_async, load_async
-    from pipeline.computation import Computation, compile
-    from pipeline.export.model import SavedModel, load
-    from pipeline.scheduler import Decision, LiveTask, Outlook
-    from pipeline.search.protocol import Request
-    from pipeline.session import (
+    from pipeline.compiling.computation import Computation, compile
+    from pipeline.interop.awaitable import compile_async, load_async
+    from pipeline.interop.session import (
         ExecutionMode,
         GraphOptimizationLevel,
         InferenceSession,
@@ -59,23 +56,26 @@ if TYPE_CHECKING:
         get_device,
         set_default_logger_severity,
     )
-    from pipeline.tuner import Tuner, tune
+    from pipeline.policy.scheduler import Decision, LiveTask, Outlook
+    from pipeline.policy.search.request import Request
+    from pipeline.serving.loaded import SavedModel, load
     from pipeline.tuning.result import TaskResult, TuningResult
+    from pipeline.tuning.tuner import Tuner, tune
     from pipeline.workers import Workers, local_workers
     from stages.check import AccuracyChecker
     from stages.create import NetBuilder
+    from stages.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
     from stages.run import Instruction, Scope
-    from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
 else:
     # Names load on first use. `python -m pipeline` imports this module before the command line can take over Ctrl-C.
     _HOMES = {
-        "pipeline.awaitable": ("compile_async", "load_async"),
-        "pipeline.computation": ("Computation", "compile"),
-        "pipeline.export.model": ("SavedModel", "load"),
+        "pipeline.interop.awaitable": ("compile_async", "load_async"),
+        "pipeline.compiling.computation": ("Computation", "compile"),
+        "pipeline.serving.loaded": ("SavedModel", "load"),
         "pipeline.tuning.result": ("TaskResult", "TuningResult"),
-        "pipeline.scheduler": ("Decision", "LiveTask", "Outlook"),
-        "pipeline.search.protocol": ("Request",),
-        "pipeline.session": (
+        "pipeline.policy.scheduler": ("Decision", "LiveTask", "Outlook"),
+        "pipeline.policy.search.request": ("Request",),
+        "pipeline.interop.session": (
             "ExecutionMode",
             "GraphOptimizationLevel",
             "InferenceSession",
@@ -85,12 +85,19 @@ else:
             "get_device",
             "set_default_logger_severity",
         ),
-        "pipeline.tuner": ("Tuner", "tune"),
+        "pipeline.tuning.tuner": ("Tuner", "tune"),
         "pipeline.workers": ("Workers", "local_workers"),
         "stages.check": ("AccuracyChecker",),
         "stages.create": ("NetBuilder",),
         "stages.run": ("Instruction", "Scope"),
-        "store.errors": ("AccuracyError", "JobError", "LogError", "PipelineError", "TuningWarning", "UnsupportedError"),
+        "stages.errors": (
+            "AccuracyError",
+            "JobError",
+            "LogError",
+            "PipelineError",
+            "TuningWarning",
+            "UnsupportedError",
+        ),
     }
 
     def __getattr__(name):
@@ -100,7 +107,7 @@ else:
             return importlib.import_module("pipeline.backend")
         for module, names in _HOMES.items():
             if name in names:
-                with importlib.import_module("store.forking").unforked():
+                with importlib.import_module("stages.host.forks").unforked():
                     value = globals()[name] = getattr(importlib.import_module(module), name)
                 return value
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

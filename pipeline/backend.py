@@ -10,10 +10,10 @@ import numpy as np
 import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
-from pipeline import computation
+from pipeline.compiling import computation
 from stages.create import Model
-from stages.create.model import open_model
-from store.errors import PipelineError, UnsupportedError
+from stages.create.frontends import open_model
+from stages.errors import PipelineError, UnsupportedError
 
 __all__ = ["is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 

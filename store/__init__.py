@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from store.lazy import lazily
+from stages.host.imports import lazily
 
 __all__ = [
     "AccuracyError",
@@ -25,10 +25,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from store.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+    from stages.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
     from store.events import Event
     from store.following import follow_events
-    from store.memory import MemoryLog
+    from store.format import MemoryLog
     from store.merging import merge
     from store.reader import read_events, replay
     from store.state import Ranked, State, TaskState, fold
@@ -37,13 +37,20 @@ else:
     __getattr__, __dir__ = lazily(
         __name__,
         {
-            "errors": ("AccuracyError", "JobError", "LogError", "PipelineError", "TuningWarning", "UnsupportedError"),
-            "events": ("Event",),
-            "following": ("follow_events",),
-            "memory": ("MemoryLog",),
-            "merging": ("merge",),
-            "reader": ("read_events", "replay"),
-            "state": ("Ranked", "State", "TaskState", "fold"),
-            "writer": ("LogWriter",),
+            "stages.errors": (
+                "AccuracyError",
+                "JobError",
+                "LogError",
+                "PipelineError",
+                "TuningWarning",
+                "UnsupportedError",
+            ),
+            "store.events": ("Event",),
+            "store.following": ("follow_events",),
+            "store.format": ("MemoryLog",),
+            "store.merging": ("merge",),
+            "store.reader": ("read_events", "replay"),
+            "store.state": ("Ranked", "State", "TaskState", "fold"),
+            "store.writer": ("LogWriter",),
         },
     )

@@ -14,10 +14,9 @@ import threading
 from collections.abc import Hashable, Iterator
 from pathlib import Path
 
-from store.errors import JobError, LogError
-from store.forking import fork_safe
-from store.format import Log, label, require_path
-from store.memory import MemoryLog
+from stages.errors import JobError, LogError
+from stages.host.forks import fork_safe
+from store.format import Log, MemoryLog, label, require_path
 
 _ROOM = 128 << 10  # bytes that SQLite needs to open a log for writing and to close it again
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

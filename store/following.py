@@ -10,8 +10,8 @@ import anyio
 import anyio.lowlevel
 import anyio.to_thread
 
+from stages.errors import LogError
 from store.claims import file_of, is_claimed
-from store.errors import LogError
 from store.events import Event
 from store.format import Log
 from store.reader import read_page

@@ -1,20 +1,38 @@
-"""How events lie in a log file."""
+"""How events lie in a log, which is a file or a MemoryLog."""
 
 from __future__ import annotations
 
 import json
 import os
+import sqlite3
+import uuid
+import weakref
 from importlib import resources
 from typing import Any, TypeAlias
 
 import msgspec
 
-from store.errors import LogError
+from stages.errors import LogError
 from store.events import AnyEvent, Event, ModelEvent, TaskEvent
-from store.memory import MemoryLog
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"TUNE")
+
+
+class MemoryLog:
+    """A log that lives in this process for as long as this object does. It goes wherever a log's path goes.
+
+    `merge` copies it to a file, or files into it.
+    """
+
+    def __init__(self) -> None:
+        self.uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
+        # SQLite drops the database with its last connection.
+        weakref.finalize(self, sqlite3.connect(self.uri, uri=True, check_same_thread=False).close)
+
+    def __repr__(self) -> str:
+        return "MemoryLog()"
+
 
 Log: TypeAlias = str | os.PathLike[str] | MemoryLog
 

@@ -8,10 +8,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from stages.errors import JobError, LogError
+from stages.host.forks import unforked
 from store.claims import claimed
-from store.errors import JobError, LogError
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.forking import unforked
 from store.format import COLUMNS, INSERT, Log, creation_script, from_row, label, require_path
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing

@@ -15,11 +15,10 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from store.errors import LogError
+from stages.errors import LogError
+from stages.host.forks import unforked
 from store.events import Event, Json
-from store.forking import unforked
-from store.format import APPLICATION_ID, COLUMNS, Log, from_row, label, require_path, require_version
-from store.memory import MemoryLog
+from store.format import APPLICATION_ID, COLUMNS, Log, MemoryLog, from_row, label, require_path, require_version
 from store.state import State, fold
 
 #: Of tasks and models: a key for all of its targets, or a key and one target.

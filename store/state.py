@@ -9,7 +9,7 @@ from numbers import Integral
 
 import msgspec
 
-from store.errors import LogError, PipelineError
+from stages.errors import LogError, PipelineError
 from store.events import (
     Adoption,
     Choice,

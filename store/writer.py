@@ -19,10 +19,10 @@ import anyio
 import anyio.to_thread
 import msgspec
 
+from stages.errors import JobError, LogError
+from stages.host.forks import fork_safe, unforked
 from store.claims import claimed, identity_of
-from store.errors import JobError, LogError
 from store.events import Event
-from store.forking import fork_safe, unforked
 from store.format import VERSION, Log, content_of, creation_script, label
 from store.reader import has_schema
 

@@ -24,5 +24,5 @@ settings.load_profile("repeatable")
 
 @pytest.fixture
 def small_images_are_chained(monkeypatch):
-    monkeypatch.setattr("stages.create.chains._WIDE_BYTES", 0)
-    monkeypatch.setattr("stages.create.chains._SHORTEST_LINE", 1)
+    monkeypatch.setattr("stages.create.partition.chains._WIDE_BYTES", 0)
+    monkeypatch.setattr("stages.create.partition.chains._SHORTEST_LINE", 1)

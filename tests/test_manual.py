@@ -41,9 +41,9 @@ import pipeline
 from pipeline.cli import main
 from pipeline.cli.commands import tuneline
 from pipeline.workers import DEFAULT_WORKERS
-from tests import inline
-from tests.processes import ENVIRONMENT, PATIENCE
-from tests.small_models import classifier, perceptron, saved
+from tests.support import inline
+from tests.support.processes import ENVIRONMENT, PATIENCE
+from tests.support.small_models import classifier, perceptron, saved
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -96,7 +96,7 @@ def _stand_ins(tmp_path_factory):
         (folder / name).write_bytes(classifier().SerializeToString())
     (folder / "inference").mkdir()
     for suffix in ("json", "pdiparams"):
-        shutil.copy(ROOT / f"tests/paddle_models/files/json/blocks.{suffix}", folder / "inference")
+        shutil.copy(ROOT / f"tests/support/paddle_models/files/json/blocks.{suffix}", folder / "inference")
     anyio.run(functools.partial(inline.tune, folder / "net.onnx", folder / "tuning.db", dims={"batch": 8}, trials=4))
     return folder
 
@@ -113,7 +113,7 @@ def _folder(_stand_ins, tmp_path, monkeypatch):
         start(self, model, trials=_FEW_TRIALS if trials is None else trials, workers=workers, **keywords)
 
     monkeypatch.setattr(pipeline.Tuner, "__init__", briefly)
-    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.05)
+    monkeypatch.setattr("pipeline.tuning.adoption.confirmation._CONFIRMING_SECONDS", 0.05)
     monkeypatch.setattr("pipeline.cli.bench._BLOCK_SECONDS", 0.002)
     monkeypatch.setattr("pipeline.cli.bench._PAUSE_SECONDS", 0)
     yield
@@ -151,7 +151,7 @@ def wording(text):
     return " ".join(re.sub(r"\b[0-9a-f]{8,}\b|-?\d+(?:[.,]\d+)*(?:e[-+]\d+)?", "0", text).split())
 
 
-@pytest.mark.filterwarnings("ignore::store.errors.TuningWarning")
+@pytest.mark.filterwarnings("ignore::stages.errors.TuningWarning")
 @pytest.mark.usefixtures("_folder")
 @each_page
 def test_the_examples_run_and_print_what_the_page_shows(page, capfd, monkeypatch):

@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from store import read_events
-from tests.processes import ENVIRONMENT, PATIENCE, children
-from tests.small_models import perceptron, perceptron_output, saved
+from tests.support.processes import ENVIRONMENT, PATIENCE, children
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 DOCS = Path(__file__).parents[1] / "docs"
 

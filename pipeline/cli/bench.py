@@ -1,19 +1,21 @@
-"""The `bench` command."""
+"""The `bench` command, and the other engines that it times. Each is held to float32 and to the same threads."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
+import importlib
 import os
 import statistics
 import time
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import click
 import numpy as np
 
+from pipeline.cli.inputs import load_with_inputs
 from pipeline.cli.options import (
     input_option,
     json_option,
@@ -24,26 +26,24 @@ from pipeline.cli.options import (
     strict_option,
 )
 from pipeline.cli.output import ms, print_json, print_table
-from pipeline.cli.peers import PEERS, Engine, load_peer
-from pipeline.cli.saved import load_with_inputs
-from pipeline.computation import compile
-from pipeline.export.model import SavedModel
-from pipeline.profile import Profile, profile
-from pipeline.specialisation import Compiler
-from stages.create.paddle import is_paddle
+from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.computation import compile
+from pipeline.compiling.profile import Profile, profile
+from pipeline.export.container import is_saved
+from pipeline.serving.loaded import SavedModel
+from stages.create.frontends import graph_for
+from stages.create.frontends.paddle import is_paddle
 from stages.create.passes import Passes
-from stages.create.stage import graph_for
+from stages.errors import JobError, PipelineError, TuningWarning, quoted
+from stages.flow.messages import paired_ratio
 from stages.ir.dtypes import Array
-from stages.ir.graph import quoted
-from stages.ir.messages import paired_ratio
-from stages.ir.saved import is_saved
 from stages.ir.target import Target, thread_count
-from stages.run.arguments import fill_arguments
-from store.errors import JobError, PipelineError, TuningWarning
+from stages.run.random_inputs import fill_arguments
 
 _PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
 _BLOCK_SECONDS = 0.2
 _FEWEST_CALLS = 3
+Engine: TypeAlias = Callable[[], Mapping[str, Array]]  # runs the model once
 
 
 @click.command("bench")
@@ -203,3 +203,40 @@ def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float
         a, b = a[finite], b[finite]
         largest = max(largest, float(np.abs(a - b).max(initial=0) / (np.abs(b).max(initial=0) or 1)))
     return largest
+
+
+def load_peer(name: str) -> Any:
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", OPENVINO_TELEMETRY_OPTOUT="1")
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        raise PipelineError(f"{name} is not installed. Install it with `pip install {name}`.") from None
+
+
+def _onnxruntime(path: str, inputs: Mapping[str, Array], threads: int) -> Engine:
+    onnxruntime = load_peer("onnxruntime")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 3
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return lambda: dict(zip(names, session.run(names, inputs), strict=True))
+
+
+def _openvino(path: str, inputs: Mapping[str, Array], threads: int) -> Engine:
+    core = load_peer("openvino").Core()
+    model = core.read_model(path)
+    model.reshape({name: list(array.shape) for name, array in inputs.items()})
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+
+    def run() -> Mapping[str, Array]:
+        results = request.infer(dict(inputs), share_inputs=True)
+        return {name: array for port, array in results.items() for name in port.get_names()}
+
+    return run
+
+
+PEERS: Mapping[str, Callable[[str, Mapping[str, Array], int], Engine]] = {
+    "onnxruntime": _onnxruntime,
+    "openvino": _openvino,
+}

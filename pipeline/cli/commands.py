@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from pipeline.cli import bench, compile, events, infer, inspect, merge, replay, report, run, show
+from pipeline.cli import bench, compile, infer, inspect, logs, run
 from pipeline.cli.output import complain, configure_logging
-from store.errors import JobError, PipelineError
+from stages.errors import JobError, PipelineError
 
 
 class _Commands(click.Group):
@@ -42,8 +42,10 @@ def tuneline() -> None:
     """
 
 
-for _module in (run, replay, events, inspect, show, infer, bench, compile, report, merge):
+for _module in (run, inspect, infer, bench, compile):
     tuneline.add_command(_module.command)
+for _command in (logs.replay_command, logs.show_command, logs.events_command, logs.merge_command, logs.report_command):
+    tuneline.add_command(_command)
 
 
 def execute() -> int:

@@ -10,22 +10,22 @@ from typing import Any
 import click
 import numpy as np
 
+from pipeline.cli.inputs import load_with_inputs
 from pipeline.cli.options import input_option, log_option, model_options, read_inputs, say_if_untuned, strict_option
 from pipeline.cli.output import complain, printable
-from pipeline.cli.saved import load_with_inputs
-from pipeline.computation import compile
+from pipeline.compiling.computation import compile
+from pipeline.export.container import is_saved
 from pipeline.export.files import replacing
 from stages.check.comparison import mismatch, model_tolerance
-from stages.check.leeway import has_steps
-from stages.create.stage import graph_for
+from stages.check.intervals import has_steps
+from stages.create.frontends import graph_for
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.ir.reference import reference
-from stages.ir.saved import is_saved
 from stages.ir.target import Target
-from stages.run.arguments import fill_arguments
 from stages.run.arrays import require_names
-from store.errors import PipelineError
+from stages.run.random_inputs import fill_arguments
 
 
 @click.command("infer")

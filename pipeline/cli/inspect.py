@@ -11,9 +11,9 @@ from pipeline.cli.options import input_option, json_option, model_options, read_
 from pipeline.cli.output import counted, print_json, print_table, printable
 from stages.build import space_of
 from stages.build.compiler import source_of_all
+from stages.create.frontends import graph_for
+from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.stage import graph_for
-from stages.create.tasks import plan_of
 from stages.ir.target import Target
 from stages.run.arrays import some_inputs
 

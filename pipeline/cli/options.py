@@ -13,17 +13,17 @@ from typing import Any, TypeVar, cast
 
 import click
 
-from pipeline.cli.array_files import read_arrays
+from pipeline.cli.inputs import read_arrays
 from pipeline.cli.output import complain
-from pipeline.export.model import load
+from pipeline.export.container import is_saved
+from pipeline.serving.loaded import load
 from pipeline.tuning.settings import TIMES, seconds_in
-from stages.create.model import open_model
+from stages.create.frontends import open_model
 from stages.create.passes import PASSES
+from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
-from stages.ir.graph import Shape, quoted
-from stages.ir.saved import is_saved
+from stages.ir.graph import Shape
 from stages.run.arrays import require_names
-from store.errors import PipelineError
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

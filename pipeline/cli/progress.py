@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from pipeline.cli.output import log, ms, printable, table
-from pipeline.tuner import Tuner
+from pipeline.tuning.tuner import Tuner
 from store.events import Adoption, Event, Retime, Retired, RunStarted, Trial
 from store.state import RunState, State
 

@@ -14,11 +14,11 @@ import click
 from pipeline.cli.options import duration, input_option, json_option, model_options, policy_option, read_inputs
 from pipeline.cli.output import counted, ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
-from pipeline.defaults import DEFAULT_LOG, DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
-from pipeline.scheduler import POLICIES
-from pipeline.search import SEARCHES
-from pipeline.tuner import Tuner
+from pipeline.policy import DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
+from pipeline.policy.scheduler import POLICIES
+from pipeline.policy.search import SEARCHES
 from pipeline.tuning.result import TuningResult
+from pipeline.tuning.tuner import DEFAULT_LOG, Tuner
 from pipeline.workers import DEFAULT_WORKERS
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 

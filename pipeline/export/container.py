@@ -12,11 +12,11 @@ from pathlib import Path
 import xxhash
 
 from pipeline.export.files import replacing
-from stages.ir import system
-from stages.ir.graph import quoted
-from stages.ir.saved import MAGIC
-from store.errors import PipelineError, UnsupportedError
+from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.host import system
 
+SUFFIX = ".tuneline"
+MAGIC = b"\x89TUNELINE\r\n\x1a"  # as PNG's, it does not survive a transfer as text
 FORMAT = 1
 
 _HEADER = struct.Struct(f"<{len(MAGIC)}sIQQ")  # magic, format, the bytes of the file and those of its description
@@ -109,3 +109,18 @@ def _mapped(path: Path) -> memoryview:
             os.close(descriptor)
     except OSError as error:
         raise PipelineError(f"cannot read the saved model {quoted(str(path))}: {error.strerror}.") from None
+
+
+def is_saved(model: object) -> bool:
+    """Whether it is the bytes of one, or a path with the suffix of one or to a file that starts like one."""
+    if not isinstance(model, str | os.PathLike):
+        return isinstance(model, bytes) and model.startswith(MAGIC)
+    if os.fsdecode(model).endswith(SUFFIX):
+        return True
+    if not os.path.isfile(model):  # a pipe can be read only once
+        return False
+    try:
+        with open(model, "rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError:
+        return False

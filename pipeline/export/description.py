@@ -34,7 +34,7 @@ class Value(Tensor):
     hex: str  # its bytes
 
 
-class Call(Struct):
+class SavedCall(Struct):
     object: Count
     symbol: str
     slots: tuple[Count, ...]
@@ -52,7 +52,7 @@ class Specialisation(Struct):
     shared_scratch: Count
     thread_scratch: Count
     parallel: bool
-    calls: list[Call]
+    calls: list[SavedCall]
 
 
 class Needs(Struct):

@@ -8,8 +8,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from stages.ir.graph import quoted
-from store.errors import JobError, PipelineError
+from stages.errors import JobError, PipelineError, quoted
 
 _FAILED_WORK = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO
 

@@ -11,14 +11,14 @@ import msgspec
 import numpy as np
 
 from pipeline.export import container
-from pipeline.export.description import Call, Description, Extent, Needs, Port, Specialisation, Tensor, Value
-from pipeline.export.image import Bundle, Image, KernelCall
-from stages.ir import system
+from pipeline.export.bundle import Bundle, Image, KernelCall
+from pipeline.export.description import Description, Extent, Needs, Port, SavedCall, Specialisation, Tensor, Value
+from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.host import system
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Signature, TensorType, quoted
+from stages.ir.graph import Signature, TensorType
 from stages.ir.target import best_instruction_set, lacking_features
 from stages.run.executable import Layout
-from store.errors import PipelineError, UnsupportedError
 
 #: How kernels and the thread pool are called. Every release must go on running each one that there has been.
 ABI = 1
@@ -74,7 +74,7 @@ def _specialisation(image: Image) -> Specialisation:
         shared_scratch=layout.shared_scratch,
         thread_scratch=layout.thread_scratch,
         parallel=layout.is_parallel,
-        calls=[Call(call.object, call.symbol, call.slots, call.origins) for call in image.calls],
+        calls=[SavedCall(call.object, call.symbol, call.slots, call.origins) for call in image.calls],
     )
 
 

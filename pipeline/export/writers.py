@@ -6,13 +6,12 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from pipeline.export.bundle import Bundle
+from pipeline.export.container import SUFFIX
 from pipeline.export.files import path_of
-from pipeline.export.image import Bundle
 from pipeline.export.library import write_library
 from pipeline.export.saved import write_saved
-from stages.ir.graph import quoted
-from stages.ir.saved import SUFFIX
-from store.errors import PipelineError
+from stages.errors import PipelineError, quoted
 
 WRITERS: Mapping[str, Callable[[Bundle, Path], None]] = {SUFFIX: write_saved, ".so": write_library}
 

@@ -14,9 +14,9 @@ import numpy.typing as npt
 
 from pipeline.report.roof import Roof, assumed_roof, measured_roof
 from pipeline.report.tracks import ModelTrack, TaskTrack, Tracks, Trials, follow, shortened, tuning_time
+from stages.errors import LogError, PipelineError
 from stages.ir.schedule import Schedule
 from stages.ir.task import Task
-from store.errors import LogError, PipelineError
 from store.events import Adoption, Event, Json, Outcome, Retime, Trial
 from store.state import RunState, TaskState
 

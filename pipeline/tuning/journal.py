@@ -10,7 +10,8 @@ from typing import TypeAlias
 import anyio
 import anyio.to_thread
 
-from store.errors import LogError
+from stages.errors import LogError
+from stages.flow.waiting import Changes
 from store.events import Event
 from store.format import Log, label
 from store.reader import read_page
@@ -30,7 +31,7 @@ class Journal:
         self._waiting: dict[object, _Batch] = {}
         self._turn = anyio.Lock(fast_acquire=True)
         self._first: int | None = None
-        self._changed = anyio.Event()
+        self._changes = Changes()
         self._is_closed = False
 
     @property
@@ -55,19 +56,14 @@ class Journal:
         for ticket, (_, then) in batches.items():
             self._waiting.pop(ticket, None)
             then()
-        self._announce()
+        self._changes.announce()
 
     def close(self) -> None:
         self._is_closed = True
-        self._announce()
-
-    def _announce(self) -> None:
-        self._changed.set()
-        self._changed = anyio.Event()
+        self._changes.announce()
 
     async def until(self, condition: Callable[[], object]) -> None:
-        while not condition():
-            await self._changed.wait()
+        await self._changes.until(condition)
 
     async def follow(self) -> AsyncIterator[Event]:
         """This run's events from its first. However slowly they are taken, the run does not wait."""

@@ -1,4 +1,8 @@
-"""Asking the search, which runs in a worker, and telling it what the log knows."""
+"""Asking the search, which runs in a worker, and telling it what the log knows.
+
+Every request carries the history of its task and of many others. So that is small, and keeping it up to date costs
+only as much as is new.
+"""
 
 from __future__ import annotations
 
@@ -7,23 +11,22 @@ import functools
 import itertools
 import math
 import pickle
+from array import array
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import cloudpickle
 
-from pipeline import search
-from pipeline.relatives import Relative, hints_for, relatives_of
-from pipeline.tuning.dossier import Dossier, unpacked
-from pipeline.tuning.policies import Policy, blaming
-from pipeline.tuning.retrying import retried
-from stages.ir.offload import Offload, WorkerError
-from stages.ir.schedule import Schedule
+from pipeline.policy import search
+from pipeline.policy.loading import Policy, blaming
+from pipeline.policy.relatives import Relative, hints_for, relatives_of
+from stages.errors import JobError, PipelineError
+from stages.flow.offload import Offload, WorkerError, retried
+from stages.ir.schedule import Knob, Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
-from store.errors import JobError, PipelineError
-from store.events import Timing
-from store.state import State, TaskState
+from store.events import Json, Timing
+from store.state import State, TaskState, Tried
 
 _LIMIT_SECONDS = 120
 _MOST_OTHERS = 32  # a worker must keep the space of each
@@ -33,6 +36,47 @@ _Filed: TypeAlias = tuple[str, str]  # a task's key and target
 _Observation: TypeAlias = tuple[Task, Target, search.Times]
 
 
+class TrialHistory:
+    def __init__(self, state: TaskState) -> None:
+        self._state, self._incumbent = state, state.incumbent
+        self._settings: dict[tuple[str, str, Knob], int] = {}  # a template's knob and a value, each with its number
+        self._templates: dict[tuple[str, int], int] = {}  # likewise, with the number of knobs
+        self._schedules = array("I")  # of each, the number of its template and those of its settings
+        self._times = array("d")  # NaN for a failure
+        self._packed = b""
+
+    def packed(self) -> bytes:
+        state = self._state
+        if self._packed and len(state.tried) == len(self._times) and state.incumbent is self._incumbent:
+            return self._packed
+        new = list(itertools.islice(reversed(state.tried.values()), len(state.tried) - len(self._times)))[::-1]
+        for tried in new:
+            schedule = Schedule.from_json(tried.schedule)
+            template, settings = (schedule.template, len(schedule.knobs)), self._settings
+            self._schedules.append(self._templates.setdefault(template, len(self._templates)))
+            self._schedules.extend(settings.setdefault((template[0], *knob), len(settings)) for knob in schedule.knobs)
+            self._times.append(self._time(tried))
+        if state.incumbent is not self._incumbent:
+            self._incumbent, self._times = state.incumbent, array("d", map(self._time, state.tried.values()))
+        tables = list(self._templates), list(self._settings), self._schedules, self._times
+        self._packed = pickle.dumps((state.defined.definition, state.defined.target_definition, *tables))
+        return self._packed
+
+    def _time(self, tried: Tried) -> float:
+        return math.nan if (time := self._state.relative(tried)) is None else time
+
+
+def unpacked(packed: bytes) -> tuple[Json, Json, dict[Schedule, float | None]]:
+    """The definitions of the task and its target, and each schedule's time as a ratio to the incumbent's."""
+    task, target, templates, settings, numbers, times = pickle.loads(packed)
+    knob, stream, measured = [(name, value) for _, name, value in settings].__getitem__, iter(numbers), {}
+    for time in times:
+        template, count = templates[next(stream)]
+        schedule = Schedule(template, tuple(map(knob, itertools.islice(stream, count))))
+        measured[schedule] = None if math.isnan(time) else time
+    return task, target, measured
+
+
 class Proposer:
     def __init__(self, offload: Offload, policy: Policy, target: Target, seed: int) -> None:
         self._offload, self._name, self._target, self._seed = offload, str(policy), target, seed
@@ -40,7 +84,7 @@ class Proposer:
         with blaming(f"sending {policy}", _SENDING):
             self._search: bytes = cloudpickle.dumps(policy.function)
         self._known: list[TaskState] = []
-        self._dossiers: dict[_Filed, Dossier] = {}
+        self._histories: dict[_Filed, TrialHistory] = {}
         self._others: dict[str, list[TaskState]] = {}  # for each task, the nearest first
         self._lenders: dict[str, list[Relative]] = {}
         self._incumbents: list[Timing | None] = []  # that those were found with
@@ -84,9 +128,9 @@ class Proposer:
             raise JobError(f"{self._name} did not answer: {error}. All that was measured is kept.") from None
 
     def _packed(self, state: TaskState) -> bytes:
-        if (filed := _filed(state)) not in self._dossiers:
-            self._dossiers[filed] = Dossier(state)
-        return self._dossiers[filed].packed()
+        if (filed := _filed(state)) not in self._histories:
+            self._histories[filed] = TrialHistory(state)
+        return self._histories[filed].packed()
 
 
 def _filed(state: TaskState) -> _Filed:

@@ -9,10 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from pipeline.tuning.policies import Policy
-from stages.ir.graph import quoted
+from pipeline.policy.loading import Policy
+from stages.errors import PipelineError, quoted
 from stages.ir.task import Plan
-from store.errors import PipelineError
 from store.events import Json
 
 MOST_REPEATS = 10_000
@@ -20,6 +19,7 @@ TIMES = "90, 90s, 5m or 1h30m"
 
 _UNITS = {"h": 3600, "min": 60, "m": 60, "s": 1}
 _TIME_PART = rf"\s*(\d+(?:\.\d*)?|\.\d+)\s*({'|'.join(_UNITS)})"
+DEFAULT_BUDGET = 60.0
 
 
 def seconds_in(text: str) -> float | None:

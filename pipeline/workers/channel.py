@@ -13,7 +13,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from stages.ir.shared import Region
+from stages.flow.tensors import Region
 
 _HEADER = struct.Struct("<Q")
 _MOST_REGIONS = 16

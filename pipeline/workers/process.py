@@ -1,27 +1,30 @@
-"""One worker process, from the coordinator's side."""
+"""One worker process: the coordinator's side of it, and its main loop."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import math
 import os
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
 import anyio.to_thread
 
 from pipeline.workers import channel
-from stages.ir import system
-from stages.ir.offload import WorkerError, WorkerTimeoutError
-from store.errors import JobError
-from store.forking import fork_safe
+from stages.errors import JobError, PipelineError
+from stages.flow.offload import WorkerError, WorkerTimeoutError
+from stages.host import system
+from stages.host.forks import fork_safe
 
 # A plain interpreter with the parent's import path, so that the user's script is not run again.
 _BOOTSTRAP = """
@@ -137,3 +140,43 @@ class WorkerProcess:
                 self.connection.shutdown(socket.SHUT_RDWR)  # wakes a thread that still waits on it
         self.connection.close()
         self._stderr.close()
+
+
+def serve(descriptor: int, parent: int, cpus: Sequence[int], threads: int = 0) -> None:
+    """`threads` are those of the code under trial, if that runs here on the CPU. Only then is memory confined.
+
+    A GPU's driver, and the libraries of a user's search, may map far more than they use.
+    """
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    system.be_first_to_go()
+    if cpus:
+        system.pin(cpus)
+    threading.Thread(target=end_with, args=(parent,), daemon=True).start()
+    importlib.import_module(
+        "pipeline.tuning.coordinator"
+    )  # and with it every stage, which no call's time limit should pay for
+    connection = socket.socket(fileno=descriptor)
+    try:
+        channel.send(connection, "ready")
+        while True:
+            channel.send(connection, _answer(connection, threads))
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _answer(connection: socket.socket, threads: int) -> tuple[object, Exception | None]:
+    function, arguments = channel.receive(connection)
+    try:
+        with system.confined_memory(threads) if threads else contextlib.nullcontext():
+            return function(*arguments), None
+    except PipelineError as error:
+        return None, error
+    except Exception as error:
+        return None, WorkerError(f"{type(error).__name__}: {error}")
+
+
+def end_with(parent: int) -> None:
+    """Polling is the one way that works while the main thread hangs in native code, and after the parent forks."""
+    while os.getppid() == parent:
+        time.sleep(0.25)
+    os._exit(1)

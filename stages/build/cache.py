@@ -1,25 +1,31 @@
 """The kernel cache: what was built once, in the user's cache folder.
 
 An entry is one file, which appears whole by a rename and begins with a checksum of its key and content. So nobody
-needs a lock, and whatever is wrong with a file or with the folder is a miss.
+needs a lock, and whatever is wrong with a file or with the folder is a miss. The content is MessagePack, so reading
+it runs nothing and checks every type.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import hashlib
 import os
 import stat
 import sys
 import tempfile
+import typing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from stages.ir import system
-from stages.ir.index import ceil_div
-from store.errors import PipelineError
+from stages.errors import PipelineError
+from stages.host import system
+from stages.ir.function import Conv, Function, Gemm, Operand, Part
+from stages.ir.scalar.index import ceil_div
 
 SIZE_VARIABLE = "TUNELINE_CACHE_MB"
 _DEFAULT_MEGABYTES = 256
@@ -28,6 +34,8 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _SUFFIX = ".kernel"  # of entries, finished or not. No other file is ever removed
 _TALLY = "tally"  # grows by one byte for each block that any process writes
 _SWEEPS = 8  # in the time in which the cache fills once
+_FIELDS = {name: type for name, type in typing.get_type_hints(Function).items() if name != "parts"}
+_LIBRARY_CALLS: dict[str, Any] = {kind.__name__: kind for kind in (Gemm, Conv)}
 
 
 def generator_digest(root: Path = Path(__file__).parents[1]) -> str | None:
@@ -125,3 +133,40 @@ class Cache:
 
 def _checksum(path: Path, content: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + content).digest()
+
+
+def encode_function(function: Function) -> bytes:
+    """Equal functions give equal bytes. There is no checksum: that is for the file which holds them."""
+    return msgspec.msgpack.encode(_plain(function), order="deterministic")
+
+
+def decode_function(data: bytes | memoryview) -> Function:
+    try:
+        return _function(msgspec.msgpack.decode(data))
+    except (msgspec.MsgspecError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise PipelineError(f"stored code is damaged, or from another release ({error}). Compile again.") from None
+
+
+def _plain(function: Function) -> dict[str, Any]:
+    parts = {
+        symbol: (
+            type(part.callee).__name__,
+            _plain(part.callee) if isinstance(part.callee, Function) else dataclasses.asdict(part.callee),
+            part.operands,
+            part.nodes,
+        )
+        for symbol, part in function.parts.items()
+    }
+    return {name: getattr(function, name) for name in _FIELDS} | {"parts": parts}
+
+
+def _function(plain: dict[str, Any]) -> Function:
+    parts = {
+        symbol: Part(
+            _function(callee) if kind == Function.__name__ else msgspec.convert(callee, _LIBRARY_CALLS[kind]),
+            msgspec.convert(operands, tuple[Operand, ...]),
+            msgspec.convert(nodes, tuple[int, ...]),
+        )
+        for symbol, (kind, callee, operands, nodes) in plain["parts"].items()
+    }
+    return Function(**{name: msgspec.convert(plain[name], type) for name, type in _FIELDS.items()}, parts=parts)

@@ -11,19 +11,17 @@ from typing import Any
 import msgspec
 
 from stages.build import cpu, cuda
-from stages.build.backend import Backend, Printed
-from stages.build.cache import Cache
+from stages.build.cache import Cache, decode_function, encode_function
 from stages.build.cuda import vendor
-from stages.build.kernel import Module
-from stages.build.template import Template, serving
-from stages.ir.encoding import decode_function, encode_function
+from stages.build.kernel.builder import Module
+from stages.build.template import Backend, Printed, Template, serving
+from stages.errors import PipelineError
+from stages.host.forks import unforked
+from stages.host.gpu import LIBRARIES
 from stages.ir.function import Function, Packing
-from stages.ir.libraries import LIBRARIES
 from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
-from store.errors import PipelineError
-from store.forking import unforked
 
 
 def _backend(target: Target) -> Backend:

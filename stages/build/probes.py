@@ -6,14 +6,14 @@ import functools
 import operator
 
 from stages.build.compiler import function_of
-from stages.build.fused import Fused
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Load
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import Load
 from stages.ir.dtypes import DType
-from stages.ir.expr import Expr, fma
 from stages.ir.function import Function
 from stages.ir.graph import Graph, Node, TensorType
-from stages.ir.index import Index, lanes
+from stages.ir.scalar.expr import Expr, fma
+from stages.ir.scalar.index import Index, lanes
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task
 

@@ -7,14 +7,14 @@ import time
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
 from stages.build.compiler import build_afresh
+from stages.errors import JobError, PipelineError
+from stages.flow.messages import Built, Candidate, Failed
+from stages.flow.offload import Offload, WorkerError, pump
+from stages.flow.waiting import AsyncLruCache
 from stages.ir.function import Function
-from stages.ir.messages import Built, Candidate, Failed
-from stages.ir.offload import Offload, WorkerError, pump
-from stages.ir.recent import Recent
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
-from store.errors import JobError, PipelineError
 
 _LIMIT_SECONDS = 120
 _FUNCTIONS_KEPT = 1024
@@ -25,7 +25,7 @@ class Builder:
 
     def __init__(self, offload: Offload) -> None:
         self.offload = offload
-        self._recent: Recent[tuple[Function, float]] = Recent(_FUNCTIONS_KEPT)
+        self._recent: AsyncLruCache[tuple[Function, float]] = AsyncLruCache(_FUNCTIONS_KEPT)
 
     async def function(self, task: Task, target: Target, schedule: Schedule) -> tuple[Function, float]:
         """Also the seconds that it took."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import math
 
-from stages.build.nodes import ROWS_MARK
+from stages.build.kernel.nodes import ROWS_MARK
 from stages.ir.function import Function
 from stages.ir.graph import Graph, TensorType
 from stages.ir.operators import OPERATORS

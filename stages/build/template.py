@@ -1,12 +1,13 @@
-"""What a template is."""
+"""A Template, and the Backend that has a kind of target's templates and makes machine code of their kernels."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from stages.build.kernel import Module
+from stages.build.kernel.builder import Module
+from stages.ir.function import Launch
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -30,3 +31,31 @@ class Template(Generic[Knobs]):
 def serving(templates: Iterable[Template[Any]], task: Task) -> list[Template[Any]]:
     """Those that may have schedules for the task."""
     return [template for template in templates if template.for_chains == bool(task.cuts)]
+
+
+@dataclass(frozen=True)
+class Printed:
+    """One module as source text."""
+
+    definitions: tuple[str, ...]
+    declarations: dict[str, str]  # that the definitions need, by name
+    kernels: tuple[str, ...]
+    packers: dict[str, str]  # each symbol with its body
+    read: frozenset[int]  # arguments that the kernels touch
+    shared_scratch: int
+    thread_scratch: int
+    launches: Mapping[str, Launch] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Each function takes the target last."""
+
+    templates: Sequence[Template[Any]]
+    cycles_per_ms: float
+    print: Callable[[Module, str, Any], Printed]  # under a prefix for its symbols
+    source: Callable[[Sequence[Printed], Any], str]  # one file
+    machine_code: Callable[[str, Any], bytes]
+    assembly: Callable[[str, Any], str]
+    runtime: Callable[[Any], bytes]
+    toolchain: Callable[[Any], str]  # which release of it makes the machine code

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 import numpy as np
 import numpy.typing as npt
 
+from stages.errors import PipelineError, quoted
+from stages.host.gpu import on_host
 from stages.ir.dtypes import Array, DType
-from stages.ir.gpu import on_host
-from stages.ir.graph import quoted
-from store.errors import PipelineError
 
 
 class AccuracyChecker:

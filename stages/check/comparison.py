@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from stages.check.leeway import leeway, needs_leeway
+from stages.check.intervals import is_discontinuous, output_intervals
+from stages.errors import quoted
 from stages.ir.dtypes import Array, DType, converted, holds_floats
-from stages.ir.graph import Graph, quoted
+from stages.ir.graph import Graph
 from stages.ir.operators import contraction_of, reduction_length
 from stages.ir.reference import reference, widened
 from stages.ir.target import CudaTarget, Target
@@ -56,25 +57,32 @@ def _half_operand_errors(graph: Graph, target: Target | None) -> list[float]:
     return [dtype.epsilon for node in sums if (dtype := graph.types[node.output].dtype).is_half]
 
 
-def has_leeway(graph: Graph, target: Target | None = None) -> bool:
+def needs_intervals(graph: Graph, target: Target | None = None) -> bool:
     """Also where operands are rounded: an epilogue such as tanh shrinks a sum's largest value, and not its error."""
     rounds = _tf32_errors(graph, target) or _half_operand_errors(graph, target)
-    return needs_leeway(graph) or bool(rounds and not contraction_of(graph, graph.nodes[-1]))
+    return is_discontinuous(graph) or bool(rounds and not contraction_of(graph, graph.nodes[-1]))
 
 
-def task_leeway(graph: Graph, inputs: Mapping[str, Array], target: Target | None = None) -> dict[str, Array]:
+def task_intervals(graph: Graph, inputs: Mapping[str, Array], target: Target | None = None) -> dict[str, Array]:
     """What `mismatch` takes as `allowed`. It costs several times the reference, so ask only after a mismatch."""
-    return leeway(graph, inputs, _arithmetic_error(graph, target) + sum(_half_operand_errors(graph, target)))
+    return output_intervals(graph, inputs, _arithmetic_error(graph, target) + sum(_half_operand_errors(graph, target)))
 
 
 def task_mismatch(
-    graph: Graph, inputs: Mapping[str, Array], actual: Mapping[str, Array], target: Target | None = None
+    graph: Graph,
+    inputs: Mapping[str, Array],
+    actual: Mapping[str, Array],
+    target: Target | None = None,
+    shown: Callable[[Array], tuple[str, Array]] | None = None,
 ) -> str | None:
-    """What is wrong with one task's output for these inputs, or None."""
-    expected = reference(graph, inputs)
-    problem = mismatch(actual, expected, tolerance(graph, target))
-    if problem and has_leeway(graph, target):
-        return mismatch(actual, expected, tolerance(graph, target), task_leeway(graph, inputs, target))
+    """What is wrong with one task's output for these inputs, or None. `shown` gives its name and layout for that."""
+    (output,) = graph.outputs
+    shown = shown or (lambda array: (output, array))
+    (name, result), (_, truth) = shown(actual[output]), shown(reference(graph, inputs)[output])
+    problem = mismatch({name: result}, {name: truth}, tolerance(graph, target))
+    if problem and needs_intervals(graph, target):
+        allowed = np.stack([shown(each)[1] for each in task_intervals(graph, inputs, target)[output]])
+        return mismatch({name: result}, {name: truth}, tolerance(graph, target), {name: allowed})
     return problem
 
 

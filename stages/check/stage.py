@@ -7,18 +7,18 @@ from collections.abc import Awaitable, Callable
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.check.comparison import has_leeway, mismatch, task_leeway, tolerance
-from stages.ir.messages import Built, Failed, Passed, Ran
-from stages.ir.offload import MachineLostError, Offload, WorkerError, machines_of, pump
-from stages.ir.recent import Recent
+from stages.check.comparison import mismatch, needs_intervals, task_intervals, tolerance
+from stages.errors import JobError, PipelineError
+from stages.flow.messages import Built, Failed, Passed, Ran
+from stages.flow.offload import MachineLostError, Offload, WorkerError, machines_of, pump
+from stages.flow.tensors import SharedTensors
+from stages.flow.waiting import AsyncLruCache
 from stages.ir.reference import reference
-from stages.ir.shared import SharedTensors
 from stages.ir.target import Target
 from stages.ir.task import Task
-from store.errors import JobError, PipelineError
 
 _REFERENCES_KEPT = 128  # each holds a file descriptor
-_LEEWAYS_KEPT = 16
+_INTERVALS_KEPT = 16
 _MOST_LOSSES = 8  # of machines under one check, which must then be what brings them down
 
 
@@ -34,8 +34,8 @@ async def check(
     Outputs are compared on the machine that made them. If that has been lost, `again` runs the candidate on another.
     """
     machines = machines_of(offload)
-    references: Recent[SharedTensors] = Recent(_REFERENCES_KEPT * machines)
-    leeways: Recent[SharedTensors] = Recent(_LEEWAYS_KEPT * machines)
+    references: AsyncLruCache[SharedTensors] = AsyncLruCache(_REFERENCES_KEPT * machines)
+    intervals: AsyncLruCache[SharedTensors] = AsyncLruCache(_INTERVALS_KEPT * machines)
 
     async def step(message: Ran | Failed) -> Passed | Failed:
         losses = 0
@@ -57,8 +57,8 @@ async def check(
         try:
             truth = await references.get(inputs.identity, lambda: offload(_reference, task, inputs))
             problem, checking = await offload(_verdict, task, target, measurement.outputs, truth)
-            if problem and has_leeway(task.graph, target):
-                allowed = await leeways.get(inputs.identity, lambda: offload(_leeway, task, target, inputs))
+            if problem and needs_intervals(task.graph, target):
+                allowed = await intervals.get(inputs.identity, lambda: offload(_intervals, task, target, inputs))
                 problem, checking = await offload(_verdict, task, target, measurement.outputs, truth, allowed)
         except JobError:
             raise
@@ -82,8 +82,8 @@ def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:
     return SharedTensors.holding(reference(task.graph, inputs.arrays()))
 
 
-def _leeway(task: Task, target: Target, inputs: SharedTensors) -> SharedTensors:
-    return SharedTensors.holding(task_leeway(task.graph, inputs.arrays(), target))
+def _intervals(task: Task, target: Target, inputs: SharedTensors) -> SharedTensors:
+    return SharedTensors.holding(task_intervals(task.graph, inputs.arrays(), target))
 
 
 def _verdict(

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from stages.create.limits import require_computable, require_nodes, require_shape
+from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Node, TensorType, quoted
+from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS
-from stages.ir.reference import evaluate_node
-from store.errors import PipelineError
+from stages.ir.reference import ancestry, folded
 
 
 class GraphBuilder:
@@ -118,28 +118,13 @@ class GraphBuilder:
 
     def value(self, name: str) -> Array:
         """Of a tensor that `is_constant`."""
-        nodes = self._uncomputed(name)
+        _, nodes = ancestry(name, lambda each: self.producers[each] if self._value(each) is None else None)
         nbytes = self._computed_bytes + sum(self.types[node.output].nbytes for node in nodes)
         require_computable(nbytes, self.origin or "the model", self._weight_bytes)
         self._computed_bytes = nbytes
         for node in nodes:
-            try:
-                self._derived[node.output] = evaluate_node(node, list(map(self._known, node.inputs)))
-            except PipelineError as error:
-                raise PipelineError(f"{node.origin or node.op} cannot be computed: {error}.") from None
+            self._derived[node.output] = folded(node, list(map(self._known, node.inputs)))
         return self._known(name)
-
-    def _uncomputed(self, name: str) -> list[Node]:
-        """The nodes that a constant still waits for, in an order in which they can run."""
-        nodes: dict[str, Node] = {}
-        pending = [(name, False)]
-        while pending:
-            name, is_ready = pending.pop()
-            if is_ready:
-                nodes[name] = self.producers[name]
-            elif name not in nodes and self._value(name) is None:
-                pending += [(name, True), *((each, False) for each in self.producers[name].inputs)]
-        return list(nodes.values())
 
     def _known(self, name: str) -> Array:
         value = self._value(name)

@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from stages.ir.system import require_memory
-from store.errors import PipelineError, UnsupportedError
+from stages.errors import PipelineError, UnsupportedError
+from stages.host.system import require_memory
 
 __all__ = [
     "MOST_COMPUTED_BYTES",

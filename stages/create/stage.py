@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import functools
-import shlex
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
+from stages.create.frontends import Model, graph_for
 from stages.create.limits import require_memory
-from stages.create.model import Model, ValuesNeededError, load_graph, open_model
+from stages.create.partition.tasks import plan_of
 from stages.create.passes import Pass, Passes
-from stages.create.shapes import require_mappings
-from stages.create.tasks import plan_of
-from stages.ir.abandoning import abandonable
+from stages.flow.offload import pump
+from stages.host.threads import abandonable
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph
-from stages.ir.offload import pump
+from stages.ir.shapes import require_mappings
 from stages.ir.target import Target
 from stages.ir.task import Plan
 
@@ -51,28 +49,3 @@ async def create(
         return plan
 
     await pump(inbox, outbox, functools.partial(abandonable, planned))
-
-
-def graph_for(
-    model: Model,
-    arrays: Mapping[str, Array],
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
-    outputs: Sequence[str] | None = None,
-    params_combined: bool | None = None,
-) -> Graph:
-    """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
-    blueprint, values = open_model(model, outputs, params_combined), dict[str, Array]()
-    require_mappings(shapes=shapes, dims=dims)
-    shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
-    while True:
-        try:
-            return load_graph(blueprint, shapes, dims, values=values)
-        except ValuesNeededError as error:
-            if values.keys() >= set(error.names):
-                raise
-            if not arrays.keys() >= set(error.names):
-                cause = str(error).partition("\n")[0]
-                flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in error.names)
-                raise ValuesNeededError(f"{cause}\nPass {flags} (in Python, inputs=).", error.names) from None
-            values |= {name: arrays[name] for name in error.names}

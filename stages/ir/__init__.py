@@ -1,8 +1,8 @@
-"""The vocabulary that the stages share."""
+"""The vocabulary that the stages share. The messages of `stages.flow` are public under this name too."""
 
 from typing import TYPE_CHECKING
 
-from store.lazy import lazily
+from stages.host.imports import lazily
 
 __all__ = [
     "Built",
@@ -29,27 +29,27 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from stages.flow.messages import Built, Candidate, Failed, Measurement, Passed, Ran
+    from stages.flow.offload import Offload, WorkerError, WorkerTimeoutError
+    from stages.flow.tensors import SharedTensors
     from stages.ir.dtypes import DType
     from stages.ir.function import Function
     from stages.ir.graph import Graph, Node, Signature, TensorType
-    from stages.ir.messages import Built, Candidate, Failed, Measurement, Passed, Ran
-    from stages.ir.offload import Offload, WorkerError, WorkerTimeoutError
     from stages.ir.schedule import Schedule, Space
-    from stages.ir.shared import SharedTensors
     from stages.ir.target import Target
     from stages.ir.task import Plan, Task
 else:
     __getattr__, __dir__ = lazily(
         __name__,
         {
-            "dtypes": ("DType",),
-            "function": ("Function",),
-            "graph": ("Graph", "Node", "Signature", "TensorType"),
-            "messages": ("Built", "Candidate", "Failed", "Measurement", "Passed", "Ran"),
-            "offload": ("Offload", "WorkerError", "WorkerTimeoutError"),
-            "schedule": ("Schedule", "Space"),
-            "shared": ("SharedTensors",),
-            "target": ("Target",),
-            "task": ("Plan", "Task"),
+            "stages.ir.dtypes": ("DType",),
+            "stages.ir.function": ("Function",),
+            "stages.ir.graph": ("Graph", "Node", "Signature", "TensorType"),
+            "stages.flow.messages": ("Built", "Candidate", "Failed", "Measurement", "Passed", "Ran"),
+            "stages.flow.offload": ("Offload", "WorkerError", "WorkerTimeoutError"),
+            "stages.ir.schedule": ("Schedule", "Space"),
+            "stages.flow.tensors": ("SharedTensors",),
+            "stages.ir.target": ("Target",),
+            "stages.ir.task": ("Plan", "Task"),
         },
     )

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from store.errors import UnsupportedError
+from stages.errors import UnsupportedError
 
 Array: TypeAlias = npt.NDArray[Any]
 

@@ -6,11 +6,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
-from stages.ir.graph import TensorType
-from stages.ir.libraries import Conv, Gemm
+from stages.ir.dtypes import DType
+from stages.ir.graph import Shape, TensorType
 
 ALIGNMENT = 64  # of scratch, packed weights and the arena; callers' arrays need only their dtype's
+WORKSPACE_ALIGNMENT = 256
 
 
 @dataclass(frozen=True)
@@ -84,3 +86,47 @@ class Function:
 
     def scratch(self, threads: int) -> int:
         return self.shared_scratch + threads * self.thread_scratch
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """A batch of row-major matrices."""
+
+    transposed: bool  # each is stored as its transpose
+    stride: int  # elements from one to the next; 0 if one serves the whole batch
+
+
+@dataclass(frozen=True)
+class Gemm:
+    """`c[i] = a[i] @ b[i]`, of `m x k` and `k x n`, on the operands `a, b, c`."""
+
+    batch: int
+    m: int
+    n: int
+    k: int
+    a: Matrices
+    b: Matrices
+    dtype: DType
+    tf32: bool
+    workspace: int  # bytes
+
+
+@dataclass(frozen=True)
+class Conv:
+    """One form of a convolution. Sizes are in the order (batch or filter, channel, *spatial), whatever the layout.
+
+    The operands are `x, w, y` for the form forward, `y, w, x` for data and `x, y, w` for filter.
+    """
+
+    form: Literal["forward", "data", "filter"]
+    x: Shape
+    w: Shape
+    y: Shape
+    before: Shape
+    after: Shape
+    strides: Shape
+    dilations: Shape
+    channels_last: bool  # in memory, for all three
+    dtype: DType
+    tf32: bool
+    workspace: int

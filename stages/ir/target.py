@@ -12,10 +12,10 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from stages.ir import system
+from stages.errors import PipelineError, UnsupportedError
+from stages.host import system
+from stages.host.gpu import TYPICAL_GPUS, Gpu, find_gpu, require_compiler
 from stages.ir.dtypes import DType
-from stages.ir.gpu import TYPICAL_GPUS, Gpu, find_gpu, require_compiler
-from store.errors import PipelineError, UnsupportedError
 
 MAX_THREADS = 256
 _TF32 = "+tf32"

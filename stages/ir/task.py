@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
-from store.errors import UnsupportedError
 
 
 def digest_of(value: Any) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.ir.messages import Failed, Passed, is_clearly_faster, paired_ratio
-from stages.ir.offload import pump
+from stages.flow.messages import Failed, Passed, is_clearly_faster, paired_ratio
+from stages.flow.offload import pump
 from store.events import Event, Retime, Timing, Trial
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from store.lazy import lazily
+from stages.host.imports import lazily
 
 __all__ = ["Instruction", "Runner", "Scope", "run"]
 
@@ -14,8 +14,8 @@ else:
     __getattr__, __dir__ = lazily(
         __name__,
         {
-            "instruction": ("Instruction",),
-            "scope": ("Scope",),
-            "stage": ("Runner", "run"),
+            "stages.run.instruction": ("Instruction",),
+            "stages.run.scope": ("Scope",),
+            "stages.run.stage": ("Runner", "run"),
         },
     )

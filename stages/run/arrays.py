@@ -8,20 +8,12 @@ from typing import Any, cast
 import numpy as np
 import numpy.typing as npt
 
+from stages.errors import PipelineError, nearest_first, quoted
+from stages.host.gpu import as_cupy, is_on_gpu, on_host
 from stages.ir.dtypes import Array, converted, holds_floats
-from stages.ir.gpu import as_cupy, is_on_gpu, on_host
-from stages.ir.graph import Graph, TensorType, quoted
-from store.errors import PipelineError
+from stages.ir.graph import Graph, TensorType
 
 _REFUSALS = TypeError, ValueError, RuntimeError, BufferError  # how array libraries decline to hand over their data
-
-
-def nearest_first(name: str, names: Iterable[str], most: int = 12) -> str:
-    """Names for a message, beginning with those that `name` may be a misspelling of."""
-    import difflib  # a saved model should not wait for it
-
-    ranked = sorted(names, key=lambda each: -difflib.SequenceMatcher(None, str(name), each).ratio())
-    return ", ".join(map(quoted, ranked[:most])) + (", ..." if len(ranked) > most else "") or "none"
 
 
 def require_names(given: Iterable[str], expected: Collection[str], kind: str, *, every: bool = True) -> None:
@@ -37,18 +29,6 @@ def require_inputs(given: object, expected: Mapping[str, object]) -> None:
         raise PipelineError(f"inputs are a mapping from name to array, not {type(given).__name__}.")
     if given.keys() != expected.keys():
         require_names(given, expected, "input")
-
-
-def inputs_among(buffers: Mapping[str, Array], inputs: Collection[str], outputs: Collection[str]) -> dict[str, Array]:
-    """There must be a buffer for each input and output. Only a Scope may hold others too."""
-    if not isinstance(buffers, Mapping):
-        raise PipelineError(f"buffers are a mapping from name to array, not {type(buffers).__name__}.")
-    names = dict.fromkeys([*inputs, *outputs])
-    if buffers.keys() != names.keys():
-        from stages.run.scope import Scope  # it builds on this module
-
-        require_names([name for name in buffers if name in names or not isinstance(buffers, Scope)], names, "tensor")
-    return {name: buffers[name] for name in inputs}
 
 
 def _detached(value: Any) -> Any:

@@ -12,8 +12,8 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 
 if TYPE_CHECKING:  # loading a saved model has no use for them
+    from stages.flow.tensors import SharedTensors
     from stages.ir.function import Function
-    from stages.ir.shared import SharedTensors
 
 Call: TypeAlias = "tuple[Function, str, Sequence[int]]"  # a symbol of a function, and the slot of each of its buffers
 Slots: TypeAlias = "ctypes.Array[ctypes.c_uint64]"  # the address in each slot

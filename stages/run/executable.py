@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.run.arrays import readable, require_inputs, writable
+from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
-from stages.run.host import HOST
-from stages.run.native import address
-from store.errors import PipelineError
 
 #: What a kernel's status means, after the name of the node that it stands for.
 OUT_OF_RANGE = "was given an index that is out of range. Check the inputs that it comes from."
@@ -54,7 +53,7 @@ class _Arena:
 class Arenas:
     """Programs that are given the same Arenas need one for each concurrent call, not one each."""
 
-    def __init__(self, device: Device = HOST) -> None:
+    def __init__(self, device: Device = CPU) -> None:
         self._device = device
         self.idle: list[_Arena] = []
         self._all: weakref.WeakValueDictionary[int, _Arena] = weakref.WeakValueDictionary()
@@ -89,7 +88,7 @@ class Executable:
         origins: Sequence[Sequence[str]],
         threads: int,
         arenas: Arenas | None = None,
-        device: Device = HOST,
+        device: Device = CPU,
     ) -> None:
         self.layout, self.weights, self.origins, self.device, self.threads = layout, weights, origins, device, threads
         self.inputs, self.outputs, self.arena_bytes = layout.inputs, layout.outputs, layout.arena_bytes(threads)

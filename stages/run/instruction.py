@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.function import Function, Packing
 from stages.ir.target import thread_count
@@ -15,7 +16,6 @@ from stages.run.arrays import require_names
 from stages.run.device import Calls, Slots, slots_of
 from stages.run.devices import device_of
 from stages.run.executable import OUT_OF_RANGE
-from store.errors import PipelineError
 
 
 @dataclass

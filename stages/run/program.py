@@ -1,25 +1,68 @@
-"""A plan and its functions as one native call."""
+"""A plan and its functions as one native call, with every intermediate value placed in one arena."""
 
 from __future__ import annotations
 
+import bisect
+import heapq
+import sys
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy.typing as npt
 
+from stages.host.system import require_memory
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
-from stages.ir.system import require_memory
+from stages.ir.function import ALIGNMENT, Function
+from stages.ir.scalar.index import round_up
 from stages.ir.target import thread_count
 from stages.ir.task import Plan
+from stages.run.cpu import CPU, address
 from stages.run.device import Call, Device, Stopwatch
 from stages.run.executable import Arenas, Executable, Layout
-from stages.run.host import HOST
 from stages.run.instruction import Instruction
-from stages.run.memory import Lifetime, plan_memory
-from stages.run.native import address
 from stages.run.weights import Weights, forms
 
+Key = TypeVar("Key", bound=Hashable)
 _LEAST_SHARED_WORK = 1 << 15  # operations and bytes
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    nbytes: int
+    first: int  # the step that writes it
+    last: int  # the last step that reads it
+
+
+def plan_memory(lifetimes: Mapping[Key, Lifetime]) -> tuple[dict[Key, int], int]:
+    """Offsets at which no two values that are alive together overlap, and the arena's size.
+
+    Each value takes the lowest gap that fits when it is born. That keeps reusing the same few addresses, which
+    are the ones in cache.
+    """
+    offsets: dict[Key, int] = {}
+    gaps = [(0, sys.maxsize)]  # start and end, by address; no two touch
+    alive: list[tuple[int, int, int]] = []  # a heap of last step, start and end
+    size = 0
+    for key, life in sorted(lifetimes.items(), key=lambda item: (item[1].first, -item[1].nbytes)):
+        while alive and alive[0][0] < life.first:
+            _free(gaps, *heapq.heappop(alive)[1:])
+        nbytes = round_up(life.nbytes, ALIGNMENT)
+        at, (start, end) = next((at, gap) for at, gap in enumerate(gaps) if gap[1] - gap[0] >= nbytes)
+        if nbytes:
+            gaps[at : at + 1] = [(start + nbytes, end)] if start + nbytes < end else []
+            heapq.heappush(alive, (life.last, start, start + nbytes))
+        offsets[key], size = start, max(size, start + nbytes)
+    return offsets, size
+
+
+def _free(gaps: list[tuple[int, int]], start: int, end: int) -> None:
+    at = bisect.bisect(gaps, (start, end))
+    if gaps[at][0] == end:
+        end = gaps.pop(at)[1]
+    if at and gaps[at - 1][1] == start:
+        start = gaps.pop(at := at - 1)[0]
+    gaps.insert(at, (start, end))
 
 
 class Program(Executable):
@@ -32,7 +75,7 @@ class Program(Executable):
         threads: int,
         weights: Weights | None = None,
         arenas: Arenas | None = None,
-        device: Device = HOST,
+        device: Device = CPU,
     ) -> None:
         graph, threads = plan.graph, thread_count(threads)
         self.instructions = tuple(
@@ -44,7 +87,7 @@ class Program(Executable):
         layout, self._slots, self.calls = _lay_out(plan, self.instructions)
         # For each call, its instruction.
         self._owners = [number for number, each in enumerate(self.instructions) for _ in each.function.kernels]
-        if device is HOST:
+        if device is CPU:
             held = (*graph.outputs, *{name for step in plan.steps for name in step.inputs if name in graph.constants})
             require_memory(layout.arena_bytes(threads) + sum(graph.types[name].nbytes for name in held), "the model")
         calls = device.calls(self.calls)  # first, so that packing finds its code loaded

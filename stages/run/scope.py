@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import numpy.typing as npt
 
+from stages.errors import PipelineError, nearest_first, quoted
+from stages.host.gpu import is_on_gpu, on_host
 from stages.ir.dtypes import Array, DType
-from stages.ir.gpu import is_on_gpu, on_host
-from stages.ir.graph import TensorType, quoted, shape_of, tensor_name
-from stages.run.arrays import as_tensor, nearest_first
+from stages.ir.graph import TensorType, shape_of, tensor_name
+from stages.run.arrays import as_tensor
 from stages.run.devices import device_named, device_of, zeros
-from store.errors import PipelineError
 
 
 class UnknownTensorError(PipelineError, KeyError):

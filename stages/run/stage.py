@@ -9,16 +9,16 @@ from collections.abc import Hashable, Mapping
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
+from stages.errors import JobError, PipelineError, UnsupportedError
+from stages.flow.messages import Built, Failed, Ran
+from stages.flow.offload import Offload, Spread, WorkerError, WorkerTimeoutError, machines_of, pump
+from stages.flow.tensors import SharedTensors
+from stages.flow.waiting import AsyncLruCache
 from stages.ir.dtypes import Array
-from stages.ir.messages import Built, Failed, Ran
-from stages.ir.offload import Offload, Spread, WorkerError, WorkerTimeoutError, machines_of, pump
-from stages.ir.recent import Recent
-from stages.ir.shared import SharedTensors
 from stages.ir.task import Plan, Task
 from stages.run.arrays import some_inputs
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from stages.run.timing import MOST_LOOKS, make_inputs, measure, start_device
-from store.errors import JobError, PipelineError, UnsupportedError
 from store.events import Outcome
 
 GPU_START_SECONDS = 120.0  # for importing CuPy, making a context and loading the vendors' libraries
@@ -57,7 +57,7 @@ class Runner:
         self._machines, self._spread = machines_of(offload), offload if isinstance(offload, Spread) else None
         tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
         self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
-        self._inputs: Recent[SharedTensors] = Recent(_INPUTS_KEPT * self._machines)
+        self._inputs: AsyncLruCache[SharedTensors] = AsyncLruCache(_INPUTS_KEPT * self._machines)
 
     async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
         """`arrays` are the caller's own for some of the task's inputs. The rest are filled with seeded data."""

@@ -11,15 +11,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.ir.constants import Constants
+from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
 from stages.ir.function import ALIGNMENT, Function, Packing
 from stages.ir.graph import Graph, TensorType
-from stages.ir.index import round_up
+from stages.ir.reference import Constants
+from stages.ir.scalar.index import round_up
+from stages.run.cpu import CPU
 from stages.run.device import Device
-from stages.run.host import HOST
 from stages.run.instruction import Instruction, pack
-from store.forking import fork_safe, unforked
 
 Form: TypeAlias = tuple[str, str]  # a constant, and the layout of its packing or "" for as it is
 _Packer: TypeAlias = tuple[Function, Packing] | None
@@ -37,7 +37,7 @@ def forms(instruction: Instruction) -> list[Form]:
 class _Block:
     """Forms that were prepared together, and are freed together."""
 
-    memory: dict[Form, Array] = field(default_factory=dict)  # by recipe
+    memory: dict[Form, Array] = field(default_factory=dict)  # by fingerprint
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Weights:
     Constants are matched by how they were computed, so the programs may be of different graphs.
     """
 
-    def __init__(self, device: Device = HOST) -> None:
+    def __init__(self, device: Device = CPU) -> None:
         self._device = device
         self._blocks: weakref.WeakValueDictionary[Form, _Block] = weakref.WeakValueDictionary()
         self._first: dict[str, Array] = {}
@@ -80,8 +80,8 @@ class Weights:
                 form: (function, packing) for form, packing in zip(forms(instruction), function.packings, strict=True)
             }
 
-        recipes = constants.recipes((name for name, _ in wanted), self._identify)
-        shared = {(name, layout): (recipes[name], layout) for name, layout in wanted}
+        fingerprints = constants.fingerprints((name for name, _ in wanted), self._identify)
+        shared = {(name, layout): (fingerprints[name], layout) for name, layout in wanted}
         with self._lock:
             blocks = {form: block for form in shared.values() if (block := self._blocks.get(form))}
             new = {form: (own[0], wanted[own]) for own, form in shared.items() if form not in blocks}

@@ -9,11 +9,11 @@ MODEL that LOG lacks.
 import argparse
 import statistics
 
-from pipeline.relatives import borrowed, hints_for, relatives_of
+from pipeline.policy.relatives import borrowed, hints_for, relatives_of
 from stages.build import build_function, space_of
-from stages.create.model import open_model
-from stages.create.tasks import plan_of
-from stages.ir.messages import paired_ratio
+from stages.create.frontends import open_model
+from stages.create.partition.tasks import plan_of
+from stages.flow.messages import paired_ratio
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.run.timing import make_inputs, measure

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from tests.c_libraries import Library, pointers
+from tests.support.c_libraries import Library, pointers
 
 THREADS = 2
 PAUSE = 0.01  # seconds between engines, for the last one's threads to stop spinning

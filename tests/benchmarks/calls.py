@@ -15,10 +15,9 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 import pipeline
-from pipeline.cli.peers import load_peer
+from pipeline.cli.bench import load_peer
+from stages.run.cpu import CPU, address
 from stages.run.device import slots_of
-from stages.run.host import HOST
-from stages.run.native import address
 
 THREADS = 2
 PAUSE = 0.1  # seconds between engines, for the last one's threads to stop spinning
@@ -79,7 +78,7 @@ def barrier_nanoseconds(steps=10_000):
     b = pipeline.NetBuilder()
     b.neg(b.input("x", (1,)))
     (function,) = pipeline.compile(b, threads=THREADS).functions.values()
-    calls, buffers = HOST.calls([(function, function.kernels[0], (0, 1))] * steps), np.zeros((2, 64), np.float32)
+    calls, buffers = CPU.calls([(function, function.kernels[0], (0, 1))] * steps), np.zeros((2, 64), np.float32)
     slots = slots_of([address(row) for row in buffers])
 
     def step(threads):

@@ -19,7 +19,7 @@ import anyio
 import pipeline
 
 sys.path.append(str(Path(__file__).parents[2]))
-from tests.processes import children
+from tests.support.processes import children
 
 TRIALS = 24
 WAYS = ("cancel scope", "Task.cancel", "leaving the block")

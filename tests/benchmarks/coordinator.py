@@ -24,14 +24,14 @@ import anyio
 import anyio.lowlevel
 
 import pipeline
-from pipeline.tuning.confirmation import Confirmation, digests_of
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
+from pipeline.tuning.adoption.confirmation import Confirmation, digests_of
 from stages.build import build_function, space_of
-from stages.ir.messages import Measurement
-from stages.ir.shared import SharedTensors
+from stages.flow.messages import Measurement
+from stages.flow.tensors import SharedTensors
 from stages.ir.target import Target
 from store import read_events
-from tests.faults import only_task, relu_model
+from tests.support.faults import only_task, relu_model
 
 TARGET, PARTS, WANTED = Target.parse(), 5, 500
 

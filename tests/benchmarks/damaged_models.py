@@ -19,11 +19,11 @@ import numpy as np
 import onnx
 
 import pipeline
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from stages.run.arguments import fill_arguments
-from tests.damage import damaged_bytes, damaged_model
-from tests.node_suite import all_cases, as_array
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.run.random_inputs import fill_arguments
+from tests.support.damage import damaged_bytes, damaged_model
+from tests.support.node_suite import all_cases, as_array
 
 PATIENCE = 10  # seconds of processor time for one model
 LARGEST_RUN = 1 << 22  # bytes of tensors; a valid model may be slow

@@ -16,7 +16,7 @@ import anyio
 import numpy as np
 
 import pipeline
-from tests.processes import children
+from tests.support.processes import children
 
 TASKS, LINES = 24, 10
 

@@ -83,7 +83,9 @@ def tokens(shape):
 
 
 def measure_compile(engine, path, count):
-    for module in ("pipeline.computation", "stages.create.onnx") if engine == "tuneline" else (engine,):
+    for module in (
+        ("pipeline.compiling.computation", "stages.create.frontends.onnx") if engine == "tuneline" else (engine,)
+    ):
         importlib.import_module(module)
     return timed(ENGINES[engine], path, sample(path)[1])
 

@@ -19,11 +19,10 @@ import numpy as np
 
 import pipeline
 from stages.build import build_function
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
+from stages.flow.messages import paired_ratio
+from stages.host.gpu import LIBRARIES, is_installed, load_cupy
 from stages.ir import Schedule, Target
-from stages.ir.gpu import load_cupy
-from stages.ir.libraries import LIBRARIES, is_installed
-from stages.ir.messages import paired_ratio
 from stages.run.timing import make_inputs, measure
 from store.events import Trial
 

@@ -15,8 +15,8 @@ from collections import Counter
 from pathlib import Path
 
 from store import replay
-from tests.kills import tune_until
-from tests.small_models import perceptron, saved
+from tests.support.kills import tune_until
+from tests.support.small_models import perceptron, saved
 
 # The phase, its cue, the most seconds after that, and the trials that the run is asked for.
 PHASES = [

@@ -19,9 +19,9 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from stages.create.stage import graph_for
-from stages.ir.messages import paired_ratio
-from stages.run.arguments import fill_arguments
+from stages.create.frontends import graph_for
+from stages.flow.messages import paired_ratio
+from stages.run.random_inputs import fill_arguments
 from store import read_events
 
 _PAIRS = 200

@@ -21,12 +21,12 @@ from pathlib import Path
 import msgspec
 
 import pipeline
-import pipeline.computation
+import pipeline.compiling.computation
 import store
-from pipeline.relatives import family_of, sizes_of
+from pipeline.policy.relatives import family_of, sizes_of
 from stages.build import space_of
-from stages.create.builtin import resnet18
-from stages.create.tasks import plan_of
+from stages.create.frontends.builtin import resnet18
+from stages.create.partition.tasks import plan_of
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store.events import Adopted, Adoption, Choice, Retime, RunFinished, RunStarted, TaskDefined, Timing, Trial

@@ -16,7 +16,7 @@ import numpy as np
 import pipeline
 
 sys.path.append(str(Path(__file__).parents[2]))
-from tests.chains import KINDS, THROUGH, X, expected
+from tests.support.chains import KINDS, THROUGH, X, expected
 
 
 def seconds(through, kind, length):

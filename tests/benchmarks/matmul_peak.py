@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from pipeline.peaks import best_ms
+from pipeline.compiling.profile import best_ms
 from stages.build import probes
 from stages.ir import Target
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from tests.paddle_files import FILES, SUFFIXES, TOLERANCE, Recording
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from tests.support.paddle_files import FILES, SUFFIXES, TOLERANCE, Recording
 
 TWINS = {"resnet18": "resnet18", "mobilenet_v2": "mobilenetv2"}
 

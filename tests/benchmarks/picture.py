@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.browser import chromium, opened
+from tests.support.browser import chromium, opened
 
 WIDTH, BORDER = 1200, 16
 

@@ -18,7 +18,7 @@ import anyio
 import pipeline
 from pipeline.tuning.proposer import Proposer
 from pipeline.workers import workers_for
-from tests.ray_cluster import cluster, is_confined, run_confined
+from tests.support.ray_cluster import cluster, is_confined, run_confined
 
 CALLS = 200
 
@@ -72,11 +72,10 @@ def timed(name, search, function, *arguments):
 
 
 def main(model="resnet18", trials="80"):
-    from tests.benchmarks import ray_cost  # under a name by which workers can import it
 
-    local = anyio.run(ray_cost.measure, model, int(trials), "local")
+    local = anyio.run(measure, model, int(trials), "local")
     with cluster(one_core=False, num_cpus=os.cpu_count()) as (nodes, _):
-        ray = anyio.run(ray_cost.measure, model, int(trials), f"ray:{nodes.address}")
+        ray = anyio.run(measure, model, int(trials), f"ray:{nodes.address}")
     print(f"{'':36}{'local':>8}{'Ray':>8}")
     names = ["start, s", "an empty call, ms", "a trial, ms", "  the coordinator's CPU", "  the driver's CPU"]
     for name, ours, theirs in zip([*names, "  the actor's CPU", "  the search"], local, ray, strict=True):

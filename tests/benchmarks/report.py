@@ -13,8 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.browser import chromium, opened
-from tests.made_up_runs import run, write_log
+from tests.support.browser import chromium, opened
+from tests.support.made_up_runs import run, write_log
 
 PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 CHOOSE = """place => {

@@ -11,10 +11,10 @@ import sys
 import anyio
 
 import pipeline
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
 from store import MemoryLog, read_events
-from tests.injection import Saboteur, workers_through
-from tests.small_models import perceptron
+from tests.support.injection import Saboteur, workers_through
+from tests.support.small_models import perceptron
 
 
 async def main(trials):

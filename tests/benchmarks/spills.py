@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from stages.build.compiler import source_of_all
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from tests.ptxas import ARCHITECTURES, usages
+from tests.support.ptxas import ARCHITECTURES, usages
 
 
 def main() -> bool:

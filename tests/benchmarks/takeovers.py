@@ -15,12 +15,12 @@ import sys
 import anyio
 
 from pipeline import local_workers
-from pipeline.scheduler import challenger
+from pipeline.policy.scheduler import challenger
 from stages.build import build_function, space_of
 from stages.check import check
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from stages.ir.messages import Built, Candidate
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.flow.messages import Built, Candidate
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.record import record

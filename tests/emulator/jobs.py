@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from stages.ir.shared import POISON
+from stages.flow.tensors import POISON
 from tests.emulator import toolchain
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from stages.build import compiler, space_of
 from stages.check.comparison import task_mismatch
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from stages.run.arguments import fill_arguments
+from stages.run.random_inputs import fill_arguments
 from tests.emulator.jobs import Job, run_jobs
 
 

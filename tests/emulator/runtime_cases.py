@@ -11,21 +11,20 @@ from cupy.cuda import nvrtc, runtime
 
 import pipeline
 from pipeline import NetBuilder, PipelineError, TuningWarning
-from pipeline.search import SEARCHES, propose
+from pipeline.policy.search import SEARCHES, propose
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import task_mismatch
+from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.tasks import plan_of
+from stages.host.gpu import find_gpu, is_installed
 from stages.ir import Built, Candidate, Schedule, Target
-from stages.ir.gpu import find_gpu
-from stages.ir.libraries import is_installed
 from stages.run import Runner
-from stages.run.arguments import fill_arguments
+from stages.run.random_inputs import fill_arguments
 from store.events import Adopted, Adoption
 from store.writer import LogWriter
 from tests.gpu.test_libraries import convolution, program_with
-from tests.kernels import graph_of, normal, only_task
-from tests.small_models import perceptron
+from tests.support.kernels import graph_of, normal, only_task
+from tests.support.small_models import perceptron
 
 CUBLAS = Schedule.of("cublas")
 PRODUCT = graph_of(NetBuilder.matmul, (8, 16), (16, 8))

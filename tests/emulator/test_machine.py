@@ -8,7 +8,7 @@ import pytest
 
 import stages.build
 from tests.emulator.jobs import Job, KernelError, run_jobs
-from tests.kernels import normal
+from tests.support.kernels import normal
 
 PRELUDE = (Path(stages.build.__file__).parent / "cuda" / "prelude.cuh").read_text()
 

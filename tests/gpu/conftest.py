@@ -3,8 +3,8 @@
 import pytest
 
 from pipeline import PipelineError
+from stages.host.gpu import load_cupy
 from stages.ir import Target
-from stages.ir.gpu import load_cupy
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from pipeline import NetBuilder, PipelineError, UnsupportedError
+from pipeline.compiling.compiler import program_of
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import mismatch, model_tolerance, task_mismatch
+from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.tasks import plan_of
+from stages.host.gpu import LIBRARIES, is_installed
 from stages.ir import DType, Schedule, Target
-from stages.ir.libraries import LIBRARIES, is_installed
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from stages.run.staged import program_of
+from stages.run.random_inputs import fill_arguments
 from stages.run.timing import make_inputs, measure
-from tests.drawn_models import convolution_model, matmul_model
-from tests.kernels import graph_of, normal
 from tests.stages.build.cuda.families import gradient_model
+from tests.support.drawn_models import convolution_model, matmul_model
+from tests.support.kernels import graph_of, normal
 
 pytestmark = pytest.mark.gpu
 

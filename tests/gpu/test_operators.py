@@ -6,11 +6,12 @@ import pytest
 
 from stages.build import build_function, space_of
 from stages.check.comparison import task_mismatch
-from stages.create.tasks import plan_of
-from stages.ir import Target, system
+from stages.create.partition.tasks import plan_of
+from stages.host import system
+from stages.ir import Target
 from stages.run.timing import make_inputs, measure
-from tests.kernels import assert_compiles_to_the_reference
 from tests.stages.build.cuda.families import FAMILIES, cnn, transformer_block
+from tests.support.kernels import assert_compiles_to_the_reference
 
 pytestmark = pytest.mark.gpu
 
@@ -39,7 +40,7 @@ def test_a_whole_network_matches_the_reference(network):
 
 def test_no_node_test_of_onnx_is_wrong():
     processes = str(min(system.usable_cores(), _MOST_CONTEXTS))
-    command = [sys.executable, "-m", "tests.node_suite", "--target", "cuda", "--processes", processes]
+    command = [sys.executable, "-m", "tests.support.node_suite", "--target", "cuda", "--processes", processes]
     done = subprocess.run(command, capture_output=True, text=True)
     failures = [line for line in done.stdout.splitlines() if not line.startswith("unsupported")]
     assert done.returncode == 0, "\n".join([*failures, done.stderr])

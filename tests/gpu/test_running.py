@@ -6,8 +6,8 @@ import pytest
 import pipeline
 from pipeline import AccuracyChecker, Instruction, NetBuilder, PipelineError, Scope
 from stages.ir import DType
-from tests.kernels import graph_of, normal
-from tests.small_models import perceptron, perceptron_output
+from tests.support.kernels import graph_of, normal
+from tests.support.small_models import perceptron, perceptron_output
 
 pytestmark = pytest.mark.gpu
 

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import pipeline
-import pipeline.tuning.run
+import pipeline.tuning.coordinator
 from stages.build import Builder, compiler, space_of
 from stages.build.cuda.nvrtc import cubin
-from stages.ir.libraries import is_installed
+from stages.host.gpu import is_installed
 from store.events import Trial
-from tests.faults import SIZE, only_task, relu_model
-from tests.kernels import normal
-from tests.small_models import perceptron, perceptron_output, saved
+from tests.support.faults import SIZE, only_task, relu_model
+from tests.support.kernels import normal
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 pytestmark = pytest.mark.gpu
 
@@ -67,7 +67,7 @@ async def test_each_fault_costs_one_trial(target, tmp_path, monkeypatch):
 
             return compiler.assemble(task, target, schedule, make_code), 0.0
 
-    monkeypatch.setattr(pipeline.tuning.run, "Builder", FaultyBuilder)
+    monkeypatch.setattr(pipeline.tuning.coordinator, "Builder", FaultyBuilder)
     trials, result = await trials_of(relu_model(), log=tmp_path / "tuning.db", trials=len(FAULTS) + 2)
     assert len(trials) == len(FAULTS) + 2 and result.default_ms
     faults = {json.dumps(schedule.to_json(), sort_keys=True): fault for schedule, fault in given.items()}

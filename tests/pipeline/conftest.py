@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 import pipeline
-from tests.small_models import perceptron, saved
+from tests.support.small_models import perceptron, saved
 
 
 @dataclass(frozen=True)

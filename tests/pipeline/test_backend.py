@@ -8,13 +8,13 @@ import pytest
 from onnx import helper
 
 from pipeline import PipelineError, UnsupportedError, backend
-from tests.onnx_models import single_node
+from tests.support.onnx_models import single_node
 
 A, B = np.float32([5, 7]), np.float32([1, 2])
 
 
 def test_no_node_test_of_onnx_is_wrong_or_crashes_and_most_pass():
-    command = [sys.executable, "-m", "tests.node_suite", "--processes", "2", "--json"]
+    command = [sys.executable, "-m", "tests.support.node_suite", "--processes", "2", "--json"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     assert [each for each in verdicts if each["outcome"] not in ("passed", "unsupported")] == []

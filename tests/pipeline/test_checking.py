@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import AccuracyChecker, AccuracyError, NetBuilder, PipelineError, specialisation
+from pipeline import AccuracyChecker, AccuracyError, NetBuilder, PipelineError
+from pipeline.compiling import specialisation
 from stages.build import build_function
 from stages.ir import DType
-from tests import faults
-from tests.kernels import graph_of, normal
-from tests.onnx_models import OnnxBuilder
+from tests.support import faults
+from tests.support.kernels import graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
 
 
 def network():

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.processes import ENVIRONMENT, PATIENCE
+from tests.support.processes import ENVIRONMENT, PATIENCE
 
 
 def python(folder, own_file, *arguments):

@@ -8,15 +8,15 @@ import pipeline
 from pipeline import NetBuilder, PipelineError, UnsupportedError
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import rewrite
-from stages.create.model import load_graph
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.tasks import plan_of
-from stages.run.native import address
+from stages.run.cpu import address
 from stages.run.program import Program
-from tests.drawn_graphs import mixed_model
-from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
-from tests.small_models import perceptron, perceptron_output
+from tests.support.drawn_graphs import mixed_model
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.small_models import perceptron, perceptron_output
 
 COMBINATIONS = [
     dict(zip(("decompose", "default_passes", "prerun"), each, strict=True))

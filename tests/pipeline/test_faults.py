@@ -15,20 +15,20 @@ import pytest
 
 import pipeline
 from pipeline import JobError, Tuner
+from pipeline.policy.verification import verify
 from pipeline.tuning import journal
-from pipeline.verification import verify
 from stages.build import space_of
-from stages.ir.messages import Built, Candidate
-from stages.ir.offload import WorkerError
+from stages.flow.messages import Built, Candidate
+from stages.flow.offload import WorkerError
 from stages.run import Runner
 from store import MemoryLog, read_events, replay
-from tests import faults
-from tests.faults import TARGET, only_task, product, relu_model
-from tests.injection import Saboteur, Through, killed, repeated, workers_through
-from tests.inline import Inline, inline_workers, tune
-from tests.kills import tune_until
-from tests.processes import ENVIRONMENT, PATIENCE
-from tests.small_models import perceptron
+from tests.support import faults
+from tests.support.faults import TARGET, only_task, product, relu_model
+from tests.support.injection import Saboteur, Through, killed, repeated, workers_through
+from tests.support.inline import Inline, inline_workers, tune
+from tests.support.kills import tune_until
+from tests.support.processes import ENVIRONMENT, PATIENCE
+from tests.support.small_models import perceptron
 
 
 def test_a_run_that_is_killed_while_it_opens_fills_and_closes_its_log_goes_on_with_nothing_lost(tuned, log):
@@ -147,8 +147,8 @@ async def test_trials_leave_no_descriptors_behind(log):
 
 _IDLE = """
 import glob, os, time, numpy as np, pipeline
-from tests.processes import eventually
-from tests.small_models import perceptron
+from tests.support.processes import eventually
+from tests.support.small_models import perceptron
 pipeline.compile(perceptron(batch=64), threads=2).run({"x": np.ones((64, 96), "f4")})
 def others():
     tasks = set(glob.glob("/proc/self/task/*")) - {f"/proc/self/task/{os.getpid()}"}

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.relatives import Relative, borrowed, hints_for, nearest_in, read_relatives, relatives_of
+from pipeline.policy.relatives import Relative, borrowed, hints_for, nearest_in, read_relatives, relatives_of
 from stages.build import space_of
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from store import MemoryLog, fold
-from tests.faults import only_task
-from tests.history import stamped, write
-from tests.lenders import dense, victory
+from tests.support.faults import only_task
+from tests.support.history import stamped, write
+from tests.support.lenders import dense, victory
 
 TARGET = Target("avx512", "one", 2, 32 << 10, 1 << 20)
 TASK = only_task(dense(64))

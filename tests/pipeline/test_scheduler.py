@@ -3,9 +3,9 @@ from collections import Counter
 import pytest
 
 from pipeline import PipelineError
-from pipeline.scheduler import POLICIES, Decision, challenger, decide, failing_tasks
+from pipeline.policy.scheduler import POLICIES, Decision, challenger, decide, failing_tasks
 from store.events import Choice, Retime, Retired
-from tests.history import TARGET, defined, failure, retime, schedule, started, state_after, trial
+from tests.support.history import TARGET, defined, failure, retime, schedule, started, state_after, trial
 
 
 def decision(policy, events, in_flight=None, min_gain=0.0):

@@ -10,10 +10,10 @@ from stages.build import build_function, space_of
 from stages.ir.schedule import Schedule
 from store import MemoryLog, replay
 from store.events import Retime, Timing
-from tests.faults import TARGET, default_of, earlier_victory, only_task, relu_model
-from tests.history import write
-from tests.lenders import WEIGHTS, dense, other_prefetch, victory
-from tests.small_models import perceptron, perceptron_output
+from tests.support.faults import TARGET, default_of, earlier_victory, only_task, relu_model
+from tests.support.history import write
+from tests.support.lenders import WEIGHTS, dense, other_prefetch, victory
+from tests.support.small_models import perceptron, perceptron_output
 
 
 @pytest.mark.parametrize("model", [perceptron(), perceptron(prefix="renamed/", seed=1)], ids=["same", "exported again"])

@@ -10,8 +10,8 @@ from onnx import TensorProto, helper
 import pipeline
 from pipeline import PipelineError
 from stages.ir.dtypes import DType
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, single_node
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, single_node
 
 METADATA = [
     "producer_name",

@@ -1,12 +1,12 @@
 import numpy as np
 
 import pipeline
-from pipeline.sharing import thriftiest
+from pipeline.compiling.compiler import prefer_held_packing
 from stages.build.compiler import default_of, packing_of
 from stages.ir import Schedule
-from tests.faults import TARGET, only_task
-from tests.kernels import graph_of, normal
-from tests.onnx_models import OnnxBuilder
+from tests.support.faults import TARGET, only_task
+from tests.support.kernels import graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
 
 
 def contraction(vectors, rows=1):
@@ -18,7 +18,7 @@ def test_a_further_copy_must_gain_more_the_more_there_are():
 
     def chosen(*held):
         packings = {packing_of(contraction(vectors, rows=9), TARGET) for vectors in held}
-        return dict(thriftiest(estimates, packings, TARGET).knobs)["vectors"]
+        return dict(prefer_held_packing(estimates, packings, TARGET).knobs)["vectors"]
 
     assert [chosen(), chosen(2), chosen(3), chosen(3, 4), chosen(2, 3), chosen(4, 5)] == [1, 2, 1, 3, 2, 1]
 

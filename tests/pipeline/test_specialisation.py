@@ -6,17 +6,18 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import LogError, PipelineError, TuningWarning, specialisation
-from pipeline.specialisation import Compiler, Specialisations
+from pipeline import LogError, PipelineError, TuningWarning
+from pipeline.compiling import specialisation
+from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.specialisation import Specialisations
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create.model import open_model
+from stages.create.frontends import graph_for, open_model
 from stages.create.passes import Passes
-from stages.create.stage import graph_for
 from stages.ir import Target
 from stages.run import weights
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
-from tests.small_models import one_operator, perceptron, perceptron_output
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.small_models import one_operator, perceptron, perceptron_output
 
 PATIENCE = 120  # seconds, after which a test gives up rather than hang
 

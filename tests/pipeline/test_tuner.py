@@ -15,11 +15,11 @@ from stages.ir.reference import reference
 from stages.ir.schedule import Schedule
 from stages.run import Instruction, Scope
 from store import LogWriter, read_events, replay
-from tests import faults
-from tests.faults import MARK, SIZE, TARGET, default_of, only_task, relu_model
-from tests.history import write, writing
-from tests.processes import children
-from tests.small_models import one_operator, perceptron
+from tests.support import faults
+from tests.support.faults import MARK, SIZE, TARGET, default_of, only_task, relu_model
+from tests.support.history import write, writing
+from tests.support.processes import children
+from tests.support.small_models import one_operator, perceptron
 
 DEFAULT = default_of(only_task(relu_model()))
 

@@ -4,12 +4,12 @@ import sys
 import anyio
 import pytest
 
-from pipeline.scheduler import Decision
-from pipeline.verification import verify
+from pipeline.policy.scheduler import Decision
+from pipeline.policy.verification import verify
 from store import merge, read_events
-from tests.history import edit, rewrite
-from tests.inline import tune
-from tests.small_models import perceptron
+from tests.support.history import edit, rewrite
+from tests.support.inline import tune
+from tests.support.small_models import perceptron
 
 
 class Thrifty:

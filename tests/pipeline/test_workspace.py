@@ -6,13 +6,13 @@ from onnx import numpy_helper
 import pipeline
 from pipeline import NetBuilder, PipelineError
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create.model import load_graph
+from stages.create.frontends import load_graph
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from tests.drawn_graphs import mixed_model
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs, resnet
-from tests.small_models import perceptron, perceptron_output
+from stages.run.random_inputs import fill_arguments
+from tests.support.drawn_graphs import mixed_model
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs, resnet
+from tests.support.small_models import perceptron, perceptron_output
 
 IMAGE = normal(1, 3, 45, 45)
 

@@ -15,10 +15,10 @@ import pipeline
 from pipeline.export import container
 from stages.ir import Target
 from store.format import VERSION
-from tests.kernels import normal
-from tests.onnx_models import onnxruntime_outputs
-from tests.processes import ENVIRONMENT
 from tests.released.write import MODEL, OTHERS, READINGS, json_lines, views_of
+from tests.support.kernels import normal
+from tests.support.onnx_models import onnxruntime_outputs
+from tests.support.processes import ENVIRONMENT
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(each.name for each in HERE.iterdir() if each.name.isdigit())

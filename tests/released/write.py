@@ -22,8 +22,8 @@ import pipeline
 import store
 from stages.ir import Built, Failed
 from store.events import AnyEvent
-from tests.onnx_models import OnnxBuilder
-from tests.processes import ENVIRONMENT
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.processes import ENVIRONMENT
 
 MODEL = "model.onnx", "--dim", "batch=8"
 #: Their answers on the log must stay as they are, and those of the others must keep their fields.

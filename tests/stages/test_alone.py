@@ -12,9 +12,9 @@ from stages.create import create
 from stages.ir import Candidate, Failed
 from stages.record import record
 from stages.run import Runner, run
-from tests.faults import TARGET, default_of, only_task, relu_model
-from tests.inline import Inline
-from tests.small_models import perceptron
+from tests.support.faults import TARGET, default_of, only_task, relu_model
+from tests.support.inline import Inline
+from tests.support.small_models import perceptron
 
 STAGES = {
     "create": create,

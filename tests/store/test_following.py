@@ -4,8 +4,8 @@ import anyio
 import pytest
 
 from store import LogError, LogWriter, MemoryLog, follow_events, following, read_events, reader
-from tests.history import started, trial, write, writing
-from tests.processes import PATIENCE
+from tests.support.history import started, trial, write, writing
+from tests.support.processes import PATIENCE
 
 
 @pytest.fixture

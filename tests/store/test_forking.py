@@ -4,8 +4,8 @@ import sys
 import textwrap
 
 from store import read_events
-from tests.history import started, write, writing
-from tests.processes import ENVIRONMENT, PATIENCE, eventually, is_running
+from tests.support.history import started, write, writing
+from tests.support.processes import ENVIRONMENT, PATIENCE, eventually, is_running
 
 PRELUDE = """
 import os, signal, sys, threading, time
@@ -27,7 +27,7 @@ def output(script, *arguments):
 def test_a_child_compiles_and_runs_whatever_other_threads_were_compiling_and_running_at_the_fork():
     script = """
     import itertools, numpy as np, pipeline
-    from tests.small_models import one_operator
+    from tests.support.small_models import one_operator
     model = pipeline.compile(one_operator("Neg", ("n",)), cache_size=1)
     sizes, now, is_done = itertools.count(2), 1, False
     def is_right(size):
@@ -48,8 +48,8 @@ def test_a_child_compiles_and_runs_whatever_other_threads_were_compiling_and_run
     for thread in threads:
         thread.join()
 
-    import store.forking
-    store.forking._PATIENCE = 3600
+    import stages.host.forks
+    stages.host.forks._PATIENCE = 3600
     def forks(graph):
         other.start()  # which needs the same shape, and so waits for this pass
         time.sleep(0.1)
@@ -63,7 +63,7 @@ def test_a_child_compiles_and_runs_whatever_other_threads_were_compiling_and_run
 
 def test_a_fork_waits_for_other_threads_but_not_for_its_own_work():
     script = """
-    from store.forking import fork_safe, unforked
+    from stages.host.forks import fork_safe, unforked
     lock, entered, done = fork_safe(threading.Lock()), threading.Barrier(3), []
     def work(guard):
         with guard:
@@ -80,7 +80,7 @@ def test_a_fork_waits_for_other_threads_but_not_for_its_own_work():
 
 def test_a_fork_does_not_hold_what_the_work_that_it_waits_for_needs():
     script = """
-    from store.forking import unforked
+    from stages.host.forks import unforked
     import logging
     from concurrent.futures import ThreadPoolExecutor
     entered, done = threading.Event(), []
@@ -97,10 +97,10 @@ def test_a_fork_does_not_hold_what_the_work_that_it_waits_for_needs():
 
 def test_threads_that_fork_in_the_middle_of_their_work_do_not_wait_for_each_other():
     script = """
-    from store import forking
-    forking._PATIENCE, entered, statuses = 3600, threading.Barrier(2), []
+    from stages.host import forks
+    forks._PATIENCE, entered, statuses = 3600, threading.Barrier(2), []
     def work():
-        with forking.unforked():
+        with forks.unforked():
             entered.wait()
             statuses.append(in_child(lambda: True))
     (other := threading.Thread(target=work)).start()
@@ -127,7 +127,7 @@ async def test_a_forked_child_does_not_hold_the_log_of_its_killed_parent(tmp_pat
 def test_a_forked_child_reads_the_log_may_not_write_it_and_ends_without_harming_it(tmp_path):
     script = """
     import anyio, store
-    from tests.history import started
+    from tests.support.history import started
     async def main(log):
         async with store.LogWriter.open(log) as writer:
             await writer.append([started()])

@@ -8,7 +8,7 @@ import anyio.to_thread
 import pytest
 
 from store import LogError, LogWriter, MemoryLog, merge, read_events, replay
-from tests.history import TARGET, defined, retime, started, trial, write
+from tests.support.history import TARGET, defined, retime, started, trial, write
 
 EVENTS = [started(), defined(), trial(1, 0.5), retime({1: 0.5}, 1)]
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
 from store.format import INSERT, creation_script, to_row
 from store.writer import SETTINGS
-from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
-from tests.processes import ENVIRONMENT, PATIENCE
+from tests.support.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
+from tests.support.processes import ENVIRONMENT, PATIENCE
 
 
 def run_in_which(number, score):

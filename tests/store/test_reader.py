@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from store import LogError, PipelineError, read_events, reader, replay
-from tests.history import TARGET, defined, retime, started, trial, write
+from tests.support.history import TARGET, defined, retime, started, trial, write
 
 EVENTS = [started(a=1, b=1), defined("a"), defined("b"), trial(1, 0.5), trial(1, task="b"), retime({1: 0.5}, 1)]
 

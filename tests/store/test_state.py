@@ -10,7 +10,18 @@ from hypothesis import strategies as st
 from store import fold
 from store.events import Retime, Timing, Trial
 from store.format import INSERT, creation_script, to_row
-from tests.history import TARGET, adoption, defined, failure, retime, schedule, stamped, started, state_after, trial
+from tests.support.history import (
+    TARGET,
+    adoption,
+    defined,
+    failure,
+    retime,
+    schedule,
+    stamped,
+    started,
+    state_after,
+    trial,
+)
 
 WIN = retime({1: 0.8, 0: 1.0}, winner=1)
 

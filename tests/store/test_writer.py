@@ -16,8 +16,8 @@ import pytest
 
 from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
 from store.events import AnyEvent, Choice, Retired, RunFinished, Twin
-from tests.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write, writing
-from tests.processes import ENVIRONMENT
+from tests.support.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write, writing
+from tests.support.processes import ENVIRONMENT
 
 EVERY_KIND = [
     started(),

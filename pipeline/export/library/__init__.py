@@ -8,12 +8,11 @@ import tempfile
 import unicodedata
 from pathlib import Path
 
+from pipeline.export.bundle import Bundle
 from pipeline.export.files import replacing
-from pipeline.export.image import Bundle
 from pipeline.export.library import source
 from pipeline.export.library.linking import find_compiler, link
-from stages.ir.graph import quoted
-from store.errors import JobError, PipelineError
+from stages.errors import JobError, PipelineError, quoted
 
 # With these, a name of ours would be the system's or the pool's: timer_create, sem_destroy, X_OK, tuneline_run.
 _TAKEN = re.compile(r"\d.*|(posix|pthread)(_.*)?|argz|cnd|epoll|memfd|mtx|sem|thrd|timer|timerfd|tss|tuneline|[frwx]")

@@ -10,13 +10,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pipeline.export.image import Bundle
+from pipeline.export.bundle import Bundle
 from pipeline.export.library import source
 from pipeline.export.library.symbols import with_suffix
-from stages.ir import system
+from stages.errors import JobError, PipelineError, UnsupportedError, quoted
+from stages.host import system
 from stages.ir.function import ALIGNMENT
-from stages.ir.graph import quoted
-from store.errors import JobError, PipelineError, UnsupportedError
 
 _HUGE_PAGE = 2 << 20
 _SHOWN_LINES = 12  # of what a failed compiler says

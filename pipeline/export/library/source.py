@@ -8,10 +8,11 @@ import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
 
-from pipeline.export.image import Bundle, Image, KernelCall
+from pipeline.export.bundle import Bundle, Image, KernelCall
+from stages.errors import quoted
 from stages.ir.function import ALIGNMENT
-from stages.ir.graph import TensorType, quoted
-from stages.ir.index import round_up
+from stages.ir.graph import TensorType
+from stages.ir.scalar.index import round_up
 from stages.ir.target import MAX_THREADS
 from stages.run.executable import OUT_OF_RANGE
 

@@ -5,3 +5,13 @@
 
 Only the gateway, which is a process of its own, imports Ray.
 """
+
+from stages.flow.offload import MachineLostError
+
+
+class NodeBusyError(MachineLostError):
+    """Other work holds the node's cores."""
+
+
+class NodeGoneError(MachineLostError):
+    """The node will not come back."""

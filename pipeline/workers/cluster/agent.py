@@ -16,12 +16,11 @@ import anyio
 from pipeline.workers import channel
 from pipeline.workers.cluster.reservation import Reservation
 from pipeline.workers.local import local_workers
-from pipeline.workers.protocol import Workers
-from stages.ir import system
-from stages.ir.offload import MachineLostError, WorkerError, WorkerTimeoutError
-from stages.ir.shared import Region
+from stages.errors import PipelineError
+from stages.flow.offload import MachineLostError, WorkerError, Workers, WorkerTimeoutError
+from stages.flow.tensors import Region
+from stages.host import system
 from stages.ir.target import Target
-from store.errors import PipelineError
 
 _LAST_BREATH_SECONDS = 0.5
 
@@ -50,7 +49,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Call:
+class RemoteCall:
     number: int
     is_timing: bool
     pickled: bytes  # the function and its arguments
@@ -92,7 +91,7 @@ class Agent:
         assert self._reservation
         await self._reservation.hold()
 
-    async def call(self, call: Call) -> tuple[bytes, int]:
+    async def call(self, call: RemoteCall) -> tuple[bytes, int]:
         """The pickled result, and how many regions it has."""
         for number in call.dropped:
             self._regions.pop(number, None)

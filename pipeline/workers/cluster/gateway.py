@@ -23,10 +23,10 @@ from ray import exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pipeline.workers import channel
-from pipeline.workers.child import end_with
-from pipeline.workers.cluster.errors import NodeGoneError
-from stages.ir.offload import MachineLostError
-from store.errors import JobError, PipelineError
+from pipeline.workers.cluster import NodeGoneError
+from pipeline.workers.process import end_with
+from stages.errors import JobError, PipelineError
+from stages.flow.offload import MachineLostError
 
 _CONNECT_SECONDS = 5
 _MOST_CALLS = 100_000  # at once in an agent, so that the call which holds its reservation never queues

@@ -12,8 +12,8 @@ from typing import Any
 
 from pipeline.workers import channel
 from pipeline.workers.process import WorkerProcess
-from stages.ir.offload import WorkerError
-from store.errors import JobError
+from stages.errors import JobError
+from stages.flow.offload import WorkerError
 
 
 class Link:

@@ -12,8 +12,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 
 import anyio
 
-from pipeline.workers.cluster.changes import Changes
-from pipeline.workers.cluster.errors import NodeBusyError
+from pipeline.workers.cluster import NodeBusyError
+from stages.flow.waiting import Changes
 
 _TURN_SECONDS = 3.0
 _PATIENCE_SECONDS = 5.0  # longer than another coordinator's turn

@@ -20,14 +20,13 @@ import anyio.to_thread
 from anyio.abc import TaskGroup
 
 from pipeline.workers import channel
-from pipeline.workers.cluster.agent import Call, Offer
-from pipeline.workers.cluster.changes import Changes
-from pipeline.workers.cluster.errors import NodeBusyError, NodeGoneError
-from pipeline.workers.protocol import Workers
+from pipeline.workers.cluster import NodeBusyError, NodeGoneError
+from pipeline.workers.cluster.agent import Offer, RemoteCall
+from stages.errors import JobError, PipelineError
+from stages.flow.offload import MachineLostError, Offload, WorkerError, Workers
+from stages.flow.tensors import Region
+from stages.flow.waiting import Changes
 from stages.ir.dtypes import Array
-from stages.ir.offload import MachineLostError, Offload, WorkerError
-from stages.ir.shared import Region
-from store.errors import JobError, PipelineError
 
 T = TypeVar("T")
 
@@ -107,7 +106,9 @@ class Router:
         dropped = [node.dropped.popleft() for _ in range(len(node.dropped))]
         result = _Result(node, next(self._numbers))  # already, for a call may be cancelled once it has made regions
         try:
-            data, count = await self.ask(node, "call", Call(result.number, is_timing, pickled, regions, limit, dropped))
+            data, count = await self.ask(
+                node, "call", RemoteCall(result.number, is_timing, pickled, regions, limit, dropped)
+            )
         except BaseException:
             node.dropped.extend(dropped)  # which may not have arrived
             result.drop()

@@ -1,6 +1,5 @@
 """The CPU target: templates, and LLVM to turn their kernels into machine code."""
 
-from stages.build.backend import Backend
 from stages.build.cpu import (
     attention,
     contraction,
@@ -17,6 +16,7 @@ from stages.build.cpu import (
     winograd,
 )
 from stages.build.cpu.llvm import machine, printer
+from stages.build.template import Backend
 
 _SINGLE = [each.TEMPLATE for each in (map, transpose, rows, serial, window, contraction, winograd, grouped)]
 

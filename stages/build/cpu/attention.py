@@ -20,13 +20,13 @@ from stages.build.cpu.contraction.nest import Nest
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, depths, step_cycles, tile_cycles, unrolls
 from stages.build.cpu.rows import Passes
-from stages.build.fused import Home, Homes, arguments_of
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Memory
-from stages.build.problems.rows import Rows
-from stages.build.strips import Strips, even_sizes, shared_grid
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Home, Homes, arguments_of
+from stages.build.kernel.nodes import Memory
+from stages.build.kernel.problems import Rows
+from stages.build.kernel.strips import Strips, even_sizes, shared_grid
 from stages.build.template import Template
-from stages.ir.index import Index, Position, ceil_div, flatten, least, unflatten
+from stages.ir.scalar.index import Index, Position, ceil_div, flatten, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stages.ir.index import ceil_div
+from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
 
 CYCLES_PER_MS = 2.5e6

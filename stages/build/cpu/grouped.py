@@ -20,14 +20,14 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.tile import zeros
 from stages.build.cpu.window import segments
-from stages.build.fused import Fused
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Pick
-from stages.build.strips import Strips, even_sizes
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import Buffer, Load, Pick
+from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
-from stages.ir.expr import FALSE, Expr, IndexValue, every, fma, inside, select
-from stages.ir.index import Index, Position, ceil_div, lanes, unflatten
 from stages.ir.operators.convolution import Convolution
+from stages.ir.scalar.expr import FALSE, Expr, IndexValue, every, fma, inside, select
+from stages.ir.scalar.index import Index, Position, ceil_div, lanes, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 

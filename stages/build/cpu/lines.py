@@ -19,13 +19,13 @@ from stages.build.cpu import costs, window
 from stages.build.cpu.contraction.nest import Nest
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, register_tiles, tile_cycles, unrolls
-from stages.build.fused import Home, Homes, arguments_of
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Memory
-from stages.build.problems.window import Windows
-from stages.build.strips import Strips, shared_grid
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Home, Homes, arguments_of
+from stages.build.kernel.nodes import Memory
+from stages.build.kernel.problems import Windows
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.build.template import Template
-from stages.ir.index import ZERO, Index, ceil_div, flatten, greatest, least
+from stages.ir.scalar.index import ZERO, Index, ceil_div, flatten, greatest, least
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.fused import Fused
-from stages.build.kernel import Module
-from stages.build.nodes import loads, parts
-from stages.build.strips import Lines, Strips, shared_grid, vector_lanes
+from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import loads, parts
+from stages.build.kernel.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
-from stages.ir.index import variable
+from stages.ir.scalar.index import variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

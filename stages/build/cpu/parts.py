@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stages.build.fused import arguments_of
-from stages.build.kernel import Module, Packer
-from stages.build.nodes import Buffer, Memory
+from stages.build.kernel.builder import Module, Packer
+from stages.build.kernel.fused import arguments_of
+from stages.build.kernel.nodes import Buffer, Memory
 from stages.build.template import Template
 from stages.ir.target import Target
 from stages.ir.task import Task

@@ -19,17 +19,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.fused import Cell
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Memory
-from stages.build.problems.rows import Rows, fold_lanes
-from stages.build.strips import shared_grid
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Cell
+from stages.build.kernel.nodes import Buffer, Load, Memory
+from stages.build.kernel.problems import Rows, fold_lanes
+from stages.build.kernel.strips import shared_grid
 from stages.build.template import Template
-from stages.ir.expr import Const, Expr, below, select
 from stages.ir.graph import Node
-from stages.ir.index import Index, IndexLike, Position, flatten, lanes
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Fold
+from stages.ir.scalar.expr import Const, Expr, below, select
+from stages.ir.scalar.index import Index, IndexLike, Position, flatten, lanes
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from stages.build.kernel import Kernel
-from stages.build.nodes import Load, Local, Pick
+from stages.build.kernel.builder import Kernel
+from stages.build.kernel.nodes import Load, Local, Pick
 from stages.ir.dtypes import DType
-from stages.ir.expr import Const, fma
+from stages.ir.scalar.expr import Const, fma
 
 Totals: TypeAlias = list[list[Local]]  # by row, then by vector
 

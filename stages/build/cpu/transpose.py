@@ -15,15 +15,15 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.tile import transposed
-from stages.build.fused import Fused
-from stages.build.kernel import Module
-from stages.build.nodes import loads, parts
-from stages.build.strips import Strips, even_sizes, vector_lanes
+from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import loads, parts
+from stages.build.kernel.strips import Strips, even_sizes, vector_lanes
 from stages.build.template import Template
 from stages.ir.dtypes import DType
-from stages.ir.expr import Expr
 from stages.ir.graph import Shape
-from stages.ir.index import Index, ceil_div, lanes, least, unflatten, variable
+from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.index import Index, ceil_div, lanes, least, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

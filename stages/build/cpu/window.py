@@ -15,15 +15,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.fused import Homes
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Local, parts
-from stages.build.problems.window import Windows, fold_taps
-from stages.build.strips import Strips, even_sizes
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Homes
+from stages.build.kernel.nodes import Local, parts
+from stages.build.kernel.problems import Windows, fold_taps
+from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
-from stages.ir.index import Index, ceil_div, least, variable
 from stages.ir.operators import window_of
 from stages.ir.operators.operator import Slide
+from stages.ir.scalar.index import Index, ceil_div, least, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

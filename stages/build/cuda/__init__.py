@@ -1,7 +1,7 @@
 """The CUDA target: templates, and NVRTC to turn their kernels into machine code."""
 
-from stages.build.backend import Backend
 from stages.build.cuda import contraction, costs, map, nvrtc, printer, rows, serial, window
+from stages.build.template import Backend
 
 BACKEND = Backend(
     templates=(map.TEMPLATE, rows.TEMPLATE, serial.TEMPLATE, window.TEMPLATE, *contraction.TEMPLATES),

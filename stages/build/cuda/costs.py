@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from stages.ir.index import ceil_div
+from stages.ir.scalar.index import ceil_div
 from stages.ir.target import CudaTarget, Target
 
 CYCLES_PER_MS = 1.6e6

@@ -5,8 +5,8 @@ A thread past the end repeats the last cell and stores the same values again, so
 
 from __future__ import annotations
 
-from stages.build.kernel import Kernel
-from stages.ir.index import Index, ceil_div, least
+from stages.build.kernel.builder import Kernel
+from stages.ir.scalar.index import Index, ceil_div, least
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 
 from stages.build.cuda import costs
 from stages.build.cuda.grid import BLOCK_SIZES, access_widths, cells
-from stages.build.fused import Fused
-from stages.build.kernel import Module
-from stages.build.nodes import parts
-from stages.build.strips import Lines, Strips
+from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import parts
+from stages.build.kernel.strips import Lines, Strips
 from stages.build.template import Template
-from stages.ir.index import ceil_div, unflatten, variable
+from stages.ir.scalar.index import ceil_div, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from stages.ir.gpu import load_cupy
-from stages.ir.threads import out_of_turn
+from stages.host.gpu import load_cupy
+from stages.host.threads import out_of_turn
 
 # Only what the kernels spell as a multiply-add is fused, and float32 denormals count as zero, as on the CPU.
 # No GPU flushes those of float64.

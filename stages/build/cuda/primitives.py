@@ -1,4 +1,4 @@
-"""Types, constants and each primitive of `stages.ir.expr` in CUDA C, for one lane, with no undefined behaviour."""
+"""Types, constants and each scalar primitive in CUDA C, for one lane, with no undefined behaviour."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from stages.ir.dtypes import DType
-from stages.ir.expr import Primitive as P
+from stages.ir.scalar.expr import Primitive as P
 
 _SIGNS = {P.ADD: "+", P.SUB: "-", P.MUL: "*", P.DIV: "/"}
 _PLAIN = {P.LT: "<", P.LE: "<=", P.EQ: "==", P.NE: "!=", P.AND: "&", P.OR: "|", P.XOR: "^", P.SHR: ">>"}

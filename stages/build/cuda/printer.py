@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from importlib import resources
 
-from stages.build.backend import Printed
 from stages.build.cuda.primitives import stored_type
 from stages.build.cuda.values import Values, buffer_name, index_type, spread
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import (
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import (
     THREAD,
     THREADS,
     Assign,
@@ -23,9 +22,10 @@ from stages.build.nodes import (
     WarpCall,
     statements,
 )
-from stages.ir.expr import Const
+from stages.build.template import Printed
+from stages.errors import UnsupportedError
 from stages.ir.function import Launch
-from store.errors import UnsupportedError
+from stages.ir.scalar.expr import Const
 
 _MOST_BUFFERS = 500  # a kernel's parameters may take 4 KiB
 _MOST_BLOCKS = 2**31 - 1

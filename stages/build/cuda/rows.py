@@ -17,14 +17,14 @@ from dataclasses import dataclass
 
 from stages.build.cuda import costs
 from stages.build.cuda.grid import access_widths
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Exchange, Load
-from stages.build.problems.rows import Rows, fold_lanes
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Exchange, Load
+from stages.build.kernel.problems import Rows, fold_lanes
 from stages.build.template import Template
-from stages.ir.expr import Const, Expr, below, select
-from stages.ir.index import Index, Position, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Fold
+from stages.ir.scalar.expr import Const, Expr, below, select
+from stages.ir.scalar.index import Index, Position, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 

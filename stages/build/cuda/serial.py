@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from stages.build.cpu import serial
 from stages.build.cpu.serial.problem import SerialKnobs
 from stages.build.cuda import costs
-from stages.build.kernel import Module
-from stages.build.nodes import Memory
+from stages.build.kernel.builder import Module
+from stages.build.kernel.nodes import Memory
 from stages.build.template import Template
-from stages.ir.index import ceil_div
+from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
 from stages.ir.task import Task
 

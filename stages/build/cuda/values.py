@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 from stages.build.cuda.primitives import literal, primitive, register_type, stored_type
-from stages.build.halves import lowered_cast
-from stages.build.nodes import Address, Buffer, Exchange, Load, Local, Memory, Pick, Tf32, forgetting, unwritten
+from stages.build.kernel.halves import lowered_cast
+from stages.build.kernel.nodes import Address, Buffer, Exchange, Load, Local, Memory, Pick, Tf32, forgetting, unwritten
 from stages.ir.dtypes import DType
-from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
-from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
+from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
+from stages.ir.scalar.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
 
 Lanes: TypeAlias = Sequence[str]  # one name stands for every lane
 

@@ -15,12 +15,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stages.ir.function import Function, Operand, Packing, Part
+from stages.host.gpu import is_installed
+from stages.ir.function import WORKSPACE_ALIGNMENT, Conv, Function, Gemm, Matrices, Operand, Packing, Part
 from stages.ir.graph import Graph, Node, Shape, TensorType
-from stages.ir.index import round_up
-from stages.ir.libraries import WORKSPACE_ALIGNMENT, Conv, Gemm, Matrices, is_installed
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.operators.operator import Slide
+from stages.ir.scalar.index import round_up
 from stages.ir.schedule import Schedule
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task

@@ -15,12 +15,12 @@ from dataclasses import dataclass
 
 from stages.build.cuda import costs
 from stages.build.cuda.grid import BLOCK_SIZES, access_widths, cells
-from stages.build.kernel import Module
-from stages.build.problems.window import Windows, fold_taps
-from stages.build.strips import Strips, even_sizes
+from stages.build.kernel.builder import Module
+from stages.build.kernel.problems import Windows, fold_taps
+from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
-from stages.ir.index import ceil_div, unflatten
 from stages.ir.operators import window_of
+from stages.ir.scalar.index import ceil_div, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -13,10 +13,9 @@ from stages.create.passes.rewrite import rewrite, unchanged
 from stages.create.passes.scales import fold_scales
 from stages.create.passes.shortcuts import shortcuts
 from stages.create.passes.simplify import decompose, simplify
-from stages.ir.graph import Graph, quoted
+from stages.errors import PipelineError, quoted
+from stages.ir.graph import Graph, places_of
 from stages.ir.operators import OPERATORS
-from stages.ir.places import places_of
-from store.errors import PipelineError
 
 Pass: TypeAlias = Callable[[Graph], Graph]
 

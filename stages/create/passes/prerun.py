@@ -7,9 +7,9 @@ import dataclasses
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_computable
 from stages.create.passes.rewrite import rewrite, unchanged
-from stages.ir.constants import Constants
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS, is_map
+from stages.ir.reference import Constants
 
 _LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 

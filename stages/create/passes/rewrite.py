@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from stages.create.builder import GraphBuilder
-from stages.ir.abandoning import end_if_abandoned
-from stages.ir.graph import Graph, Node
-from stages.ir.places import followed, places_of
+from stages.host.threads import end_if_abandoned
+from stages.ir.graph import Graph, Node, followed, places_of
 
 # Given a node whose inputs are in the new graph, returns the tensor that stands for its output.
 Rule: TypeAlias = Callable[[GraphBuilder, Node], str]

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from stages.ir import maths
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Expr, fma, maximum, minimum, select
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Operator, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
 from stages.ir.operators.transcendental import elementwise
+from stages.ir.scalar import maths
+from stages.ir.scalar.expr import Expr, fma, maximum, minimum, select
 
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
 

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array
-from stages.ir.expr import Expr, fma
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import ZERO, Position
 from stages.ir.operators.operator import Contraction, Operand, Operator, Window, numeric_dtype, require
 from stages.ir.operators.sliding import Sliding, T
+from stages.ir.scalar.expr import Expr, fma
+from stages.ir.scalar.index import ZERO, Position
 
 
 def filter_sizes(w: Shape, groups: int, channels_last: bool) -> tuple[int, int, Shape]:

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array
-from stages.ir.expr import Expr, fma, guarded
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import ZERO, Index, Position, ceil_div
 from stages.ir.operators.convolution import Convolution, filter_sizes
 from stages.ir.operators.operator import Contraction, Operand, Operator, Slide, Window, float_dtype, require
 from stages.ir.operators.sliding import Spreading
+from stages.ir.scalar.expr import Expr, fma, guarded
+from stages.ir.scalar.index import ZERO, Index, Position, ceil_div
 
 
 def _spreading(dy: Shape, w: Shape, groups: int, channels_last: bool, **geometry: Any) -> tuple[Spreading, Convolution]:

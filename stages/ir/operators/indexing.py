@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Computed, Const, Expr, IndexValue, guarded, inside, select
 from stages.ir.graph import TensorType
-from stages.ir.index import Index, Position
 from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, guarded, inside, select
+from stages.ir.scalar.index import Index, Position
 
 
 def checked_index(indices: Operand, position: Position, extent: int) -> Index:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Expr, Primitive, call, select
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, Operator, common_dtype, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
+from stages.ir.scalar.expr import Expr, Primitive, call, select
 
 
 def _test(

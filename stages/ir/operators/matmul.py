@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from stages.ir.graph import TensorType
-from stages.ir.index import ZERO
 from stages.ir.operators.operator import (
     Contraction,
     Operator,
@@ -16,6 +15,7 @@ from stages.ir.operators.operator import (
     numeric_dtype,
     require,
 )
+from stages.ir.scalar.index import ZERO
 
 
 def _matmul_type(a: TensorType, b: TensorType) -> TensorType:

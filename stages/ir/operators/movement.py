@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array
-from stages.ir.expr import Expr, below, every, guarded, inside
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import Index, Position, clamped, flatten, least, unflatten
 from stages.ir.operators.operator import (
     Operand,
     Operator,
@@ -22,6 +20,8 @@ from stages.ir.operators.operator import (
     per_axis,
     require,
 )
+from stages.ir.scalar.expr import Expr, below, every, guarded, inside
+from stages.ir.scalar.index import Index, Position, clamped, flatten, least, unflatten
 
 _FEW_PARTS = 2
 

@@ -9,11 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Expr
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import ZERO, Index, Position
-from store.errors import PipelineError
+from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.index import ZERO, Index, Position
 
 
 class Operand(Protocol):

@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from stages.ir import maths
 from stages.ir.dtypes import Array, DType, converted
-from stages.ir.expr import Expr, Primitive, call, maximum, minimum, select
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import (
     Domain,
@@ -24,6 +22,8 @@ from stages.ir.operators.operator import (
     numeric_dtype,
     require,
 )
+from stages.ir.scalar import maths
+from stages.ir.scalar.expr import Expr, Primitive, call, maximum, minimum, select
 
 _DIVISOR = {1: Domain.POSITIVE}
 

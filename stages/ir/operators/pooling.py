@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Const, Expr, IndexValue, maximum
 from stages.ir.graph import TensorType
-from stages.ir.index import Index, Position, greatest, least
 from stages.ir.operators.operator import Operand, Operator, Slide, Window, float_dtype
 from stages.ir.operators.sliding import Sliding
+from stages.ir.scalar.expr import Const, Expr, IndexValue, maximum
+from stages.ir.scalar.index import Index, Position, greatest, least
 
 
 def _pool_type(x: TensorType, **geometry: Any) -> TensorType:

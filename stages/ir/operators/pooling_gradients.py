@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Expr, IndexValue, guarded, minimum, select
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import Position, flatten
 from stages.ir.operators.operator import Domain, Operand, Operator, Window, common_dtype, float_dtype, require
 from stages.ir.operators.sliding import Sliding, Spreading
+from stages.ir.scalar.expr import Expr, IndexValue, guarded, minimum, select
+from stages.ir.scalar.index import Position, flatten
 
 
 def _tap_type(x: TensorType, maxima: TensorType, **geometry: Any) -> TensorType:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from stages.ir.dtypes import Array, DType, converted
-from stages.ir.expr import Expr, Primitive, call
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, common_dtype, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
+from stages.ir.scalar.expr import Expr, Primitive, call
 
 
 # The quotient is rounded to `precision` before it is rounded to a whole number, which decides the near ties.

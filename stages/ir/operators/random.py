@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from stages.ir import maths, trigonometry
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Expr, IndexValue
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import Position, flatten
 from stages.ir.operators.operator import Operator, require
+from stages.ir.scalar import maths, trigonometry
+from stages.ir.scalar.expr import Expr, IndexValue
+from stages.ir.scalar.index import Position, flatten
 
 _BITS = {DType.FLOAT32: 24, DType.FLOAT64: 53}  # as many as the dtype holds exactly
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import IndexValue, maximum, minimum, select
 from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.operator import Domain, Emit, Fold, Operator, common_dtype, float_dtype, require
+from stages.ir.scalar.expr import IndexValue, maximum, minimum, select
 
 SUM = Fold(lambda dtype: 0, operator.add)
 PRODUCT = Fold(lambda dtype: 1, operator.mul)

@@ -16,10 +16,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Computed, Const, Expr, IndexValue, Primitive, call, fma, maximum, minimum, select
 from stages.ir.graph import Shape, TensorType
-from stages.ir.index import Index, Position, clamped
 from stages.ir.operators.operator import Operand, Operator, float_dtype, per_axis, require
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, Primitive, call, fma, maximum, minimum, select
+from stages.ir.scalar.index import Index, Position, clamped
 
 RADII = {"linear": 1, "cubic": 2}  # how far each kernel reaches, in pixels
 GRID_CUBIC = -0.75  # the coefficient that every framework samples grids with

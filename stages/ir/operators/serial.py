@@ -9,11 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from stages.ir import maths
 from stages.ir.dtypes import Array, DType
-from stages.ir.expr import Const, Expr, maximum, minimum, select
 from stages.ir.graph import TensorType
-from stages.ir.index import Index, Position
 from stages.ir.operators.indexing import checked_index, valid_indices
 from stages.ir.operators.operator import (
     Domain,
@@ -31,6 +28,9 @@ from stages.ir.operators.operator import (
     require,
 )
 from stages.ir.operators.reduction import PRODUCT, SUM, number_dtype
+from stages.ir.scalar import maths
+from stages.ir.scalar.expr import Const, Expr, maximum, minimum, select
+from stages.ir.scalar.index import Index, Position
 
 
 def _moved_axis(order: Sequence[int], axis: int, **attrs: Any) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stages.ir.dtypes import Array
-from stages.ir.expr import Expr, below, every
 from stages.ir.graph import Shape
-from stages.ir.index import Position, ceil_div
 from stages.ir.operators.operator import Slide, require
+from stages.ir.scalar.expr import Expr, below, every
+from stages.ir.scalar.index import Position, ceil_div
 
 T = TypeVar("T")
 

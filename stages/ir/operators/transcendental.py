@@ -7,11 +7,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stages.ir import maths, trigonometry
 from stages.ir.dtypes import Array
-from stages.ir.expr import Expr
 from stages.ir.operators.operator import Domain, Operator, float_dtype
 from stages.ir.operators.pointwise import pointwise
+from stages.ir.scalar import maths, trigonometry
+from stages.ir.scalar.expr import Expr
 
 
 def elementwise(function: Callable[[float], float], x: Array) -> Array:

@@ -18,11 +18,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from stages.host.gpu import load_cupy, reporting_faults
 from stages.ir.dtypes import Array
-from stages.ir.function import Function, Operand
-from stages.ir.gpu import load_cupy, reporting_faults
-from stages.ir.index import round_up
-from stages.ir.libraries import WORKSPACE_ALIGNMENT, Conv, Gemm
+from stages.ir.function import WORKSPACE_ALIGNMENT, Conv, Function, Gemm, Operand
+from stages.ir.scalar.index import round_up
 from stages.run.cuda import cublas, cudnn
 from stages.run.device import Call, Failure, Slots, Stopwatch
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from stages.host.gpu import GpuError, load_cublas
 from stages.ir.dtypes import DType
-from stages.ir.gpu import GpuError
-from stages.ir.libraries import Gemm, load_cublas
+from stages.ir.function import Gemm
 
 # cudaDataType_t
 DATA_TYPES = {DType.FLOAT32: 0, DType.FLOAT64: 1, DType.FLOAT16: 2, DType.BFLOAT16: 14}

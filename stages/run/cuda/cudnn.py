@@ -8,11 +8,11 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from stages.errors import UnsupportedError
+from stages.host.gpu import GpuError, load_cuda_runtime, load_cudnn
 from stages.ir.dtypes import DType
-from stages.ir.gpu import GpuError
+from stages.ir.function import Conv
 from stages.ir.graph import Shape
-from stages.ir.libraries import Conv, load_cuda_runtime, load_cudnn
-from store.errors import UnsupportedError
 
 DATA_TYPES = {DType.FLOAT16: "HALF", DType.BFLOAT16: "BFLOAT16", DType.FLOAT32: "FLOAT", DType.FLOAT64: "DOUBLE"}
 # For each form, the frontend's method and the order of its operands.

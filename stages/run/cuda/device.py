@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from stages.errors import PipelineError, quoted
+from stages.flow.tensors import SharedTensors
+from stages.host.gpu import find_gpu, load_cupy, reporting_faults
 from stages.ir.dtypes import Array
-from stages.ir.gpu import find_gpu, load_cupy, reporting_faults
-from stages.ir.graph import TensorType, quoted
-from stages.ir.shared import SharedTensors
-from stages.run import arrays, native
+from stages.ir.graph import TensorType
+from stages.run import arrays, cpu
 from stages.run.cuda.calls import Calls
 from stages.run.device import Call
-from store.errors import PipelineError
 
 _ALIGNMENT = 16  # what kernels count on
 
@@ -69,7 +69,7 @@ class Cuda:
         return memory
 
     def address(self, array: Any) -> int:
-        return native.address(array) if isinstance(array, np.ndarray) else int(array.data.ptr)
+        return cpu.address(array) if isinstance(array, np.ndarray) else int(array.data.ptr)
 
     def holds(self, array: Array) -> bool:
         return not isinstance(array, np.ndarray) and self.address(array) % _ALIGNMENT == 0

@@ -18,9 +18,9 @@ import time
 
 import numpy as np
 
-from pipeline.scheduler import efficiency_priority, round_robin
-from pipeline.search import SEARCHES
-from pipeline.tuning.policies import policy_of
+from pipeline.policy.loading import policy_of
+from pipeline.policy.scheduler import efficiency_priority, round_robin
+from pipeline.policy.search import SEARCHES
 from tests.benchmarks.testbed import rivals
 from tests.benchmarks.testbed.bed import NEAR, Run, load, misled, trials_to_come_near, until
 

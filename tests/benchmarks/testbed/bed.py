@@ -19,9 +19,9 @@ from pathlib import Path
 
 import msgspec
 
-from pipeline import relatives, scheduler
-from pipeline.search import Observed, Request, answer
-from stages.ir.messages import Candidate, Passed, is_clearly_faster, seems_faster
+from pipeline.policy import relatives, scheduler
+from pipeline.policy.search import Observed, Request, answer
+from stages.flow.messages import Candidate, Passed, is_clearly_faster, seems_faster
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task

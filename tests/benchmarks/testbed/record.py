@@ -25,9 +25,9 @@ import anyio
 import numpy as np
 
 from stages.build import build_function, space_of
-from stages.create.stage import graph_for
-from stages.create.tasks import plan_of
-from stages.ir.messages import Candidate, Passed, paired_ratio
+from stages.create.frontends import graph_for
+from stages.create.partition.tasks import plan_of
+from stages.flow.messages import Candidate, Passed, paired_ratio
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task

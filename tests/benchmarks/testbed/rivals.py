@@ -7,10 +7,10 @@ import itertools
 
 import numpy as np
 
-from pipeline.relatives import sizes_of
-from pipeline.scheduler import Decision
-from pipeline.search import SEARCHES
-from pipeline.search.model import table_of
+from pipeline.policy.relatives import sizes_of
+from pipeline.policy.scheduler import Decision
+from pipeline.policy.search import SEARCHES
+from pipeline.policy.search.model import table_of
 from stages.ir.schedule import Schedule
 
 

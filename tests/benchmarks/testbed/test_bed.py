@@ -2,8 +2,8 @@
 
 import statistics
 
-from pipeline.scheduler import efficiency_priority
-from pipeline.search import SEARCHES
+from pipeline.policy.scheduler import efficiency_priority
+from pipeline.policy.search import SEARCHES
 from tests.benchmarks.testbed.bed import Run, load, trials_to_come_near, until
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import pytest
 
 from pipeline.cli import main
-from tests.processes import ENVIRONMENT
+from tests.support.processes import ENVIRONMENT
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from pipeline import PipelineError
-from pipeline.cli.array_files import read_arrays
-from tests.damage import damaged_bytes
+from pipeline.cli.inputs import read_arrays
+from tests.support.damage import damaged_bytes
 
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 

@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.small_models import one_operator, saved
+from tests.support.small_models import one_operator, saved
 
 
 @pytest.mark.parametrize("peer", ["onnxruntime", "openvino"])

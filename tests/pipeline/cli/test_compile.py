@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.ir import Target, system
-from tests.kernels import RUNNABLE, normal
-from tests.onnx_models import OnnxBuilder
-from tests.small_models import perceptron, perceptron_output, saved
+from stages.host import system
+from stages.ir import Target
+from tests.support.kernels import RUNNABLE, normal
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import json
 
 from store import LogWriter
 from store.events import RunFinished
-from tests.history import TARGET, started, writing
-from tests.processes import PATIENCE
+from tests.support.history import TARGET, started, writing
+from tests.support.processes import PATIENCE
 
 
 def test_each_event_is_a_line_of_json_with_the_contract_s_fields(cli, tuned):

@@ -3,11 +3,11 @@ import os
 import numpy as np
 import pytest
 
-from pipeline import specialisation
 from pipeline.cli import infer
-from tests.faults import SIZE, writes_half
-from tests.onnx_models import OnnxBuilder
-from tests.small_models import one_operator, perceptron, perceptron_output, saved
+from pipeline.compiling import specialisation
+from tests.support.faults import SIZE, writes_half
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.small_models import one_operator, perceptron, perceptron_output, saved
 
 X = np.random.default_rng(0).random((8, 96), np.float32)
 

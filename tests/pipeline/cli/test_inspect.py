@@ -3,7 +3,7 @@ import os
 import llvmlite.binding as llvm
 import pytest
 
-from tests.small_models import perceptron, saved
+from tests.support.small_models import perceptron, saved
 
 
 def test_the_tasks_are_listed_and_no_file_is_written(cli, tuned):

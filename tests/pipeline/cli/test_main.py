@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tests.processes import PATIENCE
+from tests.support.processes import PATIENCE
 
 COMMANDS = ["run", "replay", "events", "inspect", "show", "infer", "bench"]
 

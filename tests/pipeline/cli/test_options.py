@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pipeline.cli.options import duration
-from tests.onnx_models import single_node
-from tests.paddle_files import FILES, Recording
-from tests.small_models import perceptron, perceptron_output, saved
+from tests.support.onnx_models import single_node
+from tests.support.paddle_files import FILES, Recording
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 X = np.random.default_rng(0).random((8, 96), np.float32)
 COMMANDS = ["run", "inspect", "infer", "bench"]

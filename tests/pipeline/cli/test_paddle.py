@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.paddle_files import FILES, Recording
+from tests.support.paddle_files import FILES, Recording
 
 SHAPES = ("--shape", "image=1x3x8x5", "--shape", "gain=1x4")
 

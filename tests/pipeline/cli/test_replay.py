@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from store import read_events
-from tests.history import rewrite
-from tests.processes import PATIENCE
-from tests.small_models import perceptron, saved
+from tests.support.history import rewrite
+from tests.support.processes import PATIENCE
+from tests.support.small_models import perceptron, saved
 
 
 def test_a_new_process_given_only_the_log_lists_the_run_s_best_schedules(start, tuned, copied_log):

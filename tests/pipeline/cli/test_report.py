@@ -11,8 +11,8 @@ import pytest
 
 from stages.ir.schedule import Schedule
 from store import LogWriter
-from tests.made_up_runs import run, write_log
-from tests.processes import ENVIRONMENT
+from tests.support.made_up_runs import run, write_log
+from tests.support.processes import ENVIRONMENT
 
 
 def findings_in(file):

@@ -9,11 +9,11 @@ import anyio
 import numpy as np
 import pytest
 
-import pipeline.tuning.run
+import pipeline.tuning.coordinator
 from store import LogError, read_events
-from tests import faults
-from tests.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
-from tests.small_models import one_operator, perceptron, saved
+from tests.support import faults
+from tests.support.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
+from tests.support.small_models import one_operator, perceptron, saved
 
 
 def trials(log):
@@ -100,13 +100,13 @@ def test_a_signal_while_modules_are_still_loading_ends_quietly(start, tuned, num
 def test_a_signal_during_start_up_or_confirmation_prints_the_summary(
     cli, tuned, log, monkeypatch, step, number, measured
 ):
-    original = getattr(pipeline.tuning.run, step)
+    original = getattr(pipeline.tuning.coordinator, step)
 
     async def signalled(*arguments, **keywords):
         signal.raise_signal(number)
         return await original(*arguments, **keywords)
 
-    monkeypatch.setattr(pipeline.tuning.run, step, signalled)
+    monkeypatch.setattr(pipeline.tuning.coordinator, step, signalled)
     ended = cli("run", tuned.model, "--trials", 2, "--json")
     result = json.loads(ended.out)
     assert (ended.status, result["stopped"], result["adopted"]) == (128 + number, "interrupted", False)
@@ -164,7 +164,7 @@ def test_a_second_signal_does_not_wait_for_the_model_to_load_and_leaves_no_file(
         await anyio.sleep(PATIENCE)
         pytest.fail("it waited")
 
-    monkeypatch.setattr("pipeline.tuning.run.create", loads_for_long)
+    monkeypatch.setattr("pipeline.tuning.coordinator.create", loads_for_long)
     ended = cli("run")
     assert (ended.status, ended.out, os.listdir()) == (128 + number, "", [])
 

@@ -13,13 +13,13 @@ from stages.build.compiler import build_function, space_of
 from stages.check.comparison import mismatch, model_tolerance
 from stages.ir import DType, Target
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from tests import drawn_models
-from tests.drawn_graphs import mixed_model
-from tests.kernels import graph_of, normal
-from tests.onnx_models import OnnxBuilder
-from tests.processes import ENVIRONMENT, PATIENCE
-from tests.small_models import perceptron, perceptron_output
+from stages.run.random_inputs import fill_arguments
+from tests.support import drawn_models
+from tests.support.drawn_graphs import mixed_model
+from tests.support.kernels import graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.processes import ENVIRONMENT, PATIENCE
+from tests.support.small_models import perceptron, perceptron_output
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_every_template_is_right_with_more_or_fewer_threads_than_it_was_built_fo
         used.append(next((each for each in space_of(task, target) if each.template == template), schedule))
         return build_function(task, target, used[-1])
 
-    monkeypatch.setattr("pipeline.specialisation.build_function", build)
+    monkeypatch.setattr("pipeline.compiling.specialisation.build_function", build)
     monkeypatch.setattr("stages.run.program._LEAST_SHARED_WORK", 0)
     graph = MODELS[template]()
     pipeline.compile(graph, threads=2).save(path)
@@ -303,7 +303,9 @@ print(np.array_equal(model.run(x)["y"], y), threads() - before)
 def test_a_fresh_process_maps_the_file_imports_no_compiler_forks_and_has_one_pool(path, monkeypatch):
     # As another release's pool would be: other bytes that do the same.
     runtime = cpu.pool.runtime
-    monkeypatch.setattr("pipeline.export.bundling.pool", type("", (), {"runtime": lambda name: runtime(name) + b"\0"}))
+    monkeypatch.setattr(
+        "pipeline.compiling.bundling.pool", type("", (), {"runtime": lambda name: runtime(name) + b"\0"})
+    )
     pipeline.compile(perceptron(), threads=1).save(path)
     command = [sys.executable, "-W", "ignore", "-c", FRESH, path]
     environment = ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"}

@@ -16,10 +16,10 @@ import xxhash
 import pipeline
 from pipeline import JobError, PipelineError, UnsupportedError
 from pipeline.cli.compile import command
-from stages.ir import system
-from tests.kernels import normal
-from tests.processes import ENVIRONMENT
-from tests.small_models import perceptron, perceptron_output, saved
+from stages.host import system
+from tests.support.kernels import normal
+from tests.support.processes import ENVIRONMENT
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 X = {"x": normal(8, 96)}
 EXPECTED = perceptron_output(perceptron(), X["x"])

@@ -5,13 +5,13 @@ from msgspec.structs import replace
 
 from pipeline.report.findings import findings_of
 from pipeline.report.roof import Roof
-from stages.ir.gpu import TYPICAL_GPUS
+from stages.host.gpu import TYPICAL_GPUS
 from stages.ir.target import CudaTarget
 from store import LogError, fold
 from store.events import Choice, Retired, RunFinished
-from tests import history
-from tests.history import TARGET, adoption, defined, failure, retime, started, trial
-from tests.made_up_runs import CPU, PEAKS, run, stamped
+from tests.support import history
+from tests.support.history import TARGET, adoption, defined, failure, retime, started, trial
+from tests.support.made_up_runs import CPU, PEAKS, run, stamped
 
 
 def only_model(*events):

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from pipeline.report.findings import findings_of
 from pipeline.report.page import page_of
-from stages.ir.gpu import TYPICAL_GPUS
+from stages.host.gpu import TYPICAL_GPUS
 from stages.ir.schedule import Schedule
 from stages.ir.target import CudaTarget
 from store import read_events, replay
-from tests.browser import CHROMIUM, chromium, opened
-from tests.made_up_runs import run, stamped
+from tests.support.browser import CHROMIUM, chromium, opened
+from tests.support.made_up_runs import run, stamped
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
 

@@ -7,10 +7,10 @@ import random
 import pytest
 
 from pipeline import NetBuilder
-from pipeline.search import SEARCHES, Observed, Request, answer
+from pipeline.policy.search import SEARCHES, Observed, Request, answer
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
-from tests.faults import only_task
+from tests.support.faults import only_task
 
 TARGET = Target.parse("cpu:avx2", threads=2)
 

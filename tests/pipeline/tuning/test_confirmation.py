@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 
 from pipeline import NetBuilder
-from pipeline.tuning.agreement import disagreement
-from pipeline.tuning.confirmation import confirm, digests_of
-from stages.create.tasks import plan_of
+from pipeline.tuning.adoption.confirmation import confirm, digests_of, disagreement
+from stages.create.partition.tasks import plan_of
 from stages.run.program import Program
-from tests import faults
-from tests.faults import MARK, SIZE, TARGET
+from tests.support import faults
+from tests.support.faults import MARK, SIZE, TARGET
 
 builder = NetBuilder()
 x = builder.input("x", (SIZE,))

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from pipeline.tuning.dossier import Dossier, unpacked
+from pipeline.tuning.proposer import TrialHistory, unpacked
 from stages.ir.schedule import Schedule
 from store import State
 from store.events import Twin
-from tests.history import TARGET, defined, failure, retime, schedule, stamped, trial
+from tests.support.history import TARGET, defined, failure, retime, schedule, stamped, trial
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,7 +24,7 @@ def test_it_always_gives_each_schedule_s_time_against_the_present_incumbent(seed
         )
     first, *rest = stamped([defined(), *events])
     state.apply(first)
-    dossier = Dossier(task := state.tasks["a", TARGET])
+    dossier = TrialHistory(task := state.tasks["a", TARGET])
     for event in rest:
         state.apply(event)
         if draw.random() < 0.5:

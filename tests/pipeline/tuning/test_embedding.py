@@ -13,13 +13,13 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
 from store import read_events
-from tests import faults
-from tests.faults import relu_model
-from tests.inline import inline_workers
-from tests.processes import ENVIRONMENT, PATIENCE, children
-from tests.small_models import perceptron, perceptron_output, saved
+from tests.support import faults
+from tests.support.faults import relu_model
+from tests.support.inline import inline_workers
+from tests.support.processes import ENVIRONMENT, PATIENCE, children
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 POINTS = 8  # for each way to cancel
 
@@ -47,8 +47,8 @@ def steps(monkeypatch):
 async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves_no_task(
     tmp_path, monkeypatch, steps, how
 ):
-    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.001)
-    monkeypatch.setattr("pipeline.tuning.confirmation._SIFTING_SECONDS", 0.001)
+    monkeypatch.setattr("pipeline.tuning.adoption.confirmation._CONFIRMING_SECONDS", 0.001)
+    monkeypatch.setattr("pipeline.tuning.adoption.confirmation._SIFTING_SECONDS", 0.001)
     running, tasks, draw = [], asyncio.all_tasks(), random.Random(how)
 
     @contextlib.asynccontextmanager

@@ -1,13 +1,13 @@
 import anyio
 import pytest
 
-import pipeline.tuning.run
-from pipeline.verification import verify
+import pipeline.tuning.coordinator
+from pipeline.policy.verification import verify
 from stages.build import Builder, build_function, space_of
 from stages.run import stage
 from store import read_events, replay
-from tests.faults import TARGET, only_task, product
-from tests.inline import tune
+from tests.support.faults import TARGET, only_task, product
+from tests.support.inline import tune
 
 SPACE = list(space_of(only_task(product()), TARGET))
 CODES = 3
@@ -29,7 +29,7 @@ def timed(monkeypatch):
         digests.extend([functions[0].digest] * may_stop)
         return measure(task, target, functions, inputs, repeat, may_stop, *rest)
 
-    monkeypatch.setattr(pipeline.tuning.run, "Builder", Repetitive)
+    monkeypatch.setattr(pipeline.tuning.coordinator, "Builder", Repetitive)
     monkeypatch.setattr(stage, "measure", counting)
     return digests
 

@@ -3,7 +3,7 @@ import pytest
 
 from pipeline.tuning.journal import Journal
 from store import JobError, LogWriter, State, read_events
-from tests.history import defined, started, trial
+from tests.support.history import defined, started, trial
 
 
 async def test_those_who_wait_share_a_commit_and_each_is_told_with_the_state_up_to_date(log):

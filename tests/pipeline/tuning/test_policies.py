@@ -9,17 +9,17 @@ import pytest
 
 import pipeline
 from pipeline import NetBuilder, PipelineError
-from pipeline.scheduler import Decision, round_robin
-from pipeline.tuning.policies import policy_of
+from pipeline.policy.loading import policy_of
+from pipeline.policy.scheduler import Decision, round_robin
 from stages.build import space_of
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir.schedule import Schedule
 from store import read_events
 from store.state import schedule_key
-from tests import faults
-from tests.faults import TARGET, only_task, product, relu_model
-from tests.history import write
-from tests.inline import tune
+from tests.support import faults
+from tests.support.faults import TARGET, only_task, product, relu_model
+from tests.support.history import write
+from tests.support.inline import tune
 
 HERE = __name__
 REQUESTS = []

@@ -9,8 +9,8 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from pipeline.tuning.supervision import supervise
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
+from pipeline.tuning.wiring import supervise
 from stages.build import Builder, build
 from stages.check import check
 from stages.create import create
@@ -19,16 +19,16 @@ from stages.record import record
 from stages.record.stage import event_of
 from stages.run import Runner, run
 from store import read_events
-from tests import faults
-from tests.faults import default_of, only_task, relu_model
-from tests.inline import Inline, inline_workers, tune
-from tests.processes import PATIENCE
+from tests.support import faults
+from tests.support.faults import default_of, only_task, relu_model
+from tests.support.inline import Inline, inline_workers, tune
+from tests.support.processes import PATIENCE
 
 
 @pytest.fixture(autouse=True)
 def brief_confirmation(monkeypatch):
     for name in ("_SIFTING_SECONDS", "_CONFIRMING_SECONDS"):
-        monkeypatch.setattr(f"pipeline.tuning.confirmation.{name}", 0.01)
+        monkeypatch.setattr(f"pipeline.tuning.adoption.confirmation.{name}", 0.01)
 
 
 def each(answers):

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
-from pipeline.workers.lease import Lease
-from tests.processes import PATIENCE
+from pipeline.workers.local import Lease
+from tests.support.processes import PATIENCE
 
 
 async def overlaps(*turns):

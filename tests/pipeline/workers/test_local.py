@@ -13,10 +13,10 @@ import pytest
 
 from pipeline import JobError, PipelineError, local_workers
 from pipeline.workers.local import Placement, place
-from stages.ir.offload import WorkerError, WorkerTimeoutError
-from stages.ir.shared import SharedTensors
+from stages.flow.offload import WorkerError, WorkerTimeoutError
+from stages.flow.tensors import SharedTensors
 from stages.ir.target import CudaTarget, Target
-from tests.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
+from tests.support.processes import ENVIRONMENT, PATIENCE, children, eventually, is_running
 
 
 def cores(count):
@@ -76,7 +76,7 @@ async def test_tensors_travel_as_shared_memory():
 @pytest.mark.parametrize("target", ["cpu", "cuda:sm_90"])
 async def test_memory_is_confined_only_where_code_under_trial_runs_on_the_cpu(monkeypatch, target):
     monkeypatch.setattr(CudaTarget, "require_runnable", lambda self: None)
-    monkeypatch.setattr("stages.ir.system.cpu_quota", lambda: 1)
+    monkeypatch.setattr("stages.host.system.cpu_quota", lambda: 1)
     async with local_workers(1, target=target) as workers:
         general, timing = [
             await each(resource.getrlimit, resource.RLIMIT_DATA) for each in (workers.general, workers.timing)

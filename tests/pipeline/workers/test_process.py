@@ -28,7 +28,7 @@ async def test_a_fork_waits_until_a_worker_has_started_and_the_child_cannot_end_
         return start(*arguments, **options)
 
     monkeypatch.setattr(subprocess, "Popen", slow_start)
-    worker = WorkerProcess("pipeline.workers.child", [])
+    worker = WorkerProcess("pipeline.workers.process", [])
     try:
         forking.join()
         in_child(worker.kill)

@@ -12,10 +12,10 @@ from stages.build import build_function, cache, compiler, cpu, space_of
 from stages.build.cache import SIZE_VARIABLE, Cache, generator_digest
 from stages.build.compiler import build_afresh, default_of, is_legal, shortlist
 from stages.build.stage import _timed_build
+from stages.errors import PipelineError
 from stages.ir import Schedule, Target
-from store.errors import PipelineError
-from tests.faults import TARGET, only_task, relu_model
-from tests.kernels import graph_of, normal
+from tests.support.faults import TARGET, only_task, relu_model
+from tests.support.kernels import graph_of, normal
 
 MEGABYTE = 1 << 20
 

@@ -4,11 +4,11 @@ import pytest
 
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import build_afresh
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
+from stages.errors import PipelineError
 from stages.ir import Schedule, Target
-from store.errors import PipelineError
-from tests import drawn_models
-from tests.kernels import graph_of, normal
+from tests.support import drawn_models
+from tests.support.kernels import graph_of, normal
 
 # Sizes are prime, so that tails are part of what is looked at.
 GRAPHS = {

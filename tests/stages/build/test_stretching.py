@@ -9,9 +9,9 @@ from stages.build import build_function, space_of
 from stages.build.stretching import stretchable, stretched
 from stages.check.comparison import task_mismatch
 from stages.ir import Target
-from stages.run.arguments import fill_arguments
-from tests.kernels import RUNNABLE, normal, only_task, run_fenced
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import RUNNABLE, normal, only_task, run_fenced
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 
 
 def layer(*leading, inner=40, outer=50):
@@ -55,7 +55,8 @@ def test_later_shapes_of_a_model_share_the_code_of_their_products(monkeypatch):
     model = b.model(b("Relu", b("MatMul", b.input("x", ("batch", "length", 24)), b.normal(24, 56, spread=0.2))))
     compiled, built = pipeline.compile(model), set()
     monkeypatch.setattr(
-        "pipeline.specialisation.build_function", lambda task, *rest: built.add(task) or build_function(task, *rest)
+        "pipeline.compiling.specialisation.build_function",
+        lambda task, *rest: built.add(task) or build_function(task, *rest),
     )
     for shape in ((1, 50), (1, 33), (2, 32), (7, 7)):
         inputs = {"x": normal(*shape, 24)}

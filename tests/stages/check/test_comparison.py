@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stages.check.comparison import mismatch, tolerance
-from tests.kernels import graph_of
+from tests.support.kernels import graph_of
 
 NAN, INF = np.nan, np.inf
 

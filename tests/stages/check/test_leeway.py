@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.check.comparison import mismatch, task_leeway, task_mismatch, tolerance
+from stages.check.comparison import mismatch, task_intervals, task_mismatch, tolerance
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from tests.kernels import graph_of
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import graph_of
 
 SIZE = (300, 400)
 # Each has elements that float32 and float64 put on different sides of a step.
@@ -29,7 +29,7 @@ def test_a_right_kernel_passes_at_a_step_and_a_fault_beside_it_does_not(name):
     graph = graph_of(make, *shapes)
     inputs = fill_arguments(graph, 0)
     outputs, expected = pipeline.compile(graph).run(inputs), reference(graph, inputs)
-    allowed = task_leeway(graph, inputs)
+    allowed = task_intervals(graph, inputs)
     assert mismatch(outputs, expected, tolerance(graph))
     assert mismatch(outputs, expected, tolerance(graph), allowed) is None
 

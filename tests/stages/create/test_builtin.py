@@ -1,8 +1,8 @@
 import numpy as np
 
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from tests.kernels import assert_compiles_to_the_reference
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import assert_compiles_to_the_reference
 
 
 def test_resnet18_compiles_to_the_reference():

@@ -1,10 +1,10 @@
 import pytest
 
 from stages.create import NetBuilder
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from stages.ir.task import Task
-from tests.kernels import graph_of, normal
+from tests.support.kernels import graph_of, normal
 
 
 def anchors(graph, target=None):

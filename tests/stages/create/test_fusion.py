@@ -1,9 +1,9 @@
 import pytest
 
 from stages.create import NetBuilder
-from stages.create.tasks import plan_of
-from tests.drawn_graphs import mixed_model
-from tests.kernels import RUNNABLE, assert_compiles_to_the_reference, graph_of, normal
+from stages.create.partition.tasks import plan_of
+from tests.support.drawn_graphs import mixed_model
+from tests.support.kernels import RUNNABLE, assert_compiles_to_the_reference, graph_of, normal
 
 
 def groups(graph):

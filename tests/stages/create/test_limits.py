@@ -9,14 +9,14 @@ from onnx import TensorProto, helper
 import pipeline
 from pipeline import PipelineError
 from stages.create import limits
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from stages.ir import constants, system
-from stages.ir.graph import Place
-from stages.ir.places import tracer
-from stages.run.arguments import fill_arguments
-from tests import chains
-from tests.onnx_models import OnnxBuilder, single_node
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.host import system
+from stages.ir import reference
+from stages.ir.graph import Place, tracer
+from stages.run.random_inputs import fill_arguments
+from tests.support import chains
+from tests.support.onnx_models import OnnxBuilder, single_node
 
 HUGE = 10**10
 OPSETS = [helper.make_opsetid("", 17), helper.make_opsetid("own", 1)]
@@ -170,8 +170,8 @@ def test_a_chain_longer_than_the_stack_is_deep_compiles(kind, through):
 
 
 def test_a_chain_of_constants_is_computed_once(monkeypatch):
-    evaluated, evaluate = [], constants.evaluate_node
-    monkeypatch.setattr(constants, "evaluate_node", lambda *given: evaluated.append(given[0]) or evaluate(*given))
+    evaluated, evaluate = [], reference.evaluate_node
+    monkeypatch.setattr(reference, "evaluate_node", lambda *given: evaluated.append(given[0]) or evaluate(*given))
     pipeline.compile(chains.through_onnx("constants", 200))
     assert len(evaluated) == 100
 

@@ -3,12 +3,13 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from pipeline import NetBuilder, PipelineError, UnsupportedError
-from stages.create.model import ValuesNeededError, load_graph, open_model
+from stages.create.frontends import load_graph, open_model
+from stages.create.frontends.blueprint import ValuesNeededError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Signature
 from stages.ir.reference import reference
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, single_node
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, single_node
 
 
 def with_a_tail():

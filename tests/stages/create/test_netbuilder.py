@@ -3,7 +3,7 @@ import pytest
 
 import pipeline
 from pipeline import NetBuilder, PipelineError, UnsupportedError
-from tests.kernels import computed, graph_of, normal
+from tests.support.kernels import computed, graph_of, normal
 
 X = normal(2, 3, 4)
 EXACT = X.astype(np.float64)

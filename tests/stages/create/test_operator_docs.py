@@ -6,7 +6,7 @@ import onnx
 import pytest
 
 from pipeline import NetBuilder, backend
-from stages.create.onnx.importer import CONVERTERS
+from stages.create.frontends.onnx.importer import CONVERTERS
 from stages.ir.dtypes import DType
 
 PAGE = (Path(__file__).parents[3] / "docs/operators.md").read_text()

@@ -1,8 +1,8 @@
 import pytest
 
 from pipeline import PipelineError
-from stages.create.model import load_graph
-from tests.onnx_models import single_node
+from stages.create.frontends import load_graph
+from tests.support.onnx_models import single_node
 
 NAMED = single_node("Add", ("batch", 3), ("batch", 1))
 

@@ -1,8 +1,8 @@
 import pytest
 
 from stages.create import NetBuilder
-from stages.create.tasks import plan_of
-from tests.kernels import graph_of, normal, only_task
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import graph_of, normal, only_task
 
 
 def layers(prefix, seed, channels):

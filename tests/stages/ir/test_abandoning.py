@@ -4,12 +4,11 @@ import threading
 import pytest
 
 from stages.create import rewrite
-from stages.create.model import load_graph
+from stages.create.frontends import load_graph
 from stages.create.passes.rewrite import unchanged
-from stages.ir.abandoning import abandonable
-from stages.ir.threads import in_threads
-from tests.processes import PATIENCE
-from tests.small_models import perceptron
+from stages.host.threads import abandonable, in_threads
+from tests.support.processes import PATIENCE
+from tests.support.small_models import perceptron
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@ import pytest
 
 import pipeline
 from stages.check.comparison import task_mismatch
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import DType, Task
-from stages.run.arguments import fill_arguments
-from tests.kernels import computed, graph_of, only_task
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import computed, graph_of, only_task
 
 HALVES = [DType.FLOAT16, DType.BFLOAT16]
 LONG = 5000  # a sum of so many ones stalls at 2048 in float16, and at 256 in bfloat16

@@ -4,13 +4,12 @@ import random
 import pytest
 
 from stages.build import build_function
+from stages.build.cache import decode_function, encode_function
+from stages.errors import PipelineError
 from stages.ir.dtypes import DType
-from stages.ir.encoding import decode_function, encode_function
-from stages.ir.function import Function, Launch, Operand, Part
-from stages.ir.libraries import Conv, Gemm, Matrices
-from store.errors import PipelineError
-from tests.faults import TARGET, only_task
-from tests.kernels import graph_of, normal
+from stages.ir.function import Conv, Function, Gemm, Launch, Matrices, Operand, Part
+from tests.support.faults import TARGET, only_task
+from tests.support.kernels import graph_of, normal
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from stages.ir.gpu import find_gpu
-from store.errors import PipelineError
-from tests.small_models import perceptron, saved
+from stages.errors import PipelineError
+from stages.host.gpu import find_gpu
+from tests.support.small_models import perceptron, saved
 
 _WITHOUT_CUPY = "import sys; sys.modules['cupy'] = None; from pipeline.cli import main; sys.exit(main())"
 

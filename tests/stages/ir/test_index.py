@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stages.ir.expr import Call, Const, IndexValue, Primitive, below, inside
-from stages.ir.index import (
+from stages.ir.scalar.expr import Call, Const, IndexValue, Primitive, below, inside
+from stages.ir.scalar.index import (
     Index,
     Lane,
     Least,

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tests.kernels import RUNNABLE, computed
+from tests.support.kernels import RUNNABLE, computed
 
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -0.5, 2, -2, 3, -3, 2.5, 1e-30, -1e-30, 1e30, -1e30, np.inf, -np.inf, np.nan]
 HARDEST_ANGLES = [

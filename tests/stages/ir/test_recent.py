@@ -1,11 +1,11 @@
 import anyio
 import anyio.lowlevel
 
-from stages.ir.recent import Recent
+from stages.flow.waiting import AsyncLruCache
 
 
 async def test_a_value_that_many_ask_for_at_once_is_made_once_and_a_failure_is_not_shared():
-    recent, makings, got = Recent(2), [], []
+    recent, makings, got = AsyncLruCache(2), [], []
 
     async def make():
         makings.append(None)

@@ -4,8 +4,8 @@ import pytest
 import pipeline
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.ir.operators import reduction_length
-from stages.run.arguments import fill_arguments
-from tests.kernels import computed, graph_of, normal, only_task
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import computed, graph_of, normal, only_task
 
 
 def assert_close(actual, expected):

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from stages.flow.tensors import SharedTensors
 from stages.ir import DType, TensorType
-from stages.ir.shared import SharedTensors
 
 TYPES = {"a": TensorType((3, 5), DType.FLOAT32), "b": TensorType((1024,), DType.FLOAT64)}
 

@@ -8,11 +8,11 @@ import onnx
 import pytest
 
 import pipeline
-from stages.create.onnx import Source
-from stages.ir import shelf
+from stages.create.frontends.onnx import Source
+from stages.host import spill
 from stages.ir.dtypes import DType
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder
 
 ARRAYS = {
     "large": normal(300, 1000),
@@ -38,18 +38,18 @@ def resident_kilobytes(array):
 
 def test_arrays_take_memory_only_between_being_read_and_being_put_back(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    kept = shelf.shelved(ARRAYS.items())
+    kept = spill.spilled(ARRAYS.items())
     assert resident_kilobytes(kept["large"]) == 0 and not list(tmp_path.iterdir())
     assert_all_came_back(kept)
     assert resident_kilobytes(kept["large"]) > 1000
-    shelf.put_back([kept["large"][1:].T, *ARRAYS.values()])
+    spill.page_out([kept["large"][1:].T, *ARRAYS.values()])
     assert resident_kilobytes(kept["large"]) == 0
     assert_all_came_back(kept)
 
 
 def test_only_the_large_arrays_of_a_large_model_are_worth_a_file():
-    assert shelf.shelved_if_large(ARRAYS)["large"] is ARRAYS["large"]
-    kept = shelf.shelved_if_large({"first": normal(1 << 20), **ARRAYS})
+    assert spill.spilled_if_large(ARRAYS)["large"] is ARRAYS["large"]
+    kept = spill.spilled_if_large({"first": normal(1 << 20), **ARRAYS})
     assert list(kept) == ["first", *ARRAYS] and kept["bool"] is ARRAYS["bool"]
     assert resident_kilobytes(kept.pop("first")) == 0
     assert_all_came_back(kept)
@@ -60,7 +60,7 @@ def test_what_finds_no_room_on_disk_stays_in_memory(room):
     limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        kept = shelf.shelved(ARRAYS.items())
+        kept = spill.spilled(ARRAYS.items())
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits), signal.signal(signal.SIGXFSZ, handler)
     assert kept["large"] is ARRAYS["large"]

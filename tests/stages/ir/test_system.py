@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from stages.ir import system
-from store.errors import PipelineError, UnsupportedError
+from stages.errors import PipelineError, UnsupportedError
+from stages.host import system
 
 V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000"}
 

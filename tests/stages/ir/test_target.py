@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from stages.ir import DType, Target, system
-from store.errors import PipelineError, UnsupportedError
-from tests.kernels import RUNNABLE
+from stages.errors import PipelineError, UnsupportedError
+from stages.host import system
+from stages.ir import DType, Target
+from tests.support.kernels import RUNNABLE
 
 
 def test_cpu_is_the_best_instruction_set_on_the_usable_cores():

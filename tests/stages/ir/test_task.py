@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from stages.build import source_of
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
+from stages.errors import UnsupportedError
 from stages.ir import Target, Task
-from store.errors import UnsupportedError
-from tests.drawn_graphs import mixed_model
-from tests.drawn_models import map_model
-from tests.kernels import normal, only_task
+from tests.support.drawn_graphs import mixed_model
+from tests.support.drawn_models import map_model
+from tests.support.kernels import normal, only_task
 
 
 def through_json(task):

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from stages.ir.threads import in_threads, out_of_turn
+from stages.host.threads import in_threads, out_of_turn
 
 PATIENCE = 120  # seconds, after which a test gives up rather than hang
 

@@ -2,10 +2,10 @@ import anyio
 import numpy as np
 import pytest
 
-from stages.ir.messages import Candidate, Failed, Passed, is_clearly_faster
+from stages.flow.messages import Candidate, Failed, Passed, is_clearly_faster
 from stages.ir.schedule import Schedule
 from stages.record import record
-from tests.faults import TARGET, only_task, relu_model
+from tests.support.faults import TARGET, only_task, relu_model
 
 NEW, INCUMBENT, DEFAULT = (Schedule.of(name) for name in ("new", "incumbent", "default"))
 

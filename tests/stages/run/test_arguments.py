@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from stages.create import NetBuilder
+from stages.errors import PipelineError
 from stages.ir import DType, TensorType
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from store.errors import PipelineError
-from tests.kernels import graph_of
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import graph_of
 
 SUM = graph_of(lambda b, x, y: b.add(x, y), (500,), (500,))
 

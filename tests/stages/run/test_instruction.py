@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from stages.build import build_function
+from stages.errors import PipelineError, UnsupportedError
 from stages.ir import Target
 from stages.run import Instruction, Scope
 from stages.run.arrays import writable
-from stages.run.host import HOST
-from store.errors import PipelineError, UnsupportedError
-from tests.kernels import normal, only_task
+from stages.run.cpu import CPU
+from tests.support.kernels import normal, only_task
 
 X, W = np.round(normal(2, 9, 9) * 4)
 
@@ -84,7 +84,7 @@ def test_the_cpu_has_no_stream(product, stream):
 @pytest.mark.parametrize(("cache", "checks"), [(True, 1), (False, 3)])
 def test_the_cache_skips_the_checks_unless_it_is_turned_off(product, monkeypatch, cache, checks):
     fresh, given, seen = Instruction(product.function, ["x", "w"], ["y"]).finalise(), buffers(), []
-    monkeypatch.setattr(HOST, "writable", lambda *arguments: seen.append(1) or writable(*arguments))
+    monkeypatch.setattr(CPU, "writable", lambda *arguments: seen.append(1) or writable(*arguments))
     for _ in range(3):
         fresh.run(given, cache=cache)
     assert len(seen) == checks

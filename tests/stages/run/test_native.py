@@ -4,13 +4,13 @@ import sys
 import pytest
 
 from stages.build.cpu.pool import runtime
-from stages.ir import system
-from tests.processes import ENVIRONMENT, PATIENCE
+from stages.host import system
+from tests.support.processes import ENVIRONMENT, PATIENCE
 
 SCATTERED = """
 import ctypes, mmap, sys
 import numpy as np
-from stages.run.native import Library
+from stages.run.cpu import Library
 
 gap, holes = 3 << 30, 20
 reserved = mmap.mmap(-1, holes * gap, flags=mmap.MAP_PRIVATE, prot=0)

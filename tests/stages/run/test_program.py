@@ -9,13 +9,13 @@ import pytest
 import pipeline
 from stages.build import build_function
 from stages.create import NetBuilder
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.errors import PipelineError
 from stages.ir import Target
 from stages.run.program import Program
-from store.errors import PipelineError
-from tests.kernels import graph_of, normal
-from tests.onnx_models import OnnxBuilder
+from tests.support.kernels import graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
 
 # Small whole numbers, so that every result is exact.
 X, W = np.round(normal(2, 40, 40))

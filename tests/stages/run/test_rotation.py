@@ -5,8 +5,8 @@ import pytest
 
 from pipeline import NetBuilder
 from stages.build import build_function
-from stages.run.rotation import packed_bytes, rotations
-from tests.faults import TARGET, only_task
+from stages.run.timing import packed_bytes, rotations
+from tests.support.faults import TARGET, only_task
 
 
 @pytest.mark.parametrize("model_bytes", [0, 8 << 20])

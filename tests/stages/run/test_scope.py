@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from stages.errors import PipelineError
 from stages.run import Scope
-from store.errors import PipelineError
 
 
 def test_a_declared_tensor_is_zero_and_indexing_gives_its_memory():

@@ -5,12 +5,12 @@ import pytest
 from pipeline import NetBuilder, PipelineError, local_workers
 from stages.build import Builder, build, space_of
 from stages.check import check
-from stages.ir.messages import Built, Candidate
+from stages.flow.messages import Built, Candidate
 from stages.ir.schedule import Schedule
 from stages.record import record
 from stages.run import Runner, run
-from tests import faults
-from tests.faults import TARGET, default_of, only_task, relu_model
+from tests.support import faults
+from tests.support.faults import TARGET, default_of, only_task, relu_model
 
 
 def built(task, make=faults.sound):

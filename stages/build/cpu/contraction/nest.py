@@ -17,11 +17,11 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.tile import multiply_add, zeros
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import ROWS, Buffer, Load, Local, Memory
-from stages.build.strips import shared_grid
-from stages.ir.expr import TRUE, Computed, Expr, below, every, inside
-from stages.ir.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import ROWS, Buffer, Load, Local, Memory
+from stages.build.kernel.strips import shared_grid
+from stages.ir.scalar.expr import TRUE, Computed, Expr, below, every, inside
+from stages.ir.scalar.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 

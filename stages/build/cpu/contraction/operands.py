@@ -8,11 +8,11 @@ from collections.abc import Callable
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
 from stages.build.cpu.tile import transposed
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Memory, loads
-from stages.build.strips import Strips
-from stages.ir.expr import Const, Expr, every, guarded, inside
-from stages.ir.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Buffer, Load, Memory, loads
+from stages.build.kernel.strips import Strips
+from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
+from stages.ir.scalar.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable
 
 # Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
 ALIASING_BYTES = 512

@@ -6,14 +6,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-from stages.build.fused import Fused, Homes
-from stages.build.nodes import Load, Local, parts
-from stages.build.strips import Strips
-from stages.ir.expr import Expr
+from stages.build.kernel.fused import Fused, Homes
+from stages.build.kernel.nodes import Load, Local, parts
+from stages.build.kernel.strips import Strips
 from stages.ir.graph import Node
-from stages.ir.index import Index, Position, Var, ceil_div, variable
 from stages.ir.operators import contraction_of
 from stages.ir.operators.operator import Contraction
+from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.index import Index, Position, Var, ceil_div, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
-from stages.build.strips import even_sizes
-from stages.ir.index import ceil_div, round_up
+from stages.build.kernel.strips import even_sizes
+from stages.ir.scalar.index import ceil_div, round_up
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -13,9 +13,9 @@ import llvmlite
 import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
-from stages.ir import system
-from stages.ir.threads import out_of_turn
-from store.forking import unforked
+from stages.host import system
+from stages.host.forks import unforked
+from stages.host.threads import out_of_turn
 
 VERSION = f"llvmlite {llvmlite.__version__}, LLVM {llvm.llvm_version_info}"
 

@@ -1,4 +1,4 @@
-"""Each primitive of `stages.ir.expr` in LLVM's instructions."""
+"""Each primitive of `stages.ir.scalar.expr` in LLVM's instructions."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from stages.build.cpu.llvm.writer import Type, Value, Writer, constant, phi
 from stages.ir.dtypes import DType
-from stages.ir.expr import Primitive as P
+from stages.ir.scalar.expr import Primitive as P
 
 # For floating point, signed and unsigned operands.
 _BINARY = {

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from stages.build.backend import Printed
 from stages.build.cpu.llvm.values import Values
 from stages.build.cpu.llvm.writer import I32, I64, VOID, Value, Writer, constant, phi
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import (
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import (
     Assign,
     Bind,
     Branch,
@@ -23,7 +22,8 @@ from stages.build.nodes import (
     Together,
     statements,
 )
-from stages.ir.expr import Const
+from stages.build.template import Printed
+from stages.ir.scalar.expr import Const
 from stages.ir.target import InstructionSet
 
 

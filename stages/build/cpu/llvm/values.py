@@ -8,20 +8,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from stages.build.cpu.llvm.primitives import primitive
-from stages.build.cpu.llvm.writer import (
-    I32,
-    I64,
-    POINTER,
-    VOID,
-    Type,
-    Value,
-    Writer,
-    constant,
-    vector_constant,
-)
-from stages.build.halves import lowered_cast
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import (
+from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.halves import lowered_cast
+from stages.build.kernel.nodes import (
     ROWS,
     ROWS_MARK,
     THREAD,
@@ -37,8 +27,8 @@ from stages.build.nodes import (
     unwritten,
 )
 from stages.ir.dtypes import DType
-from stages.ir.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
-from stages.ir.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
+from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
+from stages.ir.scalar.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
 from stages.ir.target import InstructionSet
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stages.build.nodes import forgetting
+from stages.build.kernel.nodes import forgetting
 from stages.ir.dtypes import DType
 
 _FLOATS = {DType.FLOAT32: "float", DType.FLOAT64: "double"}

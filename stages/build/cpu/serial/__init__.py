@@ -15,7 +15,7 @@ from stages.build.cpu.serial.scan import ScanNest
 from stages.build.cpu.serial.scatter import ScatterNest
 from stages.build.cpu.serial.sort import SortNest
 from stages.build.cpu.serial.substitution import SubstitutionNest
-from stages.build.kernel import Module
+from stages.build.kernel.builder import Module
 from stages.build.template import Template
 from stages.ir.operators import serial_of
 from stages.ir.operators.operator import Scan, Scatter, Sort, Substitution

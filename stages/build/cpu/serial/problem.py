@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from stages.build.fused import Fused
-from stages.build.kernel import Kernel, Module
-from stages.build.strips import Lines, vector_lanes
-from stages.ir.expr import Expr
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.strips import Lines, vector_lanes
 from stages.ir.graph import Node
-from stages.ir.index import Index, Position, variable
+from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.index import Index, Position, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -14,12 +14,12 @@ from collections.abc import Iterator
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, Rows, SerialKnobs
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Local, Pick
-from stages.build.strips import Strips, shared_grid
-from stages.ir.expr import Const, Expr, below, select
-from stages.ir.index import Index, Position, ceil_div, lanes
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Local, Pick
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.operators.operator import Scan
+from stages.ir.scalar.expr import Const, Expr, below, select
+from stages.ir.scalar.index import Index, Position, ceil_div, lanes
 
 
 class ScanNest:

@@ -15,12 +15,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, SerialKnobs
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Memory
-from stages.build.strips import Lines, Strips, shared_grid
-from stages.ir.expr import Expr, below
-from stages.ir.index import ZERO, Index, Position, ceil_div, flatten, lanes, least, unflatten, variable
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Buffer, Load, Memory
+from stages.build.kernel.strips import Lines, Strips, shared_grid
 from stages.ir.operators.operator import Scatter
+from stages.ir.scalar.expr import Expr, below
+from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, flatten, lanes, least, unflatten, variable
 
 
 class ScatterNest:

@@ -17,14 +17,14 @@ from typing import TypeAlias
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, Rows, SerialKnobs
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Load, Memory, Pick
-from stages.build.problems.rows import fold_lanes
-from stages.build.strips import Strips, shared_grid
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Load, Memory, Pick
+from stages.build.kernel.problems import fold_lanes
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.dtypes import DType
-from stages.ir.expr import Computed, Const, Expr, IndexValue, below, select
-from stages.ir.index import Index, IndexLike, Position, ceil_div, lanes, least
 from stages.ir.operators.operator import Sort
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, below, select
+from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, lanes, least
 
 _Entry: TypeAlias = tuple[Expr, ...]  # int64 words, the more significant first. A 32-bit key shares one with its place
 

@@ -19,13 +19,13 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.serial.problem import GATHER, Option, Problem, SerialKnobs
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Local, Memory
-from stages.build.strips import Strips, shared_grid
-from stages.ir import maths
-from stages.ir.expr import Const, Expr, below, fma, select
-from stages.ir.index import Index, Position, lanes, least, round_up, unflatten
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Buffer, Load, Local, Memory
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.operators.operator import Substitution
+from stages.ir.scalar import maths
+from stages.ir.scalar.expr import Const, Expr, below, fma, select
+from stages.ir.scalar.index import Index, Position, lanes, least, round_up, unflatten
 
 _DIVISION = 12  # cycles
 

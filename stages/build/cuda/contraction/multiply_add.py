@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from stages.build.cuda import costs
 from stages.build.cuda.contraction import nest
 from stages.build.cuda.contraction.product import Product
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Pick
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Buffer, Load, Pick
 from stages.build.template import Template
-from stages.ir.expr import Const, Expr, fma
-from stages.ir.index import Index, lanes
+from stages.ir.scalar.expr import Const, Expr, fma
+from stages.ir.scalar.index import Index, lanes
 from stages.ir.target import Target
 from stages.ir.task import Task
 

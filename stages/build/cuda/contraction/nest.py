@@ -20,11 +20,11 @@ from typing import Protocol
 from stages.build.cuda import costs
 from stages.build.cuda.contraction.product import Product, Side, within
 from stages.build.cuda.grid import cells
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Buffer, Load, Local, Memory, Pick
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Buffer, Load, Local, Memory, Pick
 from stages.ir.dtypes import DType
-from stages.ir.expr import Const, Expr, below, every, guarded
-from stages.ir.index import ZERO, Index, ceil_div, flatten, lanes, least, unflatten
+from stages.ir.scalar.expr import Const, Expr, below, every, guarded
+from stages.ir.scalar.index import ZERO, Index, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.target import Target
 
 _PADDING_BYTES = 16  # after each line of a tile, so that neighbouring lines start in different banks

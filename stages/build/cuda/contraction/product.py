@@ -6,14 +6,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stages.build.fused import Fused
-from stages.build.kernel import Kernel
-from stages.build.nodes import loads
-from stages.ir.expr import Expr, below, every, inside
+from stages.build.kernel.builder import Kernel
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import loads
 from stages.ir.graph import Node
-from stages.ir.index import ZERO, Index, Position, lanes, least, unflatten, variable
 from stages.ir.operators import contraction_of
 from stages.ir.operators.operator import Contraction
+from stages.ir.scalar.expr import Expr, below, every, inside
+from stages.ir.scalar.index import ZERO, Index, Position, lanes, least, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
 

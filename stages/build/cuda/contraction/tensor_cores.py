@@ -18,12 +18,12 @@ from dataclasses import dataclass
 from stages.build.cuda import costs
 from stages.build.cuda.contraction import nest
 from stages.build.cuda.contraction.product import Product, Side
-from stages.build.kernel import Kernel, Module
-from stages.build.nodes import Address, Buffer, Local, Pick, Tf32
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.nodes import Address, Buffer, Local, Pick, Tf32
 from stages.build.template import Template
 from stages.ir.dtypes import DType
-from stages.ir.expr import Const, Expr
-from stages.ir.index import Index
+from stages.ir.scalar.expr import Const, Expr
+from stages.ir.scalar.index import Index
 from stages.ir.target import Target
 from stages.ir.task import Task
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from pipeline.export import library
-from stages.ir import system
-from tests.c_libraries import program
+from stages.host import system
+from tests.support.c_libraries import program
 
 NONE = 2**63 - 1
 V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000"}

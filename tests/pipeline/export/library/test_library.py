@@ -13,13 +13,13 @@ import pytest
 
 import pipeline
 from pipeline.export.library import prefix_of, source
+from stages.errors import JobError
 from stages.ir.dtypes import DType
 from stages.ir.target import INSTRUCTION_SETS
-from store.errors import JobError
-from tests import onnx_models
-from tests.c_libraries import BAD_ARGUMENT, DTYPES, INDEX_OUT_OF_RANGE, OK, STRICT, Library
-from tests.onnx_models import OnnxBuilder
-from tests.small_models import one_operator, perceptron, perceptron_output
+from tests.support import onnx_models
+from tests.support.c_libraries import BAD_ARGUMENT, DTYPES, INDEX_OUT_OF_RANGE, OK, STRICT, Library
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.small_models import one_operator, perceptron, perceptron_output
 
 NAMES = ['a "b" \\', "*/ /* */", "one\ntwo\r\t1", "??/\n??=", "%s%n $inputs net_run", "模型\u202e", "\\"]
 
@@ -241,7 +241,7 @@ def test_with_no_compiler_the_error_says_what_to_install(relu, tmp_path, monkeyp
 
 def test_another_architecture_asks_for_a_cross_compiler(relu, tmp_path, monkeypatch):
     monkeypatch.delenv("CC", raising=False)
-    monkeypatch.setattr("stages.ir.system.architecture", lambda: "riscv64")
+    monkeypatch.setattr("stages.host.system.architecture", lambda: "riscv64")
     with pytest.raises(pipeline.PipelineError, match=r"needs a cross compiler.*CC=\w+-linux-gnu-gcc"):
         relu.save(tmp_path / "net.so")
 

@@ -11,11 +11,12 @@ import pytest
 
 from pipeline.cli.compile import command
 from pipeline.export import library
-from stages.ir import Target, system
-from tests.c_libraries import STRICT, UNSUPPORTED_PROCESSOR, program
-from tests.onnx_models import OnnxBuilder
-from tests.processes import PATIENCE
-from tests.small_models import perceptron, perceptron_output, saved
+from stages.host import system
+from stages.ir import Target
+from tests.support.c_libraries import STRICT, UNSUPPORTED_PROCESSOR, program
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.processes import PATIENCE
+from tests.support.small_models import perceptron, perceptron_output, saved
 
 HERE, BATCHES = Path(__file__).parent, (3, 40, 41, 42)
 IS_X86 = system.architecture() == "x86_64"

@@ -16,15 +16,15 @@ import pytest
 
 import pipeline
 from pipeline import JobError, PipelineError
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
 from pipeline.workers.cluster import routing
 from pipeline.workers.cluster.joining import ray_workers
-from stages.ir.offload import WorkerError, WorkerTimeoutError
+from stages.flow.offload import WorkerError, WorkerTimeoutError
 from stages.ir.target import Target
 from store import read_events
-from tests.processes import PATIENCE, children, eventually, is_running
-from tests.ray_cluster import cluster
-from tests.small_models import perceptron, saved
+from tests.support.processes import PATIENCE, children, eventually, is_running
+from tests.support.ray_cluster import cluster
+from tests.support.small_models import perceptron, saved
 
 TRIALS = 16
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ray_cluster import run_confined, why_unconfined
+from tests.support.ray_cluster import run_confined, why_unconfined
 
 
 def test_a_real_cluster_of_two_nodes_from_its_start_to_its_loss():

@@ -8,8 +8,8 @@ from pipeline import PipelineError, TuningWarning
 from pipeline.workers.cluster.agent import Offer
 from pipeline.workers.cluster.joining import choose, require_release, seats_on
 from stages.ir.target import Target
-from tests.processes import ENVIRONMENT
-from tests.small_models import perceptron
+from tests.support.processes import ENVIRONMENT
+from tests.support.small_models import perceptron
 
 HEAD = ("head", "10.0.0.1", {})
 SMALL = ("small", "10.0.0.2", {"CPU": 4.0})
@@ -69,5 +69,5 @@ async def test_the_missing_extra_is_named(log, monkeypatch):
 
 
 def test_the_coordinator_does_not_import_ray():
-    code = "import sys, pipeline.tuning.run, pipeline.workers.cluster.joining; sys.exit('ray' in sys.modules)"
+    code = "import sys, pipeline.tuning.coordinator, pipeline.workers.cluster.joining; sys.exit('ray' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT).returncode == 0

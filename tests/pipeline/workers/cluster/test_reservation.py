@@ -1,8 +1,7 @@
 import anyio
 import pytest
 
-from pipeline.workers.cluster import reservation
-from pipeline.workers.cluster.errors import NodeBusyError
+from pipeline.workers.cluster import NodeBusyError, reservation
 
 
 @pytest.fixture

@@ -9,15 +9,14 @@ import pytest
 
 import pipeline
 from pipeline import JobError, PipelineError
-from pipeline.verification import verify
+from pipeline.policy.verification import verify
 from pipeline.workers import channel
-from pipeline.workers.cluster import agent, routing
-from pipeline.workers.cluster.errors import NodeBusyError, NodeGoneError
-from stages.ir.offload import MachineLostError, WorkerError
-from stages.ir.shared import SharedTensors
+from pipeline.workers.cluster import NodeBusyError, NodeGoneError, agent, routing
+from stages.flow.offload import MachineLostError, WorkerError
+from stages.flow.tensors import SharedTensors
 from store import read_events
-from tests.inline import inline_workers
-from tests.small_models import perceptron
+from tests.support.inline import inline_workers
+from tests.support.small_models import perceptron
 
 ARRAYS = {"x": np.arange(4.0)}
 
@@ -26,7 +25,7 @@ ARRAYS = {"x": np.arange(4.0)}
 def _no_processes(monkeypatch):
     monkeypatch.setattr(agent, "local_workers", lambda threads, target: inline_workers(target, threads))
     monkeypatch.setattr(routing, "_ASK_AGAIN_SECONDS", 0.001)
-    monkeypatch.setattr("pipeline.tuning.confirmation._CONFIRMING_SECONDS", 0.02)
+    monkeypatch.setattr("pipeline.tuning.adoption.confirmation._CONFIRMING_SECONDS", 0.02)
 
 
 class Machine:

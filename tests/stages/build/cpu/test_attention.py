@@ -3,10 +3,10 @@ import pytest
 
 import pipeline
 from stages.build import space_of
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from tests.drawn_models import attention_model
-from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
+from tests.support.drawn_models import attention_model
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,8 +1,8 @@
 import pytest
 
 from stages.ir import DType, Target
-from tests.drawn_models import grouped_model
-from tests.kernels import RUNNABLE, assert_drawn_schedules_are_right
+from tests.support.drawn_models import grouped_model
+from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.drawn_models import lines_model
-from tests.kernels import assert_drawn_schedules_are_right, graph_of, normal
+from tests.support.drawn_models import lines_model
+from tests.support.kernels import assert_drawn_schedules_are_right, graph_of, normal
 
 pytestmark = pytest.mark.usefixtures("small_images_are_chained")
 

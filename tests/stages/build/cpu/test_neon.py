@@ -11,11 +11,11 @@ import pytest
 from stages.build import build_function, cpu, space_of
 from stages.build.cpu.pool import runtime
 from stages.check.comparison import task_mismatch
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from stages.run.arguments import fill_arguments
-from tests import drawn_models
-from tests.kernels import graph_of, normal
+from stages.run.random_inputs import fill_arguments
+from tests.support import drawn_models
+from tests.support.kernels import graph_of, normal
 
 COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, (COMPILER, QEMU))), reason=f"needs {COMPILER} and {QEMU}")

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from stages.build.cpu.pool import runtime
-from stages.ir import system
-from stages.run.native import POOL, address
-from tests.processes import PATIENCE
+from stages.host import system
+from stages.run.cpu import POOL, address
+from tests.support.processes import PATIENCE
 
 Kernel = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 

@@ -2,8 +2,8 @@ import pytest
 
 from stages.build import space_of
 from stages.ir import Target
-from tests.drawn_models import transpose_model
-from tests.kernels import assert_drawn_schedules_are_right, only_task
+from tests.support.drawn_models import transpose_model
+from tests.support.kernels import assert_drawn_schedules_are_right, only_task
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.drawn_models import window_model
-from tests.kernels import assert_drawn_schedules_are_right, computed, normal
+from tests.support.drawn_models import window_model
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal
 
 
 @pytest.mark.parametrize("seed", range(40))

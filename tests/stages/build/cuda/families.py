@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stages.create import NetBuilder
-from tests.drawn_models import HALVES, convolution_model, map_model, matmul_model, rows_model, window_model
 from tests.emulator.kernels import drawn_trials
-from tests.kernels import graph_of
 from tests.stages.build.cpu.serial.test_schedules import drawn_graph, scan, scatter, sort, substitution
 from tests.stages.ir.operators.test_convolution_gradients import drawn_convolution
+from tests.support.drawn_models import HALVES, convolution_model, map_model, matmul_model, rows_model, window_model
+from tests.support.kernels import graph_of
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from stages.build import space_of
 from stages.check.comparison import mismatch, model_tolerance
 from stages.ir import Target
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
+from stages.run.random_inputs import fill_arguments
 from tests.emulator.jobs import KernelError
 from tests.emulator.kernels import assert_all_right, assert_right, emulate, function_of, run_model
-from tests.kernels import graph_of, normal, only_task
 from tests.stages.build.cuda.families import FAMILIES, cnn, transformer_block
+from tests.support.kernels import graph_of, normal, only_task
 
 TARGET = Target.parse("cuda:sm_90")
 

@@ -8,13 +8,13 @@ import pytest
 
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import source_of_all
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from tests.emulator.processes import ROOT
-from tests.kernels import only_task
-from tests.ptxas import ARCHITECTURES, usages
 from tests.stages.build.cuda.families import FAMILIES, transformer_block
+from tests.support.kernels import only_task
+from tests.support.ptxas import ARCHITECTURES, usages
 
 pytest.importorskip("cupy")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.kernels import normal
-from tests.onnx_models import assert_agrees_with_onnxruntime, single_node
+from tests.support.kernels import normal
+from tests.support.onnx_models import assert_agrees_with_onnxruntime, single_node
 
 ints = np.array
 

@@ -3,10 +3,10 @@ import pytest
 from onnx import AttributeProto, helper
 
 from pipeline import PipelineError, UnsupportedError
-from stages.create.model import load_graph, open_model
-from stages.create.onnx.importer import CONVERTERS
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from stages.create.frontends import load_graph, open_model
+from stages.create.frontends.onnx.importer import CONVERTERS
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
 def node(op, inputs, output, domain="", **references):

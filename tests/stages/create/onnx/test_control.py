@@ -4,9 +4,10 @@ from onnx import TensorProto, helper
 
 import pipeline
 from pipeline import PipelineError, UnsupportedError
-from stages.create.model import ValuesNeededError, load_graph, open_model
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs
+from stages.create.frontends import load_graph, open_model
+from stages.create.frontends.blueprint import ValuesNeededError
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs
 
 TYPES = {"i": TensorProto.INT64, "go": TensorProto.BOOL, "on": TensorProto.BOOL}
 

@@ -5,11 +5,11 @@ from onnx import TensorProto, numpy_helper
 
 import pipeline
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
-from stages.create.model import load_graph
+from stages.create.frontends import load_graph
 from stages.ir.reference import reference
-from tests.drawn_models import Drawing
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs, single_node
+from tests.support.drawn_models import Drawing
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs, single_node
 
 X, IMAGE = (2, 3, 5), (2, 6, 9, 8)
 F = np.float32

@@ -10,12 +10,12 @@ import pytest
 
 import pipeline
 from pipeline import PipelineError
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from stages.run.arguments import fill_arguments
-from tests.damage import damaged_bytes, damaged_model
-from tests.kernels import normal
-from tests.onnx_models import OnnxBuilder, single_node
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.run.random_inputs import fill_arguments
+from tests.support.damage import damaged_bytes, damaged_model
+from tests.support.kernels import normal
+from tests.support.onnx_models import OnnxBuilder, single_node
 
 WEIGHTS = normal(400)
 DATA = single_node("Add", (400,), WEIGHTS).SerializeToString()

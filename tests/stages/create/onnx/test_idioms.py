@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime
 
 
 def log_softmax(axis=1, minuend=None, source="x"):

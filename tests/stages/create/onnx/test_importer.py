@@ -3,10 +3,10 @@ import pytest
 from onnx import TensorProto, helper, parser
 
 from pipeline import PipelineError, UnsupportedError
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from tests.kernels import RUNNABLE, normal
-from tests.onnx_models import NETWORKS, OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import RUNNABLE, normal
+from tests.support.onnx_models import NETWORKS, OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
 @pytest.mark.parametrize("target", RUNNABLE[:2])

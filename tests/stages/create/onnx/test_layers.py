@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.kernels import computed, normal
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from tests.support.kernels import computed, normal
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
 @pytest.mark.parametrize(

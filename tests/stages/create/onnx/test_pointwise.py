@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 ACTIVATIONS = [
     ("Elu", {"alpha": 0.7}),

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pipeline
-from store.errors import PipelineError, UnsupportedError
-from tests.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
-from tests.onnx_models import assert_agrees_with_onnxruntime, single_node
+from stages.errors import PipelineError, UnsupportedError
+from tests.support.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
+from tests.support.onnx_models import assert_agrees_with_onnxruntime, single_node
 
 IMAGE = (2, 3, 10, 13)
 COORDINATES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")

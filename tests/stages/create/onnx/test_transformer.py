@@ -3,7 +3,7 @@ import pytest
 from onnx import TensorProto
 
 import pipeline
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 
 WIDTH, HEADS, F = 24, 3, np.float32
 

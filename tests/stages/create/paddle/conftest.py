@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from stages.create.paddle.protobuf import parsed
-from tests.paddle_files import FILES, SUFFIXES, operations_of
+from stages.create.frontends.paddle.protobuf import parsed
+from tests.support.paddle_files import FILES, SUFFIXES, operations_of
 
 
 @pytest.fixture

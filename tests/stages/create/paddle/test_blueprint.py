@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import pipeline
+from stages.create.frontends import load_graph, open_model
 from stages.create.limits import MOST_NODES
-from stages.create.model import load_graph, open_model
-from stages.create.tasks import plan_of
-from tests.onnx_models import OnnxBuilder
-from tests.paddle_files import FILES, SUFFIXES, Recording
+from stages.create.partition.tasks import plan_of
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.paddle_files import FILES, SUFFIXES, Recording
 
 formats = pytest.mark.parametrize("format", SUFFIXES)
 

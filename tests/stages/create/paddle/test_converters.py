@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from stages.create.model import load_graph
-from stages.create.paddle.importer import CONVERTERS
+from stages.create.frontends import load_graph
+from stages.create.frontends.paddle.importer import CONVERTERS
 from stages.ir.reference import reference
-from tests.paddle_files import FILES, SUFFIXES, Recording
+from tests.support.paddle_files import FILES, SUFFIXES, Recording
 
 GROUPS = [f"{format}/{name}" for format in SUFFIXES for name in ("arithmetic", "layers", "movement", "resizing")]
 SHAPES = {"image": (1, 3, 16, 16)}

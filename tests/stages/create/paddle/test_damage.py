@@ -1,11 +1,11 @@
-"""Cut and mutated files give a model or a PipelineError. tests/fuzz_paddle.py goes on from here."""
+"""Cut and mutated files give a model or a PipelineError. tests/support/fuzz_paddle.py goes on from here."""
 
 import random
 import tracemalloc
 
 import pytest
 
-from tests.paddle_files import FILES, SUFFIXES, becomes_a_model, mutated, single_outputs
+from tests.support.paddle_files import FILES, SUFFIXES, becomes_a_model, mutated, single_outputs
 
 
 @pytest.mark.parametrize("format", SUFFIXES)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create.model import open_model
-from stages.create.paddle import is_paddle
-from stages.create.paddle.protobuf import parsed
-from tests.paddle_files import FILES, Recording
+from stages.create.frontends import open_model
+from stages.create.frontends.paddle import is_paddle
+from stages.create.frontends.paddle.protobuf import parsed
+from tests.support.paddle_files import FILES, Recording
 
 PROTOBUF, JSON = (Recording.of(FILES / format / "tiny") for format in ("protobuf", "json"))
 

@@ -1,9 +1,9 @@
 import pytest
 
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
-from tests import onnx_models
-from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from tests.support import onnx_models
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
 def transposes(graph):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from stages.create import NetBuilder
-from stages.create.tasks import plan_of
-from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 STATISTICS = np.random.default_rng(0).uniform(0.5, 1.5, (4, 6))
 

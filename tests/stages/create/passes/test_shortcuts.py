@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from stages.create.tasks import plan_of
-from tests.kernels import RUNNABLE, computed, graph_of, normal
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import RUNNABLE, computed, graph_of, normal
 
 EPSILON = np.finfo(np.float32).eps
 

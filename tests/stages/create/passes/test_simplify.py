@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from pipeline import compile
-from stages.create.tasks import plan_of
-from store.errors import PipelineError
-from tests.kernels import assert_compiles_to_the_reference, graph_of, normal
+from stages.create.partition.tasks import plan_of
+from stages.errors import PipelineError
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
 def operators(graph):

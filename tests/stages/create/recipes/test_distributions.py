@@ -5,8 +5,8 @@ import pytest
 
 import pipeline
 from stages.create import NetBuilder
-from tests.kernels import RUNNABLE, computed, graph_of
-from tests.onnx_models import OnnxBuilder, single_node
+from tests.support.kernels import RUNNABLE, computed, graph_of
+from tests.support.onnx_models import OnnxBuilder, single_node
 
 COUNT = 100_000
 KOLMOGOROV = 1.95 / math.sqrt(COUNT)  # exceeded by one true sample in a thousand

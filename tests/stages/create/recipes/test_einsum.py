@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create.tasks import plan_of
-from tests.kernels import computed, graph_of, normal
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import computed, graph_of, normal
 
 EQUATIONS = [
     ("ij,jk", (3, 17), (17, 5)),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
 
 POOLS = [
     ((2, 19, 9, 8), {"kernel": (3, 3), "strides": (2, 2), "pads": (1, 1), "dilations": (1, 1)}),

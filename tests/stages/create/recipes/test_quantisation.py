@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.kernels import computed, graph_of, normal
-from tests.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.kernels import computed, graph_of, normal
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 
 GROUPINGS = {
     "tensor": ((), {}),

@@ -5,11 +5,11 @@ import pipeline
 from stages.build import space_of
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import NetBuilder
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal, only_task
-from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal, only_task
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
 def assert_close(actual, expected, tolerance=MODEL_TOLERANCE):

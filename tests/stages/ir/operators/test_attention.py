@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from stages.ir.reference import reference
-from tests.kernels import computed, graph_of, normal
+from tests.support.kernels import computed, graph_of, normal
 
 
 def by_definition(q, k, v, allowed, bias=0):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
 
 
 def drawn_convolution(seed):

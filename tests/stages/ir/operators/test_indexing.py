@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.create.model import load_graph
-from stages.create.tasks import plan_of
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.errors import PipelineError
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from store.errors import PipelineError
-from tests.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
-from tests.onnx_models import OnnxBuilder
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
 
 X = normal(5, 3, 19)
 ROWS = np.array([[4, -5], [0, -1], [2, 2]])

@@ -3,10 +3,10 @@ import pytest
 
 import pipeline
 from stages.build import source_of
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
+from stages.errors import PipelineError
 from stages.ir import DType, Target
-from store.errors import PipelineError
-from tests.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
+from tests.support.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
 
 X = normal(3, 4, 19)
 

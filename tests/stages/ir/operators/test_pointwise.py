@@ -9,13 +9,13 @@ import pytest
 import pipeline
 from stages.check.comparison import task_mismatch
 from stages.create import NetBuilder
-from stages.create.netbuilder.activations import Activations
-from stages.create.netbuilder.functions import Functions
+from stages.create.frontends.netbuilder.activations import Activations
+from stages.create.frontends.netbuilder.functions import Functions
 from stages.ir import DType
 from stages.ir.dtypes import converted
 from stages.ir.reference import reference
-from stages.run.arguments import fill_arguments
-from tests.kernels import RUNNABLE, computed, graph_of
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import RUNNABLE, computed, graph_of
 
 FLOATS = [0.0, -0.0, 0.5, -0.5, 1, -1, 1.5, 2.5, -2.5, 3, -7, 0.1, 255.9, -129, 6e4, 2**31, 2**63, -1e30, 1e38]
 FLOATS += [np.inf, -np.inf, np.nan]

@@ -7,8 +7,9 @@ import re
 
 import pytest
 
+from stages.host.gpu import load_cublas, load_cudnn
 from stages.ir import DType, TensorType
-from stages.ir.libraries import Conv, load_cublas, load_cudnn
+from stages.ir.function import Conv
 from stages.run.cuda import cublas, cudnn
 from tests.emulator.processes import emulated_python
 from tests.emulator.test_standin import parameters_of

@@ -8,7 +8,7 @@ from stages.build import source_of
 from stages.ir import DType, Target
 from stages.ir.dtypes import converted
 from stages.ir.target import INSTRUCTION_SETS
-from tests.kernels import RUNNABLE, computed, only_task
+from tests.support.kernels import RUNNABLE, computed, only_task
 
 HALVES = [DType.FLOAT16, DType.BFLOAT16]
 

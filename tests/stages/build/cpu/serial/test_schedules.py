@@ -5,10 +5,10 @@ import pytest
 
 from stages.build import build_function, space_of
 from stages.create import NetBuilder
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from stages.run.arguments import fill_arguments
-from tests.kernels import assert_drawn_schedules_are_right, run_fenced
+from stages.run.random_inputs import fill_arguments
+from tests.support.kernels import assert_drawn_schedules_are_right, run_fenced
 
 FLOATS = ("float32", "float32", "float32", "float64", "float16")
 NUMBERS = (*FLOATS, "int8", "int32", "int64", "uint8", "uint32", "uint64")

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from stages.build import build_function, space_of
-from stages.create.tasks import plan_of
+from stages.create.partition.tasks import plan_of
 from stages.ir import Target
-from tests.kernels import assert_drawn_schedules_are_right, graph_of, normal, run_fenced
+from tests.support.kernels import assert_drawn_schedules_are_right, graph_of, normal, run_fenced
 
 
 def drawn_convolution(seed):

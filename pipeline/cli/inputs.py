@@ -1,0 +1,119 @@
+"""The inputs of `infer` and `bench`: read from .npy and .npz files, or made up for a saved model.
+
+A file's header is held against the data that follows it before anything is allocated.
+"""
+
+from __future__ import annotations
+
+import io
+import lzma
+import math
+import tokenize
+import warnings
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+from click.core import ParameterSource
+
+from pipeline.serving.loaded import SavedModel, load
+from stages.create.frontends.files import placeholder, read_file
+from stages.create.limits import require_memory, require_shape
+from stages.errors import PipelineError, quoted
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph, TensorType
+from stages.run.arrays import require_names
+from stages.run.random_inputs import fill_arguments
+
+_SAVE = "Write it with numpy.save or numpy.savez"
+# What NumPy and zipfile raise for a damaged file.
+_BAD_HEADER = ValueError, TypeError, LookupError, SyntaxError, RecursionError, tokenize.TokenError
+_BAD_ARCHIVE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+)
+_APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "blocks", "as_json"}
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    """By name, whatever the file's suffix. The one array of a .npy file has the name ""."""
+    data, label = read_file(path, "the input"), quoted(str(path))
+    if not data.startswith(b"PK"):
+        return {"": _array(data, label)}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
+            require_memory(sum(each.file_size for each in members), f"the input {label}")
+            arrays = {}
+            for member in members:
+                with archive.open(member) as file:  # read no further than it says, for data may inflate without end
+                    name = member.filename.removesuffix(".npy")
+                    arrays[name] = _array(file.read(member.file_size), f"{quoted(name)} in {label}")
+    except _BAD_ARCHIVE as error:
+        raise PipelineError(f"{label} is damaged or cut off ({error}). {_SAVE} again.") from None
+    if not arrays:
+        raise PipelineError(f"{label} is a zip archive with no arrays in it, perhaps from torch.save. {_SAVE}.")
+    return arrays
+
+
+def _array(data: bytes, label: str) -> Array:
+    if not data.startswith(np.lib.format.MAGIC_PREFIX):
+        raise PipelineError(f"{label} {placeholder(data) or f'is no NumPy file. {_SAVE}'}.")
+    file = io.BytesIO(data)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            is_first = np.lib.format.read_magic(file) == (1, 0)
+            read_header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+            shape, is_fortran, dtype = read_header(file)
+    except _BAD_HEADER:
+        raise PipelineError(f"{label} has a damaged header. {_SAVE} again.") from None
+    if dtype.kind not in "biuf":
+        raise PipelineError(f"{label} holds no plain arrays of numbers, but {dtype}. {_SAVE}, one array an input.")
+    nbytes, present = require_shape(shape, dtype.itemsize, label), len(data) - file.tell()
+    if nbytes > present:
+        raise PipelineError(
+            f"{label} is cut off: it has {present:,} bytes of data, and needs {nbytes:,}. {_SAVE} again."
+        )
+    array = np.frombuffer(data, dtype, math.prod(shape), file.tell())
+    return array.reshape(tuple(map(int, shape)), order="F" if is_fortran else "C")
+
+
+def load_with_inputs(
+    path: str,
+    threads: int | None,
+    given: Mapping[str, Array],
+    shapes: Mapping[str, Sequence[int]],
+    dims: Mapping[str, int],
+) -> tuple[SavedModel, dict[str, Array]]:
+    """Inputs that are not given are made up, for the first saved shapes that fit.
+
+    With no graph to say which integers are valid indices, they are all 0.
+    """
+    _refuse_compiler_flags()
+    model = load(path, threads=threads)
+    require_names(given, model.inputs, "input", every=False)
+    variant = model._variants.first_fitting({**{name: array.shape for name, array in given.items()}, **shapes}, dims)
+    types = {name: TensorType(shape, model.inputs[name].dtype) for name, shape in variant.shapes.items()}
+    whole = {name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer}
+    graph = Graph("", tuple(types), (), (), types, {})
+    return model, fill_arguments(graph, 0, {**whole, **variant.values, **given})
+
+
+def _refuse_compiler_flags() -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = str(option.name)
+        if name not in _APPLICABLE and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise PipelineError(
+                f"{'/'.join([*option.opts, *option.secondary_opts])} does not apply to a saved model, which is "
+                "compiled already. Leave it out, or name the model that this one was made from."
+            )

@@ -1,0 +1,1 @@
+"""From a model to a Computation: specialisation, schedules from a log, shared packings, checked runs."""

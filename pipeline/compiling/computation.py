@@ -1,0 +1,114 @@
+"""Compiling a model, and running it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+
+import numpy.typing as npt
+
+from pipeline.compiling.bundling import bundle_of
+from pipeline.compiling.checking import run_checked
+from pipeline.compiling.compiler import Compiler, Specialisation
+from pipeline.compiling.selection import Selected, tally
+from pipeline.compiling.specialisation import Specialisations
+from pipeline.compiling.workspace import GraphWorkspace, tensor_names
+from pipeline.export.writers import write
+from pipeline.serving.model import Runnable
+from stages.create import Model, Pass
+from stages.create.frontends import open_model
+from stages.create.frontends.blueprint import ValuesNeededError
+from stages.create.passes import Passes
+from stages.ir.dtypes import Array
+from stages.ir.function import Function
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.run.devices import device_of
+from store.format import Log
+
+DEFAULT_CACHE_SIZE = 64
+
+
+class Computation(Runnable[Specialisation]):
+    """A compiled model, made by `compile`."""
+
+    def __init__(self, specialisations: Specialisations, target: Target) -> None:
+        super().__init__(specialisations, device_of(target), target.name)
+        self._specialisations = specialisations
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the code and the packed weights of every shape in `prepared` as one file, which `load` opens.
+
+        A path that ends in `.so` gets a C library instead, and its header. An old file is replaced only by a whole one.
+        """
+        write(bundle_of(self._specialisations), path)
+
+    @property
+    def tensor_names(self) -> list[str]:
+        """All that `tensor` can give. A model with open shapes has inner tensors only once it is specialised."""
+        return tensor_names(self._specialisations)
+
+    def _new_workspace(self) -> GraphWorkspace:
+        return GraphWorkspace(self._specialisations, self._device)
+
+    def _run_checked(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
+        return run_checked(*self._specialisations.for_inputs(inputs))
+
+    @property
+    def functions(self) -> Mapping[str, Function]:
+        """The machine code of each task, by key. An Instruction runs it."""
+        return {key: function for code in self._specialisations.held() for key, function in code.functions.items()}
+
+    @property
+    def schedules(self) -> Mapping[str, Schedule]:
+        """The schedule of each task, by key."""
+        return {key: each.schedule for key, each in self._selected().items()}
+
+    @property
+    def tuning(self) -> Mapping[str, int]:
+        """How many tasks have an adopted schedule, their incumbent, one borrowed from a relative, or the default."""
+        return tally(self._selected())
+
+    def _selected(self) -> dict[str, Selected]:
+        return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
+
+
+def compile(
+    model: Model,
+    *,
+    target: str = "cpu",
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    log: Log | None = None,
+    threads: int | None = None,
+    strict: bool = False,
+    outputs: Sequence[str] | None = None,
+    params_combined: bool | None = None,
+    decompose: bool = True,
+    default_passes: bool = True,
+    passes: Sequence[str | Pass] = (),
+    prerun: bool = True,
+    cache_size: int = DEFAULT_CACHE_SIZE,
+) -> Computation:
+    """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
+
+    `shapes` and `dims` size the inputs' open dimensions. For those that stay open, code is made at the first `run`
+    with each shape, and the last `cache_size` shapes are kept, beside those that were prepared. With `strict`, a task
+    that has no adopted schedule is an error rather than a TuningWarning.
+
+    `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
+    composite operators, the default passes, further `passes`, and the pre-run of the constant part.
+
+    `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
+    """
+    machine = Target.parse(target, threads)
+    machine.require_runnable()
+    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun), log, strict)
+    specialisations = Specialisations(
+        open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
+    )
+    if not specialisations.is_open:
+        with contextlib.suppress(ValuesNeededError):
+            specialisations.for_sizes({}, {}, {})
+    return Computation(specialisations, machine)

@@ -1,0 +1,113 @@
+"""Which schedule `compile` takes from a log for each task."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import traceback
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pipeline.policy.relatives import borrowed, read_relatives, relatives_of
+from stages.build import build_function
+from stages.build.compiler import default_of, is_legal
+from stages.errors import PipelineError, TuningWarning, quoted
+from stages.host.gpu import LIBRARIES
+from stages.ir.schedule import Schedule
+from stages.ir.target import Target
+from stages.ir.task import Plan, Task
+from store.format import Log, label
+from store.reader import replay, targets_tried
+from store.state import State
+
+KINDS = ("adopted", "incumbent", "borrowed", "default")
+_TARGETS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Selected:
+    schedule: Schedule
+    kind: str
+    why: str = ""  # it is not of the kind "adopted"
+
+
+def tally(selected: Mapping[str, Selected]) -> dict[str, int]:
+    """How many tasks there are of each kind."""
+    kinds = [each.kind for each in selected.values()]
+    return {kind: kinds.count(kind) for kind in KINDS}
+
+
+def require_log(log: Log | None, strict: bool) -> None:
+    """For a model with open shapes, which would otherwise fail only at its first run."""
+    if log is not None:
+        replay(log, keys=[])
+    elif strict:
+        raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
+
+
+def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict[str, Selected]:
+    """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
+    state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
+    own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
+    untuned = {key: task for key, task in plan.tasks.items() if own[key] is None}
+    known, elsewhere = read_relatives(log, untuned.values(), target), targets_tried(log, untuned)
+    selected = {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
+    if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
+        reasons = "".join(f"  {count} {why}\n" for why, count in missed.most_common())
+        shapes = ", ".join(f"{quoted(name)} {plan.graph.types[name].shape}" for name in plan.graph.inputs)
+        message = (
+            f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
+            f"{target.name}:\n{reasons}Tune this model into that log, with these threads and shapes: {shapes}."
+        )
+        if strict:
+            raise PipelineError(message)
+        warnings.warn(message, TuningWarning, stacklevel=_callers_level())
+    return selected
+
+
+def _callers_level() -> int:
+    """The depth of the user's own frame, which differs between `compile`, `prepare` and `run`."""
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    ours = (
+        name.startswith(("pipeline.compiling.", "pipeline.serving.", "pipeline.interop.", "pipeline.backend"))
+        for name in modules
+    )
+    return 1 + sum(itertools.takewhile(bool, ours))
+
+
+def _borrow(task: Task, target: Target, known: State, others: Sequence[str]) -> Selected:
+    more = f" and {len(others) - _TARGETS_NAMED} more" * (len(others) > _TARGETS_NAMED)
+    why = f"tuned only for {', '.join(others[:_TARGETS_NAMED])}{more}" if others else "never tuned in this shape"
+    if hint := borrowed(task, target, relatives_of(task, target, known.tasks.values())):
+        return Selected(hint.schedule, "borrowed", f"{why} (a near relative's schedule is borrowed)")
+    return Selected(default_of(task, target), "default", f"{why} (the default is used)")
+
+
+def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | None:
+    """None if the task has not been tuned on this target."""
+    known = state.tasks.get((task.key, target.name))
+    if adoption := state.adoption(plan.key, target.name):
+        recorded, digest = adoption.schedules[task.key].schedule, adoption.schedules[task.key].digest
+    elif known and known.trials:
+        recorded, digest = known.schedule, ""
+    else:
+        return None
+    schedule = Schedule.from_json(recorded)
+    if not is_legal(task, target, schedule):
+        is_library = schedule.template in LIBRARIES
+        lacking = (
+            f"{schedule.template}, which is not installed"
+            if is_library
+            else "a schedule that this release does not have"
+        )
+        return Selected(default_of(task, target), "default", f"with {lacking} (the default is used)")
+    if not adoption:
+        return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
+    built = build_function(task, target, schedule).digest
+    if known and built in known.wrong and schedule != (default := default_of(task, target)):
+        return Selected(default, "default", "whose code was wrong in a trial (the default is used)")
+    if built != digest:
+        return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
+    return Selected(schedule, "adopted")

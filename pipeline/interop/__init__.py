@@ -1,0 +1,1 @@
+"""Tuneline behind the interfaces of others."""

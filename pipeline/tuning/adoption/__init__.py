@@ -1,0 +1,112 @@
+"""Ending a run: gather the sets of schedules, have them confirmed on the whole model, and say what stands."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import anyio
+
+from pipeline.tuning.adoption.confirmation import Confirmation, confirm, digests_of
+from pipeline.tuning.settings import Settings
+from stages.build import Builder
+from stages.errors import JobError, PipelineError
+from stages.flow.messages import Candidate, Failed
+from stages.flow.offload import TRIES, Offload, WorkerError, retried
+from stages.ir.dtypes import Array
+from stages.ir.function import Function
+from stages.ir.schedule import Schedule
+from stages.ir.target import CudaTarget, Target
+from stages.ir.task import Plan
+from stages.run.stage import GPU_START_SECONDS, allowance
+from store.events import Adopted, Adoption, Json
+from store.state import State
+
+_CALLS = 30  # of the model, in the shortest confirmation
+_CONFIRMATIONS = 2  # tries. Code that ends two workers is taken to be the cause
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A schedule and its function for each task."""
+
+    schedules: dict[str, Schedule]
+    functions: dict[str, Function]
+
+
+async def build_all(
+    plan: Plan, target: Target, builder: Builder, schedules: Mapping[str, Json], fallback: Selection | None = None
+) -> Selection:
+    """A schedule that is missing or no longer builds is replaced from `fallback`."""
+    selection = Selection(dict(fallback.schedules), dict(fallback.functions)) if fallback else Selection({}, {})
+    failures: list[Failed] = []
+
+    async def one(key: str, schedule: Schedule) -> None:
+        for _ in range(TRIES):  # it may be the worker that failed
+            built = await builder.build(Candidate(plan.tasks[key], target, schedule))
+            if not isinstance(built, Failed):
+                selection.schedules[key], selection.functions[key] = schedule, built.functions[0]
+                return
+        assert isinstance(built, Failed)
+        failures.append(built)
+
+    async with anyio.create_task_group() as builds:
+        for key, schedule in schedules.items():
+            builds.start_soon(one, key, Schedule.from_json(schedule))
+    if failures and not fallback:
+        raise JobError(f"{failures[0].candidate.task.name} cannot be built: {failures[0].reason}")
+    return selection
+
+
+async def adopt(
+    plan: Plan,
+    target: Target,
+    state: State,
+    builder: Builder,
+    timing: Offload,
+    settings: Settings,
+    inputs: Mapping[str, Array],
+) -> Adoption:
+    tasks = {key: state.tasks[key, target.name] for key in plan.tasks}
+    last = state.adoption(plan.key, target.name)
+    defaults = await build_all(plan, target, builder, {key: task.defined.default for key, task in tasks.items()})
+    earlier = last.schedules if last else {}
+    rebuilt = await build_all(plan, target, builder, {key: each.schedule for key, each in earlier.items()}, defaults)
+    # Only the very code that was adopted stands. Other code for it comes in as an incumbent, which has been checked.
+    same = {
+        key: each.schedule
+        for key, each in earlier.items()
+        if rebuilt.functions[key].digest == each.digest and each.digest not in tasks[key].wrong
+    }
+    standing = await build_all(plan, target, builder, same, defaults)
+    proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
+
+    sets = (defaults, standing, proposed)
+    limit = 10 + settings.timeout + _CALLS * sum(allowance(plan.tasks[step.task]) for step in plan.steps)
+    limit += GPU_START_SECONDS * isinstance(target, CudaTarget)
+    try:
+        arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs
+        verdict = await retried(timing, confirm, *arguments, limit=limit, tries=_CONFIRMATIONS)
+    except JobError:
+        raise
+    except (WorkerError, PipelineError) as error:
+        # Nothing was confirmed, so only the whole of what an earlier run adopted may stand.
+        kept = standing if len(same) == len(earlier) else defaults
+        reason = f"the whole model could not be run: {error}"
+        verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
+
+    def adopted_as(key: str) -> Adopted:
+        source = next(each for each in reversed(sets) if each.functions[key].digest == verdict.digests[key])
+        return Adopted(source.schedules[key].to_json(), verdict.digests[key])
+
+    schedules = {key: adopted_as(key) for key in plan.tasks}
+    return Adoption(
+        plan.key,
+        target.name,
+        verdict.adopted,
+        verdict.reason,
+        schedules,
+        verdict.default_ms,
+        verdict.tuned_ms,
+        [each.identity for each in state.standing(plan.key, target.name)],
+    )

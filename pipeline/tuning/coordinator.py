@@ -1,0 +1,228 @@
+"""One run from its start to its end: load the model, open the log, search, confirm."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import importlib.metadata
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import anyio
+import anyio.from_thread
+import anyio.to_thread
+import numpy.typing as npt
+from anyio.abc import ObjectReceiveStream, ObjectSendStream
+
+from pipeline.compiling.profile import measure_peaks
+from pipeline.policy.loading import PolicySpec, name_of, policy_of
+from pipeline.policy.relatives import family_of, read_relatives, sizes_of
+from pipeline.tuning.adoption import adopt
+from pipeline.tuning.dispatcher import Dispatcher
+from pipeline.tuning.journal import Journal
+from pipeline.tuning.proposer import Proposer
+from pipeline.tuning.result import TuningResult
+from pipeline.tuning.settings import DEFAULT_BUDGET, Settings, seconds_of
+from pipeline.tuning.stopping import Stopping
+from pipeline.tuning.wiring import Stage, Wiring, stages_of
+from pipeline.workers import StartWorkers, Workers, workers_for
+from pipeline.workers.local import Lease
+from stages.build import Builder, space_of
+from stages.build.cache import Cache
+from stages.create import Model, create
+from stages.create.passes import Passes
+from stages.errors import JobError, PipelineError
+from stages.flow.offload import Offload, WorkerError, cause_of, retried
+from stages.ir.shapes import require_mappings
+from stages.ir.target import CudaTarget, Target
+from stages.ir.task import Plan, Task
+from stages.run.arrays import as_array, some_inputs
+from stages.run.stage import GPU_START_SECONDS
+from store.events import Event, Retired, RunFinished, RunStarted, TaskDefined
+from store.format import Log, require_path
+from store.reader import history
+from store.state import State
+from store.writer import LogWriter
+
+_EXCLUDED = "the run was narrowed to other tasks"
+_FOR_PASSES = ("decompose", "default_passes", "passes", "prerun")
+_FOR_CREATE = ("shapes", "dims", "outputs", "params_combined", *_FOR_PASSES)
+_LIMIT_SECONDS = 10.0
+_FRESH_SECONDS = 3600  # so a measurement that other work disturbed does not last
+_BRIEF_SECONDS, _BRIEF_TRIALS, _BRIEF_ROUNDS = 10, 100, 3  # below any of these, measuring is a large part of a run
+
+
+class Tuning:
+    """Takes `Tuner`'s arguments, and refuses what can be known to be wrong before anything starts."""
+
+    def __init__(
+        self,
+        model: Model,
+        log: Log,
+        target: str,
+        threads: int | None,
+        inputs: Mapping[str, npt.ArrayLike] | None,
+        budget: float | str | None,
+        timeout: float | str,
+        scheduler: PolicySpec,
+        search: PolicySpec,
+        workers: str | StartWorkers,
+        stages: Mapping[str, Stage] | None,
+        **others: Any,
+    ) -> None:
+        self._for_create = {name: others.pop(name) for name in _FOR_CREATE}
+        if budget is None and others["trials"] is None and others["rounds"] is None:
+            budget = DEFAULT_BUDGET
+        self._settings = Settings(
+            budget=None if budget is None else seconds_of("budget", budget),
+            timeout=seconds_of("timeout", timeout),
+            scheduler=policy_of("scheduler", scheduler),
+            search=policy_of("search", search),
+            **others,
+        )
+        self._start_workers = workers_for(workers, target, threads)
+        require_path(log)
+        require_mappings(inputs=inputs)
+        Passes(*(self._for_create[name] for name in _FOR_PASSES))
+        self._model, self._log, self._stages = model, log, stages_of({} if stages is None else stages)
+        self._given = {name: as_array(name, value, "numbers") for name, value in (inputs or {}).items()}
+        self._release = release()
+
+    async def run(self, start: float, stopping: Stopping, opened: Callable[[Journal], None]) -> TuningResult:
+        """`opened` is called once the run's first events are in the log. An error comes out in no group."""
+        try:
+            async with self._start_workers() as workers:
+                return await self._run(workers, start, stopping, opened)
+        except Exception as error:
+            failure = cause_of(error)
+        if isinstance(failure, WorkerError):
+            raise JobError(f"a worker failed: {failure}. All that was measured is kept; run the same command again.")
+        raise failure
+
+    async def _run(
+        self, workers: Workers, start: float, stopping: Stopping, opened: Callable[[Journal], None]
+    ) -> TuningResult:
+        settings, target, builder = self._settings, workers.target, Builder(workers.general)
+        wiring = Wiring(settings, workers, builder, self._stages)
+        # Bad input must leave no file, so the log is opened last.
+        plan = await wiring.plan(self._model, functools.partial(self._create, target=target))
+        given = {name: self._given[name] for name in plan.graph.inputs if name in self._given}
+        inputs = await anyio.to_thread.run_sync(some_inputs, plan.graph, given, abandon_on_cancel=True)
+        excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
+        proposer = Proposer(workers.general, settings.search, target, settings.seed)
+        await proposer.require_loadable()
+        definitions = await define(plan, target, workers.general)
+        peaks = await peaks_for_log(workers.timing, target, settings)
+        async with LogWriter.open(self._log) as writer:
+            state, saw = await anyio.to_thread.run_sync(recall, self._log, plan, target)
+            relatives = await self._relatives(plan, target)
+            journal = Journal(self._log, writer, state)
+            await journal.commit([self._started(plan, target, saw, peaks), *definitions, *excluded])
+            opened(journal)
+
+            deadline = start + (settings.budget or math.inf)
+            dispatcher = Dispatcher(plan, target, settings, journal, builder, proposer, relatives, deadline)
+            stopped = await wiring.search(plan, dispatcher, stopping, deadline)
+            ending: list[Event] = []
+            with stopping.scope():
+                ending.append(await adopt(plan, target, state, builder, workers.timing, settings, inputs))
+            seconds = round(anyio.current_time() - start, 3)
+            stopped = stopped if ending else "interrupted"
+            await journal.commit([*ending, RunFinished(plan.key, target.name, stopped, journal.run.trials, seconds)])
+        return TuningResult.of(plan, target, state, journal.run)
+
+    async def _create(self, inbox: ObjectReceiveStream[Model], outbox: ObjectSendStream[Plan], target: Target) -> None:
+        """Loading keeps a core busy, as do the workers that start meanwhile, so no other tuner may be timing."""
+        async with inbox, outbox, Lease().shared():
+            await create(inbox, outbox, target=target, inputs=self._given, **self._for_create)
+
+    async def _relatives(self, plan: Plan, target: Target) -> State:
+        if not self._settings.transfer or self._settings.trials == 0:
+            return State()
+        read = functools.partial(read_relatives, self._log, plan.tasks.values(), target, trials=True)
+        return await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
+
+    def _started(self, plan: Plan, target: Target, saw: dict[str, int], peaks: dict[str, float]) -> RunStarted:
+        name = plan.graph.name.encode(errors="replace").decode()
+        settings = self._settings.to_json() | {"stages": {place: name_of(each) for place, each in self._stages.items()}}
+        return RunStarted(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks)
+
+
+def recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
+    """Also how far it goes in each earlier run. After a merge, nothing else tells a replay what this run knew.
+
+    It is for one of anyio's threads, and ends early if that is cancelled.
+    """
+    state, saw = State(), dict[str, int]()
+    for event in history(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)]):
+        anyio.from_thread.check_cancelled()
+        state.apply(event)
+        saw[event.run] = event.number
+    return state, saw
+
+
+async def define(plan: Plan, target: Target, offload: Offload) -> list[TaskDefined]:
+    definitions: dict[str, TaskDefined] = {}
+
+    async def one(task: Task) -> None:
+        definitions[task.key] = await retried(offload, _definition, task, target)
+
+    async with anyio.create_task_group() as calls:
+        for task in plan.tasks.values():
+            calls.start_soon(one, task)
+    return [definitions[key] for key in plan.tasks]
+
+
+def _definition(task: Task, target: Target) -> TaskDefined:
+    space = space_of(task, target)
+    default, estimate = space.default.to_json(), round(space.estimates[space.default], 6)
+    return TaskDefined(
+        task.key,
+        target.name,
+        task.name,
+        task.flops,
+        task.to_json(),
+        target.to_json(),
+        default,
+        estimate,
+        len(space),
+        family_of(task),
+        sizes_of(task),
+    )
+
+
+def release() -> str:
+    try:
+        return importlib.metadata.version("tuneline")
+    except importlib.metadata.PackageNotFoundError:
+        return "unknown"
+
+
+async def peaks_for_log(timing: Offload, target: Target, settings: Settings) -> dict[str, float]:
+    """The peaks of the machine that times the trials. Nothing depends on them, so a failure only leaves them out."""
+    bounds = (settings.budget, _BRIEF_SECONDS), (settings.trials, _BRIEF_TRIALS), (settings.rounds, _BRIEF_ROUNDS)
+    if any(bound is not None and bound < least for bound, least in bounds):
+        return {}
+    limit = _LIMIT_SECONDS + GPU_START_SECONDS * isinstance(target, CudaTarget)
+    try:
+        return await timing(_recent_peaks, target, limit=limit)
+    except JobError:
+        raise
+    except (WorkerError, PipelineError):
+        await timing.renew()  # a GPU's context is useless after a fault
+        return {}
+
+
+def _recent_peaks(target: Target) -> dict[str, float]:
+    """The host is in the key, for machines may share a home folder."""
+    cache, key = Cache.of_user(), f"peaks {target} {os.uname().nodename} {time.time() // _FRESH_SECONDS}"
+    if cache and (data := cache.read(key)):
+        return dict(json.loads(data))
+    peaks = {name: round(value, 6) for name, value in dataclasses.asdict(measure_peaks(target)).items()}
+    if cache:
+        cache.write(key, json.dumps(peaks).encode())
+    return peaks

@@ -1,0 +1,1 @@
+"""The kernel IR, and what the templates of every target write it with."""

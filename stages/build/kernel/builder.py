@@ -1,0 +1,178 @@
+"""Writing the kernel IR of `stages.build.kernel.nodes`: a template fills a Module with Kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from stages.build.kernel.nodes import (
+    THREAD,
+    THREADS,
+    Assign,
+    Barrier,
+    Bind,
+    Branch,
+    Buffer,
+    FreeRegisters,
+    Grid,
+    Local,
+    Loop,
+    Memory,
+    Prefetch,
+    Settle,
+    Statement,
+    Store,
+    Together,
+    WarpCall,
+)
+from stages.ir.dtypes import DType
+from stages.ir.function import ALIGNMENT
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue
+from stages.ir.scalar.index import Index, IndexLike, Var, round_up
+from stages.ir.task import Task
+
+
+class Kernel:
+    """Statements that every thread of a team runs. `with` blocks nest them."""
+
+    def __init__(self) -> None:
+        self.body: list[Statement] = []
+        self.units = 1  # the most threads that `share` can give work to
+        self.grid: Grid | None = None
+        self.block_bytes = 0
+        self.arguments: Mapping[int, Buffer] = {}  # where they lie, if the kernel was written for a part of the task
+        self._block = self.body
+
+    @contextmanager
+    def _inside(self, block: list[Statement]) -> Iterator[None]:
+        outer, self._block = self._block, block
+        yield
+        self._block = outer
+
+    @contextmanager
+    def loop(self, start: IndexLike, stop: IndexLike, unroll: bool = False) -> Iterator[Index]:
+        """A loop that runs exactly once is no loop, and one that cannot run is dropped."""
+        start, stop = Index.of(start), Index.of(stop)
+        count = stop - start
+        if count.lo == count.hi == 1:
+            yield start
+            return
+        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [], unroll)
+        if count.hi > 0:
+            self._block.append(loop)
+        with self._inside(loop.body):
+            yield Index.of(loop.var)
+
+    @contextmanager
+    def when(self, condition: Expr) -> Iterator[None]:
+        """`condition` is a scalar."""
+        branch = Branch(condition, [], [])
+        self._block.append(branch)
+        with self._inside(branch.then):
+            yield
+
+    @contextmanager
+    def otherwise(self) -> Iterator[None]:
+        """Directly after `when`."""
+        branch = self._block[-1]
+        assert isinstance(branch, Branch)
+        with self._inside(branch.otherwise):
+            yield
+
+    def share(self, units: IndexLike, parallel: bool = True) -> tuple[Index, Index]:
+        """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
+        most, count = Index.of(units).hi, IndexValue(units) if isinstance(units, Index) else units
+        if parallel:
+            self.units = max(self.units, most)
+            start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (THREAD, THREAD + 1))
+        else:
+            start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * count
+        return self.bind(Index.of(Computed(start, 0, most))), self.bind(Index.of(Computed(stop, 0, most)))
+
+    def bind(self, index: Index, opaque: bool = False) -> Index:
+        """Compute a scalar index here, once."""
+        if index.lo == index.hi:
+            return Index.of(index.lo)
+        var = Var(index.lo, index.hi)
+        self._block.append(Bind(var, index, opaque))
+        return Index.of(var)
+
+    def local(self, value: Expr, lanes: int | None = None) -> Local:
+        local = Local(value.dtype, lanes or value.lanes)
+        self.assign(local, value)
+        return local
+
+    def together(self, values: Sequence[Expr]) -> list[Local]:
+        locals = [Local(value.dtype, value.lanes) for value in values]
+        self._block.append(Together(locals, values))
+        return locals
+
+    def assign(self, local: Local, value: Expr) -> None:
+        self._block.append(Assign(local, value))
+
+    def store(self, buffer: Buffer, index: Index, value: Expr) -> None:
+        self._block.append(Store(buffer, index, value))
+
+    def prefetch(self, buffer: Buffer, index: Index, level: int) -> None:
+        self._block.append(Prefetch(buffer, index, level))
+
+    def free_registers(self) -> None:
+        self._block.append(FreeRegisters())
+
+    def settle(self, locals: Sequence[Local]) -> None:
+        self._block.append(Settle(locals))
+
+    def launch(self, blocks: int, threads: int) -> tuple[Index, Index]:
+        """Run on a GPU's grid. Returns the number of the block, and of the thread in it."""
+        self.grid = Grid(blocks, threads, Var(0, blocks - 1), Var(0, threads - 1))
+        return Index.of(self.grid.block), Index.of(self.grid.thread)
+
+    def block_memory(self, dtype: DType, size: int) -> Buffer:
+        buffer = Buffer(Memory.BLOCK, self.block_bytes, dtype, size)
+        self.block_bytes += round_up(size * dtype.itemsize, 16)
+        return buffer
+
+    def barrier(self) -> None:
+        self._block.append(Barrier())
+
+    def warp_call(self, name: str, result: Local, *arguments: Expr) -> None:
+        self._block.append(WarpCall(name, result, arguments))
+
+
+@dataclass(frozen=True)
+class Packer:
+    kernel: Kernel
+    source: int
+    packed: Buffer
+
+
+@dataclass
+class Module:
+    """All that one schedule of a task builds. The team waits between one kernel and the next."""
+
+    task: Task
+    kernels: list[Kernel] = field(default_factory=list)
+    packers: list[Packer] = field(default_factory=list)
+    scratch_bytes: dict[Memory, int] = field(default_factory=lambda: {Memory.SHARED: 0, Memory.PRIVATE: 0})
+
+    def kernel(self) -> Kernel:
+        self.kernels.append(Kernel())
+        return self.kernels[-1]
+
+    def scratch(self, memory: Memory, dtype: DType, size: int) -> Buffer:
+        buffer = Buffer(memory, self.scratch_bytes[memory], dtype, size)
+        self.scratch_bytes[memory] += round_up(size * dtype.itemsize, ALIGNMENT)
+        return buffer
+
+    def rearrangement(self, name: str, dtype: DType, size: int) -> tuple[Kernel, Buffer]:
+        """A kernel to fill with a copy of a tensor in another order, and the buffer for that copy.
+
+        It runs once, at compile time, if the tensor is a parameter, and before the other kernels if not.
+        """
+        if name not in self.task.parameters:
+            return self.kernel(), self.scratch(Memory.SHARED, dtype, size)
+        inputs = self.task.graph.inputs
+        packed = Buffer(Memory.ARGUMENT, len(inputs) + 1 + len(self.packers), dtype, size)
+        self.packers.append(Packer(Kernel(), inputs.index(name), packed))
+        return self.packers[-1].kernel, packed

@@ -1,0 +1,244 @@
+"""The nodes of the kernel IR, and walks over them.
+
+    Module    := Kernel... and the Packers of its parameters
+    Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
+               | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
+               | Together(locals, Exprs) | FreeRegisters | Settle(locals)                             on a CPU
+               | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
+    Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS | ROWS
+               | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
+
+Indices count elements. An index that holds a lane number makes the load or store a vector one.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from stages.ir.dtypes import DType
+from stages.ir.scalar.expr import AnyLane, Call, Checked, Expr, Guarded
+from stages.ir.scalar.index import Index, Var
+
+
+class Memory(enum.Enum):
+    ARGUMENT = enum.auto()
+    SHARED = enum.auto()  # scratch that one kernel leaves for the next
+    PRIVATE = enum.auto()  # scratch of one thread
+    BLOCK = enum.auto()  # a GPU's shared memory
+
+
+@dataclass(frozen=True)
+class Buffer:
+    memory: Memory
+    place: int  # the argument's number, or a byte offset into the scratch
+    dtype: DType
+    size: int
+
+
+class Load(Expr):
+    def __init__(self, buffer: Buffer, index: Index, ordered: bool = False) -> None:
+        super().__init__(buffer.dtype, index.lanes)
+        self.buffer, self.index, self.ordered = buffer, index, ordered
+
+    def in_order(self) -> Load:
+        """The same, with a hint not to make it before an earlier Settle."""
+        return Load(self.buffer, self.index, ordered=True)
+
+
+class Local(Expr):
+    """A variable. It lives from its first assignment to the end of that block."""
+
+
+class Pick(Expr):
+    """Some lanes of a vector. On a CPU, numbers past its last lane go on into a `second` one of the same type."""
+
+    def __init__(self, vector: Expr, picked: Sequence[int], second: Expr | None = None) -> None:
+        super().__init__(vector.dtype, len(picked))
+        self.vector, self.picked, self.second = vector, picked, second or vector
+
+
+class Exchange(Expr):
+    """The scalar `value` of the thread in the same warp whose number is this one's xor `distance`."""
+
+    def __init__(self, value: Expr, distance: int) -> None:
+        super().__init__(value.dtype, 1)
+        self.value, self.distance = value, distance
+
+
+class Tf32(Expr):
+    """A float32 rounded for the tensor cores, as its bits."""
+
+    def __init__(self, value: Expr) -> None:
+        super().__init__(DType.UINT32, value.lanes)
+        self.value = value
+
+
+class Address(Expr):
+    """Only as an argument of a WarpCall."""
+
+    def __init__(self, buffer: Buffer, index: Index) -> None:
+        super().__init__(DType.UINT64, 1)
+        self.buffer, self.index = buffer, index
+
+
+THREAD, THREADS = Expr(DType.INT64, 1), Expr(DType.INT64, 1)
+ROWS = Expr(DType.INT64, 1)  # of a stretchable task, on a CPU. The object file holds the mark in its place
+ROWS_MARK = 0x3F73776F725F6C74
+
+
+@dataclass(frozen=True)
+class Loop:
+    var: Var
+    start: Index
+    stop: Index
+    body: list[Statement]
+    unroll: bool = False  # a hint
+
+
+@dataclass(frozen=True)
+class Branch:
+    condition: Expr
+    then: list[Statement]
+    otherwise: list[Statement]
+
+
+@dataclass(frozen=True)
+class Bind:
+    var: Var
+    index: Index
+    is_opaque: bool = False  # a hint that how it follows from outer loops is not worth analysing
+
+
+@dataclass(frozen=True)
+class Assign:
+    local: Local
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Together:
+    """New locals, whose values are computed a step of each in turn. One long chain alone waits on its own results."""
+
+    locals: Sequence[Local]
+    values: Sequence[Expr]
+
+
+@dataclass(frozen=True)
+class Store:
+    buffer: Buffer
+    index: Index
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Prefetch:
+    """A hint, so it may point anywhere."""
+
+    buffer: Buffer
+    index: Index
+    level: int  # of cache
+
+
+@dataclass(frozen=True)
+class FreeRegisters:
+    """A hint that what follows needs all vector registers, so that nothing from before should stay in one."""
+
+
+@dataclass(frozen=True)
+class Settle:
+    """A hint to compute these now, which frees the registers of their operands for the loads that follow."""
+
+    locals: Sequence[Local]
+
+
+@dataclass(frozen=True)
+class Barrier:
+    """For the threads of one block."""
+
+
+@dataclass(frozen=True)
+class WarpCall:
+    """A function of the CUDA prelude that a whole warp calls together. Each lane is one argument of it."""
+
+    name: str
+    result: Local  # passed by reference, first
+    arguments: tuple[Expr, ...]
+
+
+Statement: TypeAlias = (
+    Loop | Branch | Bind | Assign | Together | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The threads of a GPU kernel."""
+
+    blocks: int
+    threads: int  # of one block
+    block: Var
+    thread: Var
+
+
+def statements(block: Sequence[Statement]) -> Iterator[Statement]:
+    """All statements of a block, the nested ones too."""
+    for statement in block:
+        yield statement
+        if isinstance(statement, Loop):
+            yield from statements(statement.body)
+        elif isinstance(statement, Branch):
+            yield from statements([*statement.then, *statement.otherwise])
+
+
+def parts(root: Expr) -> list[Expr]:
+    """Every distinct expression within `root`."""
+    found, pending = {root: None}, [root]
+    while pending:
+        match pending.pop():
+            case Call(arguments=children):
+                pass
+            case Guarded() as expr:
+                children = (expr.condition, expr.then, expr.otherwise)
+            case Checked() as expr:
+                children = (expr.value, expr.ok)
+            case AnyLane() as expr:
+                children = (expr.condition,)
+            case Pick() as expr:
+                children = (expr.vector, expr.second)
+            case _:
+                children = ()
+        pending += (child for child in dict.fromkeys(children) if child not in found)
+        found.update(dict.fromkeys(children))
+    return list(found)
+
+
+def unwritten(root: Expr, written: Container[Expr]) -> Iterator[Expr]:
+    """For a printer: what `root` needs that is not in `written`, arguments first. Each is added before the next comes.
+
+    It is a loop, since a long epilogue is deeper than Python's stack.
+    """
+    pending = [root]
+    while pending:
+        expr = pending[-1]
+        arguments = expr.arguments if isinstance(expr, Call) else ()
+        if missing := [argument for argument in reversed(arguments) if argument not in written]:
+            pending += missing
+        elif pending.pop() not in written:
+            yield expr
+
+
+@contextmanager
+def forgetting(table: dict[Any, Any]) -> Iterator[None]:
+    """For a printer: afterwards remove what was added to the table, as it has gone out of scope."""
+    size = len(table)
+    yield
+    while len(table) > size:
+        table.popitem()
+
+
+def loads(root: Expr) -> list[Load]:
+    return [part for part in parts(root) if isinstance(part, Load)]

@@ -1,0 +1,115 @@
+"""Cutting a range into vectors, tiles and shares for threads.
+
+The last strip is moved back until it ends where the range ends, so it repeats a little of its neighbour's work
+and stores the same values again. That needs no mask, no scalar loop and no second copy of the code.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from stages.build.kernel.builder import Kernel
+from stages.build.kernel.nodes import loads
+from stages.ir.graph import Shape
+from stages.ir.scalar.expr import Computed, Expr, IndexValue
+from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+
+@dataclass(frozen=True)
+class Strips:
+    extent: int
+    lanes: int
+    width: int
+
+    @staticmethod
+    def of(extent: int, lanes: int, vectors: int) -> Strips:
+        """Strips of `vectors` vectors each, or narrower if the range is."""
+        return Strips(extent, min(lanes, extent), min(lanes * vectors, extent))
+
+    @property
+    def count(self) -> int:
+        return ceil_div(self.extent, self.width)
+
+    @property
+    def vectors(self) -> int:
+        return ceil_div(self.width, self.lanes)
+
+    def start(self, strip: IndexLike) -> Index:
+        return least(strip * self.width, self.extent - self.width)
+
+    def vector_start(self, strip: IndexLike, vector: Index) -> Index:
+        """The first lane of one of `indices`, for a vector whose number is known only at run time."""
+        return self.start(strip) + least(vector * self.lanes, self.width - self.lanes)
+
+    def indices(self, strip: IndexLike) -> list[Index]:
+        """The vectors of one strip."""
+        start = self.start(strip) + lanes(self.lanes)
+        return [start + min(vector * self.lanes, self.width - self.lanes) for vector in range(self.vectors)]
+
+
+def even_sizes(extent: int, limits: Iterable[int]) -> list[int]:
+    """For each limit, the smallest size that covers `extent` in as few pieces as the limit does."""
+    return sorted({ceil_div(extent, ceil_div(extent, max(limit, 1))) for limit in limits})
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A shape as `count` lines of `length` elements, where a line runs through the last axes."""
+
+    outer: Shape
+    inner: Shape
+
+    @staticmethod
+    def longest(shape: Shape, width: int, reads: Callable[[Position], Iterable[Expr]]) -> Lines:
+        """The longest lines along which every vector that `reads` loads is contiguous or a broadcast."""
+        last = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
+        for split in range(last):
+            lines = Lines(shape[:split], shape[split:])
+            strips = Strips.of(lines.length, width, 1)
+            position = lines.position(variable(lines.count), strips.indices(variable(strips.count))[0])
+            if all(load.index.lane_stride in (0, 1) for value in reads(position) for load in loads(value)):
+                return lines
+        return Lines(shape[:last], shape[last:])
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.outer)
+
+    @property
+    def length(self) -> int:
+        return math.prod(self.inner)
+
+    def position(self, line: IndexLike, along: IndexLike) -> Position:
+        return (*unflatten(line, self.outer), *unflatten(along, self.inner))
+
+
+@contextmanager
+def shared_grid(
+    kernel: Kernel, outer: int, inner: IndexLike, parallel: bool = True
+) -> Iterator[tuple[Index, Index, Index]]:
+    """Share a grid evenly, cell by cell. Loops over this thread's rows, giving each with its start and stop in it."""
+    start, stop = kernel.share(outer * inner, parallel)
+    if outer == 1:
+        yield Index.of(0), start, stop
+        return
+    if isinstance(inner, Index):  # known only at run time, so rows outside the share are empty rather than skipped
+        with kernel.loop(0, outer) as row:
+            before = Index.of(Computed(IndexValue(row) * IndexValue(inner), 0, row.hi * inner.hi))
+            yield row, kernel.bind(greatest(start - before, 0)), kernel.bind(least(stop - before, inner))
+        return
+    with kernel.loop(start // inner, (stop + inner - 1) // inner) as row:
+        if inner == 1:
+            yield row, Index.of(0), Index.of(1)
+        else:
+            yield row, kernel.bind(greatest(start - row * inner, 0)), kernel.bind(least(stop - row * inner, inner))
+
+
+def vector_lanes(task: Task, target: Target) -> int:
+    """Lanes that fill a register with the task's result, or with its widest floating-point value."""
+    dtypes = [each.dtype.compute for each in task.graph.types.values() if each.dtype.is_float]
+    return min(map(target.lanes, [task.graph.types[task.output].dtype.compute, *dtypes]))

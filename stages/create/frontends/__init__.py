@@ -1,0 +1,131 @@
+"""Whatever a user calls a model, as a blueprint and as a graph."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, declare_inputs, require_tensors
+from stages.create.frontends.builtin import BUILTIN_MODELS
+from stages.create.frontends.netbuilder import NetBuilder
+from stages.errors import PipelineError
+from stages.host.forks import unforked
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph, Shape, Signature, places_of, tensor_name
+from stages.ir.shapes import bind_shapes, require_mappings
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint"
+
+
+@unforked()
+def open_model(model: Model, outputs: Sequence[str] | None = None, params_combined: bool | None = None) -> Blueprint:
+    """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name.
+
+    `params_combined` says whether a Paddle model has all its parameters in one file. By default, its folder shows that.
+    """
+    from stages.create.frontends.paddle import is_paddle, open_paddle  # it builds on this module
+
+    if outputs is not None:
+        listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
+        if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):
+            raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
+    if isinstance(model, str | os.PathLike) and is_paddle(model):
+        return open_paddle(model, params_combined, outputs)
+    if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):
+        model = BUILTIN_MODELS[model]()
+    if isinstance(model, NetBuilder):
+        return _Sized(model.build() if outputs is None else _cut(model._emit, outputs))
+    if isinstance(model, Graph):
+        return _Sized(model if outputs is None else _cut(_reopened(model, {}), outputs))
+    if isinstance(model, Blueprint):
+        if outputs not in (None, list(model.outputs)):
+            raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
+        return model
+    # What is left is read as ONNX, whose error says what else it is.
+    from stages.create.frontends.onnx import OnnxBlueprint, Source  # onnx is slow to import
+
+    return OnnxBlueprint(Source.read(model), outputs)
+
+
+@unforked()
+def load_graph(
+    model: Model,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    outputs: Sequence[str] | None = None,
+    values: Mapping[str, Array] | None = None,
+) -> Graph:
+    """The graph with all dimensions bound, or the error that names the flag which would bind them."""
+    require_mappings(shapes=shapes, dims=dims)
+    blueprint, values = open_model(model, outputs), values or {}
+    declared = {name: each.shape for name, each in blueprint.inputs.items()}
+    shapes = {**{name: np.shape(value) for name, value in values.items()}, **(shapes or {})}
+    return blueprint.graph(bind_shapes(declared, shapes, dims or {}), values)
+
+
+class _Sized:
+    """The blueprint of a graph, which leaves nothing open."""
+
+    def __init__(self, graph: Graph) -> None:
+        def signatures(names: Sequence[str]) -> Mapping[str, Signature]:
+            return {name: Signature(graph.types[name].shape, graph.types[name].dtype) for name in names}
+
+        self._graph = graph
+        self.name, self.inputs, self.outputs = graph.name, signatures(graph.inputs), signatures(graph.outputs)
+        own = places_of(graph)
+        self.parameters: Mapping[str, Array] = {name: each for name, each in graph.constants.items() if name in own}
+
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
+        if not values:
+            return self._graph
+        return replace(_cut(_reopened(self._graph, values), self._graph.outputs), places=self._graph.places)
+
+
+def _reopened(graph: Graph, values: Mapping[str, Array]) -> GraphBuilder:
+    emit = GraphBuilder(graph.name)
+    declare_inputs(emit, {name: graph.types[name] for name in graph.inputs}, values)
+    for name, array in graph.constants.items():
+        emit.constant(values.get(name, array), name)
+    for node in graph.nodes:
+        emit.add(node)
+    return emit
+
+
+def _cut(emit: GraphBuilder, outputs: Sequence[str]) -> Graph:
+    require_tensors(outputs, emit.types)
+    return emit.finish((name, name) for name in outputs)
+
+
+def graph_for(
+    model: Model,
+    arrays: Mapping[str, Array],
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    outputs: Sequence[str] | None = None,
+    params_combined: bool | None = None,
+) -> Graph:
+    """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
+    blueprint, values = open_model(model, outputs, params_combined), dict[str, Array]()
+    require_mappings(shapes=shapes, dims=dims)
+    shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
+    while True:
+        try:
+            return load_graph(blueprint, shapes, dims, values=values)
+        except ValuesNeededError as error:
+            if values.keys() >= set(error.names):
+                raise
+            if not arrays.keys() >= set(error.names):
+                cause = str(error).partition("\n")[0]
+                flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in error.names)
+                raise ValuesNeededError(f"{cause}\nPass {flags} (in Python, inputs=).", error.names) from None
+            values |= {name: arrays[name] for name in error.names}

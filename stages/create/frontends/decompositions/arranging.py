@@ -1,0 +1,142 @@
+"""Compound operations that rearrange elements, shared by the front ends."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from stages.create.builder import GraphBuilder
+from stages.create.frontends.decompositions import compound
+from stages.create.limits import require_table
+from stages.errors import PipelineError
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Shape
+from stages.ir.scalar.index import ceil_div
+
+
+def check(emit: GraphBuilder, op: str, x: str, condition: object, problem: str) -> None:
+    if not condition:
+        raise emit.refusal(op, problem, x)
+
+
+def broadcast(emit: GraphBuilder, x: str, shape: Sequence[int]) -> str:
+    return x if emit.type(x).shape == tuple(shape) else emit("broadcast", x, shape=tuple(shape))
+
+
+def along(emit: GraphBuilder, x: str, axis: int, part: slice) -> str:
+    """A slice of one axis."""
+    return compound.sliced(emit, x, [part if each == axis else slice(None) for each in range(emit.type(x).rank)])
+
+
+def split(emit: GraphBuilder, x: str, sizes: Sequence[int], axis: int) -> list[str]:
+    fits = min(sizes, default=-1) >= 0 and sum(sizes) == emit.type(x).shape[axis]
+    check(emit, "split", x, fits, f"parts of sizes {tuple(sizes)} do not make up axis {axis}")
+    bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
+    return [along(emit, x, axis, slice(start, stop)) for start, stop in bounds]
+
+
+def tile(emit: GraphBuilder, x: str, counts: Sequence[int]) -> str:
+    shape = emit.type(x).shape
+    check(emit, "tile", x, len(counts) == len(shape) and min(counts, default=0) >= 0, "it needs a count for each axis")
+    spread = emit.reshape(x, [size for extent in shape for size in (1, extent)])
+    copies = broadcast(emit, spread, [size for pair in zip(counts, shape, strict=True) for size in pair])
+    return emit.reshape(copies, [count * extent for count, extent in zip(counts, shape, strict=True)])
+
+
+def reverse(emit: GraphBuilder, x: str, axes: Collection[int]) -> str:
+    return compound.sliced(emit, x, [slice(None, None, -1 if axis in axes else 1) for axis in range(emit.type(x).rank)])
+
+
+def slice_assign(emit: GraphBuilder, x: str, slices: Sequence[slice], update: str) -> str:
+    """`x` after `x[slices] = update`, with one slice for each axis."""
+    ranges = [range(extent)[each] for extent, each in zip(emit.type(x).shape, slices, strict=True)]
+    update = broadcast(emit, update, [len(each) for each in ranges])
+    if backwards := [axis for axis, each in enumerate(ranges) if each.step < 0]:
+        update = reverse(emit, update, backwards)
+    starts = tuple(min(each[0], each[-1]) if each else 0 for each in ranges)
+    steps = tuple(abs(each.step) if len(each) > 1 else 1 for each in ranges)
+    return emit("slice_assign", x, update, starts=starts, steps=steps)
+
+
+def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode: str) -> str:
+    """Negative amounts crop, and do so first."""
+    shape = emit.type(x).shape
+    if mode == "constant":
+        return emit("pad", x, fill, before=before, after=after)
+    check(emit, "pad", x, len(before) == len(after) == len(shape), "it needs two amounts for each axis")
+    if min((*before, *after), default=0) < 0:
+        kept = [
+            (max(-lead, 0), extent + min(trail, 0)) for extent, lead, trail in zip(shape, before, after, strict=True)
+        ]
+        check(emit, "pad", x, all(start <= stop for start, stop in kept), "the padding removes more than there is")
+        x = compound.sliced(emit, x, list(itertools.starmap(slice, kept)))
+    before, after = (tuple(max(amount, 0) for amount in side) for side in (before, after))
+    return emit("extend", x, before=before, after=after, mode=mode)
+
+
+def positions(emit: GraphBuilder, count: int, axis: int, rank: int) -> str:
+    """0, 1, ... `count - 1`, shaped to broadcast along one axis."""
+    require_table(count, emit.origin or "the model")
+    return emit.constant(np.arange(count, dtype=np.int64).reshape(count, *[1] * (rank - 1 - axis)))
+
+
+def arange(start: float, stop: float, step: float) -> Array:
+    """In int64 if all three are whole numbers, and otherwise in float64."""
+    if not step or not all(map(math.isfinite, (start, stop, step))):
+        raise PipelineError(f"there is no range from {start} to {stop} in steps of {step}.")
+    whole = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
+    count = ceil_div(int(stop - start), int(step)) if whole else math.ceil((stop - start) / step)
+    require_table(count, f"the range from {start} to {stop} in steps of {step}")
+    steps: Array = np.arange(max(count, 0), dtype=np.int64 if whole else np.float64)
+    return np.asarray(start + steps * step)
+
+
+def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, off: str) -> str:
+    """Negative indices count from the end, and one out of range is `off` throughout."""
+    shape = emit.type(indices).shape
+    check(emit, "one_hot", indices, depth >= 0, "the depth cannot be negative")
+    indices = emit.cast(emit.reshape(indices, (*shape[:axis], 1, *shape[axis:])), DType.INT64)
+    wrapped = emit("add", indices, emit.scalar(depth, indices))
+    indices = emit("select", emit("less", indices, emit.scalar(0, indices)), wrapped, indices)
+    return emit("select", emit("equal", indices, positions(emit, depth, axis, len(shape) + 1)), on, off)
+
+
+def diagonals(emit: GraphBuilder, rows: int, columns: int) -> str:
+    """For each element of a matrix, how far it lies above the main diagonal."""
+    return emit("sub", positions(emit, columns, 1, 2), positions(emit, rows, 0, 2))
+
+
+def triangle(emit: GraphBuilder, x: str, diagonal: str, upper: bool) -> str:
+    shape = emit.type(x).shape
+    check(emit, "triu" if upper else "tril", x, len(shape) > 1, "it needs a matrix, or a batch of them")
+    kept = emit("greater_equal" if upper else "less_equal", diagonals(emit, *shape[-2:]), diagonal)
+    return emit("select", kept, x, emit.scalar(0, x))
+
+
+def _regrouped(emit: GraphBuilder, x: str, parts: Sequence[int], order: Sequence[int], shape: Sequence[int]) -> str:
+    return emit.reshape(emit.transpose(emit.reshape(x, parts), order), shape)
+
+
+def depth_to_space(emit: GraphBuilder, x: str, block: int, channel_major: bool) -> str:
+    """If `channel_major`, the channels of one block lie side by side in `x`."""
+    fits = emit.type(x).rank == 4 and block > 0 and emit.type(x).shape[1] % block**2 == 0
+    check(emit, "depth_to_space", x, fits, f"it needs images whose channels divide into blocks of {block}x{block}")
+    batch, depth, height, width = emit.type(x).shape
+    channels = depth // block**2
+    shape = (batch, channels, height * block, width * block)
+    if channel_major:
+        return _regrouped(emit, x, (batch, channels, block, block, height, width), (0, 1, 4, 2, 5, 3), shape)
+    return _regrouped(emit, x, (batch, block, block, channels, height, width), (0, 3, 4, 1, 5, 2), shape)
+
+
+def space_to_depth(emit: GraphBuilder, x: str, block: int, channel_major: bool) -> str:
+    fits = emit.type(x).rank == 4 and block > 0 and not any(extent % block for extent in emit.type(x).shape[2:])
+    check(emit, "space_to_depth", x, fits, f"it needs images that divide into blocks of {block}x{block}")
+    batch, channels, height, width = emit.type(x).shape
+    rows, columns = height // block, width // block
+    order = (0, 1, 3, 5, 2, 4) if channel_major else (0, 3, 5, 1, 2, 4)
+    parts = (batch, channels, rows, block, columns, block)
+    return _regrouped(emit, x, parts, order, (batch, channels * block**2, rows, columns))

@@ -1,0 +1,138 @@
+"""An ONNX model whose dimensions are still open."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import onnx
+
+from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import declare_inputs, require_tensors
+from stages.create.frontends.onnx.bodies import Body, operator_name
+from stages.create.frontends.onnx.files import Source, dtype_of
+from stages.create.frontends.onnx.importer import Walk, require_supported
+from stages.errors import UnsupportedError, quoted
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
+from stages.ir.shapes import bind_shapes
+
+_LARGEST_SHAPE = 64  # elements; ONNX's shape inference is spared the values of larger initialisers
+
+
+class OnnxBlueprint:
+    def __init__(self, source: Source, outputs: Sequence[str] | None = None, overridden: Collection[str] = ()) -> None:
+        """An input that has an initialiser is a constant, unless it is `overridden`."""
+        graph = source.proto.graph
+        self._source, self._body = source, Body.of_model(source)
+        self._initializers = {each.name: each for each in graph.initializer if each.name not in overridden}
+        given = [each for each in graph.input if each.name not in self._initializers]
+        self._names = {*self._initializers, *(each.name for each in given)}
+        self._names.update(name for node in graph.node for name in node.output if name)
+        if outputs is None:
+            outputs = list(dict.fromkeys(each.name for each in graph.output))
+        else:
+            require_tensors(outputs, self._names)
+        self._nodes, self._needed = self._body.needed(outputs)
+        require_supported(self._body, outputs)
+
+        self.name = source.name
+        self.inputs: Mapping[str, Signature] = {
+            each.name: signature_of(each, "input") for each in given if each.name in self._needed or _is_plain(each)
+        }
+        # Some exporters write weights as Constant nodes.
+        tensors = self._initializers | {node.output[0]: node.attribute[0].t for node in self._nodes if _is_weight(node)}
+        tensors = {name: each for name, each in tensors.items() if name in self._needed}
+        source.load(tensors.values())
+        self.parameters: Mapping[str, Array] = {name: source.array(each) for name, each in tensors.items()}
+        self._computing = [node for node in self._nodes if not _is_weight(node)]
+        self.outputs: Mapping[str, Signature] = self._signatures(outputs)
+
+    def overridable(self) -> dict[str, Signature]:
+        """The inputs that have initialisers. Before IR version 4 all initialisers had to be listed, and none counts."""
+        model = self._source.proto
+        listed = [each for each in model.graph.input if each.name in self._initializers and model.ir_version >= 4]
+        return {each.name: signature_of(each, "input") for each in listed if _is_plain(each)}
+
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        return self._graph(shapes, values, self.outputs)
+
+    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], outputs: Iterable[str]) -> Graph:
+        shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
+        emit = GraphBuilder(self.name, reserved=self._names)
+        declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
+        for name, array in self.parameters.items():
+            emit.constant(values.get(name, array), name)
+        walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True)
+        walk.convert(self._computing, self._needed)
+        graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
+        tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}
+        places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
+        return dataclasses.replace(graph, places=places)
+
+    def _signatures(self, names: Sequence[str]) -> dict[str, Signature]:
+        """As declared; else as ONNX infers them; else with the dtype that they have when all open sizes are 1."""
+        graph = self._source.proto.graph
+        known = _typed([*graph.input, *graph.value_info, *graph.output])
+        if not known.keys() >= set(names):
+            known = _typed(self._inferred()) | known
+        found = {name: signature_of(known[name], "output") for name in names if name in known}
+        if missing := [name for name in names if name not in known]:
+            ones = {
+                name: tuple(dim if isinstance(dim, int) else 1 for dim in each.shape or ())
+                for name, each in self.inputs.items()
+            }
+            types = self._graph(ones, {}, missing).types
+            found |= {name: Signature(None, types[name].dtype) for name in missing}
+        return {name: found[name] for name in names}
+
+    def _inferred(self) -> list[onnx.ValueInfoProto]:
+        model = self._source.proto
+        small = [each for each in self._initializers.values() if math.prod(each.dims) <= _LARGEST_SHAPE]
+        inputs = [each for each in model.graph.input if each.name not in self._initializers] + [
+            onnx.helper.make_tensor_value_info(name, each.data_type, each.dims)
+            for name, each in self._initializers.items()
+        ]
+        skeleton = onnx.helper.make_model(
+            onnx.helper.make_graph(self._nodes, "skeleton", inputs, [], small),
+            opset_imports=model.opset_import,
+            functions=model.functions,
+        )
+        try:
+            return [*inputs, *onnx.shape_inference.infer_shapes(skeleton).graph.value_info]
+        except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError):
+            return inputs
+
+
+def signature_of(value: onnx.ValueInfoProto, role: str) -> Signature:
+    owner, type = f"{role} {quoted(value.name)}", value.type.tensor_type
+    if not value.type.HasField("tensor_type"):
+        raise UnsupportedError(f"{owner} is not a tensor, and only tensors are supported.")
+    shape = tuple(
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param or None
+        for dim in type.shape.dim
+    )
+    return Signature(shape if type.HasField("shape") else None, dtype_of(type.elem_type, owner))
+
+
+def _is_weight(node: onnx.NodeProto) -> bool:
+    if operator_name(node) != "Constant" or len(node.output) != 1:
+        return False
+    return [(each.name, each.HasField("t")) for each in node.attribute] == [("value", True)]
+
+
+def _is_plain(value: onnx.ValueInfoProto) -> bool:
+    try:
+        signature_of(value, "input")
+    except UnsupportedError:
+        return False
+    return True
+
+
+def _typed(values: Iterable[onnx.ValueInfoProto]) -> dict[str, onnx.ValueInfoProto]:
+    return {
+        each.name: each
+        for each in values
+        if each.type.tensor_type.elem_type or each.type.WhichOneof("value") not in (None, "tensor_type")
+    }

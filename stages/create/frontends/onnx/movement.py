@@ -1,0 +1,137 @@
+"""Converters for constants, shapes, and operators that move elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from stages.create.builder import GraphBuilder
+from stages.create.frontends.decompositions import arranging, compound
+from stages.create.frontends.onnx.op import Converter, OnnxOp
+from stages.create.limits import require_nodes
+from stages.ir.scalar.index import ceil_div
+
+_CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
+
+
+def _constant(call: OnnxOp) -> str:
+    for name, dtype in {"value": None, **_CONSTANT_FORMS}.items():
+        if (value := call.attr(name, None)) is not None:
+            return call.emit.constant(np.asarray(value, dtype))
+    return call.unsupported("a string value")
+
+
+def _shape(call: OnnxOp) -> str:
+    return call.emit.constant(np.array(call.shape()[call.attr("start", 0) : call.attr("end", None)], np.int64))
+
+
+def _reshape(call: OnnxOp) -> str:
+    shape, old = call.ints("shape", 1), call.shape()
+    if not call.attr("allowzero", 0):
+        shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
+    return compound.reshape(call.emit, call.input(), shape)
+
+
+def _squeeze(call: OnnxOp) -> str:
+    shape, given = call.shape(), call.ints("axes", 1, None)
+    axes = [axis for axis, extent in enumerate(shape) if extent == 1] if given is None else list(map(call.axis, given))
+    return call.emit.reshape(call.input(), [extent for axis, extent in enumerate(shape) if axis not in axes])
+
+
+def _unsqueeze(call: OnnxOp) -> str:
+    shape, axes = list(call.shape()), call.ints("axes", 1)
+    for axis in sorted(call.axis(axis, len(shape) + len(axes)) for axis in axes):
+        shape.insert(axis, 1)
+    return call.emit.reshape(call.input(), shape)
+
+
+def _transpose(call: OnnxOp) -> str:
+    return call.emit.transpose(call.input(), call.attr("perm", range(len(call.shape()))[::-1]))
+
+
+def _slice(call: OnnxOp) -> str:
+    starts, ends, shape = call.ints("starts", 1), call.ints("ends", 2), call.shape()
+    axes, steps = call.ints("axes", 3, range(len(starts))), call.ints("steps", 4, (1,) * len(starts))
+    slices = [slice(None)] * len(shape)
+    for axis, start, end, step in zip(map(call.axis, axes), starts, ends, steps, strict=True):
+        # Unlike Python, ONNX starts at the first element when it steps backwards from before it.
+        slices[axis] = slice(max(start, -shape[axis]), end, step)
+    return compound.sliced(call.emit, call.input(), slices)
+
+
+def _pad(call: OnnxOp) -> str:
+    emit, rank, pads = call.emit, len(call.shape()), call.ints("pads", 1)
+    axes = call.ints("axes", 3, range(rank))
+    before, after = [0] * rank, [0] * rank
+    for axis, lead, trail in zip(map(call.axis, axes), pads[: len(axes)], pads[len(axes) :], strict=True):
+        before[axis], after[axis] = lead, trail
+    given = call.optional(2)
+    fill = emit.scalar(call.attr("value", 0), call.input()) if given is None else emit.reshape(given, ())
+    return arranging.pad(emit, call.input(), fill, tuple(before), tuple(after), call.attr("mode", "constant"))
+
+
+def _center_crop_pad(call: OnnxOp) -> str:
+    emit, shape = call.emit, call.shape()
+    sizes = dict(zip(map(call.axis, call.attr("axes", range(len(shape)))), call.ints("shape", 1), strict=True))
+    growth = [sizes.get(axis, extent) - extent for axis, extent in enumerate(shape)]
+    before = tuple(math.trunc(amount / 2) for amount in growth)
+    after = tuple(amount - lead for amount, lead in zip(growth, before, strict=True))
+    return emit("pad", call.input(), emit.scalar(0, call.input()), before=before, after=after)
+
+
+def _in_blocks(move: Callable[[GraphBuilder, str, int, bool], str]) -> Converter:
+    def convert(call: OnnxOp) -> str:
+        if (mode := call.attr("mode", "DCR")) not in ("DCR", "CRD"):
+            call.unsupported(f"the mode {mode}")
+        return move(call.emit, call.input(), call.attr("blocksize"), mode == "CRD")
+
+    return convert
+
+
+def _expand(call: OnnxOp) -> str:
+    return arranging.broadcast(call.emit, call.input(), np.broadcast_shapes(call.shape(), call.ints("shape", 1)))
+
+
+def _constant_of_shape(call: OnnxOp) -> str:
+    value = call.attr("value", np.zeros((), np.float32)).reshape(())
+    return arranging.broadcast(call.emit, call.emit.constant(value), call.ints("shape", 0))
+
+
+def _range(call: OnnxOp) -> str:
+    call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
+    values = arranging.arange(*(call.value(number).item() for number in range(3)))
+    return call.emit.constant(values.astype(call.value(0).dtype))
+
+
+def _split(call: OnnxOp) -> list[str]:
+    axis, count = call.axis(call.attr("axis", 0)), call.attr("num_outputs", call.output_count)
+    extent = call.shape()[axis]
+    size = ceil_div(extent, count)
+    require_nodes(count, call.label)
+    even = [max(min(size, extent - number * size), 0) for number in range(count)]
+    return arranging.split(call.emit, call.input(), call.ints("split", 1, even), axis)
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    "Constant": _constant,
+    "Shape": _shape,
+    "Size": lambda call: call.emit.constant(np.array(math.prod(call.shape()), np.int64)),
+    "ConstantOfShape": _constant_of_shape,
+    "Range": _range,
+    "Expand": _expand,
+    "Tile": lambda call: arranging.tile(call.emit, call.input(), call.ints("repeats", 1)),
+    "Split": _split,
+    "Reshape": _reshape,
+    "Flatten": lambda call: compound.flatten(call.emit, call.input(), call.attr("axis", 1)),
+    "Squeeze": _squeeze,
+    "Unsqueeze": _unsqueeze,
+    "Transpose": _transpose,
+    "Concat": lambda call: call.emit("concat", *call.inputs, axis=call.axis(call.attr("axis"))),
+    "Slice": _slice,
+    "Pad": _pad,
+    "CenterCropPad": _center_crop_pad,
+    "DepthToSpace": _in_blocks(arranging.depth_to_space),
+    "SpaceToDepth": _in_blocks(arranging.space_to_depth),
+}

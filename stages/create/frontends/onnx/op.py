@@ -1,0 +1,134 @@
+"""One ONNX node, as its converter sees it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, Protocol, TypeAlias
+
+import onnx
+
+from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import known_value
+from stages.create.frontends.onnx.bodies import Body
+from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.ir.dtypes import Array
+from stages.ir.graph import Shape
+from stages.ir.operators.operator import normal_axis
+
+_REQUIRED: Any = object()
+_AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
+
+Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence of them
+
+
+class Scope(Protocol):
+    """Where a node stands."""
+
+    body: Body
+    emit: GraphBuilder
+
+    def enter(self, graph: onnx.GraphProto, arguments: Sequence[Value | None]) -> list[Value]:
+        """Add the nodes of a subgraph, which sees the tensors around it. Returns its outputs."""
+
+
+@functools.lru_cache(1024)
+def _attribute_kinds(operator: str, opset: int) -> Mapping[str, int]:
+    try:
+        attributes: Mapping[str, Any] = onnx.defs.get_schema(operator, opset).attributes
+        return {name: each.type.value for name, each in attributes.items()}
+    except (onnx.defs.SchemaError, TypeError):
+        return {}
+
+
+class OnnxOp:
+    """Remembers which attributes were read, so that one that nobody honours can be refused."""
+
+    def __init__(self, node: onnx.NodeProto, operands: Sequence[Value | None], scope: Scope) -> None:
+        self.label, self.opset, self.emit = scope.body.label(node), scope.body.opset(node), scope.emit
+        self.operands, self.output_count = operands, len(node.output)
+        self._scope, self._attributes = scope, scope.body.attributes(node)
+        self.unread = set(self._attributes)
+        self.emit.count_operator()
+        for name, attribute in self._attributes.items():
+            kind = _attribute_kinds(node.op_type, self.opset).get(name, attribute.type)
+            if not attribute.type or kind not in (attribute.type, _AS_FLOATS.get(attribute.type)):
+                self.malformed(f"has an attribute {quoted(name)} of the wrong type")
+
+    def malformed(self, problem: str) -> NoReturn:
+        raise PipelineError(f"{self.label} {problem}. The model is not valid ONNX; export it again.")
+
+    def unsupported(self, feature: str) -> NoReturn:
+        raise UnsupportedError(f"{self.label} uses {feature}, which is not supported.")
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.input(number) for number in range(max(len(self.operands), 1))]
+
+    def optional(self, number: int) -> str | None:
+        value = self.operands[number] if number < len(self.operands) else None
+        return None if value is None else self.tensors([value])[0]
+
+    def tensors(self, values: Sequence[Value]) -> list[str]:
+        return [
+            each if isinstance(each, str) else self.unsupported("a sequence in place of a tensor") for each in values
+        ]
+
+    def sequence(self) -> tuple[str, ...]:
+        """The first input."""
+        return value if isinstance(value := self.operands[0], tuple) else self.malformed("lacks a sequence")
+
+    def input(self, number: int = 0) -> str:
+        name = self.optional(number)
+        return self.malformed(f"lacks input {number}") if name is None else name
+
+    def shape(self, number: int = 0) -> Shape:
+        return self.emit.type(self.input(number)).shape
+
+    def axis(self, axis: int, rank: int | None = None) -> int:
+        """Counted from the front, by default among the axes of the first input."""
+        try:
+            return normal_axis(axis, len(self.shape()) if rank is None else rank)
+        except PipelineError as error:
+            self.malformed(f"is wrong: {error}")
+
+    def value(self, number: int) -> Array:
+        """An input that must be known at compile time."""
+        return self.known(self.input(number), f"input {number}")
+
+    def known(self, tensor: str, role: str) -> Array:
+        return known_value(self.emit, tensor, self.label, role)
+
+    def run(self, attribute: str, arguments: Sequence[Value | None] = ()) -> list[Value]:
+        """The outputs of the subgraph in `attribute`."""
+        graph = self.attr(attribute)
+        if not isinstance(graph, onnx.GraphProto) or len(graph.input) != len(arguments):
+            self.malformed(f"needs a graph of {len(arguments)} inputs as its {attribute}")
+        results = self._scope.enter(graph, arguments)
+        self.emit.origin = self.label
+        return results
+
+    def attr(self, name: str, default: Any = _REQUIRED) -> Any:
+        self.unread.discard(name)
+        if name not in self._attributes:
+            return self.malformed(f"lacks the attribute {name}") if default is _REQUIRED else default
+        value = onnx.helper.get_attribute_value(self._attributes[name])
+        if isinstance(value, onnx.TensorProto):
+            return self._scope.body.source.array(value)
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        return tuple(value) if isinstance(value, list) else value
+
+    def ints(self, name: str, number: int, default: Any = _REQUIRED) -> Any:
+        """What old opsets give as the attribute `name`, and new ones as an input."""
+        if self.optional(number) is None:
+            return self.attr(name, default)
+        return tuple(int(each) for each in self.value(number).ravel())
+
+    def scalar(self, name: str) -> str:
+        """A constant of one element as a true scalar, which the code embeds."""
+        return self.emit.reshape(name, ()) if self.emit.is_constant(name) and self.emit.type(name).size == 1 else name
+
+
+# Returns the tensor of each output that it can give.
+Converter: TypeAlias = Callable[[OnnxOp], str | Sequence[Value]]

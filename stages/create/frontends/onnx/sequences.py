@@ -1,0 +1,76 @@
+"""Converters for sequences inside a model. Their lengths are known at compile time, so they leave no trace."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from stages.create.frontends.onnx.control import part, picked, stacked
+from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
+from stages.create.limits import require_nodes
+
+
+def _position(call: OnnxOp, number: int, end: int) -> int:
+    """By default `end`, which is also the greatest that is allowed."""
+    length = len(call.sequence())
+    position = end if call.optional(number) is None else int(call.value(number).item())
+    if not -length <= position <= end or end < 0:
+        call.malformed(f"has the position {position} in a sequence of {length}")
+    return position + length if position < 0 else position
+
+
+def _empty(call: OnnxOp) -> Sequence[Value]:
+    call.attr("dtype", 0)
+    return [()]
+
+
+def _insert(call: OnnxOp) -> Sequence[Value]:
+    items = call.sequence()
+    at = _position(call, 2, len(items))
+    return [(*items[:at], call.input(1), *items[at:])]
+
+
+def _erase(call: OnnxOp) -> Sequence[Value]:
+    items = call.sequence()
+    at = _position(call, 1, len(items) - 1)
+    return [items[:at] + items[at + 1 :]]
+
+
+def _split(call: OnnxOp) -> Sequence[Value]:
+    x, axis, keepdims = call.input(), call.axis(call.attr("axis", 0)), call.attr("keepdims", 1)
+    extent = call.shape()[axis]
+    if call.optional(1) is None and not keepdims:
+        require_nodes(extent, call.label)
+        return [tuple(picked(call, x, axis, at) for at in range(extent))]
+    sizes = np.array(1) if call.optional(1) is None else call.value(1)
+    require_nodes(sizes.size if sizes.ndim else extent // sizes.item(), call.label)
+    edges = [0, *itertools.accumulate(sizes.tolist())] if sizes.ndim else [*range(0, extent, sizes.item()), extent]
+    if edges[-1] != extent or (sizes < 0).any():
+        call.malformed(f"cannot split an axis of {extent} into {sizes.tolist()}")
+    return [tuple(part(call, x, axis, start, stop) for start, stop in itertools.pairwise(edges))]
+
+
+def _concat(call: OnnxOp) -> str:
+    items, axis = call.sequence(), call.attr("axis")
+    if call.attr("new_axis", 0):
+        return stacked(call, items, axis)
+    return call.emit("concat", *items, axis=call.axis(axis, call.emit.type(items[0]).rank))
+
+
+def _identity(call: OnnxOp) -> Sequence[Value]:
+    return [call.input() if (value := call.operands[0]) is None else value]
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    "Identity": _identity,
+    "SequenceEmpty": _empty,
+    "SequenceConstruct": lambda call: [tuple(call.inputs)],
+    "SequenceInsert": _insert,
+    "SequenceErase": _erase,
+    "SequenceAt": lambda call: call.sequence()[_position(call, 1, len(call.sequence()) - 1)],
+    "SequenceLength": lambda call: call.emit.constant(np.array(len(call.sequence()), np.int64)),
+    "SplitToSequence": _split,
+    "ConcatFromSequence": _concat,
+}

@@ -1,0 +1,78 @@
+"""Converters for Fourier transforms. Each is a product with a constant matrix, which suits short frames."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import onnx
+
+from stages.create.frontends.decompositions import compound
+from stages.create.frontends.onnx.files import dtype_of
+from stages.create.frontends.onnx.op import Converter, OnnxOp
+from stages.create.limits import require_table
+from stages.ir.dtypes import Array, converted
+
+_LONGEST = 4096  # the matrix grows with the square of the length
+
+
+def _matrix(call: OnnxOp, samples: int, length: int, inverse: bool, onesided: bool) -> Array:
+    """As `[sample, part, result, part]`, where the parts are real and imaginary: the transform of each impulse."""
+    parts = call.shape()[-1]
+    if parts not in (1, 2) or length < 1:
+        call.malformed("needs a positive length, and a last axis of size 1 or 2")
+    if max(samples, length) > _LONGEST:
+        call.unsupported(f"a length above {_LONGEST}")
+    impulses = np.eye(samples)[:, None] * np.array([1, 1j])[:parts, None]
+    if inverse:
+        matrix = np.fft.irfft(impulses, length)[..., None]
+    else:
+        spectra = np.fft.fft(impulses, length)[..., : length // 2 + 1 if onesided else None]
+        matrix = np.stack([spectra.real, spectra.imag], -1)
+    return converted(matrix, call.emit.type(call.input()).dtype)
+
+
+def _dft(call: OnnxOp) -> str:
+    emit, shape = call.emit, call.shape()
+    inverse, onesided = bool(call.attr("inverse", 0)), bool(call.attr("onesided", 0))
+    if inverse and not onesided:
+        # ONNX's conformance cases expect one FFT's rounding noise where the exact result is 0, which a product misses.
+        call.unsupported("the inverse transform of a two-sided spectrum")
+    axis = call.axis(int(call.value(2).item()) if call.optional(2) else call.attr("axis", 1 if call.opset < 20 else -2))
+    samples, parts = shape[axis], shape[-1]
+    natural = 2 * (samples - 1) if inverse else samples
+    matrix = _matrix(call, samples, int(call.value(1).item()) if call.optional(1) else natural, inverse, onesided)
+    order = [*(each for each in range(len(shape) - 1) if each != axis), axis, len(shape) - 1]
+    others = [shape[each] for each in order[:-2]]
+    rows = emit.reshape(emit.transpose(call.input(), order), (math.prod(others), samples * parts))
+    product = compound.matmul(emit, rows, emit.constant(matrix.reshape(samples * parts, -1)))
+    return emit.transpose(emit.reshape(product, (*others, *matrix.shape[2:])), np.argsort(order).tolist())
+
+
+def _stft(call: OnnxOp) -> str:
+    """A convolution, whose filters are the windowed waves."""
+    emit, (batch, samples, parts), window = call.emit, call.shape(), call.optional(2)
+    length = int(call.value(3).item()) if call.optional(3) else call.shape(2)[0] if window else samples
+    matrix = _matrix(call, length, length, False, bool(call.attr("onesided", 1)))
+    filters = emit.constant(matrix.transpose(2, 3, 1, 0).reshape(-1, parts, length))
+    filters = emit("mul", filters, window) if window else filters
+    geometry = {"strides": call.ints("frame_step", 1), "pads": (0, 0), "dilations": (1,), "groups": 1}
+    frames = compound.conv(emit, emit.transpose(call.input(), (0, 2, 1)), filters, None, **geometry)
+    return emit.reshape(emit.transpose(frames, (0, 2, 1)), (batch, emit.type(frames).shape[2], *matrix.shape[2:]))
+
+
+def _mel_weight_matrix(call: OnnxOp) -> str:
+    """Triangles between whole bins, as the specification's reference draws them."""
+    bands, length, rate, *hertz = (call.value(number).item() for number in range(5))
+    low, high = (math.log1p(each / 700) for each in hertz)
+    require_table(bands * length, call.label)
+    mels = np.linspace(low, high, bands + 2, endpoint=False)
+    edges, bins = (length + 1) * 700 * np.expm1(mels) // rate, np.arange(length // 2 + 1)[:, None]
+    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
+    widths = np.maximum(np.where(bins < centre, centre - left, right - centre), 1)
+    dtype = dtype_of(call.attr("output_datatype", onnx.TensorProto.FLOAT), call.label)
+    return call.emit.constant(converted(np.maximum(1 - np.abs(bins - centre) / widths, 0), dtype))
+
+
+CONVERTERS: Mapping[str, Converter] = {"DFT": _dft, "STFT": _stft, "MelWeightMatrix": _mel_weight_matrix}

@@ -1,0 +1,1 @@
+"""What is computed for one element: expressions, indices, and the mathematical functions as expressions."""

@@ -1,0 +1,140 @@
+"""Seeded data for a graph's inputs, valid for how each is used."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+from stages.host.system import require_memory
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Graph, Node, TensorType
+from stages.ir.operators import OPERATORS, is_map, reduction_length
+from stages.ir.operators.operator import Domain
+from stages.run.arrays import some_inputs
+
+_KEEP_VALUES = ("identity", "cast", "select", "maximum", "minimum", "abs")
+
+
+@dataclass(frozen=True)
+class _Beyond:
+    """Values on one side of an edge."""
+
+    edge: float = 0
+    sign: int = 1
+
+    def negated(self) -> _Beyond:
+        return _Beyond(-self.edge, -self.sign)
+
+    def before_adding(self, term: float) -> _Beyond:
+        """A term that leads away from the edge moves nothing, so the values stay of order 1."""
+        return _Beyond(self.edge - term, self.sign) if -math.inf < term * self.sign < 0 else self
+
+
+_EDGES = {Domain.POSITIVE: _Beyond(), Domain.ABOVE_ONE: _Beyond(1)}
+_SMALL = 0.25  # of the usual size, which leaves room for adding two such values
+
+
+@dataclass
+class _Use:
+    small: bool = False  # so that it lies within 1 of 0, or of the edge that it is beyond
+    beyond: _Beyond | None = None
+    below: int | None = None  # an index into so many elements
+    is_index: bool = False  # so that `below` is a must
+    terms: int = 1  # a weight in sums of so many products
+    definite: bool = False
+    factors: int = 0  # in products of so many
+
+
+def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
+    """An array for every input: the one given, or else one that depends only on the seed and the name."""
+    arrays, uses = some_inputs(graph, given or {}), _uses(graph)
+    require_memory(sum(graph.types[name].nbytes for name in graph.inputs if name not in arrays), "the model's input")
+    return {
+        name: arrays[name]
+        if name in arrays
+        else _random(np.random.default_rng([seed, zlib.crc32(name.encode())]), graph.types[name], uses[name])
+        for name in graph.inputs
+    }
+
+
+def _uses(graph: Graph) -> dict[str, _Use]:
+    """Demands travel back from the operator that makes them, to every input that the operand is computed from."""
+    uses = {name: _Use() for name in graph.types}
+    for node in reversed(graph.nodes):
+        operator, result = OPERATORS[node.op], uses[node.output]
+        for number, name in enumerate(node.inputs):
+            use, domain = uses[name], operator.domains.get(number)
+            limits = [use.below, result.below if is_map(node) else None]
+            computes_index = result.is_index and (is_map(node) or graph.types[name].dtype.is_integer)
+            use.is_index |= domain is Domain.INDEX or computes_index
+            if computes_index and not operator.element and node.op not in _KEEP_VALUES:
+                limits.append(1)  # arithmetic could take anything but 0 out of range
+            if domain is Domain.FEW:
+                limits[1] = 4
+            elif domain is Domain.INDEX:
+                limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
+            elif domain is Domain.FACTOR:
+                use.factors = reduction_length(graph, node)
+            elif domain is Domain.SHIFT:
+                limits[1] = 8 * graph.types[name].dtype.itemsize
+            elif domain in _EDGES:
+                use.beyond = use.beyond or _EDGES[domain]
+            elif result.beyond:
+                use.beyond = use.beyond or _of_operand(graph, node, number, result.beyond)
+            use.small |= domain is Domain.UNIT or result.small
+            use.below = min((limit for limit in limits if limit is not None), default=None)
+            use.definite |= domain is Domain.DEFINITE or (result.definite and is_map(node))
+            use.factors = use.factors or result.factors * is_map(node)
+            if operator.element:
+                use.terms = max(use.terms, result.terms)
+            elif number == 1 and not is_map(node):
+                use.terms = max(use.terms, reduction_length(graph, node))
+    return uses
+
+
+def _of_operand(graph: Graph, node: Node, number: int, result: _Beyond) -> _Beyond:
+    """Where an operand must lie for the node's result to lie as demanded."""
+    constant = graph.constants.get(node.inputs[0 if number else -1])
+    other = float(constant.item()) if constant is not None and constant.size == 1 else 0
+    match node.op, number:
+        case "neg", _:
+            return result.negated()
+        case "add", _:
+            return result.before_adding(other)
+        case "sub", 0:
+            return result.before_adding(-other)
+        case "sub", 1:
+            return result.before_adding(other).negated()
+        case "mul" | "div", _ if other < 0:
+            return result.negated()
+        case "mul" | "matmul" | "conv", 1 if constant is None:
+            return _Beyond()  # the first operand carries the sign
+    return result
+
+
+def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
+    if type.dtype is DType.BOOL:
+        return np.asarray(random.random(type.shape) < 0.5)
+    lo, hi = type.dtype.limits
+    if use.below is not None:
+        return np.asarray(random.integers(0, max(1, int(min(use.below, hi))), type.shape)).astype(type.dtype.numpy)
+    if type.dtype.is_integer:
+        return np.asarray(random.integers(1 if use.beyond else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
+    values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
+    # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
+    size = _SMALL if use.small else 1
+    if use.definite and type.rank >= 2 and type.shape[-1] == type.shape[-2]:
+        # The random part's eigenvalues stay within about 0.5 of zero, and the diagonal lifts them all.
+        values = (values + values.mT - 1) / (2 * max(type.shape[-1], 1) ** 0.5) + 1.5 * np.eye(type.shape[-1])
+    elif use.factors:
+        values = np.exp((values - 0.5) / use.factors**0.5)
+    elif use.beyond:
+        values = use.beyond.edge + use.beyond.sign * size * (values + 0.5) / use.terms
+    else:
+        values = (values - 0.5) * (size * (12 / use.terms) ** 0.5)
+    return np.asarray(values).astype(type.dtype.numpy, copy=False)

@@ -1,0 +1,163 @@
+"""ONNX's own node tests, through `pipeline.backend`.
+
+    python -m tests.support.node_suite [PATTERN] [--target T] [--processes N] [--json]
+
+prints each case whose name matches the regular expression and that does not pass, with the reason, and the counts.
+"""
+
+from __future__ import annotations
+
+import argparse
+import copy
+import functools
+import itertools
+import json
+import multiprocessing
+import os
+import pickle
+import re
+import time
+import traceback
+import warnings
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx.backend.test.loader import load_model_tests
+
+import pipeline
+from pipeline import backend
+
+OUTCOMES = ("passed", "unsupported", "wrong", "crashed")
+FLOAT16_TOLERANCE = 5e-3  # the suite's expectations round after every step
+DRAWS = 4000  # of each element of a random output
+CACHE = Path(__file__).parents[2] / ".pytest_cache" / f"onnx-{onnx.__version__}-numpy-{np.__version__}.pickle"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    outcome: str
+    reason: str = ""
+    seconds: float = 0.0
+
+
+@functools.cache
+def all_cases():
+    """By name. onnx computes them as it is asked, which takes 20 s, so they are kept beside pytest's own cache."""
+    if not CACHE.exists():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            np.random.seed(0)
+            cases = {case.name: case for case in load_model_tests(kind="node")}
+        CACHE.parent.mkdir(exist_ok=True)
+        (partial := CACHE.with_suffix(f".{os.getpid()}")).write_bytes(pickle.dumps(cases))
+        partial.replace(CACHE)
+    return pickle.loads(CACHE.read_bytes())
+
+
+def as_array(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
+
+
+def compare(case, actual, expected, by_value):
+    assert len(actual) == len(expected), f"{len(actual)} outputs instead of {len(expected)}"
+    for ours, theirs in zip(actual, map(np.asarray, expected), strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), (
+            f"{ours.dtype}{ours.shape} instead of {theirs.dtype}{theirs.shape}"
+        )
+        if not by_value:
+            continue
+        if "float" not in ours.dtype.name:
+            np.testing.assert_array_equal(ours, theirs)
+            continue
+        # For bfloat16, ONNX's runner allows two units in the last place.
+        rtol = max(case.rtol, {"float16": FLOAT16_TOLERANCE, "bfloat16": 2**-6}.get(ours.dtype.name, 0))
+        np.testing.assert_allclose(ours.astype(np.float64), theirs.astype(np.float64), rtol=rtol, atol=case.atol)
+
+
+def draws(case, inputs, target):
+    """The outputs for the first input repeated along a new first axis."""
+    model = copy.deepcopy(case.model)
+    for each in (model.graph.input[0], *model.graph.output):
+        each.type.tensor_type.ClearField("shape")
+    return backend.run_model(model, [np.repeat(inputs[0][None], DRAWS, 0), *inputs[1:]], target=target)
+
+
+def assert_frequent(events, probability):
+    spread = np.sqrt(probability * (1 - probability) / DRAWS)
+    assert (abs(events.mean(0) - probability) <= 5 * spread).all(), "the frequencies are not the probabilities"
+
+
+def judge_bernoulli(case, inputs, target):
+    (drawn,) = draws(case, inputs, target)
+    assert np.isin(drawn, (0, 1)).all(), "a value is neither 0 nor 1"
+    # ONNX's expansion is `uniform > p`, and that graph means what it says.
+    assert_frequent(drawn == 1, 1 - inputs[0] if "expanded" in case.name else inputs[0])
+
+
+def judge_dropout(case, inputs, target):
+    (x, ratio, _), (drawn, *masks) = inputs, draws(case, inputs, target)
+    np.testing.assert_allclose(drawn, (drawn != 0) * x / (1 - ratio), rtol=case.rtol)
+    assert all(np.array_equal(mask, drawn != 0) for mask in masks), "the mask is not that of the output"
+    assert_frequent(drawn == 0, ratio)
+
+
+RANDOM = {"test_bernoulli": judge_bernoulli, "test_training_dropout(?!_zero)": judge_dropout}
+
+
+def judge(name, target="cpu"):
+    case, start = all_cases()[name], time.perf_counter()
+    statistics = next((each for pattern, each in RANDOM.items() if re.match(pattern, name)), None)
+    try:
+        for data in case.data_sets:
+            inputs, expected = ([*map(as_array, each)] for each in data)
+            actual = backend.run_model(case.model, inputs, target=target)
+            try:
+                compare(case, actual, expected, by_value=not statistics)
+                if statistics:
+                    statistics(case, inputs, target)
+            except AssertionError as error:
+                return Verdict(name, "wrong", " ".join(str(error).split())[:400], time.perf_counter() - start)
+        outcome, reason = "passed", ""
+    except pipeline.UnsupportedError as error:
+        outcome, reason = "unsupported", str(error).splitlines()[0][:160]
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        outcome, reason = "crashed", f"{type(error).__name__}: {error} at {frame.filename}:{frame.lineno}"
+    return Verdict(case.name, outcome, reason, time.perf_counter() - start)
+
+
+def verdicts(pattern, processes, target="cpu"):
+    """Neighbours by name have many kernels in common, so they go to one process, whose cache then has them."""
+    names = sorted(name for name in all_cases() if re.search(pattern, name))
+    if processes == 1:
+        yield from map(judge, names, itertools.repeat(target))
+        return
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
+        yield from pool.map(judge, names, itertools.repeat(target), chunksize=40)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("pattern", nargs="?", default="")
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for every case instead")
+    options, counts = parser.parse_args(), Counter()
+    for verdict in verdicts(options.pattern, options.processes, options.target):
+        counts[verdict.outcome] += 1
+        if options.json:
+            print(json.dumps(asdict(verdict)), flush=True)
+        elif verdict.outcome != "passed":
+            print(f"{verdict.outcome:12}{verdict.name}: {verdict.reason}", flush=True)
+    if not options.json:
+        print(", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES))
+    return bool(counts["wrong"] or counts["crashed"])
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
