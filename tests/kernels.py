@@ -28,6 +28,11 @@ def _can_run(name):
 RUNNABLE = [name for name in ("cpu:avx512", "cpu:avx2", "cpu:sse4", "cpu:neon") if _can_run(name)]
 
 
+def fixed_target(isa="avx512", threads=2):
+    """For tests of what the cost model chooses. `Target.parse` has the host's caches, whatever it is given."""
+    return Target(isa, "generic", threads, 32 << 10, 1 << 20)
+
+
 def run_fenced(function, arrays, threads):
     """The output of one call. All that the code writes starts as poison and lies between guard bands."""
     sizes = {f"packed{number}": packing.nbytes for number, packing in enumerate(function.packings)}

@@ -1,12 +1,13 @@
 import numpy as np
+import pytest
 
-import pipeline
 from pipeline.sharing import thriftiest
+from pipeline.specialisation import Compiler
 from stages.build.compiler import default_of, packing_of
+from stages.create.passes import Passes
 from stages.ir import Schedule
 from tests.faults import TARGET, only_task
-from tests.kernels import graph_of, normal
-from tests.onnx_models import OnnxBuilder
+from tests.kernels import fixed_target, graph_of, normal
 
 
 def contraction(vectors, rows=1):
@@ -23,13 +24,16 @@ def test_a_further_copy_must_gain_more_the_more_there_are():
     assert [chosen(), chosen(2), chosen(3), chosen(3, 4), chosen(2, 3), chosen(4, 5)] == [1, 2, 1, 3, 2, 1]
 
 
-def test_shapes_whose_defaults_pack_differently_come_to_share_a_packing():
-    b, weights, batches = OnnxBuilder(), normal(96, 384), range(100, 140)
-    model = pipeline.compile(b.model(b("MatMul", b.input("x", ("n", 96)), weights)), threads=1)
-    tasks = {n: only_task(graph_of(lambda b, x: b.matmul(x, weights), (n, 96))) for n in batches}
-    differing = {packing_of(default_of(task, TARGET), TARGET): n for n, task in tasks.items()}
+@pytest.mark.parametrize(("isa", "batches"), [("avx512", range(100, 140)), ("avx2", range(7, 20))])
+def test_shapes_whose_defaults_pack_differently_come_to_share_a_packing(isa, batches):
+    """A host that lacks the instructions runs the same loops and layouts in its own."""
+    target, weights, layouts = fixed_target(isa, threads=1), normal(96, 384), set()
+    graphs = {n: graph_of(lambda b, x: b.matmul(x, weights), (n, 96)) for n in batches}
+    differing = {packing_of(default_of(only_task(graph), target), target): n for n, graph in graphs.items()}
     assert len(differing) > 1
+    compiler = Compiler(target, Passes(), None, False)
     for batch in differing.values():
-        (y,) = model.run({"x": normal(batch, 96)}).values()
-        np.testing.assert_allclose(y, normal(batch, 96) @ weights, atol=1e-4)
-    assert len({packing.layout for each in model.functions.values() for packing in each.packings}) < len(differing)
+        code, x = compiler(graphs[batch]), normal(batch, 96)
+        np.testing.assert_allclose(code.program.run({"x0": x})["y"], x @ weights, atol=1e-4)
+        layouts |= {packing.layout for each in code.functions.values() for packing in each.packings}
+    assert 0 < len(layouts) < len(differing)

@@ -9,10 +9,10 @@ import pytest
 from pipeline import NetBuilder
 from pipeline.search import SEARCHES, Observed, Request, answer
 from stages.ir.schedule import Schedule, Space
-from stages.ir.target import Target
 from tests.faults import only_task
+from tests.kernels import fixed_target
 
-TARGET = Target.parse("cpu:avx2", threads=2)
+TARGET = fixed_target("avx2")
 
 
 def matmul(rows):
@@ -76,7 +76,7 @@ def test_the_first_hint_comes_first():
 
 def test_a_like_task_s_times_lead_it_to_the_best_at_once_but_not_another_instruction_set_s():
     times = {each: bowl(each) for each in SPACE.sample(60)}
-    like, foreign = (Observed(matmul(80), target, SPACE, times) for target in (TARGET, Target.parse("cpu:neon", 2)))
+    like, foreign = (Observed(matmul(80), target, SPACE, times) for target in (TARGET, fixed_target("neon")))
     assert min(map(bowl, ask(others=[like]))) < 1.06
     assert ask(others=[foreign]) == ask()
 

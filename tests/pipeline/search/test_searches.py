@@ -4,10 +4,10 @@ from pipeline import PipelineError
 from pipeline.search import SEARCHES, Request, answer, propose
 from stages.build import space_of
 from stages.ir.schedule import Schedule, Space
-from stages.ir.target import Target
 from tests.faults import only_task, relu_model
+from tests.kernels import fixed_target
 
-TARGET, TASK = Target.parse("cpu:avx2", threads=2), only_task(relu_model())
+TARGET, TASK = fixed_target("avx2"), only_task(relu_model())
 SPACE = Space({Schedule.of("test", number=number): 1.0 + number for number in range(30)})
 FIRST, SECOND, THIRD, *_ = SPACE
 

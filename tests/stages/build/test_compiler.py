@@ -8,7 +8,7 @@ from stages.create.tasks import plan_of
 from stages.ir import Schedule, Target
 from store.errors import PipelineError
 from tests import drawn_models
-from tests.kernels import graph_of, normal
+from tests.kernels import fixed_target, graph_of, normal
 
 # Sizes are prime, so that tails are part of what is looked at.
 GRAPHS = {
@@ -29,13 +29,13 @@ ARITHMETIC = {
 
 def task_of(template):
     tasks = plan_of(GRAPHS[template]).tasks.values()
-    return next(task for task in tasks if space_of(task, Target.parse()).default.template == template)
+    return next(task for task in tasks if space_of(task, fixed_target()).default.template == template)
 
 
 @pytest.mark.parametrize("target", ARITHMETIC)
 @pytest.mark.parametrize("template", GRAPHS)
 def test_default_kernels_are_vector_code_that_calls_nothing(template, target):
-    assembly = source_of(task_of(template), Target.parse(target, 2), assembly=True)
+    assembly = source_of(task_of(template), fixed_target(target.removeprefix("cpu:")), assembly=True)
     vector, scalar = (len(re.findall(pattern, assembly)) for pattern in ARITHMETIC[target])
     assert vector > 0
     # A row's total ends as one element.

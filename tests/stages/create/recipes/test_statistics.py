@@ -7,8 +7,7 @@ from stages.check.comparison import MODEL_TOLERANCE, mismatch
 from stages.create import NetBuilder
 from stages.create.model import load_graph
 from stages.create.tasks import plan_of
-from stages.ir import Target
-from tests.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal, only_task
+from tests.kernels import assert_drawn_schedules_are_right, computed, fixed_target, graph_of, normal, only_task
 from tests.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
@@ -93,7 +92,7 @@ def test_each_is_one_rows_task_whose_schedules_are_right(name, axis):
 
 def test_softmax_keeps_its_exponentials_unless_a_row_outgrows_the_cache():
     def keeps(length):
-        default = space_of(only_task(lambda b, x: b.softmax(x), (4, length)), Target.parse("cpu")).default
+        default = space_of(only_task(lambda b, x: b.softmax(x), (4, length)), fixed_target()).default
         return dict(default.knobs)["keep"]
 
     assert keeps(512)

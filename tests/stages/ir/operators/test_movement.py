@@ -4,9 +4,9 @@ import pytest
 import pipeline
 from stages.build import source_of
 from stages.create.tasks import plan_of
-from stages.ir import DType, Target
+from stages.ir import DType
 from store.errors import PipelineError
-from tests.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
+from tests.kernels import assert_compiles_to_the_reference, computed, fixed_target, graph_of, normal
 
 X = normal(3, 4, 19)
 
@@ -121,7 +121,7 @@ CONTIGUOUS = {
 def test_common_movements_load_whole_vectors(name):
     tasks = [task for task in plan_of(CONTIGUOUS[name]).tasks.values() if not task.anchor]
     assert tasks
-    assert not any("masked.gather" in source_of(task, Target.parse("cpu:avx512")) for task in tasks)
+    assert not any("masked.gather" in source_of(task, fixed_target("avx512")) for task in tasks)
     assert_compiles_to_the_reference(CONTIGUOUS[name])
 
 

@@ -6,7 +6,7 @@ import pytest
 from stages.build import build_function, space_of
 from stages.create.tasks import plan_of
 from stages.ir import Target
-from tests.kernels import assert_drawn_schedules_are_right, graph_of, normal, run_fenced
+from tests.kernels import assert_drawn_schedules_are_right, fixed_target, graph_of, normal, run_fenced
 
 
 def drawn_convolution(seed):
@@ -46,7 +46,7 @@ def test_the_result_does_not_depend_on_the_number_of_threads():
 
 
 def test_it_is_the_default_only_where_it_saves_more_than_its_larger_weights_cost():
-    target = Target.parse("cpu:avx512", threads=2)
+    target = fixed_target()
     assert space_of(convolution_task(64, 56, pads=1), target).default.template == "winograd"
     assert space_of(convolution_task(512, 3, pads=1), target).default.template == "contraction"
 
