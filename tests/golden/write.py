@@ -1,0 +1,100 @@
+"""The generated code of one small task for each template, kept so that a change to it shows in a diff.
+
+    python -m tests.golden.write
+
+writes the files again. Targets and schedules are spelt out, so nothing depends on the host.
+Only `parts` follows the cost model, since it has no knobs and gives each part its default schedule.
+"""
+
+import shutil
+from pathlib import Path
+from unittest import mock
+
+from stages.build import cpu, cuda, source_of
+from stages.create import chains
+from stages.create.tasks import plan_of
+from stages.ir import Schedule
+from stages.ir.gpu import TYPICAL_GPUS
+from stages.ir.target import CudaTarget
+from tests.kernels import fixed_target, graph_of, normal
+
+HERE = Path(__file__).parent
+BACKENDS = {"cpu": cpu.BACKEND, "cuda": cuda.BACKEND}
+TARGETS = {"cpu": fixed_target("avx2"), "cuda": CudaTarget.of(TYPICAL_GPUS["sm_90"])}
+
+_MAP = graph_of(lambda b, x, y: b.relu(b.add(x, y)), (4, 20), (20,))
+_SUM = graph_of(lambda b, x: b.reduce_sum(x, 1), (4, 32))
+_SCAN = graph_of(lambda b, x: b.cumsum(x, 0), (4, 8))
+_POOL = graph_of(lambda b, x: b.max_pool(x, 2, strides=2), (1, 8, 4, 4))
+_CHAIN = graph_of(lambda b, x: b.max_pool(b.conv(x, normal(8, 2, 1, 1)), 2, strides=2), (1, 2, 4, 4))
+
+# For each template, a graph with one task that it serves, and the knobs.
+CASES = {
+    "cpu": {
+        "map": (_MAP, {"parallel": True, "vectors": 1}),
+        "transpose": (graph_of(lambda b, x: b.transpose(x), (8, 16)), {"block": 1}),
+        "rows": (_SUM, {"keep": False, "parallel": False, "vectors": 2}),
+        "serial": (_SCAN, {"across": True, "block": 1, "parallel": False, "vectors": 1}),
+        "window": (_POOL, {"block": 1, "columns": 1, "vectors": 1}),
+        "contraction": (
+            graph_of(lambda b, x: b.relu(b.matmul(x, normal(8, 16))), (4, 8)),
+            {"rows": 2, "vectors": 1, "block": 2, "panels": 2, "depth": 8, "unroll": 2}
+            | {"prefetch": True, "stage": False},
+        ),
+        "winograd": (
+            graph_of(lambda b, x: b.conv(x, normal(16, 16, 3, 3)), (1, 16, 4, 4)),
+            {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},
+        ),
+        "grouped": (graph_of(lambda b, x: b.conv(x, normal(8, 2, 1, 1), groups=4), (1, 8, 2, 2)), {"columns": 2}),
+        "attention": (
+            graph_of(lambda b, q, k, v: b.attention(q, k, v), (1, 2, 8), (1, 8, 8), (1, 8, 8)),
+            {"block": 1, "key_vectors": 1, "rows": 2, "value_vectors": 1},
+        ),
+        "lines": (
+            _CHAIN,
+            {"columns": 1, "first_rows": 1, "first_vectors": 1, "last_rows": 0, "last_vectors": 0, "vectors": 1},
+        ),
+        "parts": (_CHAIN, {}),
+    },
+    "cuda": {
+        "map": (_MAP, {"lanes": 4, "threads": 128, "vectors": 1}),
+        "rows": (_SUM, {"lanes": 1, "team": 32, "threads": 128}),
+        "serial": (_SCAN, {"across": True, "block": 1, "parallel": True, "vectors": 1}),
+        "window": (_POOL, {"columns": 1, "lanes": 1, "threads": 128}),
+        "contraction": (
+            graph_of(lambda b, x, w: b.matmul(x, w), (32, 16), (16, 32)),
+            {"rows": 4, "columns": 4, "depth": 8, "split": 1, "warps_across": 1, "warps_down": 2},
+        ),
+        "tensor_cores": (
+            graph_of(lambda b, x, w: b.matmul(x, w), (32, 32), (32, 32), dtype="float16"),
+            {"rows": 16, "columns": 16, "depth": 32, "split": 1, "warps_across": 2, "warps_down": 2},
+        ),
+    },
+}
+
+
+def path_of(device, template):
+    return HERE / device / f"{template}.{'ll' if device == 'cpu' else 'cu'}"
+
+
+def text_of(device, template):
+    """What `source_of` gives, less the prelude that all CUDA sources begin with, under a line that names the case."""
+    (graph, knobs), target = CASES[device][template], TARGETS[device]
+    with mock.patch.multiple(chains, _WIDE_BYTES=0, _SHORTEST_LINE=1):  # so that a small image is chained
+        tasks = plan_of(graph, target=target).tasks.values()
+    task, schedule = max(tasks, key=lambda task: task.anchor is not None), Schedule.of(template, **knobs)
+    source = source_of(task, target, schedule).removeprefix(BACKENDS[device].source([], target))
+    return f"{';' if device == 'cpu' else '//'} {task.name} on {target.name}: {schedule}\n{source.strip()}\n"
+
+
+def main():
+    texts = {path_of(device, name): text_of(device, name) for device, cases in CASES.items() for name in cases}
+    for device in CASES:
+        shutil.rmtree(HERE / device, ignore_errors=True)
+        (HERE / device).mkdir()
+    for path, text in texts.items():
+        path.write_text(text)
+
+
+if __name__ == "__main__":
+    main()
