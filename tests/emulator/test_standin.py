@@ -34,6 +34,12 @@ def test_the_stand_in_is_as_strict_as_cuda():
     assert_tests_pass_emulated(Path(__file__).with_name("standin_cases.py"))
 
 
+def test_a_test_that_skips_on_the_stand_in_does_not_count_as_passed(tmp_path):
+    (cases := tmp_path / "cases.py").write_text("import pytest\ndef test_it(): pytest.skip('no GPU')\n")
+    with pytest.raises(AssertionError, match=r"(?s)tests were skipped.*no GPU"):
+        assert_tests_pass_emulated(cases)
+
+
 def test_the_stand_in_has_only_the_names_parameters_and_constants_of_cupy():
     cupy = pytest.importorskip("cupy")
     done, wrong = emulated_python("-c", _SURFACE), {}
