@@ -21,6 +21,14 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+QUICK_SEEDS = 3
+
+
+def pytest_itemcollected(item):
+    """Of a test that draws its cases from a parameter `seed`, the quick subset has the first few."""
+    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= QUICK_SEEDS:
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture
 def small_images_are_chained(monkeypatch):

@@ -1,8 +1,9 @@
 """ONNX's own node tests, through `pipeline.backend`.
 
-    python -m tests.node_suite [PATTERN] [--target T] [--processes N] [--json]
+    python -m tests.node_suite [PATTERN] [--target T] [--processes N] [--json] [--pin]
 
 prints each case whose name matches the regular expression and that does not pass, with the reason, and the counts.
+With `--pin` it also brings node_suite.txt up to date, which names the cases that must pass.
 """
 
 from __future__ import annotations
@@ -35,6 +36,8 @@ OUTCOMES = ("passed", "unsupported", "wrong", "crashed")
 FLOAT16_TOLERANCE = 5e-3  # the suite's expectations round after every step
 DRAWS = 4000  # of each element of a random output
 CACHE = Path(__file__).parents[1] / ".pytest_cache" / f"onnx-{onnx.__version__}-numpy-{np.__version__}.pickle"
+PINS = Path(__file__).with_suffix(".txt")
+HEADING = f"# The node tests that pass, as of onnx {onnx.__version__}. Written by `python -m tests.node_suite --pin`."
 
 
 @dataclass(frozen=True)
@@ -141,19 +144,45 @@ def verdicts(pattern, processes, target="cpu"):
         yield from pool.map(judge, names, itertools.repeat(target), chunksize=40)
 
 
+def departures(outcomes, pins):
+    """How the outcomes of all cases, by name, differ from the text of the pins.
+
+    Another release of onnx may lack pinned cases, or have further ones that pass.
+    """
+    heading, *names = pins.splitlines()
+    known = outcomes.keys() & names
+    found = [f"{name} is pinned, and now {outcomes[name]}" for name in sorted(known) if outcomes[name] != "passed"]
+    if len(known) <= len(names) / 2:
+        found.append(f"only {len(known)} of the {len(names)} pinned cases were run")
+    if heading == HEADING:
+        further = sorted(outcomes.keys() - known)
+        found += [f"{name} passes, and is not pinned" for name in further if outcomes[name] == "passed"]
+    return found
+
+
+def pinned(outcomes, pins):
+    """The new text of the pins. Cases that were not run, or that this onnx lacks, stay as they are."""
+    names = {name for name in (*pins.splitlines()[1:], *outcomes) if outcomes.get(name, "passed") == "passed"}
+    return "\n".join([HEADING, *sorted(names), ""])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--json", action="store_true", help="print a line of JSON for every case instead")
-    options, counts = parser.parse_args(), Counter()
+    parser.add_argument("--pin", action="store_true", help=f"write the names of those that pass to {PINS.name}")
+    options, outcomes = parser.parse_args(), {}
     for verdict in verdicts(options.pattern, options.processes, options.target):
-        counts[verdict.outcome] += 1
+        outcomes[verdict.name] = verdict.outcome
         if options.json:
             print(json.dumps(asdict(verdict)), flush=True)
         elif verdict.outcome != "passed":
             print(f"{verdict.outcome:12}{verdict.name}: {verdict.reason}", flush=True)
+    if options.pin:
+        PINS.write_text(pinned(outcomes, PINS.read_text()))
+    counts = Counter(outcomes.values())
     if not options.json:
         print(", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES))
     return bool(counts["wrong"] or counts["crashed"])

@@ -25,6 +25,7 @@ def run(body, x, y, blocks=1, threads=64, shared_bytes=256):
     return run_jobs([job])[0][1]
 
 
+@pytest.mark.slow
 def test_barriers_and_shuffles_move_values_between_threads():
     x = normal(2, 64)
     body = "s[t] = x[i]; __syncthreads(); y[i] = __shfl_xor_sync(0xffffffff, (double)s[63 - t], 5);"

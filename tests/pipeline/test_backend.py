@@ -8,18 +8,40 @@ import pytest
 from onnx import helper
 
 from pipeline import PipelineError, UnsupportedError, backend
+from tests.node_suite import HEADING, PINS, departures, pinned
 from tests.onnx_models import single_node
 
 A, B = np.float32([5, 7]), np.float32([1, 2])
 
 
-def test_no_node_test_of_onnx_is_wrong_or_crashes_and_most_pass():
+@pytest.mark.slow
+def test_no_node_test_of_onnx_is_wrong_or_crashes_and_the_pinned_ones_pass():
     command = [sys.executable, "-m", "tests.node_suite", "--processes", "2", "--json"]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     verdicts = [json.loads(line) for line in done.stdout.splitlines()]
     assert [each for each in verdicts if each["outcome"] not in ("passed", "unsupported")] == []
     assert done.returncode == 0, done.stderr
-    assert sum(each["outcome"] == "passed" for each in verdicts) >= 1650
+    found = departures({each["name"]: each["outcome"] for each in verdicts}, PINS.read_text())
+    assert not found, "\n".join([*found, "If that is meant, run `python -m tests.node_suite --pin`."])
+
+
+@pytest.mark.parametrize(
+    ("heading", "outcomes", "found"),
+    [
+        (HEADING, {"a": "passed", "b": "passed", "c": "passed", "d": "unsupported"}, []),
+        (HEADING, {"a": "passed", "b": "passed", "c": "passed", "d": "passed"}, ["d passes, and is not pinned"]),
+        ("# another onnx", {"a": "passed", "b": "passed", "d": "passed", "e": "unsupported"}, []),
+        ("# another onnx", {"a": "passed", "b": "unsupported", "d": "passed"}, ["b is pinned, and now unsupported"]),
+        ("# another onnx", {"a": "passed"}, ["only 1 of the 3 pinned cases were run"]),
+    ],
+    ids=["same", "gained", "other cases", "lost", "too few"],
+)
+def test_node_tests_are_held_to_their_pins_by_name(heading, outcomes, found):
+    assert departures(outcomes, f"{heading}\na\nb\nc\n") == found
+
+
+def test_pinning_keeps_the_node_tests_that_were_not_run():
+    assert pinned({"a": "passed", "b": "unsupported"}, "# another onnx\nb\nc\n") == f"{HEADING}\na\nc\n"
 
 
 @pytest.mark.parametrize("inputs", [[A, B], (A, B), {"x1": B, "x0": A}])

@@ -32,6 +32,7 @@ def network():
     return b.model(b("Softmax", b("LayerNormalization", x, *b.normal(2, 10, spread=1))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [*COMBINATIONS, {"default_passes": False, "passes": ["channels_last"]}], ids=str)
 def test_every_combination_of_options_gives_the_same_numbers(options):
     inputs = {"image": normal(1, 3, 9, 9)}

@@ -31,6 +31,7 @@ from tests.processes import ENVIRONMENT, PATIENCE
 from tests.small_models import perceptron
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_while_it_opens_fills_and_closes_its_log_goes_on_with_nothing_lost(tuned, log):
     for cue, delay in (("claim", 0.002), ("trial", 0.05)):
         assert tune_until(tuned.model, log, 99, cue, delay).landed
@@ -39,6 +40,7 @@ def test_a_run_that_is_killed_while_it_opens_fills_and_closes_its_log_goes_on_wi
     assert last.finished.trials == 1
 
 
+@pytest.mark.slow
 async def test_each_segfault_hang_and_killed_worker_is_one_typed_trial_and_the_run_finishes(log):
     saboteur = Saboteur()
     result = await tune(product(), log, trials=15, min_gain=0, timeout=60, workers=workers_through(saboteur))
@@ -48,6 +50,7 @@ async def test_each_segfault_hang_and_killed_worker_is_one_typed_trial_and_the_r
     assert verify(log).difference is None
 
 
+@pytest.mark.slow
 async def test_a_worker_that_is_killed_at_other_work_than_a_trial_costs_nothing(log):
     doomed = {"_propose", "confirm"}
 
@@ -100,6 +103,7 @@ def default(log):
     return next(event.default for event in read_events(log) if event.kind == "task")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/meminfo").exists(), reason="only Linux confines a worker's memory")
 async def test_a_candidate_that_exhausts_memory_costs_its_trial():
     task = only_task(relu_model())
@@ -134,6 +138,7 @@ async def test_a_disk_that_fills_up_in_mid_run_keeps_every_announced_event_and_t
     assert os.listdir(log.parent) == [log.name]
 
 
+@pytest.mark.slow
 async def test_trials_leave_no_descriptors_behind(log):
     def descriptors():
         gc.collect()
@@ -160,6 +165,7 @@ def is_at_rest():
 eventually(is_at_rest)"""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_no_thread_of_an_idle_model_runs_or_wakes():
     subprocess.run([sys.executable, "-c", _IDLE], env=ENVIRONMENT, check=True, timeout=2 * PATIENCE)

@@ -27,6 +27,7 @@ def test_compile_uses_what_the_run_adopted_whatever_the_names_and_weights(tuned,
     np.testing.assert_allclose(y, perceptron_output(model, x), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("batch", "threads", "why"), [(8, 2, "tuned only for .*/1t"), (5, 1, "in this shape")])
 def test_a_log_for_another_thread_count_or_batch_size_gives_one_warning_or_if_strict_an_error(
     tuned, batch, threads, why
@@ -107,6 +108,7 @@ async def test_a_far_relative_lends_nothing_and_a_task_s_own_trials_come_first(l
         assert pipeline.compile(dense(64), log=log, threads=1).tuning[kind] == 1
 
 
+@pytest.mark.slow
 async def test_a_log_in_memory_serves_a_run_a_replay_and_then_compile(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     log = MemoryLog()

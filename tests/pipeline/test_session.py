@@ -148,6 +148,7 @@ def test_arguments_in_the_wrong_place_are_errors():
         pipeline.InferenceSession(scorer()).run("t1", {"x": normal(1, 4)})
 
 
+@pytest.mark.slow
 def test_onnx_is_imported_only_when_it_is_needed():
     script = (
         "import sys, pipeline; pipeline.InferenceSession; assert not {'onnx', 'ml_dtypes'} & set(sys.modules);"

@@ -163,6 +163,7 @@ def cache_of(model, most):
     return Specialisations(open_model(model), {}, {}, compiler, most), compiler.weights
 
 
+@pytest.mark.slow
 def test_specialisations_share_weights_whose_packing_is_equal_derived_ones_too(monkeypatch):
     b, packed, pack = OnnxBuilder(), [], weights.pack
     source = b.model(b.conv_norm(b.input("x", ("n", 32, 12, 12)), 32, 16, 3))

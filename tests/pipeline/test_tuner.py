@@ -61,6 +61,7 @@ def test_each_task_s_function_runs_through_an_instruction_and_agrees_with_its_su
         np.testing.assert_allclose(scope[output], expected, rtol=1e-4)
 
 
+@pytest.mark.slow
 async def test_a_resumed_run_repeats_no_trial_and_keeps_every_event(tuned, copied_log):
     result = await tune(tuned.model, copied_log, trials=7)
     trials = [(event.task, Schedule.from_json(event.schedule)) for event in of_kind(copied_log, "trial")]
@@ -71,12 +72,14 @@ async def test_a_resumed_run_repeats_no_trial_and_keeps_every_event(tuned, copie
     assert second.replaces == [first.identity]
 
 
+@pytest.mark.slow
 async def test_zero_trials_only_confirm(log):
     result = await tune(relu_model(), log, trials=np.int64(0), budget=np.float64(600))
     assert (result.trials, result.adopted, result.tuned_ms) == (0, True, result.default_ms)
     assert [event.kind for event in read_events(log)] == ["run_started", "task", "adoption", "run_finished"]
 
 
+@pytest.mark.slow
 async def test_a_round_is_one_choice_for_each_task(log):
     result = await tune(perceptron(), log, rounds=2, scheduler="round_robin", repeat=2)
     choices = of_kind(log, "choice")
@@ -86,11 +89,13 @@ async def test_a_round_is_one_choice_for_each_task(log):
     assert {len(trial.samples_ms) for trial in of_kind(log, "trial")} == {2}
 
 
+@pytest.mark.slow
 async def test_a_spent_budget_ends_the_run_and_it_is_still_confirmed(log):
     result = await tune(perceptron(), log, budget="0.001s", timeout="5m", trials=1000)
     assert (result.stopped, result.trials, result.adopted) == ("budget", 0, True)
 
 
+@pytest.mark.slow
 async def test_a_space_smaller_than_the_budget_ends_the_run_early_with_each_constant_s_own_result(log):
     builder = NetBuilder()
     x = builder.input("x", (SIZE,))
@@ -102,6 +107,7 @@ async def test_a_space_smaller_than_the_budget_ends_the_run_early_with_each_cons
     assert all("have been tried" in task.retired for task in result.tasks)
 
 
+@pytest.mark.slow
 async def test_a_model_with_no_tasks_is_tuned_at_once(log):
     builder = NetBuilder()
     model = builder.build({"y": builder.input("x", (0, 3))})
@@ -110,6 +116,7 @@ async def test_a_model_with_no_tasks_is_tuned_at_once(log):
     assert pipeline.compile(model, log=log, threads=1, strict=True).run({"x": np.zeros((0, 3))})["y"].shape == (0, 3)
 
 
+@pytest.mark.slow
 async def test_events_come_in_order_once_committed_even_to_a_follower_that_is_far_behind(log, monkeypatch):
     monkeypatch.setattr(journal, "_EVENTS_KEPT", 2)
     seen = []
@@ -123,6 +130,7 @@ async def test_events_come_in_order_once_committed_even_to_a_follower_that_is_fa
         await tuner.__aenter__()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["break", "stop"])
 async def test_leaving_early_keeps_what_was_measured(log, how):
     async with Tuner(perceptron(), log=log, threads=1, budget=3600) as tuner:
@@ -136,6 +144,7 @@ async def test_leaving_early_keeps_what_was_measured(log, how):
     assert result.trials == len(of_kind(log, "trial")) == of_kind(log, "run_finished")[0].trials > 0
 
 
+@pytest.mark.slow
 async def test_cancelling_the_caller_s_task_closes_the_log(log):
     measured = asyncio.Event()
 
@@ -257,6 +266,7 @@ async def test_a_fast_but_wrong_kernel_is_never_chosen(log, monkeypatch):
     assert result.tasks[0].schedule == result.tasks[0].adopted == DEFAULT
 
 
+@pytest.mark.slow
 async def test_a_task_whose_candidates_all_fail_is_retired_and_the_run_goes_on(log, monkeypatch):
     builder = NetBuilder()
     x = builder.input("x", (256, 256))
@@ -270,6 +280,7 @@ async def test_a_task_whose_candidates_all_fail_is_retired_and_the_run_goes_on(l
     assert result.tuned_ms <= result.default_ms
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "reason"),
     [
@@ -288,6 +299,7 @@ async def test_a_kernel_that_wins_alone_and_loses_in_the_model_is_not_adopted(lo
     assert reason in result.reason if reason else result.reason is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "outcome"),
     [
@@ -321,6 +333,7 @@ async def test_adopted_code_that_another_run_found_wrong_is_not_adopted_again(lo
     assert (result.schedule, result.adopted) == (DEFAULT, DEFAULT)
 
 
+@pytest.mark.slow
 async def test_new_code_for_the_default_alone_is_checked_and_the_incumbent_is_scored_against_it(log, monkeypatch):
     task = only_task(relu_model())
     _, incumbent, *_ = space_of(task, TARGET)
@@ -335,6 +348,7 @@ async def test_new_code_for_the_default_alone_is_checked_and_the_incumbent_is_sc
     assert len(of_kind(log, "retime")) == 2
 
 
+@pytest.mark.slow
 async def test_a_default_that_failed_in_an_earlier_run_retires_its_task_before_others_take_the_blame(log, monkeypatch):
     faults.inject(monkeypatch, default=faults.segfaults)
     await tune(relu_model(), log, trials=1)
@@ -343,6 +357,7 @@ async def test_a_default_that_failed_in_an_earlier_run_retires_its_task_before_o
     assert "its default schedule failed (crashed)" in result.tasks[0].retired
 
 
+@pytest.mark.slow
 async def test_a_default_that_failed_once_and_now_works_is_tuned_on(log, monkeypatch):
     faults.inject(monkeypatch, default=faults.writes_half)
     await tune(relu_model(), log, trials=1)

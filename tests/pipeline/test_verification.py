@@ -45,6 +45,7 @@ def test_a_log_verifies_wherever_its_run_is_killed(foreign):
     assert (counts[0], counts[-1]) == (0, 3)
 
 
+@pytest.mark.slow
 async def test_resumed_killed_and_merged_runs_are_each_given_only_what_they_saw(tuned, tmp_path):
     killed, apart, merged = (tmp_path / name for name in ("killed.db", "apart.db", "merged.db"))
     shutil.copy(tuned.log, killed)

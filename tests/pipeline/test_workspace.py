@@ -31,6 +31,7 @@ def every_tensor(model, inputs):
     return inputs | weights | onnxruntime_outputs(model, inputs)
 
 
+@pytest.mark.slow
 def test_every_listed_tensor_has_the_models_name_and_layout_and_the_rest_say_how_to_keep_them():
     model, truth = pipeline.compile(resnet()), every_tensor(resnet(), {"image": IMAGE})
     model.set("image", IMAGE)

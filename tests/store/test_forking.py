@@ -3,6 +3,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from store import read_events
 from tests.history import started, write, writing
 from tests.processes import ENVIRONMENT, PATIENCE, eventually, is_running
@@ -24,6 +26,7 @@ def output(script, *arguments):
     return done.stdout.split()
 
 
+@pytest.mark.slow
 def test_a_child_compiles_and_runs_whatever_other_threads_were_compiling_and_running_at_the_fork():
     script = """
     import itertools, numpy as np, pipeline

@@ -234,6 +234,7 @@ def verdict(log):
     return tasks, best and best.identity, {name: run.outcomes for name, run in state.runs.items()}
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=40)
 @given(st.lists(_step, min_size=6, max_size=24), st.permutations(range(3)))
 def test_neither_the_order_nor_the_grouping_of_merges_decides_and_no_event_is_added_twice(steps, order):

@@ -2,11 +2,14 @@
 
 import statistics
 
+import pytest
+
 from pipeline.scheduler import efficiency_priority
 from pipeline.search import SEARCHES
 from tests.benchmarks.testbed.bed import Run, load, trials_to_come_near, until
 
 
+@pytest.mark.slow
 def test_the_search_needs_under_a_third_of_random_search_s_trials_on_the_large_development_tasks():
     records = [each for each in load()[0] if each.role == "development" and len(each.space) > 200]
     guided, random = (

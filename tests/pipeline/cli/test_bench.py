@@ -6,6 +6,7 @@ import pytest
 from tests.small_models import one_operator, saved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("peer", ["onnxruntime", "openvino"])
 def test_the_tuned_model_is_timed_beside_the_untuned_one_and_a_peer(cli, tuned, peer):
     pytest.importorskip(peer)
@@ -39,6 +40,7 @@ def test_an_unknown_or_missing_engine_is_refused(refusal, tuned, monkeypatch):
     assert "pip install openvino" in refusal("bench", tuned.model, "--against", "openvino")
 
 
+@pytest.mark.slow
 def test_the_profile_accounts_for_every_task_of_the_model(cli, tuned):
     tasks = {each["key"]: each for each in cli("inspect", tuned.model, "--json").json["tasks"]}
     profile = cli("bench", tuned.model, "--blocks", 1, "--profile", "--json").json["profile"]

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from store import LogWriter
 from store.events import RunFinished
 from tests.history import TARGET, started, writing
@@ -16,6 +18,7 @@ def test_each_event_is_a_line_of_json_with_the_contract_s_fields(cli, tuned):
         assert all(trial[name] for trial in trials)
 
 
+@pytest.mark.slow
 async def test_follow_prints_events_as_they_are_committed_until_the_run_has_finished(start, log):
     async with LogWriter.open(log) as writer:
         process = start("events", log, "--follow")

@@ -1,6 +1,9 @@
 import shutil
 
+import pytest
 
+
+@pytest.mark.slow
 def test_forks_of_a_log_merge_into_one_that_verifies_and_can_be_tuned_further(cli, tuned):
     def run(log, seed):
         return cli("run", tuned.model, "--log", log, "--threads", 1, "--trials", 4, "--seed", seed, "--json").json

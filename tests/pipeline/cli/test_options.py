@@ -78,6 +78,7 @@ def test_every_command_says_what_an_array_should_have_been(refusal, command):
     assert "must be int64[3], and is float64[3]" in refusal(command, saved(model, "neg.onnx"), "--input", "x.npy")
 
 
+@pytest.mark.slow
 def test_odd_paths_and_names_stay_text_in_every_command(cli, tuned):
     prefix, folder = "a=\"b'/../\n</script>[red]\x1b[2J名", "模型 #1 '50%?\" [a]"
     os.mkdir(folder)
@@ -104,6 +105,7 @@ def test_every_command_shows_the_flag_for_a_paddle_models_open_dimension(refusal
     assert "--shape image=" in refusal(command, FILES / "json" / "tiny")
 
 
+@pytest.mark.slow
 def test_every_command_takes_a_paddle_model_in_an_odd_folder(cli):
     folder, recording = os.fsdecode("模型 #1 '50%?\" ".encode() + b"\xe9"), Recording.of(FILES / "protobuf" / "tiny")
     shutil.copytree(FILES / "separate", folder)

@@ -35,6 +35,7 @@ def test_json_goes_to_stdout_and_plain_lines_to_stderr(cli, tuned, log):
     assert next(read_events(log)).settings["seed"] == 3
 
 
+@pytest.mark.slow
 def test_the_summary_says_when_the_space_ran_out_and_given_arrays_size_the_inputs(cli):
     np.save("x.npy", np.ones((4, 64), np.float32))
     model = saved(one_operator("Relu", ("batch", 64)), "a b#?%模型.ONNX")
@@ -44,6 +45,7 @@ def test_the_summary_says_when_the_space_ran_out_and_given_arrays_size_the_input
         assert text in ended.out
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_run_is_a_failed_job(cli, monkeypatch):
     faults.inject(monkeypatch, default=faults.segfaults)
     ended = cli("run", saved(one_operator("Relu"), "relu.onnx"), "--threads", 1, "--trials", 1)
@@ -53,6 +55,7 @@ def test_a_model_that_cannot_be_run_is_a_failed_job(cli, monkeypatch):
     assert "retired" in ended.err
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_live_progress(start, tuned):
     ours, theirs = pty.openpty()
     environment = ENVIRONMENT | {"TERM": "xterm", "COLUMNS": "80"}
@@ -71,6 +74,7 @@ def test_a_terminal_shows_live_progress(start, tuned):
     assert screen.rindex(b"\x1b[?25h") > screen.rindex(b"\x1b[?25l"), "the cursor is shown again"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_what_was_measured_and_prints_the_summary(start, tuned, log, number):
     process = start("run", tuned.model, "--budget", 3600)
@@ -113,6 +117,7 @@ def test_a_signal_during_start_up_or_confirmation_prints_the_summary(
     assert result["trials"] == len(trials(log)) == measured
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_resumed_by_the_same_command(start, cli, tuned, log):
     process = start("run", tuned.model, "--budget", 3600)
     eventually(lambda: trials(log))
@@ -169,6 +174,7 @@ def test_a_second_signal_does_not_wait_for_the_model_to_load_and_leaves_no_file(
     assert (ended.status, ended.out, os.listdir()) == (128 + number, "", [])
 
 
+@pytest.mark.slow
 def test_progress_that_nobody_reads_ends_the_run_as_a_closed_pipe_does(start, tuned, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)

@@ -228,6 +228,7 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(system.architecture() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64")
 def test_a_haswell_runs_what_was_saved_for_avx2_and_refuses_avx512(tmp_path):
     source, files = saved(perceptron(), tmp_path / "net.onnx"), {"avx2": "a.tuneline", "avx512": "b.tuneline"}

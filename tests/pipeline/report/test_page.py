@@ -76,6 +76,7 @@ def is_sensible(page):
     return fits and not re.search(r"\b(NaN|undefined|null|false|Infinity)\b|\[object", page.inner_text("body"))
 
 
+@pytest.mark.slow
 def test_a_real_run_shows_the_figures_of_replay_and_works_by_keyboard(show, tuned):
     page, state = show(read_events(tuned.log)), replay(tuned.log)
     before, after, _, trials, _ = page.locator("#figures b").all_text_contents()
@@ -103,6 +104,7 @@ def test_a_real_run_shows_the_figures_of_replay_and_works_by_keyboard(show, tune
     assert is_sensible(page)
 
 
+@pytest.mark.slow
 def test_names_with_markup_stay_text_everywhere(show):
     everything = " ".join(MARKUP)
     names = iter(MARKUP)
@@ -137,6 +139,7 @@ def test_names_with_markup_stay_text_everywhere(show):
     assert is_sensible(page)
 
 
+@pytest.mark.slow
 def test_every_kind_of_run_gives_a_sensible_page_on_a_narrow_screen(show):
     gpu = CudaTarget.of(TYPICAL_GPUS["sm_90"])
     opening, task, *rest = run(4, 1, name="unknown", peaks={})
@@ -170,6 +173,7 @@ def test_every_kind_of_run_gives_a_sensible_page_on_a_narrow_screen(show):
         assert is_sensible(page), name
 
 
+@pytest.mark.slow
 def test_of_many_trials_few_are_drawn_and_the_best_is_among_them_and_zooming_shows_all(show):
     events = stamped(run(6000, 1))
     scores = [each.score for each in events if each.kind == "trial"]
@@ -198,6 +202,7 @@ def test_of_many_trials_few_are_drawn_and_the_best_is_among_them_and_zooming_sho
     assert [float(row[1]) for row in rows(page, "listed")] == pytest.approx(sorted(scores)[25:50], abs=6e-4)
 
 
+@pytest.mark.slow
 def test_an_empty_log_says_so_and_the_policy_allows_no_source_but_the_page_itself(show):
     page = show([])
     assert "no runs yet" in page.inner_text("body")

@@ -43,6 +43,7 @@ def steps(monkeypatch):
     return Steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["scope", "task", "task again and again", "stop"])
 async def test_cancelling_at_any_step_closes_the_log_ends_the_workers_and_leaves_no_task(
     tmp_path, monkeypatch, steps, how
@@ -214,6 +215,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 def test_the_library_changes_no_setting_of_its_host_and_prints_nothing(tmp_path):
     saved(perceptron(), tmp_path / "net.onnx")
     command = [sys.executable, "-W", "error::ResourceWarning", "-c", HOST]

@@ -34,6 +34,7 @@ def timed(monkeypatch):
     return digests
 
 
+@pytest.mark.slow
 async def test_identical_code_is_timed_once_in_flight_and_across_runs(log, timed):
     first = await tune(product(), log, trials=2, search="grid", scheduler="round_robin")
     second = await tune(product(), log, trials=100, search="grid", scheduler="round_robin")

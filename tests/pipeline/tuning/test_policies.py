@@ -185,6 +185,7 @@ async def test_the_search_is_told_of_relatives_in_the_log_unless_transfer_is_off
     assert [hint in request.space for hint in request.hints] == [True] * transfer
 
 
+@pytest.mark.slow
 async def test_a_search_from_the_user_s_script_runs_in_the_workers(log):
     script = {"__name__": "__main__"}
     exec("def last(request): return filter(request.is_open, reversed(list(request.space)))", script)

@@ -44,6 +44,7 @@ async def test_an_error_in_a_call_comes_back_and_the_worker_goes_on():
         assert await workers.timing(os.getpid) == pid != os.getpid()
 
 
+@pytest.mark.slow
 async def test_a_crash_a_time_limit_and_a_kill_from_outside_each_cost_at_most_one_call():
     before = children()
     async with local_workers(1) as workers:
@@ -73,6 +74,7 @@ async def test_tensors_travel_as_shared_memory():
         assert (await workers.timing(SharedTensors.arrays, tensors))["x"].tolist() == [7] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["cpu", "cuda:sm_90"])
 async def test_memory_is_confined_only_where_code_under_trial_runs_on_the_cpu(monkeypatch, target):
     monkeypatch.setattr(CudaTarget, "require_runnable", lambda self: None)
@@ -92,6 +94,7 @@ async def test_a_worker_that_cannot_start_fails_the_job(monkeypatch):
             await workers.general(abs, -1)
 
 
+@pytest.mark.slow
 def test_workers_do_not_run_an_unguarded_script_again_and_die_with_it_even_when_busy(tmp_path):
     (tmp_path / "script.py").write_text(
         "import anyio, os, time, pipeline\n"

@@ -18,6 +18,7 @@ def in_child(action):
     os.waitpid(child, 0)
 
 
+@pytest.mark.slow
 async def test_a_fork_waits_until_a_worker_has_started_and_the_child_cannot_end_it(monkeypatch):
     start, forking, had_to_wait = subprocess.Popen, threading.Thread(target=in_child, args=[int]), []
 

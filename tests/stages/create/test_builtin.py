@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 
 from stages.create.model import load_graph
 from stages.create.tasks import plan_of
 from tests.kernels import assert_compiles_to_the_reference
 
 
+@pytest.mark.slow
 def test_resnet18_compiles_to_the_reference():
     assert_compiles_to_the_reference(load_graph("resnet18"))
 

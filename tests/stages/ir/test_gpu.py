@@ -25,6 +25,7 @@ assert not {"cupy", "cudnn", "nvmath", "cuda.bindings"} & sys.modules.keys()
     assert (done := python("-c", script)).returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_with_no_cupy_a_command_gives_one_message_and_leaves_no_log(tmp_path):
     net, log = saved(perceptron(), tmp_path / "net.onnx"), tmp_path / "tuning.db"
     done = python("-c", _WITHOUT_CUPY, "run", net, "--target", "cuda", "--log", log)

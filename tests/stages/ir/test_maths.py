@@ -46,6 +46,7 @@ def assert_within(result, exact, epsilons):
     np.testing.assert_array_equal(np.signbit(result[numbers]), np.signbit(exact[numbers]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", WITH_AND_WITHOUT_FMA)
 @pytest.mark.parametrize("name", EXACT)
 def test_functions_are_right_to_a_few_roundings_over_the_whole_range(name, dtype, target):

@@ -76,6 +76,7 @@ async def test_trial_data_is_valid_for_indices_logarithms_roots_and_divisors():
             assert 0.1 < np.abs(measurement.outputs.arrays()[task.output]).max() < 10
 
 
+@pytest.mark.slow
 async def test_broken_code_costs_one_trial_and_is_recorded_with_no_time():
     task = only_task(relu_model())
     expected = [
@@ -100,6 +101,7 @@ async def test_broken_code_costs_one_trial_and_is_recorded_with_no_time():
     assert last.outcome == "ok"
 
 
+@pytest.mark.slow
 async def test_each_candidate_becomes_one_event_whether_or_not_it_builds():
     task = only_task(relu_model())
     schedules = [Schedule.of("gone"), *space_of(task, TARGET)]
@@ -111,6 +113,7 @@ async def test_each_candidate_becomes_one_event_whether_or_not_it_builds():
     assert outcomes == dict.fromkeys(schedules, "ok") | {schedules[0]: "build_failed"}
 
 
+@pytest.mark.slow
 async def test_many_samples_of_a_tiny_kernel_are_not_taken_for_a_hang():
     async with local_workers(1) as workers:
         ran = await Runner(workers.timing, repeat=2000, timeout=0.05).measure(built(only_task(relu_model(16))))

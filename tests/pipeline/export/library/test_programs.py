@@ -70,6 +70,7 @@ def test_a_program_runs_two_models_at_once_from_several_threads(together):
     assert ended(together, "100") == (0, "right\n")
 
 
+@pytest.mark.slow
 @needs("valgrind")
 def test_nothing_leaks_and_nothing_is_touched_out_of_bounds(together):
     options = "-q", "--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all", "--error-exitcode=9"
@@ -107,6 +108,7 @@ def test_code_for_an_old_processor_runs_there_whatever_the_compiler_would_choose
     assert ended(built, "4", "qemu-x86_64", "-cpu", "Nehalem") == (0, "right\n")
 
 
+@pytest.mark.slow
 @needs(CROSS, "qemu-aarch64")
 def test_a_library_for_aarch64_is_right(tmp_path):
     built = write_both(tmp_path, "cpu:neon", CROSS)

@@ -6,6 +6,7 @@ import pytest
 from tests.ray_cluster import run_confined, why_unconfined
 
 
+@pytest.mark.slow
 def test_a_real_cluster_of_two_nodes_from_its_start_to_its_loss():
     if not importlib.util.find_spec("ray"):
         pytest.skip("Ray is not installed")

@@ -68,6 +68,7 @@ async def test_the_missing_extra_is_named(log, monkeypatch):
         await pipeline.tune(perceptron(), log=log, workers="ray:auto")
 
 
+@pytest.mark.slow
 def test_the_coordinator_does_not_import_ray():
     code = "import sys, pipeline.tuning.run, pipeline.workers.cluster.joining; sys.exit('ray' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT).returncode == 0

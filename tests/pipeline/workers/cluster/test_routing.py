@@ -94,6 +94,7 @@ async def tune(log, *machines):
     return await pipeline.tune(perceptron(), log=log, trials=6, repeat=3, min_gain=0, workers=workers_on(*machines))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "happening", "skip"),
     [

@@ -60,6 +60,7 @@ def emulated(driver, folder, function, arrays, threads):
     return output.view(np.fromfile(files[len(arrays)], np.uint8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("template", [each.name for each in cpu.BACKEND.templates])
 @pytest.mark.usefixtures("small_images_are_chained")

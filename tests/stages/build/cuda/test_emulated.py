@@ -30,12 +30,14 @@ def schedule_with(task, target, template, **knobs):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_drawn_schedules_of_drawn_tasks_match_the_reference(name):
     family = FAMILIES[name]
     assert_all_right([trial for seed in range(family.seeds) for trial in family.trials(seed)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "target"),
     [("float32", "cuda:sm_90"), ("float16", "cuda:sm_80"), ("bfloat16", "cuda:sm_90"), ("float32", "cuda:sm_90+tf32")],

@@ -31,6 +31,7 @@ def assert_nothing_spills(source, architecture):
     return kernels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(ARCHITECTURES)), ids=ARCHITECTURES)
 @pytest.mark.parametrize("name", FAMILIES)
 def test_default_and_drawn_schedules_compile_and_fit_the_gpu(name, seed):
@@ -48,6 +49,7 @@ def test_default_and_drawn_schedules_compile_and_fit_the_gpu(name, seed):
             assert launch.shared_bytes <= target.l1_bytes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_inspect_needs_no_cupy_to_print_resnet18_as_one_file_that_spills_nothing(architecture):
     command = [sys.executable, "-c", _WITHOUT_CUPY, "inspect", "resnet18", "--code", "--target", f"cuda:{architecture}"]
@@ -60,6 +62,7 @@ def test_inspect_needs_no_cupy_to_print_resnet18_as_one_file_that_spills_nothing
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dtype", "target", "sizes"),
     [

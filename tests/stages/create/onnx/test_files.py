@@ -178,6 +178,7 @@ def varied_model():
     return b.model(b("Softmax", b("Gather", b("Tile", x, [1, 2, 1]), [0, -1], axis=1), axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [damaged_bytes, damaged_model])
 def test_a_damaged_file_is_a_model_or_an_error(damage):
     data, graphs = varied_model().SerializeToString(), []

@@ -9,6 +9,7 @@ from tests.kernels import RUNNABLE, normal
 from tests.onnx_models import NETWORKS, OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", RUNNABLE[:2])
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_agrees_with_onnxruntime(name, target):

@@ -47,6 +47,7 @@ def transformer(opset):
     return b.model(b("Add", x, dense(gelu(dense(x, outputs=40)), inputs=40)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opset", [11, 20])
 def test_a_transformer_agrees_with_onnxruntime_at_every_length_from_one_computation(opset):
     model = transformer(opset)

@@ -8,6 +8,7 @@ import pytest
 from tests.paddle_files import FILES, SUFFIXES, becomes_a_model, mutated, single_outputs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", SUFFIXES)
 @pytest.mark.parametrize("name", ["arithmetic", "layers", "movement", "resizing"])
 def test_a_damaged_program_is_a_model_or_a_pipeline_error(tmp_path, format, name):

@@ -75,6 +75,7 @@ def test_exact_operators_agree_on_edge_values(dtype):
     assert_all_three_agree(make, operands, RUNNABLE[list(DType).index(dtype) % len(RUNNABLE)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", DType)
 def test_casts_between_all_dtypes_agree_on_edge_values(source):
     target = RUNNABLE[list(DType).index(source) % len(RUNNABLE)]
