@@ -36,13 +36,14 @@ _TALLY = "tally"  # grows by one byte for each block that any process writes
 _SWEEPS = 8  # in the time in which the cache fills once
 _FIELDS = {name: type for name, type in typing.get_type_hints(Function).items() if name != "parts"}
 _LIBRARY_CALLS: dict[str, Any] = {kind.__name__: kind for kind in (Gemm, Conv)}
+_GENERATING = ("build", "ir", "host")  # the packages of `stages` that have a say in generated code
 
 
 def generator_digest(root: Path = Path(__file__).parents[1]) -> str | None:
-    """Of all the source that has a say in generated code. None if the package was installed without it."""
+    """Of the generator's source. None if the package was installed without it."""
     digest, sources = hashlib.sha256(f"{sys.platform} {np.__version__}".encode()), 0
     try:
-        for path in sorted(path for package in ("build", "ir") for path in (root / package).rglob("*.*")):
+        for path in sorted(path for package in _GENERATING for path in (root / package).rglob("*.*")):
             if "__pycache__" not in path.parts:
                 digest.update(path.relative_to(root).as_posix().encode() + hashlib.sha256(path.read_bytes()).digest())
                 sources += path.suffix == ".py"

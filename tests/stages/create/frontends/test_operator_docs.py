@@ -9,7 +9,7 @@ from pipeline import NetBuilder, backend
 from stages.create.frontends.onnx.importer import CONVERTERS
 from stages.ir.dtypes import DType
 
-PAGE = (Path(__file__).parents[3] / "docs/operators.md").read_text()
+PAGE = (Path(__file__).parents[4] / "docs/operators.md").read_text()
 NEWEST_OPSET = int(re.search(r"up to opset (\d+)", PAGE)[1])
 SCHEMAS = {
     f"{each.domain}.{each.name}".lstrip("."): each

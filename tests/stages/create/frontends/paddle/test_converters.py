@@ -96,7 +96,7 @@ def test_an_unknown_attribute_or_operand_is_refused_in_json_too(edited):
 
 
 def test_the_manual_lists_exactly_the_operators_that_have_converters():
-    text = (Path(__file__).parents[4] / "docs" / "paddle.md").read_text()
+    text = (Path(__file__).parents[5] / "docs" / "paddle.md").read_text()
     section = text.partition("## Operators")[2].partition("\n## ")[0]
     rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("| ")]
     assert set(re.findall(r"`(\w+)`", " ".join(rows))) == {*CONVERTERS["protobuf"], *CONVERTERS["json"]}
