@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import msgspec
 
 Json: TypeAlias = dict[str, Any]
-Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_out"]
+Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_out", "declined"]
 Cause: TypeAlias = Literal["exhausted", "failing", "converged", "excluded"]
 Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
 Order: TypeAlias = tuple[float, str, int]
@@ -55,6 +55,7 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     release: str
     saw: dict[str, int] = {}  # for each earlier run, the number of the last of its events that this one began with
     peaks: dict[str, float] = {}  # of the machine that times its trials, if they were measured
+    format: int = 1  # whose fold its scheduler saw
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):
@@ -91,6 +92,7 @@ class Trial(TaskEvent, frozen=True, tag="trial"):
     incumbent: Json | None = None
     incumbent_digest: str | None = None
     incumbent_samples_ms: list[float] | None = None
+    disturbed: float = 0.0  # the share of its rounds
 
 
 class Twin(TaskEvent, frozen=True, tag="twin"):
@@ -118,6 +120,8 @@ class Retime(TaskEvent, frozen=True, tag="retime"):
     reason: str | None = None
     default_ms: float | None = None
     default_digest: str | None = None
+    disturbed: float = 0.0
+    void: bool = False  # it was too disturbed to count
 
 
 class Retired(TaskEvent, frozen=True, tag="retired"):
@@ -143,6 +147,8 @@ class Adoption(ModelEvent, frozen=True, tag="adoption"):
     default_ms: float | None
     tuned_ms: float | None
     replaces: list[Identity]  # all that stood; after a merge there may be several
+    changed: int | None = None  # tasks whose code is not what stood before
+    disturbed: bool = False
 
 
 class RunFinished(ModelEvent, frozen=True, tag="run_finished"):

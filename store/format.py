@@ -15,7 +15,7 @@ import msgspec
 from stages.errors import LogError
 from store.events import AnyEvent, Event, ModelEvent, TaskEvent
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = int.from_bytes(b"TUNE")
 
 

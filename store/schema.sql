@@ -62,7 +62,11 @@ WITH definitions AS (
                PARTITION BY measurements.key, target, json_extract(timing.value, '$.schedule')
                ORDER BY time DESC, run DESC, number DESC
            ) AS age
-    FROM measurements, json_each(body, '$.timings') AS timing WHERE kind = 'retime'
+    FROM measurements, json_each(body, '$.timings') AS timing
+    WHERE kind = 'retime' AND json_extract(body, '$.void') IS NOT 1
+), fastest AS (
+    SELECT measurements.key, target, min(sample.atom) AS fastest_ms
+    FROM measurements, json_tree(body) AS sample WHERE sample.fullkey GLOB '*samples_ms*[[]*' GROUP BY 1, 2
 ), wrong AS (
     SELECT key, target, coalesce(json_extract(body, '$.digest'), json_extract(body, '$.timings[0].digest'), '') AS digest
     FROM measurements WHERE json_extract(body, '$.outcome') = 'wrong'
@@ -79,9 +83,10 @@ SELECT key, target,
        json_extract(body, '$.flops') AS flops,
        coalesce(trials, 0) AS trials,
        default_ms,
-       default_ms * coalesce(score, 1) AS best_ms,
+       max(default_ms * coalesce(score, 1), coalesce(fastest_ms, 0)) AS best_ms,
        coalesce(schedule, json_extract(body, '$.default')) AS schedule
 FROM definitions
 LEFT JOIN measured USING (key, target)
+LEFT JOIN fastest USING (key, target)
 LEFT JOIN (SELECT * FROM confirmed WHERE place = 1) USING (key, target)
 WHERE age = 1;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -27,8 +28,12 @@ from store.events import (
     Trial,
     Twin,
 )
+from store.format import VERSION
+from store.samples import is_disturbed
 
 _MEASUREMENTS = (Trial, Retime)
+_IMPOSSIBLE = 0.85  # of the fastest sample, for the time that a score implies
+_BUSY, _FEWEST_TIMINGS = 0.15, 10  # the mean share of disturbed rounds, over at least so many
 _SORTED = msgspec.json.Encoder(order="sorted")
 _schedule_of = msgspec.json.Decoder(Json).decode
 
@@ -63,6 +68,7 @@ class _Verdict(msgspec.Struct, frozen=True, gc=False):
     baseline: str | None
     digest: str | None
     score: float | None
+    is_disturbed: bool  # and yet it counted, as all did in format 1
 
 
 @dataclass(frozen=True)
@@ -90,6 +96,7 @@ class TaskState:
     wrong: set[str] = field(default_factory=set)  # the digests of code that failed its check
     incumbent: Timing | None = None  # None while it is the default
     improved_at: int = 0  # the number of trials when a challenger last took over
+    fastest_ms: float | None = None  # of all its samples
     _default_ms: dict[str | None, float] = field(default_factory=dict)  # by baseline
     _baseline_order: Order = (0.0, "", 0)
     _latest: dict[str, _Verdict] = field(default_factory=dict)  # of each schedule that was timed again
@@ -106,11 +113,28 @@ class TaskState:
 
     @property
     def score(self) -> float:
+        return max(self._claimed, self._least_score)
+
+    @property
+    def _claimed(self) -> float:
         return (self.incumbent and self.incumbent.score) or 1.0
 
     @property
+    def _least_score(self) -> float:
+        """A ratio from a disturbed moment, times the default's time at a calm one, is a time that nothing ever took."""
+        return min(self.fastest_ms / self.default_ms, 1.0) if self.fastest_ms and self.default_ms else 0.0
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the incumbent may owe its place to other work on the machine."""
+        verdict = self.incumbent and self._latest[schedule_key(self.incumbent.schedule)]
+        return bool(verdict and (verdict.is_disturbed or self._claimed < _IMPOSSIBLE * self._least_score))
+
+    @property
     def best_ms(self) -> float | None:
-        return None if (default_ms := self.default_ms) is None else default_ms * self.score
+        return (
+            None if (default_ms := self.default_ms) is None else max(default_ms * self._claimed, self.fastest_ms or 0)
+        )
 
     def relative(self, tried: Tried) -> float | None:
         """A trial's time as a ratio to the present incumbent's."""
@@ -143,6 +167,7 @@ class TaskState:
         ranked = []
         for key in sorted(speakers.values(), key=lambda key: (key != incumbent, round(scores[key][1], 4)))[:count]:
             digest, score, retimed = scores[key]
+            score = max(score, self._least_score)
             ms = self.default_ms and round(self.default_ms * score, 6)
             ranked.append(Ranked(_schedule_of(key), digest, round(score, 4), ms, retimed))
         return ranked
@@ -159,6 +184,14 @@ class TaskState:
             "best_ms": self.best_ms,
             "schedule": self.schedule,
         }
+
+    def _sampled(self, event: Trial | Retime) -> None:
+        if isinstance(event, Trial):
+            samples = [*(event.samples_ms or ()), *(event.incumbent_samples_ms or ())]
+        else:
+            samples = [sample for timing in event.timings for sample in timing.samples_ms]
+        if samples:
+            self.fastest_ms = min(min(samples), self.fastest_ms or math.inf)
 
     def _measured(self, event: Trial | Retime) -> None:
         self.seconds += event.seconds
@@ -185,7 +218,7 @@ class TaskState:
                 and event.digest not in self.wrong
             ):
                 self.promising[key] = tried
-        else:
+        elif not event.void:
             self._retimed(event)
 
     def _condemn(self, digest: str) -> None:
@@ -217,11 +250,15 @@ class TaskState:
         self.incumbent = min(right, key=lambda timing: (timing.score, timing.digest), default=None)
 
     def _retimed(self, event: Retime) -> None:
+        rivals = [timing.samples_ms for timing in event.timings]
+        was_disturbed = len(set(map(len, rivals))) == 1 and bool(rivals[0]) and is_disturbed(rivals)
         for timing in event.timings:
             key = schedule_key(timing.schedule)
             self.promising.pop(key, None)
             if key not in self._latest or self._latest[key].order < event.order:
-                self._latest[key] = _Verdict(event.order, event.default_digest, timing.digest, timing.score)
+                self._latest[key] = _Verdict(
+                    event.order, event.default_digest, timing.digest, timing.score, was_disturbed
+                )
                 self._winners.pop(key, None)
                 if timing.won and timing.score and timing.score < 1:
                     self._winners[key] = timing
@@ -242,14 +279,41 @@ class RunState:
     broken_defaults: set[str] = field(default_factory=set)
     retired: dict[str, Retired] = field(default_factory=dict)
     finished: RunFinished | None = None
+    default_ms: dict[str, float] = field(default_factory=dict)  # the lowest of this run
+    postponed: set[str] = field(default_factory=set)  # had a void retime, and no trial since
+    timings: int = 0
+    disturbed: float = 0.0  # the sum of their shares
 
     @property
     def trials(self) -> int:
         return self.outcomes.total()
 
+    @property
+    def was_busy(self) -> bool:
+        """Whether other work on the machine kept disturbing its timings."""
+        return self.disturbed > _BUSY * max(self.timings, _FEWEST_TIMINGS)
+
     def excludes(self, key: str) -> bool:
         """Whether the run was narrowed to other tasks."""
         return key in self.retired and self.retired[key].cause == "excluded"
+
+    def _measured(self, event: Trial | Retime, is_default: bool) -> None:
+        key, has_failed = event.task, event.outcome not in ("ok", "declined")
+        if isinstance(event, Trial):
+            self.outcomes[event.outcome] += 1
+            self.failures[key] = 0 if event.outcome == "ok" else self.failures[key] + has_failed
+        (self.postponed.add if isinstance(event, Retime) and event.void else self.postponed.discard)(key)
+        if event.outcome == "ok":
+            self.timings, self.disturbed = self.timings + 1, self.disturbed + event.disturbed
+        if event.default_ms:
+            self.default_ms[key] = min(event.default_ms, self.default_ms.get(key, math.inf))
+        if is_default:
+            self.doubted_defaults.discard(key)
+        if has_failed and key not in self.broken_defaults:
+            self.last_failure[key] = event
+            if is_default:
+                is_certain = isinstance(event, Retime) or event.outcome == "wrong"
+                (self.broken_defaults if is_certain else self.doubted_defaults).add(key)
 
 
 @dataclass
@@ -259,12 +323,15 @@ class State:
     runs: dict[str, RunState] = field(default_factory=dict)
     adoptions: dict[Identity, Adoption] = field(default_factory=dict)
     _filed: dict[tuple[str, str], list[Adoption]] = field(default_factory=dict)  # the same, by model and target
+    format: int = VERSION  # an older one gives the state that the schedulers of its runs saw
 
     def apply(self, event: Event) -> None:
         if event.seq > self.seq:
             self.seq = event.seq
         if isinstance(event, _MEASUREMENTS):
-            self._task(event)._measured(event)
+            (task := self._task(event))._measured(event)
+            if self.format > 1:
+                task._sampled(event)
         elif isinstance(event, RunStarted):
             self.runs[event.run] = RunState(event)
         elif isinstance(event, TaskDefined):
@@ -282,16 +349,7 @@ class State:
     def _apply_to_run(self, run: RunState, event: Event) -> None:
         run.last = event.number
         if isinstance(event, _MEASUREMENTS):
-            if isinstance(event, Trial):
-                run.outcomes[event.outcome] += 1
-                run.failures[event.task] = 0 if event.outcome == "ok" else run.failures[event.task] + 1
-            if is_default := event.schedule == self._task(event).defined.default:
-                run.doubted_defaults.discard(event.task)
-            if event.outcome != "ok" and event.task not in run.broken_defaults:
-                run.last_failure[event.task] = event
-                if is_default:
-                    is_certain = isinstance(event, Retime) or event.outcome == "wrong"
-                    (run.broken_defaults if is_certain else run.doubted_defaults).add(event.task)
+            run._measured(event, is_default=event.schedule == self._task(event).defined.default)
         elif isinstance(event, Choice):
             run.choices[event.task] += 1
         elif isinstance(event, Retired):

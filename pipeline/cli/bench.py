@@ -35,10 +35,10 @@ from stages.create.frontends import graph_for
 from stages.create.frontends.paddle import is_paddle
 from stages.create.passes import Passes
 from stages.errors import JobError, PipelineError, TuningWarning, quoted
-from stages.flow.messages import paired_ratio
 from stages.ir.dtypes import Array
 from stages.ir.target import Target, thread_count
 from stages.run.random_inputs import fill_arguments
+from store.samples import paired_ratio
 
 _PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
 _BLOCK_SECONDS = 0.2

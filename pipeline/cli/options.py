@@ -155,6 +155,7 @@ def _model_options(command: Command, repeats: bool) -> Command:
         click.option(
             "--prerun/--no-prerun", default=True, help="Compute the constant part once, when compiling. On by default."
         ),
+        click.option("--direct", is_flag=True, help="Sum every product term by term, never by Winograd's algorithm."),
     ]
     command = _with_named_shapes(command)
     for option in reversed(options):

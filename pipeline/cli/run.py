@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 import signal
 import sys
@@ -23,6 +24,7 @@ from pipeline.workers import DEFAULT_WORKERS
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 
 _TASKS_LISTED = 12
+_AGREEMENT = 1.2  # between the sum of the tasks' times and the model's
 _STOPPED = {
     "budget": "the time was up",
     "trials": "the trials were done",
@@ -154,9 +156,31 @@ def _summarise(result: TuningResult, log: str) -> None:
     )
     if result.default_ms and result.tuned_ms:
         speedup = result.default_ms / result.tuned_ms
-        click.echo(f"default {ms(result.default_ms)} ms, tuned {ms(result.tuned_ms)} ms ({speedup:.2f}x)")
-    if result.adopted:
+        whose = "tuned" if result.changed or speedup == 1 else "tuned by earlier runs"
+        click.echo(f"default {ms(result.default_ms)} ms, {whose} {ms(result.tuned_ms)} ms ({speedup:.2f}x)")
+    if doubt := _doubt(result):
+        click.echo(doubt)
+    if result.adopted and result.changed:
         click.echo(f"The schedules are adopted in {log}. Use them with --log, or with pipeline.compile(log=...).")
+    elif result.adopted:
+        rivals = "the defaults" if result.tuned_ms == result.default_ms else "those of earlier runs"
+        click.echo(f"Nothing changed: no new schedule beat {rivals} in the model. {log} keeps all that was measured.")
     else:
         click.echo(f"Nothing new was adopted: {result.reason}.")
         click.echo(f"{log} keeps all that was measured. Run again to go on, or add --trials 0 just to confirm.")
+
+
+def _doubt(result: TuningResult) -> str | None:
+    """Why figures may disagree, and which to trust."""
+    if result.busy:
+        return (
+            "The machine was busy, so disturbed timings were left out and gains may have been missed. "
+            "Run again when it is quiet, and trust `bench` then over these times."
+        )
+    total = sum(task.count * (task.default_ms or math.nan) for task in result.tasks)
+    if result.default_ms and abs(math.log(total / result.default_ms)) > math.log(_AGREEMENT):
+        return (
+            f"The tasks' defaults sum to {ms(total)} ms, since each was timed alone and at its best moment. "
+            "Trust the whole model's time."
+        )
+    return None

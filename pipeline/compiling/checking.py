@@ -8,7 +8,9 @@ import numpy.typing as npt
 
 from pipeline.compiling.compiler import Specialisation
 from stages.check import AccuracyChecker
+from stages.check.comparison import model_tolerance, task_mismatch
 from stages.check.trace import Trace
+from stages.create.passes import primitive
 from stages.errors import AccuracyError, quoted
 from stages.flow.tensors import SharedTensors
 from stages.host.gpu import is_on_gpu, on_host
@@ -20,9 +22,11 @@ from stages.run.cpu import CPU
 
 
 def run_checked(code: Specialisation, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
-    """Prints every instruction's inputs and outputs, and then raises AccuracyError for the first that was wrong."""
+    """Prints every instruction's inputs and outputs, and then raises AccuracyError for the first that was wrong.
+
+    If none was, the model's own tensors are held to the graph as it was before the passes.
+    """
     plan, run = code.plan, _CheckedRun(code, inputs)
-    last_reader = {plan.views.get(name, name): step for step in plan.steps for name in step.inputs}
     wrong: list[str] = []
     for number, step in enumerate(plan.steps, 1):
         title = f"instruction {number} of {len(plan.steps)} ({', '.join(dict.fromkeys(step.origins))})"
@@ -30,13 +34,16 @@ def run_checked(code: Specialisation, inputs: Mapping[str, npt.ArrayLike]) -> di
         if problem := run.step(step, title):
             wrong.append(f"{title}: {problem}")
         print(f"WRONG: {problem}" if problem else "right")
-        for name in [name for name in run.values if last_reader.get(name) is step and name not in plan.results]:
-            del run.values[name]
     if run.first_not_finite:
         print(f"The first NaN or infinity to be computed is in {run.first_not_finite}.")
     if wrong:
         raise AccuracyError(
             f"the check failed for {len(wrong)} of {len(plan.steps)} instructions. The first is {wrong[0]}."
+        )
+    if problem := run.changed_by_passes():
+        raise AccuracyError(
+            f"every instruction is right, but the passes changed what the model computes: {problem}. "
+            "Leave out any pass of your own, or compile with default_passes=False."
         )
     print("Every instruction agrees with the reference.")
     outputs = zip(code.program.outputs.items(), plan.results, strict=True)
@@ -79,6 +86,27 @@ class _CheckedRun(Trace):
         if fenced.breach():
             return f"it wrote outside {quoted(name)}"
         return self.mismatch(step, lambda array: self._in_the_model(step.output, array))
+
+    def changed_by_passes(self) -> str | None:
+        """Each stored tensor is computed from the stored ones before it, so that errors do not add up."""
+        source, target = primitive(self._code.source), self._code.target
+        places = {name: place for name, place in self._code.places.items() if name in source.types}
+
+        def stored(name: str) -> Array:
+            return viewed(self.value(places[name].tensor), places[name])
+
+        given = dict.fromkeys(source.inputs)
+        for name in (node.output for node in source.nodes if node.output in places):
+            part = source.between(given, name)
+            operands = {each: stored(each) if each in places else self.value(each) for each in part.inputs}
+            if source.types[name].size and (
+                problem := task_mismatch(
+                    part, operands, {name: stored(name)}, target, least=model_tolerance(part, target)
+                )
+            ):
+                return problem
+            given[name] = None
+        return None
 
     def _in_the_model(self, tensor: str, array: Array) -> tuple[str, Array]:
         """The model's name for one of the plan's tensors, and the data in the model's layout."""

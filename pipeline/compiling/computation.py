@@ -89,6 +89,7 @@ def compile(
     default_passes: bool = True,
     passes: Sequence[str | Pass] = (),
     prerun: bool = True,
+    direct: bool = False,
     cache_size: int = DEFAULT_CACHE_SIZE,
 ) -> Computation:
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
@@ -99,12 +100,13 @@ def compile(
 
     `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
     composite operators, the default passes, further `passes`, and the pre-run of the constant part.
+    With `direct`, every product is summed term by term, so an element spoils only the outputs that it is a part of.
 
     `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun), log, strict)
+    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict)
     specialisations = Specialisations(
         open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
     )

@@ -95,8 +95,8 @@ class _Past:
 
     def state_before(self, started: RunStarted) -> State:
         known = [event for event in self._events if event.number <= started.saw.get(event.run, 0)]
-        if known[: len(self.folded)] != self.folded:
-            self._state, self.folded = State(), []
+        if known[: len(self.folded)] != self.folded or self._state.format != started.format:
+            self._state, self.folded = State(format=started.format), []
         for event in known[len(self.folded) :]:
             self._state.apply(event)
         self.folded = known

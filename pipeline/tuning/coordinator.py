@@ -43,13 +43,13 @@ from stages.ir.task import Plan, Task
 from stages.run.arrays import as_array, some_inputs
 from stages.run.stage import GPU_START_SECONDS
 from store.events import Event, Retired, RunFinished, RunStarted, TaskDefined
-from store.format import Log, require_path
+from store.format import VERSION, Log, require_path
 from store.reader import history
 from store.state import State
 from store.writer import LogWriter
 
 _EXCLUDED = "the run was narrowed to other tasks"
-_FOR_PASSES = ("decompose", "default_passes", "passes", "prerun")
+_FOR_PASSES = ("decompose", "default_passes", "passes", "prerun", "direct")
 _FOR_CREATE = ("shapes", "dims", "outputs", "params_combined", *_FOR_PASSES)
 _LIMIT_SECONDS = 10.0
 _FRESH_SECONDS = 3600  # so a measurement that other work disturbed does not last
@@ -149,7 +149,7 @@ class Tuning:
     def _started(self, plan: Plan, target: Target, saw: dict[str, int], peaks: dict[str, float]) -> RunStarted:
         name = plan.graph.name.encode(errors="replace").decode()
         settings = self._settings.to_json() | {"stages": {place: name_of(each) for place, each in self._stages.items()}}
-        return RunStarted(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks)
+        return RunStarted(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks, VERSION)
 
 
 def recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import anyio
@@ -27,6 +27,7 @@ from store.state import State, TaskState, schedule_key
 
 _GATHERING_SECONDS = 0.005  # a commit costs far more than one more event in it
 _BATCH = 4  # trials for one choice of task
+_LOOKS = 3  # at an incumbent, while its retimes are void
 _LAST_LOOK_SECONDS = 1.0  # past the budget, for apparent winners
 
 
@@ -158,7 +159,7 @@ class Dispatcher:
         Where builds and timing take turns, cores idle at both ends of each turn of building. `in_bursts` makes those
         turns fewer and longer, and the search then knows more results when it is asked.
         """
-        low, is_full = 1 if in_bursts else self.capacity, False
+        low, is_full, has_caught_up = 1 if in_bursts else self.capacity, False, False
         async with outbox:
             await self._recheck_rivals(outbox)
             await self._follow_up(outbox, self._plan.tasks)
@@ -171,6 +172,9 @@ class Dispatcher:
                     await self._next_batch(outbox)
                 elif is_busy:
                     await self._journal.until(self.flight.has_news)
+                elif stopped and self._journal.run.postponed and not has_caught_up:
+                    has_caught_up = True
+                    await self._follow_up(outbox, sorted(self._journal.run.postponed), even_postponed=True)
                 elif stopped:
                     return stopped
                 await self._follow_up(outbox, self.flight.take_news())
@@ -183,8 +187,11 @@ class Dispatcher:
     ) -> None:
         task, state = self._plan.tasks[key], self._state(key)
         default, incumbent = Schedule.from_json(state.defined.default), Schedule.from_json(state.schedule)
+        usual = self._journal.run.default_ms.get(key)
         candidates = [
-            Candidate(task, self._target, each, incumbent, state.score if each != incumbent else 1.0, default, retime)
+            Candidate(
+                task, self._target, each, incumbent, state.score if each != incumbent else 1.0, default, retime, usual
+            )
             for each in schedules
         ]
         for candidate in candidates:
@@ -195,8 +202,8 @@ class Dispatcher:
     async def _recheck_rivals(self, outbox: ObjectSendStream[Candidate]) -> None:
         """A score from the log stands only for the code that was measured. Other code has to earn it again.
 
-        That includes the default's, since every score is a ratio to it. A default that has failed gets another look
-        too, or each schedule timed against it would take the blame.
+        That includes the default's, since every score is a ratio to it. So has a score from a disturbed timing.
+        A default that has failed gets another look, or each schedule timed against it would take the blame.
         """
 
         async def look_again(key: str, schedule: Schedule) -> None:
@@ -209,10 +216,11 @@ class Dispatcher:
 
         async def settle(key: str) -> None:
             state = self._state(key)
-            while incumbent := state.incumbent:
-                schedule = Schedule.from_json(incumbent.schedule)
-                if await is_as_measured(key, schedule, incumbent.digest):
+            looks = Counter[Schedule]()
+            while (incumbent := state.incumbent) and looks[schedule := Schedule.from_json(incumbent.schedule)] < _LOOKS:
+                if not state.is_in_doubt and await is_as_measured(key, schedule, incumbent.digest):
                     break
+                looks[schedule] += 1
                 await look_again(key, schedule)
             default, tried = (
                 Schedule.from_json(state.defined.default),
@@ -226,14 +234,17 @@ class Dispatcher:
             for key in self._plan.tasks:
                 tasks.start_soon(settle, key)
 
-    async def _follow_up(self, outbox: ObjectSendStream[Candidate], keys: Iterable[str]) -> None:
+    async def _follow_up(
+        self, outbox: ObjectSendStream[Candidate], keys: Iterable[str], even_postponed: bool = False
+    ) -> None:
+        """After a void retime the machine may still be busy, so the next waits for another trial of the task."""
         run = self._journal.run
         if failing := scheduler.failing_tasks(run):
             await self._journal.commit(failing)
         if anyio.current_time() > self._deadline + _LAST_LOOK_SECONDS:
             return  # they stay in the log as challengers, for the next run
         for key in keys:
-            if key in self.flight.retiming or run.excludes(key):
+            if key in self.flight.retiming or run.excludes(key) or (key in run.postponed and not even_postponed):
                 continue
             state = self._state(key)
             if schedule := state.defined.default if key in run.doubted_defaults else scheduler.challenger(state):

@@ -56,6 +56,8 @@ class TuningResult:
     default_ms: float | None  # of the whole model; None without a confirmation
     tuned_ms: float | None
     tasks: tuple[TaskResult, ...] = field(repr=False)
+    changed: int = 0  # tasks for which `compile` now takes other code than before the run
+    busy: bool = False  # other work on the machine kept disturbing the timings
 
     @staticmethod
     def of(plan: Plan, target: Target, state: State, run: RunState) -> TuningResult:
@@ -83,6 +85,8 @@ class TuningResult:
             default_ms=adoption.default_ms if adoption else None,
             tuned_ms=adoption.tuned_ms if adoption else None,
             tasks=tuple(map(of_task, plan.tasks)),
+            changed=(adoption and adoption.changed) or 0,
+            busy=run.was_busy or bool(adoption and adoption.disturbed),
         )
 
     def to_json(self) -> dict[str, Any]:

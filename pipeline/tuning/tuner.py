@@ -64,6 +64,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         default_passes: bool = True,
         passes: Sequence[str | Pass] = (),
         prerun: bool = True,
+        direct: bool = False,
         strict: bool = False,
         cache_size: int | None = None,
         inputs: Mapping[str, npt.ArrayLike] | None = None,

@@ -219,6 +219,8 @@ def _altered(theirs: Any, ours: Any, field: str, may_win: bool) -> str | None:
         return next(filter(None, (_altered(*pair, field, may_win) for pair in zip(theirs, ours, strict=True))), None)
     if field in _CONCLUSIONS and ours is not None and type(theirs) is float and 0 < theirs < math.inf:
         return None
+    if field in ("disturbed", "void") and type(theirs) is type(ours):
+        return None
     if (field == "reason" and isinstance(theirs, str)) or (field == "won" and may_win and isinstance(theirs, bool)):
         return None
     return None if type(theirs) is type(ours) and theirs == ours else field

@@ -74,16 +74,20 @@ def task_mismatch(
     actual: Mapping[str, Array],
     target: Target | None = None,
     shown: Callable[[Array], tuple[str, Array]] | None = None,
+    least: float = 0.0,
 ) -> str | None:
-    """What is wrong with one task's output for these inputs, or None. `shown` gives its name and layout for that."""
+    """What is wrong with one task's output for a model's own values, or None. The tolerance is at `least` that.
+
+    Unlike a trial's, such values may cancel or overflow in any task. `shown` gives the output's name and layout.
+    """
     (output,) = graph.outputs
     shown = shown or (lambda array: (output, array))
     (name, result), (_, truth) = shown(actual[output]), shown(reference(graph, inputs)[output])
-    problem = mismatch({name: result}, {name: truth}, tolerance(graph, target))
-    if problem and needs_intervals(graph, target):
-        allowed = np.stack([shown(each)[1] for each in task_intervals(graph, inputs, target)[output]])
-        return mismatch({name: result}, {name: truth}, tolerance(graph, target), {name: allowed})
-    return problem
+    limit = max(tolerance(graph, target), least)
+    if not mismatch({name: result}, {name: truth}, limit):
+        return None
+    allowed = np.stack([shown(each)[1] for each in task_intervals(graph, inputs, target)[output]])
+    return mismatch({name: result}, {name: truth}, limit, {name: allowed})
 
 
 def mismatch(

@@ -25,6 +25,7 @@ _STEPS = {"floor", "ceil", "round", "trunc", "sign", "rem", "mod"}
 # These give exactly the rounded result, on every target.
 _CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "reciprocal", "sqrt", "cast", "bitcast", *_STEPS}
 _POINTWISE_EPSILONS = 8  # the error of any other pointwise operator
+_LARGE = 256
 _MOST_CORNERS = 3  # operands that are varied one by one
 
 
@@ -58,7 +59,10 @@ def has_steps(graph: Graph) -> bool:
 
 
 def is_discontinuous(graph: Graph) -> bool:
-    return has_steps(graph) or any(OPERATORS[node.op].abrupt for node in _reading_computed_floats(graph))
+    """Adding a large constant counts, since that is a way to round."""
+    large = {name for name, value in graph.constants.items() if not value.ndim and abs(float(value)) > _LARGE}
+    shifts = any(node.op in ("add", "sub") and large.intersection(node.inputs) for node in graph.nodes)
+    return shifts or has_steps(graph) or any(OPERATORS[node.op].abrupt for node in _reading_computed_floats(graph))
 
 
 def output_intervals(graph: Graph, inputs: Mapping[str, Array], tolerance: float) -> dict[str, Array]:

@@ -34,11 +34,12 @@ async def create(
     default_passes: bool = True,
     passes: Sequence[str | Pass] = (),
     prerun: bool = True,
+    direct: bool = False,
 ) -> None:
     """Load each model and split it into tasks, in a thread. The keywords mean what they do to `Tuner`."""
 
     def planned(model: Model) -> Plan:
-        chosen = Passes(decompose, default_passes, passes, prerun)
+        chosen = Passes(decompose, default_passes, passes, prerun, direct)
         require_mappings(inputs=inputs)
         arrays = {name: np.asarray(value) for name, value in (inputs or {}).items()}
         graph = graph_for(model, arrays, shapes, dims, outputs, params_combined)

@@ -22,8 +22,6 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 from store.events import Outcome
 
-_MARGIN = 0.99  # a smaller gain is no reason to change
-_DEVIATIONS = 2.6  # from an even share of the pairs: 14 of 16, 24 of 32, 34 of 48
 _FAILURES = [each for each in get_args(Outcome) if each != "ok"]
 
 
@@ -38,6 +36,7 @@ class Candidate:
     incumbent_score: float = 1.0
     default: Schedule | None = None
     retime: bool = False  # a second, longer look, against the default too
+    default_ms: float | None = None  # the lowest so far in this run, by which a disturbed retime is known
 
     def __post_init__(self) -> None:
         for name, kind in (("task", Task), ("target", Target), ("schedule", Schedule)):
@@ -134,18 +133,3 @@ def _settle_seconds(message: Built | Passed | Failed) -> None:
     if not 0 <= message.seconds < math.inf:
         raise PipelineError(f"seconds must be finite and at least 0, not {message.seconds!r}.")
     object.__setattr__(message, "seconds", float(message.seconds))
-
-
-def paired_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    """Samples taken side by side met the same noise, so the ratio is taken first and the median second."""
-    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
-
-
-def seems_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
-    return paired_ratio(ours, theirs) < _MARGIN
-
-
-def is_clearly_faster(ours: Sequence[float], theirs: Sequence[float]) -> bool:
-    """It also wins more pairs than equal code would in 99.5% of tries. That holds however noisy the samples are."""
-    wins = sum(a < b for a, b in zip(ours, theirs, strict=True))
-    return seems_faster(ours, theirs) and wins >= (len(ours) + _DEVIATIONS * len(ours) ** 0.5) / 2

@@ -130,3 +130,4 @@ class Conv:
     dtype: DType
     tf32: bool
     workspace: int
+    winograd: bool = False  # is allowed

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -118,7 +118,7 @@ class Graph:
                 readers[name].append(node)
         return readers
 
-    def between(self, given: Sequence[str], output: str) -> Graph:
+    def between(self, given: Collection[str], output: str) -> Graph:
         """What computes `output` from the tensors `given`. Those of them that it reads are its inputs."""
         needed, nodes = {output}, list[Node]()
         for node in reversed(self.nodes):

@@ -74,7 +74,7 @@ class Runner:
     ) -> Ran | Failed:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
-        rounds = 5 + repeat * (MOST_LOOKS if candidate.retime else 1)
+        rounds = 5 + repeat * MOST_LOOKS
         limit = self._timeout + rounds * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
         limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
         start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu

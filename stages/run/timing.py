@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from stages.errors import PipelineError, quoted
-from stages.flow.messages import Measurement, is_clearly_faster, seems_faster
+from stages.flow.messages import Measurement
 from stages.flow.tensors import SharedTensors
 from stages.host import system
 from stages.host.gpu import on_host
@@ -30,6 +30,7 @@ from stages.run.device import Call, Device, Stopwatch, slots_of
 from stages.run.devices import device_of, zeros
 from stages.run.instruction import Instruction, call
 from stages.run.random_inputs import fill_arguments
+from store.samples import calm, is_clearly_faster, is_disturbed, seems_faster
 
 #: For one call after another, the addresses of the inputs and of the packed weights. It keeps them alive.
 Rotation: TypeAlias = Iterator[tuple[Sequence[int], Sequence[int]]]
@@ -42,7 +43,8 @@ _MOST_CALLS = 32
 _FUNCTIONS_KEPT = 64  # loaded, since an incumbent is the rival of one candidate after another
 _FIRST_LOOK = 3  # samples, after which a clear loser is dropped
 _CLEAR_LOSS = 1.05
-MOST_LOOKS = 3  # of `repeat` samples each, at a challenger that seems faster but not clearly
+_LOOKS = 3  # of `repeat` samples each, at a disturbed trial, or at a challenger that seems faster but not clearly
+MOST_LOOKS = 6  # at a disturbed retime
 
 
 def rotations(
@@ -159,7 +161,8 @@ def measure(
     """Call the first function once on poisoned memory, then time all of them in alternation.
 
     There are no samples if that first call wrote outside its memory. With `may_stop` there are `repeat`, or fewer of a
-    clear loser; without it that many, or more of a likely winner. `model_bytes` are the weights of the task's model.
+    clear loser; without it that many, or more of a likely winner. Disturbed ones are taken again, and kept too.
+    `model_bytes` are the weights of the task's model.
     """
     start, function, device = time.perf_counter(), functions[0], device_of(target)
     arrays, are_protected = _private_copies(_Inputs(inputs.identity, inputs), device)
@@ -204,8 +207,13 @@ def _spare(device: Device, purpose: str, nbytes: int) -> Array:
     return _spares[device, purpose][:nbytes]
 
 
-def _is_undecided(ours: Sequence[float], theirs: Sequence[float] = ()) -> bool:
-    return bool(theirs) and seems_faster(ours, theirs) and not is_clearly_faster(ours, theirs)
+def _needs_more(rivals: Sequence[Sequence[float]], repeat: int, may_stop: bool) -> bool:
+    if is_disturbed(rivals):
+        return len(rivals[0]) < repeat * (_LOOKS if may_stop else MOST_LOOKS)
+    if may_stop or len(rivals) < 2 or len(rivals[0]) >= _LOOKS * repeat:
+        return False
+    ours, theirs, *_ = calm(rivals)
+    return seems_faster(ours, theirs) and not is_clearly_faster(ours, theirs)
 
 
 class _Race:
@@ -230,7 +238,7 @@ class _Race:
         has_lost = may_stop and times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
         if len(times) < repeat and not has_lost:
             times = np.concatenate([times, take(repeat - len(times))])
-        while not may_stop and len(times) < MOST_LOOKS * repeat and _is_undecided(*times.T.tolist()[:2]):
+        while _needs_more(times.T.tolist(), repeat, may_stop):
             times = np.concatenate([times, take(repeat)])
         return [tuple(column) for column in times.T.tolist()]
 

@@ -13,11 +13,11 @@ from pipeline.policy.relatives import borrowed, hints_for, relatives_of
 from stages.build import build_function, space_of
 from stages.create.frontends import open_model
 from stages.create.partition.tasks import plan_of
-from stages.flow.messages import paired_ratio
 from stages.ir.target import Target
 from stages.ir.task import Task
 from stages.run.timing import make_inputs, measure
 from store import replay
+from store.samples import paired_ratio
 
 
 def batched(definition, factor):

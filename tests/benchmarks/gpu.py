@@ -20,11 +20,11 @@ import numpy as np
 import pipeline
 from stages.build import build_function
 from stages.create.partition.tasks import plan_of
-from stages.flow.messages import paired_ratio
 from stages.host.gpu import LIBRARIES, is_installed, load_cupy
 from stages.ir import Schedule, Target
 from stages.run.timing import make_inputs, measure
 from store.events import Trial
+from store.samples import paired_ratio
 
 # Rows, depth and columns: the cube, and ViT's projections and its two feed-forward layers.
 PRODUCTS = [(4096, 4096, 4096), (197, 768, 768), (197, 768, 3072), (197, 3072, 768)]

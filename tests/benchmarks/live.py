@@ -20,9 +20,9 @@ import numpy as np
 
 import pipeline
 from stages.create.frontends import graph_for
-from stages.flow.messages import paired_ratio
 from stages.run.random_inputs import fill_arguments
 from store import read_events
+from store.samples import paired_ratio
 
 _PAIRS = 200
 

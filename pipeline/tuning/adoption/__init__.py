@@ -109,4 +109,9 @@ async def adopt(
         verdict.default_ms,
         verdict.tuned_ms,
         [each.identity for each in state.standing(plan.key, target.name)],
+        sum(
+            verdict.digests[key] != (earlier[key] if key in earlier else defaults.functions[key]).digest
+            for key in plan.tasks
+        ),
+        verdict.is_disturbed,
     )

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import statistics
-import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from pipeline.compiling.compiler import program_of
+from pipeline.tuning.adoption.race import Ratio, race, ratio_of
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import after_steps
 from stages.check.trace import Trace
-from stages.flow.messages import paired_ratio
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.target import Target
@@ -28,11 +26,6 @@ Functions: TypeAlias = Mapping[str, Function]  # by task
 
 _SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.4
-_PRECISION = 0.007  # of a ratio, at which timing ends sooner
-_PATIENCE = 4  # times those seconds, for a model too slow to have the wanted rounds within them
-_FEWEST_ROUNDS, _WANTED_ROUNDS, _MOST_ROUNDS = 3, 12, 60
-_TURN_MS = 20
-_MOST_CALLS = 4  # in a turn
 
 
 @dataclass(frozen=True)
@@ -42,6 +35,7 @@ class Confirmation:
     digests: Mapping[str, str]  # of the set that now stands
     default_ms: float | None
     tuned_ms: float | None
+    is_disturbed: bool = False
 
 
 def digests_of(functions: Functions) -> dict[str, str]:
@@ -72,70 +66,42 @@ def confirm(
             programs[identity] = program_of(plan, functions, target, weights)
         return programs[identity]
 
+    owners = np.array([step.task for step in plan.steps])
     if program(proposed) is not program(standing):
-        profiles = _alternate([program(proposed), program(standing)], inputs, _SIFTING_SECONDS, Program.profile)
-        owners = np.array([step.task for step in plan.steps])
+        new, old = race([program(proposed), program(standing)], inputs, _SIFTING_SECONDS, Program.profile)
+        ratios = {key: ratio_of(new.of(owners == key), old.of(owners == key)) for key in plan.tasks}
+        proposed = {key: (standing if each.value > 1 + each.error else proposed)[key] for key, each in ratios.items()}
 
-        def loses(key: str) -> bool:
-            ours, theirs = (each[:, owners == key].sum(axis=1) for each in profiles)
-            return float(np.median(ours / theirs)) > 1 + _uncertainty(ours, theirs)
-
-        proposed = {key: (standing if loses(key) else proposed)[key] for key in plan.tasks}
-
-    field = list(dict.fromkeys(map(program, (defaults, standing, proposed))))
-    times = dict(zip(field, map(list, _alternate(field, inputs, _CONFIRMING_SECONDS, Program.time)), strict=True))
+    # A GPU's steps take longer when each is timed, so there a call counts as one step.
+    is_queued, field = device_of(target).is_queued, list(dict.fromkeys(map(program, (defaults, standing, proposed))))
+    measure = (lambda each, inputs: [each.time(inputs)]) if is_queued else Program.profile
+    times = dict(zip(field, race(field, inputs, _CONFIRMING_SECONDS, measure), strict=True))
     expected = program(defaults).run(inputs)
 
+    def changed(functions: Functions, rival: Functions) -> list[str]:
+        return [key for key in plan.tasks if functions[key].digest != rival[key].digest]
+
+    def ratio(functions: Functions, rival: Functions) -> Ratio:
+        if not (keys := changed(functions, rival)):
+            return Ratio(1, 0)
+        steps = slice(None) if is_queued else np.isin(owners, keys)
+        return ratio_of(times[program(functions)], times[program(rival)], steps)
+
     def objection(functions: Functions, *rivals: Functions) -> str | None:
-        changed = {key for key in plan.tasks if functions[key].digest != defaults[key].digest}
-        if problem := disagreement(plan, target, program(functions), changed, inputs, expected):
+        if problem := disagreement(plan, target, program(functions), changed(functions, defaults), inputs, expected):
             return f"the tuned model disagrees with the default one: {problem}"
-        ratio = max(paired_ratio(times[program(functions)], times[program(rival)]) for rival in rivals)
-        return f"the whole model was {ratio - 1:.1%} slower with the new schedules" if ratio > 1 else None
+        worst = max(ratio(functions, rival).value for rival in rivals)
+        return f"the whole model was {worst - 1:.1%} slower with the new schedules" if worst > 1 else None
 
     if objection(standing, defaults):
         standing = defaults
     reason = objection(proposed, standing, defaults)
     stands = standing if reason else proposed
-    default_ms = float(statistics.median(times[program(defaults)]))
-    tuned_ms = default_ms * float(paired_ratio(times[program(stands)], times[program(defaults)]))
-    return Confirmation(reason is None, reason, digests_of(stands), round(default_ms, 6), round(tuned_ms, 6))
-
-
-def _alternate(
-    programs: Sequence[Program], inputs: Mapping[str, Array], seconds: float, measure: Callable[..., object]
-) -> list[Array]:
-    """For each program, the ms that `measure` gives in each round. A quiet machine needs less than `seconds`.
-
-    A small model is called several times in a row, as its users will call it: its weights then stay in the cache.
-    """
-    for program in programs:
-        program.run(inputs)
-    calls = int(np.clip(_TURN_MS / max(1e-6, *(program.time(inputs) for program in programs)), 1, _MOST_CALLS))
-
-    def turn(program: Program) -> Array:
-        times = np.array([measure(program, inputs) for _ in range(calls + (calls > 1))])
-        return np.asarray(np.maximum(np.median(times[-calls:], axis=0), 1e-6))
-
-    rounds: list[list[Array]] = []
-    start = time.perf_counter()
-    while not _is_enough(np.array(rounds), (time.perf_counter() - start) / seconds):
-        rounds.append([turn(program) for program in programs])
-    return list(np.array(rounds).swapaxes(0, 1))
-
-
-def _is_enough(rounds: Array, time_used: float) -> bool:
-    if len(rounds) < _WANTED_ROUNDS:
-        return len(rounds) >= _FEWEST_ROUNDS and time_used >= _PATIENCE
-    first, *others = rounds.reshape(*rounds.shape[:2], -1).sum(axis=2).T
-    is_precise = all(_uncertainty(each, first) <= _PRECISION for each in others)
-    return is_precise or time_used >= 1 or len(rounds) >= _MOST_ROUNDS
-
-
-def _uncertainty(ours: Array, theirs: Array) -> float:
-    """The standard error of their paired ratio, from the quartiles, which a few disturbed rounds do not move."""
-    low, high = np.percentile(np.log(ours / theirs), [25, 75])
-    return float(0.93 * (high - low) / len(ours) ** 0.5)
+    default_ms, is_disturbed = times[program(defaults)].call_ms, any(each.is_disturbed for each in times.values())
+    tuned_ms = default_ms * ratio(stands, defaults).believable
+    return Confirmation(
+        reason is None, reason, digests_of(stands), round(default_ms, 6), round(tuned_ms, 6), is_disturbed
+    )
 
 
 def disagreement(

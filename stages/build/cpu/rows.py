@@ -12,10 +12,11 @@ softmax's exponential, can be kept in the thread's scratch by the first.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
@@ -25,11 +26,12 @@ from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.problems import Rows, fold_lanes
 from stages.build.kernel.strips import shared_grid
 from stages.build.template import Template
+from stages.ir.dtypes import DType
 from stages.ir.graph import Node
 from stages.ir.operators import OPERATORS
-from stages.ir.operators.operator import Fold
+from stages.ir.operators.operator import LONGEST_SUM, Fold
 from stages.ir.scalar.expr import Const, Expr, below, select
-from stages.ir.scalar.index import Index, IndexLike, Position, flatten, lanes
+from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, flatten, lanes, least
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -137,12 +139,26 @@ class Passes:
 
         stride = along.lanes * along.vectors
         whole = along.extent // stride
-        with kernel.loop(0, rows.reduced.count) as outer:
-            with kernel.loop(0, whole) as inner:
+        rest = range(whole * stride, along.extent, along.lanes)
+        steps = whole + bool(rest)  # of one line
+        is_long = fold.drifts(dtype, rows.reduced.count * steps)
+        carried = [kernel.local(Const(0, DType.FLOAT64), width) for _ in totals] if is_long else []
+
+        def carry() -> None:
+            for wide, total in zip(carried, totals, strict=False):
+                kernel.assign(wide, wide + total.cast(DType.FLOAT64))
+                kernel.assign(total, start)
+
+        # A long sum is carried into float64 after each block of lines, or of a line's steps.
+        lines, block = (max(LONGEST_SUM // steps, 1), LONGEST_SUM) if is_long else (rows.reduced.count, whole)
+        with _in_blocks(kernel, rows.reduced.count, lines, carry) as outer:
+            with _in_blocks(kernel, whole, block, carry if whole > block else lambda: None) as inner:
                 add(outer, [inner * stride + offset for offset in range(0, stride, along.lanes)])
-            if rest := range(whole * stride, along.extent, along.lanes):
+            if rest:
                 moved = [min(offset, along.extent - along.lanes) for offset in rest]
                 add(outer, moved, rest[-1] - moved[-1])
+        for wide, total in zip(carried, totals, strict=False):
+            kernel.assign(total, wide.cast(dtype))
         self.number += 1
 
         merged = [functools.reduce(fold.combine, list[Expr](totals[row :: len(tile)])) for row in range(len(tile))]
@@ -157,6 +173,20 @@ class Passes:
         with kernel.loop(0, rows.reduced.count) as outer, kernel.loop(0, self.along.count) as inner:
             places = [rows.reduced.position(outer, vector) for vector in self.along.indices(inner)]
             rows.fused.store_together(kernel, self._cells(tile, places))
+
+
+@contextlib.contextmanager
+def _in_blocks(kernel: Kernel, count: int, size: int, after: Callable[[], None]) -> Iterator[Index]:
+    """A loop over `range(count)`, with `after` written at the end of each `size` steps."""
+    if count <= size:
+        with kernel.loop(0, count) as step:
+            yield step
+        after()
+        return
+    with kernel.loop(0, ceil_div(count, size)) as block:
+        with kernel.loop(block * size, least((block + 1) * size, count)) as step:
+            yield step
+        after()
 
 
 def _lower(task: Task, target: Target, knobs: RowsKnobs) -> Module:

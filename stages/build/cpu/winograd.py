@@ -39,7 +39,6 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _CHUNK = 4  # vectors of channels that are transformed together, which keeps the small buffer in L1
-_FEWEST_CHANNELS = 16  # with fewer, the transforms cost more than the products save
 # Exact in binary, and with powers near 1. That rounds several times less than the customary 1 and 2.
 _ROOTS = {2: (1.0,), 4: (0.625, 1.5)}
 SIZES = tuple(_ROOTS)
@@ -63,9 +62,7 @@ def convolution_of(task: Task, target: Target) -> tuple[Problem, Convolution] | 
         return None
     x, w = (task.graph.types[name].shape for name in problem.anchor.inputs)
     conv = Convolution.of(x, w, **problem.anchor.attrs)
-    geometry = [(slide.kernel, slide.stride, slide.dilation) for slide in conv.sliding.slides]
-    fits = geometry == [(3, 1, 1)] * 2 and conv.groups == 1 and conv.sliding.channels_last
-    return (problem, conv) if fits and min(conv.inputs, conv.outputs) >= _FEWEST_CHANNELS else None
+    return (problem, conv) if conv.suits_winograd and conv.sliding.channels_last else None
 
 
 class Tiling:

@@ -21,6 +21,7 @@ from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Exchange, Load
 from stages.build.kernel.problems import Rows, fold_lanes
 from stages.build.template import Template
+from stages.ir.dtypes import DType
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Fold
 from stages.ir.scalar.expr import Const, Expr, below, select
@@ -111,14 +112,16 @@ def _lower(task: Task, target: Target, knobs: RowsKnobs) -> Module:
         if fold := OPERATORS[node.op].fold:
             dtype = rows.types[node.output].dtype.compute
             start = Const(fold.start(dtype), dtype)
-            total = kernel.local(start, knobs.lanes)
+            wide = DType.FLOAT64 if fold.drifts(dtype, team.turns) else dtype
+            total = kernel.local(Const(fold.start(dtype), wide), knobs.lanes)
             with kernel.loop(0, team.turns, unroll) as turn:
                 at, counts = team.cell(turn)
                 element = fused.value(node.inputs[0], rows.position(team.row, at), known)
-                kernel.assign(
-                    total, fold.combine(select(counts, fold.term(element, flatten(at, rows.extents)), start), total)
-                )
-            value = fold.finish(team.combine(fold_lanes(total, fold.combine), fold), math.prod(rows.extents))
+                term = select(counts, fold.term(element, flatten(at, rows.extents)), start)
+                kernel.assign(total, fold.combine(term.cast(wide), total))
+            value = fold.finish(
+                team.combine(fold_lanes(total.cast(dtype), fold.combine), fold), math.prod(rows.extents)
+            )
         else:
             value = fused.value(node.output, rows.position(team.row), known)
         known[node.output] = kernel.local(value)

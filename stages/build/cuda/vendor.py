@@ -19,6 +19,7 @@ from stages.host.gpu import is_installed
 from stages.ir.function import WORKSPACE_ALIGNMENT, Conv, Function, Gemm, Matrices, Operand, Packing, Part
 from stages.ir.graph import Graph, Node, Shape, TensorType
 from stages.ir.operators import OPERATORS, is_map
+from stages.ir.operators.convolution import Convolution
 from stages.ir.operators.operator import Slide
 from stages.ir.scalar.index import round_up
 from stages.ir.schedule import Schedule
@@ -113,7 +114,7 @@ class _Splitter:
         attrs, form = self.anchor.attrs, _FORMS[self.anchor.op]
         roles = {"forward": "xwy", "data": "ywx", "filter": "xyw"}[form]
         names = dict(zip(roles, (*self.anchor.inputs, self.anchor.output), strict=True))
-        x, w, y = (self.types[names[role]].shape for role in "xwy")
+        x, w, y = shapes = [self.types[names[role]].shape for role in "xwy"]
         rank, last = len(x) - 2, attrs["channels_last"]
         if last:
             x, w, y = (x[0], x[-1], *x[1:-1]), (w[-1], w[-2], *w[:-2]), (y[0], y[-1], *y[1:-1])
@@ -126,7 +127,8 @@ class _Splitter:
         one, zero = (1,) * (rank == 1), (0,) * (rank == 1)
         x, w, y = ((*sizes[:2], *one, *sizes[2:]) for sizes in (x, w, y))
         geometry = (*zero, *before), (*zero, *after), (*one, *attrs["strides"]), (*one, *attrs["dilations"])
-        problem = Conv(form, x, w, y, *geometry, channels_last=last, **self.common)
+        winograd = form == "forward" and Convolution.of(shapes[0], shapes[1], **attrs).suits_winograd
+        problem = Conv(form, x, w, y, *geometry, channels_last=last, winograd=winograd, **self.common)
         # Channels-last weights end with the filter here, and begin with it there.
         order = (rank + 1, *range(rank + 1)) if last else None
         if form == "filter":

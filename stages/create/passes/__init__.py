@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from stages.create.passes.counting import mark_direct
 from stages.create.passes.layout import channels_last
 from stages.create.passes.prerun import fold_constants, fold_empty
 from stages.create.passes.rewrite import rewrite, unchanged
@@ -33,6 +34,7 @@ class Passes:
     default_passes: bool = True
     passes: Sequence[str | Pass] = ()
     prerun: bool = True
+    direct: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.passes, str) or not isinstance(self.passes, Sequence):
@@ -49,17 +51,17 @@ class Passes:
 def optimise(graph: Graph, passes: Passes) -> tuple[Graph, list[str]]:
     """A graph of primitive operators, and the tensors that fusion must not cross: those around a kept composite."""
     if passes.decompose:
-        graph = _primitive(graph)
+        graph = primitive(graph)
     for default in _DEFAULTS if passes.default_passes else ():
         graph = default(graph)
     for further in passes.passes:
         graph = PASSES[further](graph) if isinstance(further, str) else _foreign(further, graph)
     fences = [name for node in graph.nodes if OPERATORS[node.op].expand for name in (*node.inputs, node.output)]
-    graph = (fold_constants if passes.prerun else fold_empty)(_primitive(graph))
+    graph = (fold_constants if passes.prerun else fold_empty)(mark_direct(primitive(graph), passes.direct))
     return graph, [name for name in fences if name in graph.types]
 
 
-def _primitive(graph: Graph) -> Graph:
+def primitive(graph: Graph) -> Graph:
     while any(OPERATORS[node.op].expand for node in graph.nodes):
         graph = decompose(graph)
     return graph

@@ -88,5 +88,7 @@ def _conv_after_pad(emit: GraphBuilder, node: Node) -> str:
     amounts = np.array([pad.attrs["before"], pad.attrs["after"]])
     if amounts[:, :2].any() or amounts.min() < 0:
         return unchanged(emit, node)
+    if emit.is_constant(node.inputs[1]) and not np.isfinite(emit.value(node.inputs[1])).all():
+        return unchanged(emit, node)  # a convolution may skip its own padding, and 0 times these is not 0
     pads = tuple((amounts[:, 2:].ravel() + node.attrs["pads"]).tolist())
     return emit("conv", pad.inputs[0], node.inputs[1], **{**node.attrs, "pads": pads})

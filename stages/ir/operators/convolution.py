@@ -20,6 +20,8 @@ from stages.ir.operators.sliding import Sliding, T
 from stages.ir.scalar.expr import Expr, fma
 from stages.ir.scalar.index import ZERO, Position
 
+_WINOGRAD_CHANNELS = 16  # with fewer, its transforms cost more than its products save
+
 
 def filter_sizes(w: Shape, groups: int, channels_last: bool) -> tuple[int, int, Shape]:
     """The number of filters, the channels that each reads, and the kernel."""
@@ -34,9 +36,10 @@ class Convolution:
     groups: int
     inputs: int  # channels of one group
     outputs: int
+    direct: bool  # it must be summed term by term
 
     @staticmethod
-    def of(x: Shape, w: Shape, groups: int, channels_last: bool, **geometry: Any) -> Convolution:
+    def of(x: Shape, w: Shape, groups: int, channels_last: bool, direct: bool = False, **geometry: Any) -> Convolution:
         require(len(x) == len(w) >= 3, "input and weights must have the same rank, at least 3")
         filters, inputs, kernel = filter_sizes(w, groups, channels_last)
         sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)
@@ -44,7 +47,13 @@ class Convolution:
             inputs * groups == sliding.channels,
             f"the weights expect {inputs * groups} input channels, and the input has {sliding.channels}",
         )
-        return Convolution(sliding, groups, inputs, filters // groups)
+        return Convolution(sliding, groups, inputs, filters // groups, direct)
+
+    @property
+    def suits_winograd(self) -> bool:
+        geometry = [(slide.kernel, slide.stride, slide.dilation) for slide in self.sliding.slides]
+        is_wide = self.groups == 1 and min(self.inputs, self.outputs) >= _WINOGRAD_CHANNELS
+        return geometry == [(3, 1, 1)] * 2 and is_wide and not self.direct
 
     @property
     def is_depthwise(self) -> bool:

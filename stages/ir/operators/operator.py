@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
@@ -14,6 +15,8 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import ZERO, Index, Position
+
+LONGEST_SUM = 256  # terms in one accumulator of float32
 
 
 class Operand(Protocol):
@@ -63,6 +66,10 @@ class Fold:
     combine: Callable[[Expr, Expr], Expr]
     finish: Callable[[Expr, int], Expr] = lambda total, count: total
     term: Callable[[Expr, Index], Expr] = lambda element, place: element  # `place` counts the elements of one fold
+
+    def drifts(self, dtype: DType, terms: int) -> bool:
+        """Whether so many terms in a row could put a total off by 1e-5. Equal terms all round the same way."""
+        return self.combine is operator.add and dtype is DType.FLOAT32 and terms > LONGEST_SUM
 
 
 @dataclass(frozen=True)

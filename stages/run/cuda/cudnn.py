@@ -57,7 +57,8 @@ def _barred(conv: Conv) -> list[Any]:
     """The notes of engines that are less precise than generated code. For float32, tensor cores mean TF32."""
     notes = load_cudnn().numerical_note
     rounds = conv.dtype is DType.FLOAT32 and not conv.tf32
-    return [notes.DOWN_CONVERT_INPUTS, notes.REDUCED_PRECISION_REDUCTION, *[notes.TENSOR_CORE] * rounds]
+    always = [notes.DOWN_CONVERT_INPUTS, notes.REDUCED_PRECISION_REDUCTION, notes.FFT]
+    return always + [notes.TENSOR_CORE] * rounds + [notes.WINOGRAD] * (not conv.winograd)
 
 
 @functools.lru_cache(maxsize=256)

@@ -21,7 +21,7 @@ import msgspec
 
 from pipeline.policy import relatives, scheduler
 from pipeline.policy.search import Observed, Request, answer
-from stages.flow.messages import Candidate, Passed, is_clearly_faster, seems_faster
+from stages.flow.messages import Candidate, Passed
 from stages.ir.schedule import Schedule, Space
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -29,6 +29,7 @@ from stages.record.stage import _retime, _trial
 from stages.run.defaults import DEFAULT_REPEAT
 from stages.run.timing import MOST_LOOKS
 from store.events import Choice, Retired, RunStarted, TaskDefined
+from store.samples import is_clearly_faster, seems_faster
 from store.state import State
 
 NEAR = 1.03

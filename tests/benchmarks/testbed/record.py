@@ -27,7 +27,7 @@ import numpy as np
 from stages.build import build_function, space_of
 from stages.create.frontends import graph_for
 from stages.create.partition.tasks import plan_of
-from stages.flow.messages import Candidate, Passed, paired_ratio
+from stages.flow.messages import Candidate, Passed
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -35,6 +35,7 @@ from stages.record import record
 from stages.run.timing import make_inputs, measure
 from store.events import Retime, TaskDefined, Trial
 from store.reader import read_events
+from store.samples import paired_ratio
 from store.writer import LogWriter
 
 RECORDS = Path(__file__).with_name("records.json.xz")

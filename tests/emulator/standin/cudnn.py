@@ -10,7 +10,7 @@ from cupy._library import DTYPES, operand, spoil, tensor_at
 
 data_type = enum.Enum("data_type", list(DTYPES))
 heur_mode = enum.Enum("heur_mode", "A FALLBACK")
-numerical_note = enum.Enum("numerical_note", "TENSOR_CORE DOWN_CONVERT_INPUTS REDUCED_PRECISION_REDUCTION")
+numerical_note = enum.Enum("numerical_note", "TENSOR_CORE DOWN_CONVERT_INPUTS REDUCED_PRECISION_REDUCTION FFT WINOGRAD")
 
 _STEPS = ["validate", "build_operation_graph", "create_execution_plans", "check_support", "build_plans"]
 _WORKSPACE = 1 << 16

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.drawn_models import rows_model
-from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, graph_of, normal
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -26,3 +26,19 @@ def test_reducing_nothing_gives_the_neutral_value():
     x = np.zeros((2, 0), np.float32)
     assert computed(lambda b, x: b.reduce_sum(x, 1), x).tolist() == [0, 0]
     assert computed(lambda b, x: b.reduce_max(x, 1), x).tolist() == [-np.inf, -np.inf]
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [((30_000_000,), (0,)), ((1_000_003, 3), (0,)), ((70_001, 2, 37), (0, 2)), ((5, 2, 500_009), (0, 2))],
+    ids=["one line", "across lines", "many short lines", "a few long lines"],
+)
+def test_a_long_sum_does_not_drift(shape, axes):
+    x = np.full(shape, 0.1, np.float32)
+    x.flat[-1] = 1000
+    np.testing.assert_allclose(computed(lambda b, x: b.reduce_sum(x, axes), x), x.sum(axes, float), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((40_009,), (0,)), ((601, 19), (0,)), ((301, 2, 37), (0, 2))])
+def test_every_schedule_of_a_long_sum_is_right(shape, axes):
+    assert_drawn_schedules_are_right(graph_of(lambda b, x: b.reduce_mean(x, axes), shape), "rows", 0, schedules=4)

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from pipeline.tuning.adoption.race import Times, ratio_of
+
+STEPS = np.linspace(0.1, 1, 20)  # ms
+CHANGED = np.arange(20) >= 15
+
+
+def times(rng, steps, hit):
+    shape = (30, 1, len(steps))
+    return Times(steps * np.exp(rng.normal(0, 0.02, shape)) + (rng.random(shape) < hit) * rng.uniform(1, 25, shape))
+
+
+@pytest.mark.parametrize("hit", [0, 0.02, 0.3, 0.6, 0.9])
+@pytest.mark.parametrize("factor", [1, 0.7])
+def test_other_work_on_the_machine_inflates_no_gain(hit, factor):
+    rng, faster = np.random.default_rng(0), np.where(CHANGED, factor * STEPS, STEPS)
+    truth = faster.sum() / STEPS.sum()
+    found = [ratio_of(times(rng, faster, hit), times(rng, STEPS, hit), CHANGED).believable for _ in range(100)]
+    assert np.quantile(found, 0.02) > truth / 1.03
+    assert hit > 0.6 or np.median(found) == pytest.approx(truth, abs=0.02)
+
+
+@pytest.mark.parametrize("hit", [0, 0.5])
+def test_a_model_s_time_is_that_of_its_undisturbed_steps(hit):
+    found = times(np.random.default_rng(0), STEPS, hit)
+    assert (found.is_disturbed, found.call_ms) == (bool(hit), pytest.approx(STEPS.sum(), rel=0.02))
