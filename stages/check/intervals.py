@@ -55,14 +55,16 @@ def after_steps(graph: Graph) -> set[str]:
 
 
 def has_steps(graph: Graph) -> bool:
-    return bool(after_steps(graph))
+    """Adding a large constant counts too, since that is a way to round."""
+    shifts = (name for node in graph.nodes if node.op in ("add", "sub") for name in node.inputs)
+    sizes = (np.abs(widened(graph.constants[name])) for name in shifts if name in graph.constants)
+    return any(each.dtype.kind == "f" and each.size and each.min() > _LARGE for each in sizes) or bool(
+        after_steps(graph)
+    )
 
 
 def is_discontinuous(graph: Graph) -> bool:
-    """Adding a large constant counts, since that is a way to round."""
-    large = {name for name, value in graph.constants.items() if not value.ndim and abs(float(value)) > _LARGE}
-    shifts = any(node.op in ("add", "sub") and large.intersection(node.inputs) for node in graph.nodes)
-    return shifts or has_steps(graph) or any(OPERATORS[node.op].abrupt for node in _reading_computed_floats(graph))
+    return has_steps(graph) or any(OPERATORS[node.op].abrupt for node in _reading_computed_floats(graph))
 
 
 def output_intervals(graph: Graph, inputs: Mapping[str, Array], tolerance: float) -> dict[str, Array]:

@@ -24,7 +24,7 @@ _TURN_MS = 20
 _MOST_CALLS = 4  # in a turn
 _BUSY = 1.2  # times the sum of its calm steps, for a typical call
 _VAGUE = 0.015  # a larger standard error is taken off a gain, twice
-_FEWEST_CALM = 3  # samples. Fewer may all be disturbed
+_FEWEST_CALM = 5  # samples. Fewer may all be disturbed
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +70,15 @@ class Ratio:
 
 
 def ratio_of(ours: Times, theirs: Times, changed: Array | slice = slice(None)) -> Ratio:
-    """Only the steps `changed` have other code."""
-    if ours.is_disturbed or theirs.is_disturbed:
-        (new, new_error), (old, old_error) = ours.calm, theirs.calm
-        value = 1 + (new - old)[changed].sum() / old.sum()
-        return Ratio(float(value), float(np.linalg.norm(np.hypot(new_error, old_error)[changed]) / old.sum() / value))
+    """By whole calls if they are steady, and else by the steps that are `changed`, which alone have other code."""
     # From the quartiles, which a few disturbed rounds do not move.
     low, middle, high = np.percentile(np.log(ours.totals / theirs.totals), [25, 50, 75])
-    return Ratio(float(np.exp(middle)), float(0.93 * (high - low) / len(ours.totals) ** 0.5))
+    by_calls = Ratio(float(np.exp(middle)), float(0.93 * (high - low) / len(ours.totals) ** 0.5))
+    (new, new_error), (old, old_error) = ours.calm, theirs.calm
+    total = old.sum() + (new - old)[changed].sum()
+    by_steps = Ratio(float(total / old.sum()), float(np.linalg.norm(np.hypot(new_error, old_error)[changed]) / total))
+    is_steady = not (ours.is_disturbed or theirs.is_disturbed) and by_calls.error <= max(_VAGUE, by_steps.error)
+    return by_calls if is_steady else by_steps
 
 
 def race(

@@ -56,7 +56,7 @@ def drawn_graph(seed):
         elif layer == "conv":
             y = b.conv(x, constant(6, 6, 3, 3))
         else:
-            y = b.conv(b.pad(x, (0, 0, 1, 1), (0, 0, 1, 1)), constant(6, 1, 3, 3), groups=6)
+            y = b.conv(b.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), constant(6, 1, 3, 3), groups=6)
         for _ in range(dice.randint(1, 4)):
             operand = constant(*channels) if dice.random() < 0.6 else constant(1)[0]
             y = dice.choice([b.mul, b.mul, b.add, b.add, b.sub, b.div])(y, operand)
