@@ -36,7 +36,7 @@ class Convolution:
     groups: int
     inputs: int  # channels of one group
     outputs: int
-    direct: bool  # it must be summed term by term
+    direct: bool = False  # it must be summed term by term
 
     @staticmethod
     def of(x: Shape, w: Shape, groups: int, channels_last: bool, direct: bool = False, **geometry: Any) -> Convolution:
