@@ -26,6 +26,9 @@ from stages.errors import PipelineError
 from stages.host import system
 from stages.ir.function import Conv, Function, Gemm, Operand, Part
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import from_plain, to_plain
+from stages.ir.graph import TensorType
+from stages.ir.dtypes import DType
 
 SIZE_VARIABLE = "TUNELINE_CACHE_MB"
 _DEFAULT_MEGABYTES = 256
@@ -34,7 +37,8 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _SUFFIX = ".kernel"  # of entries, finished or not. No other file is ever removed
 _TALLY = "tally"  # grows by one byte for each block that any process writes
 _SWEEPS = 8  # in the time in which the cache fills once
-_FIELDS = {name: type for name, type in typing.get_type_hints(Function).items() if name != "parts"}
+_SIZED = ("inputs", "outputs", "shared_scratch", "thread_scratch")  # the fields that may hold open sizes
+_FIELDS = {name: type for name, type in typing.get_type_hints(Function).items() if name not in ("parts", *_SIZED)}
 _LIBRARY_CALLS: dict[str, Any] = {kind.__name__: kind for kind in (Gemm, Conv)}
 _GENERATING = ("build", "ir", "host")  # the packages of `stages` that have a say in generated code
 
@@ -158,7 +162,9 @@ def _plain(function: Function) -> dict[str, Any]:
         )
         for symbol, part in function.parts.items()
     }
-    return {name: getattr(function, name) for name in _FIELDS} | {"parts": parts}
+    types = [[(to_plain(each.shape), each.dtype) for each in side] for side in (function.inputs, function.outputs)]
+    sized = *types, to_plain(function.shared_scratch), to_plain(function.thread_scratch)
+    return {name: getattr(function, name) for name in _FIELDS} | dict(zip(_SIZED, sized, strict=True)) | {"parts": parts}
 
 
 def _function(plain: dict[str, Any]) -> Function:
@@ -170,4 +176,14 @@ def _function(plain: dict[str, Any]) -> Function:
         )
         for symbol, (kind, callee, operands, nodes) in plain["parts"].items()
     }
-    return Function(**{name: msgspec.convert(plain[name], type) for name, type in _FIELDS.items()}, parts=parts)
+    fields = {name: msgspec.convert(plain[name], type) for name, type in _FIELDS.items()}
+    fields |= {name: tuple(_type(*each) for each in plain[name]) for name in _SIZED[:2]}
+    return Function(**fields, **{name: _size(plain[name]) for name in _SIZED[2:]}, parts=parts)
+
+
+def _size(plain: Any) -> Any:
+    return from_plain(plain) if isinstance(plain, dict) else msgspec.convert(plain, int)
+
+
+def _type(shape: Any, dtype: str) -> TensorType:
+    return TensorType(tuple(map(_size, shape)), DType(dtype))

@@ -22,6 +22,10 @@ from stages.ir.function import Function, Packing
 from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.sizes import Condition, to_plain
+from stages.build.cpu import sizer
+from collections.abc import Sequence
 
 
 def _backend(target: Target) -> Backend:
@@ -30,11 +34,10 @@ def _backend(target: Target) -> Backend:
 
 @functools.lru_cache(maxsize=2)  # for a task's shortlist and its space, which are asked for together
 def _points(task: Task, target: Target) -> list[tuple[Template[Any], Any, float]]:
-    return [
-        (template, *point)
-        for template in serving(_backend(target).templates, task)
-        for point in template.space(task, target)
-    ]
+    templates = serving(_backend(target).templates, task)
+    if points := [(template, *point) for template in templates for point in template.space(task, target)]:
+        return points
+    raise SizeNeededError(f"no template serves {task.name}")
 
 
 @functools.lru_cache(maxsize=64)
@@ -127,7 +130,7 @@ def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
     if schedule not in shortlist(task, target) and schedule not in space_of(task, target):
         raise PipelineError(f"{schedule} is not a schedule of {task.name} on {target.name}. Take one from its space.")
     template = _template(schedule, target)
-    return template.lower(task, target, template.knobs(**dict(schedule.knobs)))
+    return template.lower(task, target, template.knobs(**dict(schedule.knobs))).skipped_if_empty()
 
 
 def _print(module: Module, target: Target) -> Printed:
@@ -169,6 +172,13 @@ def build_for_host(task: Task, target: Target, schedule: Schedule) -> Function:
     return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.isa}", make))
 
 
+def build_sizer(count: int, conditions: Sequence[Condition], answers: Sequence[int], amounts: Sequence[int], target: Target) -> Function:
+    """See `sizer.lower`."""
+    asked = [(to_plain(each.size), each.relation) for each in conditions], to_plain(tuple(answers)), to_plain(tuple(amounts))
+    key = f"sizer {count} {digest_of(asked)} {target.isa} {_backend(target).toolchain(target)}"
+    return decode_function(_cached(key, lambda: encode_function(function_of(sizer.lower(count, conditions, answers, amounts), target))))
+
+
 def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -> Function:
     """As `build_function`, but past the kernel cache, which the many losers of a search would only flood."""
     return assemble(task, target, schedule, lambda source: _backend(target).machine_code(source, target))
@@ -200,4 +210,5 @@ def function_of(module: Module, target: Target, make_code: Callable[[str], bytes
         thread_scratch=printed.thread_scratch,
         runtime=backend.runtime(target),
         launches=printed.launches,
+        is_open=task.is_open,
     )

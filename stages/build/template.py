@@ -26,11 +26,12 @@ class Template(Generic[Knobs]):
     # The knobs that decide how weights are packed. Schedules that agree in them share one copy of the weights.
     packing: tuple[str, ...] = ()
     for_chains: bool = False
+    for_open_sizes: bool = False  # too. Their estimates are for typical sizes, and their code is right for any
 
 
 def serving(templates: Iterable[Template[Any]], task: Task) -> list[Template[Any]]:
     """Those that may have schedules for the task."""
-    return [template for template in templates if template.for_chains == bool(task.cuts)]
+    return [each for each in templates if each.for_chains == bool(task.cuts) and (each.for_open_sizes or not task.is_open)]
 
 
 @dataclass(frozen=True)

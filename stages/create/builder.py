@@ -14,14 +14,24 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS
 from stages.ir.reference import ancestry, folded
+from dataclasses import replace
+from stages.create.assumptions import LARGEST_SHAPE, Assumptions, as_constant
+from stages.ir.sizes import Truth, SizeNeededError, collecting, is_open, surely, Condition
+from stages.create.limits import require_table
+from stages.ir.sizes import differs
 
 
 class GraphBuilder:
-    def __init__(self, name: str, reserved: Iterable[str] = (), *, counted: bool = True) -> None:
-        """Generated names avoid `reserved`. The limit on nodes is for a model's, so a pass's are not `counted`."""
-        self.name = name
+    def __init__(self, name: str, reserved: Iterable[str] = (), *, counted: bool = True, assumptions: Assumptions | None = None) -> None:
+        """Generated names avoid `reserved`. The limit on nodes is for a model's, so a pass's are not `counted`.
+
+        An import with open sizes brings `assumptions`, to which each node adds what it needs of them.
+        """
+        self.name, self.assumptions = name, assumptions
+        self._sizes: dict[str, Array] = {}  # the small tensors that follow from open sizes alone, as objects
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
+        self._declared: dict[str, TensorType] = {}  # their types, with every symbol that they came with
         self.producers: dict[str, Node] = {}
         self.types: dict[str, TensorType] = {}
         self.constants: dict[str, Array] = {}
@@ -33,6 +43,8 @@ class GraphBuilder:
         self._weight_bytes = self._computed_bytes = 0
 
     def type(self, name: str) -> TensorType:
+        if self.assumptions and self.assumptions.solved:
+            self.types[name] = self.types[name].given(self.assumptions.value)
         return self.types[name]
 
     def _declare(self, name: str, type: TensorType) -> str:
@@ -50,6 +62,10 @@ class GraphBuilder:
     def input(self, name: str, type: TensorType) -> str:
         require_shape(type.shape, type.dtype.itemsize, f"input {quoted(name)}")
         self.inputs.append(self._declare(name, type))
+        self._declared[name] = type
+        if self.assumptions and name in self.assumptions.scalars:
+            value = self.assumptions.scalars[name]
+            self._sizes[name] = np.full(type.shape, differs(value, 0) if type.dtype is DType.BOOL else value, object)
         return name
 
     def constant(self, array: Array, name: str | None = None) -> str:
@@ -60,24 +76,96 @@ class GraphBuilder:
         return name
 
     def scalar(self, value: float, like: str) -> str:
-        return self.constant(np.array(value, self.types[like].dtype.numpy))
+        dtype = self.types[like].dtype
+        return self.cast(self.sizes([value], ()), dtype) if is_open(value) else self.constant(np.array(value, dtype.numpy))
+
+    def sizes(self, values: Sequence[float], shape: Sequence[int] | None = None) -> str:
+        """Whole numbers as a tensor, by default a vector. Any may be open."""
+        values, shape = tuple(values), (len(values),) if shape is None else tuple(shape)
+        if is_open(values):
+            return self("sizes", values=values, shape=shape)
+        return self.constant(np.array(values, np.int64).reshape(shape))
+
+    def positions(self, count: int, axis: int = 0, rank: int = 1) -> str:
+        """0, 1, ... `count - 1`, shaped to broadcast along one axis."""
+        shape = (count, *[1] * (rank - 1 - axis))
+        if is_open(count):
+            return self.reshape(self("range", start=0, step=1, count=count), shape)
+        require_table(count, self.origin or "the model")
+        return self.constant(np.arange(count, dtype=np.int64).reshape(shape))
+
+    def require(self, condition: Truth, problem: str) -> None:
+        """Of open sizes, with a guard. `problem` follows the node's name."""
+        if self.assumptions and isinstance(condition, Condition):
+            self.assumptions.require(condition, f"{self.origin or 'the model'} {problem}")
+        elif not condition:
+            raise PipelineError(f"{self.origin or 'the model'} {problem}.")
+
+    def assume(self, condition: Truth) -> bool:
+        """Whether it holds. Of open sizes, the answer for typical ones, and a call that differs gets its own code."""
+        if self.assumptions and isinstance(condition, Condition):
+            return self.assumptions.assume(condition, f"{self.origin or 'the model'} was compiled for other sizes")
+        return bool(condition)
+
+    def choose(self, condition: Truth) -> bool:
+        """Whether it holds. Of open sizes, each answer gets an import and code of its own."""
+        if self.assumptions and isinstance(condition, Condition):
+            return self.assumptions.choose(condition, f"{self.origin or 'the model'} was compiled for other sizes")
+        return bool(condition)
+
+    def open_value(self, name: str) -> Array | None:
+        """As objects, if a tensor follows from open sizes and constants alone."""
+        if name not in self._sizes or not self.assumptions:
+            return None
+        known = np.frompyfunc(self.assumptions.known, 1, 1)
+        return np.asarray(known(self._sizes[name]), object)
 
     def __call__(self, op: str, *inputs: str, **attrs: Any) -> str:
         return self.add(Node(op, inputs, self._fresh(op), attrs, self.origin))
 
     def add(self, node: Node) -> str:
-        types = [self.types[name] for name in node.inputs]
+        if not self.assumptions:
+            return self._add(node, self._inferred(node))
+        node = node.given(self.assumptions.value)
+        with collecting() as needed:
+            type = self._inferred(node)
+        for condition, problem in needed:
+            self.assumptions.require(condition, f"{node.origin or node.op}: {problem}")
+        return self._add_open(node, type.given(self.assumptions.value), self.assumptions)
+
+    def _add_open(self, node: Node, type: TensorType, assumptions: Assumptions) -> str:
+        """Arithmetic on shapes is done now, as far as it can be."""
+        values = None
+        if node.op == "sizes":
+            values = np.array(node.attrs["values"], object).reshape(type.shape)
+        elif any(name in self._sizes for name in node.inputs) and not node.is_open:
+            known = (name in self._sizes or self.is_constant(name) for name in node.inputs)
+            if all(known) and all(surely(each.size <= LARGEST_SHAPE) for each in (type, *map(self.type, node.inputs))):
+                operands = [self.value(name) if self.is_constant(name) else self.open_value(name) for name in node.inputs]
+                values = assumptions.folded(node, [np.asarray(each) for each in operands], type)
+        if values is not None:
+            if (constant := as_constant(values, type.dtype)) is not None:
+                return self.constant(constant, node.output)
+            if type.dtype is DType.INT64:
+                node = Node("sizes", (), node.output, {"values": tuple(values.flat), "shape": type.shape}, node.origin)
+            self._sizes[node.output] = values
+        return self._add(node, type)
+
+    def _inferred(self, node: Node) -> TensorType:
+        types = list(map(self.type, node.inputs))
         try:
-            type = OPERATORS[node.op].infer(*types, **node.attrs)
+            return OPERATORS[node.op].infer(*types, **node.attrs)
         except PipelineError as error:
             raise error.__class__(
                 f"{node.origin or node.op} cannot take {', '.join(map(str, types))}: {error}."
             ) from None
+
+    def _add(self, node: Node, type: TensorType) -> str:
         require_shape(type.shape, type.dtype.itemsize, f"the result of {node.origin or node.op}")
         if self._counted:
             require_nodes(len(self.producers) + 1)
         self.producers[self._declare(node.output, type)] = node
-        if all(map(self.is_constant, node.inputs)):
+        if all(map(self.is_constant, node.inputs)) and not node.is_open and not is_open(type.shape):
             self._derived[node.output] = None
         return node.output
 
@@ -87,7 +175,7 @@ class GraphBuilder:
         require_nodes(self.operators)
 
     def reshape(self, x: str, shape: Sequence[int]) -> str:
-        return x if self.types[x].shape == tuple(shape) else self("reshape", x, shape=tuple(shape))
+        return x if self.type(x).shape == tuple(shape) else self("reshape", x, shape=tuple(shape))
 
     def transpose(self, x: str, order: Sequence[int]) -> str:
         return x if list(order) == list(range(self.types[x].rank)) else self("transpose", x, order=tuple(order))
@@ -164,6 +252,8 @@ class GraphBuilder:
             self.producers[new] = Node(node.op, inputs, new, node.attrs, node.origin)
             if old in self._derived:
                 self._derived[new] = self._derived.pop(old)
+            if old in self._sizes:
+                self._sizes[new] = self._sizes.pop(old)
         return names
 
     def finish(self, outputs: Iterable[tuple[str, str]]) -> Graph:
@@ -178,7 +268,7 @@ class GraphBuilder:
                 renamed[tensor] = name
             elif name != tensor:
                 copies.append(Node("identity", (tensor,), name))
-        types = self.types | {name: self.types[tensor] for name, tensor in sources.items()}
+        types = self.types | {name: self.types[tensor] for name, tensor in sources.items()} | self._declared
         needed = {*self.inputs, *sources}
         nodes = []
         for node in reversed([*self.producers.values(), *copies]):

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from stages.errors import PipelineError, UnsupportedError
 from stages.host.system import require_memory
+from stages.ir.sizes import is_open
 
 __all__ = [
     "MOST_COMPUTED_BYTES",
@@ -52,6 +53,7 @@ def require_shape(shape: Sequence[int], itemsize: int, owner: str) -> int:
     """Returns the tensor's size in bytes."""
     if len(shape) > MOST_RANK:
         raise UnsupportedError(f"{owner} has {len(shape)} dimensions, and the limit is {MOST_RANK}. Merge some.")
+    shape = [extent for extent in shape if not is_open(extent)]  # those are held to the limit in each call
     if min(shape, default=0) < 0:
         raise PipelineError(f"{owner} has the shape {tuple(shape)}, with a size below 0. Export the model again.")
     nbytes = math.prod(shape) * itemsize

@@ -10,6 +10,9 @@ from typing import Literal
 
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
+from dataclasses import replace
+from collections.abc import Sequence
+from stages.ir.sizes import by_number, substituted
 
 ALIGNMENT = 64  # of scratch, packed weights and the arena; callers' arrays need only their dtype's
 WORKSPACE_ALIGNMENT = 256
@@ -59,7 +62,7 @@ class Function:
 
     Each symbol is `int32 kernel(void **buffers, void *scratch, int64 thread, int64 threads)`. The buffers are the
     inputs, the outputs, then one for each packing. Every thread of a team calls the first kernel, all wait, and
-    so on. Status `n` above 0 says that node `n - 1` of the task met an index out of range.
+    so on. Code for open sizes has the call's sizes as a last buffer. Status `n` above 0 says that node `n - 1` of the task met an index out of range.
     """
 
     code: bytes = field(repr=False)
@@ -73,6 +76,22 @@ class Function:
     runtime: bytes = field(repr=False)  # the thread pool, as an object file for the same processor
     launches: Mapping[str, Launch] = field(default_factory=dict)  # by symbol, if `code` is a cubin
     parts: Mapping[str, Part] = field(default_factory=dict)  # by symbol, if `code` only describes them
+    is_open: bool = False
+    sizes: Shape = ()  # that open code has been given
+
+    def at(self, sizes: Sequence[int]) -> Function:
+        """The same code for one call's sizes, with all its types known."""
+        if not self.is_open:
+            return self
+        values = by_number(sizes)
+        return replace(
+            self,
+            inputs=tuple(each.given(values) for each in self.inputs),
+            outputs=tuple(each.given(values) for each in self.outputs),
+            shared_scratch=substituted(self.shared_scratch, values),
+            thread_scratch=substituted(self.thread_scratch, values),
+            sizes=tuple(sizes),
+        )
 
     @property
     def is_for_gpu(self) -> bool:

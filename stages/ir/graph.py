@@ -13,6 +13,8 @@ from typing import Any, TypeAlias
 
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
+from stages.ir.sizes import Guard, Substitution, Condition, is_open, substituted
+from dataclasses import replace
 
 Shape: TypeAlias = tuple[int, ...]
 # A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
@@ -62,6 +64,9 @@ class TensorType:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    def given(self, values: Substitution) -> TensorType:
+        return TensorType(substituted(self.shape, values), self.dtype) if is_open(self.shape) else self
+
     def view(self, memory: Array) -> Array:
         """The first of these bytes as a tensor of this type."""
         return memory[: self.nbytes].view(self.dtype.numpy).reshape(self.shape)
@@ -88,6 +93,14 @@ class Node:
     attrs: Mapping[str, Any] = field(default_factory=dict)
     origin: str = ""  # what the user's model calls it, for messages
 
+    @property
+    def is_open(self) -> bool:
+        """Whether an attribute holds an open size."""
+        return any(map(is_open, self.attrs.values()))
+
+    def given(self, values: Substitution) -> Node:
+        return replace(self, attrs=substituted(dict(self.attrs), values)) if self.is_open else self
+
 
 @dataclass(frozen=True)
 class Place:
@@ -109,6 +122,35 @@ class Graph:
     constants: Mapping[str, Array]
     # By the model's own names, with None for what a pass removed. If there are none, the tensors' names are its own.
     places: Mapping[str, Place | None] = field(default_factory=dict)
+    # Of a graph with open sizes: what they must satisfy, the inputs whose values are among them, and by its number,
+    # why a size follows from others.
+    guards: tuple[Guard, ...] = ()
+    scalars: Mapping[str, int] = field(default_factory=dict)
+    reasons: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.scalars) or any(is_open(each.shape) for each in self.types.values()) or any(node.is_open for node in self.nodes)
+
+    @property
+    def sizes(self) -> Shape:
+        """What a call's sizes must be. Those are all dimensions of all inputs, and then the scalars' values."""
+        return (*(extent for name in self.inputs for extent in self.types[name].shape), *self.scalars.values())
+
+    def given(self, values: Substitution) -> Graph:
+        """With other sizes in place of its symbols. Guards that this settles are dropped."""
+        guards = (Guard(each.condition.given(values), each.problem) for each in self.guards)
+        return replace(
+            self,
+            nodes=tuple(node.given(values) for node in self.nodes),
+            types={name: type.given(values) for name, type in self.types.items()},
+            places={
+                name: place and Place(place.tensor, tuple(node.given(values) for node in place.moves))
+                for name, place in self.places.items()
+            },
+            guards=tuple(each for each in guards if isinstance(each.condition, Condition)),
+            scalars=substituted(dict(self.scalars), values),
+        )
 
     def readers(self) -> dict[str, list[Node]]:
         """For each tensor the nodes that read it, once for each operand."""

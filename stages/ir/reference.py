@@ -96,7 +96,7 @@ class Constants(Mapping[str, Array]):
         self._given, self._types = graph.constants, graph.types
         self._nodes: dict[str, Node] = {}
         for node in graph.nodes:
-            if self._is_known(node.output) or all(map(self._is_known, node.inputs)):
+            if self._is_known(node.output) or (all(map(self._is_known, node.inputs)) and not node.is_open):
                 self._nodes[node.output] = node
         self._names = dict.fromkeys(name for name in (*self._given, *self._nodes) if only is None or name in only)
         reads = Counter(name for node in graph.nodes for name in node.inputs)

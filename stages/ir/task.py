@@ -17,6 +17,7 @@ from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
+from stages.ir.sizes import Substitution, from_plain, to_plain, symbols_of
 
 
 def digest_of(value: Any) -> str:
@@ -36,7 +37,6 @@ class Task:
     graph: Graph
     parameters: frozenset[str]
     cuts: tuple[str, ...] = ()
-    is_stretchable: bool = False  # its code serves any number of rows above half of the task's. No plan has such a task
 
     @cached_property
     def key(self) -> str:
@@ -54,11 +54,24 @@ class Task:
 
     @cached_property
     def _pickled(self) -> bytes:
-        return pickle.dumps((self.graph, self.parameters, self.cuts, self.is_stretchable))
+        return pickle.dumps((self.graph, self.parameters, self.cuts))
 
     def seed(self, seed: int) -> int:
         """The task's own fork of a run's seed, so that what it draws does not depend on the other tasks."""
         return _seed_of(seed, self.key)
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Then its code reads the model's sizes, and serves any that the model's guards allow."""
+        return self.graph.is_open
+
+    def given(self, values: Substitution) -> Task:
+        return Task(self.graph.given(values), self.parameters, self.cuts) if self.is_open else self
+
+    @cached_property
+    def typical(self) -> Task:
+        """At the sizes for which its schedules are listed and estimated."""
+        return self.given(lambda each: each.typical)
 
     @property
     def output(self) -> str:
@@ -78,12 +91,13 @@ class Task:
 
     @cached_property
     def flops(self) -> int:
-        return sum(flops(self.graph, node) for node in self.graph.nodes)
+        """At typical sizes, like `nbytes`."""
+        return self.typical.flops if self.is_open else sum(flops(self.graph, node) for node in self.graph.nodes)
 
     @cached_property
     def nbytes(self) -> int:
         """The size of all that it reads and writes. Of a table, it reads no more than what it picks out."""
-        types, readers = self.graph.types, self.graph.readers()
+        types, readers = self.typical.graph.types, self.graph.readers()
 
         def read(name: str) -> int:
             picks = all(OPERATORS[node.op].element and not OPERATORS[node.op].rereads for node in readers[name])
@@ -109,7 +123,7 @@ class Task:
             "inputs": [
                 {
                     "name": name,
-                    "shape": list(graph.types[name].shape),
+                    "shape": list(to_plain(graph.types[name].shape)),
                     "dtype": graph.types[name].dtype.value,
                     "parameter": name in self.parameters,
                 }
@@ -121,14 +135,14 @@ class Task:
                 for name, array in graph.constants.items()
             ],
             "nodes": [
-                {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": dict(node.attrs)}
+                {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": {key: to_plain(each) for key, each in node.attrs.items()}}
                 for node in graph.nodes
             ],
-        } | {name: value for name, value in (("cuts", list(self.cuts)), ("stretchable", self.is_stretchable)) if value}
+        } | ({"cuts": list(self.cuts)} if self.cuts else {})
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Task:
-        types = {each["name"]: TensorType(tuple(each["shape"]), DType.of(each["dtype"])) for each in data["inputs"]}
+        types = {each["name"]: TensorType(from_plain(each["shape"]), DType.of(each["dtype"])) for each in data["inputs"]}
         inputs = tuple(types)
         constants = {each["name"]: _scalar(each["value"], DType.of(each["dtype"])) for each in data["constants"]}
         types |= {name: TensorType.of(array) for name, array in constants.items()}
@@ -136,7 +150,7 @@ class Task:
         for each in data["nodes"]:
             if each["op"] not in OPERATORS:
                 raise UnsupportedError(f"the task uses the unknown operator {each['op']}. Upgrade Tuneline.")
-            attrs = {key: tuple(value) if isinstance(value, list) else value for key, value in each["attrs"].items()}
+            attrs = {key: from_plain(value) for key, value in each["attrs"].items()}
             node = Node(each["op"], tuple(each["inputs"]), each["output"], attrs)
             types[node.output] = OPERATORS[node.op].infer(*(types[name] for name in node.inputs), **attrs)
             nodes.append(node)
@@ -177,6 +191,11 @@ class Plan:
     def key(self) -> str:
         """What a model's adoptions are filed under."""
         return digest_of(self.counts)
+
+    def given(self, values: Substitution) -> Plan:
+        """Its tasks stay filed under the keys of the open ones."""
+        tasks = {key: task.given(values) for key, task in self.tasks.items()}
+        return Plan(self.graph.given(values), tasks, self.steps, self.views, self.results)
 
 
 @lru_cache(maxsize=256, typed=True)

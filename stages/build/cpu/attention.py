@@ -29,6 +29,9 @@ from stages.build.template import Template
 from stages.ir.scalar.index import Index, Position, ceil_div, flatten, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.cpu.contraction.nest import Tile
+from stages.ir.scalar.index import round_up
 
 _STRIPS = (4, 6, 8, 10, 12)  # sizes that several register tiles divide
 _MOST_VECTORS = 6
@@ -58,15 +61,16 @@ def _divisor(rows: int, most: int) -> int:
 
 
 def _product(problem: Problem, knobs: AttentionKnobs, vectors: int) -> ContractionKnobs:
+    """`problem` has typical sizes."""
     rows = _divisor(knobs.rows, (problem.target.instructions.registers - 1) // vectors - 1)
     depth, tiles = depths(problem, vectors)[0], knobs.block * knobs.rows // rows
-    return ContractionKnobs(
-        rows, vectors, depth, tiles, 1, unrolls(depth, rows * vectors)[0], False, problem.must_stage
-    )
+    return ContractionKnobs(rows, vectors, depth, tiles, 1, unrolls(depth, rows * vectors)[0], False, False)
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]:
-    if not (parts := _parts(task, target)):
+    if not (general := _parts(task, target)) or not (parts := _parts(task.typical, target)):
+        return
+    if task.is_open and any(len(each.form.m) > 1 for each in general[::2]):
         return
     first, middle, last = parts
     length, itemsize = first.form.n, first.dtype.itemsize
@@ -75,7 +79,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]
     row = sum(_ROW + ceil_div(length, first.lanes) * size / costs.VECTOR_PORTS for size in sizes)
     packed = (first.k * length + last.k * last.form.n) * itemsize  # for one of the batch
     edges = costs.simple_kernel(0, (task.nbytes + first.batch * packed) // 2, first.batch * first.m, target)
-    for rows in sorted({min(size, first.m) for size in _STRIPS}):
+    for rows in _STRIPS if is_open(general[0].m) else sorted({min(size, first.m) for size in _STRIPS}):
         strips = ceil_div(first.m, rows)
         for block in even_sizes(strips, (1, 2, 4, 8)):
             for vectors in itertools.product(_vectors(first, rows), _vectors(last, rows)):
@@ -107,7 +111,8 @@ def _strip_cycles(problem: Problem, knobs: AttentionKnobs, vectors: int) -> floa
 
 def _lower(task: Task, target: Target, knobs: AttentionKnobs) -> Module:
     module, kernel, sized = Module(task), Kernel(), _parts(task, target)
-    assert sized
+    usual = _parts(task.typical, target)
+    assert sized and usual
     batches, queries = sized[0].batch, sized[0].m
     strips = Strips.of(queries, 1, knobs.rows)
     with shared_grid(kernel, batches, strips.count) as (row, start, stop):
@@ -115,27 +120,28 @@ def _lower(task: Task, target: Target, knobs: AttentionKnobs) -> Module:
             # Tracing these through so deep a nest would take a third of LLVM's time.
             batch, first = (kernel.bind(each, opaque=True) for each in (row, start + block * knobs.block))
             count = kernel.bind(least(knobs.block, stop - first))
-            top = kernel.bind(batch * queries + strips.start(first))
-            links = {name: _block_home(module, name, knobs.block * knobs.rows, top) for name in task.cuts}
+            top = kernel.bind(strips.start(first) + (0 if task.is_open else batch * queries))
+            links = {name: _block_home(module, name, knobs, top, sized[0].lanes) for name in task.cuts}
             parts = _parts(task, target, arguments_of(task) | links)
             assert parts
             writer = _Block(module, kernel, knobs, strips, batch, first, count)
-            writer.multiply(parts[0], knobs.key_vectors)
+            writer.multiply(parts[0], _product(usual[0], knobs, knobs.key_vectors))
             writer.reduce(parts[1])
-            writer.multiply(parts[2], knobs.value_vectors)
+            writer.multiply(parts[2], _product(usual[2], knobs, knobs.value_vectors))
     module.kernels.append(kernel)
     return module
 
 
-def _block_home(module: Module, name: str, rows: int, top: Index) -> Home:
-    """For some rows of a tensor, from number `top` on."""
-    type = module.task.graph.types[name]
-    pitch = costs.skewed(type.shape[-1], type.dtype.itemsize)
+def _block_home(module: Module, name: str, knobs: AttentionKnobs, top: Index, lanes: int) -> Home:
+    """For a block's rows of a tensor, from number `top` on. With open sizes, that counts within one of the batch."""
+    type, is_flat = module.task.graph.types[name], not module.task.is_open
+    length = type.shape[-1]
+    pitch = costs.skewed(round_up(length, knobs.key_vectors * lanes) if is_open(length) else length, type.dtype.itemsize)
 
     def index(position: Position) -> Index:
-        return (flatten(position[:-1], type.shape[:-1]) - top) * pitch + position[-1]
+        return ((flatten(position[:-1], type.shape[:-1]) if is_flat else position[-2]) - top) * pitch + position[-1]
 
-    return Home(module.scratch(Memory.PRIVATE, type.dtype, rows * pitch), index)
+    return Home(module.scratch(Memory.PRIVATE, type.dtype, knobs.block * knobs.rows * pitch, is_padded=True), index)
 
 
 @dataclass(frozen=True)
@@ -150,23 +156,35 @@ class _Block:
     first: Index
     count: Index
 
-    def _rows(self, size: int, tile: Index) -> list[Index]:
+    def _start(self, size: int, tile: Index) -> Index:
         strip, part = divmod(tile, self.knobs.rows // size)
-        start = self.kernel.bind(self.strips.start(self.first + strip) + part * size)
-        return [start + row for row in range(size)]
+        return self.kernel.bind(self.strips.start(self.first + strip) + part * size)
 
-    def multiply(self, problem: Problem, vectors: int) -> None:
-        tile = _product(problem, self.knobs, vectors)
-        nest, tiles = Nest(self.module, self.kernel, problem, tile), self.count * (self.knobs.rows // tile.rows)
+    def _tiles(self, size: int) -> Index:
+        whole = self.count * (self.knobs.rows // size)
+        if self.strips.overlaps:
+            return whole
+        return self.kernel.bind(least(whole, ceil_div(self.strips.extent, size) - self.first * (self.knobs.rows // size)))
+
+    def multiply(self, problem: Problem, tile: ContractionKnobs) -> None:
+        nest, tiles = Nest(self.module, self.kernel, problem, tile), self._tiles(tile.rows)
+        end = self.strips.extent if self.strips.has_tail else None
         with self.kernel.loop(0, nest.tiling.panels.count) as panel:
-            nest.sweep(self.batch, panel, 0, tiles, lambda number: self._rows(tile.rows, number))
+            nest.sweep(self.batch, panel, 0, tiles, lambda number: Tile(self._start(tile.rows, number), problem.form.m, end=end))
 
     def reduce(self, rows: Rows) -> None:
-        size = _divisor(self.knobs.rows, _TOGETHER)
-        passes = Passes(self.module, self.kernel, rows, max(_TOGETHER // size, 1), True, size)
-        with self.kernel.loop(0, self.count * (self.knobs.rows // size)) as tile:
-            numbers = (self.batch * self.strips.extent + row for row in self._rows(size, tile))
-            passes.write([unflatten(each, rows.domain[:-1]) for each in numbers], list(map(Index.of, range(size))))
+        kernel, size, extent = self.kernel, _divisor(self.knobs.rows, _TOGETHER), self.strips.extent
+        passes = Passes(self.module, kernel, rows, max(_TOGETHER // size, 1), True, size)
+        columns = list(map(Index.of, range(size)))
+        if not self.module.task.is_open:
+            with kernel.loop(0, self._tiles(size)) as tile:
+                first = self.batch * extent + self._start(size, tile)
+                passes.write([unflatten(first + each, rows.domain[:-1]) for each in columns], columns)
+            return
+        outer = tuple(map(kernel.bind, unflatten(self.batch, rows.domain[:-2])))
+        with kernel.loop(0, self._tiles(size)) as tile:
+            first = self._start(size, tile)
+            passes.write([(*outer, least(first + each, extent - 1)) for each in columns], columns)
 
 
-TEMPLATE = Template("attention", AttentionKnobs, _space, _lower, ("key_vectors", "value_vectors"), for_chains=True)
+TEMPLATE = Template("attention", AttentionKnobs, _space, _lower, ("key_vectors", "value_vectors"), for_chains=True, for_open_sizes=True)

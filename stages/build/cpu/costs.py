@@ -28,7 +28,7 @@ def streaming(nbytes: float, target: Target) -> float:
 def skewed(elements: int, itemsize: int) -> int:
     """At least as many, in an odd number of cache lines: what lies this far apart uses all sets of the cache."""
     line = CACHE_LINE // itemsize
-    return (ceil_div(elements, line) | 1) * line
+    return (ceil_div(elements, line) // 2 * 2 + 1) * line
 
 
 def largest_share(units: int, threads: int) -> float:

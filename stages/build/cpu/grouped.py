@@ -19,7 +19,7 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.tile import zeros
-from stages.build.cpu.window import segments
+from stages.build.cpu.window import tiles_of
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, Pick
@@ -30,6 +30,8 @@ from stages.ir.scalar.expr import FALSE, Expr, IndexValue, every, fma, inside, s
 from stages.ir.scalar.index import Index, Position, ceil_div, lanes, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.expr import TRUE
 
 _UNROLLED_TAPS = 3
 _MOST_COLUMNS = 12
@@ -66,7 +68,7 @@ class _Problem:
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[GroupedKnobs, float]]:
-    if not (problem := _Problem.of(task, target)):
+    if not (problem := _Problem.of(task.typical, target)):
         return
     group, length, rows = problem.conv.inputs, problem.conv.sliding.outputs[-1], math.prod(problem.rows)
     most = min(target.instructions.registers // group - 2, _MOST_COLUMNS)
@@ -104,15 +106,15 @@ def _lower(task: Task, target: Target, knobs: GroupedKnobs) -> Module:
     module, problem = Module(task), _Problem.of(task, target)
     assert problem
     packed, sliding = _pack(module, problem), problem.conv.sliding
-    kernel, tiles = module.kernel(), Strips.of(sliding.outputs[-1], 1, knobs.columns)
+    kernel = module.kernel()
     with kernel.loop(*kernel.share(math.prod(problem.rows))) as row:
-        for start, stop in segments(tiles, sliding.slides[-1]):
-            with kernel.loop(start, stop) as tile, kernel.loop(0, problem.channels.count) as strip:
-                _tile(kernel, problem, packed, unflatten(row, problem.rows), tiles.indices(tile), strip)
+        for columns, is_inside in tiles_of(kernel, sliding.outputs[-1], knobs.columns, sliding.slides[-1]):
+            with kernel.loop(0, problem.channels.count) as strip:
+                _tile(kernel, problem, packed, unflatten(row, problem.rows), columns, strip, is_inside)
     return module
 
 
-def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, columns: list[Index], strip: Index) -> None:
+def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, columns: list[Index], strip: Index, is_inside: bool) -> None:
     (*outer, slide), (image, *places) = problem.conv.sliding.slides, row
     (channels,), group = problem.channels.indices(strip), problem.conv.inputs
     totals = zeros(kernel, len(columns), group, problem.dtype, problem.width)
@@ -126,7 +128,8 @@ def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, colu
                 places_of_weights = (problem.diagonal(strip, outer_tap * slide.kernel + tap, d) for d in range(group))
                 diagonals = [kernel.local(Load(packed, place).in_order()) for place in places_of_weights]
                 for column, line in zip(columns, totals, strict=True):
-                    if (counts := inside(source := slide.source(column, tap), slide.extent)) is FALSE:
+                    source = slide.source(column, tap)
+                    if (counts := TRUE if is_inside else inside(source, slide.extent)) is FALSE:
                         continue
                     with kernel.when(counts):
                         seen = problem.fused.value(problem.anchor.inputs[0], (image, *sources, source, channels))
@@ -139,4 +142,4 @@ def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, colu
     problem.fused.store_together(kernel, cells)
 
 
-TEMPLATE = Template("grouped", GroupedKnobs, _space, _lower)
+TEMPLATE = Template("grouped", GroupedKnobs, _space, _lower, for_open_sizes=True)

@@ -28,6 +28,9 @@ from stages.build.template import Template
 from stages.ir.scalar.index import ZERO, Index, ceil_div, flatten, greatest, least
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.cpu.contraction.nest import Tile
+from stages.ir.scalar.index import Position
 
 _TILES_KEPT = 4
 
@@ -69,7 +72,7 @@ def _tiles(problem: Problem | None) -> list[tuple[int, int, float]]:
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[LinesKnobs, float]]:
-    if not (parts := _parts(task, target)):
+    if not (parts := _parts(task := task.typical, target)):
         return
     first, middle, last = parts
     types, slide, (images, height) = task.graph.types, middle.window.slides[1], middle.row_shape
@@ -99,12 +102,12 @@ def _lower(task: Task, target: Target, knobs: LinesKnobs) -> Module:
         if first:
             top, held = slide.source(line, 0), least(line - start, 1) * max(slide.span - slide.stride, 0)
             with kernel.loop(greatest(top + held, 0), least(top + slide.span, slide.extent)) as source:
-                _convolve(module, kernel, first, knobs.first_rows, knobs.first_vectors, image * slide.extent + source)
+                _convolve(module, kernel, first, knobs.first_rows, knobs.first_vectors, (image, source))
         strips = Strips.of(middle.channels, middle.lanes, knobs.vectors)
         tile = window.WindowKnobs(knobs.columns, knobs.vectors, strips.count)
-        window.sweep_row(kernel, middle, tile, image * height + line, ZERO)
+        window.sweep_row(kernel, middle, tile, (image, line), ZERO)
         if last:
-            _convolve(module, kernel, last, knobs.last_rows, knobs.last_vectors, image * height + line)
+            _convolve(module, kernel, last, knobs.last_rows, knobs.last_vectors, (image, line))
     module.kernels.append(kernel)
     return module
 
@@ -117,14 +120,15 @@ def _ring(module: Module, name: str, lines: int) -> Home:
     return Home(buffer, lambda at: at[1] % lines * pitch + flatten(at[2:], type.shape[2:]))
 
 
-def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vectors: int, line: Index) -> None:
-    """One line of the output, numbered through all images."""
+def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vectors: int, line: Position) -> None:
+    """One line of one image of the output."""
     tiles, depth = Strips.of(problem.form.m[-1], 1, rows), problem.inner
     unroll = unrolls(depth, rows * vectors)[0]
-    knobs = ContractionKnobs(rows, vectors, depth, tiles.count, 1, unroll, False, problem.must_stage)
+    knobs = ContractionKnobs(rows, vectors, depth, tiles.count, 1, unroll, False, False)
     nest = Nest(module, kernel, problem, knobs)
     with kernel.loop(0, nest.tiling.panels.count) as panel:
-        nest.sweep(ZERO, panel, 0, tiles.count, lambda tile: [line * tiles.extent + x for x in tiles.indices(tile)])
+        end = tiles.extent if tiles.has_tail else None
+        nest.sweep(ZERO, panel, 0, tiles.count, lambda tile: Tile(tiles.start(tile), (tiles.extent,), line, end))
 
 
-TEMPLATE = Template("lines", LinesKnobs, _space, _lower, ("first_vectors", "last_vectors"), for_chains=True)
+TEMPLATE = Template("lines", LinesKnobs, _space, _lower, ("first_vectors", "last_vectors"), for_chains=True, for_open_sizes=True)

@@ -20,6 +20,7 @@ from stages.build.template import Template
 from stages.ir.scalar.index import variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _LONGEST_BODY = 400  # expressions, so that builds stay quick
 
@@ -44,10 +45,10 @@ def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
     reads = loads(fused.value(fused.result, lines.position(variable(lines.count), first)))
     gathered = sum(load.lanes for load in reads if load.index.lane_stride not in (0, 1))  # a cycle for each lane
     for vectors in (1, 2, 4):
-        strips = Strips.of(lines.length, lanes, vectors)
+        strips = Strips.of(typical(lines.length), lanes, vectors)
         if vectors > 1 and (strips.vectors < vectors or size * vectors > _LONGEST_BODY):
             break
-        units = lines.count * strips.count
+        units = typical(lines.count) * strips.count
         compute = units * (1 + vectors * (gathered + size / costs.VECTOR_PORTS))
         for parallel in (False, True) if min(target.threads, units) > 1 else (False,):
             yield MapKnobs(vectors, parallel), costs.simple_kernel(compute, task.nbytes, units, target, parallel)
@@ -60,8 +61,9 @@ def _lower(task: Task, target: Target, knobs: MapKnobs) -> Module:
     kernel = module.kernel()
     with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
-            fused.store_together(kernel, [(lines.position(line, vector), {}) for vector in strips.indices(strip)])
+            for vectors in strips.cases(kernel, strip):
+                fused.store_together(kernel, [(lines.position(line, vector), {}) for vector in vectors])
     return module
 
 
-TEMPLATE = Template("map", MapKnobs, _space, _lower)
+TEMPLATE = Template("map", MapKnobs, _space, _lower, for_open_sizes=True)

@@ -14,6 +14,8 @@ from stages.build.kernel.nodes import Buffer, Memory
 from stages.build.template import Template
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.template import serving
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
 
     @functools.lru_cache(maxsize=16)
     def default(part: Task, target: Target) -> tuple[Template[Any], Any, float]:
-        points = ((template, *point) for template in templates for point in template.space(part, target))
+        points = ((template, *point) for template in serving(templates, part) for point in template.space(part, target))
         return min(points, key=lambda point: point[-1])
 
     def space(task: Task, target: Target) -> list[tuple[PartsKnobs, float]]:
@@ -34,16 +36,16 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
 
     def lower(task: Task, target: Target, _: PartsKnobs) -> Module:
         chosen = ((part, *default(part, target)) for part in task.parts)
-        return _joined(task, [template.lower(part, target, knobs) for part, template, knobs, _ in chosen])
+        return _joined(task, [template.lower(part, target, knobs).skipped_if_empty() for part, template, knobs, _ in chosen])
 
-    return Template("parts", PartsKnobs, space, lower, for_chains=True)
+    return Template("parts", PartsKnobs, space, lower, for_chains=True, for_open_sizes=True)
 
 
 def _joined(task: Task, parts: Sequence[Module]) -> Module:
     """The parts' own scratch overlaps, and the tensors between them lie after it."""
     module, inputs, types = Module(task), task.graph.inputs, task.graph.types
     for memory in module.scratch_bytes:
-        module.scratch_bytes[memory] = max(part.scratch_bytes[memory] for part in parts)
+        module.scratch_bytes[memory] = largest(part.scratch_bytes[memory] for part in parts)
     buffers: dict[str, Buffer] = {name: home.buffer for name, home in arguments_of(task).items()}
     buffers |= {name: module.scratch(Memory.SHARED, types[name].dtype, types[name].size) for name in task.cuts}
     for part in parts:

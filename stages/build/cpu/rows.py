@@ -34,6 +34,8 @@ from stages.ir.scalar.expr import Const, Expr, below, select
 from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, flatten, lanes, least
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.expr import FALSE
 
 _LONGEST_BODY = 320  # expressions, so that builds stay quick
 
@@ -48,6 +50,8 @@ class RowsKnobs:
 def _space(task: Task, target: Target) -> Iterator[tuple[RowsKnobs, float]]:
     if not task.anchor or not OPERATORS[task.anchor.op].fold:
         return
+    task = task.typical
+    assert task.anchor
     rows = Rows(task, task.anchor, target)
     costly = rows.worth_keeping()
     for kept in ({}, costly) if costly else ({},):
@@ -86,13 +90,15 @@ class Passes:
         self.kernel, self.rows, self.number = kernel, rows, 0
         self.across, self.along = rows.strips(vectors)
         self.length = math.prod(rows.extents)
+        self.pitch = self.length + self.along.lanes * self.along.has_tail  # of the values that are kept for a row
         self.kept: dict[str, tuple[int, Buffer]] = {
-            name: (first, module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, self.length * width))
+            name: (first, module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, self.pitch * width, is_padded=True))
             for name, first in (rows.worth_keeping() if keep else {}).items()
         }
 
     def write(self, positions: Sequence[Position], columns: Sequence[Index]) -> None:
         """`columns` number the rows at these positions within the tile."""
+        self.number = 0
         tile, fused = [_Row(*each, {}) for each in zip(positions, columns, strict=True)], self.rows.fused
         for node in self.rows.per_row:
             if fold := OPERATORS[node.op].fold:
@@ -108,7 +114,7 @@ class Passes:
         rows, pairs = self.rows, list(itertools.product(places, tile))
         cells = [(rows.position(row.position, at), dict(row.known)) for at, row in pairs]
         offsets = [(flatten(at, rows.extents), row.column) for at, row in pairs]
-        indices = [at + row * self.length if rows.along else at * self.across.width + row for at, row in offsets]
+        indices = [at + row * self.pitch if rows.along else at * self.across.width + row for at, row in offsets]
         for name, (first, buffer) in self.kept.items():
             if first == self.number:
                 values = self.kernel.together([rows.fused.value(name, *cell) for cell in cells])
@@ -127,19 +133,18 @@ class Passes:
         width = max(along.lanes, self.across.lanes)
         totals = [kernel.local(start, width) for _ in range(along.vectors * len(tile))]
 
-        def add(outer: Index, offsets: Sequence[IndexLike], repeated: int = 0) -> None:
-            """`repeated` leading lanes of the last vector have been counted already."""
+        def add(outer: Index, offsets: Sequence[IndexLike], is_left_out: Expr = FALSE) -> None:
+            """Some lanes of the last vector may have been counted already, or lie past the end."""
             places = [rows.reduced.position(outer, offset + lanes(along.lanes)) for offset in offsets]
             elements = kernel.together([rows.fused.value(node.inputs[0], *cell) for cell in self._cells(tile, places)])
             for number, (element, total) in enumerate(zip(elements, totals, strict=False)):
                 at = places[number // len(tile)]
-                is_repeated = below(lanes(along.lanes), repeated * (at is places[-1]))
-                term = select(is_repeated, start, fold.term(element, flatten(at, rows.extents)))
+                term = select(is_left_out if at is places[-1] else FALSE, start, fold.term(element, flatten(at, rows.extents)))
                 kernel.assign(total, fold.combine(term, total))
 
         stride = along.lanes * along.vectors
         whole = along.extent // stride
-        rest = range(whole * stride, along.extent, along.lanes)
+        rest = range(whole * stride, along.extent, along.lanes) if along.overlaps else range(0)
         steps = whole + bool(rest)  # of one line
         is_long = fold.drifts(dtype, rows.reduced.count * steps)
         carried = [kernel.local(Const(0, DType.FLOAT64), width) for _ in totals] if is_long else []
@@ -150,13 +155,16 @@ class Passes:
                 kernel.assign(total, start)
 
         # A long sum is carried into float64 after each block of lines, or of a line's steps.
-        lines, block = (max(LONGEST_SUM // steps, 1), LONGEST_SUM) if is_long else (rows.reduced.count, whole)
+        lines = (1 if is_open(steps) else max(LONGEST_SUM // steps, 1)) if is_long else rows.reduced.count
+        block = LONGEST_SUM if is_long else whole
         with _in_blocks(kernel, rows.reduced.count, lines, carry) as outer:
-            with _in_blocks(kernel, whole, block, carry if whole > block else lambda: None) as inner:
+            with _in_blocks(kernel, whole, block, (lambda: None) if surely(whole <= block) else carry) as inner:
                 add(outer, [inner * stride + offset for offset in range(0, stride, along.lanes)])
             if rest:
                 moved = [min(offset, along.extent - along.lanes) for offset in rest]
-                add(outer, moved, rest[-1] - moved[-1])
+                add(outer, moved, below(lanes(along.lanes), rest[-1] - moved[-1]))
+            for first in along.tail(kernel, whole * stride) if along.has_tail else ():
+                add(outer, [first], ~along.valid(first))
         for wide, total in zip(carried, totals, strict=False):
             kernel.assign(total, wide.cast(dtype))
         self.number += 1
@@ -167,18 +175,19 @@ class Passes:
 
     def _store(self, tile: list[_Row]) -> None:
         kernel, rows = self.kernel, self.rows
-        if rows.fused.shape == rows.row_shape:
+        if rows.is_reduced:
             rows.fused.store_together(kernel, [(rows.position(row.position), row.known) for row in tile])
             return
         with kernel.loop(0, rows.reduced.count) as outer, kernel.loop(0, self.along.count) as inner:
-            places = [rows.reduced.position(outer, vector) for vector in self.along.indices(inner)]
-            rows.fused.store_together(kernel, self._cells(tile, places))
+            for vectors in self.along.cases(kernel, inner):
+                places = [rows.reduced.position(outer, vector) for vector in vectors]
+                rows.fused.store_together(kernel, self._cells(tile, places))
 
 
 @contextlib.contextmanager
 def _in_blocks(kernel: Kernel, count: int, size: int, after: Callable[[], None]) -> Iterator[Index]:
     """A loop over `range(count)`, with `after` written at the end of each `size` steps."""
-    if count <= size:
+    if surely(count <= size):
         with kernel.loop(0, count) as step:
             yield step
         after()
@@ -196,8 +205,9 @@ def _lower(task: Task, target: Target, knobs: RowsKnobs) -> Module:
     passes = Passes(module, kernel, rows, knobs.vectors, knobs.keep, across.width)
     with shared_grid(kernel, rows.kept.count, across.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
-            passes.write([rows.kept.position(line, vector) for vector in across.indices(strip)], across.indices(0))
+            for vectors in across.cases(kernel, strip):
+                passes.write([rows.kept.position(line, vector) for vector in vectors], across.indices(0)[: len(vectors)])
     return module
 
 
-TEMPLATE = Template("rows", RowsKnobs, _space, _lower)
+TEMPLATE = Template("rows", RowsKnobs, _space, _lower, for_open_sizes=True)

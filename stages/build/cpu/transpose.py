@@ -26,6 +26,9 @@ from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import Index, ceil_div, lanes, least, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.expr import below, every
+from stages.ir.scalar.expr import TRUE
 
 _LONGEST_BODY = 40  # expressions for one vector, of which a square has many
 
@@ -63,8 +66,8 @@ def _squares(task: Task, target: Target) -> _Squares | None:
     fused, width = Fused(task), vector_lanes(task, target)
     ends = itertools.combinations(range(len(fused.shape)), 2)
     splits = (_Squares(fused, width, (fused.shape[:i], fused.shape[i:j], fused.shape[j:])) for i, j in ends)
-    for each in sorted(splits, key=lambda each: -each.sizes[1]):
-        if min(each.sizes[1:]) >= width and fused.output.dtype is not DType.BOOL:
+    for each in sorted(splits, key=lambda each: -typical(each.sizes[1])):
+        if min(map(typical, each.sizes[1:])) >= width and fused.output.dtype is not DType.BOOL:
             value = each.sample()
             strides = {load.index.lane_stride for load in loads(value)}
             if strides - {0} == {1} and len(parts(value)) <= _LONGEST_BODY:
@@ -75,7 +78,7 @@ def _squares(task: Task, target: Target) -> _Squares | None:
 def _space(task: Task, target: Target) -> Iterator[tuple[TransposeKnobs, float]]:
     if not (squares := _squares(task, target)):
         return
-    matrices, rows, length = squares.sizes
+    matrices, rows, length = map(typical, squares.sizes)
     width, strips = squares.width, ceil_div(length, squares.width)
     vector = width.bit_length() + len(parts(squares.sample())) / costs.VECTOR_PORTS
     compute = matrices * ceil_div(rows, width) * strips * width * vector
@@ -89,17 +92,22 @@ def _lower(task: Task, target: Target, knobs: TransposeKnobs) -> Module:
     module, squares = Module(task), _squares(task, target)
     assert squares
     (matrices, rows, length), width, output = squares.sizes, squares.width, squares.fused.output
-    across, along = Strips.of(rows, width, 1), Strips.of(length, width, 1)
+    across, along = Strips(rows, width, width), Strips(length, width, width)
     kernel, blocks = module.kernel(), ceil_div(along.count, knobs.block)
-    with kernel.loop(*kernel.share(matrices * blocks)) as unit:
-        matrix, block = unflatten(unit, (matrices, blocks))
-        with kernel.loop(0, across.count) as down:
-            with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, along.count)) as strip:
-                top, left = kernel.bind(across.start(down)), kernel.bind(along.start(strip))
-                columns = (squares.column(matrix, top, left + place).cast(output.dtype) for place in range(width))
-                for row, line in enumerate(transposed(kernel, [kernel.local(each, width) for each in columns])):
-                    kernel.store(output, (matrix * rows + top + row) * length + left + lanes(width), line)
+    with kernel.when(fit := every(below(width - 1, rows), below(width - 1, length))):
+        with kernel.loop(*kernel.share(matrices * blocks)) as unit:
+            matrix, block = unflatten(unit, (matrices, blocks))
+            with kernel.loop(0, across.count) as down:
+                with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, along.count)) as strip:
+                    top, left = kernel.bind(across.start(down)), kernel.bind(along.start(strip))
+                    columns = (squares.column(matrix, top, left + place).cast(output.dtype) for place in range(width))
+                    for row, line in enumerate(transposed(kernel, [kernel.local(each, width) for each in columns])):
+                        kernel.store(output, (matrix * rows + top + row) * length + left + lanes(width), line)
+    if fit is not TRUE:  # an open size may be less than a square's
+        with kernel.otherwise(), kernel.loop(*kernel.share(matrices * rows)) as line, kernel.loop(0, length) as place:
+            at = map(unflatten, (*divmod(line, rows), place), squares.runs)
+            squares.fused.store(kernel, tuple(itertools.chain(*at)))
     return module
 
 
-TEMPLATE = Template("transpose", TransposeKnobs, _space, _lower)
+TEMPLATE = Template("transpose", TransposeKnobs, _space, _lower, for_open_sizes=True)

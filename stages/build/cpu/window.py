@@ -26,6 +26,10 @@ from stages.ir.operators.operator import Slide
 from stages.ir.scalar.index import Index, ceil_div, least, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.expr import Computed, IndexValue, below, select
+from stages.ir.scalar.index import greatest
+from stages.ir.scalar.index import Position, unflatten
 
 _LONGEST_EPILOGUE = 300  # expressions in one tile
 
@@ -62,7 +66,7 @@ def register_tiles(nest: Windows, target: Target) -> Iterator[tuple[int, int, fl
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[WindowKnobs, float]]:
-    if not (nest := windows_of(task, target)):
+    if not (nest := windows_of(task.typical, target)):
         return
     rows = math.prod(nest.row_shape)
     for columns, vectors, cycles in register_tiles(nest, target):
@@ -80,25 +84,41 @@ def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
     blocks = ceil_div(Strips.of(nest.channels, nest.lanes, knobs.vectors).count, knobs.block)
     kernel = module.kernel()
     with kernel.loop(*kernel.share(math.prod(nest.row_shape) * blocks)) as unit:
-        sweep_row(kernel, nest, knobs, *divmod(unit, blocks))
+        row, block = divmod(unit, blocks)
+        sweep_row(kernel, nest, knobs, nest.row(kernel, row), block)
     return module
 
 
-def sweep_row(kernel: Kernel, nest: Windows, knobs: WindowKnobs, row: Index, block: Index) -> None:
+def sweep_row(kernel: Kernel, nest: Windows, knobs: WindowKnobs, row: Position, block: Index) -> None:
     """One block of channels in one row of the output."""
-    tiles, strips = Strips.of(nest.width, 1, knobs.columns), Strips.of(nest.channels, nest.lanes, knobs.vectors)
-    for start, stop in segments(tiles, nest.slide):
-        with kernel.loop(start, stop) as tile:
-            with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
-                positions = [
-                    nest.position(row, column, channel)
-                    for column in tiles.indices(tile)
-                    for channel in strips.indices(strip)
-                ]
-                nest.fused.store_together(kernel, fold_taps(kernel, nest, positions, strips.lanes))
+    strips = Strips.of(nest.channels, nest.lanes, knobs.vectors)
+    for columns, is_inside in tiles_of(kernel, nest.width, knobs.columns, nest.slide):
+        with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, strips.count)) as strip:
+            for channels in strips.cases(kernel, strip):
+                positions = [nest.position(row, column, channel) for column in columns for channel in channels]
+                nest.fused.store_together(kernel, fold_taps(kernel, nest, positions, strips.lanes, is_inside))
 
 
-def segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
+def tiles_of(kernel: Kernel, width: int, columns: int, slide: Slide) -> Iterator[tuple[list[Index], bool]]:
+    """Opens each loop over a row's tiles in turn. Yields a tile's columns, and whether it surely touches no padding."""
+    if not is_open((width, slide.extent, slide.before)):
+        tiles = Strips.of(width, 1, columns)
+        for start, stop in _segments(tiles, slide):
+            with kernel.loop(start, stop) as tile:
+                yield tiles.indices(tile), False
+        return
+    # Tiles cover the stretch that touches no padding, if they fit. All other columns go one by one.
+    first = ceil_div(slide.before, slide.stride)
+    room = Index.of(smaller((slide.extent + slide.before - slide.span) // slide.stride + 1, width) - first)
+    inner = kernel.bind(Index.of(Computed(select(below(room, columns), 0, IndexValue(room)), 0, max(room.hi, 1))))
+    with kernel.loop(0, (inner + columns - 1) // columns) as tile:
+        start = kernel.bind(first + greatest(least(tile * columns, inner - columns), 0))
+        yield [start + column for column in range(columns)], True
+    with kernel.loop(0, width - inner) as other:
+        yield [kernel.bind(other + least(greatest(other - first + 1, 0), 1) * inner)], False
+
+
+def _segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
     """The tiles before, within and after the stretch that touches no padding. Their bounds settle the guards."""
 
     def is_inside(tile: int) -> bool:
@@ -112,4 +132,4 @@ def segments(tiles: Strips, slide: Slide) -> list[tuple[int, int]]:
     return [(a, b) for a, b in ((0, start), (start, stop), (stop, tiles.count)) if a < b]
 
 
-TEMPLATE = Template("window", WindowKnobs, _space, _lower)
+TEMPLATE = Template("window", WindowKnobs, _space, _lower, for_open_sizes=True)

@@ -37,6 +37,7 @@ from stages.ir.scalar.expr import Expr, below, every, fma, inside, select
 from stages.ir.scalar.index import Index, ceil_div, greatest, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _CHUNK = 4  # vectors of channels that are transformed together, which keeps the small buffer in L1
 # Exact in binary, and with powers near 1. That rounds several times less than the customary 1 and 2.
@@ -128,7 +129,7 @@ def transform_products(products: Sequence[Expr]) -> list[Expr]:
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[WinogradKnobs, float]]:
-    if not (served := convolution_of(task, target)):
+    if not (served := convolution_of(task, target) and convolution_of(task.typical, target)):
         return
     (problem, conv), threads = served, target.threads
     for size in SIZES:
@@ -177,12 +178,15 @@ def lower(task: Task, target: Target, knobs: WinogradKnobs) -> Module:
     with kernel.loop(*kernel.share(knobs.groups * tiling.blocks.count)) as unit:
         group, block = unflatten(unit, (knobs.groups, tiling.blocks.count))
         first = kernel.bind(tiling.blocks.start(block))
-        with kernel.loop(0, knobs.block) as tile:
+        # The last block of an open number of tiles may have fewer. What it multiplies for the others is dropped.
+        count = knobs.block if tiling.blocks.overlaps else kernel.bind(least(knobs.block, tiling.blocks.extent - first))
+        strips = tiling.rows.count if tiling.blocks.overlaps else (count + knobs.rows - 1) // knobs.rows
+        with kernel.loop(0, count) as tile:
             nest.transform_patch(first, tile)
         with kernel.loop(group * tiling.group, least((group + 1) * tiling.group, tiling.panels.count)) as panel:
-            with kernel.loop(0, tiling.points) as point, kernel.loop(0, tiling.rows.count) as rows:
+            with kernel.loop(0, tiling.points) as point, kernel.loop(0, strips) as rows:
                 nest.multiply(panel, point, rows)
-            with kernel.loop(0, knobs.block) as tile:
+            with kernel.loop(0, count) as tile:
                 nest.finish(first, tile, panel)
     return nest.module
 
@@ -300,4 +304,4 @@ def _vector(strips: Strips, strip: Index, number: Index) -> Index:
     return strips.vector_start(strip, number) + lanes(strips.lanes)
 
 
-TEMPLATE = Template("winograd", WinogradKnobs, space, lower, packing=("size", "vectors"))
+TEMPLATE = Template("winograd", WinogradKnobs, space, lower, packing=("size", "vectors"), for_open_sizes=True)

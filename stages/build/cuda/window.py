@@ -61,7 +61,7 @@ def _lower(task: Task, target: Target, knobs: WindowKnobs) -> Module:
     tiles, strips = Strips.of(windows.width, 1, knobs.columns), Strips.of(windows.channels, knobs.lanes, 1)
     kernel, shape = module.kernel(), (math.prod(windows.row_shape), tiles.count, strips.count)
     row, tile, strip = map(kernel.bind, unflatten(cells(kernel, math.prod(shape), knobs.threads)[0], shape))
-    positions = [windows.position(row, column, strips.indices(strip)[0]) for column in tiles.indices(tile)]
+    positions = [windows.position(unflatten(row, windows.row_shape), column, strips.indices(strip)[0]) for column in tiles.indices(tile)]
     for cell in fold_taps(kernel, windows, positions, strips.lanes):
         windows.fused.store(kernel, *cell)
     return module

@@ -31,6 +31,9 @@ from stages.ir.function import ALIGNMENT
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue
 from stages.ir.scalar.index import Index, IndexLike, Var, round_up
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.kernel.nodes import Masked
+from stages.ir.scalar.expr import below, number
 
 
 class Kernel:
@@ -80,9 +83,17 @@ class Kernel:
         with self._inside(branch.otherwise):
             yield
 
+    @contextmanager
+    def masked(self, valid: Expr) -> Iterator[None]:
+        """If `valid` is a scalar, it is taken to hold."""
+        if valid.lanes > 1:
+            self._block.append(statement := Masked(valid, []))
+        with self._inside(statement.body if valid.lanes > 1 else self._block):
+            yield
+
     def share(self, units: IndexLike, parallel: bool = True) -> tuple[Index, Index]:
         """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
-        most, count = Index.of(units).hi, IndexValue(units) if isinstance(units, Index) else units
+        most, count = Index.of(units).hi, IndexValue(Index.of(units)) if isinstance(units, Index) or is_open(units) else units
         if parallel:
             self.units = max(self.units, most)
             start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (THREAD, THREAD + 1))
@@ -160,9 +171,16 @@ class Module:
         self.kernels.append(Kernel())
         return self.kernels[-1]
 
-    def scratch(self, memory: Memory, dtype: DType, size: int) -> Buffer:
-        buffer = Buffer(memory, self.scratch_bytes[memory], dtype, size)
-        self.scratch_bytes[memory] += round_up(size * dtype.itemsize, ALIGNMENT)
+    def skipped_if_empty(self) -> Module:
+        """So that templates may count on an output that has elements."""
+        if is_open(size := self.task.graph.types[self.task.output].size):
+            for kernel in self.kernels:
+                kernel.body = [Branch(below(0, size), kernel.body, [])]
+        return self
+
+    def scratch(self, memory: Memory, dtype: DType, size: int, is_padded: bool = False) -> Buffer:
+        buffer = Buffer(memory, self.scratch_bytes[memory], dtype, size, is_padded)
+        self.scratch_bytes[memory] += round_up(larger(size, 0) * dtype.itemsize, ALIGNMENT)
         return buffer
 
     def rearrangement(self, name: str, dtype: DType, size: int) -> tuple[Kernel, Buffer]:
@@ -170,7 +188,7 @@ class Module:
 
         It runs once, at compile time, if the tensor is a parameter, and before the other kernels if not.
         """
-        if name not in self.task.parameters:
+        if name not in self.task.parameters or is_open(size):
             return self.kernel(), self.scratch(Memory.SHARED, dtype, size)
         inputs = self.task.graph.inputs
         packed = Buffer(Memory.ARGUMENT, len(inputs) + 1 + len(self.packers), dtype, size)

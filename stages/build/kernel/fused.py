@@ -20,6 +20,7 @@ from stages.ir.operators.operator import Operand, broadcast_position
 from stages.ir.scalar.expr import Checked, Computed, Const, Expr
 from stages.ir.scalar.index import Index, Position, ceil_div, flatten, unflatten
 from stages.ir.task import Task
+from stages.ir.scalar.index import reshaped
 
 _SIDE_BY_SIDE = 4  # enough to hide the latency of arithmetic; more crowd the constants out of the registers
 
@@ -93,7 +94,7 @@ class Fused:
             if node.op == "transpose":
                 position = tuple(position[axis] for axis in node.attrs["order"])
             else:
-                position = unflatten(flatten(position, self.graph.types[node.inputs[0]].shape), node.attrs["shape"])
+                position = reshaped(position, self.graph.types[node.inputs[0]].shape, node.attrs["shape"])
         return self.homes[self.graph.outputs[0]].index(position)
 
 
@@ -145,4 +146,4 @@ class _Operand:
 
     def checked(self, index: Expr, extent: int) -> Index:
         status = self.evaluation.fused.graph.nodes.index(self.reader) + 1
-        return Index.of(Computed(Checked(index, (index >= 0) & (index < extent), status), 0, extent - 1))
+        return Index.of(Computed(Checked(index, (index >= 0) & (index < extent), status), 0, Index.of(extent).hi - 1))

@@ -3,9 +3,9 @@
     Module    := Kernel... and the Packers of its parameters
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
-               | Together(locals, Exprs) | FreeRegisters | Settle(locals)                             on a CPU
+               | Together(locals, Exprs) | FreeRegisters | Settle(locals) | Masked(lanes, body)       on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
-    Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS | ROWS
+    Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
@@ -22,6 +22,8 @@ from typing import Any, TypeAlias
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import AnyLane, Call, Checked, Expr, Guarded
 from stages.ir.scalar.index import Index, Var
+from stages.ir.scalar.index import Atom, children
+from stages.ir.scalar.expr import Computed, IndexValue
 
 
 class Memory(enum.Enum):
@@ -37,6 +39,7 @@ class Buffer:
     place: int  # the argument's number, or a byte offset into the scratch
     dtype: DType
     size: int
+    is_padded: bool = False  # a masked store may write whole vectors
 
 
 class Load(Expr):
@@ -86,8 +89,6 @@ class Address(Expr):
 
 
 THREAD, THREADS = Expr(DType.INT64, 1), Expr(DType.INT64, 1)
-ROWS = Expr(DType.INT64, 1)  # of a stretchable task, on a CPU. The object file holds the mark in its place
-ROWS_MARK = 0x3F73776F725F6C74
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,14 @@ class Branch:
     condition: Expr
     then: list[Statement]
     otherwise: list[Statement]
+
+
+@dataclass(frozen=True)
+class Masked:
+    """In `body`, vectors touch memory only in the lanes in which `valid` holds. The other lanes hold anything."""
+
+    valid: Expr
+    body: list[Statement]
 
 
 @dataclass(frozen=True)
@@ -170,7 +179,7 @@ class WarpCall:
 
 
 Statement: TypeAlias = (
-    Loop | Branch | Bind | Assign | Together | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
+    Loop | Branch | Masked | Bind | Assign | Together | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
 )
 
 
@@ -188,7 +197,7 @@ def statements(block: Sequence[Statement]) -> Iterator[Statement]:
     """All statements of a block, the nested ones too."""
     for statement in block:
         yield statement
-        if isinstance(statement, Loop):
+        if isinstance(statement, Loop | Masked):
             yield from statements(statement.body)
         elif isinstance(statement, Branch):
             yield from statements([*statement.then, *statement.otherwise])
@@ -199,20 +208,20 @@ def parts(root: Expr) -> list[Expr]:
     found, pending = {root: None}, [root]
     while pending:
         match pending.pop():
-            case Call(arguments=children):
+            case Call(arguments=below):
                 pass
             case Guarded() as expr:
-                children = (expr.condition, expr.then, expr.otherwise)
+                below = (expr.condition, expr.then, expr.otherwise)
             case Checked() as expr:
-                children = (expr.value, expr.ok)
+                below = (expr.value, expr.ok)
             case AnyLane() as expr:
-                children = (expr.condition,)
+                below = (expr.condition,)
             case Pick() as expr:
-                children = (expr.vector, expr.second)
+                below = (expr.vector, expr.second)
             case _:
-                children = ()
-        pending += (child for child in dict.fromkeys(children) if child not in found)
-        found.update(dict.fromkeys(children))
+                below = ()
+        pending += (child for child in dict.fromkeys(below) if child not in found)
+        found.update(dict.fromkeys(below))
     return list(found)
 
 
@@ -242,3 +251,13 @@ def forgetting(table: dict[Any, Any]) -> Iterator[None]:
 
 def loads(root: Expr) -> list[Load]:
     return [part for part in parts(root) if isinstance(part, Load)]
+
+
+def mentions(root: Expr, var: Atom) -> bool:
+    """Whether its value may depend on a variable."""
+
+    def within(atom: Atom) -> bool:
+        return atom is var or (isinstance(atom, Computed) and mentions(atom.value, var)) or any(map(within, children(atom)))
+
+    indices = (part.index for part in parts(root) if isinstance(part, Load | IndexValue))
+    return any(within(atom) for index in indices for atom in index.terms)

@@ -16,6 +16,8 @@ from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.expr import TRUE
 
 _COSTLY = 12  # expressions. Fewer are computed again as quickly as they are stored and loaded
 _UNROLLED_TAPS = 9
@@ -33,11 +35,12 @@ class Rows:
         self.placeholders = {node.output: Local(self.types[node.output].dtype.compute, 1) for node in self.per_row}
         # What each pass over the reduced axes computes.
         self.passes = [node.inputs[0] for node in self.per_row if OPERATORS[node.op].fold]
-        self.passes += [self.fused.result] * (self.fused.shape != self.row_shape)
+        self.is_reduced = self.fused.shape == self.row_shape  # the result has one element for each row
+        self.passes += [self.fused.result] * (not self.is_reduced)
 
         kept = tuple(extent for axis, extent in enumerate(self.domain) if axis not in self.axes)
         self.extents = reduced = tuple(self.domain[axis] for axis in self.axes)
-        self.along = max((axis for axis, extent in enumerate(self.domain) if extent > 1), default=-1) in self.axes
+        self.along = max((axis for axis, extent in enumerate(self.domain) if extent != 1), default=-1) in self.axes
         self.kept, self.reduced = Lines(kept, ()), Lines(reduced, ())
         if self.along:
             row = tuple(map(variable, kept))
@@ -111,14 +114,19 @@ class Windows:
         self.slide = window.slides[self.column_axis]
         self.lanes = vector_lanes(task, target)
 
-    def position(self, row: Index, column: Index, channel: Index) -> Position:
-        at = dict(zip(self.row_axes, unflatten(row, self.row_shape), strict=True))
+    def row(self, kernel: Kernel, number: Index) -> Position:
+        """A row's place on the `row_axes`. Dividing by open sizes is done here, once."""
+        place = unflatten(number, self.row_shape)
+        return tuple(map(kernel.bind, place)) if is_open(tuple(self.row_shape)) else place
+
+    def position(self, row: Position, column: Index, channel: Index) -> Position:
+        at = dict(zip(self.row_axes, row, strict=True))
         at |= {self.column_axis: column, self.channel_axis: channel}
         return tuple(at[axis] for axis in range(len(at)))
 
 
-def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: int) -> list[Cell]:
-    """Returns what is to be stored."""
+def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: int, is_inside: bool = False) -> list[Cell]:
+    """Returns what is to be stored. The caller may know that the columns touch no padding."""
     window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
     totals = [kernel.local(Const(window.start, nest.type.dtype.compute), lanes) for _ in positions]
     outer = {axis: window.slides[axis] for axis in nest.outer_axes}
@@ -133,6 +141,6 @@ def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: i
         with kernel.when(every(*within)), kernel.loop(0, slide.kernel // unrolled) as first_tap:
             for position, total in zip(positions, totals, strict=True):
                 for tap in (first_tap + offset for offset in range(unrolled)):
-                    counts = inside(slide.source(position[nest.column_axis], tap), slide.extent)
+                    counts = TRUE if is_inside else inside(slide.source(position[nest.column_axis], tap), slide.extent)
                     kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
     return [(at, {nest.anchor.output: window.finish(total, at)}) for at, total in zip(positions, totals, strict=True)]

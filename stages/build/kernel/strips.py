@@ -2,6 +2,8 @@
 
 The last strip is moved back until it ends where the range ends, so it repeats a little of its neighbour's work
 and stores the same values again. That needs no mask, no scalar loop and no second copy of the code.
+
+An open range may be shorter than a strip. So its last strip stays where it is, and goes vector by vector under a mask.
 """
 
 from __future__ import annotations
@@ -18,6 +20,9 @@ from stages.ir.scalar.expr import Computed, Expr, IndexValue
 from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.dtypes import DType
+from stages.ir.scalar.expr import below
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,13 @@ class Strips:
     extent: int
     lanes: int
     width: int
+    overlaps: bool = True  # the last one is moved back
 
     @staticmethod
     def of(extent: int, lanes: int, vectors: int) -> Strips:
         """Strips of `vectors` vectors each, or narrower if the range is."""
+        if is_open(extent):
+            return Strips(extent, lanes, lanes * vectors, overlaps=False)
         return Strips(extent, min(lanes, extent), min(lanes * vectors, extent))
 
     @property
@@ -40,16 +48,42 @@ class Strips:
         return ceil_div(self.width, self.lanes)
 
     def start(self, strip: IndexLike) -> Index:
-        return least(strip * self.width, self.extent - self.width)
+        start = Index.of(strip) * self.width
+        return least(start, self.extent - self.width) if self.overlaps else start
 
     def vector_start(self, strip: IndexLike, vector: Index) -> Index:
         """The first lane of one of `indices`, for a vector whose number is known only at run time."""
         return self.start(strip) + least(vector * self.lanes, self.width - self.lanes)
 
     def indices(self, strip: IndexLike) -> list[Index]:
-        """The vectors of one strip."""
+        """The vectors of one strip. Unless it `overlaps`, those of the last may go past the end."""
         start = self.start(strip) + lanes(self.lanes)
         return [start + min(vector * self.lanes, self.width - self.lanes) for vector in range(self.vectors)]
+
+    @property
+    def has_tail(self) -> bool:
+        return not self.overlaps and self.extent % self.width != 0
+
+    def valid(self, first: Index) -> Expr:
+        """The lanes of the vector from `first` on that lie in the range."""
+        left = IndexValue(least(greatest(self.extent - first, 0), self.lanes))
+        return IndexValue(lanes(self.lanes)).cast(DType.INT32) < left.cast(DType.INT32)
+
+    def tail(self, kernel: Kernel, start: IndexLike) -> Iterator[Index]:
+        """Opens a loop over the vectors from `start` to the end, under their masks, and yields each one's first lane."""
+        with kernel.loop(0, (self.extent - Index.of(start) + self.lanes - 1) // self.lanes) as vector:
+            with kernel.masked(self.valid(first := start + vector * self.lanes)):
+                yield first
+
+    def cases(self, kernel: Kernel, strip: Index) -> Iterator[list[Index]]:
+        """The vectors of one strip, once for each copy of the code that it takes. The caller writes that in between."""
+        if not self.has_tail:
+            yield self.indices(strip)
+            return
+        with kernel.when(below(self.start(strip) + self.width - 1, self.extent)):
+            yield self.indices(strip)
+        with kernel.otherwise():
+            yield from ([first + lanes(self.lanes)] for first in self.tail(kernel, self.start(strip)))
 
 
 def even_sizes(extent: int, limits: Iterable[int]) -> list[int]:
@@ -67,7 +101,7 @@ class Lines:
     @staticmethod
     def longest(shape: Shape, width: int, reads: Callable[[Position], Iterable[Expr]]) -> Lines:
         """The longest lines along which every vector that `reads` loads is contiguous or a broadcast."""
-        last = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
+        last = max((axis for axis, extent in enumerate(shape) if extent != 1), default=0)
         for split in range(last):
             lines = Lines(shape[:split], shape[split:])
             strips = Strips.of(lines.length, width, 1)
@@ -90,17 +124,12 @@ class Lines:
 
 @contextmanager
 def shared_grid(
-    kernel: Kernel, outer: int, inner: IndexLike, parallel: bool = True
+    kernel: Kernel, outer: IndexLike, inner: IndexLike, parallel: bool = True
 ) -> Iterator[tuple[Index, Index, Index]]:
     """Share a grid evenly, cell by cell. Loops over this thread's rows, giving each with its start and stop in it."""
-    start, stop = kernel.share(outer * inner, parallel)
+    start, stop = kernel.share(Index.of(outer) * inner if isinstance(inner, Index) else outer * inner, parallel)
     if outer == 1:
         yield Index.of(0), start, stop
-        return
-    if isinstance(inner, Index):  # known only at run time, so rows outside the share are empty rather than skipped
-        with kernel.loop(0, outer) as row:
-            before = Index.of(Computed(IndexValue(row) * IndexValue(inner), 0, row.hi * inner.hi))
-            yield row, kernel.bind(greatest(start - before, 0)), kernel.bind(least(stop - before, inner))
         return
     with kernel.loop(start // inner, (stop + inner - 1) // inner) as row:
         if inner == 1:

@@ -19,6 +19,7 @@ from stages.host.forks import unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, places_of, tensor_name
 from stages.ir.shapes import bind_shapes, require_mappings
+from stages.create.assumptions import Assumptions
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -84,7 +85,7 @@ class _Sized:
         own = places_of(graph)
         self.parameters: Mapping[str, Array] = {name: each for name, each in graph.constants.items() if name in own}
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
         bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         if not values:
             return self._graph

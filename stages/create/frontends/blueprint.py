@@ -12,6 +12,10 @@ from stages.create.builder import GraphBuilder
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
+from stages.create.assumptions import Assumptions
+from stages.ir.sizes import SizeNeededError
+from stages.ir.sizes import surely
+from stages.ir.sizes import is_open
 
 _LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
 
@@ -20,13 +24,22 @@ def known_value(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Arra
     if emit.is_constant(tensor):
         return emit.value(tensor)
     names, problem = emit.sources(tensor), f"{reader} uses a value that is known only at run time as {role}"
-    if any(emit.type(name).size > _LARGEST_DECIDING_INPUT for name in names):
+    if not names or emit.open_value(tensor) is not None:
+        raise SizeNeededError(f"{reader} needs the value of an open size as {role}.")
+    if not all(surely(emit.type(name).size <= _LARGEST_DECIDING_INPUT) for name in names):
         raise UnsupportedError(f"{problem}, which is not supported.")
     raise ValuesNeededError(
         f"{problem}: it depends on {', '.join(map(quoted, names))}.\n"
         "Run the model, or export it with that as a constant.",
         names,
     )
+
+
+def known_sizes(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Shape:
+    """As `known_value`, for whole numbers, of which any may be open."""
+    values = emit.open_value(tensor) if emit.type(tensor).dtype.is_integer else None
+    values = known_value(emit, tensor, reader, role) if values is None else values
+    return tuple(each if is_open(each) else int(each) for each in values.flat)
 
 
 class ValuesNeededError(UnsupportedError):
@@ -46,11 +59,11 @@ class Blueprint(Protocol):
     outputs: Mapping[str, Signature]
     parameters: Mapping[str, Array]  # the constants that the model brings, by its own names
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
         """The model for one shape of every input. Any thread may ask, and all graphs share the weights' arrays.
 
         Inputs in `values` become constants of the graph. Raises ValuesNeededError if more of them must.
-        A parameter in `values` takes that array in place of its own.
+        A parameter in `values` takes that array in place of its own. With `assumptions`, shapes may hold open sizes.
         """
 
 

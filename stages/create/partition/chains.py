@@ -16,6 +16,7 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS, contraction_of, window_of
 from stages.ir.operators.operator import Domain
+from stages.ir.sizes import typical
 
 # These are not the target's, since a task's key must be the same on every processor.
 _WIDE_BYTES = 1 << 20  # a smaller tensor stays in L2 anyway
@@ -83,7 +84,7 @@ class _Links:
                 scores.insert(0, earlier[0])
             shapes = [self.types[group.last.output].shape for group in (scores[0], feeder, weights[-1])]
             fits = shapes[1] == rows.domain and all(shape[-2:] == rows.domain[-2:] for shape in shapes)
-            if fits and _is_matmul(scores[0]) and rows.domain[-1] > 1 and self._is_plain(scores[0], middle, reader):
+            if fits and _is_matmul(scores[0]) and rows.domain[-1] != 1 and self._is_plain(scores[0], middle, reader):
                 return [] if self._is_layer(scores[0]) or self._is_layer(reader) else [scores, weights, [reader]]
         return []
 
@@ -113,7 +114,7 @@ class _Links:
         )
         after = [reader] if reader and follows and self._is_pointwise(reader) else []
         parts = [*before, middle, *after]
-        is_wide = any(self.types[part.last.output].nbytes >= _WIDE_BYTES for part in parts[:-1])
+        is_wide = any(typical(self.types[part.last.output].nbytes) >= _WIDE_BYTES for part in parts[:-1])
         return [[part] for part in parts] if is_wide else []
 
     def take_moves(self, whole: Group, others: Container[Group]) -> None:
@@ -132,14 +133,14 @@ class _Links:
 
     def _is_image(self, node: Node) -> bool:
         shape = self.types[node.output].shape
-        return len(shape) == 4 and node.attrs.get("channels_last") is True and shape[2] >= _SHORTEST_LINE
+        return len(shape) == 4 and node.attrs.get("channels_last") is True and typical(shape[2]) >= _SHORTEST_LINE
 
     def _is_light(self, group: Group, terms: float) -> bool:
         anchor = group.anchor
         if not (anchor and anchor.op == "conv" and anchor.attrs["groups"] == 1 and self._is_image(anchor)):
             return False
         form, weights = contraction_of(self.graph, anchor), self.types[anchor.inputs[1]]
-        return bool(form and math.prod(form.k) <= terms and weights.nbytes <= _MOST_WEIGHTS and self._is_plain(group))
+        return bool(form and typical(math.prod(form.k)) <= terms and typical(weights.nbytes) <= _MOST_WEIGHTS and self._is_plain(group))
 
     def _is_pointwise(self, group: Group) -> bool:
         assert group.anchor

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from stages.ir.graph import Graph, Node, Shape
 from stages.ir.operators import OPERATORS, contraction_of, is_map
+from stages.ir.sizes import typical
 
 _MOST_NODES = 32  # bounds the size of a kernel
 _MOST_RESHAPES = 4  # between transpositions, each multiplies the size of an index
@@ -125,7 +126,7 @@ class _Fusion:
         if host.anchor:
             welcome = reader is host.anchor and contraction_of(self.graph, reader) is not None
         else:
-            repeats = reader.op not in ("concat", "pad") and types[reader.output].size > types[name].size
+            repeats = reader.op not in ("concat", "pad") and typical(types[reader.output].size - types[name].size) > 0
             # A transposition makes its loads scattered, and these would be several for each element.
             scatters = reader.op == "transpose" and any(OPERATORS[node.op].rereads for node in group.nodes)
             welcome = not (host.rows or repeats or scatters or OPERATORS[reader.op].rereads)

@@ -13,6 +13,7 @@ from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.resampling import only_along
+from stages.ir.sizes import typical
 
 
 def channels_last(graph: Graph) -> Graph:
@@ -70,7 +71,7 @@ def _last_axis_apart(emit: GraphBuilder, node: Node) -> str:
     *others, last = range(len(attrs["shape"]))
     if attrs["divisors"][last] == 1 or all(attrs["divisors"][axis] == 1 for axis in others):
         return unchanged(emit, node)
-    grows = math.prod(attrs["shape"][:last]) > math.prod(emit.type(x).shape[:last])
+    grows = typical(math.prod(attrs["shape"][:last]) - math.prod(emit.type(x).shape[:last])) > 0
     for axes in ([last], others) if grows else (others, [last]):
         x = emit("interpolate", x, **only_along(axes, emit.type(x).shape, **attrs))
     return x

@@ -10,6 +10,7 @@ from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import Constants
+from stages.ir.sizes import typical
 
 _LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 
@@ -42,7 +43,7 @@ def _spread(graph: Graph) -> set[str]:
     readers, spread = graph.readers(), set[str]()
     for node in graph.nodes:
         spreads = node.op == "broadcast" or (OPERATORS[node.op].element and spread.intersection(node.inputs))
-        large = graph.types[node.output].nbytes > _LARGEST_FOLDED_BROADCAST
+        large = typical(graph.types[node.output].nbytes) > _LARGEST_FOLDED_BROADCAST
         if spreads and large and all(map(is_map, readers[node.output])):
             spread.add(node.output)
     return spread

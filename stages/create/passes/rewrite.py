@@ -31,4 +31,5 @@ def rewrite(graph: Graph, rule: Rule) -> Graph:
         current = node if inputs == node.inputs else Node(node.op, inputs, node.output, node.attrs, node.origin)
         renamed[node.output] = emit.define(node.output, functools.partial(rule, emit, current))
     result = emit.finish((name, renamed[name]) for name in graph.outputs)
-    return dataclasses.replace(result, places=followed(places_of(graph), renamed, emit.producers, result))
+    places = followed(places_of(graph), renamed, emit.producers, result)
+    return dataclasses.replace(result, places=places, guards=graph.guards, scalars=graph.scalars, reasons=graph.reasons)

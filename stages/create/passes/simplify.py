@@ -11,6 +11,7 @@ from stages.create.passes.rewrite import Rule, rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import broadcast_shape
+from stages.ir.sizes import is_open
 
 
 def decompose(graph: Graph) -> Graph:
@@ -84,6 +85,8 @@ def _conv_after_pad(emit: GraphBuilder, node: Node) -> str:
     """Padding with zeros is something that the convolution can do itself."""
     pad = _made_by(emit, node.inputs[0], "pad")
     if not pad or node.attrs["channels_last"] or not emit.is_constant(pad.inputs[1]) or emit.value(pad.inputs[1]) != 0:
+        return unchanged(emit, node)
+    if pad.is_open or node.is_open:
         return unchanged(emit, node)
     amounts = np.array([pad.attrs["before"], pad.attrs["after"]])
     if amounts[:, :2].any() or amounts.min() < 0:

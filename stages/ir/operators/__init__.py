@@ -24,6 +24,7 @@ from stages.ir.operators import (
     reduction,
     resampling,
     serial,
+    sizes,
     transcendental,
 )
 from stages.ir.operators.operator import Contraction, Operator, Serial, Sort, Substitution, Window
@@ -49,6 +50,7 @@ OPERATORS: Mapping[str, Operator] = {
         pooling,
         convolution,
         matmul,
+        sizes,
     )
     for operator in family.OPERATORS
 }

@@ -11,18 +11,21 @@ import numpy as np
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Emit, Operator, broadcast_shape, float_dtype, require
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 
 def _attention_type(
     q: TensorType, k: TensorType, v: TensorType, mask: TensorType | None = None, *, scale: float, causal: bool
 ) -> TensorType:
     require(min(q.rank, k.rank, v.rank) >= 2, "queries, keys and values need at least two axes")
-    require(q.shape[-1] == k.shape[-1], "queries and keys must have the same last axis")
-    require(k.shape[-2] == v.shape[-2], "there must be as many values as keys")
+    require(same(q.shape[-1], k.shape[-1]), "queries and keys must have the same last axis")
+    require(same(k.shape[-2], v.shape[-2]), "there must be as many values as keys")
     scores = (*broadcast_shape(q.shape[:-2], k.shape[:-2], v.shape[:-2]), q.shape[-2], k.shape[-2])
     if mask:
         require(mask.dtype in (DType.BOOL, q.dtype), "the mask must be bool, or have the dtype of the queries")
-        require(broadcast_shape(mask.shape, scores) == scores, f"the mask must broadcast to {scores}")
+        broadcasts_to(mask.shape, scores, f"the mask must broadcast to {scores}")
     return TensorType((*scores[:-1], v.shape[-1]), float_dtype(q, k, v))
 
 
@@ -50,7 +53,7 @@ def _expand_attention(
         scores = emit("add", scores, emit.cast(mask, dtype.compute))
     shape = emit.type(scores).shape
     if causal:
-        queries, keys = emit.constant(np.arange(shape[-2])[:, None]), emit.constant(np.arange(shape[-1]))
+        queries, keys = emit.positions(shape[-2], 0, 2), emit.positions(shape[-1], 1, 2)
         scores = emit("select", emit("less_equal", keys, queries), scores, never)
     # With a finite maximum and a sum of at least 1, a row of -inf gives zeros. Every other row has both already.
     axes, lowest = (len(shape) - 1,), emit.scalar(float(np.finfo(dtype.compute.numpy).min), q)

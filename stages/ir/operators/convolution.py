@@ -19,6 +19,9 @@ from stages.ir.operators.operator import Contraction, Operand, Operator, Window,
 from stages.ir.operators.sliding import Sliding, T
 from stages.ir.scalar.expr import Expr, fma
 from stages.ir.scalar.index import ZERO, Position
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 _WINOGRAD_CHANNELS = 16  # with fewer, its transforms cost more than its products save
 
@@ -44,7 +47,7 @@ class Convolution:
         filters, inputs, kernel = filter_sizes(w, groups, channels_last)
         sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)
         require(
-            inputs * groups == sliding.channels,
+            same(inputs * groups, sliding.channels),
             f"the weights expect {inputs * groups} input channels, and the input has {sliding.channels}",
         )
         return Convolution(sliding, groups, inputs, filters // groups, direct)
@@ -52,7 +55,7 @@ class Convolution:
     @property
     def suits_winograd(self) -> bool:
         geometry = [(slide.kernel, slide.stride, slide.dilation) for slide in self.sliding.slides]
-        is_wide = self.groups == 1 and min(self.inputs, self.outputs) >= _WINOGRAD_CHANNELS
+        is_wide = self.groups == 1 and all(surely(each >= _WINOGRAD_CHANNELS) for each in (self.inputs, self.outputs))
         return geometry == [(3, 1, 1)] * 2 and is_wide and not self.direct
 
     @property

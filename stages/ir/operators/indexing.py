@@ -9,12 +9,15 @@ from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, guarded, inside, select
 from stages.ir.scalar.index import Index, Position
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 
 def checked_index(indices: Operand, position: Position, extent: int) -> Index:
     """Negative indices count from the end."""
     index = indices(position)
-    if isinstance(index, Const) and -extent <= index.value < extent:
+    if isinstance(index, Const) and not is_open(extent) and -extent <= index.value < extent:
         return Index.of(int(index.value) % extent)
     index = index.cast(DType.INT64)
     if indices.type.dtype.is_signed:
@@ -30,7 +33,9 @@ def valid_indices(indices: Array, extent: int) -> Array:
 
 def _require_indices(indices: TensorType, *extents: int) -> None:
     require(indices.dtype.is_integer, "the indices must be integers")
-    require(all(extents) or not indices.size, "there is nothing to gather from")
+    # With open sizes, there may be no index wherever there is nothing to gather from.
+    for extent in extents if indices.size else ():
+        require(extent >= smaller(indices.size, 1), "there is nothing to gather from")
 
 
 def _gather_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
@@ -50,8 +55,8 @@ def _gather_element(position: Position, x: Operand, indices: Operand, axis: int)
 def _elements_type(x: TensorType, indices: TensorType, axis: int) -> TensorType:
     _require_indices(indices, x.shape[axis])
     require(indices.rank == x.rank, "the indices must have the rank of the data")
-    fits = all(each == axis or indices.shape[each] <= x.shape[each] for each in range(x.rank))
-    require(fits, f"the indices may be longer than the data only along axis {axis}")
+    fits = (each == axis or indices.shape[each] <= x.shape[each] for each in range(x.rank))
+    require_each(fits, f"the indices may be longer than the data only along axis {axis}")
     return TensorType(indices.shape, x.dtype)
 
 
@@ -65,8 +70,9 @@ def _elements_element(position: Position, x: Operand, indices: Operand, axis: in
 
 
 def _nd_type(x: TensorType, indices: TensorType, batch: int) -> TensorType:
-    shared = 0 <= batch < indices.rank and x.shape[:batch] == indices.shape[:batch]
-    require(shared, f"both must begin with the same {batch} batch axes, and the indices need one more axis")
+    problem = f"both must begin with the same {batch} batch axes, and the indices need one more axis"
+    require(0 <= batch < indices.rank, problem)
+    require_same(x.shape[:batch], indices.shape[:batch], problem)
     stop = batch + indices.shape[-1]
     require(batch < stop <= x.rank, f"the indices' last axis must hold from 1 to {x.rank - batch} coordinates")
     _require_indices(indices, *x.shape[batch:stop])

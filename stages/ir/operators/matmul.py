@@ -16,11 +16,15 @@ from stages.ir.operators.operator import (
     require,
 )
 from stages.ir.scalar.index import ZERO
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 
 def _matmul_type(a: TensorType, b: TensorType) -> TensorType:
     require(a.rank >= 2 and b.rank >= 2, "its operands need at least two axes")
-    require(a.shape[-1] == b.shape[-2], f"the inner sizes {a.shape[-1]} and {b.shape[-2]} differ")
+    inner = a.shape[-1], b.shape[-2]
+    require(same(*inner), "the inner sizes " + ("" if is_open(inner) else f"{inner[0]} and {inner[1]} ") + "differ")
     return TensorType((*broadcast_shape(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1]), numeric_dtype(a, b))
 
 
@@ -32,7 +36,7 @@ def _matmul_contraction(a: TensorType, b: TensorType) -> Contraction:
         batch=() if shared else tuple(leading),
         m=(*leading, rows) if shared else (rows,),
         n=columns,
-        k=(a.shape[-1],),
+        k=(b.shape[-2] if is_open(a.shape[-1]) else a.shape[-1],),
         lhs=lambda batch, m, k: broadcast_position((*batch, *m, *k), a.shape),
         rhs=lambda batch, k, n: broadcast_position((*(ZERO,) * b.rank, *batch, *k, n), b.shape),
         out=lambda batch, m, n: (*batch, *m, n),

@@ -22,17 +22,22 @@ from stages.ir.operators.operator import (
 )
 from stages.ir.scalar.expr import Expr, below, every, guarded, inside
 from stages.ir.scalar.index import Index, Position, clamped, flatten, least, unflatten
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 _FEW_PARTS = 2
+_FAR = 1 << 31
 
 
 def _reshape_type(x: TensorType, shape: Shape) -> TensorType:
-    require(min(shape, default=0) >= 0 and math.prod(shape) == x.size, f"its elements do not fill the shape {shape}")
+    conditions = *(extent >= 0 for extent in shape), same(math.prod(shape), x.size)
+    require_each(conditions, "its elements do not fill " + ("the new shape" if is_open(shape) else f"the shape {shape}"))
     return TensorType(shape, x.dtype)
 
 
 def _reshape_element(position: Position, x: Operand, shape: Shape) -> Expr:
-    return x(unflatten(flatten(position, shape), x.type.shape))
+    return x(reshaped(position, shape, x.type.shape))
 
 
 def _transpose_type(x: TensorType, order: Shape) -> TensorType:
@@ -45,8 +50,9 @@ def _transpose_element(position: Position, x: Operand, order: Shape) -> Expr:
 
 
 def _broadcast_type(x: TensorType, shape: Shape) -> TensorType:
-    fits = min(shape, default=0) >= 0 and broadcast_shape(x.shape, shape) == shape
-    require(fits, f"it does not broadcast to the shape {shape}")
+    problem = "it does not broadcast to " + ("the new shape" if is_open(shape) else f"the shape {shape}")
+    require_each((extent >= 0 for extent in shape), problem)
+    broadcasts_to(x.shape, shape, problem)
     return TensorType(shape, x.dtype)
 
 
@@ -55,11 +61,10 @@ def _broadcast_element(position: Position, x: Operand, shape: Shape) -> Expr:
 
 
 def _concat_type(*parts: TensorType, axis: int) -> TensorType:
-    others = {(part.rank, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}
-    require(len(others) == 1, f"the shapes must agree on every axis but {axis}")
-    shape = parts[0].shape
-    extent = sum(part.shape[axis] for part in parts)
-    return TensorType((*shape[:axis], extent, *shape[axis + 1 :]), common_dtype(*parts))
+    problem = f"the shapes must agree on every axis but {axis}"
+    require(len({part.rank for part in parts}) == 1, problem)
+    axes = enumerate(zip(*(part.shape for part in parts), strict=True))
+    return TensorType(tuple(sum(each) if at == axis else agreed(each, problem) for at, each in axes), common_dtype(*parts))
 
 
 def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
@@ -84,7 +89,7 @@ def _pad_type(x: TensorType, fill: TensorType, before: Shape, after: Shape) -> T
     require(len(before) == len(after) == x.rank, f"it needs two amounts for each of the {x.rank} axes")
     require(fill.rank == 0, "the fill value must be a scalar")
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
-    require(min(shape, default=0) >= 0, "the negative padding removes more than there is")
+    require_each((extent >= 0 for extent in shape), "the negative padding removes more than there is")
     return TensorType(shape, common_dtype(x, fill))
 
 
@@ -101,14 +106,17 @@ def _pad_element(position: Position, x: Operand, fill: Operand, before: Shape, a
     if not x.type.size:
         return fill(())
     source = tuple(index - lead for index, lead in zip(position, before, strict=True))
-    return guarded(every(*map(inside, source, x.type.shape)), x(source), fill(()))
+    axes = zip(source, x.type.shape, before, after, strict=True)
+    return guarded(every(*(inside(at, extent) for at, extent, *amounts in axes if any(amounts))), x(source), fill(()))
 
 
 def _slice_type(x: TensorType, starts: Shape, steps: Shape, shape: Shape) -> TensorType:
     for extent, start, step, count in zip(x.shape, starts, steps, shape, strict=True):
-        require(
-            count == 0 or (0 <= start < extent and 0 <= start + (count - 1) * step < extent), "it leaves the tensor"
-        )
+        if count:
+            # An open count may be 0, and then there are no ends.
+            ends, has_none = (start, start + (count - 1) * step), larger(1 - count, 0) * _FAR
+            conditions = (each for end in ends for each in (end + has_none >= 0, end < extent + has_none))
+            require_each([count >= 0, *conditions], "it leaves the tensor")
     return TensorType(shape, x.dtype)
 
 
@@ -143,14 +151,18 @@ def _assign_element(position: Position, x: Operand, update: Operand, starts: Sha
 
 
 def _mirrored(index: Index, period: int, turn: int) -> Index:
-    return least(index % period, turn - index % period)
+    return least(_wrapped(index, period), turn - _wrapped(index, period))
+
+
+def _wrapped(index: Index, period: int) -> Index:
+    return (index + period * -index.lo if is_open(period) and index.lo < 0 else index) % period
 
 
 # NumPy's modes of padding, as where each finds an index that lies outside its extent.
 _EXTENSIONS: Mapping[str, Callable[[Index, int], Index]] = {
     "edge": clamped,
-    "wrap": lambda index, extent: index % extent,
-    "reflect": lambda index, extent: _mirrored(index, max(2 * extent - 2, 1), 2 * extent - 2),
+    "wrap": _wrapped,
+    "reflect": lambda index, extent: _mirrored(index, larger(2 * extent - 2, 1), 2 * extent - 2),
     "symmetric": lambda index, extent: _mirrored(index, 2 * extent, 2 * extent - 1),
 }
 
@@ -158,7 +170,8 @@ _EXTENSIONS: Mapping[str, Callable[[Index, int], Index]] = {
 def _extend_type(x: TensorType, before: Shape, after: Shape, mode: str) -> TensorType:
     require(str(mode) in _EXTENSIONS, f"the mode must be one of constant, {', '.join(_EXTENSIONS)}, not {mode!r}")
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
-    require(x.size or not math.prod(shape), "there is nothing to pad with")
+    if math.prod(shape):
+        require_each((x.shape[axis] > 0 for axis in range(x.rank) if before[axis] or after[axis]), "there is nothing to pad with")
     return TensorType(shape, x.dtype)
 
 

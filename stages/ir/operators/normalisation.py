@@ -15,13 +15,15 @@ import numpy as np
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.operator import Domain, Emit, Operator, broadcast_shape, float_dtype, require
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 
 def _affine_type(x: TensorType, *affine: TensorType, **attrs: Any) -> TensorType:
     """`affine` is nothing, a scale, or a scale and a bias."""
-    shape = broadcast_shape(x.shape, *(each.shape for each in affine))
-    require(shape == x.shape, "its scale and bias must broadcast to the shape of its input")
     for each in affine:
+        broadcasts_to(each.shape, x.shape, "its scale and bias must broadcast to the shape of its input")
         float_dtype(each)
     return TensorType(x.shape, float_dtype(x))
 
@@ -121,8 +123,8 @@ def _expand_lp_norm(emit: Emit, x: str, axes: Shape, p: int) -> str:
 
 def _batch_norm_type(x: TensorType, *statistics: TensorType, epsilon: float) -> TensorType:
     require(x.rank >= 2, "its input needs a batch and a channel axis")
-    require(all(each.shape == x.shape[1:2] for each in statistics), "it needs one value of each kind for each channel")
     for each in statistics:
+        require_same(each.shape, x.shape[1:2], "it needs one value of each kind for each channel")
         float_dtype(each)
     return _affine_type(x)
 

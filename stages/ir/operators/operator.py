@@ -15,6 +15,9 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import ZERO, Index, Position
+from stages.ir.sizes import agreed, is_open
+from stages.ir.sizes import require as require
+from stages.ir.sizes import same, surely
 
 LONGEST_SUM = 256  # terms in one accumulator of float32
 
@@ -44,6 +47,8 @@ class Emit(Protocol):
 
     def constant(self, array: Array) -> str: ...
 
+    def positions(self, count: int, axis: int, rank: int) -> str: ...
+
 
 class Domain(enum.Enum):
     """The values that make sense for an operand, which trial data must keep to."""
@@ -69,7 +74,7 @@ class Fold:
 
     def drifts(self, dtype: DType, terms: int) -> bool:
         """Whether so many terms in a row could put a total off by 1e-5. Equal terms all round the same way."""
-        return self.combine is operator.add and dtype is DType.FLOAT32 and terms > LONGEST_SUM
+        return self.combine is operator.add and dtype is DType.FLOAT32 and not surely(terms <= LONGEST_SUM)
 
 
 @dataclass(frozen=True)
@@ -205,10 +210,6 @@ class Operator:
     abrupt: bool = False  # it has steps or poles, so a rounding error in an operand can change its result greatly
 
 
-def require(condition: object, problem: str) -> None:
-    """For shape rules. The graph builder adds which node it was."""
-    if not condition:
-        raise PipelineError(problem)
 
 
 def common_dtype(*types: TensorType) -> DType:
@@ -226,17 +227,26 @@ def float_dtype(*types: TensorType) -> DType:
     return types[0].dtype
 
 
-@functools.lru_cache(maxsize=1024)  # every pass asks again for every node
 def broadcast_shape(*shapes: Shape) -> Shape:
+    """An open size that meets another is taken to be equal to it, and not to be 1."""
+    return _broadcast(*shapes) if any(map(is_open, shapes)) else _known_broadcast(*shapes)
+
+
+def _broadcast(*shapes: Shape) -> Shape:
     if len(distinct_shapes := set(shapes) - {()}) == 1:
         return distinct_shapes.pop()
     rank = max(map(len, shapes))
-    result = []
-    for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
-        distinct = set(extents) - {1}
-        require(len(distinct) <= 1, "these shapes do not broadcast")
-        result.append(distinct.pop() if distinct else 1)
-    return tuple(result)
+    axes = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
+    return tuple(agreed([each for each in extents if each != 1] or [1], "these shapes do not broadcast") for extents in axes)
+
+
+_known_broadcast = functools.lru_cache(maxsize=1024)(_broadcast)  # every pass asks again for every node
+
+
+def broadcasts_to(shape: Shape, other: Shape, problem: str) -> None:
+    require(len(shape) <= len(other), problem)
+    for extent, wanted in zip(shape[::-1], other[::-1], strict=False):
+        require(extent == 1 or same(extent, wanted), problem)
 
 
 def broadcast_position(position: Position, shape: Shape) -> Position:

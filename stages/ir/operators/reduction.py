@@ -80,7 +80,7 @@ def _place_of_extreme(name: str, meaning: Callable[..., Array], extreme: str) ->
     """Along the one axis in `axes`. NaN beats every number, and of equals the first wins unless `last`."""
 
     def infer(x: TensorType, axes: Shape, last: bool) -> TensorType:
-        require(x.shape[axes[0]], "an empty axis has no greatest or least element")
+        require(x.shape[axes[0]] > 0, "an empty axis has no greatest or least element")
         return _reduced(x, axes, DType.INT64)
 
     def evaluate(x: Array, axes: Shape, last: bool) -> Array:

@@ -20,6 +20,10 @@ from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.operator import Operand, Operator, float_dtype, per_axis, require
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, Primitive, call, fma, maximum, minimum, select
 from stages.ir.scalar.index import Index, Position, clamped
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
+from stages.ir.scalar.expr import number
 
 RADII = {"linear": 1, "cubic": 2}  # how far each kernel reaches, in pixels
 GRID_CUBIC = -0.75  # the coefficient that every framework samples grids with
@@ -78,9 +82,16 @@ def _blend(axes: Sequence[_Taps], read: Callable[[Position], Expr], at: Position
     return total
 
 
+def _divided(position: Index, divisor: int) -> tuple[Index, Index]:
+    """No position lies a whole pixel before the first."""
+    whole, rest = divmod(position + divisor, divisor)
+    return whole - 1, rest
+
+
 def _nearest_type(x: TensorType, shape: Shape, **mapping: Any) -> TensorType:
-    require(len(shape) == x.rank and min(shape, default=0) >= 0, f"{shape} is not a shape of rank {x.rank}")
-    require(x.size or not math.prod(shape), "there is nothing to resize")
+    require_each((len(shape) == x.rank, *(each >= 0 for each in shape)), f"{shape} is not a shape of rank {x.rank}")
+    if math.prod(shape):
+        require_each((extent >= smaller(count, 1) for extent, count in zip(x.shape, shape, strict=True)), "there is nothing to resize")
     return TensorType(shape, x.dtype)
 
 
@@ -94,7 +105,7 @@ def _nearest_element(
     position: Position, x: Operand, shape: Shape, steps: Shape, offsets: Shape, divisors: Shape
 ) -> Expr:
     axes = zip(position, steps, offsets, divisors, x.type.shape, strict=True)
-    return x(tuple(clamped((at * step + offset) // divisor, extent) for at, step, offset, divisor, extent in axes))
+    return x(tuple(clamped(_divided(at * step + offset, divisor)[0], extent) for at, step, offset, divisor, extent in axes))
 
 
 def _interpolate_type(x: TensorType, shape: Shape, **mapping: Any) -> TensorType:
@@ -126,11 +137,11 @@ def _interpolate_element(
 
     def along(axis: int, extent: int) -> _Taps:
         step, offset, divisor, width = (axes[key][axis] for key in ("steps", "offsets", "divisors", "widths"))
-        whole, rest = divmod(position[axis] * step + offset, divisor)
+        whole, rest = _divided(position[axis] * step + offset, divisor)
         if divisor == width == 1:
             return [(clamped(whole, extent), None)]
         # The remainder fits 32 bits, which every vector unit can convert.
-        fraction = IndexValue(rest).cast(DType.INT32).cast(dtype) * (1 / divisor)
+        fraction = IndexValue(rest).cast(DType.INT32).cast(dtype) * (1 / number(divisor, dtype) if is_open(divisor) else 1 / divisor)
         weights = {whole + tap: _weight(fraction, tap, kernel, cubic, width) for tap in taps(kernel, width)}
         if exclude_outside:
             weights = {at: select(_within(IndexValue(at), extent), weight, 0) for at, weight in weights.items()}
@@ -151,13 +162,13 @@ def _resize_permuted(order: Shape, **attrs: Any) -> dict[str, Any]:
 
 
 def _sample_type(x: TensorType, grid: TensorType, axis: int, kernel: str, padding: str, corners: bool) -> TensorType:
-    fits = grid.rank == x.rank > 2 and grid.shape[0] == x.shape[0] and grid.shape[axis] == x.rank - 2
+    fits = grid.rank == x.rank > 2 and grid.shape[axis] == x.rank - 2 and same(grid.shape[0], x.shape[0])
     require(fits, "the grid must have the image's rank and batch, and a coordinate for each spatial axis")
     require(kernel in ("nearest", *RADII), f'the mode must be "nearest", "linear" or "cubic", not "{kernel}"')
     known = padding in ("zeros", "border", "reflection")
     require(known, f'the padding must be "zeros", "border" or "reflection", not "{padding}"')
     shape = (*grid.shape[:axis], x.shape[axis], *grid.shape[axis + 1 :])
-    require(x.size or not math.prod(shape), "there is nothing to sample")
+    require(x.size >= smaller(math.prod(shape), 1), "there is nothing to sample")
     float_dtype(grid)
     return TensorType(shape, float_dtype(x))
 
@@ -196,11 +207,11 @@ def _sample_element(
 
     def index(pixel: Expr, extent: int) -> Index:
         if padding == "reflection":
-            period = max(2 * (extent - corners), 1)
+            period = larger(2 * (extent - corners), 1)
             pixel = pixel - call(Primitive.FLOOR, pixel / period) * period
             pixel = minimum(pixel, period - (not corners) - pixel)
         # Clamped as an integer, which holds for NaN too.
-        at = Index.of(Computed(minimum(maximum(pixel.cast(DType.INT64), 0), extent - 1), 0, extent - 1))
+        at = Index.of(Computed(minimum(maximum(pixel.cast(DType.INT64), 0), extent - 1), 0, Index.of(extent).hi - 1))
         if padding == "zeros":
             present[id(at)] = _within(pixel, extent)
         return at

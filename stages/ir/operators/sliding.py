@@ -14,6 +14,9 @@ from stages.ir.graph import Shape
 from stages.ir.operators.operator import Slide, require
 from stages.ir.scalar.expr import Expr, below, every
 from stages.ir.scalar.index import Position, ceil_div
+from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
+from stages.ir.operators.operator import broadcasts_to
+from stages.ir.scalar.index import reshaped
 
 T = TypeVar("T")
 
@@ -46,11 +49,11 @@ class Sliding:
             f"for {rank} spatial axes it needs {rank} kernel sizes, strides and dilations, and {2 * rank} pads",
         )
         require(min(*kernel, *strides, *dilations) > 0, "kernel sizes, strides and dilations must be above 0")
-        require(min(pads) >= 0, "pads must not be negative")
+        require_each((pad >= 0 for pad in pads), "pads must not be negative")
         channels, extents = (shape[-1], shape[1:-1]) if channels_last else (shape[1], shape[2:])
         slides = tuple(map(Slide, extents, kernel, strides, dilations, pads[:rank], pads[rank:]))
         outputs = tuple(_windows(slide, ceil_mode) for slide in slides)
-        require(min(outputs) > 0, "the kernel is larger than the padded input")
+        require_each((count > 0 for count in outputs), "the kernel is larger than the padded input")
         return Sliding(shape[0], channels, slides, outputs, channels_last)
 
     @property
@@ -98,8 +101,8 @@ def _windows(slide: Slide, ceil_mode: bool) -> int:
     if not ceil_mode:
         return room // slide.stride + 1
     count = ceil_div(room, slide.stride) + 1
-    starts_in_padding = (count - 1) * slide.stride >= slide.extent + slide.before
-    return count - starts_in_padding
+    overhang = (count - 1) * slide.stride - slide.extent - slide.before  # a last window that starts there is dropped
+    return count - smaller(larger(overhang + 1, 0), 1)
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,7 @@ class Spreading:
         sizes = extents, kernel, strides, dilations, before
         require(all(len(each) == rank for each in sizes), f"it needs {rank} of each size, one for each spatial axis")
         outputs = windows[1:-1] if channels_last else windows[2:]
-        require(min(*extents, *kernel, *strides, *dilations, *outputs) > 0, "all sizes and strides must be above 0")
+        require_each((size > 0 for size in (*extents, *kernel, *strides, *dilations, *outputs)), "all sizes and strides must be above 0")
         slides = tuple(map(Slide, *sizes, (0,) * rank))
         return Spreading(Sliding(windows[0], channels, slides, outputs, channels_last))
 

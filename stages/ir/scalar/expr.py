@@ -16,6 +16,7 @@ from typing import TypeAlias
 
 from stages.ir.dtypes import DType
 from stages.ir.scalar.index import Atom, Index, IndexLike, Lane
+from stages.ir.scalar.index import Symbolic
 
 
 class Primitive(enum.Enum):
@@ -199,7 +200,12 @@ def call(primitive: Primitive, *arguments: ExprLike, dtype: DType | None = None)
 
 def _alike(*arguments: ExprLike) -> tuple[Expr, ...]:
     (dtype,) = {argument.dtype for argument in arguments if isinstance(argument, Expr)}
-    return tuple(argument if isinstance(argument, Expr) else Const(argument, dtype) for argument in arguments)
+    return tuple(argument if isinstance(argument, Expr) else number(argument, dtype) for argument in arguments)
+
+
+def number(value: float, dtype: DType) -> Expr:
+    """A constant, or an open size."""
+    return IndexValue(value.index).cast(dtype) if isinstance(value, Symbolic) else Const(value, dtype)
 
 
 def fma(a: ExprLike, b: ExprLike, c: ExprLike) -> Expr:

@@ -4,6 +4,9 @@ An `Index` is a constant plus a weighted sum of atoms, each with known bounds. T
 remainder and minimum fold away wherever the shapes allow, so a template can spell the general case and still
 get plain strides in the common one. A vector's lane number is one more atom: a load whose address holds it
 with weight 1 is contiguous, and one without it is a broadcast.
+
+An open size is an index of Symbols. Multiplying by one gives Products, and dividing by one a Ratio, whose remainder is
+written out as a difference. So flattening a position cancels the divisions that made it, without any bound.
 """
 
 from __future__ import annotations
@@ -13,6 +16,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TypeAlias
+from collections import Counter
+from collections.abc import Iterable
+
+LARGEST_SYMBOL = (1 << 31) - 1
+_LARGEST_PRODUCT = 1 << 46  # far above the elements of any tensor that a call may have
 
 
 class Atom:
@@ -80,6 +88,62 @@ class Least(Atom):
         self._bound(min(left.lo, right.lo), min(left.hi, right.hi), max(left.lanes, right.lanes))
 
 
+@dataclass(frozen=True)
+class Symbol(Atom):
+    """An open dimension, or the value of an input that decides a shape. Code finds it at `number` in the sizes."""
+
+    number: int
+    typical: int
+
+    def __post_init__(self) -> None:
+        self._bound(0, LARGEST_SYMBOL)
+
+
+@dataclass(frozen=True)
+class Sum(Atom):
+    """An index of several terms, as one factor."""
+
+    index: Index
+
+    def __post_init__(self) -> None:
+        self._bound(self.index.lo, self.index.hi, self.index.lanes)
+
+
+class Product(Atom):
+    """Of two or more atoms, in any order. None is a Product."""
+
+    def __init__(self, factors: Sequence[Atom]) -> None:
+        self.factors, self._key, lo, hi = tuple(factors), frozenset(Counter(factors).items()), 1, 1
+        for each in factors:
+            corners = [end * other for end in (lo, hi) for other in (each.lo, each.hi)]
+            lo, hi = min(corners), max(corners)
+        self._bound(max(lo, -_LARGEST_PRODUCT), min(hi, _LARGEST_PRODUCT), max(each.lanes for each in factors))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Product) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+@dataclass(frozen=True)
+class Ratio(Atom):
+    """A quotient whose divisor is no constant. It means something only if that is above 0, and the dividend not below."""
+
+    dividend: Index
+    divisor: Index
+
+    def __post_init__(self) -> None:
+        self._bound(0, max(self.dividend.hi, 1), self.dividend.lanes)
+
+
+class Symbolic:
+    """What stands for an index of Symbols in a shape: see `stages.ir.sizes`."""
+
+    __slots__ = ("index",)
+    index: Index
+
+
 class Index:
     """`offset + sum(weight * atom)`. Immutable; `==` compares structure."""
 
@@ -96,12 +160,12 @@ class Index:
         self._hash: int | None = None
 
     @staticmethod
-    def of(value: IndexLike | Atom) -> Index:
+    def of(value: IndexLike | Atom | Symbolic) -> Index:
         if isinstance(value, Index):
             return value
         if isinstance(value, Atom):
             return Index({}, value.lo) if value.lo == value.hi else Index({value: 1})
-        return Index({}, value)
+        return value.index if isinstance(value, Symbolic) else Index({}, value)
 
     @property
     def is_constant(self) -> bool:
@@ -136,6 +200,8 @@ class Index:
 
     def __add__(self, other: IndexLike) -> Index:
         if not isinstance(other, Index):
+            if isinstance(other, Symbolic):
+                return self + other.index
             return Index(self.terms, self.offset + other) if other else self
         if not other.terms:
             return self + other.offset
@@ -151,7 +217,13 @@ class Index:
 
     __radd__ = __add__
 
-    def __mul__(self, factor: int) -> Index:
+    def __mul__(self, factor: IndexLike) -> Index:
+        if isinstance(factor, Index | Symbolic):
+            if (factor := Index.of(factor)).is_constant:
+                return self * factor.offset
+            scale, atoms = factors_of(factor)
+            products = (monomial(weight * scale, (*_factors(atom), *atoms)) for atom, weight in self.terms.items())
+            return sum(products, monomial(self.offset * scale, atoms))
         if factor == 1 or self is ZERO:
             return self
         return Index({atom: weight * factor for atom, weight in self.terms.items() if factor}, self.offset * factor)
@@ -167,14 +239,19 @@ class Index:
     def __rsub__(self, other: int) -> Index:
         return -self + other
 
-    def __floordiv__(self, divisor: int) -> Index:
+    def __floordiv__(self, divisor: IndexLike) -> Index:
         return divmod(self, divisor)[0]
 
-    def __mod__(self, divisor: int) -> Index:
+    def __mod__(self, divisor: IndexLike) -> Index:
         return divmod(self, divisor)[1]
 
-    def __divmod__(self, divisor: int) -> tuple[Index, Index]:
-        """Floor division by a positive constant."""
+    def __divmod__(self, divisor: IndexLike) -> tuple[Index, Index]:
+        """Floor division by a positive number. Unless that is a constant, this one must not be negative."""
+        if isinstance(divisor, Index | Symbolic):
+            if (divisor := Index.of(divisor)).is_constant:
+                return divmod(self, divisor.offset)
+            quotient = ZERO if self == ZERO else Index.of(Ratio(self, divisor))
+            return quotient, self - quotient * divisor
         whole, rest = self.split(divisor)
         if rest.hi < divisor:
             return whole, rest
@@ -202,9 +279,45 @@ Position: TypeAlias = tuple[Index, ...]
 ZERO = Index({})
 
 
-def variable(extent: int) -> Index:
+def _factors(atom: Atom) -> tuple[Atom, ...]:
+    return atom.factors if isinstance(atom, Product) else (atom,)
+
+
+def factors_of(index: Index) -> tuple[int, tuple[Atom, ...]]:
+    """An index that is no constant, as a number times some atoms."""
+    if len(index.terms) == 1 and not index.offset:
+        ((atom, weight),) = index.terms.items()
+        return weight, _factors(atom)
+    common = math.gcd(index.offset, *index.terms.values())
+    return common, (Sum(Index({atom: each // common for atom, each in index.terms.items()}, index.offset // common)),)
+
+
+def monomial(weight: int, atoms: Sequence[Atom]) -> Index:
+    if not weight or not atoms:
+        return Index({}, weight)
+    return Index({Product(atoms) if len(atoms) > 1 else atoms[0]: weight})
+
+
+def children(atom: Atom) -> Iterable[Atom]:
+    """The atoms that one is made of."""
+    match atom:
+        case Quotient(index, _) | Remainder(index, _) | Sum(index):
+            return index.terms
+        case Least(left, right) | Ratio(left, right):
+            return (*left.terms, *right.terms)
+        case Product():
+            return atom.factors
+    return ()
+
+
+def is_size(atom: Atom) -> bool:
+    """Whether it depends on Symbols alone."""
+    return isinstance(atom, Symbol) or (bool(parts := list(children(atom))) and all(map(is_size, parts)))
+
+
+def variable(extent: IndexLike) -> Index:
     """A fresh unknown in `range(extent)`."""
-    return Index.of(Var(0, extent - 1))
+    return Index.of(Var(0, Index.of(extent).hi - 1))
 
 
 @cache
@@ -222,7 +335,7 @@ def least(left: IndexLike, right: IndexLike) -> Index:
 
 
 def greatest(left: IndexLike, right: IndexLike) -> Index:
-    return -least(-left, -right)
+    return -least(-Index.of(left), -Index.of(right))
 
 
 def clamped(index: Index, extent: int) -> Index:
@@ -243,7 +356,7 @@ def flatten(position: Sequence[IndexLike], shape: Sequence[int]) -> Index:
     offset = ZERO
     for index, extent in zip(position, shape, strict=True):
         offset = offset * extent + index
-    if Remainder not in map(type, offset.terms):
+    if Remainder not in map(type, offset.terms) and Product not in map(type, offset.terms):
         return offset
     expanded = _without_remainders(offset)
     return expanded if _divisions(expanded) < _divisions(offset) else offset
@@ -252,7 +365,7 @@ def flatten(position: Sequence[IndexLike], shape: Sequence[int]) -> Index:
 def unflatten(offset: IndexLike, shape: Sequence[int]) -> Position:
     """The position of a row-major offset, which must lie inside `shape`."""
     rest, position = Index.of(offset), [ZERO] * len(shape)
-    axes = [axis for axis, extent in enumerate(shape) if extent > 1]
+    axes = [axis for axis, extent in enumerate(shape) if extent not in (0, 1)]
     for axis in reversed(axes[1:]):
         rest, position[axis] = divmod(rest, shape[axis])
     if axes:
@@ -260,15 +373,37 @@ def unflatten(offset: IndexLike, shape: Sequence[int]) -> Position:
     return tuple(position)
 
 
+def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> Position:
+    """The same element's position in the `other` shape.
+
+    Bounds cannot take a division by an open size apart again. So axes that hold equally much in both go by themselves.
+    """
+    if not any(isinstance(extent, Symbolic) for extent in (*shape, *other)):
+        return unflatten(flatten(position, shape), other)
+    sizes = [[math.prod(each[:stop]) for stop in range(1, len(each))] for each in (shape, other)]
+    for stop, size in enumerate(sizes[0], 1):
+        if size in sizes[1]:
+            at = sizes[1].index(size) + 1
+            return reshaped(position[:stop], shape[:stop], other[:at]) + reshaped(position[stop:], shape[stop:], other[at:])
+    for count in range(1, len(shape)):  # from the other end, where the sizes are equal in a way that does not show
+        for taken in range(1, len(other)):
+            if math.prod(shape[-count:]) == math.prod(other[-taken:]):
+                front = reshaped(position[:-count], shape[:-count], other[:-taken])
+                return front + reshaped(position[-count:], shape[-count:], other[-taken:])
+    return unflatten(flatten(position, shape), other)
+
+
 def _without_remainders(index: Index) -> Index:
     result = Index({}, index.offset)
     for atom, weight in index.terms.items():
         if isinstance(atom, Remainder):
             result += atom.expanded * weight
+        elif isinstance(atom, Product) and (found := [each for each in atom.factors if isinstance(each, Remainder)]):
+            result += found[0].expanded * monomial(weight, [each for each in atom.factors if each is not found[0]])
         else:
             result += Index({atom: weight})
     return result
 
 
 def _divisions(index: Index) -> int:
-    return sum(isinstance(atom, Quotient | Remainder) for atom in index.terms)
+    return sum(isinstance(each, Quotient | Remainder) for atom in index.terms for each in _factors(atom))

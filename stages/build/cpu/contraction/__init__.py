@@ -5,4 +5,4 @@ from stages.build.cpu.contraction.problem import ContractionKnobs
 from stages.build.cpu.contraction.space import space
 from stages.build.template import Template
 
-TEMPLATE = Template("contraction", ContractionKnobs, space, lower, packing=("vectors", "depth"))
+TEMPLATE = Template("contraction", ContractionKnobs, space, lower, packing=("vectors", "depth"), for_open_sizes=True)

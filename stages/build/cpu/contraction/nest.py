@@ -6,6 +6,9 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
             for tile in block:
                 for k in pass: totals[rows, vectors] += broadcast(lhs[row, k]) * panel[k]
                 after the last pass: output[tile, panel] = epilogue(totals)
+
+An open number of rows may be less than a tile has, so its last tile is made of lower ones, whose last repeats its last
+row. Open columns are padded in the panels, and masked in the epilogue.
 """
 
 from __future__ import annotations
@@ -24,8 +27,37 @@ from stages.ir.scalar.expr import TRUE, Computed, Expr, below, every, inside
 from stages.ir.scalar.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from dataclasses import dataclass
+from stages.ir.scalar.index import round_up, flatten, variable
+from stages.ir.scalar.expr import select, Const
+from stages.ir.dtypes import DType
+from stages.ir.graph import Shape
+from stages.build.cpu.contraction.problem import affine_load
+import math
+from stages.build.kernel.strips import Strips
+from dataclasses import replace
+from stages.ir.scalar.index import greatest
 
 _LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over the tile's rows
+_FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
+_MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
+_MOST_LOW_ROWS = 4
+_AHEAD_BYTES = 4096  # at which a low tile fetches its panel, since no other tile may have done so
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Neighbouring rows. They are numbered through the last `axes` of `m`, and stand at `outer` on the others."""
+
+    first: Index
+    axes: Shape
+    outer: Position = ()
+    end: IndexLike | None = None  # of the rows, if the tile may reach past it
+
+    def row(self, number: IndexLike) -> Position:
+        at = self.first + number
+        return (*self.outer, *unflatten(at if self.end is None else least(at, self.end - 1), self.axes))
 
 
 def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
@@ -33,20 +65,30 @@ def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
     assert problem
     kernel = Kernel()
     nest = Nest(module, kernel, problem, knobs)
-    tiles, panels = nest.tiling.tiles.count, nest.tiling.panels.count
-    groups = ceil_div(panels, knobs.panels)
-    m = kernel.bind(Index.of(Computed(ROWS, problem.m // 2 + 1, problem.m))) if task.is_stretchable else problem.m
+    split, panels = len(problem.form.m) - 1 if nest.goes_by_lines else 0, nest.tiling.panels.count
+    lines, axes = problem.form.m[:split], problem.form.m[split:]
+    strips = Strips.of(math.prod(axes), 1, knobs.rows)
+    tiles, width = math.prod(lines) * strips.count, Index.of(knobs.panels)
+    if is_open(tiles) and knobs.panels > 1:
+        are_few = below(problem.batch * tiles, _FEW_TILES * target.threads)
+        width = kernel.bind(Index.of(Computed(select(are_few, Const(1, DType.INT64), knobs.panels), 1, knobs.panels)))
+    groups = (width + panels - 1) // width
+    groups = groups if groups.is_constant else kernel.bind(groups)
 
-    def rows_of(tile: Index) -> list[Index]:
-        first = least(tile * knobs.rows, m - knobs.rows)
-        return [first + row for row in range(knobs.rows)]
+    def tile_at(number: Index) -> Tile:
+        line, strip = divmod(number, strips.count) if lines else (ZERO, number)
+        outer = tuple(map(kernel.bind, unflatten(line, lines)))
+        first = kernel.bind(strips.start(strip)) if lines else strips.start(strip)
+        return Tile(first, axes, outer, strips.extent if strips.has_tail else None)
 
-    with shared_grid(kernel, problem.batch * groups, (m + knobs.rows - 1) // knobs.rows) as (row, start, stop):
-        batch, group = unflatten(row, (problem.batch, groups))
-        with kernel.loop(0, 1 if knobs.block >= tiles else (stop - start + knobs.block - 1) // knobs.block) as block:
+    rows = groups * problem.batch
+    with shared_grid(kernel, rows.offset if rows.is_constant else rows, tiles) as (row, start, stop):
+        batch, group = (ZERO, row) if problem.batch == 1 else divmod(row, groups)
+        is_one = surely(knobs.block >= tiles)
+        with kernel.loop(0, 1 if is_one else (stop - start + knobs.block - 1) // knobs.block) as block:
             first = kernel.bind(start + block * knobs.block)
-            with kernel.loop(group * knobs.panels, least((group + 1) * knobs.panels, panels)) as panel:
-                nest.sweep(batch, panel, first, least(first + knobs.block, stop), rows_of)
+            with kernel.loop(group * width, least((group + 1) * width, panels)) as panel:
+                nest.sweep(batch, panel, first, least(first + knobs.block, stop), tile_at)
     module.kernels.append(kernel)
     return module
 
@@ -64,26 +106,42 @@ class Nest:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
         self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
         self.packed = pack_rhs(module, problem, tiling)
-        self.lhs = stage_lhs(module, problem) if knobs.stage else functools.partial(problem.fused.value, problem.lhs)
+        self.lhs = stage_lhs(module, problem) if knobs.stage or problem.must_stage else functools.partial(problem.fused.value, problem.lhs)
         # Totals wait here between passes, and on their way to a looped epilogue.
-        slots = knobs.block if tiling.passes > 1 else 1
-        self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * knobs.rows * tiling.line)
+        slots = knobs.block if tiling.passes != 1 else 1
+        is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= _MANY_ROWS
+        self.low = 1 if is_many or not is_open(problem.m) else min(ceil_div(knobs.rows, 2), _MOST_LOW_ROWS)
+        self.pitch = round_up(knobs.rows, self.low)  # rows from one slot to the next
+        self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * self.pitch * tiling.line, is_padded=True)
 
-    def sweep(
-        self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, rows_of: Callable[[Index], list[Index]]
-    ) -> None:
-        """One panel of the output for a block of tiles, each of neighbouring rows."""
-        with self.kernel.loop(0, self.tiling.passes) as pass_, self.kernel.loop(first, stop) as tile:
-            self._tile(batch, panel, pass_, rows_of(tile), tile - first)
+    @functools.cached_property
+    def goes_by_lines(self) -> bool:
+        """Whether tiles keep within the lines of an image, which saves dividing by its open width for each row."""
+        form = self.problem.form
+        if not is_open(form.m[-1]) or typical(form.m[-1]) < 2 * self.knobs.rows:
+            return False
+        return not affine_load(self._lhs(ZERO, unflatten(variable(self.problem.m), form.m), (ZERO,) * len(form.k)))
 
-    def _tile(self, batch: Index, panel: Index, pass_: Index, rows: list[Index], slot: Index) -> None:
-        """One pass over one tile, which is number `slot` in its block."""
+    def sweep(self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]) -> None:
+        """One panel of the output for a block of tiles."""
+        kernel, rows = self.kernel, self.knobs.rows
+        with kernel.loop(0, self.tiling.passes) as pass_, kernel.loop(first, stop) as number:
+            tile, slot = tile_at(number), number - first
+            with kernel.when(TRUE if tile.end is None else below(tile.first + rows - 1, tile.end)):
+                self._tile(batch, panel, pass_, replace(tile, end=None), rows, slot, slot * self.pitch)
+            if tile.end is not None:
+                with kernel.otherwise(), kernel.loop(0, (tile.end - tile.first + self.low - 1) // self.low) as part:
+                    low = replace(tile, first=kernel.bind(tile.first + part * self.low))
+                    self._tile(batch, panel, pass_, low, self.low, None, slot * self.pitch + part * self.low)
+
+    def _tile(self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, slot: Index | None, place: Index) -> None:
+        """One pass over a tile, which is number `slot` in its block unless it is a low one. It waits at row `place`."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
-        width = tiling.panels.lanes
+        width, rows = tiling.panels.lanes, list(map(tile.row, range(height)))
         totals = zeros(kernel, len(rows), self.knobs.vectors, problem.dtype, width)
 
         def waiting(row: Index | int, vector: int) -> Index:
-            first = slot * len(rows) if tiling.passes > 1 else ZERO
+            first = place if tiling.passes != 1 else ZERO
             return (first + row) * tiling.line + vector * width + lanes(width)
 
         cells = [(total, waiting(row, vector)) for row, line in enumerate(totals) for vector, total in enumerate(line)]
@@ -108,42 +166,47 @@ class Nest:
             put_aside()
             with kernel.when(is_last), kernel.loop(0, len(rows)) as row:
                 waited = [Load(self.partial, waiting(row, vector)) for vector in range(self.knobs.vectors)]
-                self._finish(batch, panel, rows[0] + row, waited)
+                self._finish(batch, panel, tile.row(row), waited)
 
     def _accumulate(
-        self, batch: Index, panel: Index, pass_: Index, rows: list[Index], slot: Index, totals: list[list[Local]]
+        self, batch: Index, panel: Index, pass_: Index, rows: list[Position], slot: Index | None, totals: list[list[Local]]
     ) -> None:
         kernel, problem, tiling, unroll = self.kernel, self.problem, self.tiling, self.knobs.unroll
-        leading, chunk = divmod(pass_, tiling.chunks)
+        leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
         first_k = (*unflatten(leading, problem.leading), *(ZERO for _ in problem.taps), chunk * tiling.depth)
         origins = [self._lhs(batch, m, first_k) for m in rows]
         buffer, bases = origins[0].buffer, self._bases([origin.index for origin in origins])
         piece = kernel.bind(tiling.piece_offset(batch, panel, pass_))
-        width = tiling.panels.lanes
+        width, corner = tiling.panels.lanes, (ZERO,) * len(problem.form.m)
 
         def steps(tap: Index, first: Index, count: int) -> None:
             for step in (first + offset for offset in range(count)):
                 k = (*(ZERO for _ in problem.leading), *unflatten(tap, problem.taps), step)
-                along = self._lhs(ZERO, ZERO, k).index - self._lhs(ZERO, ZERO, (ZERO,) * len(k)).index
+                along = self._lhs(ZERO, corner, k).index - self._lhs(ZERO, corner, (ZERO,) * len(k)).index
                 line = piece + (tap * tiling.depth + step) * tiling.line + lanes(width)
                 right = [Load(self.packed, line + vector * width) for vector in range(self.knobs.vectors)]
                 multiply_add(kernel, totals, [Load(buffer, base + along) for base in bases], right)
 
         length = least(tiling.depth, problem.inner - chunk * tiling.depth)
-        if problem.inner % tiling.depth == 0:
+        if is_open(problem.inner):
+            length = kernel.bind(greatest(length, 0))
+        elif problem.inner % tiling.depth == 0:
             length = Index.of(tiling.depth)
         with kernel.loop(0, tiling.taps) as tap:
             with kernel.loop(0, length // unroll) as turn:
-                if self.knobs.prefetch:
+                if slot is None:
+                    ahead = piece + _AHEAD_BYTES // problem.dtype.itemsize
+                    prefetch_piece(kernel, self.packed, ahead, tap * tiling.depth + turn * unroll, unroll, tiling.line)
+                elif self.knobs.prefetch:
                     self._prefetch(piece + tiling.piece, slot, tap * tiling.depth + turn * unroll)
                 steps(tap, turn * unroll, unroll)
             if problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
                     steps(tap, step, 1)
 
-    def _lhs(self, batch: Index, m: Index, k: Position) -> Load:
+    def _lhs(self, batch: Index, m: Position, k: Position) -> Load:
         form = self.problem.form
-        load = self.lhs(form.lhs(unflatten(batch, form.batch), unflatten(m, form.m), k))
+        load = self.lhs(form.lhs(unflatten(batch, form.batch), m, k))
         assert isinstance(load, Load)
         return load
 
@@ -158,18 +221,21 @@ class Nest:
     def _prefetch(self, next_piece: Index, slot: Index, step: Index) -> None:
         """Each tile of a block fetches its part of the next piece, a little at every step."""
         tiling, problem, knobs = self.tiling, self.problem, self.knobs
-        units = problem.batch * ceil_div(tiling.panels.count, knobs.panels) * tiling.tiles.count
-        sharers = min(knobs.block, tiling.tiles.count, ceil_div(units, problem.target.threads))
-        if problem.task.is_stretchable:
-            sharers = min(sharers, ceil_div(2 * tiling.tiles.count, 3))
+        batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
+        sharers = min(knobs.block, tiles, ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads))
         step += slot * tiling.taps * tiling.depth
         prefetch_piece(self.kernel, self.packed, next_piece, step, knobs.unroll, ceil_div(tiling.line, sharers))
 
-    def _finish(self, batch: Index, panel: Index, m: Index, totals: Sequence[Expr]) -> None:
-        problem, form = self.problem, self.problem.form
-        batch_at, m_at = unflatten(batch, form.batch), unflatten(m, form.m)
-        exists = every(*map(inside, form.out(batch_at, m_at, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
-        columns = zip(self.tiling.panels.indices(panel), totals, strict=True)
+    def _finish(self, batch: Index, panel: Index, m: Position, totals: Sequence[Expr]) -> None:
+        problem, form, panels = self.problem, self.problem.form, self.tiling.panels
+        at = unflatten(batch, form.batch)
+        exists = every(*map(inside, form.out(at, m, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
+        columns = zip(panels.indices(panel), totals, strict=True)
+        cells = [(form.out(at, m, n), {problem.anchor.output: total}) for n, total in columns]
         with self.kernel.when(exists):
-            cells = [(form.out(batch_at, m_at, n), {problem.anchor.output: total}) for n, total in columns]
-            problem.fused.store_together(self.kernel, cells)
+            if not panels.has_tail:
+                problem.fused.store_together(self.kernel, cells)
+                return
+            for vector, cell in enumerate(cells):
+                with self.kernel.masked(panels.valid(panels.start(panel) + vector * panels.lanes)):
+                    problem.fused.store(self.kernel, *cell)

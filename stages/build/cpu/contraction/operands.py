@@ -13,6 +13,12 @@ from stages.build.kernel.nodes import Buffer, Load, Memory, loads
 from stages.build.kernel.strips import Strips
 from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.kernel.strips import shared_grid
+from stages.build.cpu.contraction.problem import stepping
+from stages.ir.scalar.index import Product, monomial, ceil_div
+import contextlib
+from collections.abc import Iterator, Sequence
 
 # Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
 ALIASING_BYTES = 512
@@ -21,21 +27,21 @@ ALIASING_BYTES = 512
 def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
     """The right operand as `[batch, panel, pass, tap, step, line]`."""
     form, panels = problem.form, tiling.panels
-    shape = (problem.batch, panels.count, tiling.passes)
+    shape = (problem.batch // problem.sharers, panels.count, tiling.passes)
     kernel, packed = module.rearrangement(problem.rhs, problem.dtype, math.prod(shape) * tiling.piece)
     if _lies_along_k(problem):
         _pack_transposed(kernel, packed, problem, tiling)
         return packed
     with kernel.loop(*kernel.share(math.prod(shape))) as unit:
         batch, panel, pass_ = unflatten(unit, shape)
-        leading, chunk = divmod(pass_, tiling.chunks)
+        leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
         with kernel.loop(0, tiling.taps) as tap:
             with kernel.loop(0, least(tiling.depth, problem.inner - chunk * tiling.depth)) as step:
                 along = least(chunk * tiling.depth + step, problem.inner - 1)  # tells the bounds what the loop knows
                 k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), along)
                 line = unit * tiling.piece + (tap * tiling.depth + step) * tiling.line
                 for vector, n in enumerate(panels.indices(panel)):
-                    position = form.rhs(unflatten(batch, form.batch), k, n)
+                    position = form.rhs(unflatten(batch * problem.sharers, form.batch), k, n)
                     exists = every(*map(inside, position, problem.task.graph.types[problem.rhs].shape))
                     value = guarded(exists, problem.fused.value(problem.rhs, position), 0)
                     kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
@@ -45,7 +51,7 @@ def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
 def _lies_along_k(problem: Problem) -> bool:
     """Whether the right operand is a transposed matrix, of which whole squares can be read."""
     form, width = problem.form, problem.target.lanes(problem.dtype)
-    if problem.anchor.op != "matmul" or min(form.n, problem.inner) < width:
+    if problem.anchor.op != "matmul" or typical(form.n) < width or not surely(problem.inner >= width):
         return False
 
     def is_contiguous(k: Index, n: Index) -> bool:
@@ -59,11 +65,15 @@ def _lies_along_k(problem: Problem) -> bool:
 def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: Tiling) -> None:
     form, panels, width = problem.form, tiling.panels, problem.lanes
     steps = Strips.of(problem.inner, width, 1)
-    with kernel.loop(*kernel.share(problem.batch * panels.count)) as unit:
-        batch, panel = unflatten(unit, (problem.batch, panels.count))
-        with kernel.loop(0, panels.vectors) as vector, kernel.loop(0, steps.count) as strip:
+    shape = (problem.batch // problem.sharers, panels.count)
+    with kernel.loop(*kernel.share(math.prod(shape))) as unit:
+        group, panel = unflatten(unit, shape)
+        batch = group * problem.sharers
+        needed = panels.vectors if panels.overlaps else least(panels.vectors, ceil_div(form.n, width) - panel * panels.vectors)
+        with kernel.loop(0, needed) as vector, kernel.loop(0, steps.count) as strip:
             first, k = panels.vector_start(panel, vector), steps.indices(strip)
-            positions = [form.rhs(unflatten(batch, form.batch), tuple(k), first + n) for n in range(width)]
+            columns = [first + n if panels.overlaps else least(first + n, form.n - 1) for n in range(width)]
+            positions = [form.rhs(unflatten(batch, form.batch), tuple(k), n) for n in columns]
             square = [kernel.local(problem.fused.value(problem.rhs, position)) for position in positions]
             start = tiling.piece_offset(batch, panel, ZERO) + vector * width + lanes(width)
             for step, line in enumerate(transposed(kernel, square)):
@@ -75,7 +85,7 @@ def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
     fused, reach, dtype = problem.fused, problem.lhs_reach, problem.dtype
     shape = problem.task.graph.types[problem.lhs].shape
     *outer, last = order = _memory_order(problem)
-    extents = [reach[axis].hi - reach[axis].lo + 1 for axis in order]
+    extents = [reach[axis][1] - reach[axis][0] + 1 for axis in order]
     length = extents[-1]
     if length * dtype.itemsize % ALIASING_BYTES == 0:
         extents[-1] += costs.CACHE_LINE // dtype.itemsize
@@ -83,7 +93,7 @@ def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
     kernel = module.kernel()
 
     def fill(line: Index, start: int, stop: int, value: Callable[[Index], Expr]) -> None:
-        if start < stop:
+        if not surely(start >= stop):
             _vector_loop(
                 kernel, stop - start, problem, lambda at: kernel.store(copy, line + start + at, value(start + at))
             )
@@ -91,15 +101,15 @@ def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
     def zero(at: Index) -> Expr:
         return Const(0, dtype)
 
-    with kernel.loop(*kernel.share(math.prod(extents[:-1]))) as unit:
-        source = {axis: at + reach[axis].lo for axis, at in zip(outer, unflatten(unit, extents[:-1]), strict=True)}
+    with _shared_lines(kernel, extents[:-1]) as place:
+        source = {axis: at + reach[axis][0] for axis, at in zip(outer, place, strict=True)}
 
         def original(at: Index) -> Expr:
-            position = source | {last: at + reach[last].lo}
+            position = source | {last: at + reach[last][0]}
             return fused.value(problem.lhs, tuple(position[axis] for axis in range(len(shape))))
 
-        line = unit * extents[-1]
-        start, stop = (min(max(edge - reach[last].lo, 0), length) for edge in (0, shape[last]))
+        line = flatten(place, extents[:-1]) * extents[-1]
+        start, stop = (smaller(larger(edge - reach[last][0], 0), length) for edge in (0, shape[last]))
         with kernel.when(every(*(inside(source[axis], shape[axis]) for axis in outer))):
             fill(line, 0, start, zero)
             fill(line, start, stop, original)
@@ -107,13 +117,27 @@ def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
         with kernel.otherwise():
             fill(line, 0, length, zero)
 
-    return lambda position: Load(copy, flatten([position[axis] - reach[axis].lo for axis in order], extents))
+    return lambda position: Load(copy, flatten([position[axis] - reach[axis][0] for axis in order], extents))
+
+
+@contextlib.contextmanager
+def _shared_lines(kernel: Kernel, shape: Sequence[int]) -> Iterator[Position]:
+    """This thread's positions. Dividing by an open size is too slow to be done for each."""
+    if is_open(tuple(shape[1:])):
+        with shared_grid(kernel, math.prod(shape[:-1]), shape[-1]) as (row, start, stop):
+            outer = tuple(map(kernel.bind, unflatten(row, shape[:-1])))
+            with kernel.loop(start, stop) as at:
+                yield (*outer, at)
+    else:
+        with kernel.loop(*kernel.share(math.prod(shape))) as unit:
+            yield unflatten(unit, shape)
 
 
 def _vector_loop(kernel: Kernel, extent: int, problem: Problem, body: Callable[[Index], None]) -> None:
     strips = Strips.of(extent, problem.target.lanes(problem.dtype), 1)
     with kernel.loop(0, strips.count) as strip:
-        body(strips.indices(strip)[0])
+        for (vector,) in strips.cases(kernel, strip):
+            body(vector)
 
 
 def _memory_order(problem: Problem) -> list[int]:
@@ -126,6 +150,12 @@ def _memory_order(problem: Problem) -> list[int]:
         if shape[axis] == 1:
             return math.inf
         (atom,) = position[axis].terms
-        return abs(load.index.terms.get(atom, math.inf)) if load else -axis
+        if not load:
+            return -axis
+        for term, weight in load.index.terms.items():
+            if stepping(term) is atom:
+                sizes = [each for each in term.factors if each is not atom] if isinstance(term, Product) else []
+                return abs(typical(size_of(monomial(weight, sizes))))
+        return math.inf
 
     return sorted(range(len(shape)), key=stride, reverse=True)

@@ -16,6 +16,10 @@ from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import Index, Position, Var, ceil_div, variable
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.build.kernel.nodes import mentions
+from stages.ir.scalar.index import Atom, Product, is_size, ZERO
+import itertools
 
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 
@@ -32,9 +36,15 @@ class ContractionKnobs:
     stage: bool  # read the left operand from a padded copy
 
 
+def stepping(atom: Atom) -> Atom | None:
+    """The variable that an atom is, or that it multiplies by open sizes."""
+    others = [each for each in (atom.factors if isinstance(atom, Product) else [atom]) if not is_size(each)]
+    return others[0] if len(others) == 1 and isinstance(others[0], Var) else None
+
+
 def affine_load(value: Expr) -> Load | None:
     """`value`, if it is a load with plain strides."""
-    return value if isinstance(value, Load) and all(isinstance(atom, Var) for atom in value.index.terms) else None
+    return value if isinstance(value, Load) and all(stepping(each) or is_size(each) for each in value.index.terms) else None
 
 
 class Problem:
@@ -45,9 +55,9 @@ class Problem:
         self.fused = Fused(task, homes)
         self.lhs, self.rhs = anchor.inputs
         self.dtype = task.graph.types[anchor.output].dtype.compute
-        self.lanes = min(target.lanes(self.dtype), form.n)
+        self.lanes = Strips.of(form.n, target.lanes(self.dtype), 1).lanes
         self.batch, self.m, self.k = math.prod(form.batch), math.prod(form.m), math.prod(form.k)
-        self.overhangs = self.batch * self.m * form.n > task.graph.types[anchor.output].size
+        self.overhangs = self.batch * self.m * form.n != task.graph.types[anchor.output].size
         *outer, self.inner = form.k
         split = next(axis for axis in range(len(outer) + 1) if math.prod(outer[axis:]) <= _MOST_TAPS)
         self.leading, self.taps = tuple(outer[:split]), tuple(outer[split:])
@@ -58,17 +68,47 @@ class Problem:
         return Problem(task, task.anchor, form, target, homes) if task.anchor and form else None
 
     @cached_property
-    def lhs_reach(self) -> Position:
-        """A general position of the left operand, whose bounds say how far into the padding it goes."""
-        form = self.form
-        return form.lhs(*(tuple(map(variable, axes)) for axes in (form.batch, form.m, form.k)))
+    def _general(self) -> tuple[Position, dict[Atom, int]]:
+        """A general position of the left operand, and the extent of each variable in it."""
+        axes = self.form.batch, self.form.m, self.form.k
+        positions = [tuple(map(variable, each)) for each in axes]
+        pairs = zip(itertools.chain(*positions), itertools.chain(*axes), strict=True)
+        return self.form.lhs(*positions), {atom: extent for at, extent in pairs for atom in at.terms}
+
+    @cached_property
+    def lhs_reach(self) -> list[tuple[int, int]]:
+        """Along each axis of the left operand, the first and the last place that is read. They may lie in padding."""
+        position, extents = self._general
+
+        def end(index: Index, sign: int) -> int:
+            def furthest(atom: Atom, is_up: bool) -> int:
+                if is_size(atom):
+                    return size_of(Index.of(atom))
+                return (extents[atom] - 1 if atom in extents else atom.hi) if is_up else atom.lo
+
+            return sum((weight * furthest(atom, weight * sign > 0) for atom, weight in index.terms.items()), index.offset)
+
+        return [(end(index, -1), end(index, 1)) for index in position]
 
     @cached_property
     def must_stage(self) -> bool:
         """The inner loop reads with plain strides, so padding and prologues need a copy."""
-        shape = self.task.graph.types[self.lhs].shape
-        padded = any(index.lo < 0 or index.hi >= extent for index, extent in zip(self.lhs_reach, shape, strict=True))
-        return padded or not affine_load(self.fused.value(self.lhs, self.lhs_reach))
+        axes = zip(self.lhs_reach, self.task.graph.types[self.lhs].shape, strict=True)
+        is_inside = all(surely(first >= 0) and surely(last < extent) for (first, last), extent in axes)
+        return not (is_inside and affine_load(self.fused.value(self.lhs, self._general[0])))
+
+    @cached_property
+    def sharers(self) -> int:
+        """How many neighbours in the batch have one right operand, as grouped heads have their keys."""
+        form = self.form
+        *outer, last = form.batch or (1,)
+        k, n = tuple(map(variable, form.k)), variable(form.n)
+        for count in () if is_open(last) or self.anchor.op != "matmul" else range(last, 1, -1):
+            if last % count == 0:
+                batch = (*map(variable, outer), variable(last // count) * count + (member := variable(count)))
+                if not mentions(self.fused.value(self.rhs, form.rhs(batch, k, n)), *member.terms):
+                    return count
+        return 1
 
     @cached_property
     def _is_dense(self) -> bool:
@@ -93,12 +133,13 @@ class Tiling:
     chunks: int  # of the last reduction axis
     passes: int
     taps: int
+    sharers: int
 
     @staticmethod
     def of(problem: Problem, rows: int, vectors: int, depth: int) -> Tiling:
-        chunks = ceil_div(problem.inner, depth)
+        chunks = larger(ceil_div(problem.inner, depth), 1)  # an open sum of no terms still has its epilogue
         tiles, panels = Strips.of(problem.m, 1, rows), Strips.of(problem.form.n, problem.lanes, vectors)
-        return Tiling(tiles, panels, depth, chunks, math.prod(problem.leading) * chunks, math.prod(problem.taps))
+        return Tiling(tiles, panels, depth, chunks, math.prod(problem.leading) * chunks, math.prod(problem.taps), problem.sharers)
 
     @property
     def line(self) -> int:
@@ -112,4 +153,4 @@ class Tiling:
 
     def piece_offset(self, batch: Index, panel: Index, pass_: Index) -> Index:
         """Pieces lie in the order of their use."""
-        return ((batch * self.panels.count + panel) * self.passes + pass_) * self.piece
+        return ((batch // self.sharers * self.panels.count + panel) * self.passes + pass_) * self.piece

@@ -13,9 +13,11 @@ from stages.build.kernel.strips import even_sizes
 from stages.ir.scalar.index import ceil_div, round_up
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _TILES_KEPT = 10
 _MOST_ROWS = 16
+_FEWEST_OPEN_ROWS = 48  # for which a tile is chosen. Fewer rows than it has are served by a smaller one anyway
 _MOST_VECTORS = 8
 _L1_WAYS_FREE = 6  # of 8, beside the panel and the output
 
@@ -32,8 +34,10 @@ UNHIDDEN_COLD = 0.8
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
-    if not (problem := Problem.of(task, target)):
+    if not (problem := Problem.of(task.typical, target)):
         return
+    if task.is_open and (general := Problem.of(task, target)) and is_open(general.m):
+        problem.m = max(problem.m, _FEWEST_OPEN_ROWS)
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
@@ -81,13 +85,7 @@ def _aliases(problem: Problem) -> bool:
 
 
 def _stagings(problem: Problem) -> tuple[bool, ...]:
-    return (
-        (True,)
-        if problem.must_stage
-        else (False, True)
-        if _aliases(problem) and not problem.task.is_stretchable
-        else (False,)
-    )
+    return (True,) if problem.must_stage else (False, True) if _aliases(problem) else (False,)
 
 
 def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:

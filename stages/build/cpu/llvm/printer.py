@@ -25,6 +25,7 @@ from stages.build.kernel.nodes import (
 from stages.build.template import Printed
 from stages.ir.scalar.expr import Const
 from stages.ir.target import InstructionSet
+from stages.build.kernel.nodes import Masked
 
 
 def text_of(*modules: Printed) -> str:
@@ -46,7 +47,7 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
         # A packer runs once and waits for memory, so optimising it only makes the build a tenth longer.
         effort = " noinline optnone" * (symbol in packers and isa.architecture == "x86_64")
         sections.append(f"define {signature} {attributes}{effort} {{\n{printer.body}\n}}\n")
-        declarations |= printer.out.declarations
+        declarations |= printer.out.declarations | printer.values.entry.declarations
     used = (buffer for printer in kernels.values() for buffer in printer.values.used)
     return Printed(
         tuple(sections),
@@ -68,7 +69,7 @@ class _Printer:
         out.do("store i32 0, ptr %status")
         self._block(kernel.body)
         out.do(f"ret {out.fresh(I32, 'load i32, ptr %status')}")
-        self.body = "\n".join(["entry:", *self.values.prologue, *out.lines])
+        self.body = "\n".join(["entry:", *self.values.prologue, *self.values.entry.lines, *out.lines])
 
     def _block(self, block: Sequence[Statement]) -> None:
         values = self.values
@@ -95,6 +96,9 @@ class _Printer:
                 case Settle(locals):
                     whole = [each for each in locals if each.lanes * each.dtype.itemsize == self._isa.vector_bytes]
                     self._hint(["v" for _ in whole], *(values.locals[each] for each in whole))
+                case Masked(valid, body):
+                    with values.masked(valid):
+                        self._block(body)
                 case Loop():
                     self._loop(statement)
                 case Branch(Const() as condition, then, otherwise):

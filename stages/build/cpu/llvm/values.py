@@ -30,6 +30,8 @@ from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
 from stages.ir.scalar.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
 from stages.ir.target import InstructionSet
+from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
+from stages.ir.scalar.index import Product, Ratio, Sum, Symbol, children, is_size
 
 
 class Values:
@@ -44,7 +46,11 @@ class Values:
         self._module, self._arguments, self._isa = module, kernel.arguments, isa
         self._written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
         self._mask: Value | None = None  # the lanes that may touch memory
+        self._valid: Value | None = None  # those of a Masked block, whose scalars may all touch memory
         self._done: dict[Expr, Value] = {}
+        self.entry = Writer("%s")  # follows the prologue, and computes what depends on open sizes alone
+        self._sizes: dict[Atom, Value] = {}
+        self._bases: dict[tuple[Memory, int], Value] = {}
 
     def statement(self) -> None:
         """Locals and memory may have changed since the last expression was written."""
@@ -92,9 +98,6 @@ class Values:
                 return self.out.any(self.expr(expr.condition))
             case Checked():
                 return self._checked(expr)
-        if expr is ROWS:
-            self.out.declarations["rows"] = f"@rows = private constant i64 {ROWS_MARK}"
-            return self.out.fresh(I64, "load volatile i64, ptr @rows")
         return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])
 
     def _pick(self, expr: Pick) -> Value:
@@ -103,6 +106,22 @@ class Values:
             return self.out.pure(type, f"extractelement {vector}, i32 {expr.picked[0]}")
         picked = vector_constant(expr.picked, "i32")
         return self.out.pure(type, f"shufflevector {vector}, {self.expr(expr.second)}, {picked}")
+
+    @contextmanager
+    def masked(self, valid: Expr) -> Iterator[None]:
+        outer = self._valid
+        self._valid = self._both(outer, self.expr(valid))
+        yield
+        self._valid = outer
+
+    def _both(self, a: Value | None, b: Value | None) -> Value | None:
+        return self.out.binary("and", a, b) if a and b else a or b
+
+    @contextmanager
+    def _at_entry(self) -> Iterator[None]:
+        out, self.out = self.out, self.entry
+        yield
+        self.out = out
 
     @contextmanager
     def _under(self, mask: Value | None) -> Iterator[None]:
@@ -138,8 +157,8 @@ class Values:
     def _checked(self, expr: Checked) -> Value:
         out, ok, value = self.out, self.expr(expr.ok, expr.lanes), self.expr(expr.value, expr.lanes)
         failed = self._negated(ok)
-        if self._mask:
-            failed = out.binary("and", out.broadcast(failed, self._mask.type.lanes), self._mask)
+        if mask := self._both(self._mask, self._valid):
+            failed = out.binary("and", out.broadcast(failed, mask.type.lanes), mask)
         status = out.select(out.any(failed), constant(expr.status, I32), out.fresh(I32, "load i32, ptr %status"))
         out.do(f"store {status}, ptr %status")
         return out.select(ok, value, constant(0, value.type))
@@ -163,8 +182,34 @@ class Values:
         return value if weight == 1 else self.out.binary("mul nsw", value, constant(weight, value.type))
 
     def _atom(self, atom: Atom) -> Value:
+        if atom not in self._sizes and self._module.task.is_open and is_size(atom):
+            with self._at_entry():
+                self._sizes[atom] = self._computed(atom)
+        return self._sizes.get(atom) or self._computed(atom)
+
+    def _computed(self, atom: Atom) -> Value:
         out = self.out
         match atom:
+            case Symbol(number):
+                place = len(self._module.task.graph.inputs) + 1 + len(self._module.packers)
+                sizes = out.pure(POINTER, f"load ptr, {out.pure(POINTER, f'getelementptr ptr, ptr %buffers, i64 {place}')}")
+                return out.pure(I64, f"load i64, {out.pure(POINTER, f'getelementptr i64, {sizes}, i64 {number}')}")
+            case Lane():
+                return self._term(atom, 1)
+            case Sum(index):
+                return self.index(index)
+            case Product():
+                sizes_first = sorted(atom.factors, key=lambda each: (not is_size(each), each.lanes))
+                if is_size(sizes_first[1]) and not is_size(atom):
+                    count = sum(map(is_size, sizes_first))
+                    sizes_first[:count] = [Product(sizes_first[:count])]
+                total, *others = map(self._atom, sizes_first)
+                for other in others:
+                    total = out.binary("mul nsw", out.broadcast(total, other.type.lanes), other)
+                return total
+            case Ratio(dividend, by):
+                value, safe = self.index(dividend), self.index(greatest(by, 1))
+                return out.binary("udiv", out.broadcast(value, atom.lanes), out.broadcast(safe, atom.lanes))
             case Quotient(dividend, divisor) | Remainder(dividend, divisor):
                 # Division by a constant is cheaper in 32 bits, and only then has vector instructions.
                 value = out.convert("trunc", self.index(dividend), "i32" if dividend.hi < 1 << 31 else "i64")
@@ -178,9 +223,18 @@ class Values:
 
     def _base(self, buffer: Buffer) -> Value:
         buffer = self._arguments.get(buffer.place, buffer) if buffer.memory is Memory.ARGUMENT else buffer
-        base = Value(POINTER, f"%{buffer.memory.name.lower()}{buffer.place}")
-        if buffer not in self.used:
-            name, sizes = base.name, self._module.scratch_bytes
+        sizes, key = self._module.scratch_bytes, (buffer.memory, buffer.place)
+        self.used.add(buffer)
+        if key in self._bases:
+            return self._bases[key]
+        if buffer.memory is not Memory.ARGUMENT and is_open(tuple(sizes.values())):
+            with self._at_entry():
+                is_own = buffer.memory is Memory.PRIVATE
+                offset = self.index(Index.of(buffer.place + sizes[Memory.SHARED] * is_own))
+                own = self.out.binary("mul", Value(I64, "%thread"), self.index(Index.of(sizes[Memory.PRIVATE] * is_own)))
+                base = self.out.pure(POINTER, f"getelementptr i8, ptr %scratch, {self.out.binary('add', offset, own)}")
+        else:
+            base = Value(POINTER, name := f"%{buffer.memory.name.lower()}{buffer.place}")
             lines = {
                 Memory.ARGUMENT: [
                     f"{name}.at = getelementptr ptr, ptr %buffers, i64 {buffer.place}",
@@ -194,7 +248,7 @@ class Values:
                 ],
             }
             self.prologue += (f"  {line}" for line in lines[buffer.memory])
-        self.used.add(buffer)
+        self._bases[key] = base
         return base
 
     def address(self, buffer: Buffer, index: Index) -> Value:
@@ -221,9 +275,11 @@ class Values:
 
     def _load(self, buffer: Buffer, index: Index, ordered: bool) -> Value:
         out, type = self.out, Type.stored(buffer.dtype, index.lanes)
-        mask = self._mask if index.lo < 0 or index.hi >= buffer.size else None
+        mask = self._mask if index.lo < 0 or not surely(index.hi < buffer.size) else None
         if mask and index.lanes == 1:
-            index, mask = least(greatest(index, 0), buffer.size - 1), None
+            index, mask = least(greatest(index, 0), larger(buffer.size - 1, 0)), None
+        elif index.lanes > 1 and not buffer.is_padded:
+            mask = self._both(mask, self._valid)
         pointer, write = self.address(buffer, index), out.fresh if buffer in self._written else out.pure
         if mask or pointer.type.lanes > 1:
             name = f"llvm.masked.{'gather' if pointer.type.lanes > 1 else 'load'}.{type.suffix}.{pointer.type.suffix}"
@@ -238,31 +294,22 @@ class Values:
         out = self.out
         value = out.convert("zext", self.expr(expr, index.lanes), Type.stored(buffer.dtype).element)
         pointer = self.address(buffer, index)
-        if pointer.type.lanes == 1:
-            out.do(f"store {value}, {pointer}, align {buffer.dtype.itemsize}")
+        mask = self._valid if index.lanes > 1 and not buffer.is_padded else None
+        if mask or pointer.type.lanes > 1:
+            name = f"llvm.masked.{'scatter' if pointer.type.lanes > 1 else 'store'}.{value.type.suffix}.{pointer.type.suffix}"
+            out.do(out.call(VOID, name, value, pointer, mask or constant(True, Type("i1", index.lanes))))
         else:
-            name = f"llvm.masked.scatter.{value.type.suffix}.{pointer.type.suffix}"
-            out.do(out.call(VOID, name, value, pointer, constant(True, Type("i1", index.lanes))))
+            out.do(f"store {value}, {pointer}, align {buffer.dtype.itemsize}")
 
 
 def _is_fixed(atom: Atom) -> bool:
     """Whether it has one value wherever it is in scope. What is computed from locals or memory has not."""
-    match atom:
-        case Quotient(dividend, _) | Remainder(dividend, _):
-            return all(map(_is_fixed, dividend.terms))
-        case Least(left, right):
-            return all(map(_is_fixed, (*left.terms, *right.terms)))
-    return not isinstance(atom, Computed)
+    return not isinstance(atom, Computed) and all(map(_is_fixed, children(atom)))
 
 
 def _depth(atom: Atom, depths: dict[Atom, int]) -> int:
     """The number of the innermost variable that `atom` depends on. It joins `depths`, since atoms share their parts."""
     if atom not in depths:
-        match atom:
-            case Quotient(dividend, _) | Remainder(dividend, _):
-                depths[atom] = max(_depth(each, depths) for each in dividend.terms)
-            case Least(left, right):
-                depths[atom] = max(_depth(each, depths) for each in (*left.terms, *right.terms))
-            case _:
-                depths[atom] = sys.maxsize  # the lane
+        alone = -1 if isinstance(atom, Symbol) else sys.maxsize  # the lane
+        depths[atom] = max((_depth(each, depths) for each in children(atom)), default=alone)
     return depths[atom]

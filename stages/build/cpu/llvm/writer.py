@@ -82,16 +82,17 @@ def vector_constant(values: Iterable[int], element: str) -> Value:
 
 
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "%v") -> None:
+        self._prefix = prefix
         self.lines: list[str] = []
         self.declarations: dict[str, str] = {}
         self.block = "entry"
         self._count = 0
         self._available: dict[Hashable, Value] = {}
 
-    def name(self, prefix: str = "%v") -> str:
+    def name(self, prefix: str = "") -> str:
         self._count += 1
-        return f"{prefix}{self._count}"
+        return f"{prefix or self._prefix}{self._count}"
 
     def do(self, instruction: str) -> None:
         self.lines.append(f"  {instruction}")

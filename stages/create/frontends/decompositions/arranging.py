@@ -15,10 +15,14 @@ from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
 
 
 def check(emit: GraphBuilder, op: str, x: str, condition: object, problem: str) -> None:
-    if not condition:
+    if isinstance(condition, Condition):
+        emit.require(condition, f"cannot take these sizes: {problem}")
+    elif not condition:
         raise emit.refusal(op, problem, x)
 
 
@@ -32,15 +36,20 @@ def along(emit: GraphBuilder, x: str, axis: int, part: slice) -> str:
 
 
 def split(emit: GraphBuilder, x: str, sizes: Sequence[int], axis: int) -> list[str]:
-    fits = min(sizes, default=-1) >= 0 and sum(sizes) == emit.type(x).shape[axis]
-    check(emit, "split", x, fits, f"parts of sizes {tuple(sizes)} do not make up axis {axis}")
-    bounds = itertools.pairwise([0, *itertools.accumulate(sizes)])
-    return [along(emit, x, axis, slice(start, stop)) for start, stop in bounds]
+    shape = emit.type(x).shape
+    for fits in (bool(sizes), *(size >= 0 for size in sizes), same(sum(sizes), shape[axis])):
+        check(emit, "split", x, fits, f"parts of sizes {tuple(sizes)} do not make up axis {axis}")
+
+    def part(start: int, size: int) -> str:
+        starts, counts = (tuple(own if at == axis else each for at, each in enumerate(rest)) for own, rest in ((start, [0] * len(shape)), (size, shape)))
+        return emit("slice", x, starts=starts, steps=(1,) * len(shape), shape=counts)
+
+    return list(map(part, itertools.accumulate(sizes, initial=0), sizes))
 
 
 def tile(emit: GraphBuilder, x: str, counts: Sequence[int]) -> str:
     shape = emit.type(x).shape
-    check(emit, "tile", x, len(counts) == len(shape) and min(counts, default=0) >= 0, "it needs a count for each axis")
+    check(emit, "tile", x, len(counts) == len(shape) and not any(surely(count < 0) for count in counts), "it needs a count for each axis")
     spread = emit.reshape(x, [size for extent in shape for size in (1, extent)])
     copies = broadcast(emit, spread, [size for pair in zip(counts, shape, strict=True) for size in pair])
     return emit.reshape(copies, [count * extent for count, extent in zip(counts, shape, strict=True)])
@@ -67,20 +76,16 @@ def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode
     if mode == "constant":
         return emit("pad", x, fill, before=before, after=after)
     check(emit, "pad", x, len(before) == len(after) == len(shape), "it needs two amounts for each axis")
-    if min((*before, *after), default=0) < 0:
+    if not all(emit.assume(amount >= 0) for amount in (*before, *after)):
         kept = [
             (max(-lead, 0), extent + min(trail, 0)) for extent, lead, trail in zip(shape, before, after, strict=True)
         ]
         check(emit, "pad", x, all(start <= stop for start, stop in kept), "the padding removes more than there is")
         x = compound.sliced(emit, x, list(itertools.starmap(slice, kept)))
-    before, after = (tuple(max(amount, 0) for amount in side) for side in (before, after))
+    before, after = (tuple(larger(amount, 0) for amount in side) for side in (before, after))
     return emit("extend", x, before=before, after=after, mode=mode)
 
 
-def positions(emit: GraphBuilder, count: int, axis: int, rank: int) -> str:
-    """0, 1, ... `count - 1`, shaped to broadcast along one axis."""
-    require_table(count, emit.origin or "the model")
-    return emit.constant(np.arange(count, dtype=np.int64).reshape(count, *[1] * (rank - 1 - axis)))
 
 
 def arange(start: float, stop: float, step: float) -> Array:
@@ -94,6 +99,16 @@ def arange(start: float, stop: float, step: float) -> Array:
     return np.asarray(start + steps * step)
 
 
+def open_range(emit: GraphBuilder, start: int, stop: int, step: int) -> str:
+    emit.require(differs(step, 0), "has a step of 0")
+    count = larger(ceil_div(stop - start, step), 0)
+    if not is_open((start, step, count)):
+        return emit.constant(arange(start, stop, step))
+    if not is_open(count) and count <= 1:
+        return emit.sizes([start] * count)
+    return emit("range", start=start, step=step, count=count)
+
+
 def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, off: str) -> str:
     """Negative indices count from the end, and one out of range is `off` throughout."""
     shape = emit.type(indices).shape
@@ -101,12 +116,12 @@ def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, of
     indices = emit.cast(emit.reshape(indices, (*shape[:axis], 1, *shape[axis:])), DType.INT64)
     wrapped = emit("add", indices, emit.scalar(depth, indices))
     indices = emit("select", emit("less", indices, emit.scalar(0, indices)), wrapped, indices)
-    return emit("select", emit("equal", indices, positions(emit, depth, axis, len(shape) + 1)), on, off)
+    return emit("select", emit("equal", indices, emit.positions(depth, axis, len(shape) + 1)), on, off)
 
 
 def diagonals(emit: GraphBuilder, rows: int, columns: int) -> str:
     """For each element of a matrix, how far it lies above the main diagonal."""
-    return emit("sub", positions(emit, columns, 1, 2), positions(emit, rows, 0, 2))
+    return emit("sub", emit.positions(columns, 1, 2), emit.positions(rows, 0, 2))
 
 
 def triangle(emit: GraphBuilder, x: str, diagonal: str, upper: bool) -> str:
@@ -133,7 +148,7 @@ def depth_to_space(emit: GraphBuilder, x: str, block: int, channel_major: bool) 
 
 
 def space_to_depth(emit: GraphBuilder, x: str, block: int, channel_major: bool) -> str:
-    fits = emit.type(x).rank == 4 and block > 0 and not any(extent % block for extent in emit.type(x).shape[2:])
+    fits = emit.type(x).rank == 4 and block > 0 and not any(extent % block for extent in emit.type(x).shape[2:] if not is_open(extent))
     check(emit, "space_to_depth", x, fits, f"it needs images that divide into blocks of {block}x{block}")
     batch, channels, height, width = emit.type(x).shape
     rows, columns = height // block, width // block

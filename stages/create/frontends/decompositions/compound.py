@@ -10,6 +10,10 @@ from stages.create.builder import GraphBuilder
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
+import operator
+from stages.ir.scalar.index import LARGEST_SYMBOL
 
 SELU_ALPHA, SELU_GAMMA = 1.6732632423543772, 1.0507009873554805
 GELUS = {"none": "gelu", "tanh": "gelu_tanh"}  # by approximation
@@ -39,7 +43,7 @@ def matmul(emit: GraphBuilder, a: str, b: str) -> str:
     a = emit.reshape(a, (1, *left)) if len(left) == 1 else a
     b = emit.reshape(b, (*right, 1)) if len(right) == 1 else b
     product = emit("matmul", a, b)
-    if emit.type(b).shape[-1] == 1 and emit.type(a).shape[-1] > 1:
+    if emit.type(b).shape[-1] == 1 and emit.type(a).shape[-1] not in (0, 1):
         # A single column gives a contraction's vectors nothing to hold. As a reduction they lie along the sum.
         *batch, length, _ = emit.type(b).shape
         terms = emit("mul", emit.widen(a), emit.widen(emit.reshape(b, (*batch, 1, length))))
@@ -96,7 +100,8 @@ def without_axes(emit: GraphBuilder, x: str, axes: Sequence[int]) -> str:
 def reshape(emit: GraphBuilder, x: str, shape: Sequence[int]) -> str:
     """One size may be -1, for whatever is left."""
     size, known = emit.type(x).size, math.prod(extent for extent in shape if extent != -1)
-    if list(shape).count(-1) > 1 or (-1 in shape and (known <= 0 or size % known)):
+    is_closed = not (is_open(size) or is_open(known))
+    if list(shape).count(-1) > 1 or (-1 in shape and (surely(known <= 0) or (is_closed and size % known))):
         raise PipelineError(f"{emit.origin or 'reshape'} cannot make the shape {tuple(shape)} of {emit.type(x)}.")
     return emit.reshape(x, [size // known if extent == -1 else extent for extent in shape])
 
@@ -111,6 +116,29 @@ def flatten(emit: GraphBuilder, x: str, axis: int) -> str:
 
 def sliced(emit: GraphBuilder, x: str, slices: Sequence[slice]) -> str:
     """Python's slicing, with one slice for each axis."""
-    ranges = [range(extent)[each] for extent, each in zip(emit.type(x).shape, slices, strict=True)]
-    starts, steps = tuple(each.start for each in ranges), tuple(each.step if len(each) > 1 else 1 for each in ranges)
-    return emit("slice", x, starts=starts, steps=steps, shape=tuple(map(len, ranges)))
+    ranges = [_range(emit, extent, each) for extent, each in zip(emit.type(x).shape, slices, strict=True)]
+    starts, steps, shape = (tuple(each[field] for each in ranges) for field in range(3))
+    return emit("slice", x, starts=starts, steps=steps, shape=shape)
+
+
+def _range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]:
+    """The start, the step and the count."""
+    if not is_open((extent, part.start, part.stop)):
+        found = range(extent)[part]
+        return found.start, found.step if len(found) > 1 else 1, len(found)
+    step = 1 if part.step is None else operator.index(part.step)
+    first, last = (0, extent) if step > 0 else (-1, extent - 1)
+
+    def place(bound: int | None, default: int) -> int:
+        if bound is None:
+            return default
+        if surely(bound >= LARGEST_SYMBOL) or surely(bound <= -LARGEST_SYMBOL):
+            return last if surely(bound > 0) else first
+        return bound + extent if emit.assume(bound < 0) else bound
+
+    start, stop = place(part.start, first if step > 0 else last), place(part.stop, last if step > 0 else first)
+    if (stop - start) * step == 1:  # what follows may broadcast one element or drop its axis, so it must plainly be one
+        if emit.assume(start >= 0) and emit.assume(start < extent):
+            return start, 1, 1
+    start, stop = (smaller(larger(each, first), last) for each in (start, stop))
+    return start, step, larger(ceil_div(stop - start, step), 0)

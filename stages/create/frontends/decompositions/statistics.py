@@ -12,6 +12,8 @@ from stages.create.frontends.decompositions import compound
 from stages.create.limits import require_table
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
 
 _Step = Callable[[GraphBuilder, str], str]
 
@@ -32,7 +34,7 @@ def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keep
     if op == "reduce_mean" and type.dtype.is_integer:
         wide = DType.INT64 if type.dtype.is_signed else DType.UINT64
         y = compound.reduce(emit, "reduce_sum", emit.cast(x, wide), axes, True)
-        y = emit("div", y, emit.scalar(type.size // max(emit.type(y).size, 1), y))
+        y = emit("div", y, emit.scalar(math.prod(a for a, b in zip(type.shape, emit.type(y).shape, strict=True) if a != b), y))
     elif op in _SUMS:
         term, finish = _SUMS[op]
         y = compound.reduce(emit, "reduce_sum", term(emit, emit.cast(x, wide)), axes, True)
@@ -52,8 +54,7 @@ def hardmax(emit: GraphBuilder, x: str, axis: int) -> str:
     type = emit.type(x)
     if not type.size:
         return x
-    require_table(sum(type.shape), emit.origin or "hardmax")
-    places = emit.constant(np.indices(type.shape, np.int64, sparse=True)[axis])
+    places = emit.positions(type.shape[axis], axis, type.rank)
     return emit.cast(emit("equal", places, emit("argmax", x, axes=(axis,), last=False)), type.dtype)
 
 

@@ -17,6 +17,7 @@ from stages.errors import UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
+from stages.create.assumptions import Assumptions
 
 _LARGEST_SHAPE = 64  # elements; ONNX's shape inference is spared the values of larger initialisers
 
@@ -55,12 +56,13 @@ class OnnxBlueprint:
         listed = [each for each in model.graph.input if each.name in self._initializers and model.ir_version >= 4]
         return {each.name: signature_of(each, "input") for each in listed if _is_plain(each)}
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
-        return self._graph(shapes, values, self.outputs)
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+        return self._graph(shapes, values, self.outputs, assumptions)
 
-    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], outputs: Iterable[str]) -> Graph:
-        shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
-        emit = GraphBuilder(self.name, reserved=self._names)
+    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], outputs: Iterable[str], assumptions: Assumptions | None = None) -> Graph:
+        if not assumptions:
+            shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
+        emit = GraphBuilder(self.name, reserved=self._names, assumptions=assumptions)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
         for name, array in self.parameters.items():
             emit.constant(values.get(name, array), name)

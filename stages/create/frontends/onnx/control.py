@@ -10,6 +10,8 @@ import numpy as np
 from stages.create.frontends.decompositions import compound
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.create.limits import require_nodes
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
 
 _MOST_TRIPS = 1024
 
@@ -17,6 +19,8 @@ _MOST_TRIPS = 1024
 def _if(call: OnnxOp) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
+    if (known := emit.open_value(condition)) is not None:
+        return call.run("then_branch" if emit.choose(known.item()) else "else_branch")
     # A flag is worth a graph for each of its values. A condition computed from data would need one every run.
     is_flag = all(emit.type(name).size == 1 for name in emit.sources(condition))
     if not is_flag or _depends_on_floats(call, condition):

@@ -25,7 +25,7 @@ def _det(call: OnnxOp) -> str:
         best = emit("argmax", sizes, axes=(rows,), last=False)
         chosen = emit("gather_elements", matrix, arranging.broadcast(emit, best, (*batch, 1, left)), axis=rows)
         pivot, tail = arranging.split(emit, chosen, (1, left - 1), columns)
-        is_best = emit("equal", arranging.positions(emit, left, 0, 2), best)
+        is_best = emit("equal", emit.positions(left, 0, 2), best)
         stays, swaps = arranging.split(emit, is_best, (1, left - 1), rows)
         result = emit("mul", result, emit("select", stays, pivot, emit("neg", pivot)))
         others = emit("select", swaps, *arranging.split(emit, matrix, (1, left - 1), rows))

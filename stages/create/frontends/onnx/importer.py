@@ -31,6 +31,7 @@ from stages.create.frontends.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.frontends.onnx.idioms import recognised
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.ir.sizes import SizeNeededError, collecting
 
 CONVERTERS: Mapping[str, Converter] = {
     **control.CONVERTERS,
@@ -146,7 +147,12 @@ class Walk:
     def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         call = OnnxOp(node, operands, self)
         try:
-            made = CONVERTERS[node.op_type](call)
+            with collecting() as needed_sizes:
+                made = CONVERTERS[node.op_type](call)
+            for condition, problem in needed_sizes:
+                self.emit.require(condition, f"cannot take these sizes: {problem}")
+        except SizeNeededError as error:
+            raise error if call.label in str(error) else SizeNeededError(f"{call.label} needs the value of an open size.") from None
         except (TypeError, ValueError, IndexError, ArithmeticError) as error:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:

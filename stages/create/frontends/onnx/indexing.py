@@ -55,7 +55,7 @@ def _reverse_sequence(call: OnnxOp) -> str:
     emit, shape = call.emit, call.shape()
     batch, time = call.axis(call.attr("batch_axis", 1)), call.axis(call.attr("time_axis", 0))
     lengths = emit.reshape(call.input(1), [shape[axis] if axis == batch else 1 for axis in range(len(shape))])
-    steps = arranging.positions(emit, shape[time], time, len(shape))
+    steps = emit.positions(shape[time], time, len(shape))
     mirrored = emit("sub", lengths, emit("add", steps, emit.scalar(1, steps)))
     sources = emit("select", emit("less", steps, lengths), mirrored, steps)
     return emit("gather_elements", call.input(), arranging.broadcast(emit, sources, shape), axis=time)

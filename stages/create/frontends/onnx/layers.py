@@ -13,6 +13,8 @@ from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.ir.graph import Shape
 from stages.ir.operators.sliding import Sliding
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
 
 
 def _geometry(call: OnnxOp, kernel: Shape) -> dict[str, Any]:
@@ -23,7 +25,7 @@ def _geometry(call: OnnxOp, kernel: Shape) -> dict[str, Any]:
         pads = (0,) * 2 * rank
     elif auto_pad in ("SAME_UPPER", "SAME_LOWER"):
         totals = [
-            max(0, (ceil_div(extent, stride) - 1) * stride + (size - 1) * dilation + 1 - extent)
+            larger(0, (ceil_div(extent, stride) - 1) * stride + (size - 1) * dilation + 1 - extent)
             for extent, size, stride, dilation in zip(extents, kernel, strides, dilations, strict=True)
         ]
         less, more = tuple(total // 2 for total in totals), tuple(total - total // 2 for total in totals)
@@ -49,11 +51,12 @@ def _conv_transpose(call: OnnxOp) -> str:
     kernel, extents, auto_pad = _kernel(call), call.shape()[2:], call.attr("auto_pad", "NOTSET")
     geometry, rank = _geometry(call, kernel), len(kernel)
     strides, dilations, pads = geometry["strides"], geometry["dilations"], geometry["pads"]
-    reach = np.add(compound.spread_extents(extents, kernel, strides, dilations), call.attr("output_padding", ()) or 0)
+    spread = compound.spread_extents(extents, kernel, strides, dilations)
+    reach = np.array(spread, object) + (call.attr("output_padding", ()) or 0)
     wanted = call.attr("output_shape", ())[-rank:]
     if wanted or auto_pad.startswith("SAME"):
-        sizes = np.array(wanted or np.multiply(extents, strides))
-        surplus = np.maximum(reach - sizes, 0)
+        sizes = np.array(wanted, object) if wanted else np.array(extents, object) * strides
+        surplus = np.array([larger(each, 0) for each in reach - sizes], object)
         before = surplus // 2 if auto_pad == "SAME_UPPER" else surplus - surplus // 2
     else:
         sizes, before = reach - pads[:rank] - pads[rank:], np.array(pads[:rank])
@@ -84,8 +87,8 @@ def _average_pool(call: OnnxOp) -> str:
     # Where a last window hangs over the padded input, ONNX's reference counts the overhang and ONNX Runtime does not.
     # PyTorch's models settle it for ONNX Runtime, but they have no dilation.
     windows = zip(sliding.slides, sliding.outputs, strict=True)
-    overhangs = any((n - 1) * each.stride + each.span > each.before + each.extent + each.after for each, n in windows)
-    if count_pads and overhangs and max(geometry["dilations"]) > 1:
+    overhangs = ((n - 1) * each.stride + each.span > each.before + each.extent + each.after for each, n in windows)
+    if count_pads and max(geometry["dilations"]) > 1 and any(overhangs):
         call.unsupported("dilations with count_include_pad and ceil_mode (runtimes disagree on the last window)")
     return y
 

@@ -12,6 +12,9 @@ from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_nodes
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
+from stages.ir.scalar.index import ceil_div
+from stages.ir.operators.operator import broadcast_shape
 
 _CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
 
@@ -24,19 +27,25 @@ def _constant(call: OnnxOp) -> str:
 
 
 def _shape(call: OnnxOp) -> str:
-    return call.emit.constant(np.array(call.shape()[call.attr("start", 0) : call.attr("end", None)], np.int64))
+    return call.emit.sizes(call.shape()[call.attr("start", 0) : call.attr("end", None)])
 
 
 def _reshape(call: OnnxOp) -> str:
     shape, old = call.ints("shape", 1), call.shape()
     if not call.attr("allowzero", 0):
+        # An open size that turns out to be 0 stands for the old one too.
+        for axis, extent in enumerate(shape):
+            if is_open(extent) and old[axis : axis + 1] != (extent,) and axis < len(old):
+                call.emit.require(extent >= smaller(old[axis], 1), "was compiled for sizes above 0")
         shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
     return compound.reshape(call.emit, call.input(), shape)
 
 
 def _squeeze(call: OnnxOp) -> str:
     shape, given = call.shape(), call.ints("axes", 1, None)
-    axes = [axis for axis, extent in enumerate(shape) if extent == 1] if given is None else list(map(call.axis, given))
+    axes = [axis for axis, extent in enumerate(shape) if call.emit.choose(same(extent, 1))] if given is None else list(map(call.axis, given))
+    for axis in axes if is_open(shape) else ():
+        call.emit.require(same(shape[axis], 1), f"needs a size of 1 along axis {axis}")
     return call.emit.reshape(call.input(), [extent for axis, extent in enumerate(shape) if axis not in axes])
 
 
@@ -57,7 +66,7 @@ def _slice(call: OnnxOp) -> str:
     slices = [slice(None)] * len(shape)
     for axis, start, end, step in zip(map(call.axis, axes), starts, ends, steps, strict=True):
         # Unlike Python, ONNX starts at the first element when it steps backwards from before it.
-        slices[axis] = slice(max(start, -shape[axis]), end, step)
+        slices[axis] = slice(larger(start, -shape[axis]) if step < 0 else start, end, step)
     return compound.sliced(call.emit, call.input(), slices)
 
 
@@ -91,7 +100,7 @@ def _in_blocks(move: Callable[[GraphBuilder, str, int, bool], str]) -> Converter
 
 
 def _expand(call: OnnxOp) -> str:
-    return arranging.broadcast(call.emit, call.input(), np.broadcast_shapes(call.shape(), call.ints("shape", 1)))
+    return arranging.broadcast(call.emit, call.input(), broadcast_shape(call.shape(), call.ints("shape", 1)))
 
 
 def _constant_of_shape(call: OnnxOp) -> str:
@@ -101,6 +110,9 @@ def _constant_of_shape(call: OnnxOp) -> str:
 
 def _range(call: OnnxOp) -> str:
     call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
+    dtype = call.emit.type(call.input()).dtype
+    if any(call.emit.open_value(name) is not None for name in call.inputs):
+        return call.emit.cast(arranging.open_range(call.emit, *(call.whole(number) for number in range(3))), dtype)
     values = arranging.arange(*(call.value(number).item() for number in range(3)))
     return call.emit.constant(values.astype(call.value(0).dtype))
 
@@ -110,14 +122,14 @@ def _split(call: OnnxOp) -> list[str]:
     extent = call.shape()[axis]
     size = ceil_div(extent, count)
     require_nodes(count, call.label)
-    even = [max(min(size, extent - number * size), 0) for number in range(count)]
+    even = [larger(smaller(size, extent - number * size), 0) for number in range(count)]
     return arranging.split(call.emit, call.input(), call.ints("split", 1, even), axis)
 
 
 CONVERTERS: Mapping[str, Converter] = {
     "Constant": _constant,
     "Shape": _shape,
-    "Size": lambda call: call.emit.constant(np.array(math.prod(call.shape()), np.int64)),
+    "Size": lambda call: call.emit.sizes([math.prod(call.shape())], ()),
     "ConstantOfShape": _constant_of_shape,
     "Range": _range,
     "Expand": _expand,

@@ -15,6 +15,9 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
+from stages.create.frontends.blueprint import known_sizes
+from stages.ir.dtypes import DType
+from stages.ir.sizes import SizeNeededError
 
 _REQUIRED: Any = object()
 _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
@@ -123,7 +126,21 @@ class OnnxOp:
         """What old opsets give as the attribute `name`, and new ones as an input."""
         if self.optional(number) is None:
             return self.attr(name, default)
-        return tuple(int(each) for each in self.value(number).ravel())
+        return self.sizes(number)
+
+    def whole(self, number: int) -> int:
+        """An input of one element, which may be an open size. It may be a float, but must be a whole number."""
+        whole = self.emit.cast(x := self.input(number), DType.INT64)
+        if not self.emit.type(x).dtype.is_integer:
+            is_same = self.emit("equal", self.emit.cast(whole, self.emit.type(x).dtype), x)
+            if not self.known(is_same, f"input {number}").all():
+                raise SizeNeededError(f"{self.label} has a fraction as input {number}.")
+        (size,) = known_sizes(self.emit, whole, self.label, f"input {number}")
+        return size
+
+    def sizes(self, number: int) -> Shape:
+        """An input of whole numbers that must be known at compile time, if only as open sizes."""
+        return known_sizes(self.emit, self.input(number), self.label, f"input {number}")
 
     def scalar(self, name: str) -> str:
         """A constant of one element as a true scalar, which the code embeds."""

@@ -21,6 +21,8 @@ from stages.host.spill import spilled_if_large
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
+from stages.create.assumptions import Assumptions
+from stages.ir.sizes import SizeNeededError
 
 
 def open_paddle(
@@ -69,7 +71,9 @@ class PaddleBlueprint:
             raise UnsupportedError(f"{role} {quoted(name)} is not a dense tensor, and only those are supported.")
         return self._program.variables[tensor].signature(f"{role} {quoted(name)}")
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+        if assumptions:
+            raise SizeNeededError("it is a Paddle model")
         shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         emit = GraphBuilder(self.name, reserved=self._tensors)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)

@@ -126,7 +126,7 @@ def _embedding(call: PaddleOp, ids: str) -> str:
     rows, _ = call.shape("W")
     if padding != -1:
         # Zeroed in the table, which is done once, so that the task is a plain lookup.
-        is_padding = emit("equal", arranging.positions(emit, rows, 0, 2), emit.constant(np.array(padding, np.int64)))
+        is_padding = emit("equal", emit.positions(rows, 0, 2), emit.constant(np.array(padding, np.int64)))
         table = emit("select", is_padding, emit.scalar(0, table), table)
     return emit("gather", table, ids, axis=0)
 
