@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from stages.build import cpu, cuda, source_of
-from stages.create import chains
+from stages.create.partition import chains
 from stages.create.partition.tasks import plan_of
 from stages.host.gpu import TYPICAL_GPUS
 from stages.ir import Schedule

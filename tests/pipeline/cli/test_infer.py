@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pipeline.cli import infer
-from pipeline.compiling import specialisation
+from pipeline.compiling import compiler as compiling
 from tests.support.faults import SIZE, writes_half
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.small_models import one_operator, perceptron, perceptron_output, saved
@@ -47,7 +47,7 @@ def test_a_failed_check_exits_with_one(cli, tuned, monkeypatch):
 
 
 def test_a_check_prints_each_instruction_and_names_a_broken_one(cli, monkeypatch):
-    monkeypatch.setattr(specialisation, "build_function", lambda task, target, schedule: writes_half(task, schedule))
+    monkeypatch.setattr(compiling, "build_function", lambda task, target, schedule: writes_half(task, schedule))
     ended = cli("infer", saved(one_operator("Relu", (SIZE,)), "relu.onnx"), "--check", "--output", "y.npz")
     assert (ended.status, os.listdir()) == (1, ["relu.onnx"])
     assert "name=x, dtype=float32, shape={1024}, data=[" in ended.out

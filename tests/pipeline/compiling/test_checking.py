@@ -5,7 +5,7 @@ import pytest
 
 import pipeline
 from pipeline import AccuracyChecker, AccuracyError, NetBuilder, PipelineError
-from pipeline.compiling import specialisation
+from pipeline.compiling import compiler as compiling
 from stages.build import build_function
 from stages.ir import DType
 from tests.support import faults
@@ -27,7 +27,7 @@ def break_kernel(monkeypatch, op, fault):
         is_chosen = any(node.op == op for node in task.graph.nodes)
         return fault(task, schedule) if is_chosen else build_function(task, target, schedule)
 
-    monkeypatch.setattr(specialisation, "build_function", build)
+    monkeypatch.setattr(compiling, "build_function", build)
 
 
 def test_each_instructions_tensors_are_printed_by_the_models_names_and_in_its_layout(capsys):

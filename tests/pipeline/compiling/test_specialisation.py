@@ -7,7 +7,7 @@ import pytest
 
 import pipeline
 from pipeline import LogError, PipelineError, TuningWarning
-from pipeline.compiling import specialisation
+from pipeline.compiling import compiler as compiling
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.specialisation import Specialisations
 from stages.check.comparison import MODEL_TOLERANCE, mismatch
@@ -111,11 +111,11 @@ def test_prepared_shapes_are_never_evicted_and_take_no_room_from_the_others():
 
 
 def test_a_compilation_leaves_most_cores_to_calls_in_flight(monkeypatch):
-    asked, in_threads = [], specialisation.in_threads
-    monkeypatch.setattr(specialisation, "in_threads", lambda *given: asked.append(given[2]) or in_threads(*given))
+    asked, in_threads = [], compiling.in_threads
+    monkeypatch.setattr(compiling, "in_threads", lambda *given: asked.append(given[2]) or in_threads(*given))
     model = pipeline.compile(one_operator("Neg", ("n",)))
     negated(model, 1), negated(model, 7)
-    monkeypatch.setattr(specialisation.system, "usable_cores", lambda: 4)
+    monkeypatch.setattr(compiling.system, "usable_cores", lambda: 4)
     model.prepare({"x": (2,)})
     in_flight = model._specialisations._compile._arenas.take(0)
     model.prepare({"x": (3,)})

@@ -55,7 +55,7 @@ def test_later_shapes_of_a_model_share_the_code_of_their_products(monkeypatch):
     model = b.model(b("Relu", b("MatMul", b.input("x", ("batch", "length", 24)), b.normal(24, 56, spread=0.2))))
     compiled, built = pipeline.compile(model), set()
     monkeypatch.setattr(
-        "pipeline.compiling.specialisation.build_function",
+        "pipeline.compiling.compiler.build_function",
         lambda task, *rest: built.add(task) or build_function(task, *rest),
     )
     for shape in ((1, 50), (1, 33), (2, 32), (7, 7)):

@@ -1,7 +1,7 @@
 import pytest
 
-from pipeline.compiling import profile
 from pipeline.compiling.profile import Peaks
+from pipeline.tuning import coordinator
 from stages.flow.offload import WorkerError
 from store import read_events
 from tests.support import inline
@@ -16,7 +16,7 @@ async def recorded(log, **bounds):
 @pytest.fixture
 def measure_with(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return lambda function: monkeypatch.setattr(profile, "measure_peaks", function)
+    return lambda function: monkeypatch.setattr(coordinator, "measure_peaks", function)
 
 
 async def test_a_run_records_the_peaks_of_its_machine(log):
@@ -26,7 +26,7 @@ async def test_a_run_records_the_peaks_of_its_machine(log):
 
 
 async def test_brief_runs_measure_nothing_and_runs_that_follow_each_other_measure_once(log, measure_with, monkeypatch):
-    monkeypatch.setattr(profile, "_FRESH_SECONDS", 1e12)
+    monkeypatch.setattr(coordinator, "_FRESH_SECONDS", 1e12)
     figures = iter([Peaks(1, 2, 3), Peaks(4, 5, 6)])
     measure_with(lambda target: next(figures))
     assert await recorded(log, budget=60, trials=1) == {}
