@@ -36,10 +36,20 @@ function runBorders(model, size) {
 
 function latencyChart(model, width) {
   const [unit, size] = unitFor(model.seconds);
-  const steps = model.estimate.length ? [...model.estimate, [model.seconds, model.estimate.at(-1)[1]]] : [];
+  const { estimate, breaks } = model;
+  // At a break the line runs level up to the next run, and is lifted.
+  const steps = estimate.flatMap(([at, time], place) =>
+    place && breaks.includes(place) ? [[at, estimate[place - 1][1]], [at, null], [at, time]] : [[at, time]],
+  );
+  if (steps.length) steps.push([model.seconds, steps.at(-1)[1]]);
   const confirmations = model.runs.map((run) => run.confirmation).filter((each) => each?.default_ms);
   if (!steps.length && !confirmations.length) return null;
   const curve = steps.map(([at, time]) => [at / size, time, hover(`${ms(time)} after ${duration(at)}`)]);
+  const inherited = breaks.map((place) => {
+    const [at, time] = estimate[place];
+    return [at / size, time, hover(`${ms(time)} with what other models' runs found`)];
+  });
+  const circle = { color: BLUE, size: 9, symbol: "circle-open" };
   const confirmed = (field) =>
     confirmations.map((each) => {
       const verdict = each.adopted ? "Adopted" : `Not adopted: ${each.reason}`;
@@ -51,6 +61,7 @@ function latencyChart(model, width) {
     { ...line("", drops, { color: GREY, width: 1.5 }), showlegend: false },
     markers("Model, default", confirmed("default_ms"), { color: GREY, size: 12, symbol: "diamond" }),
     markers("Model, tuned", confirmed("tuned_ms"), { color: ORANGE, size: 12, symbol: "diamond" }),
+    { ...markers("", inherited, circle), showlegend: false, cliponaxis: false },
   ];
   const end = (model.seconds || 1) / size;
   const x = axis(`Tuning time (${unit})`, { range: [0, end * 1.03] });
@@ -153,6 +164,19 @@ function rooflineChart(model, width) {
   return [traces, layoutOf(height, x, logAxis("GFLOP/s", bottom, top, 10), { margin })];
 }
 
+/** Tasks near the roof lie on one line of the roofline, however much time is between them and it. */
+function roomChart(model, width) {
+  const below = model.placed.filter((part) => part.room).sort((a, b) => b.room - a.room);
+  const rows = below.slice(0, COSTLIEST_ROWS);
+  if (!rows.length) return null;
+  const describe = ({ label, room, task }) =>
+    hover(label, `${percent(task.roof_ms / task.best_ms)} of the roof`, `${ms(room)} of room`);
+  const labels = rows.map((row) => row.label);
+  const more = { showlegend: false, margin: { t: 10 } };
+  const layout = rowLayoutOf(80 + 34 * rows.length, width, axis("Room in all calls (ms)"), labels, more);
+  return [[bars("Room", rows, (row) => row.room, describe, BLUE)], layout];
+}
+
 const budgetRows = (model) => (model.work ? rowsOf(model.parts, BUDGET_ROWS, (part) => part.seconds) : []);
 const budgetHeight = (rows) => 100 + Math.max(24 * rows.length, 60);
 
@@ -222,7 +246,7 @@ function timelineChart(model, width) {
 }
 
 function failuresChart(model, width) {
-  const rows = model.failures;
+  const rows = model.failures.filter((row) => row.is_failure);
   const total = (row) => row.trials + row.retimes;
   if (!rows.some(total)) return null;
   const describe = (row) =>
@@ -256,7 +280,8 @@ function trialsChart(task, view) {
   if (!count) return null;
   const numbers = [...trials.scores.keys()];
   const timed = numbers.filter((number) => trials.scores[number] > 0);
-  const failed = numbers.filter((number) => number in trials.failed);
+  const untimed = numbers.filter((number) => number in trials.untimed);
+  const hasFailed = (number) => isFailure(trials.untimed[number][0]);
   const scores = [1, ...timed.map((number) => trials.scores[number]), ...task.takeovers.map(([, score]) => score)];
   const x = axis("Trial", {
     range: [0.5 - count / 100, 0.5 + count * 1.01],
@@ -272,11 +297,11 @@ function trialsChart(task, view) {
     const score = trials.scores[number];
     return [number + 1, score, describe(number, `${score.toFixed(3)} of the default's time`)];
   });
-  const bad = thinned(failed, () => 0, x.range, [-1, 1]).map((number) => [
-    number + 1,
-    0,
-    describe(number, problemOf(trials, number)),
-  ]);
+  const inStrip = (name, some, style) => {
+    const point = (number) => [number + 1, 0, describe(number, problemOf(trials, number))];
+    const points = thinned(some, () => 0, x.range, [-1, 1]).map(point);
+    return { ...markers(name, points, { size: 7, ...style }), yaxis: "y2" };
+  };
   const steps = [[1, 1], ...task.takeovers];
   const traces = [
     markers("Trial", good, { color: BLUE, size: count > 1000 ? 4 : 7, opacity: 0.55 }),
@@ -286,9 +311,13 @@ function trialsChart(task, view) {
       shape: "hv",
     }),
   ];
-  if (!failed.length) return [traces, layoutOf(380, x, y)];
-  // A failure has no time, so it lies in a strip of its own.
-  const crosses = { ...markers("Failed", bad, { color: VERMILION, size: 7, symbol: "x" }), yaxis: "y2" };
-  const strip = { ...rowAxis(["failed"]), domain: [0.92, 1] };
-  return [[...traces, crosses], layoutOf(380, x, { ...y, domain: [0, 0.9] }, { yaxis2: strip })];
+  if (!untimed.length) return [traces, layoutOf(380, x, y)];
+  // What has no time lies in a strip of its own.
+  const others = untimed.filter((number) => !hasFailed(number));
+  traces.push(
+    inStrip("Failed", untimed.filter(hasFailed), { color: VERMILION, symbol: "x" }),
+    inStrip("Other outcome", others, { color: MUTED, symbol: "circle-open" }),
+  );
+  const strip = { ...rowAxis(["no time"]), domain: [0.92, 1] };
+  return [traces, layoutOf(380, x, { ...y, domain: [0, 0.9] }, { yaxis2: strip })];
 }

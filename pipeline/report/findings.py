@@ -7,17 +7,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, get_args
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
+from pipeline.report.advice import Advice, Prospect, advise
 from pipeline.report.roof import Roof, assumed_roof, measured_roof
-from pipeline.report.tracks import ModelTrack, TaskTrack, Tracks, Trials, follow, shortened, tuning_time
+from pipeline.report.tracks import FAILURES, ModelTrack, TaskTrack, Tracks, Trials, follow, shortened, tuning_time
 from stages.errors import LogError, PipelineError
 from stages.ir.schedule import Schedule
 from stages.ir.task import Task
-from store.events import Adoption, Event, Json, Outcome, Retime, Trial
+from store.events import Adoption, Event, Json, Retime, Retired, Trial
 from store.state import RunState, TaskState
 
 Clock: TypeAlias = Callable[[npt.ArrayLike], npt.NDArray[np.float64]]  # from Unix time to a model's tuning time
@@ -92,7 +93,10 @@ class Reason:
 
 @dataclass(frozen=True)
 class Failures:
+    """Of one outcome other than `ok`."""
+
     outcome: str
+    is_failure: bool  # a candidate that was declined, say, has not failed
     trials: int
     retimes: int
     reasons: list[Reason]  # the commonest
@@ -105,12 +109,15 @@ class Model:
     key: str
     name: str
     target: str
+    options: list[str]  # by which `run` gets this target
     roof: Roof | None
+    advice: Advice
     trials: int
     seconds: float
     standing: Confirmation | None  # what `compile` takes
     runs: list[Run]
-    estimate: list[tuple[float, float]]  # at, and the ms of the tasks that were measured. It starts with the defaults
+    estimate: list[tuple[float, float]]  # at, and the ms of the tasks that were measured
+    breaks: list[int]  # places in `estimate` where a run began with what other models' runs had found
     parts: list[Part]  # the costliest first
     failures: list[Failures]
 
@@ -199,18 +206,26 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
     runs = [
         _run(state.runs[run], *span, adoptions.get(run), clock) for run, span in zip(track.runs, spans, strict=True)
     ]
+    estimate, breaks = _estimate(tracks, track, counts, clock)
+    prospects = [
+        _prospect(state.tasks[key, target], tracks.tasks[key, target], counts[key], track.retired.get(key))
+        for key in keys
+    ]
     return Model(
         key=started.model,
         name=started.name,
         target=target,
+        options=_options(target),
         roof=roof,
+        advice=_advice(prospects, runs[-1]),
         trials=sum(run.trials for run in runs),
         seconds=seconds,
         standing=_confirmation(standing, clock),
         runs=runs,
-        estimate=_estimate(tracks, counts, target, clock),
+        estimate=estimate,
+        breaks=breaks,
         parts=list(map(part, keys)),
-        failures=_failures(track.failures, {key: place for place, key in enumerate(keys)}),
+        failures=_failures(track.untimed, {key: place for place, key in enumerate(keys)}),
     )
 
 
@@ -226,32 +241,70 @@ def _confirmation(event: Adoption | None, clock: Clock) -> Confirmation | None:
     return Confirmation(float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms)
 
 
-def _estimate(tracks: Tracks, counts: Mapping[str, int], target: str, clock: Clock) -> list[tuple[float, float]]:
+def _options(target: str) -> list[str]:
+    kind, threads = target.partition("/")[0], re.fullmatch(r"cpu:.*/(\d+)t", target)
+    return ["--target", kind, *(("--threads", threads[1]) if threads else ())]
+
+
+def _estimate(
+    tracks: Tracks, track: ModelTrack, counts: Mapping[str, int], clock: Clock
+) -> tuple[list[tuple[float, float]], list[int]]:
     """Each default has its final time throughout. So the curve moves when a schedule takes over, not with noise."""
-    weights = {key: count * ms for key, count in counts.items() if (ms := tracks.state.tasks[key, target].default_ms)}
-    takeovers = [(each.time, key, each.score) for key in weights for each in tracks.tasks[key, target].takeovers]
-    takeovers.sort(key=lambda each: each[0])
-    scores, total = dict.fromkeys(weights, 1.0), sum(weights.values())
-    points = [(0.0, total)]
-    for at, (_, key, score) in zip(clock([each[0] for each in takeovers]).tolist(), takeovers, strict=True):
-        total += weights[key] * (score - scores[key])
-        scores[key] = score
-        points.append((at, total))
-    return points if weights else []
+    weights = {key: count * track.default_ms[key] for key, count in counts.items() if key in track.default_ms}
+    moments = [tracks.span(step.run)[0] if step.time is None else step.time for step in track.steps]
+    scores = dict.fromkeys(weights, 1.0)
+    points: list[tuple[float, float]] = []
+    breaks = []
+    for at, step in zip(np.maximum.accumulate(clock(moments)).tolist(), track.steps, strict=True):
+        changed = {key: score for key, score in step.scores.items() if key in scores and score != scores[key]}
+        scores |= changed
+        if changed and step.time is None:
+            breaks.append(len(points))
+        if changed or (weights and not points):
+            points.append((at, sum(weight * scores[key] for key, weight in weights.items())))
+    return points, breaks
+
+
+def _prospect(task: TaskState, track: TaskTrack, count: int, retired: Retired | None) -> Prospect:
+    half, closed = task.trials // 2, None
+    if retired and retired.cause == "failing":
+        closed = "failing"
+    elif len(task.tried) >= task.defined.space:
+        closed = "exhausted"
+    elif retired:
+        closed = {"exhausted": "unproposed", "converged": "converged"}.get(retired.cause)
+    halfway = next((each.score for each in reversed(track.takeovers) if each.trials <= half), 1.0)
+    failed = sum(number >= half and outcome in FAILURES for number, (outcome, _) in track.trials.untimed.items())
+    return Prospect(
+        ms=count * (task.best_ms or 0),
+        estimate_ms=count * task.defined.estimate_ms,
+        halfway_ms=count * (task.default_ms or 0) * halfway,
+        trials=task.trials,
+        failed=failed,
+        closed=closed,
+    )
+
+
+def _advice(prospects: Sequence[Prospect], last: Run) -> Advice:
+    timed = last.confirmation
+    could_run = not timed or timed.default_ms is not None
+    gain_vanished = bool(timed and timed.default_ms and timed.tuned_ms and timed.tuned_ms >= timed.default_ms)
+    return advise(prospects, last.stopped, could_run=could_run, gain_vanished=gain_vanished)
 
 
 def _failures(events: Sequence[Trial | Retime], places: Mapping[str, int]) -> list[Failures]:
     alike: defaultdict[str, defaultdict[str, list[Trial | Retime]]] = defaultdict(lambda: defaultdict(list))
     for event in events:
         alike[event.outcome][_FIGURE.sub("0", shortened(event.reason))].append(event)
-    kinds = Counter((event.outcome, event.kind) for event in events)
+    kinds: Counter[tuple[str, str]] = Counter((event.outcome, event.kind) for event in events)
 
     def reason(group: Sequence[Trial | Retime]) -> Reason:
         tasks = {places[each.task] for each in group if each.task in places}
         return Reason(shortened(group[0].reason), len(group), sorted(tasks))
 
-    def of_kind(outcome: Outcome) -> Failures:
+    def of_kind(outcome: str) -> Failures:
         commonest = sorted(alike[outcome].values(), key=len, reverse=True)[:_REASONS]
-        return Failures(outcome, kinds[outcome, "trial"], kinds[outcome, "retime"], list(map(reason, commonest)))
+        trials, retimes = kinds[outcome, "trial"], kinds[outcome, "retime"]
+        return Failures(outcome, outcome in FAILURES, trials, retimes, list(map(reason, commonest)))
 
-    return [of_kind(outcome) for outcome in get_args(Outcome) if outcome != "ok"]
+    return [of_kind(outcome) for outcome in dict.fromkeys([*FAILURES, *sorted(alike)])]

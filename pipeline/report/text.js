@@ -4,6 +4,9 @@
 const NOTHING = "–";
 
 const OUTCOMES = { wrong: "Wrong result", build_failed: "Build failed", crashed: "Crashed", timed_out: "Timed out" };
+const isFailure = (outcome) => Object.hasOwn(OUTCOMES, outcome);
+const outcomeWords = (outcome) =>
+  isFailure(outcome) ? OUTCOMES[outcome] : outcome.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 const byId = (id) => document.getElementById(id);
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -39,6 +42,9 @@ function shortened(text, most) {
   return `${letters.slice(0, start).join("")}…${letters.slice(start + 1 - most).join("")}`;
 }
 
+/** As a POSIX shell reads it back. */
+const shellWord = (text) => (/^[\w@%+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
 /** Plotly reads some tags and entities in any text. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -60,8 +66,8 @@ function scheduleOf(trials, number) {
 }
 
 function problemOf(trials, number) {
-  const problem = trials.failed[number];
-  return problem && `${OUTCOMES[problem[0]]}: ${problem[1]}`;
+  const problem = trials.untimed[number];
+  return problem && [outcomeWords(problem[0]), problem[1]].filter(Boolean).join(": ");
 }
 
 function element(tag, properties, ...children) {

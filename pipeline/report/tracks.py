@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from store.events import Choice, Event, Retime, Retired, Trial, Twin
+from store.events import Choice, Event, Retime, Retired, RunStarted, Trial, Twin
 from store.state import State
 
+FAILURES = ("wrong", "build_failed", "crashed", "timed_out")  # any other outcome is shown, and blames nothing
 _REASON_CHARACTERS = 400
 
 
@@ -28,7 +29,7 @@ class Trials:
     scores: list[float | None] = field(default_factory=list)
     forms: list[tuple[str, ...]] = field(default_factory=list)  # a template, and the names of its knobs
     schedules: list[tuple[Any, ...]] = field(default_factory=list)  # the number of a form, and the values
-    failed: dict[int, tuple[str, str]] = field(default_factory=dict)  # by the trial's number: outcome and reason
+    untimed: dict[int, tuple[str, str]] = field(default_factory=dict)  # by the trial's number: outcome and reason
 
     def add(self, trial: Trial) -> None:
         knobs = dict(trial.schedule)
@@ -36,7 +37,7 @@ class Trials:
         if form not in self.forms:
             self.forms.append(form)
         if trial.outcome != "ok":
-            self.failed[len(self.scores)] = trial.outcome, shortened(trial.reason)
+            self.untimed[len(self.scores)] = trial.outcome, shortened(trial.reason)
         self.scores.append(trial.score)
         self.schedules.append((self.forms.index(form), *knobs.values()))
 
@@ -44,9 +45,16 @@ class Trials:
 class Takeover(NamedTuple):
     """A task's score changed."""
 
-    time: float
     trials: int
     score: float
+
+
+class Step(NamedTuple):
+    """The scores that a run began with, or one that it changed."""
+
+    run: str
+    time: float | None  # None at its beginning
+    scores: dict[str, float]
 
 
 @dataclass
@@ -61,7 +69,9 @@ class ModelTrack:
 
     runs: list[str] = field(default_factory=list)
     work: defaultdict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))  # time, cost
-    failures: list[Trial | Retime] = field(default_factory=list)
+    untimed: list[Trial | Retime] = field(default_factory=list)
+    default_ms: dict[str, float] = field(default_factory=dict)  # as its own runs last saw them
+    steps: list[Step] = field(default_factory=list)
     retirements: list[Retired] = field(default_factory=list)
     retired: dict[str, Retired] = field(default_factory=dict)  # and not chosen by a later run
 
@@ -85,35 +95,48 @@ def follow(events: Iterable[Event]) -> Tracks:
     tracks = Tracks()
     for event in events:
         tracks.state.apply(event)
-        if isinstance(event, Trial | Retime):
-            _note_for_task(tracks, event)
+        took_over = isinstance(event, Trial | Retime) and _note_for_task(tracks, event)
         if run := tracks.state.runs.get(event.run):
             model = tracks.models[run.started.model, run.started.target]
             if event.run not in tracks.ends:
                 model.runs.append(event.run)
             tracks.ends[event.run] = event.time
             _note_for_model(model, event)
+            if isinstance(event, RunStarted | Trial | Retime):
+                _note_times(model, tracks.state, event, took_over)
     return tracks
 
 
-def _note_for_task(tracks: Tracks, event: Trial | Retime) -> None:
+def _note_for_task(tracks: Tracks, event: Trial | Retime) -> bool:
+    """Returns whether the task's score changed."""
     state, track = tracks.state.tasks[event.task, event.target], tracks.tasks[event.task, event.target]
     if isinstance(event, Trial):
         track.trials.add(event)
-    if state.score != (track.takeovers[-1].score if track.takeovers else 1):
-        track.takeovers.append(Takeover(event.time, state.trials, state.score))
+    if took_over := state.score != (track.takeovers[-1].score if track.takeovers else 1):
+        track.takeovers.append(Takeover(state.trials, state.score))
+    return took_over
+
+
+def _note_times(model: ModelTrack, state: State, event: RunStarted | Trial | Retime, took_over: bool) -> None:
+    keys = event.counts if isinstance(event, RunStarted) else [event.task]
+    tasks = {key: task for key in keys if (task := state.tasks.get((key, event.target)))}
+    model.default_ms |= {key: ms for key, task in tasks.items() if (ms := task.default_ms)}
+    if took_over or isinstance(event, RunStarted):
+        scores = {key: task.score for key, task in tasks.items()}
+        model.steps.append(Step(event.run, event.time if took_over else None, scores))
 
 
 def _note_for_model(model: ModelTrack, event: Event) -> None:
     if isinstance(event, Trial | Retime | Twin):
         model.work[event.task].append((event.time, event.seconds))
         if not isinstance(event, Twin) and event.outcome != "ok":
-            model.failures.append(event)
+            model.untimed.append(event)
     elif isinstance(event, Choice):
         model.retired.pop(event.task, None)
     elif isinstance(event, Retired):
         model.retirements.append(event)
-        model.retired[event.task] = event
+        if event.cause != "excluded" or event.task not in model.retired:  # `--task` does not undo an earlier verdict
+            model.retired[event.task] = event
 
 
 def tuning_time(spans: Sequence[tuple[float, float]], times: npt.ArrayLike) -> npt.NDArray[np.float64]:

@@ -46,3 +46,12 @@ def opened(browser, file, width=1280, height=900, **options):
     page.on("request", lambda request: request.url != address and tab.problems.append(request.url))
     page.goto(address)
     return tab
+
+
+def rows(page, table):
+    return page.eval_on_selector_all(f"#{table} tbody tr", "all => all.map(r => [...r.cells].map(c => c.textContent))")
+
+
+def column(page, table, title):
+    place = page.locator(f"#{table} th").all_text_contents().index(title)
+    return [row[place] for row in rows(page, table)]

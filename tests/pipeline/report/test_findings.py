@@ -33,6 +33,31 @@ def test_the_estimate_moves_only_when_a_schedule_takes_over():
     assert [part.count for part in model.parts] == [2, 1, 5]
 
 
+def test_each_model_has_the_estimate_of_its_own_runs():
+    first, other, again = run(12, 2), run(200, 3, name="other", seed=1), run(0, 2)
+    (alone,) = findings_of(stamped(first)).models
+    later, earlier = findings_of(stamped(first, other)).models
+    assert (earlier.estimate, earlier.breaks) == (alone.estimate, [])
+    assert (later.breaks, [at for at, _ in later.estimate].count(0)) == ([0], 1)
+
+    findings = findings_of(stamped(first, other, again))
+    resumed = findings.models[0]
+    best_ms = sum(part.count * findings.tasks[part.task].best_ms for part in resumed.parts)
+    assert resumed.breaks == [len(alone.estimate)]
+    assert resumed.estimate[resumed.breaks[0] :] == [pytest.approx((resumed.runs[1].at, best_ms))]
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        (CPU, "--target cpu:avx2 --threads 4"),
+        (CudaTarget.of(TYPICAL_GPUS["sm_90"], tf32=True), "--target cuda:sm_90+tf32"),
+    ],
+)
+def test_the_options_for_run_name_the_target_of_the_log(target, options):
+    assert findings_of(stamped(run(0, target=target))).models[0].options == options.split()
+
+
 def test_runs_are_laid_end_to_end_with_the_time_that_loading_took():
     first, second = run(20), run(30, seed=1)[:-2]
     first[-1] = replace(first[-1], seconds=first[-1].seconds + 5)
@@ -63,7 +88,8 @@ def test_the_figures_are_those_of_the_fold_however_runs_overlap_share_tasks_or_a
         tasks = [(part.count, state.tasks[findings.tasks[part.task].key, model.target]) for part in model.parts]
         ends = [sum(count * (getattr(task, name) or 0) for count, task in tasks) for name in ("default_ms", "best_ms")]
         moments, times = zip(*model.estimate or [(0, 0)], strict=True)
-        assert [times[0], times[-1]] == pytest.approx(ends)
+        if len(findings.models) == 1:
+            assert [times[0], times[-1]] == pytest.approx(ends)
         assert list(moments) == sorted(moments)
         assert moments[-1] <= model.seconds + 1e-3
         work = 0.1 * sum(each.kind in ("trial", "retime") for each in own)

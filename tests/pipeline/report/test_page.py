@@ -1,20 +1,17 @@
-"""The report in Chromium. Every test also fails on an error in the console, a dialog or a request."""
+"""The report in Chromium."""
 
 import re
+from collections import Counter
 
 import pytest
 from msgspec.structs import replace
 
-from pipeline.report.findings import findings_of
-from pipeline.report.page import page_of
 from stages.host.gpu import TYPICAL_GPUS
 from stages.ir.schedule import Schedule
 from stages.ir.target import CudaTarget
 from store import read_events, replay
-from tests.support.browser import CHROMIUM, chromium, opened
+from tests.support.browser import column, rows
 from tests.support.made_up_runs import run, stamped
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH")
 
 CHARTS = ["latency", "shares", "roofline", "budget", "timeline", "failures", "trials"]
 MARKUP = [
@@ -26,34 +23,9 @@ MARKUP = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser(tuned):
-    """After `tuned`, which cannot start its event loop while Playwright's runs."""
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    tabs = []
-
-    def call(events, log="tuning.db", **options):
-        (file := tmp_path / "report.html").write_bytes(page_of(findings_of(events), log))
-        tabs.append(opened(browser, file, **options))
-        return tabs[-1].page
-
-    yield call
-    for tab in tabs:
-        tab.page.close()
-        assert tab.problems == []
-
-
-def rows(page, table):
-    return page.eval_on_selector_all(f"#{table} tbody tr", "all => all.map(r => [...r.cells].map(c => c.textContent))")
-
-
 def drawn(page):
-    return page.eval_on_selector_all(".chart:not([hidden]):has(.trace, .hm)", "all => all.map(chart => chart.id)")
+    charts = ".chart:not([hidden], #room):has(.trace, .hm)"  # whether a task has room depends on the machine
+    return page.eval_on_selector_all(charts, "all => all.map(chart => chart.id)")
 
 
 def hover_text(page, chart, trace, point):
@@ -86,11 +58,12 @@ def test_a_real_run_shows_the_figures_of_replay_and_works_by_keyboard(show, tune
     assert drawn(page) == [each for each in CHARTS if each != "failures"]
     assert "assumed" in page.inner_text("#roofline-note")
     tasks = {task.defined.name: task for task in state.tasks.values()}
-    for _, name, _, trials, default_ms, best_ms, *_ in rows(page, "tasks"):
+    columns = (column(page, "tasks", title) for title in ("Task", "Trials", "Default ms", "Best ms"))
+    for name, trials, default_ms, best_ms in zip(*columns, strict=True):
         expected = [tasks[name].trials, tasks[name].default_ms, tasks[name].best_ms]
         assert [int(trials), float(default_ms), float(best_ms)] == pytest.approx(expected, rel=0.006)
 
-    page.locator("#tasks button").first.focus()
+    page.locator("#tasks td button").first.focus()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     second = tasks[rows(page, "tasks")[1][1]]
@@ -157,7 +130,7 @@ def test_every_kind_of_run_gives_a_sensible_page_on_a_narrow_screen(show):
         ("resumed", CHARTS, "The last run is still going, or was killed", "laid end to end"),
         ("only failures", ["budget", "timeline", "failures", "trials"], "Not confirmed.", "8 of 8 trials failed"),
         ("no trials", [], "Not confirmed.", "There were no trials"),
-        ("no tasks", [], "Adopted.", "0 tasks"),
+        ("no tasks", [], "Nothing changed.", "0 tasks"),
         (
             "unknown",
             [each for each in CHARTS if each != "failures"],
@@ -211,3 +184,48 @@ def test_an_empty_log_says_so_and_the_policy_allows_no_source_but_the_page_itsel
     assert sources["default-src"] == {"'none'"}
     assert all(each.startswith("'sha256-") for each in sources.pop("script-src"))
     assert set().union(*sources.values()) == {"'none'", "'unsafe-inline'", "data:"}
+
+
+@pytest.mark.slow
+def test_whether_to_tune_longer_is_one_sentence_on_the_first_screen(show):
+    page = show(stamped(run(8, 30, name="other"), run(40, 20)), width=390, height=664)
+    sentence = "Tune longer? Yes: the run reached its limit of trials, and 10 of 20 tasks have had no trial."
+    assert page.inner_text("#advice") == sentence
+    box = page.locator("#advice").bounding_box()
+    assert box["y"] + box["height"] < 664
+    assert "may gain more" not in page.inner_text("main")
+
+
+@pytest.mark.slow
+def test_the_latency_line_is_lifted_over_what_another_model_gained(show):
+    page = show(stamped(run(12, 2), run(200, 3, name="other", seed=1), run(0, 2)))
+    *_, before, gap, after, _ = page.eval_on_selector("#latency", "({data}) => data[0].y")
+    assert (gap, after < before) == (None, True)
+    assert packed("other models' runs") in packed(hover_text(page, "latency", 4, 0))
+    assert "other models' runs" in page.inner_text("#latency-note")
+
+
+@pytest.mark.slow
+def test_times_of_the_tasks_and_of_the_model_that_disagree_are_explained(show):
+    *events, adoption, end = run(40)
+    assert "differ" not in show(stamped([*events, adoption, end])).inner_text("#latency-note")
+    slow = replace(adoption, default_ms=2 * adoption.default_ms, tuned_ms=2 * adoption.tuned_ms)
+    assert "trust tuneline bench" in show(stamped([*events, slow, end])).inner_text("#latency-note")
+
+
+@pytest.mark.slow
+def test_an_outcome_with_no_words_of_its_own_is_shown_and_is_no_failure(show):
+    outcomes = {"wrong": "declined", "crashed": "put_off", "timed_out": "constructor"}
+    events = [
+        replace(each, outcome=outcomes.get(each.outcome, each.outcome)) if each.kind == "trial" else each
+        for each in run(24, 1, failing=0.6)
+    ]
+    counts = Counter(each.outcome for each in events if each.kind == "trial")
+    page = show(stamped(events))
+    assert f"{counts['build_failed']} failed" in page.inner_text("#figures")
+    assert f"{counts['declined']} declined, {counts['put_off']} put off" in page.inner_text("#failures-note")
+    words = {"Build failed", "Constructor", "Declined", "Put off"}
+    assert set(column(page, "reasons", "Kind")) == words
+    assert {each.partition(":")[0] for each in column(page, "listed", "Outcome")} == words | {"Right"}
+    assert page.eval_on_selector("#trials", "({data}) => data[2].x.length") == counts["build_failed"]
+    assert is_sensible(page)
