@@ -38,20 +38,10 @@ class Sliding:
         channels_last: bool,
         ceil_mode: bool = False,
     ) -> Sliding:
-        """`pads` holds the amount before each spatial axis, then the amount after each."""
-        rank = len(shape) - 2
-        require(rank >= 1, "its input needs a batch axis, a channel axis and at least one spatial axis")
-        require(
-            len(kernel) == len(strides) == len(dilations) == rank and len(pads) == 2 * rank,
-            f"for {rank} spatial axes it needs {rank} kernel sizes, strides and dilations, and {2 * rank} pads",
-        )
-        require(min(*kernel, *strides, *dilations) > 0, "kernel sizes, strides and dilations must be above 0")
-        require(min(pads) >= 0, "pads must not be negative")
-        channels, extents = (shape[-1], shape[1:-1]) if channels_last else (shape[1], shape[2:])
-        slides = tuple(map(Slide, extents, kernel, strides, dilations, pads[:rank], pads[rank:]))
-        outputs = tuple(_windows(slide, ceil_mode) for slide in slides)
+        slides = slides_of(shape[1:-1] if channels_last else shape[2:], kernel, strides, dilations, pads)
+        outputs = tuple(window_count(slide, ceil_mode) for slide in slides)
         require(min(outputs) > 0, "the kernel is larger than the padded input")
-        return Sliding(shape[0], channels, slides, outputs, channels_last)
+        return Sliding(shape[0], shape[-1 if channels_last else 1], slides, outputs, channels_last)
 
     @property
     def axes(self) -> dict[int, Slide]:
@@ -93,7 +83,20 @@ class Sliding:
         return y if self.channels_last else np.moveaxis(y, -1, 1)
 
 
-def _windows(slide: Slide, ceil_mode: bool) -> int:
+def slides_of(extents: Shape, kernel: Shape, strides: Shape, dilations: Shape, pads: Shape) -> tuple[Slide, ...]:
+    """`pads` holds the amount before each spatial axis, then the amount after each."""
+    rank = len(extents)
+    require(rank >= 1, "its input needs a batch axis, a channel axis and at least one spatial axis")
+    require(
+        len(kernel) == len(strides) == len(dilations) == rank and len(pads) == 2 * rank,
+        f"for {rank} spatial axes it needs {rank} kernel sizes, strides and dilations, and {2 * rank} pads",
+    )
+    require(min(*kernel, *strides, *dilations) > 0, "kernel sizes, strides and dilations must be above 0")
+    require(min(pads) >= 0, "pads must not be negative")
+    return tuple(map(Slide, extents, kernel, strides, dilations, pads[:rank], pads[rank:]))
+
+
+def window_count(slide: Slide, ceil_mode: bool) -> int:
     room = slide.extent + slide.before + slide.after - slide.span
     if not ceil_mode:
         return room // slide.stride + 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from stages.create.frontends.decompositions import compound, pooling
 from stages.create.frontends.decompositions.einsum import einsum
 from stages.create.frontends.onnx.op import Converter, OnnxOp
+from stages.errors import PipelineError
 from stages.ir.graph import Shape
-from stages.ir.operators.sliding import Sliding
+from stages.ir.operators.operator import Slide
+from stages.ir.operators.sliding import Sliding, slides_of, window_count
 from stages.ir.scalar.index import ceil_div
 
 
@@ -62,23 +64,49 @@ def _conv_transpose(call: OnnxOp) -> str:
     return compound.conv(call.emit, *operands, "conv_backward_data", strides=strides, dilations=dilations, **attrs)
 
 
-def _pooling(call: OnnxOp) -> dict[str, Any]:
-    kernel = call.attr("kernel_shape")
-    # With automatic padding the output's size does not depend on the rounding.
-    ceil_mode = bool(call.attr("ceil_mode", 0)) and call.attr("auto_pad", "NOTSET") in ("", "NOTSET")
-    return _geometry(call, kernel) | {"kernel": kernel, "ceil_mode": ceil_mode, "channels_last": False}
+def _pool(convert: Callable[[OnnxOp, dict[str, Any]], list[str]]) -> Converter:
+    """With the output sizes of ONNX's shape inference and ONNX Runtime, where the specification's text has others.
+
+    Both honour `ceil_mode` with `VALID`. And both divide towards zero, so a kernel that exceeds the padded input by
+    less than a stride has one window, and one that does by less than two has none.
+    """
+
+    def converter(call: OnnxOp) -> list[str]:
+        kernel, ceil_mode = call.attr("kernel_shape"), bool(call.attr("ceil_mode", 0))
+        geometry = _geometry(call, kernel) | {"kernel": kernel}
+        try:
+            slides = slides_of(call.shape()[2:], **geometry)
+        except PipelineError as error:
+            call.malformed(f"is wrong: {error}")
+        counts = [window_count(each, ceil_mode or _excess(each) > 0) for each in slides]
+        floors = [window_count(each, False) for each in slides]
+        # The operator needs a window even where none is kept. Before opset 19, ONNX Runtime takes the excess for pads.
+        after = (
+            each.after + max(_excess(each), 0) * (count == 0 or (count > 0 and not ceil_mode and call.opset < 19))
+            for each, count in zip(slides, counts, strict=True)
+        )
+        # With automatic padding, a `ceil_mode` that changes nothing makes no other task.
+        rounds_up = counts != floors or (ceil_mode and call.attr("auto_pad", "") in ("", "NOTSET"))
+        geometry |= {"pads": (*(each.before for each in slides), *after), "ceil_mode": rounds_up}
+        results, kept = convert(call, geometry | {"channels_last": False}), [slice(None)] * 2 + [*map(slice, counts)]
+        return [y if [*call.emit.type(y).shape[2:]] == counts else compound.sliced(call.emit, y, kept) for y in results]
+
+    return converter
 
 
-def _max_pool(call: OnnxOp) -> list[str]:
-    geometry, order = _pooling(call), "F" if call.attr("storage_order", 0) else "C"
-    maxima = call.emit("max_pool", call.input(), **geometry)
+def _excess(slide: Slide) -> int:
+    return slide.span - slide.before - slide.extent - slide.after
+
+
+def _max_pool(call: OnnxOp, geometry: dict[str, Any]) -> list[str]:
+    maxima, order = call.emit("max_pool", call.input(), **geometry), "F" if call.attr("storage_order", 0) else "C"
     if call.output_count < 2:
         return [maxima]
     return [maxima, pooling.max_pool_positions(call.emit, call.input(), maxima, geometry, order)]
 
 
-def _average_pool(call: OnnxOp) -> str:
-    geometry, count_pads = _pooling(call), bool(call.attr("count_include_pad", 0))
+def _average_pool(call: OnnxOp, geometry: dict[str, Any]) -> list[str]:
+    count_pads = bool(call.attr("count_include_pad", 0))
     y = call.emit("average_pool", call.input(), count_pads=count_pads, **geometry)
     sliding = Sliding.of(call.shape(), **geometry)
     # Where a last window hangs over the padded input, ONNX's reference counts the overhang and ONNX Runtime does not.
@@ -87,7 +115,11 @@ def _average_pool(call: OnnxOp) -> str:
     overhangs = any((n - 1) * each.stride + each.span > each.before + each.extent + each.after for each, n in windows)
     if count_pads and overhangs and max(geometry["dilations"]) > 1:
         call.unsupported("dilations with count_include_pad and ceil_mode (runtimes disagree on the last window)")
-    return y
+    return [y]
+
+
+def _lp_pool(call: OnnxOp, geometry: dict[str, Any]) -> list[str]:
+    return [pooling.lp_pool(call.emit, call.input(), call.attr("p", 2), geometry)]
 
 
 def _global_lp_pool(call: OnnxOp) -> str:
@@ -112,9 +144,9 @@ def _gemm(call: OnnxOp) -> str:
 CONVERTERS: Mapping[str, Converter] = {
     "Conv": lambda call: convolution(call, call.input(0), call.input(1), call.optional(2)),
     "ConvTranspose": _conv_transpose,
-    "MaxPool": _max_pool,
-    "AveragePool": _average_pool,
-    "LpPool": lambda call: pooling.lp_pool(call.emit, call.input(), call.attr("p", 2), _pooling(call)),
+    "MaxPool": _pool(_max_pool),
+    "AveragePool": _pool(_average_pool),
+    "LpPool": _pool(_lp_pool),
     "GlobalAveragePool": _global_pool("reduce_mean"),
     "GlobalMaxPool": _global_pool("reduce_max"),
     "GlobalLpPool": _global_lp_pool,

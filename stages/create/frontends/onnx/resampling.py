@@ -20,6 +20,7 @@ from stages.ir.dtypes import DType
 _ASPECT_POLICIES = {"not_larger": min, "not_smaller": max}
 _POOLINGS = {"avg": ("add", "reduce_mean"), "max": ("maximum", "reduce_max")}  # of corners, and of samples
 _OLD_MODES = {"bilinear": "linear", "bicubic": "cubic"}
+_WHOLE_FLOATS = 1 << 24  # beyond which float32 lacks some whole numbers
 
 
 def _numbers(call: OnnxOp, number: int) -> list[float]:
@@ -28,10 +29,22 @@ def _numbers(call: OnnxOp, number: int) -> list[float]:
     return list(call.value(number).ravel().tolist()) if given else []
 
 
+def _product(extent: int, scale: float) -> Fraction:
+    """In float32, as ONNX Runtime has it. ONNX's shape inference does not round it, and then may be a pixel short."""
+    exact = extent * Fraction(float(np.float32(scale)))
+    return Fraction(float(np.float32(float(exact)))) if abs(exact) < _WHOLE_FLOATS else exact
+
+
+def _scaled(extent: int, scale: float) -> Axis:
+    """The size comes from the scale as it is written: 11 times the float32 of 13/11 is below 13."""
+    ratio = resizing.simplest(scale)
+    return Axis(extent, math.floor(_product(extent, scale)), ratio)
+
+
 def _upsample(call: OnnxOp) -> str:
     """Also Resize of opset 10."""
     emit, x, mode = call.emit, call.input(), call.attr("mode", "nearest")
-    axes = [resizing.scaled(*pair) for pair in zip(call.shape(), _numbers(call, 1), strict=True)]
+    axes = [_scaled(*pair) for pair in zip(call.shape(), _numbers(call, 1), strict=True)]
     if mode != "nearest":
         return resizing.resize(emit, x, axes, Method(_OLD_MODES.get(mode, mode), "asymmetric"))
     # These opsets do not say how to round. ONNX Runtime rounds up along the axes that shrink.
@@ -46,14 +59,14 @@ def _given_axes(call: OnnxOp, extents: list[int]) -> list[Axis]:
     if bool(scales) == bool(sizes):
         call.malformed("needs either scales or sizes")
     if scales:
-        return [resizing.scaled(*pair) for pair in zip(extents, scales, strict=True)]
+        return [_scaled(*pair) for pair in zip(extents, scales, strict=True)]
     axes = [resizing.sized(extent, int(size)) for extent, size in zip(extents, sizes, strict=True)]
     if policy == "stretch":
         return axes
     if policy not in _ASPECT_POLICIES:
         call.unsupported(f"the aspect ratio policy {policy}")
     scale = _ASPECT_POLICIES[policy](axis.scale for axis in axes)
-    return [Axis(extent, math.floor(extent * scale + Fraction(1, 2)), scale) for extent in extents]
+    return [Axis(extent, math.floor(_product(extent, float(scale)) + Fraction(1, 2)), scale) for extent in extents]
 
 
 def _resize(call: OnnxOp) -> str:
