@@ -38,6 +38,7 @@ class Placement:
 
 
 def place(cores: Sequence[frozenset[int]], quota: float, threads: int) -> Placement:
+    """Timing gets the last of the `cores`. Those are the fastest, on which the system will run the tuned model."""
     usable = max(1, int(min(len(cores), quota)))
     # Under a quota, builds on other cores would use up the time of the threads that are being timed.
     if usable - threads < 2:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import itertools
 import math
 import mmap
 import os
@@ -13,7 +14,7 @@ import re
 import resource
 import sys
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ _AVAILABLE = r"MemAvailable: +(\d+) kB"
 _UNRECLAIMABLE = {False: r"(?m)^(?:anon|shmem) (\d+)$", True: r"(?m)^total_(?:rss|shmem) (\d+)$"}  # by `is_old`
 _USUAL_STACK = 8 << 20
 _HUGE_PAGE = 2 << 20
-_CPUS = Path("/sys/devices/system/cpu")
+_CPUS = "sys/devices/system/cpu"
+_SAME_KIND = 0.9  # of a core's speed. Cores of one kind boost to clocks that are a few percent apart
 _CLEAN_MAPPING = r"^(\w+)-(\w+) r-.p .*{}.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB\n(?:[A-Z].*\n)*?Swap: +0 kB$"
 _ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 
@@ -48,13 +50,41 @@ def _read(path: Path) -> str:
         return ""
 
 
-def physical_cores() -> list[frozenset[int]]:
-    """The cores that this process may use, each as the numbers of its hardware threads."""
+def physical_cores(root: Path = Path("/")) -> list[frozenset[int]]:
+    """The cores that this process may use, each as the numbers of its hardware threads. The fastest kind is last."""
+    return [core for kind in _kinds_of_core(root) for core in kind]
+
+
+def _kinds_of_core(root: Path) -> list[list[frozenset[int]]]:
+    """From the slowest to the fastest, which is where the system puts busy threads for as long as it has room."""
     allowed = os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
     cores: dict[str, set[int]] = {}
     for cpu in sorted(allowed):
-        cores.setdefault(_read(_CPUS / f"cpu{cpu}/topology/thread_siblings_list") or str(cpu), set()).add(cpu)
-    return [frozenset(core) for core in cores.values()]
+        cores.setdefault(_read(root / _CPUS / f"cpu{cpu}/topology/thread_siblings_list") or str(cpu), set()).add(cpu)
+    speeds = [_speeds(root, min(core)) for core in cores.values()]
+    ranks = zip(*map(_ranks, zip(*speeds, strict=True)), strict=True)
+    kinds: dict[tuple[int, ...], list[frozenset[int]]] = {}
+    for core, rank in zip(cores.values(), ranks, strict=True):
+        kinds.setdefault(rank, []).append(frozenset(core))
+    return [kinds[rank] for rank in sorted(kinds)]
+
+
+@functools.cache
+def _speeds(root: Path, cpu: int) -> tuple[int, ...]:
+    """Signs of a fast core, the surest first, and 0 where the system has none. No one of them is on all machines.
+
+    Intel lists its performance cores, ARM rates each core's capacity, and AMD's dense cores only have a slower clock.
+    """
+    spans = re.findall(r"(\d+)(?:-(\d+))?", _read(root / "sys/devices/cpu_core/cpus"))
+    figures = (_read(root / _CPUS / f"cpu{cpu}" / name) for name in ("cpu_capacity", "cpufreq/cpuinfo_max_freq"))
+    is_listed = any(int(first) <= cpu <= int(last or first) for first, last in spans)
+    return is_listed, *(int(figure) if figure.isdigit() else 0 for figure in figures)
+
+
+def _ranks(speeds: Sequence[int]) -> list[int]:
+    """For each, how many clear steps it is above the slowest."""
+    steps = [fast for slow, fast in itertools.pairwise(sorted(speeds)) if slow < fast * _SAME_KIND]
+    return [sum(speed >= step for step in steps) for speed in speeds]
 
 
 def _cgroups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
@@ -136,9 +166,10 @@ def usable_cores() -> int:
     return max(1, int(min(len(physical_cores()), cpu_quota())))
 
 
-def cache_size(level: int) -> int | None:
-    """The bytes of one core's data cache at that level, if the system says."""
-    for index in _CPUS.glob("cpu0/cache/index*"):
+def cache_size(level: int, root: Path = Path("/")) -> int | None:
+    """The bytes of the data cache at that level of the fastest core that this process may use, if the system says."""
+    cpu = min(_kinds_of_core(root)[-1][0])
+    for index in (root / _CPUS).glob(f"cpu{cpu}/cache/index*"):
         size = _read(index / "size")
         if _read(index / "level") == str(level) and _read(index / "type") != "Instruction" and size.endswith("K"):
             return int(size[:-1]) << 10
