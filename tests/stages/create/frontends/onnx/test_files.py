@@ -110,6 +110,15 @@ def test_external_weights_keep_their_dtype_shape_and_offset(tmp_path, dtype):
         np.testing.assert_array_equal(output, expected, strict=True)
 
 
+@pytest.mark.parametrize("stored", [{"raw_data": b"\x0f\x40"}, {"int32_data": [0x400F]}], ids=["bytes", "integers"])
+def test_bfloat16_weights_are_read_as_numbers(stored):
+    b = OnnxBuilder()
+    b.initializers.append(onnx.TensorProto(name="w", data_type=onnx.TensorProto.BFLOAT16, dims=[1], **stored))
+    model = b.model(b("Add", b.input("x", (1,)), b("Cast", "w", to=onnx.TensorProto.FLOAT)))
+    (result,) = pipeline.compile(model).run({"x": np.float32([1])}).values()
+    assert result.tolist() == [3.234375]
+
+
 def test_one_file_of_over_2_gb_is_refused_unread(tmp_path):
     (path := tmp_path / "net.onnx").write_bytes(DATA)
     os.truncate(path, 2**31)
