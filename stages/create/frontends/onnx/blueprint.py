@@ -103,6 +103,8 @@ class OnnxBlueprint:
             return [*inputs, *onnx.shape_inference.infer_shapes(skeleton).graph.value_info]
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError):
             return inputs
+        except MemoryError:  # older releases of onnx allocate whatever number of parts a Split claims to have
+            return inputs
 
 
 def signature_of(value: onnx.ValueInfoProto, role: str) -> Signature:
