@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -29,6 +30,7 @@ _word_at = ctypes.c_size_t.from_address
 # Any thread may take llvmlite's one lock, as it frees code.
 fork_safe(getattr(getattr(llvm.ffi.lib, "_lock", None), "_lock", threading.Lock()))
 _NOTHING = contextlib.nullcontext()
+_PAUSING = "tuneline_pausing_thread"  # which the pool of an older saved model lacks
 
 
 @unforked()
@@ -89,15 +91,21 @@ class _Pool:
         self.run: Any = None
         self._runtime = b""
         self._stop: Callable[[], object] = lambda: None
+        self._pausing = ctypes.c_uint64()
         self._lock = threading.Lock()
+        os.register_at_fork(after_in_child=lambda: setattr(self._pausing, "value", threading.get_ident()))
 
     def offer(self, runtime: bytes, *, is_saved: bool = False) -> None:
         with unforked(), self._lock:
             if runtime == self._runtime or (self.run and is_saved):
                 return
-            library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores"))
+            pauses = _PAUSING.encode() in runtime
+            library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores", *[_PAUSING] * pauses))
             library.keep_forever()  # a thread may be in it at any time
             ctypes.c_int64.from_address(library.address("tuneline_cores")).value = system.usable_cores()
+            if pauses:
+                self._pausing = ctypes.c_uint64.from_address(library.address(_PAUSING))
+                self._pausing.value = threading.main_thread().ident or 0
             pointer, word = ctypes.c_void_p, ctypes.c_int64
             self.run = ctypes.CFUNCTYPE(word, pointer, pointer, pointer, word, pointer)(library.address("tuneline_run"))
             self._stop()
@@ -116,6 +124,7 @@ def address(array: Array) -> int:
 class Calls:
     """Kernel calls in a row, made by one native call without the GIL. Buffers are given as numbers of slots.
 
+    On the main thread, a long one comes back now and then between kernels, so that signal handlers run and may raise.
     The pool must have been offered a runtime.
     """
 
@@ -123,6 +132,7 @@ class Calls:
         self.count = len(calls)
         self._libraries = [library for library, _, _ in calls]
         words = [max((len(slots) for _, _, slots in calls), default=0)]
+        self._starts = np.cumsum([1, *(2 + len(slots) for _, _, slots in calls)])  # of each call's words
         for library, symbol, slots in calls:
             words += (library.address(symbol), len(slots), *slots)
         self._words = np.array([*words, 0], np.uint64)
@@ -137,7 +147,19 @@ class Calls:
             stamps = np.zeros(self.count + 1, np.int64)
             failure = POOL.run(self._address, slots, scratch, threads, address(stamps))
             watch.ms = np.bincount(watch.laps, np.maximum(np.diff(stamps), 1) / 1e6).tolist()
-        return divmod(failure, 1 << 32) if failure else None
+        return self._go_on(failure, slots, scratch, threads) if failure else None
+
+    def _go_on(self, outcome: int, slots: Slots, scratch: int, threads: int) -> Failure | None:
+        """After a native call that has paused or failed."""
+        done = 0
+        while outcome:
+            number, status = divmod(outcome, 1 << 32)
+            done += number
+            if status:
+                return done, status
+            rest = np.concatenate([self._words[:1], self._words[self._starts[done] :]])
+            outcome = POOL.run(address(rest), slots, scratch, threads, None)
+        return None
 
 
 class Cpu:

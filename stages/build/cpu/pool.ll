@@ -4,6 +4,9 @@
 ; them. So concurrent calls overlap, and under load each runs alone: a team on shared cores would wait at every barrier
 ; for a member that is not running. `at.work` and each worker's `owner` hold the process id, so after a fork nobody
 ; counts as at work, every worker counts as never started, and the next call starts it.
+;
+; Python runs signal handlers only on its main thread, and only between native calls. So a long call of that thread
+; returns early, between two steps, and its caller goes on with the rest.
 
 %Worker = type {
   i64,         ; 0 owner: 2 * process id, plus 1 while claimed
@@ -22,9 +25,11 @@
   ptr,         ; 2 scratch
   ptr,         ; 3 time stamps, or null
   i64,         ; 4 the size of the team
-  i64,         ; 5 the first failure
-  [10 x i64],
-  i64,         ; 7 arrivals at barriers so far
+  i64,         ; 5 the first failure, or the pause
+  i64,         ; 6 the time to pause at, or 0
+  i64,         ; 7 the number of steps after which the team stops, or 0
+  [8 x i64],
+  i64,         ; 9 arrivals at barriers so far
   [15 x i64]
 }
 
@@ -35,6 +40,7 @@
 declare i32 @getpid()
 declare i32 @sched_yield()
 declare i32 @clock_gettime(i32, ptr)
+declare i64 @pthread_self()
 declare i32 @pthread_create(ptr, ptr, ptr, ptr)
 declare i32 @pthread_join(i64, ptr)
 declare i32 @pthread_sigmask(i32, ptr, ptr)
@@ -47,9 +53,9 @@ declare i32 @pthread_cond_destroy(ptr)
 declare i32 @pthread_cond_wait(ptr, ptr)
 declare i32 @pthread_cond_signal(ptr)
 
-define internal i64 @nanoseconds() nounwind {
+define internal i64 @nanoseconds(i32 %clock) nounwind {
   %time = alloca [2 x i64]
-  call i32 @clock_gettime(i32 $CLOCK, ptr %time)
+  call i32 @clock_gettime(i32 %clock, ptr %time)
   %seconds = load i64, ptr %time
   %fraction.at = getelementptr i64, ptr %time, i64 1
   %fraction = load i64, ptr %fraction.at
@@ -74,7 +80,7 @@ define internal void @stamp(ptr %stamps, i64 %number) nounwind {
   %unwanted = icmp eq ptr %stamps, null
   br i1 %unwanted, label %done, label %write
 write:
-  %now = call i64 @nanoseconds()
+  %now = call i64 @nanoseconds(i32 $CLOCK)
   %at = getelementptr i64, ptr %stamps, i64 %number
   store i64 %now, ptr %at
   br label %done
@@ -84,7 +90,7 @@ done:
 
 define internal void @barrier(ptr %job, i64 %arrivals) nounwind {
 entry:
-  %count.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  %count.at = getelementptr %Job, ptr %job, i64 0, i32 9
   atomicrmw add ptr %count.at, i64 1 acq_rel
   br label %look
 look:
@@ -96,6 +102,38 @@ wait:
   call void @relax(i64 %turn)
   %next = add i64 %turn, 1
   br label %look
+done:
+  ret void
+}
+
+; When a call that starts now is to pause, or 0. One that is being timed never does.
+define internal i64 @pause.time(ptr %stamps) nounwind {
+  %self = call i64 @pthread_self()
+  %pausing = load i64, ptr @tuneline_pausing_thread
+  %is.pausing = icmp eq i64 %self, %pausing
+  %is.untimed = icmp eq ptr %stamps, null
+  %pauses = and i1 %is.pausing, %is.untimed
+  br i1 %pauses, label %later, label %never
+later:
+  %now = call i64 @nanoseconds(i32 $QUICK_CLOCK)
+  %then = add i64 %now, $PAUSE_NANOSECONDS
+  ret i64 %then
+never:
+  ret i64 0
+}
+
+; The leader decides before it arrives at the barrier, so that all of the team stop after the same step.
+define internal void @pause.if.due(ptr %job, i64 %time, i64 %finished) nounwind {
+  %never = icmp eq i64 %time, 0
+  br i1 %never, label %done, label %look
+look:
+  %now = call i64 @nanoseconds(i32 $QUICK_CLOCK)
+  %is.due = icmp uge i64 %now, %time
+  br i1 %is.due, label %stop, label %done
+stop:
+  %last.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  store atomic i64 %finished, ptr %last.at monotonic, align 8
+  br label %done
 done:
   ret void
 }
@@ -115,6 +153,11 @@ entry:
   %stamps = select i1 %leads, ptr %all.stamps, ptr null
   %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
   %team = load i64, ptr %team.at
+  %time.at = getelementptr %Job, ptr %job, i64 0, i32 6
+  %leaders.time = load i64, ptr %time.at
+  %time = select i1 %leads, i64 %leaders.time, i64 0
+  %last.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
   %most = load i64, ptr %steps
   %buffers = alloca ptr, i64 %most
   %first = getelementptr i64, ptr %steps, i64 1
@@ -152,13 +195,19 @@ report:
   %high = shl i64 %number, 32
   %low = zext i32 %status to i64
   %failure = or i64 %high, %low
-  %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
   cmpxchg ptr %failure.at, i64 0, i64 %failure monotonic monotonic
   br label %meet
 meet:
+  call void @pause.if.due(ptr %job, i64 %time, i64 %finished)
   %arrivals = mul i64 %finished, %team
   call void @barrier(ptr %job, i64 %arrivals)
-  br label %fetch
+  %last = load atomic i64, ptr %last.at monotonic, align 8
+  %stops = icmp eq i64 %last, %finished
+  br i1 %stops, label %stop, label %fetch
+stop:
+  %pause = shl i64 %finished, 32
+  cmpxchg ptr %failure.at, i64 0, i64 %pause monotonic monotonic
+  br label %done
 done:
   ret void
 }
@@ -173,7 +222,7 @@ entry:
   call i64 @enter_float_mode()
   br label %idle
 idle:
-  %since = call i64 @nanoseconds()
+  %since = call i64 @nanoseconds(i32 $CLOCK)
   br label %look
 look:
   %turn = phi i64 [0, %idle], [%next, %spin]
@@ -183,7 +232,7 @@ look:
 spin:
   call void @relax(i64 %turn)
   %next = add i64 %turn, 1
-  %now = call i64 @nanoseconds()
+  %now = call i64 @nanoseconds(i32 $CLOCK)
   %waited = sub i64 %now, %since
   %briefly = icmp ult i64 %waited, $SPIN_NANOSECONDS
   br i1 %briefly, label %look, label %lie.down
@@ -315,6 +364,7 @@ done:
 }
 
 ; Returns 0, or the number of the first step that failed in the high half and its status in the low half.
+; After a pause, the high half has the number of the next step, and the low half is 0.
 ; `stamps` receives the time before each step and after the last.
 define i64 @tuneline_run(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %stamps) nounwind {
 entry:
@@ -358,13 +408,18 @@ describe:
   %stamps.at = getelementptr %Job, ptr %job, i64 0, i32 3
   %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
   %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
-  %arrivals.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  %time.at = getelementptr %Job, ptr %job, i64 0, i32 6
+  %last.at = getelementptr %Job, ptr %job, i64 0, i32 7
+  %arrivals.at = getelementptr %Job, ptr %job, i64 0, i32 9
+  %time = call i64 @pause.time(ptr %stamps)
   store ptr %steps, ptr %job
   store ptr %slots, ptr %slots.at
   store ptr %scratch, ptr %scratch.at
   store ptr %stamps, ptr %stamps.at
   store i64 %team, ptr %team.at
   store i64 0, ptr %failure.at
+  store i64 %time, ptr %time.at
+  store i64 0, ptr %last.at
   store i64 0, ptr %arrivals.at
   br label %starting
 starting:
@@ -433,3 +488,6 @@ done:
 
 ; How many cores the process may use. All callers together start no more workers than that, unless one asks for more.
 @tuneline_cores = global i64 1
+
+; The pthread_t whose calls pause. A loader that leaves it 0, as a C library does, never sees a pause.
+@tuneline_pausing_thread = global i64 0

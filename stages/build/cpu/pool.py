@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import signal
 import string
+import sys
 import time
 from importlib import resources
 
@@ -16,6 +17,10 @@ _SOURCE = string.Template(resources.files(__package__).joinpath("pool.ll").read_
 
 # Long enough to bridge the Python code between two calls, and short enough to be no load on an idle machine.
 _SPIN_NANOSECONDS = 1_000_000
+
+# As soon as a person can tell, and seldom enough that taking the GIL each time costs a long call little.
+_PAUSE_NANOSECONDS = 200_000_000
+_QUICK_CLOCK = 6 if sys.platform == "linux" else time.CLOCK_MONOTONIC  # CLOCK_MONOTONIC_COARSE, read after each kernel
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE  # left unblocked, for a crash handler's sake
 
@@ -70,6 +75,8 @@ def runtime(architecture: str) -> bytes:
     text = _SOURCE.substitute(
         WORKERS=MAX_THREADS,
         CLOCK=time.CLOCK_MONOTONIC,
+        QUICK_CLOCK=_QUICK_CLOCK,
+        PAUSE_NANOSECONDS=_PAUSE_NANOSECONDS,
         SPIN_NANOSECONDS=_SPIN_NANOSECONDS,
         SET_MASK=int(signal.SIG_SETMASK),
         NOT_FAULTS=f"i64 u0x{blocked:X}" + ", i64 0" * 15,
