@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeGuard
 
 from stages.errors import PipelineError, quoted
 from stages.ir.graph import Declared, Shape, shape_of
+
+# What exporters write for a dimension that has no name, such as "?", "-1" or "None". Two of them need not be equal.
+_PLACEHOLDER = re.compile(r"[\W_]*(-\d+|none|null|nan|unk|unknown|undefined|dyn|dynamic|any)?[\W_]*", re.IGNORECASE)
 
 
 def bind_shapes(
@@ -55,6 +60,10 @@ def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> Non
             raise PipelineError(f"the model has no {kind} {quoted(name)}. It has: {listed}.")
 
 
+def _is_name(dim: int | str | None) -> TypeGuard[str]:
+    return isinstance(dim, str) and not _PLACEHOLDER.fullmatch(dim)
+
+
 def _spelt(shape: Sequence[int | str | None]) -> str:
     return f"({', '.join('?' if dim is None else str(dim) for dim in shape)})"
 
@@ -69,7 +78,7 @@ def _match(name: str, declared: Declared, shape: Shape, sizes: dict[str, int]) -
             "Only named or blank dimensions can be chosen."
         )
     for dim, size in pairs:
-        if isinstance(dim, str) and sizes.setdefault(dim, size) != size:
+        if _is_name(dim) and sizes.setdefault(dim, size) != size:
             raise PipelineError(f"dimension {quoted(dim)} is given as both {sizes[dim]} and {size}. Choose one.")
 
 
@@ -82,9 +91,9 @@ def _fill(name: str, declared: Declared, sizes: Mapping[str, int]) -> Shape:
     names = list(dict.fromkeys(dim for dim in shape if isinstance(dim, str)))
     example = "x".join(str(dim if isinstance(dim, int) else 1) for dim in shape)
     advice = f"--shape {shlex.quote(f'{name}={example}')}"
-    if None not in shape:
+    if is_named := None not in shape and all(map(_is_name, names)):
         advice = " ".join(f"--dim {shlex.quote(f'{dim}=1')}" for dim in names) + f" or {advice}"
-    lacking = "a dimension" if None in shape else quoted(names[0])
+    lacking = quoted(names[0]) if is_named else "a dimension"
     raise PipelineError(
         f"input {quoted(name)} has shape {_spelt(declared)}, and {lacking} has no size.\n"
         f"Pass {advice}, with the sizes you need (in Python, dims= or shapes=)."
