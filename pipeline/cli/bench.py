@@ -24,6 +24,7 @@ from pipeline.cli.options import (
     read_inputs,
     say_if_untuned,
     strict_option,
+    user_path,
 )
 from pipeline.cli.output import ms, print_json, print_table
 from pipeline.compiling.compiler import Compiler
@@ -47,7 +48,7 @@ Engine: TypeAlias = Callable[[], Mapping[str, Array]]  # runs the model once
 
 
 @click.command("bench")
-@click.argument("model")
+@click.argument("model", type=user_path)
 @log_option
 @strict_option
 @click.option("--against", default="", metavar="onnxruntime,openvino", help="Other engines to time beside Tuneline.")

@@ -16,6 +16,7 @@ from pipeline.cli.options import (
     read_inputs,
     say_if_untuned,
     strict_option,
+    user_path,
 )
 from pipeline.cli.output import complain, counted, printable
 from pipeline.compiling.bundling import bundle_of, require_exportable
@@ -35,8 +36,10 @@ Size = TypeVar("Size")
 
 
 @click.command("compile")
-@click.argument("model")
-@click.option("-o", "--output", type=click.Path(path_type=Path), required=True, metavar="FILE", help="What to write.")
+@click.argument("model", type=user_path)
+@click.option(
+    "-o", "--output", type=lambda value: Path(user_path(value)), required=True, metavar="FILE", help="What to write."
+)
 @log_option
 @strict_option
 @input_option

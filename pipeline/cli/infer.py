@@ -11,7 +11,15 @@ import click
 import numpy as np
 
 from pipeline.cli.inputs import load_with_inputs
-from pipeline.cli.options import input_option, log_option, model_options, read_inputs, say_if_untuned, strict_option
+from pipeline.cli.options import (
+    input_option,
+    log_option,
+    model_options,
+    read_inputs,
+    say_if_untuned,
+    strict_option,
+    user_path,
+)
 from pipeline.cli.output import complain, printable
 from pipeline.compiling.computation import compile
 from pipeline.export.container import is_saved
@@ -29,12 +37,13 @@ from stages.run.random_inputs import fill_arguments
 
 
 @click.command("infer")
-@click.argument("model")
+@click.argument("model", type=user_path)
 @input_option
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=click.Path(dir_okay=False),
+    callback=lambda context, option, value: value and Path(user_path(value)),
     metavar="FILE.npz",
     help="Write the outputs here.",
 )

@@ -44,19 +44,24 @@ _BAD_ARCHIVE = (
 _APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "blocks", "as_json"}
 
 
-def read_arrays(path: Path) -> dict[str, Array]:
-    """By name, whatever the file's suffix. The one array of a .npy file has the name ""."""
+def read_arrays(path: Path, only: str = "") -> dict[str, Array]:
+    """By name, whatever the file's suffix. The one array of a .npy file has the name "".
+
+    Of an archive with several, `only` names the one to read. The others may then be anything.
+    """
     data, label = read_file(path, "the input"), quoted(str(path))
     if not data.startswith(b"PK"):
         return {"": _array(data, label)}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = [each for each in archive.infolist() if each.filename.endswith(".npy")]
-            require_memory(sum(each.file_size for each in members), f"the input {label}")
+            members = {each.filename[:-4]: each for each in archive.infolist() if each.filename.endswith(".npy")}
+            if only and len(members) > 1:
+                require_names([only], members, f"array in {label} named", every=False)
+                members = {only: members[only]}
+            require_memory(sum(each.file_size for each in members.values()), f"the input {label}")
             arrays = {}
-            for member in members:
+            for name, member in members.items():
                 with archive.open(member) as file:  # read no further than it says, for data may inflate without end
-                    name = member.filename.removesuffix(".npy")
                     arrays[name] = _array(file.read(member.file_size), f"{quoted(name)} in {label}")
     except _BAD_ARCHIVE as error:
         raise PipelineError(f"{label} is damaged or cut off ({error}). {_SAVE} again.") from None

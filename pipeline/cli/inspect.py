@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli.options import input_option, json_option, model_options, read_inputs
+from pipeline.cli.options import input_option, json_option, model_options, read_inputs, user_path
 from pipeline.cli.output import counted, print_json, print_table, printable
 from stages.build import space_of
 from stages.build.compiler import source_of_all
@@ -19,7 +19,7 @@ from stages.run.arrays import some_inputs
 
 
 @click.command("inspect")
-@click.argument("model")
+@click.argument("model", type=user_path)
 @click.option("--code", is_flag=True, help="Print only the generated source, for the default schedules.")
 @input_option
 @model_options

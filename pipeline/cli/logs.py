@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 import click
 
-from pipeline.cli.options import json_option, policy_option
+from pipeline.cli.options import json_option, policy_option, user_path
 from pipeline.cli.output import complain, counted, ms, print_json, print_table, printable
 from pipeline.export.files import replacing
 from pipeline.policy.verification import Verification, verify
@@ -32,7 +32,7 @@ _SUFFIXES = (".html", ".htm")
 
 
 @click.command("replay")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.option("--until", type=SEQ, metavar="SEQ", help="Stop after this event.")
 @click.option(
     "--verify", "verifies", is_flag=True, help="Make the scheduler's decisions again, and fail if one differs."
@@ -102,7 +102,7 @@ def _print_tasks(state: State, target: str) -> None:
 
 
 @click.command("show")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.argument("task")
 @click.option("--assembly", is_flag=True, help="Print assembly in place of LLVM IR or CUDA C.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="List the K best schedules in place of the code.")
@@ -150,7 +150,7 @@ def _print_ranked(ranked: list[Ranked]) -> None:
 
 
 @click.command("events")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.option("--follow", is_flag=True, help="Go on printing for as long as a run is writing.")
 def events_command(log: str, follow: bool) -> None:
     """Print LOG's events as JSON lines."""
@@ -171,8 +171,8 @@ def _print(event: Event) -> None:
 
 
 @click.command("merge")
-@click.argument("out")
-@click.argument("logs", metavar="IN...", nargs=-1, required=True)
+@click.argument("out", type=user_path)
+@click.argument("logs", type=user_path, metavar="IN...", nargs=-1, required=True)
 @json_option
 def merge_command(out: str, logs: tuple[str, ...], as_json: bool) -> None:
     """Add to the log OUT every event of the logs IN that it lacks. OUT is created if it does not exist."""
@@ -184,8 +184,16 @@ def merge_command(out: str, logs: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command("report")
-@click.argument("log")
-@click.option("-o", "--output", default="report.html", show_default=True, metavar="FILE.html", help="What to write.")
+@click.argument("log", type=user_path)
+@click.option(
+    "-o",
+    "--output",
+    type=user_path,
+    default="report.html",
+    show_default=True,
+    metavar="FILE.html",
+    help="What to write.",
+)
 def report_command(log: str, output: str) -> None:
     """Write what happened in LOG as one HTML file, which works offline."""
     from pipeline.report.page import page_of  # no other command needs Plotly

@@ -23,7 +23,6 @@ from stages.create.passes import PASSES
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape
-from stages.run.arrays import require_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,14 +38,19 @@ def duration(value: str) -> float:
     return seconds
 
 
+def user_path(value: str) -> str:
+    """A shell leaves `~` alone after an equals sign and in quotes. A file that has that very name wins."""
+    return value if os.path.lexists(value) else os.path.expanduser(value)
+
+
 def _assignments(
     pattern: str, example: str, parse: Callable[[str], Any], *, repeats: bool, nameless: bool = False
 ) -> Callable[..., dict[str, Any]]:
     def callback(context: click.Context, option: click.Parameter, values: Sequence[str]) -> dict[str, Any]:
         parsed: dict[str, Any] = {}
         for value in values:
-            name, _, text = value.rpartition("=")
-            if not (name or nameless) or not re.fullmatch(pattern, text.strip(), re.ASCII):
+            name, _, text = map(str.strip, value.rpartition("="))
+            if not (name or nameless) or not re.fullmatch(pattern, text, re.ASCII):
                 raise click.BadParameter(f"{quoted(value)} is not of the form {example}.")
             if repeats:
                 parsed.setdefault(name, []).append(parse(text))
@@ -163,7 +167,7 @@ def _model_options(command: Command, repeats: bool) -> Command:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-log_option = click.option("--log", metavar="FILE", help="Use the schedules in this tuning log.")
+log_option = click.option("--log", type=user_path, metavar="FILE", help="Use the schedules in this tuning log.")
 strict_option = click.option("--strict", is_flag=True, help="Fail unless every task has an adopted schedule.")
 input_option = click.option(
     "--input",
@@ -194,11 +198,8 @@ def read_inputs(values: Sequence[str]) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
     for value in values:
         name, path = _name_and_path(value)
-        found = read_arrays(Path(path))
-        if name and len(found) > 1:
-            require_names([name], found, f"array in {quoted(path)} named", every=False)
-            found = {name: found[name]}
-        elif name or list(found) in ([""], ["arr_0"]):  # what numpy.savez calls an array that it is given no name for
+        found = read_arrays(Path(path), only=name)
+        if name or list(found) in ([""], ["arr_0"]):  # what numpy.savez calls an array that it is given no name for
             found = {name or _sole_input("--input", path): found.popitem()[1]}
         if twice := arrays.keys() & found.keys():
             raise PipelineError(f"the input {quoted(min(twice))} is given twice. Keep one.")
@@ -208,7 +209,6 @@ def read_inputs(values: Sequence[str]) -> dict[str, Array]:
 
 def _name_and_path(value: str) -> tuple[str, str]:
     """Either may hold an equals sign, so the path is the longest that exists."""
-    splits = [(value[:at], value[at + 1 :]) for at, each in enumerate(value) if each == "="]
-    return next(
-        (each for each in [("", value), *splits] if os.path.exists(each[1])), splits[0] if splits else ("", value)
-    )
+    whole, signs = ("", user_path(value)), re.finditer(r"\s*=\s*", value)
+    splits = [(value[: sign.start()].strip(), user_path(value[sign.end() :])) for sign in signs]
+    return next((each for each in [whole, *splits] if os.path.exists(each[1])), splits[0] if splits else whole)

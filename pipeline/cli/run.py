@@ -11,7 +11,15 @@ from typing import Any
 import anyio
 import click
 
-from pipeline.cli.options import duration, input_option, json_option, model_options, policy_option, read_inputs
+from pipeline.cli.options import (
+    duration,
+    input_option,
+    json_option,
+    model_options,
+    policy_option,
+    read_inputs,
+    user_path,
+)
 from pipeline.cli.output import counted, ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
 from pipeline.policy import DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
@@ -34,8 +42,15 @@ _STOPPED = {
 
 
 @click.command("run")
-@click.argument("model", default="resnet18")
-@click.option("--log", default=DEFAULT_LOG, show_default=True, metavar="FILE", help="The log to write, or to resume.")
+@click.argument("model", type=user_path, default="resnet18")
+@click.option(
+    "--log",
+    type=user_path,
+    default=DEFAULT_LOG,
+    show_default=True,
+    metavar="FILE",
+    help="The log to write, or to resume.",
+)
 @click.option(
     "--budget",
     type=duration,

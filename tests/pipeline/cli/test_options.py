@@ -125,3 +125,39 @@ def test_a_flag_with_no_name_heeds_the_layout_of_parameters_that_was_stated(refu
     shutil.copy(FILES / "combined" / "params", "both")
     shutil.copy("both/linear_1.w_0", "both/linear_2.w_0")
     assert "say which input" in refusal("inspect", "both", "--params-combined", "--shape", "1x4")
+
+
+@pytest.mark.parametrize("flag", [("--dim", " batch = 8 "), ("--shape", "x = 8 x 96"), ("--input", "x = x.npy")])
+def test_there_may_be_spaces_around_an_equals_sign(cli, flag):
+    np.save("x.npy", X)
+    assert "y: float32[8x80]" in cli("infer", saved(perceptron("batch"), "open.onnx"), *flag).out
+
+
+def test_of_an_archive_only_the_named_array_is_read(cli, refusal):
+    np.savez("a.npz", labels=np.array([{"cat": 1}]), x=X)
+    assert "y: float32[8x80]" in cli("infer", saved(perceptron(), "net.onnx"), "--input", "x=a.npz").out
+    assert "no plain arrays" in refusal("infer", "net.onnx", "--input", "labels=a.npz")
+
+
+@pytest.mark.slow
+def test_every_path_may_start_with_a_tilde(cli, tuned, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    np.save(home / "x.npy", X)
+    shutil.copy(tuned.model, home / "net.onnx")
+    shutil.copy(tuned.log, home / "a.db")
+    model = "~/net.onnx", "--threads=1", "--input=x=~/x.npy"
+    for command in (
+        ("inspect", *model),
+        ("infer", *model, "--log=~/a.db", "--output=~/y.npz"),
+        ("compile", *model, "--log=~/a.db", "--output=~/net.tuneline"),
+        ("infer", "~/net.tuneline", "--input=~/x.npy"),
+        ("merge", "~/b.db", "~/a.db"),
+        ("replay", "~/b.db"),
+        ("events", "~/b.db"),
+        ("show", "~/b.db", tuned.result.tasks[0].key, "--top=1"),
+        ("report", "~/b.db", "--output=~/report.html"),
+    ):
+        assert (ended := cli(*command)).status == 0, ended.err
+    assert {"y.npz", "net.tuneline", "b.db", "report.html"} < set(os.listdir(home))
+    assert "not a database" in cli("run", *model, "--log=~/x.npy").err
