@@ -244,3 +244,13 @@ def test_every_flag_is_on_the_commands_page(name):
 def test_the_readme_lists_every_page():
     readme, *others = PAGES
     assert {f"docs/{page.name}" for page in others} <= set(links_of(readme))
+
+
+def test_no_message_points_to_a_page_since_a_wheel_has_none():
+    for source in (file for package in ("pipeline", "stages", "store") for file in (ROOT / package).rglob("*.py")):
+        if re.search(pointer := r"docs/|\w\.md\b|README", text := source.read_text()):
+            nodes = list(ast.walk(ast.parse(text)))
+            is_help = source.parent.name == "cli"  # a command's docstring is printed
+            docstrings = [] if is_help else [node.value for node in nodes if isinstance(node, ast.Expr)]
+            texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings]
+            assert [each for each in texts if re.search(pointer, each)] == [], source

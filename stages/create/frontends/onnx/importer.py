@@ -61,8 +61,7 @@ def require_supported(body: Body, outputs: Sequence[str]) -> None:
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
         raise UnsupportedError(
             f"the model uses operators that are not supported: {listed}.\n"
-            "Export it without them, or cut them off with --outputs (in Python, outputs=).\n"
-            "docs/operators.md lists the operators that are supported."
+            "Export it without them, or cut them off with --outputs (in Python, outputs=)."
         )
 
 

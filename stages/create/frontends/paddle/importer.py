@@ -59,8 +59,7 @@ def steps_for(program: Program, outputs: Iterable[str]) -> tuple[list[Step], set
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
         raise UnsupportedError(
             f"the model uses operators that are not supported: {listed}.\n"
-            "Export it without them, or cut them off with --outputs (in Python, outputs=).\n"
-            "docs/paddle.md lists the operators that are supported."
+            "Export it without them, or cut them off with --outputs (in Python, outputs=)."
         )
     if lacking := wanted.difference(program.inputs, program.parameters):
         raise PipelineError(
