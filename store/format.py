@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sqlite3
@@ -13,6 +14,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from stages.errors import LogError
+from stages.host.forks import unforked
 from store.events import AnyEvent, Event, ModelEvent, TaskEvent
 
 VERSION = 1
@@ -29,6 +31,17 @@ class MemoryLog:
         self.uri = f"file:/{uuid.uuid4().hex}?vfs=memdb"
         # SQLite drops the database with its last connection.
         weakref.finalize(self, sqlite3.connect(self.uri, uri=True, check_same_thread=False).close)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        with unforked(), contextlib.closing(sqlite3.connect(self.uri, uri=True)) as connection:
+            is_empty = connection.execute("PRAGMA page_count").fetchall() == [(0,)]
+            return MemoryLog, (), None if is_empty else connection.serialize()
+
+    def __setstate__(self, data: bytes) -> None:
+        with unforked(), contextlib.closing(sqlite3.connect(":memory:")) as source:
+            source.deserialize(data)
+            with contextlib.closing(sqlite3.connect(self.uri, uri=True)) as own:
+                source.backup(own)
 
     def __repr__(self) -> str:
         return "MemoryLog()"

@@ -7,9 +7,11 @@ shapes of one model are kept to few packings.
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
@@ -33,6 +35,7 @@ from store.format import Log
 
 _WORTH_A_COPY = 0.1  # of a task's estimated time, for the second copy. It doubles with each further one
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
+_OF_THIS_PROCESS = ("weights", "_arenas", "_packings", "_last", "_made")
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
 
 
@@ -126,16 +129,33 @@ class Compiler:
 
     def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
-        self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
-        self._packings = Packings(target)
-        self._last: tuple[str, Mapping[str, Selected]] = "", {}
-        self._has_many_shapes = False
+        self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
+        self._start()
         require_log(log, strict)
+
+    def _start(self) -> None:
+        self.weights, self._arenas = Weights(device_of(self._target)), Arenas(device_of(self._target))
+        self._packings = Packings(self._target)
+        self._last: tuple[str, Mapping[str, Selected]] = "", {}
+        self._made: weakref.WeakValueDictionary[str, Specialisation] = weakref.WeakValueDictionary()  # by plan
+        self._has_many_shapes = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no memory or code, and keeps the schedules that were chosen, whatever has become of the log."""
+        chosen = {each.plan.key: each.selected for alive in self._made.valuerefs() if (each := alive())}
+        settings = {name: value for name, value in vars(self).items() if name not in _OF_THIS_PROCESS}
+        return settings | {"_inherited": {**self._inherited, **chosen}}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
 
     def __call__(self, graph: Graph) -> Specialisation:
         plan, target = plan_of(graph, self._passes, self._target), self._target
         key, logged = self._last
-        if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
+        if plan.key in self._inherited:
+            logged = self._inherited[plan.key]
+        elif key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
             logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)
         self._has_many_shapes |= key not in ("", plan.key)
         held = self._packings.held(plan)
@@ -165,7 +185,8 @@ class Compiler:
         )
         if self.weights.nbytes - before >= spill.LEAST_BYTES:
             _tidy(graph)
-        return Specialisation(graph, plan, selected, functions, program, target)
+        made = self._made[plan.key] = Specialisation(graph, plan, selected, functions, program, target)
+        return made
 
 
 def _tidy(graph: Graph) -> None:

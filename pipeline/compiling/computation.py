@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import final
 
 import numpy.typing as npt
 
@@ -30,12 +32,13 @@ from store.format import Log
 DEFAULT_CACHE_SIZE = 64
 
 
+@final
 class Computation(Runnable[Specialisation]):
     """A compiled model, made by `compile`."""
 
     def __init__(self, specialisations: Specialisations, target: Target) -> None:
         super().__init__(specialisations, device_of(target), target.name)
-        self._specialisations = specialisations
+        self._specialisations, self._machine = specialisations, target
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the code and the packed weights of every shape in `prepared` as one file, which `load` opens.
@@ -51,6 +54,9 @@ class Computation(Runnable[Specialisation]):
 
     def _new_workspace(self) -> GraphWorkspace:
         return GraphWorkspace(self._specialisations, self._device)
+
+    def _maker(self) -> Callable[[], Computation]:
+        return functools.partial(_recompiled, self._specialisations.maker(), self._machine)
 
     def _run_checked(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
         return run_checked(*self._specialisations.for_inputs(inputs))
@@ -72,6 +78,11 @@ class Computation(Runnable[Specialisation]):
 
     def _selected(self) -> dict[str, Selected]:
         return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
+
+
+def _recompiled(make: Callable[[], Specialisations], machine: Target) -> Computation:
+    machine.require_runnable()
+    return Computation(make(), machine)
 
 
 def compile(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
+import functools
 import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pipeline.compiling.compiler import Specialisation
 from pipeline.serving.dispatch import Dispatch
@@ -87,6 +89,23 @@ class Specialisations(Dispatch[Specialisation]):
             self._changed, self.sole = {**self._changed, name: value}, None
             self._outdated += self._ready.values()
             self._ready.clear()
+
+    def maker(self) -> Callable[[], Specialisations]:
+        """Makes others like these, with the same parameters and shapes. It holds no code, and can be pickled."""
+        with self._lock:
+            held = [(*self._requests[key], key in self._prepared) for key in self._requests]
+            given = self.blueprint, self._shapes, self._dims, copy.copy(self._compile), self._most
+            return functools.partial(self._remade, given, (self._changed, self._deciding, self.is_open), held)
+
+    @staticmethod
+    def _remade(
+        given: tuple[Any, ...], learnt: tuple[Any, ...], held: Sequence[tuple[Any, Any, bool]]
+    ) -> Specialisations:
+        made = Specialisations(*given)
+        made._changed, made._deciding, made.is_open = learnt
+        for shapes, values, for_good in held:
+            made._find(shapes, values, for_good)
+        return made
 
     def _bound(self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> dict[str, Shape]:
         return bind_shapes(self._declared, {**self._shapes, **shapes}, {**self._dims, **dims})

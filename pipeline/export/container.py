@@ -22,7 +22,7 @@ FORMAT = 1
 _HEADER = struct.Struct(f"<{len(MAGIC)}sIQQ")  # magic, format, the bytes of the file and those of its description
 _CHECKSUM_BYTES = 16  # which end the file: XXH3-128 of all before them
 _PAGE, _HUGE_PAGE = 4096, 2 << 20
-_ALIGNMENT = 64  # of each piece of data
+ALIGNMENT = 64  # of each piece of data
 
 
 def damaged(path: Path, how: str) -> PipelineError:
@@ -36,7 +36,7 @@ def _data_start(description_bytes: int) -> int:
 
 def extents(pieces: Sequence[memoryview]) -> list[tuple[int, int]]:
     """Where in the data `write` puts each, and its size."""
-    offsets = itertools.accumulate((len(each) + -len(each) % _ALIGNMENT for each in pieces), initial=0)
+    offsets = itertools.accumulate((len(each) + -len(each) % ALIGNMENT for each in pieces), initial=0)
     return [(offset, len(each)) for offset, each in zip(offsets, pieces, strict=False)]
 
 
@@ -50,7 +50,7 @@ def write(path: Path, description: bytes, pieces: Sequence[memoryview]) -> None:
 
 
 def _parts(description: bytes, pieces: Sequence[memoryview]) -> Iterator[bytes | memoryview]:
-    start, paddings = _data_start(len(description)), [bytes(-len(each) % _ALIGNMENT) for each in pieces]
+    start, paddings = _data_start(len(description)), [bytes(-len(each) % ALIGNMENT) for each in pieces]
     size = start + sum(map(len, pieces)) + sum(map(len, paddings)) + _CHECKSUM_BYTES
     yield (_HEADER.pack(MAGIC, FORMAT, size, len(description)) + description).ljust(start, b"\0")
     for piece, padding in zip(pieces, paddings, strict=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import sys
 from collections.abc import Mapping, Sequence
@@ -34,7 +35,7 @@ def write_saved(bundle: Bundle, path: Path) -> None:
     description = Description(
         device="cpu",
         abi=ABI,
-        system="linux" if bundle.runtime.startswith(_ELF) else "darwin",
+        system=_system_of(bundle),
         architecture=bundle.architecture,
         features=bundle.features,
         name=bundle.name,
@@ -50,6 +51,10 @@ def write_saved(bundle: Bundle, path: Path) -> None:
     )
     # msgspec's own JSON has no spelling for a name that was not UTF-8.
     container.write(path, json.dumps(msgspec.to_builtins(description), separators=(",", ":")).encode(), pieces)
+
+
+def _system_of(bundle: Bundle) -> str:
+    return "linux" if bundle.runtime.startswith(_ELF) else "darwin"
 
 
 def _ports(signatures: Mapping[str, Signature]) -> list[Port]:
@@ -83,22 +88,39 @@ def read_saved(path: Path) -> Bundle:
     text, data = container.read(path)
     try:
         plain = json.loads(text)
-        _require_runnable(msgspec.convert(plain, Needs), path)
+        needs, model = msgspec.convert(plain, Needs), f"the saved model {quoted(str(path))}"
+        _require_known(needs, model)
+        _require_runnable(needs.system, needs.architecture, needs.features, model)
         return _bundle(msgspec.convert(plain, Description), data)
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise container.damaged(path, f"its description is wrong ({error})") from None
 
 
-def _require_runnable(needs: Needs, path: Path) -> None:
-    model, here = f"the saved model {quoted(str(path))}", (sys.platform, system.architecture())
+def arrived(bundle: Bundle) -> Bundle:
+    """As `read_saved`, for one that may have come out of a pickle: from another machine, with its weights anywhere."""
+    _require_runnable(_system_of(bundle), bundle.architecture, bundle.features, "the saved model")
+    if not any(each.ctypes.data % container.ALIGNMENT for each in bundle.weights):
+        return bundle
+    extents = container.extents([each.data for each in bundle.weights])
+    memory = system.allocate(sum(extents[-1]))
+    weights = tuple(memory[offset : offset + nbytes] for offset, nbytes in extents)
+    for aligned, weight in zip(weights, bundle.weights, strict=True):
+        aligned[:] = weight
+    return dataclasses.replace(bundle, weights=weights)
+
+
+def _require_known(needs: Needs, model: str) -> None:
     if (needs.device, needs.abi) != ("cpu", ABI):
         raise UnsupportedError(
             f"{model} has code of a newer kind (ABI {needs.abi} for {quoted(needs.device)}) than this release can "
             "run. Upgrade Tuneline."
         )
-    if (needs.system, needs.architecture) != here:
-        problem = f"is for {needs.system} on {needs.architecture}, and this is {' on '.join(here)}"
-    elif lacking := lacking_features(needs.features):
+
+
+def _require_runnable(platform: str, architecture: str, features: Sequence[str], model: str) -> None:
+    if (platform, architecture) != (here := (sys.platform, system.architecture())):
+        problem = f"is for {platform} on {architecture}, and this is {' on '.join(here)}"
+    elif lacking := lacking_features(features):
         problem = f"needs a processor with {', '.join(lacking)}, which this one lacks"
     else:
         return

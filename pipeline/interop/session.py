@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import enum
 import functools
 import inspect
+import itertools
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy.typing as npt
 
@@ -18,13 +21,16 @@ from pipeline.export.container import is_saved
 from pipeline.serving.loaded import SavedModel, load
 from stages.create.frontends.blueprint import Blueprint
 from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.host.gpu import find_gpu
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType, tensor_name
 
 if TYPE_CHECKING:
     from stages.create.frontends.onnx import Source
 
-_PROVIDER = "CPUExecutionProvider"
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_TARGETS = {_CPU: "cpu", _CUDA: "cuda"}
+_Providers: TypeAlias = Sequence[str | tuple[str, Mapping[Any, Any]]] | None
 _TYPE_NAMES = {DType.FLOAT32: "float", DType.FLOAT64: "double"}
 _COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model"}
 _VARIANTS = 4  # sets of overridden initialisers whose compiled models are kept
@@ -101,11 +107,39 @@ class ModelMetadata:
 
 
 def get_available_providers() -> list[str]:
-    return [_PROVIDER]
+    with contextlib.suppress(PipelineError):
+        find_gpu()
+        return [_CUDA, _CPU]
+    return [_CPU]
 
 
 def get_device() -> str:
-    return "CPU"
+    """The best that a session can have here. Its own `get_providers` says what it uses."""
+    return "GPU" if _CUDA in get_available_providers() else "CPU"
+
+
+def _provider_of(target: object) -> str:
+    return _CUDA if str(target).startswith("cuda") else _CPU
+
+
+def _choose(providers: _Providers, options: Sequence[Mapping[Any, Any]] | None, fixed: str | None) -> str:
+    """The `fixed` one, or else the first that is available. It warns of those that it passes over."""
+    listed = () if providers is None else providers if isinstance(providers, list | tuple) else [providers]
+    asked: dict[str, Any] = {}
+    for provider, own in itertools.zip_longest(listed, list(options or ())[: len(listed)]):
+        name, *rest = provider if isinstance(provider, list | tuple) and provider else [provider]
+        if not isinstance(name, str):
+            raise PipelineError(f"a provider is a name, or a pair of a name and options, not {provider!r:.60}.")
+        asked[name] = rest[0] if rest else own
+    available = get_available_providers() if _CUDA in asked else [_CPU]
+    chosen = fixed or next((name for name in asked if name in available), _CPU)
+    if chosen == _CUDA and isinstance(own := asked.get(_CUDA), Mapping) and str(own.get("device_id", 0)) != "0":
+        raise UnsupportedError("Tuneline runs on GPU 0. Leave out device_id, and choose with CUDA_VISIBLE_DEVICES.")
+    for name in itertools.takewhile(chosen.__ne__, asked):
+        why = "is not the one that the model is compiled for" if name in available else "is not available"
+        where = "GPU" if chosen == _CUDA else "CPU"
+        warnings.warn(f"the provider {name} {why}, so the model runs on the {where}.", stacklevel=3)
+    return chosen
 
 
 def set_default_logger_severity(severity: int) -> None:
@@ -117,15 +151,17 @@ class InferenceSession:
         self,
         path_or_bytes: str | bytes | os.PathLike[str],
         sess_options: SessionOptions | None = None,
-        providers: Sequence[str | tuple[str, Mapping[Any, Any]]] | None = None,
+        providers: _Providers = None,
         provider_options: Sequence[Mapping[Any, Any]] | None = None,
         **kwargs: Any,
     ) -> None:
         """`sess_options` may be ONNX Runtime's own. The keywords of `compile`, such as `log`, are passed on.
 
-        The path may also be a saved model's.
+        The path may also be a saved model's. That, or else `target`, or else `providers` decide where it runs.
         """
-        self.set_providers(providers)
+        saved = path_or_bytes if is_saved(path_or_bytes) and not isinstance(path_or_bytes, bytes) else None
+        self._fixed = _CPU if saved else _provider_of(kwargs["target"]) if "target" in kwargs else None
+        provider = _choose(providers, provider_options, self._fixed)
         if "outputs" in kwargs:
             raise PipelineError("a session has the model's own outputs. To choose others, use pipeline.compile.")
         self._options = sess_options or SessionOptions()
@@ -140,14 +176,15 @@ class InferenceSession:
         self._source: Source | None = None
         self._overridable: Mapping[str, Signature] = {}
         self._sizes: dict[Any, int] = {}
-        if is_saved(path_or_bytes) and not isinstance(path_or_bytes, bytes):
+        if saved:
             if others := sorted(keywords.keys() - {"threads"}):
                 raise PipelineError(f"a saved model is compiled already. Leave out {others[0]}=.")
-            self._model = self._declared = load(path_or_bytes, **keywords)
+            self._model = self._declared = load(saved, **keywords)
         else:
-            self._compile(path_or_bytes, keywords)
+            self._open(path_or_bytes, keywords)
+            self._compile(provider)
 
-    def _compile(self, model: str | bytes | os.PathLike[str], keywords: dict[str, Any]) -> None:
+    def _open(self, model: str | bytes | os.PathLike[str], keywords: dict[str, Any]) -> None:
         from stages.create.frontends.onnx import OnnxBlueprint, Source  # onnx is slow to import
 
         self._source = source = Source.read(model)
@@ -156,11 +193,34 @@ class InferenceSession:
         symbols = {dim for each in blueprint.inputs.values() for dim in each.shape or ()}
         dims = {name: size for name, size in getattr(self._options, "_dims", {}).items() if name in symbols}
         self._sizes = dict(keywords.setdefault("dims", dims) or {})
-        self._model = compile(blueprint, **keywords)
-        # Initialisers are folded and packed, so those that the caller feeds need a model in which they are inputs.
-        self._variant = functools.lru_cache(_VARIANTS)(
+        self._keywords = keywords
+
+    def _compile(self, provider: str) -> None:
+        assert not isinstance(self._declared, SavedModel)
+        keywords = self._keywords if self._fixed else {**self._keywords, "target": _TARGETS[provider]}
+        self._model, self._keywords = compile(self._declared, **keywords), keywords
+        vars(self).pop("_variant", None)
+
+    @functools.cached_property
+    def _variant(self) -> Callable[[frozenset[str]], Computation]:
+        """Initialisers are folded and packed, so those that the caller feeds need a model in which they are inputs."""
+        from stages.create.frontends.onnx import OnnxBlueprint
+
+        source, keywords = self._source, self._keywords
+        assert source
+        return functools.lru_cache(_VARIANTS)(
             lambda overridden: compile(OnnxBlueprint(source, overridden=overridden), **keywords)
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "_variant"}
+        if not isinstance(options := self._options, SessionOptions):  # ONNX Runtime's own cannot be pickled
+            state["_options"] = SessionOptions(options.intra_op_num_threads)
+        return state
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """Nothing alters a session's model, so copies share it."""
+        return copy.copy(self)
 
     def run(
         self,
@@ -213,24 +273,18 @@ class InferenceSession:
         )
 
     def get_providers(self) -> list[str]:
-        return [_PROVIDER]
+        """Only one, since no operator falls back to another."""
+        return [_provider_of(self._model.target)]
 
     def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {_PROVIDER: {}}
+        return {name: {"device_id": "0"} if name == _CUDA else {} for name in self.get_providers()}
 
     def set_providers(
-        self,
-        providers: Sequence[str | tuple[str, Mapping[Any, Any]]] | None = None,
-        provider_options: Sequence[Mapping[Any, Any]] | None = None,
+        self, providers: _Providers = None, provider_options: Sequence[Mapping[Any, Any]] | None = None
     ) -> None:
-        """Like ONNX Runtime, it warns of providers that it lacks and goes on with the CPU."""
-        listed = () if providers is None else providers if isinstance(providers, list | tuple) else [providers]
-        for provider in listed:
-            name = provider[0] if isinstance(provider, list | tuple) and provider else provider
-            if not isinstance(name, str):
-                raise PipelineError(f"a provider is a name, or a pair of a name and options, not {provider!r:.60}.")
-            if name != _PROVIDER:
-                warnings.warn(f"the provider {name} is not available, so the model runs on the CPU.", stacklevel=3)
+        """The model is compiled again if that moves it to another device."""
+        if (provider := _choose(providers, provider_options, self._fixed)) not in self.get_providers():
+            self._compile(provider)
 
     def get_session_options(self) -> SessionOptions:
         return self._options

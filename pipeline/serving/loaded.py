@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, final
 
 import numpy as np
 import numpy.typing as npt
 
 from pipeline.export.bundle import Bundle
 from pipeline.export.files import path_of
-from pipeline.export.saved import read_saved
+from pipeline.export.saved import arrived, read_saved
 from pipeline.serving.dispatch import Dispatch
 from pipeline.serving.model import Runnable
 from pipeline.serving.workspace import Workspace
@@ -55,6 +56,7 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> SavedMo
     return SavedModel(read_saved(path_of(path)), threads)
 
 
+@final
 class SavedModel(Runnable[Variant]):
     """A model from `load`. It is used like a Computation, but has only the shapes that were saved, and no graph.
 
@@ -62,7 +64,7 @@ class SavedModel(Runnable[Variant]):
     """
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._bundle, self._variants = bundle, Variants(bundle, threads)
+        self._bundle, self._threads, self._variants = bundle, threads, Variants(bundle, threads)
         super().__init__(self._variants, CPU, bundle.target)
 
     @property
@@ -94,6 +96,13 @@ class SavedModel(Runnable[Variant]):
 
     def _new_workspace(self) -> Workspace[Variant]:
         return _Ports(self._variants)
+
+    def _maker(self) -> Callable[[], SavedModel]:
+        return functools.partial(_reloaded, self._bundle, self._threads)
+
+
+def _reloaded(bundle: Bundle, threads: int) -> SavedModel:
+    return SavedModel(arrived(bundle), threads)
 
 
 class _Ports(Workspace[Variant]):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -26,6 +26,8 @@ class Runnable(ABC, Generic[Code]):
     """Any number of threads may call `run`, `prepare` and `execute` with buffers at once.
 
     The model's own scope, which `tensor`, `get`, `set` and a bare `execute` use, is for one thread at a time.
+
+    A copy or a pickle is a model of its own, made anew from data, with the same parameters and inputs in its scope.
     """
 
     def __init__(self, dispatch: Dispatch[Code], device: Device, target: str) -> None:
@@ -113,6 +115,21 @@ class Runnable(ABC, Generic[Code]):
         """Copy `data` into a tensor. For a parameter, the next call of any kind redoes what was derived from it."""
         self._workspace.set(tensor_name(name), data)
 
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
+        inputs = self._workspace.inputs() if "_workspace" in vars(self) else {}
+        return _remade, (self._maker(), inputs)
+
+    def __copy__(self) -> Self:
+        remake, arguments = self.__reduce__()
+        return remake(*arguments)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    @abstractmethod
+    def _maker(self) -> Callable[[], Self]:
+        """Makes the model again, in any process. It can be pickled, and holds nothing that is ever altered."""
+
     @cached_property
     def _workspace(self) -> Workspace[Code]:
         return self._new_workspace()
@@ -122,6 +139,13 @@ class Runnable(ABC, Generic[Code]):
 
     @abstractmethod
     def _run_checked(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]: ...
+
+
+def _remade(make: Callable[[], Runnable[Any]], inputs: Mapping[str, Array]) -> Any:
+    model = make()
+    for name, data in inputs.items():
+        model.set(name, data)
+    return model
 
 
 def _inputs_among(buffers: Mapping[str, Array], inputs: Collection[str], outputs: Collection[str]) -> dict[str, Array]:

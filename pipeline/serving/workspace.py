@@ -31,6 +31,10 @@ class Workspace(ABC, Generic[Code]):
     def scope(self) -> Scope:
         return self._scope
 
+    def inputs(self) -> dict[str, Array]:
+        """Copies on the host, of those that have data."""
+        return {name: self._scope.numpy(name) for name in self._inputs if name in self._scope}
+
     @abstractmethod
     def tensor(self, name: str) -> Array: ...
 

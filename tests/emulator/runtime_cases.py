@@ -1,6 +1,7 @@
 """What only the stand-in can tell: which calls were made, and what happens when something is missing."""
 
 import asyncio
+import pickle
 import sys
 
 import cupy
@@ -24,7 +25,7 @@ from store.events import Adopted, Adoption
 from store.writer import LogWriter
 from tests.gpu.test_libraries import convolution, program_with
 from tests.support.kernels import graph_of, normal, only_task
-from tests.support.small_models import perceptron
+from tests.support.small_models import perceptron, perceptron_output
 
 CUBLAS = Schedule.of("cublas")
 PRODUCT = graph_of(NetBuilder.matmul, (8, 16), (16, 8))
@@ -146,3 +147,26 @@ async def test_a_convolution_that_cudnn_declines_is_a_failed_build():
         Built(candidate, (build_function(task, candidate.target, candidate.schedule),), 0)
     )
     assert failed.outcome == "build_failed" and "No valid engine" in failed.reason
+
+
+def test_a_session_runs_where_it_says():
+    cpu, cuda, x = "CPUExecutionProvider", "CUDAExecutionProvider", normal(8, 96)
+    assert (pipeline.get_available_providers(), pipeline.get_device()) == ([cuda, cpu], "GPU")
+
+    def opened(**keywords):
+        return pipeline.InferenceSession(perceptron().SerializeToString(), **keywords)
+
+    def assert_runs_on(provider, session):
+        assert session.get_providers() == list(session.get_provider_options()) == [provider]
+        assert bool(calls_of(lambda: session.run(None, {"x": x}))) == (provider == cuda)
+        np.testing.assert_allclose(*session.run(None, {"x": x}), perceptron_output(perceptron(), x), atol=1e-5)
+
+    assert_runs_on(cpu, opened())
+    assert_runs_on(cuda, session := opened(providers=[(cuda, {"device_id": 0}), cpu]))
+    assert_runs_on(cuda, pickle.loads(pickle.dumps(session)))
+    session.set_providers([cpu, cuda])
+    assert_runs_on(cpu, session)
+    with pytest.warns(UserWarning, match=f"{cpu} is not the one .* runs on the GPU"):
+        assert_runs_on(cuda, opened(target="cuda", providers=[cpu]))
+    with pytest.raises(PipelineError, match="CUDA_VISIBLE_DEVICES"):
+        opened(providers=[cuda], provider_options=[{"device_id": 1}])

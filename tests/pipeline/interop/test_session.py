@@ -58,7 +58,7 @@ def test_a_script_gives_the_same_with_either_import(tmp_path):
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
         options.execution_mode, options.intra_op_num_threads = ort.ExecutionMode.ORT_SEQUENTIAL, 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        assert ort.get_device() == "CPU"
+        assert ort.get_device() == ("GPU" if "CUDAExecutionProvider" in ort.get_available_providers() else "CPU")
         providers = ort.get_available_providers()[-1:]
         session = ort.InferenceSession(tmp_path / "net.onnx", sess_options=options, providers=providers)
         assert session.get_providers() == ["CPUExecutionProvider"]
@@ -123,8 +123,10 @@ def test_a_free_dimension_can_be_fixed():
 
 
 def test_a_missing_provider_is_a_warning():
-    with pytest.warns(UserWarning, match="CUDAExecutionProvider is not available"):
-        pipeline.InferenceSession(scorer(), providers=[("CUDAExecutionProvider", {}), "CPUExecutionProvider"])
+    for name in {"CUDAExecutionProvider", "CoreMLExecutionProvider"} - set(pipeline.get_available_providers()):
+        with pytest.warns(UserWarning, match=f"{name} is not available"):
+            session = pipeline.InferenceSession(scorer(), providers=[(name, {}), "CPUExecutionProvider"])
+        assert session.get_providers() == ["CPUExecutionProvider"]
 
 
 @pytest.mark.parametrize("providers", [[3], 3, [()], [(3, {})], [None]])

@@ -48,6 +48,10 @@ class OnnxBlueprint:
         self.parameters: Mapping[str, Array] = {name: source.array(each) for name, each in tensors.items()}
         self._computing = [node for node in self._nodes if not _is_weight(node)]
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
+        self._overridden = frozenset(overridden)
+
+    def __reduce__(self) -> tuple[type[OnnxBlueprint], tuple[object, ...]]:
+        return OnnxBlueprint, (self._source, list(self.outputs), self._overridden)
 
     def overridable(self) -> dict[str, Signature]:
         """The inputs that have initialisers. Before IR version 4 all initialisers had to be listed, and none counts."""

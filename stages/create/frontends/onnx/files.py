@@ -6,7 +6,7 @@ import contextlib
 import copy
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -57,6 +57,11 @@ class Source:
         require_bounded(proto.graph, source.functions)
         densify(proto, source._decode)
         return source._without_weights()
+
+    def __reduce__(self) -> tuple[Callable[..., Source], tuple[object, ...]]:
+        """With every array that has been read, since its file may be gone. Identities do not last, and places do."""
+        entries = enumerate(self.arrays.get(id(tensor)) for tensor in _tensors(self.proto))
+        return _restored, (self.proto, self.name, self.path, {number: entry[1] for number, entry in entries if entry})
 
     def _without_weights(self) -> Source:
         """The same model, whose large tensors are in a spill file and no longer in the proto."""
@@ -110,6 +115,22 @@ class Source:
         if self.path is None:
             raise PipelineError("the model keeps its weights in other files. Pass its path, so that they can be found.")
         return _external(self.path, tensor, nbytes, owner).view(dtype.numpy).reshape(tuple(tensor.dims))
+
+
+def _restored(proto: onnx.ModelProto, name: str, path: Path | None, arrays: Mapping[int, Array]) -> Source:
+    tensors, spilled = list(_tensors(proto)), spill.spilled_if_large(arrays)
+    return Source(proto, name, path, {id(tensors[number]): (tensors[number], spilled[number]) for number in arrays})
+
+
+def _tensors(message: Message) -> Iterator[onnx.TensorProto]:
+    """Also those of attributes, branches and functions."""
+    if isinstance(message, onnx.TensorProto):
+        yield message
+        return
+    for descriptor, value in message.ListFields():
+        if descriptor.type == descriptor.TYPE_MESSAGE:
+            for each in [value] if isinstance(value, Message) else value:
+                yield from _tensors(each)
 
 
 def _weights(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:

@@ -64,6 +64,9 @@ class PaddleBlueprint:
         }
         self.parameters: Mapping[str, Array] = spilled_if_large(read(self._needed))
 
+    def __reduce__(self) -> tuple[Callable[..., PaddleBlueprint], tuple[object, ...]]:
+        return _restored, (self.name, self._program, self.parameters, list(self.outputs))
+
     def _signature(self, role: str, name: str, tensor: str) -> Signature:
         if tensor not in self._program.variables:
             raise UnsupportedError(f"{role} {quoted(name)} is not a dense tensor, and only those are supported.")
@@ -80,3 +83,7 @@ class PaddleBlueprint:
         graph = emit.finish((name, tensors[name]) for name in self.outputs)
         places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
         return dataclasses.replace(graph, places=places)
+
+
+def _restored(name: str, program: Program, parameters: Mapping[str, Array], outputs: Sequence[str]) -> PaddleBlueprint:
+    return PaddleBlueprint(name, program, lambda needed: parameters, outputs)
