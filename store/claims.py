@@ -70,7 +70,8 @@ def claimed(log: Log) -> Iterator[tuple[str, Path | None]]:
                 _held.remove(identity)
                 if file:
                     with contextlib.suppress(OSError):
-                        os.remove(f"{file}.lock")
+                        if os.path.samestat(os.fstat(descriptor), os.stat(f"{file}.lock")):  # or it is another's by now
+                            os.remove(f"{file}.lock")
                     os.close(descriptor)
 
 

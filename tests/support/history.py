@@ -65,6 +65,7 @@ async def write(path, events):
 _WRITER = """
 import os, sys, anyio
 from store import LogWriter
+from tests.support.history import started
 async def main():
     async with LogWriter.open(sys.argv[1]) as writer:
         while True:
