@@ -87,7 +87,7 @@ def test_every_template_is_right_with_more_or_fewer_threads_than_it_was_built_fo
         used.append(next((each for each in space_of(task, target) if each.template == template), schedule))
         return build_function(task, target, used[-1])
 
-    monkeypatch.setattr("pipeline.compiling.specialisation.build_function", build)
+    monkeypatch.setattr("pipeline.compiling.compiler.build_function", build)
     monkeypatch.setattr("stages.run.program._LEAST_SHARED_WORK", 0)
     graph = MODELS[template]()
     pipeline.compile(graph, threads=2).save(path)
@@ -320,7 +320,8 @@ def test_a_wrong_thread_count_is_refused(threads, reloaded):
 
 
 def test_compile_points_to_load_whatever_the_file_is_called(path):
-    pipeline.compile(perceptron()).save(other := path.with_suffix(".bin"))
+    pipeline.compile(perceptron()).save(path)
+    (other := path.with_suffix(".bin")).write_bytes(path.read_bytes())
     for model in (path, other, other.read_bytes()):
         with pytest.raises(PipelineError, match=r"pipeline\.load"):
             pipeline.compile(model)
