@@ -52,12 +52,18 @@ Log: TypeAlias = str | os.PathLike[str] | MemoryLog
 INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 COLUMNS = "seq, run, number, time, version, body"  # what `from_row` takes
 
+_TYPES = int, str, int, float, int, str
+_END_OF_TIME = 1e11  # Unix seconds that are still a date
 _STAMP = ("seq", "run", "number", "time")
 _DECODER = msgspec.json.Decoder(AnyEvent)
 
 
 def label(path: Log) -> str:
     return "in memory" if isinstance(path, MemoryLog) else json.dumps(os.fspath(path), ensure_ascii=False)
+
+
+def damaged(path: Log, part: str, how: object) -> LogError:
+    return LogError(f"{part} of the log {label(path)} is damaged: {how}. Restore a copy, or use another log.")
 
 
 def require_path(path: object) -> None:
@@ -85,11 +91,13 @@ def to_row(event: Event) -> tuple[Any, ...]:
 
 def from_row(row: tuple[Any, ...], path: Log) -> Event:
     seq, run, number, time, version, body = row
+    if tuple(map(type, row)) != _TYPES or not 0 <= time < _END_OF_TIME:
+        raise damaged(path, f"event {seq}", "a column does not hold what it should")
     require_version(version, path)
     try:
         event: Event = _DECODER.decode(body)
-    except (msgspec.DecodeError, TypeError) as error:
-        raise LogError(f"event {seq} of the log {label(path)} is damaged: {error}. Use another log.") from None
+    except msgspec.DecodeError as error:
+        raise damaged(path, f"event {seq}", error) from None
     return msgspec.structs.replace(event, seq=seq, run=run, number=number, time=time)
 
 

@@ -16,6 +16,7 @@ from store.format import COLUMNS, INSERT, Log, creation_script, from_row, label,
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing
 
+_UNFIT = "SQLITE_READONLY", "SQLITE_CORRUPT"  # the file is at fault, and not the disk
 _FIND = "SELECT time, version, body FROM events WHERE run = ? AND number = ?"
 
 
@@ -49,7 +50,7 @@ def merge(out: Log, logs: Iterable[Log]) -> int:
                     with contextlib.suppress(OSError):
                         os.remove(f"{file}{ending}")
             if isinstance(error, sqlite3.Error):
-                raise JobError(
+                raise (LogError if error.sqlite_errorname.startswith(_UNFIT) else JobError)(
                     f"cannot write to the log {label(out)}: {cause_of(error)}. "
                     "Nothing was merged; put that right and try again."
                 ) from None

@@ -8,6 +8,7 @@ import os
 import sqlite3
 import stat
 from array import array
+from collections import deque
 from collections.abc import Collection, Iterator
 from numbers import Integral
 from pathlib import Path
@@ -18,7 +19,17 @@ import msgspec
 from stages.errors import LogError
 from stages.host.forks import unforked
 from store.events import Event, Json
-from store.format import APPLICATION_ID, COLUMNS, Log, MemoryLog, from_row, label, require_path, require_version
+from store.format import (
+    APPLICATION_ID,
+    COLUMNS,
+    Log,
+    MemoryLog,
+    damaged,
+    from_row,
+    label,
+    require_path,
+    require_version,
+)
 from store.state import State, fold
 
 #: Of tasks and models: a key for all of its targets, or a key and one target.
@@ -26,7 +37,10 @@ Keys: TypeAlias = Collection[str | tuple[str, str]]
 
 _PAGE = 1024  # events; between pages no connection is open, so a slow reader holds nothing up
 
+_MOST_CHECKED_BYTES = 32 << 20  # of a file whose whole structure is checked, at a few ms for each MB
 _NO_SIDE_FILES = ("SQLITE_CANTOPEN", "SQLITE_READONLY_DIRECTORY", "SQLITE_IOERR_SHM")
+
+_sound: deque[tuple[int, ...]] = deque(maxlen=16)  # files that have passed
 
 _FAMILY = """
 SELECT json_extract(body, '$.task', '$.target', '$.sizes', '$.target_definition') FROM events WHERE seq IN (
@@ -90,7 +104,10 @@ def _connection(path: Log) -> Iterator[sqlite3.Connection]:
         with unforked(), contextlib.closing(_connect(path)) as connection:
             yield connection
     except sqlite3.Error as error:
-        raise LogError(f"cannot read the log {label(path)}: {error}. Name another file.") from None
+        cause = str(error).partition(" with text ")[0]  # it would quote the whole event
+        raise LogError(f"cannot read the log {label(path)}: {cause}. Name another file.") from None
+    except UnicodeDecodeError:  # SQLite's own message, which quotes the damage
+        raise damaged(path, "the schema", "it is not text") from None
 
 
 def _has_schema(connection: sqlite3.Connection, path: Log) -> bool:
@@ -101,7 +118,23 @@ def _has_schema(connection: sqlite3.Connection, path: Log) -> bool:
     if application != APPLICATION_ID:
         raise LogError(f"{label(path)} is another program's database, not a tuning log. Name another file.")
     require_version(version, path)
+    if not isinstance(path, MemoryLog):
+        _require_sound(connection, path)
     return True
+
+
+def _require_sound(connection: sqlite3.Connection, path: str | os.PathLike[str]) -> None:
+    """With a damaged index or page, SQLite leaves rows out and says nothing. A file is checked whenever it is new."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return
+    file = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+    if status.st_size <= _MOST_CHECKED_BYTES and file not in _sound:
+        (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+        if verdict != "ok":
+            raise damaged(path, "the file", verdict.splitlines()[-1])
+        _sound.append(file)
 
 
 def has_schema(path: Log) -> bool:
@@ -219,4 +252,4 @@ def read_family(path: Log, family: str) -> list[Member]:
     try:
         return msgspec.json.decode(f"[{','.join(text for (text,) in rows)}]", type=list[Member])
     except msgspec.DecodeError as error:
-        raise LogError(f"a task's event in the log {label(path)} is damaged: {error}. Use another log.") from None
+        raise damaged(path, "a task's event", error) from None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from pipeline.cli.logs import logged_target
 from pipeline.cli.options import (
     input_option,
     log_option,
@@ -26,7 +27,7 @@ from pipeline.export.writers import WRITERS
 from stages.create.frontends import open_model
 from stages.create.frontends.blueprint import ValuesNeededError
 from stages.create.passes import Passes
-from stages.errors import LogError, PipelineError, quoted
+from stages.errors import PipelineError, quoted
 from stages.ir.graph import Shape
 from stages.ir.target import Target
 from store.format import Log, label
@@ -144,12 +145,5 @@ def _named(name: str, threads: int | None, log: Log | None) -> Target:
 
 
 def _logged(log: Log) -> dict[str, Target]:
-    defined = {
-        each.defined.target: each.defined.target_definition for each in replay(log, kinds=["task"]).tasks.values()
-    }
-    try:
-        return {name: Target.from_json(defined[name]) for name in sorted(defined)}
-    except (KeyError, TypeError) as error:
-        raise LogError(
-            f"a target's definition in the log {label(log)} is damaged ({error!r}). Use another log."
-        ) from None
+    defined = {each.defined.target: each.defined for each in replay(log, kinds=["task"]).tasks.values()}
+    return {name: logged_target(defined[name], log) for name in sorted(defined)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -16,12 +17,14 @@ from pipeline.export.files import replacing
 from pipeline.policy.verification import Verification, verify
 from pipeline.report.findings import findings_of
 from stages.build import source_of
-from stages.errors import LogError, PipelineError, quoted
+from stages.build.compiler import is_legal
+from stages.errors import LogError, PipelineError, UnsupportedError, quoted
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store import Event, follow_events, read_events
-from store.format import label
+from store.events import TaskDefined
+from store.format import Log, damaged, label
 from store.merging import merge
 from store.reader import history, replay
 from store.state import Ranked, State
@@ -118,12 +121,12 @@ def show_command(log: str, task: str, assembly: bool, top: int | None) -> None:
         raise PipelineError(f"{problem}. Give a key that `replay` lists.")
     for state in replay(log, keys=keys).tasks.values():
         defined, schedule = state.defined, Schedule.from_json(state.schedule)
-        try:
-            rebuilt, target = Task.from_json(defined.definition), Target.from_json(defined.target_definition)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        target, rebuilt = logged_target(defined, log), _logged_task(defined, log)
+        if not top and not is_legal(rebuilt, target, schedule):
             raise LogError(
-                f"the log's definition of task {defined.task} is damaged ({error!r}). Use another log."
-            ) from None
+                f"the log's schedule {schedule} is damaged, or is one that this installation does not have. "
+                "List the others with --top, or tune the task again."
+            )
         lines = [
             f"task {defined.task} on {defined.target}: {defined.name}",
             "",
@@ -138,6 +141,26 @@ def show_command(log: str, task: str, assembly: bool, top: int | None) -> None:
             _print_ranked(state.top(top))
         else:
             click.echo(source_of(rebuilt, target, schedule, assembly=assembly))
+
+
+def logged_target(defined: TaskDefined, log: Log) -> Target:
+    with contextlib.suppress(KeyError):
+        target = Target.from_json(defined.target_definition)
+        if target.name == defined.target and all(type(size) is int for size in (target.l1_bytes, target.l2_bytes)):
+            return target
+    raise damaged(log, f"event {defined.seq}", f"it does not define the target {quoted(defined.target)}")
+
+
+def _logged_task(defined: TaskDefined, log: Log) -> Task:
+    """A key is a digest of the definition."""
+    try:
+        if (task := Task.from_json(defined.definition)).key == defined.task:
+            return task
+    except UnsupportedError as error:
+        raise LogError(f"{error} If no later release wrote the log {label(log)}, it is damaged.") from None
+    except (PipelineError, LookupError, TypeError, ValueError, ArithmeticError):
+        pass
+    raise damaged(log, f"event {defined.seq}", f"it does not define the task {quoted(defined.task)}")
 
 
 def _print_ranked(ranked: list[Ranked]) -> None:

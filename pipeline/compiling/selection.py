@@ -18,7 +18,7 @@ from stages.host.gpu import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
-from store.format import Log, label
+from store.format import Log, damaged, label
 from store.reader import replay, targets_tried
 from store.state import State
 
@@ -47,9 +47,17 @@ def require_log(log: Log | None, strict: bool) -> None:
         raise PipelineError("strict asks that every task be tuned, and no log was given. Pass one.")
 
 
+def require_whole(state: State, plan: Plan, target: Target, log: Log) -> None:
+    """A model's key is a digest of its tasks' keys, so only damage can give its adoption other tasks."""
+    for adoption in state.standing(plan.key, target.name):
+        if adoption.schedules.keys() != plan.tasks.keys():
+            raise damaged(log, f"event {adoption.seq}", "its tasks are not its model's")
+
+
 def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict[str, Selected]:
     """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
     state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
+    require_whole(state, plan, target, log)
     own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
     untuned = {key: task for key, task in plan.tasks.items() if own[key] is None}
     known, elsewhere = read_relatives(log, untuned.values(), target), targets_tried(log, untuned)

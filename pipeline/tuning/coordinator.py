@@ -19,6 +19,7 @@ import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
 from pipeline.compiling.profile import measure_peaks
+from pipeline.compiling.selection import require_whole
 from pipeline.policy.loading import PolicySpec, name_of, policy_of
 from pipeline.policy.relatives import family_of, read_relatives, sizes_of
 from pipeline.tuning.adoption import adopt
@@ -162,6 +163,7 @@ def recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]
         anyio.from_thread.check_cancelled()
         state.apply(event)
         saw[event.run] = event.number
+    require_whole(state, plan, target, log)
     return state, saw
 
 

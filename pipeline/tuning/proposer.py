@@ -151,14 +151,15 @@ def _require_loadable(name: str, pickled: bytes) -> None:
 @functools.lru_cache(maxsize=2 * _MOST_OTHERS)
 def _observer(filed: _Filed) -> Callable[[bytes], _Observation | None]:
     """From one request to the next nearly all tasks are as they were. Of each, only the latest is kept."""
-    return functools.lru_cache(maxsize=1)(_observation)
+    return functools.lru_cache(maxsize=1)(functools.partial(_observation, filed))
 
 
-def _observation(packed: bytes) -> _Observation | None:
-    """None for a task or a target that this release does not know."""
-    task, target, times = unpacked(packed)
+def _observation(filed: _Filed, packed: bytes) -> _Observation | None:
+    """None for a task or a target that this release does not know, or whose definition is damaged."""
+    definition, machine, times = unpacked(packed)
     with contextlib.suppress(PipelineError, KeyError, IndexError, TypeError, ValueError):
-        return Task.from_json(task), Target.from_json(target), times
+        task, target = Task.from_json(definition), Target.from_json(machine)
+        return (task, target, times) if (task.key, target.name) == filed else None
     return None
 
 

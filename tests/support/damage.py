@@ -66,3 +66,11 @@ def _damage(owner, name, dice, words):
             value[at] = other(item)
     except ValueError:  # the number does not fit the field
         owner.ClearField(name)
+
+
+def flipped(data, dice):
+    """With one to three bits flipped, in bytes that are in use."""
+    data = bytearray(data)
+    for at in dice.sample([at for at in dice.sample(range(len(data)), 200) if data[at]], dice.randint(1, 3)):
+        data[at] ^= 1 << dice.randrange(8)
+    return bytes(data)
