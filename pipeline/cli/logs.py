@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Sequence
@@ -10,18 +11,20 @@ from pathlib import Path
 import anyio
 import click
 
-from pipeline.cli.options import json_option, policy_option
+from pipeline.cli.options import json_option, policy_option, user_path
 from pipeline.cli.output import complain, counted, ms, print_json, print_table, printable
 from pipeline.export.files import replacing
 from pipeline.policy.verification import Verification, verify
 from pipeline.report.findings import findings_of
 from stages.build import source_of
-from stages.errors import LogError, PipelineError, quoted
+from stages.build.compiler import is_legal
+from stages.errors import LogError, PipelineError, UnsupportedError, quoted
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store import Event, follow_events, read_events
-from store.format import label
+from store.events import TaskDefined
+from store.format import Log, damaged, label
 from store.merging import merge
 from store.reader import history, replay
 from store.state import Ranked, State
@@ -32,7 +35,7 @@ _SUFFIXES = (".html", ".htm")
 
 
 @click.command("replay")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.option("--until", type=SEQ, metavar="SEQ", help="Stop after this event.")
 @click.option(
     "--verify", "verifies", is_flag=True, help="Make the scheduler's decisions again, and fail if one differs."
@@ -102,7 +105,7 @@ def _print_tasks(state: State, target: str) -> None:
 
 
 @click.command("show")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.argument("task")
 @click.option("--assembly", is_flag=True, help="Print assembly in place of LLVM IR or CUDA C.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="List the K best schedules in place of the code.")
@@ -118,12 +121,12 @@ def show_command(log: str, task: str, assembly: bool, top: int | None) -> None:
         raise PipelineError(f"{problem}. Give a key that `replay` lists.")
     for state in replay(log, keys=keys).tasks.values():
         defined, schedule = state.defined, Schedule.from_json(state.schedule)
-        try:
-            rebuilt, target = Task.from_json(defined.definition), Target.from_json(defined.target_definition)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        target, rebuilt = logged_target(defined, log), _logged_task(defined, log)
+        if not top and not is_legal(rebuilt, target, schedule):
             raise LogError(
-                f"the log's definition of task {defined.task} is damaged ({error!r}). Use another log."
-            ) from None
+                f"the log's schedule {schedule} is damaged, or is one that this installation does not have. "
+                "List the others with --top, or tune the task again."
+            )
         lines = [
             f"task {defined.task} on {defined.target}: {defined.name}",
             "",
@@ -140,6 +143,26 @@ def show_command(log: str, task: str, assembly: bool, top: int | None) -> None:
             click.echo(source_of(rebuilt, target, schedule, assembly=assembly))
 
 
+def logged_target(defined: TaskDefined, log: Log) -> Target:
+    with contextlib.suppress(KeyError):
+        target = Target.from_json(defined.target_definition)
+        if target.name == defined.target and all(type(size) is int for size in (target.l1_bytes, target.l2_bytes)):
+            return target
+    raise damaged(log, f"event {defined.seq}", f"it does not define the target {quoted(defined.target)}")
+
+
+def _logged_task(defined: TaskDefined, log: Log) -> Task:
+    """A key is a digest of the definition."""
+    try:
+        if (task := Task.from_json(defined.definition)).key == defined.task:
+            return task
+    except UnsupportedError as error:
+        raise LogError(f"{error} If no later release wrote the log {label(log)}, it is damaged.") from None
+    except (PipelineError, LookupError, TypeError, ValueError, ArithmeticError):
+        pass
+    raise damaged(log, f"event {defined.seq}", f"it does not define the task {quoted(defined.task)}")
+
+
 def _print_ranked(ranked: list[Ranked]) -> None:
     rows = [
         (f"{each.score:.3f}", ms(each.ms), "yes" if each.retimed else "no", Schedule.from_json(each.schedule))
@@ -150,7 +173,7 @@ def _print_ranked(ranked: list[Ranked]) -> None:
 
 
 @click.command("events")
-@click.argument("log")
+@click.argument("log", type=user_path)
 @click.option("--follow", is_flag=True, help="Go on printing for as long as a run is writing.")
 def events_command(log: str, follow: bool) -> None:
     """Print LOG's events as JSON lines."""
@@ -171,8 +194,8 @@ def _print(event: Event) -> None:
 
 
 @click.command("merge")
-@click.argument("out")
-@click.argument("logs", metavar="IN...", nargs=-1, required=True)
+@click.argument("out", type=user_path)
+@click.argument("logs", type=user_path, metavar="IN...", nargs=-1, required=True)
 @json_option
 def merge_command(out: str, logs: tuple[str, ...], as_json: bool) -> None:
     """Add to the log OUT every event of the logs IN that it lacks. OUT is created if it does not exist."""
@@ -184,8 +207,16 @@ def merge_command(out: str, logs: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command("report")
-@click.argument("log")
-@click.option("-o", "--output", default="report.html", show_default=True, metavar="FILE.html", help="What to write.")
+@click.argument("log", type=user_path)
+@click.option(
+    "-o",
+    "--output",
+    type=user_path,
+    default="report.html",
+    show_default=True,
+    metavar="FILE.html",
+    help="What to write.",
+)
 def report_command(log: str, output: str) -> None:
     """Write what happened in LOG as one HTML file, which works offline."""
     from pipeline.report.page import page_of  # no other command needs Plotly
