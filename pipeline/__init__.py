@@ -25,6 +25,7 @@ __all__ = [
     "SavedModel",
     "Scope",
     "SessionOptions",
+    "SizeWarning",
     "TaskResult",
     "Tuner",
     "TuningResult",
@@ -64,7 +65,15 @@ if TYPE_CHECKING:
     from pipeline.workers import Workers, local_workers
     from stages.check import AccuracyChecker
     from stages.create import NetBuilder
-    from stages.errors import AccuracyError, JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+    from stages.errors import (
+        AccuracyError,
+        JobError,
+        LogError,
+        PipelineError,
+        SizeWarning,
+        TuningWarning,
+        UnsupportedError,
+    )
     from stages.run import Instruction, Scope
 else:
     # Names load on first use. `python -m pipeline` imports this module before the command line can take over Ctrl-C.
@@ -95,6 +104,7 @@ else:
             "JobError",
             "LogError",
             "PipelineError",
+            "SizeWarning",
             "TuningWarning",
             "UnsupportedError",
         ),

@@ -32,6 +32,10 @@ class TuningWarning(UserWarning):
     """A model was compiled with a log that does not fully cover it."""
 
 
+class SizeWarning(UserWarning):
+    """A model with open dimensions has to be compiled for each size, within the first call that brings it."""
+
+
 def quoted(name: str) -> str:
     """A user's name as it appears in a message: in quotes and on one line."""
     return _QUOTING.encode(name)

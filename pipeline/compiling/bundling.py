@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import xxhash
 
-from pipeline.compiling.compiler import Specialisation
+from pipeline.compiling.code import Specialisation
 from pipeline.compiling.selection import tally
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.export.bundle import Bundle, Image, KernelCall

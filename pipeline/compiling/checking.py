@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy.typing as npt
 
-from pipeline.compiling.compiler import Specialisation
+from pipeline.compiling.code import Specialisation
 from stages.check import AccuracyChecker
 from stages.check.comparison import model_tolerance, task_mismatch
 from stages.check.trace import Trace

@@ -6,33 +6,40 @@ shapes of one model are kept to few packings.
 
 from __future__ import annotations
 
+import functools
 import threading
-from collections.abc import Collection, Hashable, Mapping
+import weakref
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Any, TypeVar
 
+from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
-from stages.build.compiler import build_for_host, packing_of, shortlist
-from stages.build.stretching import stretchable, stretched
+from stages.build.compiler import build_for_host, build_sizer, packing_of, shortlist
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
 from stages.host import spill, system
 from stages.host.threads import in_threads
 from stages.ir.function import Function
-from stages.ir.graph import Graph, Node, Place, TensorType, places_of, tracer
+from stages.ir.graph import Graph
 from stages.ir.reference import Constants
 from stages.ir.schedule import Schedule
+from stages.ir.sizes import SizeNeededError
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
 from stages.run.devices import device_of
 from stages.run.executable import Arenas
+from stages.run.open_program import OpenProgram
 from stages.run.program import Program
 from stages.run.weights import Weights
 from store.format import Log
 
+Code = TypeVar("Code", bound=Compiled)
+
 _WORTH_A_COPY = 0.1  # of a task's estimated time, for the second copy. It doubles with each further one
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
+_OF_THIS_PROCESS = ("weights", "_arenas", "_packings", "_last", "_made")
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
 
 
@@ -71,45 +78,6 @@ def _largest_weights(plan: Plan) -> dict[str, str]:
     return weights
 
 
-@dataclass(frozen=True, eq=False)
-class Specialisation:
-    """A model with every shape known, compiled."""
-
-    source: Graph  # as it was read, before any pass
-    plan: Plan
-    selected: Mapping[str, Selected]  # by task
-    functions: Mapping[str, Function]
-    program: Program
-    target: Target
-
-    @cached_property
-    def written(self) -> Mapping[str, TensorType]:
-        """The plan's tensors that a run fills."""
-        plan = self.plan
-        return {name: plan.graph.types[name] for name in (*(step.output for step in plan.steps), *plan.results)}
-
-    @cached_property
-    def places(self) -> Mapping[str, Place]:
-        """The model's tensors that can be seen in an input or in what is `written`, by the model's own names."""
-        graph = self.plan.graph
-        traced = tracer({node.output: node for node in graph.nodes}, {*graph.inputs, *self.written})
-        places = {name: place and traced(place) for name, place in places_of(graph).items()}
-        for name, result in zip(graph.outputs, self.plan.results, strict=True):
-            if name not in graph.inputs:
-                places[name] = Place(result, (Node("reshape", (result,), name, {"shape": graph.types[name].shape}),))
-        return {name: place for name, place in places.items() if place}
-
-    @cached_property
-    def constants(self) -> Constants:
-        return Constants(self.source)
-
-    @cached_property
-    def constant_places(self) -> Mapping[str, Place]:
-        """The model's tensors that are among the `constants`."""
-        places = places_of(self.source).items()
-        return {name: place for name, place in places if place and place.tensor in self.constants}
-
-
 @dataclass(frozen=True)
 class _Built:
     selected: Selected
@@ -126,31 +94,68 @@ class Compiler:
 
     def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
         self._target, self._passes, self._log, self._strict = target, passes, log, strict
-        self.weights, self._arenas = Weights(device_of(target)), Arenas(device_of(target))
-        self._packings = Packings(target)
-        self._last: tuple[str, Mapping[str, Selected]] = "", {}
-        self._has_many_shapes = False
+        self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
+        self._start()
         require_log(log, strict)
 
+    def _start(self) -> None:
+        self.weights, self._arenas = Weights(device_of(self._target)), Arenas(device_of(self._target))
+        self._packings = Packings(self._target)
+        self._last: tuple[str, Mapping[str, Selected]] = "", {}
+        self._made: weakref.WeakValueDictionary[str, Compiled] = weakref.WeakValueDictionary()  # by plan
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no memory or code, and keeps the schedules that were chosen, whatever has become of the log."""
+        chosen = {each.plan.key: each.selected for alive in self._made.valuerefs() if (each := alive())}
+        settings = {name: value for name, value in vars(self).items() if name not in _OF_THIS_PROCESS}
+        return settings | {"_inherited": {**self._inherited, **chosen}}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    @property
+    def keeps_sizes_open(self) -> bool:
+        """CUDA's templates need fixed sizes, and so may a caller's own pass."""
+        return not isinstance(self._target, CudaTarget) and all(isinstance(each, str) for each in self._passes.passes)
+
     def __call__(self, graph: Graph) -> Specialisation:
+        def link(code: Specialisation, functions: Mapping[str, Function]) -> None:
+            code.program = program_of(code.plan, functions, self._target, self.weights, self._arenas)
+
+        return self._compile(graph, Specialisation, link)
+
+    def open(self, graph: Graph) -> OpenCode:
+        """Raises SizeNeededError if a task cannot be built for open sizes."""
+
+        def link(code: OpenCode, functions: Mapping[str, Function]) -> None:
+            sizer = functools.partial(build_sizer, target=Target.parse() if self._target.is_foreign else self._target)
+            code.program = OpenProgram(code.plan, functions, sizer, self._target.threads, self.weights, self._arenas)
+
+        return self._compile(graph, OpenCode, link)
+
+    def _compile(self, graph: Graph, kind: type[Code], link: Callable[[Code, Mapping[str, Function]], None]) -> Code:
         plan, target = plan_of(graph, self._passes, self._target), self._target
         key, logged = self._last
-        if key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
+        if plan.key in self._inherited:
+            logged = self._inherited[plan.key]
+        elif key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
             logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)
-        self._has_many_shapes |= key not in ("", plan.key)
         held = self._packings.held(plan)
 
         def build(key: str) -> _Built:
-            built = task = plan.tasks[key]
-            if (choice := logged.get(key, _UNTUNED)).kind == "default":
-                # Where one shape has followed another, more will come.
-                built = (stretchable(task, target) if self._has_many_shapes else None) or task
-                choice = replace(choice, schedule=prefer_held_packing(shortlist(built, target), held[key], target))
-            function = build_function(built, target, choice.schedule)
-            runnable = build_for_host(built, target, choice.schedule) if target.is_foreign else function
-            if built is not task:
-                function, runnable = stretched(function, task), stretched(runnable, task)
-            return _Built(choice, function, runnable)
+            task = plan.tasks[key]
+            try:
+                if (choice := logged.get(key, _UNTUNED)).kind == "default":
+                    choice = replace(choice, schedule=prefer_held_packing(shortlist(task, target), held[key], target))
+                function = build_function(task, target, choice.schedule)
+            except SizeNeededError:
+                origins = next(step.origins for step in plan.steps if step.task == key)
+                culprit = origins[task.graph.nodes.index(task.anchor) if task.anchor else 0]
+                raise SizeNeededError(f"{culprit} has no code for open sizes.") from None
+            return _Built(
+                choice, function, build_for_host(task, target, choice.schedule) if target.is_foreign else function
+            )
 
         longest_first = sorted(plan.tasks, key=lambda key: (-len(plan.tasks[key].cuts), -plan.tasks[key].flops))
         # Calls in flight keep most of the cores.
@@ -160,12 +165,13 @@ class Compiler:
         functions = {key: built[key].function for key in plan.tasks}
         self._last, before = (plan.key, selected), self.weights.nbytes
         self._packings.note(plan, {key: each.schedule for key, each in selected.items()})
-        program = program_of(
-            plan, {key: each.runnable for key, each in built.items()}, target, self.weights, self._arenas
+        link(
+            made := kind(graph, plan, selected, functions, target), {key: each.runnable for key, each in built.items()}
         )
         if self.weights.nbytes - before >= spill.LEAST_BYTES:
             _tidy(graph)
-        return Specialisation(graph, plan, selected, functions, program, target)
+        self._made[plan.key] = made
+        return made
 
 
 def _tidy(graph: Graph) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.compiling.compiler import Specialisation
+from pipeline.compiling.code import Specialisation
 from stages.build import probes
 from stages.ir.dtypes import Array
 from stages.ir.function import Function

@@ -1,28 +1,38 @@
-"""Code for one set of shapes, and the cache that holds it for a model which leaves some open."""
+"""All the code of one model: that for open sizes, and a cache of that for single shapes."""
 
 from __future__ import annotations
 
+import copy
+import functools
 import os
 import threading
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from pipeline.compiling.compiler import Specialisation
-from pipeline.serving.dispatch import Dispatch
+from pipeline.compiling.code import Compiled, OpenCode, Specialisation
+from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.selection import callers_level
+from pipeline.serving.dispatch import Dispatch, Sizings, misfit
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
-from stages.errors import PipelineError, quoted
+from stages.create.opening import open_graphs
+from stages.errors import PipelineError, SizeWarning, quoted
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Shape, Signature, TensorType
+from stages.ir.graph import Shape, Signature, TensorType
 from stages.ir.shapes import bind_shapes, narrow_shapes
+from stages.ir.sizes import SizeNeededError
 from stages.run.arrays import readable
+from stages.run.open_executable import MisfitError
 
 _Request: TypeAlias = tuple[Mapping[str, Shape], Mapping[str, Array]]  # the inputs' shapes, and the deciding values
 
 
 class Specialisations(Dispatch[Specialisation]):
     """Keeps those that were prepared, and the `most` others that were used last.
+
+    Others are needed only for what the code for open sizes cannot serve, or where there is none.
 
     Only callers who need the same new one wait for each other.
     """
@@ -32,7 +42,7 @@ class Specialisations(Dispatch[Specialisation]):
         blueprint: Blueprint,
         shapes: Mapping[str, Sequence[int]],
         dims: Mapping[str, int],
-        compile: Callable[[Graph], Specialisation],
+        compile: Compiler,
         most: int,
     ) -> None:
         if not isinstance(most, int) or most < 1:
@@ -55,11 +65,45 @@ class Specialisations(Dispatch[Specialisation]):
         self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
         self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
+        self._general = Sizings()
+        self.open_code: Sequence[OpenCode] = ()
+        self._opened_for: Mapping[str, Array] | None = None  # the parameters, if there is open code
+        self._opening = fork_safe(threading.RLock())
+        self._has_warned = False
 
-    def held(self) -> list[Specialisation]:
-        """The one that was used last comes last."""
+    def compile_open(self) -> None:
+        """Make the code for all sizes, or say why there can be none."""
+        if not (self.is_open and self._compile.keeps_sizes_open):
+            return
+        with self._opening, unforked():
+            changed, self._opened_for = self._changed, None
+            try:
+                graphs = open_graphs(self.blueprint, self.inputs, changed)
+            except PipelineError as error:
+                return self._warn(f"its dimensions cannot stay open: {error}")
+            try:
+                self.open_code = list(map(self._compile.open, graphs))
+            except SizeNeededError as error:
+                return self._warn(f"its dimensions cannot stay open: {error}")
+            self._general, self._opened_for = Sizings(self.open_code), changed
+
+    def _warn(self, cause: str) -> None:
+        if not self._has_warned:
+            self._has_warned, first = True, cause.partition("\n")[0].rstrip(".")
+            message = f"the model is compiled for each new size, within the call that brings it, because {first}. `prepare` the sizes ahead."
+            warnings.warn(message, SizeWarning, stacklevel=callers_level())
+
+    def _current_general(self) -> Sizings[Specialisation]:
+        if self.open_code and not self._general.variants:
+            with self._opening:
+                if self._opened_for is not self._changed:
+                    self.compile_open()
+        return self._general
+
+    def held(self) -> list[Compiled]:
+        """The code for open sizes first. Of the rest, the one that was used last comes last."""
         with self._lock:
-            return list(self._ready.values() or self._outdated)
+            return [*self.open_code[::-1], *(self._ready.values() or self._outdated)]
 
     def shapes(self) -> list[dict[str, Shape]]:
         """Of the inputs of each that is `current`. The one that was used last comes last."""
@@ -87,18 +131,60 @@ class Specialisations(Dispatch[Specialisation]):
             self._changed, self.sole = {**self._changed, name: value}, None
             self._outdated += self._ready.values()
             self._ready.clear()
+            self._general = Sizings()
+
+    def maker(self) -> Callable[[], Specialisations]:
+        """Makes others like these, with the same parameters and shapes. It holds no code, and can be pickled."""
+        with self._lock:
+            held = [(*self._requests[key], key in self._prepared) for key in self._requests]
+            given = self.blueprint, self._shapes, self._dims, copy.copy(self._compile), self._most
+            return functools.partial(self._remade, given, (self._changed, self._deciding, self.is_open), held)
+
+    @staticmethod
+    def _remade(
+        given: tuple[Any, ...], learnt: tuple[Any, ...], held: Sequence[tuple[Any, Any, bool]]
+    ) -> Specialisations:
+        made = Specialisations(*given)
+        made._changed, made._deciding, is_open = learnt
+        made._has_warned = True
+        made.compile_open()
+        made.is_open = is_open
+        for shapes, values, for_good in held:
+            made._exact(shapes, values, for_good)
+        return made
 
     def _bound(self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> dict[str, Shape]:
         return bind_shapes(self._declared, {**self._shapes, **shapes}, {**self._dims, **dims})
 
     def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array], for_good: bool) -> Specialisation:
         """Raises ValuesNeededError if `arrays` lack an input that decides a shape."""
+        if for_good or not (general := self._current_general()).variants:
+            found = self._exact(shapes, arrays, for_good)
+            self._general.recent.clear()  # so that it is found first
+            return found
+        if self._requests and _key(shapes, self._values(shapes, arrays)) in self._requests:
+            return self._exact(shapes, arrays, for_good)
+        try:
+            return general.find(shapes, arrays)
+        except MisfitError as refusal:
+            # The general code takes some things for granted, such as that an open size which meets another is not 1.
+            try:
+                found = self._exact(shapes, arrays, for_good)
+            except PipelineError as error:
+                raise misfit(shapes, error) from None
+            self._warn(f"the code for open sizes does not serve these ({refusal})")
+            return found
+
+    def _values(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> dict[str, Array]:
+        return {
+            name: readable(name, arrays[name], TensorType(shapes[name], self.inputs[name].dtype)).copy()
+            for name in self._deciding
+            if name in arrays
+        }
+
+    def _exact(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array], for_good: bool) -> Specialisation:
         while True:
-            values = {
-                name: readable(name, arrays[name], TensorType(shapes[name], self.inputs[name].dtype)).copy()
-                for name in self._deciding
-                if name in arrays
-            }
+            values = self._values(shapes, arrays)
             try:
                 return self._cached(shapes, values, for_good)
             except ValuesNeededError as error:
@@ -111,7 +197,7 @@ class Specialisations(Dispatch[Specialisation]):
                     raise
 
     def _cached(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], for_good: bool) -> Specialisation:
-        key = (*shapes.values(), *((name, value.tobytes()) for name, value in values.items()))
+        key = _key(shapes, values)
         if for_good:
             with self._lock:
                 self._prepared.add(key)
@@ -146,3 +232,7 @@ class Specialisations(Dispatch[Specialisation]):
                     del self._requests[each]
                     dropped += [self._ready.pop(each)] if each in self._ready else []
         return made
+
+
+def _key(shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Hashable:
+    return *shapes.values(), *((name, value.tobytes()) for name, value in values.items())

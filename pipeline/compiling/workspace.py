@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.compiling.compiler import Specialisation
+from pipeline.compiling.code import Compiled, Specialisation
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.serving.workspace import Workspace
 from stages.errors import PipelineError, nearest_first, quoted
@@ -91,7 +91,7 @@ class GraphWorkspace(Workspace[Specialisation]):
             if self._is_result(name):
                 self._scope.attach(name, viewed(self._memory[place.tensor], place))
 
-    def _miss(self, name: str, shown: Specialisation) -> UnknownTensorError:
+    def _miss(self, name: str, shown: Compiled) -> UnknownTensorError:
         if name in places_of(shown.source):
             wanted = ", ".join(map(quoted, (*shown.source.outputs, name)))
             return UnknownTensorError(

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import NoReturn, final
 
 import numpy as np
 import numpy.typing as npt
 
 from pipeline.export.bundle import Bundle
 from pipeline.export.files import path_of
-from pipeline.export.saved import read_saved
-from pipeline.serving.dispatch import Dispatch
+from pipeline.export.saved import arrived, read_saved
+from pipeline.serving.dispatch import Dispatch, Sizings
 from pipeline.serving.model import Runnable
 from pipeline.serving.workspace import Workspace
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -55,6 +56,7 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> SavedMo
     return SavedModel(read_saved(path_of(path)), threads)
 
 
+@final
 class SavedModel(Runnable[Variant]):
     """A model from `load`. It is used like a Computation, but has only the shapes that were saved, and no graph.
 
@@ -62,7 +64,7 @@ class SavedModel(Runnable[Variant]):
     """
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self._bundle, self._variants = bundle, Variants(bundle, threads)
+        self._bundle, self._threads, self._variants = bundle, threads, Variants(bundle, threads)
         super().__init__(self._variants, CPU, bundle.target)
 
     @property
@@ -95,6 +97,13 @@ class SavedModel(Runnable[Variant]):
     def _new_workspace(self) -> Workspace[Variant]:
         return _Ports(self._variants)
 
+    def _maker(self) -> Callable[[], SavedModel]:
+        return functools.partial(_reloaded, self._bundle, self._threads)
+
+
+def _reloaded(bundle: Bundle, threads: int) -> SavedModel:
+    return SavedModel(arrived(bundle), threads)
+
 
 class _Ports(Workspace[Variant]):
     def __init__(self, variants: Variants) -> None:
@@ -125,6 +134,7 @@ class Variants(Dispatch[Variant]):
         self.inputs, self.outputs, self._sized = bundle.inputs, bundle.outputs, bundle.dims
         self._declared = {name: each.shape for name, each in bundle.inputs.items()}
         self._variants = first, *others = _linked(bundle, threads)
+        self._general = Sizings()
         self._by_shapes: dict[Hashable, list[Variant]] = {}
         for variant in self._variants:
             self._by_shapes.setdefault(tuple(variant.shapes.values()), []).append(variant)

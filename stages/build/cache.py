@@ -24,11 +24,11 @@ import numpy as np
 
 from stages.errors import PipelineError
 from stages.host import system
+from stages.ir.dtypes import DType
 from stages.ir.function import Conv, Function, Gemm, Operand, Part
+from stages.ir.graph import TensorType
 from stages.ir.scalar.index import ceil_div
 from stages.ir.sizes import from_plain, to_plain
-from stages.ir.graph import TensorType
-from stages.ir.dtypes import DType
 
 SIZE_VARIABLE = "TUNELINE_CACHE_MB"
 _DEFAULT_MEGABYTES = 256
@@ -164,7 +164,9 @@ def _plain(function: Function) -> dict[str, Any]:
     }
     types = [[(to_plain(each.shape), each.dtype) for each in side] for side in (function.inputs, function.outputs)]
     sized = *types, to_plain(function.shared_scratch), to_plain(function.thread_scratch)
-    return {name: getattr(function, name) for name in _FIELDS} | dict(zip(_SIZED, sized, strict=True)) | {"parts": parts}
+    return (
+        {name: getattr(function, name) for name in _FIELDS} | dict(zip(_SIZED, sized, strict=True)) | {"parts": parts}
+    )
 
 
 def _function(plain: dict[str, Any]) -> Function:

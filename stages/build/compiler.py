@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 import functools
 import json
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from stages.build import cpu, cuda
 from stages.build.cache import Cache, decode_function, encode_function
+from stages.build.cpu import sizer
 from stages.build.cuda import vendor
 from stages.build.kernel.builder import Module
 from stages.build.template import Backend, Printed, Template, serving
@@ -20,12 +21,13 @@ from stages.host.forks import unforked
 from stages.host.gpu import LIBRARIES
 from stages.ir.function import Function, Packing
 from stages.ir.schedule import Knob, Schedule, Space
+from stages.ir.sizes import (
+    Condition,
+    SizeNeededError,
+    to_plain,
+)
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task, digest_of
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.sizes import Condition, to_plain
-from stages.build.cpu import sizer
-from collections.abc import Sequence
 
 
 def _backend(target: Target) -> Backend:
@@ -172,11 +174,19 @@ def build_for_host(task: Task, target: Target, schedule: Schedule) -> Function:
     return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.isa}", make))
 
 
-def build_sizer(count: int, conditions: Sequence[Condition], answers: Sequence[int], amounts: Sequence[int], target: Target) -> Function:
+def build_sizer(
+    count: int, conditions: Sequence[Condition], answers: Sequence[int], amounts: Sequence[int], target: Target
+) -> Function:
     """See `sizer.lower`."""
-    asked = [(to_plain(each.size), each.relation) for each in conditions], to_plain(tuple(answers)), to_plain(tuple(amounts))
+    asked = (
+        [(to_plain(each.size), each.relation) for each in conditions],
+        to_plain(tuple(answers)),
+        to_plain(tuple(amounts)),
+    )
     key = f"sizer {count} {digest_of(asked)} {target.isa} {_backend(target).toolchain(target)}"
-    return decode_function(_cached(key, lambda: encode_function(function_of(sizer.lower(count, conditions, answers, amounts), target))))
+    return decode_function(
+        _cached(key, lambda: encode_function(function_of(sizer.lower(count, conditions, answers, amounts), target)))
+    )
 
 
 def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -> Function:

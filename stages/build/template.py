@@ -31,7 +31,9 @@ class Template(Generic[Knobs]):
 
 def serving(templates: Iterable[Template[Any]], task: Task) -> list[Template[Any]]:
     """Those that may have schedules for the task."""
-    return [each for each in templates if each.for_chains == bool(task.cuts) and (each.for_open_sizes or not task.is_open)]
+    return [
+        each for each in templates if each.for_chains == bool(task.cuts) and (each.for_open_sizes or not task.is_open)
+    ]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,10 @@ class Assumptions:
                 raise PipelineError(f"{problem}.")
         elif truth.relation == "==" and (solution := _solution(truth.size)):
             symbol, size = solution
-            self.solved = {each: substituted(old, lambda s: size if s == symbol else self.value(s)) for each, old in self.solved.items()}
+            self.solved = {
+                each: substituted(old, lambda s: size if s == symbol else self.value(s))
+                for each, old in self.solved.items()
+            }
             self.solved[symbol], self.reasons[symbol] = size, problem
         else:
             self._guards[truth] = problem
@@ -238,7 +241,13 @@ _COMPARISONS: Mapping[str, Callable[[int, int], Truth]] = {
     "greater_equal": operator.ge,
 }
 _ARITHMETIC: Mapping[str, Callable[..., Any]] = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")}
-_WHOLE: Mapping[str, Callable[..., int]] = {**_ARITHMETIC, "mod": operator.mod, "abs": abs, "minimum": smaller, "maximum": larger}
+_WHOLE: Mapping[str, Callable[..., int]] = {
+    **_ARITHMETIC,
+    "mod": operator.mod,
+    "abs": abs,
+    "minimum": smaller,
+    "maximum": larger,
+}
 _FRACTIONAL: Mapping[str, Callable[..., _Fraction]] = {
     **_ARITHMETIC,
     "div": operator.truediv,

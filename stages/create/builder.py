@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from stages.create.limits import require_computable, require_nodes, require_shape
+from stages.create.assumptions import LARGEST_SHAPE, Assumptions, as_constant
+from stages.create.limits import require_computable, require_nodes, require_shape, require_table
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS
 from stages.ir.reference import ancestry, folded
-from dataclasses import replace
-from stages.create.assumptions import LARGEST_SHAPE, Assumptions, as_constant
-from stages.ir.sizes import Truth, SizeNeededError, collecting, is_open, surely, Condition
-from stages.create.limits import require_table
-from stages.ir.sizes import differs
+from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, surely
 
 
 class GraphBuilder:
-    def __init__(self, name: str, reserved: Iterable[str] = (), *, counted: bool = True, assumptions: Assumptions | None = None) -> None:
+    def __init__(
+        self, name: str, reserved: Iterable[str] = (), *, counted: bool = True, assumptions: Assumptions | None = None
+    ) -> None:
         """Generated names avoid `reserved`. The limit on nodes is for a model's, so a pass's are not `counted`.
 
         An import with open sizes brings `assumptions`, to which each node adds what it needs of them.
@@ -77,7 +76,9 @@ class GraphBuilder:
 
     def scalar(self, value: float, like: str) -> str:
         dtype = self.types[like].dtype
-        return self.cast(self.sizes([value], ()), dtype) if is_open(value) else self.constant(np.array(value, dtype.numpy))
+        return (
+            self.cast(self.sizes([value], ()), dtype) if is_open(value) else self.constant(np.array(value, dtype.numpy))
+        )
 
     def sizes(self, values: Sequence[float], shape: Sequence[int] | None = None) -> str:
         """Whole numbers as a tensor, by default a vector. Any may be open."""
@@ -141,7 +142,9 @@ class GraphBuilder:
         elif any(name in self._sizes for name in node.inputs) and not node.is_open:
             known = (name in self._sizes or self.is_constant(name) for name in node.inputs)
             if all(known) and all(surely(each.size <= LARGEST_SHAPE) for each in (type, *map(self.type, node.inputs))):
-                operands = [self.value(name) if self.is_constant(name) else self.open_value(name) for name in node.inputs]
+                operands = [
+                    self.value(name) if self.is_constant(name) else self.open_value(name) for name in node.inputs
+                ]
                 values = assumptions.folded(node, [np.asarray(each) for each in operands], type)
         if values is not None:
             if (constant := as_constant(values, type.dtype)) is not None:

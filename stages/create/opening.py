@@ -58,7 +58,10 @@ def _is_count(signature: Signature) -> bool:
 def _symbolic(name: str, signature: Signature, numbers: Iterator[int]) -> Shape:
     if (shape := signature.shape) is None:
         raise SizeNeededError(f"the input {quoted(name)} has no rank")
-    return tuple(dim if isinstance(dim, int) else symbol(next(numbers), _guess(signature, axis)) for axis, dim in enumerate(shape))
+    return tuple(
+        dim if isinstance(dim, int) else symbol(next(numbers), _guess(signature, axis))
+        for axis, dim in enumerate(shape)
+    )
 
 
 def _guess(signature: Signature, axis: int) -> int:
@@ -100,5 +103,7 @@ def _allowed(symbols: Sequence[Symbol], guards: Sequence[Guard]) -> dict[Symbol,
         nearest = sorted(_NEAR, key=lambda near: max(near, changed.typical) / min(near, changed.typical))
         tried = [*nearest[: 2 + attempt], abs(typical(size) - changed.typical), dice.randrange(1, 2 + attempt)]
         fitting = [each for each in tried if failed.condition.given({**values, changed: each}.__getitem__)]
-        values[changed] = (fitting[0] if attempt < len(_NEAR) else dice.choice(fitting)) if fitting else dice.choice(tried)
+        values[changed] = (
+            (fitting[0] if attempt < len(_NEAR) else dice.choice(fitting)) if fitting else dice.choice(tried)
+        )
     raise SizeNeededError(f"no sizes were found that it can take ({failed and failed.problem})")

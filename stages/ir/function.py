@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
-from dataclasses import replace
-from collections.abc import Sequence
 from stages.ir.sizes import by_number, substituted
 
 ALIGNMENT = 64  # of scratch, packed weights and the arena; callers' arrays need only their dtype's

@@ -8,13 +8,12 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
-from stages.ir.sizes import Guard, Substitution, Condition, is_open, substituted
-from dataclasses import replace
+from stages.ir.sizes import Condition, Guard, Substitution, is_open, substituted
 
 Shape: TypeAlias = tuple[int, ...]
 # A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
@@ -130,7 +129,11 @@ class Graph:
 
     @property
     def is_open(self) -> bool:
-        return bool(self.scalars) or any(is_open(each.shape) for each in self.types.values()) or any(node.is_open for node in self.nodes)
+        return (
+            bool(self.scalars)
+            or any(is_open(each.shape) for each in self.types.values())
+            or any(node.is_open for node in self.nodes)
+        )
 
     @property
     def sizes(self) -> Shape:

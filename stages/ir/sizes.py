@@ -26,7 +26,6 @@ from stages.ir.scalar.index import (
     Product,
     Quotient,
     Ratio,
-    Remainder,
     Sum,
     Symbol,
     Symbolic,
@@ -222,7 +221,9 @@ def same(a: int, b: int) -> Truth:
     if surely(difference > 0) or surely(difference < 0) or index.offset % math.gcd(*index.terms.values()):
         return False
     is_first = min(index.terms.items(), key=lambda term: _spelt_atom(term[0]))[1] > 0
-    return (surely(difference >= 0) and surely(difference <= 0)) or Condition(difference if is_first else -difference, "==")
+    return (surely(difference >= 0) and surely(difference <= 0)) or Condition(
+        difference if is_first else -difference, "=="
+    )
 
 
 def differs(a: int, b: int) -> Truth:
@@ -353,7 +354,11 @@ def to_plain(value: Any) -> Any:
 
 def _plain(index: Index) -> Any:
     terms = sorted(index.terms.items(), key=lambda term: _spelt(Index.of(term[0])))
-    return {"terms": [[weight, _plain_atom(atom)] for atom, weight in terms], "plus": index.offset} if terms else index.offset
+    return (
+        {"terms": [[weight, _plain_atom(atom)] for atom, weight in terms], "plus": index.offset}
+        if terms
+        else index.offset
+    )
 
 
 def _plain_atom(atom: Atom) -> list[Any]:

@@ -17,7 +17,7 @@ from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
-from stages.ir.sizes import Substitution, from_plain, to_plain, symbols_of
+from stages.ir.sizes import Substitution, from_plain, to_plain
 
 
 def digest_of(value: Any) -> str:
@@ -135,14 +135,21 @@ class Task:
                 for name, array in graph.constants.items()
             ],
             "nodes": [
-                {"op": node.op, "inputs": list(node.inputs), "output": node.output, "attrs": {key: to_plain(each) for key, each in node.attrs.items()}}
+                {
+                    "op": node.op,
+                    "inputs": list(node.inputs),
+                    "output": node.output,
+                    "attrs": {key: to_plain(each) for key, each in node.attrs.items()},
+                }
                 for node in graph.nodes
             ],
         } | ({"cuts": list(self.cuts)} if self.cuts else {})
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Task:
-        types = {each["name"]: TensorType(from_plain(each["shape"]), DType.of(each["dtype"])) for each in data["inputs"]}
+        types = {
+            each["name"]: TensorType(from_plain(each["shape"]), DType.of(each["dtype"])) for each in data["inputs"]
+        }
         inputs = tuple(types)
         constants = {each["name"]: _scalar(each["value"], DType.of(each["dtype"])) for each in data["constants"]}
         types |= {name: TensorType.of(array) for name, array in constants.items()}

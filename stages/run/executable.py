@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,11 +43,19 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Arena:
+class Arena:
     """The memory that one call has to itself."""
 
     memory: Array
     start: int
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What only a model that was compiled here knows of its calls."""
+
+    owners: Sequence[int]  # for each call, the number of its step
+    slots: Mapping[Hashable, int]  # by the plan's names
 
 
 class Arenas:
@@ -55,21 +63,22 @@ class Arenas:
 
     def __init__(self, device: Device = CPU) -> None:
         self._device = device
-        self.idle: list[_Arena] = []
-        self._all: weakref.WeakValueDictionary[int, _Arena] = weakref.WeakValueDictionary()
+        self.idle: list[Arena] = []
+        self._all: weakref.WeakValueDictionary[int, Arena] = weakref.WeakValueDictionary()
 
     @property
     def in_use(self) -> int:
         return len(self._all) - len(self.idle)
 
-    def take(self, nbytes: int) -> _Arena:
+    def take(self, nbytes: int) -> Arena:
         try:
             if len((arena := self.idle.pop()).memory) >= nbytes:
                 return arena
+            nbytes += nbytes // 4  # which costs nothing until it is used, and sizes that have grown will grow again
         except IndexError:
             pass
         memory = self._device.allocate(nbytes)
-        arena = _Arena(memory, self._device.address(memory))
+        arena = Arena(memory, self._device.address(memory))
         self._all[id(arena)] = arena
         return arena
 
@@ -89,7 +98,9 @@ class Executable:
         threads: int,
         arenas: Arenas | None = None,
         device: Device = CPU,
+        steps: Steps | None = None,
     ) -> None:
+        self._steps = steps or Steps((), {})
         self.layout, self.weights, self.origins, self.device, self.threads = layout, weights, origins, device, threads
         self.inputs, self.outputs, self.arena_bytes = layout.inputs, layout.outputs, layout.arena_bytes(threads)
         self._calls, self._scratch_offset = calls, layout.scratch_offset
@@ -102,7 +113,7 @@ class Executable:
         self._arenas = arenas or Arenas(device)
         self._tables: dict[int, Slots] = {}  # by the start of the arena that they point into
 
-    def _new_table(self, arena: _Arena) -> Slots:
+    def _new_table(self, arena: Arena) -> Slots:
         table = slots_of([0] * self.layout.slots)
         for slot, memory in self.weights.items():
             table[slot] = self.device.address(memory)
@@ -110,7 +121,7 @@ class Executable:
             table[slot] = arena.start + offset
         return table
 
-    def _table(self, arena: _Arena) -> Slots:
+    def _table(self, arena: Arena) -> Slots:
         table = self._tables.get(arena.start)
         if table is None:
             table = self._tables[arena.start] = self._new_table(arena)
@@ -128,6 +139,24 @@ class Executable:
             buffer = outputs[name] if name in outputs else np.empty(type.shape, type.dtype.numpy)
             written[name] = self._writable(name, buffer, type, read | written)
         self._call([*read.values(), *written.values()], None)
+
+    def profile(self, inputs: Mapping[str, npt.ArrayLike]) -> list[float]:
+        """Run once, and return the ms that each instruction took."""
+        self._run(inputs, watch := Stopwatch(self._steps.owners))
+        return watch.ms
+
+    def time(self, inputs: Mapping[str, npt.ArrayLike]) -> float:
+        """Run once, and return the ms that all instructions took. On a GPU that is less than the profile's sum."""
+        self._run(inputs, watch := Stopwatch([0] * len(self._steps.owners)))
+        return sum(watch.ms)
+
+    def run_apart(self, tensors: Mapping[str, Array]) -> None:
+        """Run with every input and every instruction's output in the dense array given for it. Nothing is checked."""
+        arena = self._arenas.take(self.arena_bytes)
+        table = self._new_table(arena)
+        for name, array in tensors.items():
+            table[self._steps.slots[name]] = address(array)
+        self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team))
 
     def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
         require_inputs(inputs, self.inputs)
@@ -161,7 +190,7 @@ class Executable:
             table[slot] = address(array)
         self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team, watch))
 
-    def _finish(self, arena: _Arena, failure: Failure | None) -> None:
+    def _finish(self, arena: Arena, failure: Failure | None) -> None:
         self._arenas.idle.append(arena)
         if failure:
             raise PipelineError(f"{self.origins[failure[0]][failure[1] - 1]} {OUT_OF_RANGE}")

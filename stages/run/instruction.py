@@ -54,7 +54,11 @@ class Instruction:
         """Load the code into this process."""
         function = self.function
         symbols = [*(packing.symbol for packing in function.packings), *function.kernels]
-        slots = range(len(self.inputs) + len(self.outputs) + len(function.packings))
+        if function.is_open and not function.sizes:
+            raise PipelineError(
+                "the function is for open sizes. Take one of a model that is compiled or prepared for fixed ones."
+            )
+        slots = range(len(self.inputs) + len(self.outputs) + len(function.packings) + function.is_open)
         self._cores = thread_count(None)
         self._calls = self._device.calls([(function, symbol, slots) for symbol in symbols])
         return self
@@ -114,6 +118,7 @@ class Instruction:
         except IndexError:
             pass
         packed = [self._device.allocate(packing.nbytes) for packing in self.function.packings]
+        packed += sizes_of(self.function)
         slots = slots_of([0] * (len(self.inputs) + len(self.outputs) + len(packed)))
         return _Arguments(slots, packed, self._device.allocate(self.function.scratch(threads)), threads)
 
@@ -129,6 +134,11 @@ def _key(arrays: Sequence[Array]) -> Hashable:
     return tuple((array.__array_interface__["data"], array.shape, array.strides, array.dtype) for array in arrays)
 
 
+def sizes_of(function: Function) -> list[Array]:
+    """The last buffer of open code, if it has been given sizes."""
+    return [np.array(function.sizes, np.int64)] if function.sizes else []
+
+
 def call(
     function: Function,
     symbols: Sequence[str],
@@ -137,7 +147,7 @@ def call(
     scratch: Array | None = None,
 ) -> int:
     """Call some of a function's kernels once, on unchecked arrays of its device, and return their status."""
-    device = device_of(function)
+    device, buffers = device_of(function), [*buffers, *sizes_of(function)]
     slots = slots_of([0 if buffer is None else device.address(buffer) for buffer in buffers])
     calls = device.calls([(function, symbol, range(len(buffers))) for symbol in symbols])
     failure = calls.run(slots, 0 if scratch is None else device.address(scratch), threads)

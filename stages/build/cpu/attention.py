@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.cpu.contraction.nest import Nest
+from stages.build.cpu.contraction.nest import Nest, Tile
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, depths, step_cycles, tile_cycles, unrolls
 from stages.build.cpu.rows import Passes
@@ -26,12 +26,10 @@ from stages.build.kernel.nodes import Memory
 from stages.build.kernel.problems import Rows
 from stages.build.kernel.strips import Strips, even_sizes, shared_grid
 from stages.build.template import Template
-from stages.ir.scalar.index import Index, Position, ceil_div, flatten, least, unflatten
+from stages.ir.scalar.index import Index, Position, ceil_div, flatten, least, round_up, unflatten
+from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.cpu.contraction.nest import Tile
-from stages.ir.scalar.index import round_up
 
 _STRIPS = (4, 6, 8, 10, 12)  # sizes that several register tiles divide
 _MOST_VECTORS = 6
@@ -136,7 +134,9 @@ def _block_home(module: Module, name: str, knobs: AttentionKnobs, top: Index, la
     """For a block's rows of a tensor, from number `top` on. With open sizes, that counts within one of the batch."""
     type, is_flat = module.task.graph.types[name], not module.task.is_open
     length = type.shape[-1]
-    pitch = costs.skewed(round_up(length, knobs.key_vectors * lanes) if is_open(length) else length, type.dtype.itemsize)
+    pitch = costs.skewed(
+        round_up(length, knobs.key_vectors * lanes) if is_open(length) else length, type.dtype.itemsize
+    )
 
     def index(position: Position) -> Index:
         return ((flatten(position[:-1], type.shape[:-1]) if is_flat else position[-2]) - top) * pitch + position[-1]
@@ -164,13 +164,21 @@ class _Block:
         whole = self.count * (self.knobs.rows // size)
         if self.strips.overlaps:
             return whole
-        return self.kernel.bind(least(whole, ceil_div(self.strips.extent, size) - self.first * (self.knobs.rows // size)))
+        return self.kernel.bind(
+            least(whole, ceil_div(self.strips.extent, size) - self.first * (self.knobs.rows // size))
+        )
 
     def multiply(self, problem: Problem, tile: ContractionKnobs) -> None:
         nest, tiles = Nest(self.module, self.kernel, problem, tile), self._tiles(tile.rows)
         end = self.strips.extent if self.strips.has_tail else None
         with self.kernel.loop(0, nest.tiling.panels.count) as panel:
-            nest.sweep(self.batch, panel, 0, tiles, lambda number: Tile(self._start(tile.rows, number), problem.form.m, end=end))
+            nest.sweep(
+                self.batch,
+                panel,
+                0,
+                tiles,
+                lambda number: Tile(self._start(tile.rows, number), problem.form.m, end=end),
+            )
 
     def reduce(self, rows: Rows) -> None:
         kernel, size, extent = self.kernel, _divisor(self.knobs.rows, _TOGETHER), self.strips.extent
@@ -187,4 +195,6 @@ class _Block:
             passes.write([(*outer, least(first + each, extent - 1)) for each in columns], columns)
 
 
-TEMPLATE = Template("attention", AttentionKnobs, _space, _lower, ("key_vectors", "value_vectors"), for_chains=True, for_open_sizes=True)
+TEMPLATE = Template(
+    "attention", AttentionKnobs, _space, _lower, ("key_vectors", "value_vectors"), for_chains=True, for_open_sizes=True
+)

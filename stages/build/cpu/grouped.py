@@ -26,12 +26,10 @@ from stages.build.kernel.nodes import Buffer, Load, Pick
 from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.operators.convolution import Convolution
-from stages.ir.scalar.expr import FALSE, Expr, IndexValue, every, fma, inside, select
+from stages.ir.scalar.expr import FALSE, TRUE, Expr, IndexValue, every, fma, inside, select
 from stages.ir.scalar.index import Index, Position, ceil_div, lanes, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.expr import TRUE
 
 _UNROLLED_TAPS = 3
 _MOST_COLUMNS = 12
@@ -114,7 +112,15 @@ def _lower(task: Task, target: Target, knobs: GroupedKnobs) -> Module:
     return module
 
 
-def _tile(kernel: Kernel, problem: _Problem, packed: Buffer, row: Position, columns: list[Index], strip: Index, is_inside: bool) -> None:
+def _tile(
+    kernel: Kernel,
+    problem: _Problem,
+    packed: Buffer,
+    row: Position,
+    columns: list[Index],
+    strip: Index,
+    is_inside: bool,
+) -> None:
     (*outer, slide), (image, *places) = problem.conv.sliding.slides, row
     (channels,), group = problem.channels.indices(strip), problem.conv.inputs
     totals = zeros(kernel, len(columns), group, problem.dtype, problem.width)

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs, window
-from stages.build.cpu.contraction.nest import Nest
+from stages.build.cpu.contraction.nest import Nest, Tile
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, register_tiles, tile_cycles, unrolls
 from stages.build.kernel.builder import Kernel, Module
@@ -25,12 +25,9 @@ from stages.build.kernel.nodes import Memory
 from stages.build.kernel.problems import Windows
 from stages.build.kernel.strips import Strips, shared_grid
 from stages.build.template import Template
-from stages.ir.scalar.index import ZERO, Index, ceil_div, flatten, greatest, least
+from stages.ir.scalar.index import ZERO, Position, ceil_div, flatten, greatest, least
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.cpu.contraction.nest import Tile
-from stages.ir.scalar.index import Position
 
 _TILES_KEPT = 4
 
@@ -131,4 +128,6 @@ def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vecto
         nest.sweep(ZERO, panel, 0, tiles.count, lambda tile: Tile(tiles.start(tile), (tiles.extent,), line, end))
 
 
-TEMPLATE = Template("lines", LinesKnobs, _space, _lower, ("first_vectors", "last_vectors"), for_chains=True, for_open_sizes=True)
+TEMPLATE = Template(
+    "lines", LinesKnobs, _space, _lower, ("first_vectors", "last_vectors"), for_chains=True, for_open_sizes=True
+)

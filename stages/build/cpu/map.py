@@ -18,9 +18,9 @@ from stages.build.kernel.nodes import loads, parts
 from stages.build.kernel.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
 from stages.ir.scalar.index import variable
+from stages.ir.sizes import typical
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _LONGEST_BODY = 400  # expressions, so that builds stay quick
 

@@ -11,11 +11,10 @@ from typing import Any
 from stages.build.kernel.builder import Module, Packer
 from stages.build.kernel.fused import arguments_of
 from stages.build.kernel.nodes import Buffer, Memory
-from stages.build.template import Template
+from stages.build.template import Template, serving
+from stages.ir.sizes import largest
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.template import serving
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,9 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
 
     def lower(task: Task, target: Target, _: PartsKnobs) -> Module:
         chosen = ((part, *default(part, target)) for part in task.parts)
-        return _joined(task, [template.lower(part, target, knobs).skipped_if_empty() for part, template, knobs, _ in chosen])
+        return _joined(
+            task, [template.lower(part, target, knobs).skipped_if_empty() for part, template, knobs, _ in chosen]
+        )
 
     return Template("parts", PartsKnobs, space, lower, for_chains=True, for_open_sizes=True)
 

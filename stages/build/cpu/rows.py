@@ -30,12 +30,11 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import LONGEST_SUM, Fold
-from stages.ir.scalar.expr import Const, Expr, below, select
+from stages.ir.scalar.expr import FALSE, Const, Expr, below, select
 from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, flatten, lanes, least
+from stages.ir.sizes import is_open, surely
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.expr import FALSE
 
 _LONGEST_BODY = 320  # expressions, so that builds stay quick
 
@@ -92,7 +91,10 @@ class Passes:
         self.length = math.prod(rows.extents)
         self.pitch = self.length + self.along.lanes * self.along.has_tail  # of the values that are kept for a row
         self.kept: dict[str, tuple[int, Buffer]] = {
-            name: (first, module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, self.pitch * width, is_padded=True))
+            name: (
+                first,
+                module.scratch(Memory.PRIVATE, rows.types[name].dtype.compute, self.pitch * width, is_padded=True),
+            )
             for name, first in (rows.worth_keeping() if keep else {}).items()
         }
 
@@ -139,7 +141,9 @@ class Passes:
             elements = kernel.together([rows.fused.value(node.inputs[0], *cell) for cell in self._cells(tile, places)])
             for number, (element, total) in enumerate(zip(elements, totals, strict=False)):
                 at = places[number // len(tile)]
-                term = select(is_left_out if at is places[-1] else FALSE, start, fold.term(element, flatten(at, rows.extents)))
+                term = select(
+                    is_left_out if at is places[-1] else FALSE, start, fold.term(element, flatten(at, rows.extents))
+                )
                 kernel.assign(total, fold.combine(term, total))
 
         stride = along.lanes * along.vectors
@@ -206,7 +210,9 @@ def _lower(task: Task, target: Target, knobs: RowsKnobs) -> Module:
     with shared_grid(kernel, rows.kept.count, across.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
             for vectors in across.cases(kernel, strip):
-                passes.write([rows.kept.position(line, vector) for vector in vectors], across.indices(0)[: len(vectors)])
+                passes.write(
+                    [rows.kept.position(line, vector) for vector in vectors], across.indices(0)[: len(vectors)]
+                )
     return module
 
 

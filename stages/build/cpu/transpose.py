@@ -22,13 +22,11 @@ from stages.build.kernel.strips import Strips, even_sizes, vector_lanes
 from stages.build.template import Template
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.expr import TRUE, Expr, below, every
 from stages.ir.scalar.index import Index, ceil_div, lanes, least, unflatten, variable
+from stages.ir.sizes import typical
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.expr import below, every
-from stages.ir.scalar.expr import TRUE
 
 _LONGEST_BODY = 40  # expressions for one vector, of which a square has many
 

@@ -23,13 +23,11 @@ from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.operators import window_of
 from stages.ir.operators.operator import Slide
-from stages.ir.scalar.index import Index, ceil_div, least, variable
+from stages.ir.scalar.expr import Computed, IndexValue, below, select
+from stages.ir.scalar.index import Index, Position, ceil_div, greatest, least, variable
+from stages.ir.sizes import is_open, smaller
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.expr import Computed, IndexValue, below, select
-from stages.ir.scalar.index import greatest
-from stages.ir.scalar.index import Position, unflatten
 
 _LONGEST_EPILOGUE = 300  # expressions in one tile
 

@@ -37,7 +37,6 @@ from stages.ir.scalar.expr import Expr, below, every, fma, inside, select
 from stages.ir.scalar.index import Index, ceil_div, greatest, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _CHUNK = 4  # vectors of channels that are transformed together, which keeps the small buffer in L1
 # Exact in binary, and with powers near 1. That rounds several times less than the customary 1 and 2.

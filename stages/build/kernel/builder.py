@@ -18,6 +18,7 @@ from stages.build.kernel.nodes import (
     Grid,
     Local,
     Loop,
+    Masked,
     Memory,
     Prefetch,
     Settle,
@@ -28,12 +29,10 @@ from stages.build.kernel.nodes import (
 )
 from stages.ir.dtypes import DType
 from stages.ir.function import ALIGNMENT
-from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, below
 from stages.ir.scalar.index import Index, IndexLike, Var, round_up
+from stages.ir.sizes import is_open, larger
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.kernel.nodes import Masked
-from stages.ir.scalar.expr import below, number
 
 
 class Kernel:
@@ -93,7 +92,10 @@ class Kernel:
 
     def share(self, units: IndexLike, parallel: bool = True) -> tuple[Index, Index]:
         """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
-        most, count = Index.of(units).hi, IndexValue(Index.of(units)) if isinstance(units, Index) or is_open(units) else units
+        most, count = (
+            Index.of(units).hi,
+            IndexValue(Index.of(units)) if isinstance(units, Index) or is_open(units) else units,
+        )
         if parallel:
             self.units = max(self.units, most)
             start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (THREAD, THREAD + 1))

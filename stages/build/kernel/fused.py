@@ -18,9 +18,8 @@ from stages.ir.graph import Node, TensorType
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Operand, broadcast_position
 from stages.ir.scalar.expr import Checked, Computed, Const, Expr
-from stages.ir.scalar.index import Index, Position, ceil_div, flatten, unflatten
+from stages.ir.scalar.index import Index, Position, ceil_div, flatten, reshaped
 from stages.ir.task import Task
-from stages.ir.scalar.index import reshaped
 
 _SIDE_BY_SIDE = 4  # enough to hide the latency of arithmetic; more crowd the constants out of the registers
 

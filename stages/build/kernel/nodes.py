@@ -20,10 +20,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from stages.ir.dtypes import DType
-from stages.ir.scalar.expr import AnyLane, Call, Checked, Expr, Guarded
-from stages.ir.scalar.index import Index, Var
-from stages.ir.scalar.index import Atom, children
-from stages.ir.scalar.expr import Computed, IndexValue
+from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Expr, Guarded, IndexValue
+from stages.ir.scalar.index import Atom, Index, Var, children
 
 
 class Memory(enum.Enum):
@@ -257,7 +255,11 @@ def mentions(root: Expr, var: Atom) -> bool:
     """Whether its value may depend on a variable."""
 
     def within(atom: Atom) -> bool:
-        return atom is var or (isinstance(atom, Computed) and mentions(atom.value, var)) or any(map(within, children(atom)))
+        return (
+            atom is var
+            or (isinstance(atom, Computed) and mentions(atom.value, var))
+            or any(map(within, children(atom)))
+        )
 
     indices = (part.index for part in parts(root) if isinstance(part, Load | IndexValue))
     return any(within(atom) for index in indices for atom in index.terms)

@@ -12,12 +12,11 @@ from stages.build.kernel.strips import Lines, Strips, vector_lanes
 from stages.ir.graph import Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Window
-from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
+from stages.ir.scalar.expr import TRUE, Const, Expr, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, unflatten, variable
+from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.expr import TRUE
 
 _COSTLY = 12  # expressions. Fewer are computed again as quickly as they are stored and loaded
 _UNROLLED_TAPS = 9
@@ -125,7 +124,9 @@ class Windows:
         return tuple(at[axis] for axis in range(len(at)))
 
 
-def fold_taps(kernel: Kernel, nest: Windows, positions: list[Position], lanes: int, is_inside: bool = False) -> list[Cell]:
+def fold_taps(
+    kernel: Kernel, nest: Windows, positions: list[Position], lanes: int, is_inside: bool = False
+) -> list[Cell]:
     """Returns what is to be stored. The caller may know that the columns touch no padding."""
     window, slide, operands = nest.window, nest.slide, nest.fused.operands(nest.anchor)
     totals = [kernel.local(Const(window.start, nest.type.dtype.compute), lanes) for _ in positions]

@@ -15,14 +15,13 @@ from dataclasses import dataclass
 
 from stages.build.kernel.builder import Kernel
 from stages.build.kernel.nodes import loads
+from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.expr import Computed, Expr, IndexValue
+from stages.ir.scalar.expr import Expr, IndexValue, below
 from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable
+from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.dtypes import DType
-from stages.ir.scalar.expr import below
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, declare_inputs, require_tensors
 from stages.create.frontends.builtin import BUILTIN_MODELS
@@ -19,7 +20,6 @@ from stages.host.forks import unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, places_of, tensor_name
 from stages.ir.shapes import bind_shapes, require_mappings
-from stages.create.assumptions import Assumptions
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -85,7 +85,9 @@ class _Sized:
         own = places_of(graph)
         self.parameters: Mapping[str, Array] = {name: each for name, each in graph.constants.items() if name in own}
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+    def graph(
+        self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
+    ) -> Graph:
         bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         if not values:
             return self._graph

@@ -8,14 +8,12 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
+from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
-from stages.create.assumptions import Assumptions
-from stages.ir.sizes import SizeNeededError
-from stages.ir.sizes import surely
-from stages.ir.sizes import is_open
+from stages.ir.sizes import SizeNeededError, is_open, surely
 
 _LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
 
@@ -59,7 +57,9 @@ class Blueprint(Protocol):
     outputs: Mapping[str, Signature]
     parameters: Mapping[str, Array]  # the constants that the model brings, by its own names
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+    def graph(
+        self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
+    ) -> Graph:
         """The model for one shape of every input. Any thread may ask, and all graphs share the weights' arrays.
 
         Inputs in `values` become constants of the graph. Raises ValuesNeededError if more of them must.

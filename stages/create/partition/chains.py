@@ -140,7 +140,12 @@ class _Links:
         if not (anchor and anchor.op == "conv" and anchor.attrs["groups"] == 1 and self._is_image(anchor)):
             return False
         form, weights = contraction_of(self.graph, anchor), self.types[anchor.inputs[1]]
-        return bool(form and typical(math.prod(form.k)) <= terms and typical(weights.nbytes) <= _MOST_WEIGHTS and self._is_plain(group))
+        return bool(
+            form
+            and typical(math.prod(form.k)) <= terms
+            and typical(weights.nbytes) <= _MOST_WEIGHTS
+            and self._is_plain(group)
+        )
 
     def _is_pointwise(self, group: Group) -> bool:
         assert group.anchor

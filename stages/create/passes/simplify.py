@@ -11,7 +11,6 @@ from stages.create.passes.rewrite import Rule, rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import broadcast_shape
-from stages.ir.sizes import is_open
 
 
 def decompose(graph: Graph) -> Graph:

@@ -10,10 +10,8 @@ import numpy as np
 
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import TensorType
-from stages.ir.operators.operator import Emit, Operator, broadcast_shape, float_dtype, require
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.operators.operator import Emit, Operator, broadcast_shape, broadcasts_to, float_dtype, require
+from stages.ir.sizes import same
 
 
 def _attention_type(

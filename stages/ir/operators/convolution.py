@@ -19,9 +19,7 @@ from stages.ir.operators.operator import Contraction, Operand, Operator, Window,
 from stages.ir.operators.sliding import Sliding, T
 from stages.ir.scalar.expr import Expr, fma
 from stages.ir.scalar.index import ZERO, Position
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.sizes import same, surely
 
 _WINOGRAD_CHANNELS = 16  # with fewer, its transforms cost more than its products save
 

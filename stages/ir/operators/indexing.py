@@ -9,9 +9,7 @@ from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, Operand, Operator, common_dtype, require
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, guarded, inside, select
 from stages.ir.scalar.index import Index, Position
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.sizes import is_open, require_each, require_same, smaller
 
 
 def checked_index(indices: Operand, position: Position, extent: int) -> Index:

@@ -16,9 +16,7 @@ from stages.ir.operators.operator import (
     require,
 )
 from stages.ir.scalar.index import ZERO
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.sizes import is_open, same
 
 
 def _matmul_type(a: TensorType, b: TensorType) -> TensorType:

@@ -15,16 +15,14 @@ from stages.ir.operators.operator import (
     Operand,
     Operator,
     broadcast_position,
-    broadcast_shape,
+    broadcasts_to,
     common_dtype,
     per_axis,
     require,
 )
 from stages.ir.scalar.expr import Expr, below, every, guarded, inside
-from stages.ir.scalar.index import Index, Position, clamped, flatten, least, unflatten
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.scalar.index import Index, Position, clamped, least, reshaped
+from stages.ir.sizes import agreed, is_open, larger, require_each, same
 
 _FEW_PARTS = 2
 _FAR = 1 << 31
@@ -32,7 +30,9 @@ _FAR = 1 << 31
 
 def _reshape_type(x: TensorType, shape: Shape) -> TensorType:
     conditions = *(extent >= 0 for extent in shape), same(math.prod(shape), x.size)
-    require_each(conditions, "its elements do not fill " + ("the new shape" if is_open(shape) else f"the shape {shape}"))
+    require_each(
+        conditions, "its elements do not fill " + ("the new shape" if is_open(shape) else f"the shape {shape}")
+    )
     return TensorType(shape, x.dtype)
 
 
@@ -64,7 +64,9 @@ def _concat_type(*parts: TensorType, axis: int) -> TensorType:
     problem = f"the shapes must agree on every axis but {axis}"
     require(len({part.rank for part in parts}) == 1, problem)
     axes = enumerate(zip(*(part.shape for part in parts), strict=True))
-    return TensorType(tuple(sum(each) if at == axis else agreed(each, problem) for at, each in axes), common_dtype(*parts))
+    return TensorType(
+        tuple(sum(each) if at == axis else agreed(each, problem) for at, each in axes), common_dtype(*parts)
+    )
 
 
 def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
@@ -171,7 +173,9 @@ def _extend_type(x: TensorType, before: Shape, after: Shape, mode: str) -> Tenso
     require(str(mode) in _EXTENSIONS, f"the mode must be one of constant, {', '.join(_EXTENSIONS)}, not {mode!r}")
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
     if math.prod(shape):
-        require_each((x.shape[axis] > 0 for axis in range(x.rank) if before[axis] or after[axis]), "there is nothing to pad with")
+        require_each(
+            (x.shape[axis] > 0 for axis in range(x.rank) if before[axis] or after[axis]), "there is nothing to pad with"
+        )
     return TensorType(shape, x.dtype)
 
 

@@ -14,10 +14,8 @@ import numpy as np
 
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, TensorType
-from stages.ir.operators.operator import Domain, Emit, Operator, broadcast_shape, float_dtype, require
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
+from stages.ir.operators.operator import Domain, Emit, Operator, broadcasts_to, float_dtype, require
+from stages.ir.sizes import require_same
 
 
 def _affine_type(x: TensorType, *affine: TensorType, **attrs: Any) -> TensorType:

@@ -10,14 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
-from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import ZERO, Index, Position
-from stages.ir.sizes import agreed, is_open
+from stages.ir.sizes import agreed, is_open, same, surely
 from stages.ir.sizes import require as require
-from stages.ir.sizes import same, surely
 
 LONGEST_SUM = 256  # terms in one accumulator of float32
 
@@ -210,8 +208,6 @@ class Operator:
     abrupt: bool = False  # it has steps or poles, so a rounding error in an operand can change its result greatly
 
 
-
-
 def common_dtype(*types: TensorType) -> DType:
     require(len({each.dtype for each in types}) == 1, "its operands must have one dtype; cast them first")
     return types[0].dtype
@@ -237,7 +233,9 @@ def _broadcast(*shapes: Shape) -> Shape:
         return distinct_shapes.pop()
     rank = max(map(len, shapes))
     axes = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True)
-    return tuple(agreed([each for each in extents if each != 1] or [1], "these shapes do not broadcast") for extents in axes)
+    return tuple(
+        agreed([each for each in extents if each != 1] or [1], "these shapes do not broadcast") for extents in axes
+    )
 
 
 _known_broadcast = functools.lru_cache(maxsize=1024)(_broadcast)  # every pass asks again for every node

@@ -18,12 +18,21 @@ import numpy as np
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.operator import Operand, Operator, float_dtype, per_axis, require
-from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, Primitive, call, fma, maximum, minimum, select
+from stages.ir.scalar.expr import (
+    Computed,
+    Const,
+    Expr,
+    IndexValue,
+    Primitive,
+    call,
+    fma,
+    maximum,
+    minimum,
+    number,
+    select,
+)
 from stages.ir.scalar.index import Index, Position, clamped
-from stages.ir.sizes import agreed, is_open, larger, require_each, require_same, same, smaller, surely
-from stages.ir.operators.operator import broadcasts_to
-from stages.ir.scalar.index import reshaped
-from stages.ir.scalar.expr import number
+from stages.ir.sizes import is_open, larger, require_each, same, smaller
 
 RADII = {"linear": 1, "cubic": 2}  # how far each kernel reaches, in pixels
 GRID_CUBIC = -0.75  # the coefficient that every framework samples grids with
@@ -91,7 +100,10 @@ def _divided(position: Index, divisor: int) -> tuple[Index, Index]:
 def _nearest_type(x: TensorType, shape: Shape, **mapping: Any) -> TensorType:
     require_each((len(shape) == x.rank, *(each >= 0 for each in shape)), f"{shape} is not a shape of rank {x.rank}")
     if math.prod(shape):
-        require_each((extent >= smaller(count, 1) for extent, count in zip(x.shape, shape, strict=True)), "there is nothing to resize")
+        require_each(
+            (extent >= smaller(count, 1) for extent, count in zip(x.shape, shape, strict=True)),
+            "there is nothing to resize",
+        )
     return TensorType(shape, x.dtype)
 
 
@@ -105,7 +117,9 @@ def _nearest_element(
     position: Position, x: Operand, shape: Shape, steps: Shape, offsets: Shape, divisors: Shape
 ) -> Expr:
     axes = zip(position, steps, offsets, divisors, x.type.shape, strict=True)
-    return x(tuple(clamped(_divided(at * step + offset, divisor)[0], extent) for at, step, offset, divisor, extent in axes))
+    return x(
+        tuple(clamped(_divided(at * step + offset, divisor)[0], extent) for at, step, offset, divisor, extent in axes)
+    )
 
 
 def _interpolate_type(x: TensorType, shape: Shape, **mapping: Any) -> TensorType:
@@ -141,7 +155,9 @@ def _interpolate_element(
         if divisor == width == 1:
             return [(clamped(whole, extent), None)]
         # The remainder fits 32 bits, which every vector unit can convert.
-        fraction = IndexValue(rest).cast(DType.INT32).cast(dtype) * (1 / number(divisor, dtype) if is_open(divisor) else 1 / divisor)
+        fraction = IndexValue(rest).cast(DType.INT32).cast(dtype) * (
+            1 / number(divisor, dtype) if is_open(divisor) else 1 / divisor
+        )
         weights = {whole + tap: _weight(fraction, tap, kernel, cubic, width) for tap in taps(kernel, width)}
         if exclude_outside:
             weights = {at: select(_within(IndexValue(at), extent), weight, 0) for at, weight in weights.items()}

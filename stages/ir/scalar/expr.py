@@ -15,8 +15,7 @@ import math
 from typing import TypeAlias
 
 from stages.ir.dtypes import DType
-from stages.ir.scalar.index import Atom, Index, IndexLike, Lane
-from stages.ir.scalar.index import Symbolic
+from stages.ir.scalar.index import Atom, Index, IndexLike, Lane, Symbolic
 
 
 class Primitive(enum.Enum):

@@ -12,12 +12,11 @@ written out as a difference. So flattening a position cancels the divisions that
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TypeAlias
-from collections import Counter
-from collections.abc import Iterable
 
 LARGEST_SYMBOL = (1 << 31) - 1
 _LARGEST_PRODUCT = 1 << 46  # far above the elements of any tensor that a call may have
@@ -384,7 +383,9 @@ def reshaped(position: Position, shape: Sequence[int], other: Sequence[int]) -> 
     for stop, size in enumerate(sizes[0], 1):
         if size in sizes[1]:
             at = sizes[1].index(size) + 1
-            return reshaped(position[:stop], shape[:stop], other[:at]) + reshaped(position[stop:], shape[stop:], other[at:])
+            return reshaped(position[:stop], shape[:stop], other[:at]) + reshaped(
+                position[stop:], shape[stop:], other[at:]
+            )
     for count in range(1, len(shape)):  # from the other end, where the sizes are equal in a way that does not show
         for taken in range(1, len(other)):
             if math.prod(shape[-count:]) == math.prod(other[-taken:]):

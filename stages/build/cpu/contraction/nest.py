@@ -14,30 +14,36 @@ row. Open columns are padded in the panels, and masked in the epilogue.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
-from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.nodes import ROWS, Buffer, Load, Local, Memory
-from stages.build.kernel.strips import shared_grid
-from stages.ir.scalar.expr import TRUE, Computed, Expr, below, every, inside
-from stages.ir.scalar.index import ZERO, Index, IndexLike, Position, ceil_div, lanes, least, unflatten
-from stages.ir.target import Target
-from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from dataclasses import dataclass
-from stages.ir.scalar.index import round_up, flatten, variable
-from stages.ir.scalar.expr import select, Const
+from stages.build.kernel.nodes import Buffer, Load, Local, Memory
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.build.cpu.contraction.problem import affine_load
-import math
-from stages.build.kernel.strips import Strips
-from dataclasses import replace
-from stages.ir.scalar.index import greatest
+from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, below, every, inside, select
+from stages.ir.scalar.index import (
+    ZERO,
+    Index,
+    IndexLike,
+    Position,
+    ceil_div,
+    greatest,
+    lanes,
+    least,
+    round_up,
+    unflatten,
+    variable,
+)
+from stages.ir.sizes import is_open, surely, typical
+from stages.ir.target import Target
+from stages.ir.task import Task
 
 _LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over the tile's rows
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
@@ -106,7 +112,11 @@ class Nest:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
         self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
         self.packed = pack_rhs(module, problem, tiling)
-        self.lhs = stage_lhs(module, problem) if knobs.stage or problem.must_stage else functools.partial(problem.fused.value, problem.lhs)
+        self.lhs = (
+            stage_lhs(module, problem)
+            if knobs.stage or problem.must_stage
+            else functools.partial(problem.fused.value, problem.lhs)
+        )
         # Totals wait here between passes, and on their way to a looped epilogue.
         slots = knobs.block if tiling.passes != 1 else 1
         is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= _MANY_ROWS
@@ -122,7 +132,9 @@ class Nest:
             return False
         return not affine_load(self._lhs(ZERO, unflatten(variable(self.problem.m), form.m), (ZERO,) * len(form.k)))
 
-    def sweep(self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]) -> None:
+    def sweep(
+        self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]
+    ) -> None:
         """One panel of the output for a block of tiles."""
         kernel, rows = self.kernel, self.knobs.rows
         with kernel.loop(0, self.tiling.passes) as pass_, kernel.loop(first, stop) as number:
@@ -134,7 +146,9 @@ class Nest:
                     low = replace(tile, first=kernel.bind(tile.first + part * self.low))
                     self._tile(batch, panel, pass_, low, self.low, None, slot * self.pitch + part * self.low)
 
-    def _tile(self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, slot: Index | None, place: Index) -> None:
+    def _tile(
+        self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, slot: Index | None, place: Index
+    ) -> None:
         """One pass over a tile, which is number `slot` in its block unless it is a low one. It waits at row `place`."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
         width, rows = tiling.panels.lanes, list(map(tile.row, range(height)))
@@ -169,7 +183,13 @@ class Nest:
                 self._finish(batch, panel, tile.row(row), waited)
 
     def _accumulate(
-        self, batch: Index, panel: Index, pass_: Index, rows: list[Position], slot: Index | None, totals: list[list[Local]]
+        self,
+        batch: Index,
+        panel: Index,
+        pass_: Index,
+        rows: list[Position],
+        slot: Index | None,
+        totals: list[list[Local]],
     ) -> None:
         kernel, problem, tiling, unroll = self.kernel, self.problem, self.tiling, self.knobs.unroll
         leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
@@ -222,7 +242,9 @@ class Nest:
         """Each tile of a block fetches its part of the next piece, a little at every step."""
         tiling, problem, knobs = self.tiling, self.problem, self.knobs
         batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
-        sharers = min(knobs.block, tiles, ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads))
+        sharers = min(
+            knobs.block, tiles, ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads)
+        )
         step += slot * tiling.taps * tiling.depth
         prefetch_piece(self.kernel, self.packed, next_piece, step, knobs.unroll, ceil_div(tiling.line, sharers))
 

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 from stages.build.cpu import costs
-from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load
+from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load, stepping
 from stages.build.cpu.tile import transposed
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory, loads
-from stages.build.kernel.strips import Strips
+from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
-from stages.ir.scalar.index import ZERO, Index, Position, flatten, lanes, least, unflatten, variable
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.kernel.strips import shared_grid
-from stages.build.cpu.contraction.problem import stepping
-from stages.ir.scalar.index import Product, monomial, ceil_div
-import contextlib
-from collections.abc import Iterator, Sequence
+from stages.ir.scalar.index import (
+    ZERO,
+    Index,
+    Position,
+    Product,
+    ceil_div,
+    flatten,
+    lanes,
+    least,
+    monomial,
+    unflatten,
+    variable,
+)
+from stages.ir.sizes import is_open, larger, size_of, smaller, surely, typical
 
 # Rows that lie a multiple of this apart compete for a few sets of the L1 cache.
 ALIASING_BYTES = 512
@@ -69,7 +77,11 @@ def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: T
     with kernel.loop(*kernel.share(math.prod(shape))) as unit:
         group, panel = unflatten(unit, shape)
         batch = group * problem.sharers
-        needed = panels.vectors if panels.overlaps else least(panels.vectors, ceil_div(form.n, width) - panel * panels.vectors)
+        needed = (
+            panels.vectors
+            if panels.overlaps
+            else least(panels.vectors, ceil_div(form.n, width) - panel * panels.vectors)
+        )
         with kernel.loop(0, needed) as vector, kernel.loop(0, steps.count) as strip:
             first, k = panels.vector_start(panel, vector), steps.indices(strip)
             columns = [first + n if panels.overlaps else least(first + n, form.n - 1) for n in range(width)]

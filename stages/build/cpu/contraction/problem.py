@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
 
 from stages.build.kernel.fused import Fused, Homes
-from stages.build.kernel.nodes import Load, Local, parts
+from stages.build.kernel.nodes import Load, Local, mentions, parts
 from stages.build.kernel.strips import Strips
 from stages.ir.graph import Node
 from stages.ir.operators import contraction_of
 from stages.ir.operators.operator import Contraction
 from stages.ir.scalar.expr import Expr
-from stages.ir.scalar.index import Index, Position, Var, ceil_div, variable
+from stages.ir.scalar.index import Atom, Index, Position, Product, Var, ceil_div, is_size, variable
+from stages.ir.sizes import is_open, larger, size_of, surely
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.build.kernel.nodes import mentions
-from stages.ir.scalar.index import Atom, Product, is_size, ZERO
-import itertools
 
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 
@@ -44,7 +42,11 @@ def stepping(atom: Atom) -> Atom | None:
 
 def affine_load(value: Expr) -> Load | None:
     """`value`, if it is a load with plain strides."""
-    return value if isinstance(value, Load) and all(stepping(each) or is_size(each) for each in value.index.terms) else None
+    return (
+        value
+        if isinstance(value, Load) and all(stepping(each) or is_size(each) for each in value.index.terms)
+        else None
+    )
 
 
 class Problem:
@@ -86,7 +88,9 @@ class Problem:
                     return size_of(Index.of(atom))
                 return (extents[atom] - 1 if atom in extents else atom.hi) if is_up else atom.lo
 
-            return sum((weight * furthest(atom, weight * sign > 0) for atom, weight in index.terms.items()), index.offset)
+            return sum(
+                (weight * furthest(atom, weight * sign > 0) for atom, weight in index.terms.items()), index.offset
+            )
 
         return [(end(index, -1), end(index, 1)) for index in position]
 
@@ -139,7 +143,9 @@ class Tiling:
     def of(problem: Problem, rows: int, vectors: int, depth: int) -> Tiling:
         chunks = larger(ceil_div(problem.inner, depth), 1)  # an open sum of no terms still has its epilogue
         tiles, panels = Strips.of(problem.m, 1, rows), Strips.of(problem.form.n, problem.lanes, vectors)
-        return Tiling(tiles, panels, depth, chunks, math.prod(problem.leading) * chunks, math.prod(problem.taps), problem.sharers)
+        return Tiling(
+            tiles, panels, depth, chunks, math.prod(problem.leading) * chunks, math.prod(problem.taps), problem.sharers
+        )
 
     @property
     def line(self) -> int:

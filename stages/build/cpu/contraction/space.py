@@ -11,9 +11,9 @@ from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.kernel.strips import even_sizes
 from stages.ir.scalar.index import ceil_div, round_up
+from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
 
 _TILES_KEPT = 10
 _MOST_ROWS = 16

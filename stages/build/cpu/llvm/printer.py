@@ -14,6 +14,7 @@ from stages.build.kernel.nodes import (
     FreeRegisters,
     Local,
     Loop,
+    Masked,
     Memory,
     Prefetch,
     Settle,
@@ -25,7 +26,6 @@ from stages.build.kernel.nodes import (
 from stages.build.template import Printed
 from stages.ir.scalar.expr import Const
 from stages.ir.target import InstructionSet
-from stages.build.kernel.nodes import Masked
 
 
 def text_of(*modules: Printed) -> str:

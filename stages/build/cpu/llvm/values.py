@@ -12,8 +12,6 @@ from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, W
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.halves import lowered_cast
 from stages.build.kernel.nodes import (
-    ROWS,
-    ROWS_MARK,
     THREAD,
     THREADS,
     Buffer,
@@ -28,10 +26,24 @@ from stages.build.kernel.nodes import (
 )
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
-from stages.ir.scalar.index import Atom, Index, Lane, Least, Quotient, Remainder, greatest, least
+from stages.ir.scalar.index import (
+    Atom,
+    Index,
+    Lane,
+    Least,
+    Product,
+    Quotient,
+    Ratio,
+    Remainder,
+    Sum,
+    Symbol,
+    children,
+    greatest,
+    is_size,
+    least,
+)
+from stages.ir.sizes import is_open, larger, surely
 from stages.ir.target import InstructionSet
-from stages.ir.sizes import is_open, larger, largest, smaller, surely, typical, SizeNeededError, size_of
-from stages.ir.scalar.index import Product, Ratio, Sum, Symbol, children, is_size
 
 
 class Values:
@@ -192,7 +204,9 @@ class Values:
         match atom:
             case Symbol(number):
                 place = len(self._module.task.graph.inputs) + 1 + len(self._module.packers)
-                sizes = out.pure(POINTER, f"load ptr, {out.pure(POINTER, f'getelementptr ptr, ptr %buffers, i64 {place}')}")
+                sizes = out.pure(
+                    POINTER, f"load ptr, {out.pure(POINTER, f'getelementptr ptr, ptr %buffers, i64 {place}')}"
+                )
                 return out.pure(I64, f"load i64, {out.pure(POINTER, f'getelementptr i64, {sizes}, i64 {number}')}")
             case Lane():
                 return self._term(atom, 1)
@@ -231,7 +245,9 @@ class Values:
             with self._at_entry():
                 is_own = buffer.memory is Memory.PRIVATE
                 offset = self.index(Index.of(buffer.place + sizes[Memory.SHARED] * is_own))
-                own = self.out.binary("mul", Value(I64, "%thread"), self.index(Index.of(sizes[Memory.PRIVATE] * is_own)))
+                own = self.out.binary(
+                    "mul", Value(I64, "%thread"), self.index(Index.of(sizes[Memory.PRIVATE] * is_own))
+                )
                 base = self.out.pure(POINTER, f"getelementptr i8, ptr %scratch, {self.out.binary('add', offset, own)}")
         else:
             base = Value(POINTER, name := f"%{buffer.memory.name.lower()}{buffer.place}")

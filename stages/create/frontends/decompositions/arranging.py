@@ -15,8 +15,7 @@ from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.index import ceil_div
-from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
-from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import Condition, differs, is_open, larger, same, surely
 
 
 def check(emit: GraphBuilder, op: str, x: str, condition: object, problem: str) -> None:
@@ -41,7 +40,10 @@ def split(emit: GraphBuilder, x: str, sizes: Sequence[int], axis: int) -> list[s
         check(emit, "split", x, fits, f"parts of sizes {tuple(sizes)} do not make up axis {axis}")
 
     def part(start: int, size: int) -> str:
-        starts, counts = (tuple(own if at == axis else each for at, each in enumerate(rest)) for own, rest in ((start, [0] * len(shape)), (size, shape)))
+        starts, counts = (
+            tuple(own if at == axis else each for at, each in enumerate(rest))
+            for own, rest in ((start, [0] * len(shape)), (size, shape))
+        )
         return emit("slice", x, starts=starts, steps=(1,) * len(shape), shape=counts)
 
     return list(map(part, itertools.accumulate(sizes, initial=0), sizes))
@@ -49,7 +51,13 @@ def split(emit: GraphBuilder, x: str, sizes: Sequence[int], axis: int) -> list[s
 
 def tile(emit: GraphBuilder, x: str, counts: Sequence[int]) -> str:
     shape = emit.type(x).shape
-    check(emit, "tile", x, len(counts) == len(shape) and not any(surely(count < 0) for count in counts), "it needs a count for each axis")
+    check(
+        emit,
+        "tile",
+        x,
+        len(counts) == len(shape) and not any(surely(count < 0) for count in counts),
+        "it needs a count for each axis",
+    )
     spread = emit.reshape(x, [size for extent in shape for size in (1, extent)])
     copies = broadcast(emit, spread, [size for pair in zip(counts, shape, strict=True) for size in pair])
     return emit.reshape(copies, [count * extent for count, extent in zip(counts, shape, strict=True)])
@@ -84,8 +92,6 @@ def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode
         x = compound.sliced(emit, x, list(itertools.starmap(slice, kept)))
     before, after = (tuple(larger(amount, 0) for amount in side) for side in (before, after))
     return emit("extend", x, before=before, after=after, mode=mode)
-
-
 
 
 def arange(start: float, stop: float, step: float) -> Array:
@@ -148,7 +154,11 @@ def depth_to_space(emit: GraphBuilder, x: str, block: int, channel_major: bool) 
 
 
 def space_to_depth(emit: GraphBuilder, x: str, block: int, channel_major: bool) -> str:
-    fits = emit.type(x).rank == 4 and block > 0 and not any(extent % block for extent in emit.type(x).shape[2:] if not is_open(extent))
+    fits = (
+        emit.type(x).rank == 4
+        and block > 0
+        and not any(extent % block for extent in emit.type(x).shape[2:] if not is_open(extent))
+    )
     check(emit, "space_to_depth", x, fits, f"it needs images that divide into blocks of {block}x{block}")
     batch, channels, height, width = emit.type(x).shape
     rows, columns = height // block, width // block

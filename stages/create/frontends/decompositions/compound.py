@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,8 @@ from stages.create.builder import GraphBuilder
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
-from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
-from stages.ir.scalar.index import ceil_div
-import operator
-from stages.ir.scalar.index import LARGEST_SYMBOL
+from stages.ir.scalar.index import LARGEST_SYMBOL, ceil_div
+from stages.ir.sizes import is_open, larger, smaller, surely
 
 SELU_ALPHA, SELU_GAMMA = 1.6732632423543772, 1.0507009873554805
 GELUS = {"none": "gelu", "tanh": "gelu_tanh"}  # by approximation

@@ -16,6 +16,8 @@ from stages.create.frontends.decompositions.arranging import broadcast, check
 from stages.errors import PipelineError
 from stages.ir.dtypes import DType
 from stages.ir.operators.resampling import RADII, only_along, taps
+from stages.ir.scalar.index import Index
+from stages.ir.sizes import SizeNeededError, is_open, larger, size_of, smaller, surely, without_common_factors
 
 _HALF = Fraction(1, 2)
 _FINEST = 1 << 29  # parts of a pixel, so that a remainder fits 32 bits
@@ -28,6 +30,7 @@ class Axis:
     count: int  # of outputs
     scale: Fraction
     region: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1))  # what "tf_crop_and_resize" keeps
+    is_stretched: bool = False  # to a count whose ratio to the extent is open, and that takes the place of `scale`
 
 
 @dataclass(frozen=True)
@@ -53,11 +56,15 @@ def simplest(value: float) -> Fraction:
 
 
 def sized(extent: int, count: int) -> Axis:
-    return Axis(extent, count, Fraction(count, extent) if extent and count else Fraction(1))
+    ratio = tuple(map(size_of, without_common_factors(Index.of(count), Index.of(extent))))
+    if is_open(ratio):
+        return Axis(extent, count, Fraction(1), is_stretched=True)
+    return Axis(extent, count, Fraction(*ratio) if extent and count else Fraction(1))
 
 
 def scaled(extent: int, scale: float) -> Axis:
-    return Axis(extent, math.floor(extent * simplest(scale)), simplest(scale))
+    ratio = simplest(scale)
+    return Axis(extent, extent * ratio.numerator // ratio.denominator, ratio)
 
 
 def _half_pixel(axis: Axis, output: int) -> Fraction:
@@ -108,6 +115,8 @@ class _Line:
 def _line(axis: Axis, method: Method) -> _Line:
     if axis == sized(axis.extent, axis.extent):
         return _Line(axis.count)
+    if is_open((axis.extent, axis.count)):
+        return _open_line(axis, method)
     locate, kept = _COORDINATES[method.coordinates], range(axis.count)
     if method.coordinates == "tf_crop_and_resize":
         sign = 1 if locate(axis, 1) >= locate(axis, 0) else -1
@@ -124,6 +133,29 @@ def _line(axis: Axis, method: Method) -> _Line:
         return _Line(len(kept), step // common, offset // common, divisor // common, first=kept.start)
     width = max(float(1 / axis.scale), 1.0) if method.antialias else 1.0
     return _Line(len(kept), step, offset, divisor, width, kept.start)
+
+
+def _open_line(axis: Axis, method: Method) -> _Line:
+    """`_COORDINATES` in whole numbers, since a Fraction cannot hold an open size."""
+    extent, count = axis.extent, axis.count
+    up, down = (count, extent) if axis.is_stretched else (axis.scale.numerator, axis.scale.denominator)
+    lines = {
+        "half_pixel": (2 * down, down - up, 2 * up),
+        "half_pixel_symmetric": (2 * down, down - up + extent * up - count * down, 2 * up),
+        "pytorch_half_pixel": (2 * down, (down - up) * smaller(count - 1, 1), 2 * up),
+        "align_corners": (extent - 1, 0, larger(count - 1, 1)),
+        "asymmetric": (down, 0, up),
+        "tf_half_pixel_for_nn": (2 * down, down, 2 * up),
+    }
+    if method.coordinates not in lines or (method.antialias and not surely(up >= down)):
+        raise SizeNeededError("it crops, or shrinks with antialiasing")
+    step, offset, divisor = lines[method.coordinates]
+    if method.mode == "nearest":
+        step, offset, divisor = 2 * step, 2 * offset + _ROUNDINGS[method.rounding](2 * divisor), 2 * divisor
+    if is_open((step, offset, divisor)):
+        return _Line(count, step, offset, divisor)
+    common = math.gcd(step, divisor, 0 if method.mode == "nearest" else offset)
+    return _Line(count, step // common, offset // common, divisor // common)
 
 
 def _mapping(lines: Sequence[_Line]) -> dict[str, Any]:
@@ -152,7 +184,7 @@ def resize(emit: GraphBuilder, x: str, axes: Sequence[Axis], method: Method) -> 
         ("rounding", method.rounding, _ROUNDINGS),
     ):
         check(emit, "resize", x, str(choice) in known, f"the {what} must be one of {', '.join(known)}, not {choice!r}")
-    valid = all(axis.count >= 0 and axis.scale > 0 for axis in axes)
+    valid = all(not surely(axis.count < 0) and axis.scale > 0 for axis in axes)
     check(emit, "resize", x, valid, "sizes cannot be negative, and scales must be positive")
     lines, shape = [_line(axis, method) for axis in axes], tuple(axis.count for axis in axes)
     if not all(line.count for line in lines):

@@ -5,15 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.decompositions import compound
-from stages.create.limits import require_table
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
-from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
-from stages.ir.scalar.index import ceil_div
 
 _Step = Callable[[GraphBuilder, str], str]
 
@@ -34,7 +29,11 @@ def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keep
     if op == "reduce_mean" and type.dtype.is_integer:
         wide = DType.INT64 if type.dtype.is_signed else DType.UINT64
         y = compound.reduce(emit, "reduce_sum", emit.cast(x, wide), axes, True)
-        y = emit("div", y, emit.scalar(math.prod(a for a, b in zip(type.shape, emit.type(y).shape, strict=True) if a != b), y))
+        y = emit(
+            "div",
+            y,
+            emit.scalar(math.prod(a for a, b in zip(type.shape, emit.type(y).shape, strict=True) if a != b), y),
+        )
     elif op in _SUMS:
         term, finish = _SUMS[op]
         y = compound.reduce(emit, "reduce_sum", term(emit, emit.cast(x, wide)), axes, True)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import onnx
 
+from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import declare_inputs, require_tensors
 from stages.create.frontends.onnx.bodies import Body, operator_name
@@ -17,7 +18,6 @@ from stages.errors import UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
-from stages.create.assumptions import Assumptions
 
 _LARGEST_SHAPE = 64  # elements; ONNX's shape inference is spared the values of larger initialisers
 
@@ -49,6 +49,10 @@ class OnnxBlueprint:
         self.parameters: Mapping[str, Array] = {name: source.array(each) for name, each in tensors.items()}
         self._computing = [node for node in self._nodes if not _is_weight(node)]
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
+        self._overridden = frozenset(overridden)
+
+    def __reduce__(self) -> tuple[type[OnnxBlueprint], tuple[object, ...]]:
+        return OnnxBlueprint, (self._source, list(self.outputs), self._overridden)
 
     def overridable(self) -> dict[str, Signature]:
         """The inputs that have initialisers. Before IR version 4 all initialisers had to be listed, and none counts."""
@@ -56,10 +60,18 @@ class OnnxBlueprint:
         listed = [each for each in model.graph.input if each.name in self._initializers and model.ir_version >= 4]
         return {each.name: signature_of(each, "input") for each in listed if _is_plain(each)}
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+    def graph(
+        self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
+    ) -> Graph:
         return self._graph(shapes, values, self.outputs, assumptions)
 
-    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], outputs: Iterable[str], assumptions: Assumptions | None = None) -> Graph:
+    def _graph(
+        self,
+        shapes: Mapping[str, Shape],
+        values: Mapping[str, Array],
+        outputs: Iterable[str],
+        assumptions: Assumptions | None = None,
+    ) -> Graph:
         if not assumptions:
             shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         emit = GraphBuilder(self.name, reserved=self._names, assumptions=assumptions)
@@ -104,6 +116,8 @@ class OnnxBlueprint:
         try:
             return [*inputs, *onnx.shape_inference.infer_shapes(skeleton).graph.value_info]
         except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, RuntimeError, ValueError):
+            return inputs
+        except MemoryError:  # older releases of onnx allocate whatever number of parts a Split claims to have
             return inputs
 
 

@@ -10,8 +10,6 @@ import numpy as np
 from stages.create.frontends.decompositions import compound
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.create.limits import require_nodes
-from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
-from stages.ir.scalar.index import ceil_div
 
 _MOST_TRIPS = 1024
 

@@ -62,8 +62,7 @@ def require_supported(body: Body, outputs: Sequence[str]) -> None:
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
         raise UnsupportedError(
             f"the model uses operators that are not supported: {listed}.\n"
-            "Export it without them, or cut them off with --outputs (in Python, outputs=).\n"
-            "docs/operators.md lists the operators that are supported."
+            "Export it without them, or cut them off with --outputs (in Python, outputs=)."
         )
 
 
@@ -152,7 +151,9 @@ class Walk:
             for condition, problem in needed_sizes:
                 self.emit.require(condition, f"cannot take these sizes: {problem}")
         except SizeNeededError as error:
-            raise error if call.label in str(error) else SizeNeededError(f"{call.label} needs the value of an open size.") from None
+            raise (
+                error if call.label in str(error) else SizeNeededError(f"{call.label} needs the value of an open size.")
+            ) from None
         except (TypeError, ValueError, IndexError, ArithmeticError) as error:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:

@@ -11,10 +11,9 @@ from stages.create.builder import GraphBuilder
 from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_nodes
-from stages.ir.scalar.index import ceil_div
-from stages.ir.sizes import Condition, agreed, is_open, larger, same, smaller, surely, SizeNeededError, differs
-from stages.ir.scalar.index import ceil_div
 from stages.ir.operators.operator import broadcast_shape
+from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import is_open, larger, same, smaller
 
 _CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
 
@@ -43,7 +42,11 @@ def _reshape(call: OnnxOp) -> str:
 
 def _squeeze(call: OnnxOp) -> str:
     shape, given = call.shape(), call.ints("axes", 1, None)
-    axes = [axis for axis, extent in enumerate(shape) if call.emit.choose(same(extent, 1))] if given is None else list(map(call.axis, given))
+    axes = (
+        [axis for axis, extent in enumerate(shape) if call.emit.choose(same(extent, 1))]
+        if given is None
+        else list(map(call.axis, given))
+    )
     for axis in axes if is_open(shape) else ():
         call.emit.require(same(shape[axis], 1), f"needs a size of 1 along axis {axis}")
     return call.emit.reshape(call.input(), [extent for axis, extent in enumerate(shape) if axis not in axes])

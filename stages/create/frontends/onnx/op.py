@@ -9,14 +9,12 @@ from typing import Any, NoReturn, Protocol, TypeAlias
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.frontends.blueprint import known_value
+from stages.create.frontends.blueprint import known_sizes, known_value
 from stages.create.frontends.onnx.bodies import Body
 from stages.errors import PipelineError, UnsupportedError, quoted
-from stages.ir.dtypes import Array
+from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
-from stages.create.frontends.blueprint import known_sizes
-from stages.ir.dtypes import DType
 from stages.ir.sizes import SizeNeededError
 
 _REQUIRED: Any = object()

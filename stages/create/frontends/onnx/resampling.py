@@ -16,22 +16,46 @@ from stages.create.frontends.decompositions.resizing import Axis, Method
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_table
 from stages.ir.dtypes import DType
+from stages.ir.sizes import SizeNeededError, is_open
 
 _ASPECT_POLICIES = {"not_larger": min, "not_smaller": max}
 _POOLINGS = {"avg": ("add", "reduce_mean"), "max": ("maximum", "reduce_max")}  # of corners, and of samples
 _OLD_MODES = {"bilinear": "linear", "bicubic": "cubic"}
+_LONGEST_SCALED = 1 << 16
+_WHOLE_FLOATS = 1 << 24  # beyond which float32 lacks some whole numbers
 
 
 def _numbers(call: OnnxOp, number: int) -> list[float]:
     """Exporters write an absent input as an empty one too."""
     given = call.optional(number) is not None and all(call.shape(number))
+    if given and call.emit.type(call.input(number)).dtype.is_integer:
+        return list(call.sizes(number))
     return list(call.value(number).ravel().tolist()) if given else []
+
+
+def _product(extent: int, scale: float) -> Fraction:
+    """In float32, as ONNX Runtime has it. ONNX's shape inference does not round it, and then may be a pixel short."""
+    exact = extent * Fraction(float(np.float32(scale)))
+    return Fraction(float(np.float32(float(exact)))) if abs(exact) < _WHOLE_FLOATS else exact
+
+
+def _scaled(call: OnnxOp, extent: int, scale: float) -> Axis:
+    """The size comes from the scale as it is written: 11 times the float32 of 13/11 is below 13."""
+    ratio = resizing.simplest(scale)
+    if not is_open(extent):
+        return Axis(extent, math.floor(_product(extent, scale)), ratio)
+    # Whole numbers give the same size up to some extent, which is far for the scales that are in use.
+    extents = np.arange(_LONGEST_SCALED + 1)
+    differs = np.floor(extents.astype(np.float32) * np.float32(scale)) != extents * ratio.numerator // ratio.denominator
+    if differs.any() or ratio.denominator.bit_count() > 1:
+        call.emit.require(extent < (int(differs.argmax()) or _LONGEST_SCALED), "was compiled for smaller sizes")
+    return resizing.scaled(extent, scale)
 
 
 def _upsample(call: OnnxOp) -> str:
     """Also Resize of opset 10."""
     emit, x, mode = call.emit, call.input(), call.attr("mode", "nearest")
-    axes = [resizing.scaled(*pair) for pair in zip(call.shape(), _numbers(call, 1), strict=True)]
+    axes = [_scaled(call, *pair) for pair in zip(call.shape(), _numbers(call, 1), strict=True)]
     if mode != "nearest":
         return resizing.resize(emit, x, axes, Method(_OLD_MODES.get(mode, mode), "asymmetric"))
     # These opsets do not say how to round. ONNX Runtime rounds up along the axes that shrink.
@@ -46,14 +70,19 @@ def _given_axes(call: OnnxOp, extents: list[int]) -> list[Axis]:
     if bool(scales) == bool(sizes):
         call.malformed("needs either scales or sizes")
     if scales:
-        return [resizing.scaled(*pair) for pair in zip(extents, scales, strict=True)]
-    axes = [resizing.sized(extent, int(size)) for extent, size in zip(extents, sizes, strict=True)]
+        return [_scaled(call, *pair) for pair in zip(extents, scales, strict=True)]
+    axes = [
+        resizing.sized(extent, size if is_open(size) else int(size))
+        for extent, size in zip(extents, sizes, strict=True)
+    ]
     if policy == "stretch":
         return axes
     if policy not in _ASPECT_POLICIES:
         call.unsupported(f"the aspect ratio policy {policy}")
+    if any(is_open((axis.extent, axis.count)) for axis in axes):
+        raise SizeNeededError(f"{call.label} keeps the aspect ratio of open sizes.")
     scale = _ASPECT_POLICIES[policy](axis.scale for axis in axes)
-    return [Axis(extent, math.floor(extent * scale + Fraction(1, 2)), scale) for extent in extents]
+    return [Axis(extent, math.floor(_product(extent, float(scale)) + Fraction(1, 2)), scale) for extent in extents]
 
 
 def _resize(call: OnnxOp) -> str:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import declare_inputs, require_tensors
 from stages.create.frontends.files import lookalike, read_file, text_of
@@ -21,7 +22,6 @@ from stages.host.spill import spilled_if_large
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
-from stages.create.assumptions import Assumptions
 from stages.ir.sizes import SizeNeededError
 
 
@@ -66,12 +66,17 @@ class PaddleBlueprint:
         }
         self.parameters: Mapping[str, Array] = spilled_if_large(read(self._needed))
 
+    def __reduce__(self) -> tuple[Callable[..., PaddleBlueprint], tuple[object, ...]]:
+        return _restored, (self.name, self._program, self.parameters, list(self.outputs))
+
     def _signature(self, role: str, name: str, tensor: str) -> Signature:
         if tensor not in self._program.variables:
             raise UnsupportedError(f"{role} {quoted(name)} is not a dense tensor, and only those are supported.")
         return self._program.variables[tensor].signature(f"{role} {quoted(name)}")
 
-    def graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None) -> Graph:
+    def graph(
+        self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
+    ) -> Graph:
         if assumptions:
             raise SizeNeededError("it is a Paddle model")
         shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
@@ -84,3 +89,7 @@ class PaddleBlueprint:
         graph = emit.finish((name, tensors[name]) for name in self.outputs)
         places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
         return dataclasses.replace(graph, places=places)
+
+
+def _restored(name: str, program: Program, parameters: Mapping[str, Array], outputs: Sequence[str]) -> PaddleBlueprint:
+    return PaddleBlueprint(name, program, lambda needed: parameters, outputs)

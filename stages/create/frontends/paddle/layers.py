@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from stages.create.frontends.decompositions import arranging, compound, pooling
+from stages.create.frontends.decompositions import compound, pooling
 from stages.create.frontends.decompositions.einsum import einsum
 from stages.create.frontends.paddle.op import Converter, PaddleOp
 from stages.create.limits import require_table

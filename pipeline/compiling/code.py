@@ -1,0 +1,92 @@
+"""A model's code, with the graphs that it was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from pipeline.compiling.selection import Selected
+from stages.ir.function import Function
+from stages.ir.graph import Graph, Node, Place, TensorType, places_of, tracer
+from stages.ir.reference import Constants
+from stages.ir.sizes import by_number
+from stages.ir.target import Target
+from stages.ir.task import Plan
+from stages.run.executable import Executable
+from stages.run.open_executable import SizedExecutable
+from stages.run.open_program import OpenProgram
+
+
+class Compiled:
+    def __init__(
+        self,
+        source: Graph,
+        plan: Plan,
+        selected: Mapping[str, Selected],
+        functions: Mapping[str, Function],
+        target: Target,
+    ) -> None:
+        """`source` is the graph as it was read, before any pass. The mappings are by task."""
+        self.source, self.plan, self.selected, self.functions, self.target = source, plan, selected, functions, target
+
+    @cached_property
+    def written(self) -> Mapping[str, TensorType]:
+        """The plan's tensors that a run fills."""
+        plan = self.plan
+        return {name: plan.graph.types[name] for name in (*(step.output for step in plan.steps), *plan.results)}
+
+    @cached_property
+    def places(self) -> Mapping[str, Place]:
+        """The model's tensors that can be seen in an input or in what is `written`, by the model's own names."""
+        graph = self.plan.graph
+        traced = tracer({node.output: node for node in graph.nodes}, {*graph.inputs, *self.written})
+        places = {name: place and traced(place) for name, place in places_of(graph).items()}
+        for name, result in zip(graph.outputs, self.plan.results, strict=True):
+            if name not in graph.inputs:
+                places[name] = Place(result, (Node("reshape", (result,), name, {"shape": graph.types[name].shape}),))
+        return {name: place for name, place in places.items() if place}
+
+    @cached_property
+    def constants(self) -> Constants:
+        return Constants(self.source)
+
+    @cached_property
+    def constant_places(self) -> Mapping[str, Place]:
+        """The model's tensors that are among the `constants`."""
+        places = places_of(self.source).items()
+        return {name: place for name, place in places if place and place.tensor in self.constants}
+
+
+class Specialisation(Compiled):
+    """For one shape of every input."""
+
+    program: Executable
+
+
+class OpenCode(Compiled):
+    """For all sizes that its guards allow."""
+
+    program: OpenProgram
+
+    def at(self, program: SizedExecutable) -> Specialisation:
+        return _Sized(self, program)
+
+
+class _Sized(Specialisation):
+    """Open code at one call's sizes. A plain call needs only the program, so the rest is worked out on demand."""
+
+    def __init__(self, general: OpenCode, program: SizedExecutable) -> None:
+        self._general, self._sizes = general, program.sizes
+        self.program, self.selected, self.target = program, general.selected, general.target
+
+    @cached_property
+    def source(self) -> Graph:  # type: ignore[override]
+        return self._general.source.given(by_number(self._sizes.tolist()))
+
+    @cached_property
+    def plan(self) -> Plan:  # type: ignore[override]
+        return self._general.plan.given(by_number(self._sizes.tolist()))
+
+    @cached_property
+    def functions(self) -> Mapping[str, Function]:  # type: ignore[override]
+        return {key: each.at(self._sizes.tolist()) for key, each in self._general.functions.items()}

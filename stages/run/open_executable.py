@@ -1,0 +1,120 @@
+"""Loaded kernels for open sizes. Nothing here knows of graphs, tasks or the algebra of sizes: generated code does that."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from stages.errors import PipelineError
+from stages.host.system import require_memory
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Shape, TensorType
+from stages.run.cpu import CPU, address
+from stages.run.device import Calls, Slots, slots_of
+from stages.run.executable import Arena, Arenas, Executable, Layout, Steps
+
+#: What the sizer's answer begins with. The dimensions of all outputs follow, and then the offsets in the arena.
+HEAD = ("scratch_offset", "shared_scratch", "thread_scratch", "is_parallel")
+
+
+class MisfitError(PipelineError):
+    """A call's sizes fail a guard. The message says which."""
+
+
+@dataclass(frozen=True)
+class OpenLayout:
+    """As a Layout, with what depends on sizes left to the *sizer*: a kernel whose buffers are its answer and the sizes.
+
+    A call's sizes are int64s: all dimensions of all inputs, and then the values of the `scalars`. The sizer's status is
+    1 if they are too large, and 2 plus the number of the first guard that fails.
+    """
+
+    inputs: Mapping[str, tuple[int, DType]]  # each one's rank
+    outputs: Mapping[str, tuple[int, DType]]
+    scalars: tuple[str, ...]  # inputs of one element
+    slots: int
+    sizes_slot: int
+    in_arena: Mapping[int, int]  # by slot, the place of its offset in the answer
+    answers: int
+    guards: tuple[str, ...]  # what is wrong if each fails
+
+
+class OpenExecutable:
+    """Gives an Executable for each call's sizes, which shares the code and the weights. That compiles nothing."""
+
+    def __init__(
+        self,
+        layout: OpenLayout,
+        sizer: Calls,
+        calls: Calls,
+        weights: Mapping[int, Array],
+        origins: Sequence[Sequence[str]],
+        threads: int,
+        arenas: Arenas | None = None,
+        steps: Steps | None = None,
+    ) -> None:
+        self.layout, self.weights, self.origins, self.threads = layout, weights, origins, threads
+        self._sizer, self._calls, self._arenas, self._steps = sizer, calls, arenas or Arenas(), steps
+        self._table = np.zeros(layout.slots, np.uint64)
+        self._table[list(weights)] = list(map(address, weights.values()))
+        self._in_arena, self._places = (
+            np.array(list(each), np.intp) for each in (layout.in_arena, layout.in_arena.values())
+        )
+        self._ranks = [rank for rank, _ in layout.inputs.values()]
+        self._most_bytes = 0  # that a call has been allowed
+
+    def at(self, shapes: Sequence[Shape], scalars: Sequence[int] = ()) -> SizedExecutable:
+        """`shapes` are those of all inputs. Raises MisfitError."""
+        layout = self.layout
+        if list(map(len, shapes)) != self._ranks:
+            raise MisfitError("an input has the wrong number of dimensions")
+        sizes = np.array([*(extent for shape in shapes for extent in shape), *scalars, 0], np.int64)
+        answer = np.empty(layout.answers, np.int64)
+        if failure := self._sizer.run(slots_of([address(answer), address(sizes)]), 0, 1):
+            if failure[1] > 1:
+                raise MisfitError(layout.guards[failure[1] - 2])
+            if min(scalars, default=0) < 0 or max(scalars, default=0) >> 31:
+                raise MisfitError("an input that decides a shape is below 0, or too large")
+            raise PipelineError(
+                "a tensor of the model would be larger than 1 TiB, which is the limit. Use smaller shapes."
+            )
+        numbers, start, outputs = answer.tolist(), len(HEAD), {}
+        for name, (rank, dtype) in layout.outputs.items():
+            outputs[name] = TensorType(tuple(numbers[start : (start := start + rank)]), dtype)
+        inputs = {
+            name: TensorType(shape, dtype)
+            for (name, (_, dtype)), shape in zip(layout.inputs.items(), shapes, strict=True)
+        }
+        sized = Layout(inputs, outputs, layout.slots, {}, numbers[0], numbers[1], numbers[2], numbers[3] > 0)
+        needed = sized.arena_bytes(self.threads) + sum(type.nbytes for type in outputs.values())
+        if needed > self._most_bytes:
+            require_memory(needed, "the model, with these sizes,")
+            self._most_bytes = needed
+        return SizedExecutable(self, sized, sizes, answer[self._places].view(np.uint64))
+
+
+class SizedExecutable(Executable):
+    """A stream may bring new sizes with every call, so making one takes no loop over the model's slots."""
+
+    def __init__(self, general: OpenExecutable, layout: Layout, sizes: Array, offsets: Array) -> None:
+        super().__init__(
+            layout,
+            general._calls,
+            general.weights,
+            general.origins,
+            general.threads,
+            general._arenas,
+            CPU,
+            general._steps,
+        )
+        self._general, self.sizes, self._offsets = general, sizes, offsets
+
+    def _new_table(self, arena: Arena) -> Slots:
+        general = self._general
+        table = general._table.copy()
+        table[general._in_arena] = self._offsets + np.uint64(arena.start)
+        table[general.layout.sizes_slot] = address(self.sizes)
+        return (ctypes.c_uint64 * len(table)).from_buffer(table)
