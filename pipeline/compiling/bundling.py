@@ -15,6 +15,7 @@ from stages.build.cpu import pool
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import Array
 from stages.ir.graph import Signature, TensorType
+from stages.run.program import Program
 
 
 def require_exportable(target: str) -> None:
@@ -88,6 +89,7 @@ class _Weights:
 
 def _image(code: Specialisation, values: Mapping[str, Array], objects: dict[bytes, int], weights: _Weights) -> Image:
     program = code.program
+    assert isinstance(program, Program)
     # The program of a foreign target has other code for the same calls.
     functions = [code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels]
     calls = tuple(

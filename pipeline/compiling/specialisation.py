@@ -20,7 +20,7 @@ from stages.create.opening import open_graphs
 from stages.errors import PipelineError, SizeWarning, quoted
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
-from stages.ir.graph import Shape, Signature, TensorType
+from stages.ir.graph import Graph, Shape, Signature, TensorType
 from stages.ir.shapes import bind_shapes, narrow_shapes
 from stages.ir.sizes import SizeNeededError
 from stages.run.arrays import readable
@@ -67,7 +67,7 @@ class Specialisations(Dispatch[Specialisation]):
         self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
         self._general = Sizings()
         self.open_code: Sequence[OpenCode] = ()
-        self._opened_for: Mapping[str, Array] | None = None  # the parameters, if there is open code
+        self._opened_for: Mapping[str, Array] = {}  # the parameters that it has
         self._opening = fork_safe(threading.RLock())
         self._has_warned = False
 
@@ -76,21 +76,28 @@ class Specialisations(Dispatch[Specialisation]):
         if not (self.is_open and self._compile.keeps_sizes_open):
             return
         with self._opening, unforked():
-            changed, self._opened_for = self._changed, None
+            changed = self._changed
             try:
-                graphs = open_graphs(self.blueprint, self.inputs, changed)
-            except PipelineError as error:
-                return self._warn(f"its dimensions cannot stay open: {error}")
-            try:
-                self.open_code = list(map(self._compile.open, graphs))
+                self.open_code = list(map(self._compile.open, self._open_graphs(changed)))
             except SizeNeededError as error:
-                return self._warn(f"its dimensions cannot stay open: {error}")
+                self.open_code = ()
+                self._warn(f"its dimensions cannot stay open: {error}")
             self._general, self._opened_for = Sizings(self.open_code), changed
+
+    def _open_graphs(self, parameters: Mapping[str, Array]) -> list[Graph]:
+        """If the model itself is at fault, the compile for a call's sizes will say so."""
+        try:
+            return open_graphs(self.blueprint, self.inputs, parameters)
+        except PipelineError as error:
+            raise SizeNeededError(str(error)) from None
 
     def _warn(self, cause: str) -> None:
         if not self._has_warned:
             self._has_warned, first = True, cause.partition("\n")[0].rstrip(".")
-            message = f"the model is compiled for each new size, within the call that brings it, because {first}. `prepare` the sizes ahead."
+            message = (
+                f"the model is compiled for each new size, within the call that brings it, because {first}. "
+                "`prepare` the sizes ahead."
+            )
             warnings.warn(message, SizeWarning, stacklevel=callers_level())
 
     def _current_general(self) -> Sizings[Specialisation]:

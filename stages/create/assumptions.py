@@ -1,4 +1,4 @@
-"""What an import learns about a model's open sizes: which are equal, what they must satisfy, and which tensors hold them."""
+"""What an import learns of open sizes: which are equal, what they must satisfy, and which tensors hold them."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Assumptions:
         return substituted(value, self.value) if self.solved else value
 
     def guards(self) -> list[Guard]:
-        found = {}
+        found: dict[Condition, Guard] = {}
         for condition, problem in self._guards.items():
             if isinstance(truth := condition.given(self.value), Condition):
                 found.setdefault(truth, Guard(truth, problem))
@@ -115,7 +115,7 @@ class Assumptions:
                 return np.asarray(combine.reduce(operands[0], node.attrs["axes"], keepdims=True), object)
             if function := self._pointwise(node, type.dtype):
                 result = np.empty(type.shape, object)
-                result.flat = [function(*each) for each in np.broadcast(*operands)]
+                result.reshape(-1)[:] = [function(*each) for each in np.broadcast(*operands)]
                 return result
         except (SizeNeededError, TypeError, ValueError, ArithmeticError):
             pass

@@ -60,7 +60,8 @@ class Function:
 
     Each symbol is `int32 kernel(void **buffers, void *scratch, int64 thread, int64 threads)`. The buffers are the
     inputs, the outputs, then one for each packing. Every thread of a team calls the first kernel, all wait, and
-    so on. Code for open sizes has the call's sizes as a last buffer. Status `n` above 0 says that node `n - 1` of the task met an index out of range.
+    so on. Code for open sizes has the call's sizes as a last buffer. Status `n` above 0 says that node `n - 1` of the
+    task met an index out of range.
     """
 
     code: bytes = field(repr=False)

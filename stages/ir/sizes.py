@@ -5,7 +5,7 @@ attributes wherever an int may, and annotations call it one. Its arithmetic give
 
 Whatever would need its value raises SizeNeededError: `range`, `float`, NumPy, or acting on a comparison that its
 bounds leave open. So code that was not written for open sizes refuses them, and is never wrong. Two things answer
-for all values at once instead: `==` asks whether two sizes are always equal, and `bool` whether one can be other than 0.
+for all values at once instead: `==` asks whether two are always equal, and `bool` whether one is not always 0.
 """
 
 from __future__ import annotations
@@ -13,10 +13,11 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn, TypeAlias, TypeVar
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar, cast
 
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.scalar.index import (
@@ -49,7 +50,7 @@ def _arithmetic(operation: Callable[[Index, Index], Index], swapped: bool = Fals
     def method(self: Size, other: Any) -> Any:
         if isinstance(other, float):
             _refuse()
-        if not hasattr(other, "__index__") or getattr(other, "ndim", 0):
+        if not hasattr(other, "__index__") or getattr(other, "ndim", 0) > 0:
             return NotImplemented
         pair = self.index, Index.of(other if isinstance(other, Size) else int(other))
         return size_of(operation(*(pair[::-1] if swapped else pair)))
@@ -148,8 +149,7 @@ class Size(Symbolic):
 
 def size_of(index: Index) -> int:
     """The index must depend on symbols alone."""
-    size: Any = Size(index) if index.terms else index.offset
-    return size
+    return cast(int, Size(index)) if index.terms else index.offset
 
 
 def symbol(number: int, typical: int) -> int:
@@ -281,7 +281,7 @@ def agreed(sizes: Iterable[int], problem: str) -> int:
 @contextlib.contextmanager
 def collecting() -> Iterator[list[tuple[Condition, str]]]:
     """What is required within it. Elsewhere nothing is: passes and templates only meet again what the import did."""
-    token = _needed.set(needed := [])
+    token = _needed.set(needed := list[tuple[Condition, str]]())
     try:
         yield needed
     finally:
@@ -378,7 +378,7 @@ def _plain_atom(atom: Atom) -> list[Any]:
 
 _FUNCTIONS: Mapping[str, Callable[..., int]] = {
     "symbol": symbol,
-    "product": lambda *factors: math.prod(factors),
+    "product": lambda *factors: functools.reduce(operator.mul, factors),
     "quotient": lambda dividend, divisor: dividend // divisor,
     "least": smaller,
 }

@@ -1,4 +1,4 @@
-"""Loaded kernels for open sizes. Nothing here knows of graphs, tasks or the algebra of sizes: generated code does that."""
+"""Loaded kernels for open sizes. Nothing here knows of graphs or of the algebra of sizes: generated code does that."""
 
 from __future__ import annotations
 
@@ -117,4 +117,4 @@ class SizedExecutable(Executable):
         table = general._table.copy()
         table[general._in_arena] = self._offsets + np.uint64(arena.start)
         table[general.layout.sizes_slot] = address(self.sizes)
-        return (ctypes.c_uint64 * len(table)).from_buffer(table)
+        return (ctypes.c_uint64 * len(table)).from_buffer(table.data)

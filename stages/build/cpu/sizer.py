@@ -36,7 +36,7 @@ def lower(count: int, conditions: Sequence[Condition], answers: Sequence[int], a
         kernel.local(Checked(size, holds, 2 + number))
     given = (IndexValue(Index.of(Symbol(number, 0))).bitcast(DType.UINT64) for number in range(count))
     widest = functools.reduce(operator.or_, given, Const(0, DType.UINT64))
-    largest = functools.reduce(maximum, (_magnitude(Index.of(each)) for each in amounts), Const(0, DType.FLOAT64))
+    largest = functools.reduce(maximum, [_magnitude(Index.of(each)) for each in (0, *amounts)])
     kernel.local(Checked(widest, (widest <= LARGEST_SYMBOL) & (largest <= MOST_BYTES), 1))
     return module
 

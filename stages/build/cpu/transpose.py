@@ -102,8 +102,8 @@ def _lower(task: Task, target: Target, knobs: TransposeKnobs) -> Module:
                     for row, line in enumerate(transposed(kernel, [kernel.local(each, width) for each in columns])):
                         kernel.store(output, (matrix * rows + top + row) * length + left + lanes(width), line)
     if fit is not TRUE:  # an open size may be less than a square's
-        with kernel.otherwise(), kernel.loop(*kernel.share(matrices * rows)) as line, kernel.loop(0, length) as place:
-            at = map(unflatten, (*divmod(line, rows), place), squares.runs)
+        with kernel.otherwise(), kernel.loop(*kernel.share(matrices * rows)) as unit, kernel.loop(0, length) as place:
+            at = map(unflatten, (*divmod(unit, rows), place), squares.runs)
             squares.fused.store(kernel, tuple(itertools.chain(*at)))
     return module
 

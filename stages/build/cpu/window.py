@@ -110,8 +110,8 @@ def tiles_of(kernel: Kernel, width: int, columns: int, slide: Slide) -> Iterator
     room = Index.of(smaller((slide.extent + slide.before - slide.span) // slide.stride + 1, width) - first)
     inner = kernel.bind(Index.of(Computed(select(below(room, columns), 0, IndexValue(room)), 0, max(room.hi, 1))))
     with kernel.loop(0, (inner + columns - 1) // columns) as tile:
-        start = kernel.bind(first + greatest(least(tile * columns, inner - columns), 0))
-        yield [start + column for column in range(columns)], True
+        left = kernel.bind(first + greatest(least(tile * columns, inner - columns), 0))
+        yield [left + column for column in range(columns)], True
     with kernel.loop(0, width - inner) as other:
         yield [kernel.bind(other + least(greatest(other - first + 1, 0), 1) * inner)], False
 

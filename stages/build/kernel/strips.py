@@ -69,7 +69,7 @@ class Strips:
         return IndexValue(lanes(self.lanes)).cast(DType.INT32) < left.cast(DType.INT32)
 
     def tail(self, kernel: Kernel, start: IndexLike) -> Iterator[Index]:
-        """Opens a loop over the vectors from `start` to the end, under their masks, and yields each one's first lane."""
+        """Opens a loop over the vectors from `start` to the end, under masks. Yields each one's first lane."""
         with kernel.loop(0, (self.extent - Index.of(start) + self.lanes - 1) // self.lanes) as vector:
             with kernel.masked(self.valid(first := start + vector * self.lanes)):
                 yield first

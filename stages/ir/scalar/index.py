@@ -127,7 +127,7 @@ class Product(Atom):
 
 @dataclass(frozen=True)
 class Ratio(Atom):
-    """A quotient whose divisor is no constant. It means something only if that is above 0, and the dividend not below."""
+    """A quotient whose divisor is no constant. That must be above 0, and the dividend not below."""
 
     dividend: Index
     divisor: Index

@@ -57,7 +57,7 @@ class GraphProgram(Program):
         self._in_place(dict(enumerate(arrays)))
 
     def run_apart(self, tensors: Mapping[str, Array]) -> None:
-        self._in_place({self._slots[name]: array for name, array in tensors.items()})
+        self._in_place({self._steps.slots[name]: array for name, array in tensors.items()})
 
     def _in_place(self, arrays: Mapping[int, Array]) -> None:
         held = {slot: array for slot, array in arrays.items() if self._gpu.holds(array)}

@@ -312,7 +312,8 @@ class Values:
         pointer = self.address(buffer, index)
         mask = self._valid if index.lanes > 1 and not buffer.is_padded else None
         if mask or pointer.type.lanes > 1:
-            name = f"llvm.masked.{'scatter' if pointer.type.lanes > 1 else 'store'}.{value.type.suffix}.{pointer.type.suffix}"
+            kind = "scatter" if pointer.type.lanes > 1 else "store"
+            name = f"llvm.masked.{kind}.{value.type.suffix}.{pointer.type.suffix}"
             out.do(out.call(VOID, name, value, pointer, mask or constant(True, Type("i1", index.lanes))))
         else:
             out.do(f"store {value}, {pointer}, align {buffer.dtype.itemsize}")

@@ -136,8 +136,8 @@ def _range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]
         return bound + extent if emit.assume(bound < 0) else bound
 
     start, stop = place(part.start, first if step > 0 else last), place(part.stop, last if step > 0 else first)
-    if (stop - start) * step == 1:  # what follows may broadcast one element or drop its axis, so it must plainly be one
-        if emit.assume(start >= 0) and emit.assume(start < extent):
-            return start, 1, 1
+    # What follows may broadcast one element or drop its axis, so it must plainly be one.
+    if (stop - start) * step == 1 and emit.assume(start >= 0) and emit.assume(start < extent):
+        return start, 1, 1
     start, stop = (smaller(larger(each, first), last) for each in (start, stop))
     return start, step, larger(ceil_div(stop - start, step), 0)

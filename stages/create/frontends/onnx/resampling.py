@@ -72,7 +72,7 @@ def _given_axes(call: OnnxOp, extents: list[int]) -> list[Axis]:
     if scales:
         return [_scaled(call, *pair) for pair in zip(extents, scales, strict=True)]
     axes = [
-        resizing.sized(extent, size if is_open(size) else int(size))
+        resizing.sized(extent, int(size) if isinstance(size, float) else size)
         for extent, size in zip(extents, sizes, strict=True)
     ]
     if policy == "stretch":
