@@ -12,7 +12,7 @@ from stages.errors import JobError, LogError
 from stages.host.forks import unforked
 from store.claims import claimed
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.format import COLUMNS, INSERT, Log, creation_script, from_row, label, require_path
+from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing
 
@@ -50,6 +50,8 @@ def merge(out: Log, logs: Iterable[Log]) -> int:
                     with contextlib.suppress(OSError):
                         os.remove(f"{file}{ending}")
             if isinstance(error, sqlite3.Error):
+                if not hasattr(error, "sqlite_errorname"):  # it is Python's own
+                    raise damaged(out, "an event", "it is not text") from None
                 raise (LogError if error.sqlite_errorname.startswith(_UNFIT) else JobError)(
                     f"cannot write to the log {label(out)}: {cause_of(error)}. "
                     "Nothing was merged; put that right and try again."

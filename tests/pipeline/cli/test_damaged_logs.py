@@ -92,6 +92,12 @@ def test_damage_to_the_database_is_an_error_for_every_reader(copied_log, damage)
             read(copied_log)
 
 
+def test_nothing_is_merged_into_a_log_whose_text_is_damaged(copied_log, tuned):
+    copied_log.write_bytes(copied_log.read_bytes().replace(b'"seconds"', b'"\xf3econds"'))
+    with pytest.raises(LogError, match="is damaged"):
+        merge(copied_log, [tuned.log])
+
+
 def first(kind, log):
     return next(event for event in read_events(log) if event.kind == kind)
 
