@@ -43,7 +43,7 @@ from stages.run.random_inputs import fill_arguments
     "-o",
     "--output",
     type=click.Path(dir_okay=False),
-    callback=lambda context, option, value: value and Path(user_path(value)),
+    callback=lambda context, option, value: None if value is None else Path(user_path(value)),
     metavar="FILE.npz",
     help="Write the outputs here.",
 )
