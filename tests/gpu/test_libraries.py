@@ -32,14 +32,20 @@ PRODUCTS = {
 GEOMETRIES = {
     "plain": ((2, 4, 7, 6), (6, 4, 3, 3), {"pads": 1}),
     "strided groups": ((1, 4, 8, 7), (6, 2, 3, 2), {"strides": 2, "pads": (0, 1, 1, 1), "groups": 2}),
+    "more padding after": ((2, 4, 8, 6), (6, 4, 3, 3), {"strides": 2, "pads": (0, 0, 1, 1)}),
+    "uneven line": ((2, 3, 9), (4, 3, 3), {"pads": (2, 1)}),
     "dilated line": ((2, 3, 9), (4, 3, 2), {"dilations": 2}),
     "volume": ((1, 2, 4, 5, 3), (3, 2, 2, 3, 1), {}),
 }
 
 
-def program_with(library, graph, target, passes=None):
+def require(library):
     if not is_installed(library):
         pytest.skip(f"{library} is not installed")
+
+
+def program_with(library, graph, target, passes=None):
+    require(library)
     plan, schedule = plan_of(graph, passes, target), Schedule.of(library)
     served = {key for key, task in plan.tasks.items() if schedule in space_of(task, target)}
     assert served and all(space_of(task, target).default.template not in LIBRARIES for task in plan.tasks.values())
@@ -73,8 +79,12 @@ def test_cublas_serves_every_kind_of_product(target, name):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-def test_the_libraries_serve_every_float(target, dtype):
+def test_cublas_serves_every_float(target, dtype):
     assert_right_with("cublas", graph_of(NetBuilder.matmul, (2, 16, 64), (2, 64, 24), dtype=dtype), target)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_cudnn_serves_every_float(target, dtype):
     graph = convolution("forward", (2, 8, 6, 6), (8, 8, 3, 3), {}, dtype)
     assert_right_with("cudnn", graph, target, Passes(default_passes=False))
 
@@ -86,8 +96,9 @@ def test_cudnn_serves_every_form(target, form, name):
 
 
 @pytest.mark.parametrize("form", ["forward", "data", "filter"])
-def test_cudnn_serves_channels_last(target, form):
-    assert_right_with("cudnn", convolution(form, *GEOMETRIES["plain"]), target)
+@pytest.mark.parametrize("name", ["plain", "more padding after"])
+def test_cudnn_serves_channels_last(target, form, name):
+    assert_right_with("cudnn", convolution(form, *GEOMETRIES[name]), target)
 
 
 def test_constant_filters_are_rearranged_once(target):
@@ -135,6 +146,7 @@ def test_what_cudnn_cannot_do_is_unsupported_and_never_wrong(target):
 @pytest.mark.parametrize("draw", [matmul_model, convolution_model, gradient_model])
 @pytest.mark.parametrize("seed", range(4))
 def test_drawn_tasks_are_right_with_a_library(target, draw, seed):
+    require("cublas" if draw is matmul_model else "cudnn")
     for task in plan_of(draw(seed), target=target).tasks.values():
         for schedule in (each for each in space_of(task, target) if each.template in LIBRARIES):
             inputs = make_inputs(task, seed, {})

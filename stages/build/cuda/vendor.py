@@ -11,9 +11,12 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from stages.host.gpu import is_installed
 from stages.ir.function import WORKSPACE_ALIGNMENT, Conv, Function, Gemm, Matrices, Operand, Packing, Part
@@ -63,7 +66,9 @@ class _Splitter:
 
     def __init__(self, task: Task, anchor: Node, target: CudaTarget) -> None:
         self.task, self.anchor, self.types = task, anchor, dict(task.graph.types)
+        self.constants = dict(task.graph.constants)
         self.before: list[Node] = []
+        self.after: list[Node] = []
         dtype, library = self.types[anchor.output].dtype, _library_of(anchor)
         nbytes = sum(self.types[name].nbytes for name in (*anchor.inputs, anchor.output))
         workspace = min(max(_LEAST_WORKSPACE, round_up(8 * nbytes, 1 << 20)), _MOST_WORKSPACE[library])
@@ -73,23 +78,23 @@ class _Splitter:
             "workspace": workspace,
         }
 
-    def prologue(self, op: str, name: str, **attrs: Any) -> str:
-        self.before.append(node := Node(op, (name,), f"operand{len(self.before)}", attrs))
-        self.types[node.output] = OPERATORS[op].infer(self.types[name], **attrs)
+    def prologue(self, op: str, *names: str, **attrs: Any) -> str:
+        self.before.append(node := Node(op, names, f"operand{len(self.before)}", attrs))
+        self.types[node.output] = OPERATORS[op].infer(*(self.types[name] for name in names), **attrs)
         return node.output
 
-    def split(self, problem: Gemm | Conv, operands: Sequence[str], order: Shape | None = None) -> Split:
-        """With `order`, the library gives the anchor's result with its axes in that order."""
+    def epilogue(self, given: Shape, op: str, /, **attrs: Any) -> None:
+        """The library's result has the shape `given`, and `op` makes the anchor's of it."""
+        self.types["product"] = TensorType(given, self.types[self.anchor.output].dtype)
+        self.after = [Node(op, ("product",), self.anchor.output, attrs)]
+
+    def split(self, problem: Gemm | Conv, operands: Sequence[str]) -> Split:
         anchor, graph = self.anchor, self.task.graph
-        node = Node(anchor.op, tuple(operands), "product" if order else anchor.output)
-        after = []
-        if order:
-            self.types[node.output] = OPERATORS["transpose"].infer(self.types[anchor.output], order=order)
-            back = tuple(map(order.index, range(len(order))))
-            after = [Node("transpose", (node.output,), anchor.output, {"order": back})]
+        node = Node(anchor.op, tuple(operands), self.after[0].inputs[0] if self.after else anchor.output)
         at = graph.nodes.index(anchor)
-        nodes = (*graph.nodes[:at], *self.before, node, *after, *graph.nodes[at + 1 :])
-        return Split(dataclasses.replace(graph, nodes=nodes, types=self.types), node, problem, self.task)
+        nodes = (*graph.nodes[:at], *self.before, node, *self.after, *graph.nodes[at + 1 :])
+        graph = dataclasses.replace(graph, nodes=nodes, types=self.types, constants=self.constants)
+        return Split(graph, node, problem, self.task)
 
     def gemm(self) -> Split:
         *batch, m, n = self.types[self.anchor.output].shape
@@ -122,21 +127,40 @@ class _Splitter:
         after = tuple(map(_padding_after, slides, y[2:]))
         if rank > 3 or min(*before, *after) < 0:
             return None
+        # cuDNN's classic engines pad both ends alike, so what one end has beyond that becomes part of the image.
+        padding = tuple(map(min, before, after))
+        lead, trail = (tuple(map(operator.sub, each, padding)) for each in (before, after))
+        if any((*lead, *trail)):
+            x = (*x[:2], *map(sum, zip(x[2:], lead, trail, strict=True)))
+            names["x"] = self._widened(
+                names["x"], *((0, *each, 0) if last else (0, 0, *each) for each in (lead, trail))
+            )
         # cuDNN has no convolution along one axis, so that is an image of one line.
         one, zero = (1,) * (rank == 1), (0,) * (rank == 1)
         x, w, y = ((*sizes[:2], *one, *sizes[2:]) for sizes in (x, w, y))
-        geometry = (*zero, *before), (*zero, *after), (*one, *attrs["strides"]), (*one, *attrs["dilations"])
+        geometry = (*zero, *padding), (*zero, *padding), (*one, *attrs["strides"]), (*one, *attrs["dilations"])
         problem = Conv(form, x, w, y, *geometry, channels_last=last, **self.common)
         # Channels-last weights end with the filter here, and begin with it there.
-        order = (rank + 1, *range(rank + 1)) if last else None
-        if form == "filter":
-            return self.split(problem, self.anchor.inputs, order)
-        weights = self.prologue("transpose", names["w"], order=order) if order else names["w"]
-        return self.split(problem, (self.anchor.inputs[0], weights))
+        if last and form == "filter":
+            *rest, filters = self.types[names["w"]].shape
+            self.epilogue((filters, *rest), "transpose", order=(*range(1, rank + 2), 0))
+        elif last:
+            names["w"] = self.prologue("transpose", names["w"], order=(rank + 1, *range(rank + 1)))
+        return self.split(problem, [names[role] for role in roles[:2]])
+
+    def _widened(self, image: str, before: Shape, after: Shape) -> str:
+        """The library reads the image with a margin of zeros, or writes it with a margin that is then cut off."""
+        type = self.types[image]
+        if image == self.anchor.output:
+            wide = tuple(map(sum, zip(type.shape, before, after, strict=True)))
+            self.epilogue(wide, "slice", starts=before, steps=(1,) * type.rank, shape=type.shape)
+            return "product"
+        self.constants["zero"], self.types["zero"] = np.zeros((), type.dtype.numpy), TensorType((), type.dtype)
+        return self.prologue("pad", image, "zero", before=before, after=after)
 
 
 def _padding_after(slide: Slide, windows: int) -> int:
-    """What gives so many windows: if it can be, as much as before, which more engines take. Below 0 if nothing does."""
+    """What gives so many windows: if it can be, as much as before, which needs no copy. Below 0 if nothing does."""
     least = (windows - 1) * slide.stride + slide.span - slide.before - slide.extent
     fitting = range(max(least, 0), least + slide.stride)
     return slide.before if slide.before in fitting else min(fitting, default=-1)

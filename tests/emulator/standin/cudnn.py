@@ -106,7 +106,9 @@ class pygraph:
 
     def check_support(self):
         self._step("check_support")
-        # The real one has gaps too. This one is for the tests of what happens then.
+        if any(before != after for before, after, _, _ in self._axes):
+            raise cudnnGraphNotSupportedError("the classic engines have no asymmetric padding")
+        # The real one has other gaps too. This one is for the tests of what happens then.
         if any(stride > 1 and dilation > 1 for _, _, stride, dilation in self._axes):
             raise cudnnGraphNotSupportedError("No valid engine configs")
         if len({each.stride[1] == 1 for each in self._tensors.values() if 1 not in each.dim[1:]}) > 1:
