@@ -25,6 +25,7 @@ from stages.ir.target import CudaTarget, Target
 T = TypeVar("T")
 
 _MOST_BUILDERS = 8
+_GPU_THREADS = 2  # one spins while it waits for the GPU, and the driver runs host functions on another
 _MAIN = "pipeline.workers.process"
 
 
@@ -51,9 +52,9 @@ async def local_workers(threads: int | None = None, *, target: str = "cpu") -> A
     """Processes that tune for this machine. They start at once, and end with the block."""
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    placement = place(system.physical_cores(), system.cpu_quota(), machine.threads)
-    lease = Lease(placement.general, placement.timing)
     cpu_threads = 0 if isinstance(machine, CudaTarget) else machine.threads
+    placement = place(system.physical_cores(), system.cpu_quota(), cpu_threads or _GPU_THREADS)
+    lease = Lease(placement.general, placement.timing)
     builder = functools.partial(WorkerProcess, _MAIN, list(placement.general))
     timer = functools.partial(WorkerProcess, _MAIN, list(placement.timing), cpu_threads)
     async with (

@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import importlib.metadata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from stages.errors import PipelineError
+from stages.errors import PipelineError, UnsupportedError
 
 _OLDEST = 80  # the first architecture with the tensor-core instructions that kernels use
+_NUMPY_FOR_BFLOAT16 = "2.1.2"
 _DLPACK_CUDA = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _EXTRAS = "Install Tuneline with the extra cuda12 or cuda13, to match the driver."
 _WITHOUT = "Use the target cpu, or `inspect --code --target cuda:sm_90` to read the code."
@@ -91,6 +93,15 @@ def require_compiler(architecture: str) -> None:
         raise PipelineError(f"NVRTC {version[0]}.{version[1]} cannot compile for {architecture}. Install a newer one.")
 
 
+def require_bfloat16() -> None:
+    """With an older NumPy, CuPy holds such arrays, but fails on the first that it has to convert or rearrange."""
+    if np.lib.NumpyVersion(np.__version__) < _NUMPY_FOR_BFLOAT16:
+        raise PipelineError(
+            f"CuPy has bfloat16 only with NumPy {_NUMPY_FOR_BFLOAT16} or newer, and this is {np.__version__}. "
+            "Update NumPy."
+        )
+
+
 @contextlib.contextmanager
 def reporting_faults() -> Iterator[None]:
     try:
@@ -131,6 +142,20 @@ def load_cublas() -> Any:
 
 def load_cudnn() -> Any:
     return importlib.import_module("cudnn")
+
+
+def require_fitting_bindings() -> None:
+    """cuDNN's frontend plans through cuda-bindings, of which pip takes the newest whatever the driver."""
+    try:
+        version = importlib.metadata.version("cuda-bindings")
+    except importlib.metadata.PackageNotFoundError:
+        return  # the frontend says so, if it needs them
+    driver = load_cupy().cuda.runtime.driverGetVersion() // 1000
+    if int(version.partition(".")[0]) > driver:
+        raise UnsupportedError(
+            f"cuDNN's frontend calls cuda-bindings {version}, and the NVIDIA driver serves only CUDA {driver}. "
+            f"Run `pip install 'cuda-bindings<{driver + 1}'`."
+        )
 
 
 def load_cuda_runtime() -> None:

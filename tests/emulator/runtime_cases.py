@@ -1,6 +1,8 @@
 """What only the stand-in can tell: which calls were made, and what happens when something is missing."""
 
 import asyncio
+import importlib.metadata
+import math
 import sys
 
 import cupy
@@ -10,12 +12,14 @@ from cupy._context import counts
 from cupy.cuda import nvrtc, runtime
 
 import pipeline
-from pipeline import NetBuilder, PipelineError, TuningWarning
+from pipeline import NetBuilder, PipelineError, TuningWarning, UnsupportedError
 from pipeline.policy.search import SEARCHES, propose
+from pipeline.workers import local
 from stages.build import build_function, source_of, space_of
 from stages.check.comparison import task_mismatch
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
+from stages.host import system
 from stages.host.gpu import find_gpu, is_installed
 from stages.ir import Built, Candidate, Schedule, Target
 from stages.run import Runner
@@ -96,6 +100,47 @@ def test_one_message_says_what_is_missing(monkeypatch, remove, message):
 def test_memory_that_the_gpu_lacks_is_one_message():
     with pytest.raises(PipelineError, match=r"cannot allocate 16\.0 GiB on the GPU"):
         pipeline.Scope("cuda").declare("x", (1 << 32,))
+
+
+@pytest.mark.parametrize("version", ["2.0.2", "2.1.1"])
+def test_bfloat16_with_a_numpy_too_old_for_cupy_is_one_message(monkeypatch, version):
+    halves = graph_of(NetBuilder.relu, (4,), dtype="bfloat16")
+    monkeypatch.setattr(np, "__version__", version)
+    with pytest.raises(PipelineError, match=rf"NumPy 2\.1\.2 or newer, and this is {version}"):
+        pipeline.compile(halves, target="cuda")
+    with pytest.raises(PipelineError, match="Update NumPy"):
+        pipeline.Scope("cuda").set("x", np.ones(4, halves.types["y"].dtype.numpy))
+    assert pipeline.compile(PRODUCT, target="cuda").functions
+    monkeypatch.setattr(np, "__version__", "2.1.2")
+    assert pipeline.compile(halves, target="cuda").functions
+
+
+def test_bindings_too_new_for_the_driver_are_named_before_cudnn_plans(monkeypatch):
+    graph, target = convolution("forward", (1, 2, 5, 7), (3, 2, 2, 2), {}), Target.parse("cuda")
+    real, bindings = importlib.metadata.version, {"cuda-bindings": "13.0.1"}
+    monkeypatch.setattr(importlib.metadata, "version", lambda name: bindings.get(name) or real(name))
+    with pytest.raises(UnsupportedError, match=r"serves only CUDA 12\. Run `pip install 'cuda-bindings<13'`"):
+        program_with("cudnn", graph, target)
+    bindings["cuda-bindings"] = "12.9.2"
+    assert program_with("cudnn", graph, target)
+
+
+@pytest.mark.parametrize(("cores", "timing"), [(3, []), (4, [2, 3]), (16, [14, 15])])
+async def test_the_worker_that_times_is_never_pinned_to_one_core(monkeypatch, cores, timing):
+    started = []
+
+    class Unstarted:
+        def __init__(self, main, cpus, *threads):
+            started.append(sorted(cpus))
+
+        async def end(self):
+            pass
+
+    monkeypatch.setattr(local, "WorkerProcess", Unstarted)
+    monkeypatch.setattr(system, "physical_cores", lambda: [frozenset({core}) for core in range(cores)])
+    monkeypatch.setattr(system, "cpu_quota", lambda: math.inf)
+    async with local.local_workers(target="cuda"):
+        assert started[-1] == timing and not set(started[0]) & set(timing)
 
 
 def test_a_library_is_proposed_first_and_once():

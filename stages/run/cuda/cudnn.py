@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from stages.errors import UnsupportedError
-from stages.host.gpu import GpuError, load_cuda_runtime, load_cudnn
+from stages.host.gpu import GpuError, load_cuda_runtime, load_cudnn, require_fitting_bindings
 from stages.ir.dtypes import DType
 from stages.ir.function import Conv
 from stages.ir.graph import Shape
@@ -63,6 +63,7 @@ def _barred(conv: Conv) -> list[Any]:
 @functools.lru_cache(maxsize=256)
 def prepare(conv: Conv) -> Callable[[Sequence[int], int, int], None]:
     """A function of the operands' addresses, the workspace's and the stream's, which queues cuDNN's first choice."""
+    require_fitting_bindings()
     cudnn = load_cudnn()
     try:
         with _LOCK:

@@ -14,8 +14,8 @@ import numpy as np
 
 from stages.errors import PipelineError, quoted
 from stages.flow.tensors import SharedTensors
-from stages.host.gpu import find_gpu, load_cupy, reporting_faults
-from stages.ir.dtypes import Array
+from stages.host.gpu import find_gpu, load_cupy, reporting_faults, require_bfloat16
+from stages.ir.dtypes import Array, DType
 from stages.ir.graph import TensorType
 from stages.run import arrays, cpu
 from stages.run.cuda.calls import Calls
@@ -75,6 +75,8 @@ class Cuda:
         return not isinstance(array, np.ndarray) and self.address(array) % _ALIGNMENT == 0
 
     def readable(self, name: str, value: Any, type: TensorType) -> Array:
+        if type.dtype is DType.BFLOAT16:
+            require_bfloat16()
         if self.holds(array := arrays.dense(name, value, type)):
             return array
         with self.on(None):
@@ -116,5 +118,8 @@ class Cuda:
         self.copy(region, mirror)
 
     def calls(self, calls: Sequence[Call]) -> Calls:
+        types = (type for function, _, _ in calls for type in (*function.inputs, *function.outputs))
+        if any(type.dtype is DType.BFLOAT16 for type in types):
+            require_bfloat16()
         with self.on(None):
             return Calls(calls)
