@@ -1,6 +1,6 @@
 """ONNX's own node tests, through `pipeline.backend`.
 
-    python -m tests.support.node_suite [PATTERN] [--target T] [--processes N] [--json] [--pin]
+    python -m tests.support.node_suite [PATTERN] [--target T] [--processes N] [--limit S] [--all | --json] [--pin]
 
 prints each case whose name matches the regular expression and that does not pass, with the reason, and the counts.
 With `--pin` it also brings node_suite.txt up to date, which names the cases that must pass.
@@ -11,9 +11,7 @@ from __future__ import annotations
 import argparse
 import copy
 import functools
-import itertools
 import json
-import multiprocessing
 import os
 import pickle
 import re
@@ -21,19 +19,26 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx.backend.test.loader import load_model_tests
+from packaging.version import Version
 
 import pipeline
 from pipeline import backend
+from tests.support.isolation import Lost, isolated
 
 OUTCOMES = ("passed", "unsupported", "wrong", "crashed")
 FLOAT16_TOLERANCE = 5e-3  # the suite's expectations round after every step
+# Cases whose expected values onnx corrected, with the first release that has the right ones.
+CORRECTED = {
+    "test_resize_downsample_scales_cubic_align_corners": "1.24",
+    "test_resize_downsample_scales_linear_align_corners": "1.24",
+}
+NEIGHBOURS = 40
 DRAWS = 4000  # of each element of a random output
 CACHE = Path(__file__).parents[2] / ".pytest_cache" / f"onnx-{onnx.__version__}-numpy-{np.__version__}.pickle"
 PINS = Path(__file__).with_suffix(".txt")
@@ -48,6 +53,10 @@ class Verdict:
     outcome: str
     reason: str = ""
     seconds: float = 0.0
+
+    @property
+    def is_failure(self):
+        return self.outcome in ("wrong", "crashed")
 
 
 @functools.cache
@@ -136,14 +145,16 @@ def judge(name, target="cpu"):
     return Verdict(case.name, outcome, reason, time.perf_counter() - start)
 
 
-def verdicts(pattern, processes, target="cpu"):
+def trusted(names, release=onnx.__version__):
+    return [name for name in names if Version(release) >= Version(CORRECTED.get(name, "0"))]
+
+
+def verdicts(pattern, processes, target="cpu", limit=None):
     """Neighbours by name have many kernels in common, so they go to one process, whose cache then has them."""
-    names = sorted(name for name in all_cases() if re.search(pattern, name))
-    if processes == 1:
-        yield from map(judge, names, itertools.repeat(target))
-        return
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork")) as pool:
-        yield from pool.map(judge, names, itertools.repeat(target), chunksize=40)
+    names = sorted(name for name in trusted(all_cases()) if re.search(pattern, name))
+    shares = [[name for at, name in enumerate(names) if at // NEIGHBOURS % processes == n] for n in range(processes)]
+    for name, verdict in isolated(functools.partial(judge, target=target), shares, lambda each: each.is_failure, limit):
+        yield Verdict(name, "crashed", verdict.reason) if isinstance(verdict, Lost) else verdict
 
 
 def departures(outcomes, pins):
@@ -173,15 +184,17 @@ def main():
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--limit", type=float, help="seconds for one case")
+    parser.add_argument("--all", action="store_true", help="print the cases that pass too")
     parser.add_argument("--json", action="store_true", help="print a line of JSON for every case instead")
     parser.add_argument("--pin", action="store_true", help=f"write the names of those that pass to {PINS.name}")
     options, outcomes = parser.parse_args(), {}
-    for verdict in verdicts(options.pattern, options.processes, options.target):
+    for verdict in verdicts(options.pattern, options.processes, options.target, options.limit):
         outcomes[verdict.name] = verdict.outcome
         if options.json:
             print(json.dumps(asdict(verdict)), flush=True)
-        elif verdict.outcome != "passed":
-            print(f"{verdict.outcome:12}{verdict.name}: {verdict.reason}", flush=True)
+        elif options.all or verdict.outcome != "passed":
+            print(f"{verdict.outcome:12}{verdict.name}: {verdict.reason}".removesuffix(": "), flush=True)
     if options.pin:
         PINS.write_text(pinned(outcomes, PINS.read_text()))
     counts = Counter(outcomes.values())
