@@ -1,18 +1,21 @@
 """The CUDA target beside cuBLAS, cuDNN and PyTorch, all at one precision with TF32 off. It is sized for 8 minutes.
 
-    pip install -e '.[cuda12]' torch transformers
-    python -m tests.benchmarks.gpu [FOLDER] [--only matmul|convolution|network] [--time 1.0] [--small]
+    python -m tests.benchmarks.gpu [FOLDER] [--only matmul|convolution|network] [--time 1.0] [--small] [--no-goals]
 
-FOLDER is what models.py wrote. Without it the networks are left out. `--time` scales every tuning budget, and
-`--small` shrinks the operators, to try the script itself. A speed above 1 means that Tuneline is faster. The exit
-status is 1 if any goal is missed.
+FOLDER is what `models.py --seeded` wrote. Without it the networks are left out, as are the rows of a library that is
+not installed. `--time` scales every tuning budget. `--small` shrinks the operators, to try the script itself on models
+that are `--small` too. A speed above 1 means that Tuneline is faster. The exit status is 1 if a case fails, or if it
+misses its goal and there is no `--no-goals`.
 """
 
 import argparse
 import asyncio
+import functools
+import importlib.util
 import statistics
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 import numpy as np
@@ -45,11 +48,17 @@ async def tuned(model, log, budget, **keywords):
     return [trial for trial in trials if trial.outcome == "ok"]
 
 
-def against_library(graph, library, budget):
-    """For each task that the library serves: the ms of the best generated schedule and of the library, and the speed.
+class Skipped(Exception):
+    """The rival is not on this machine."""
+
+
+def against_library(graph, library, budget, goal):
+    """A row for each task that the library serves, in which it meets the best generated schedule.
 
     Both have passed the check as trials. The winner is timed afresh, since the samples that chose it flatter it.
     """
+    if not is_installed(library):
+        raise Skipped(f"{library} is not installed")
     with tempfile.TemporaryDirectory() as folder:
         trials = asyncio.run(tuned(graph, Path(folder, "tuning.db"), budget, repeat=3))
     target = Target.parse("cuda")
@@ -58,34 +67,30 @@ def against_library(graph, library, budget):
             continue
         scores = {Schedule.from_json(trial.schedule): trial.score for trial in trials if trial.task == key}
         generated = sorted((each for each in scores if each.template not in LIBRARIES), key=scores.get)[:FINALISTS]
+        name = f"{task.name} {task.graph.types[task.output].dtype}"
         if not (generated and Schedule.of(library) in scores):
-            yield task, None, None, 0
+            yield f"{name}: no trial of {library if generated else 'generated code'} passed"
             continue
         functions, inputs = [build_function(task, target, each) for each in generated], make_inputs(task, 0, {})
         heat = measure(task, target, functions, inputs, 7, False)
         times = [statistics.median(each) for each in (heat.samples_ms, *heat.rivals_ms)]
         pair = functions[int(np.argmin(times))], build_function(task, target, Schedule.of(library))
         final = measure(task, target, pair, inputs, 25, False)
-        yield (
-            task,
-            final.cost_ms,
-            statistics.median(final.rivals_ms[0]),
-            paired_ratio(*final.rivals_ms, final.samples_ms),
-        )
+        speed = paired_ratio(*final.rivals_ms, final.samples_ms)
+        yield name, library, final.cost_ms, statistics.median(final.rivals_ms[0]), speed, goal
 
 
-def matmul_rows(options):
+def matmul_cases(options):
     for dtype, goal in PRODUCT_GOALS.items():
         for kind, shapes in (("cube", PRODUCTS[:1]), ("vit", PRODUCTS[1:])):
             b, results = pipeline.NetBuilder(kind), []
             for number, sizes in enumerate(shapes):
                 m, k, n = (size // 64 for size in sizes) if options.small else sizes
                 results.append(b.matmul(b.input(f"a{number}", (m, k), dtype), b.input(f"b{number}", (k, n), dtype)))
-            for task, *figures in against_library(b.build(results), "cublas", options.time * BUDGETS[kind]):
-                yield f"{task.name} {dtype}", "cuBLAS", *figures, goal
+            yield f"{kind} {dtype}", against_library(b.build(results), "cublas", options.time * BUDGETS[kind], goal)
 
 
-def convolution_rows(options):
+def convolution_cases(options):
     """Channels-last, as in a model. The filters are constants, so neither side pays for rearranging them."""
     batch, size = (1, 6) if options.small else (32, 128)
     shapes = {"x": (batch, 32, size, size), "dy": (batch, 64, size, size)}
@@ -95,26 +100,27 @@ def convolution_rows(options):
         operands = [b.transpose(b.input(name, [shapes[name][at] for at in last]), (0, 3, 1, 2)) for name in names]
         result = getattr(b, form)(*(*operands, w)[:2], pads=1)
         graph = b.build({"y": b.transpose(result, (2, 3, 1, 0) if len(names) == 2 else last)})
-        for task, *figures in against_library(graph, "cudnn", options.time * BUDGETS["convolution"]):
-            yield task.name, "cuDNN", *figures, CONVOLUTION_GOAL
+        yield form, against_library(graph, "cudnn", options.time * BUDGETS["convolution"], CONVOLUTION_GOAL)
 
 
-def pytorch_replay(name, feed):
-    """A function that replays the published model as a CUDA graph and waits for it, and the tensor that it fills."""
+def pytorch_inputs(feed, device):
     import torch
-    import transformers as hf
 
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cudnn.benchmark = True
-    tensors = {key: torch.from_numpy(array).cuda() for key, array in feed.items()}
-    if name == "resnet50":
-        model = hf.ResNetForImageClassification.from_pretrained("microsoft/resnet-50").eval().cuda()
-    else:
-        model = hf.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", add_pooling_layer=False)
-        model = model.eval().cuda()
+    tensors = {key: torch.from_numpy(array).to(device) for key, array in feed.items()}
+    if "attention_mask" in tensors:
         # Given a plain mask, transformers reads it on the host, which a graph cannot capture.
         hidden = 1 - tensors["attention_mask"][:, None, None, :].float()
         tensors["attention_mask"] = (hidden * torch.finfo(torch.float32).min).repeat(1, 1, hidden.shape[-1], 1)
+    return tensors
+
+
+def pytorch_replay(model, feed):
+    """A function that replays the model as a CUDA graph and waits for it."""
+    import torch
+
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    model, tensors = model.cuda(), pytorch_inputs(feed, "cuda")
     graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     with torch.no_grad():
         torch.cuda.synchronize()
@@ -125,11 +131,11 @@ def pytorch_replay(name, feed):
         with torch.cuda.graph(graph):
             output = model(**tensors)[0]
 
-    def replay(kept=(model, tensors)):
+    def replay(kept=(model, tensors, output)):
         graph.replay()
         torch.cuda.current_stream().synchronize()
 
-    return replay, output
+    return replay
 
 
 def milliseconds(function, calls=20):
@@ -139,28 +145,65 @@ def milliseconds(function, calls=20):
     return (time.perf_counter() - start) * 1e3 / calls
 
 
-def network_rows(options):
+def against_pytorch(name, options):
     """Whole calls by the wall clock. Both sides work on buffers that stay on the GPU, and wait for each call."""
-    cupy = load_cupy()
+    if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
+        raise Skipped("it needs torch and transformers")
+    import torch
+
+    from tests.benchmarks.models import seeded
+
+    path, (rival, feed) = options.folder / f"{name}.onnx", seeded(name, options.small)
+    shapes = {key: array.shape for key, array in feed.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "tuning.db")
+        asyncio.run(tuned(path, log, options.time * BUDGETS[name], shapes=shapes, inputs=feed))
+        model = pipeline.compile(path, target="cuda", shapes=shapes, log=log)
+    buffers = {key: load_cupy().asarray(array) for key, array in feed.items()}
+    buffers |= model.run(buffers)
+    result, expected = (
+        buffers[next(iter(model.outputs))].get(),
+        rival(**pytorch_inputs(feed, "cpu"))[0].detach().numpy(),
+    )
+    if not (difference := np.abs(result - expected).max() / np.abs(expected).max()) < 1e-4:
+        yield f"{name}: it differs from PyTorch by {difference:.0e}. Was it written with --seeded?"
+        return
+    if not torch.cuda.is_available():
+        raise Skipped(f"PyTorch sees no GPU. On the CPU it differs by {difference:.0e}")
+    engines = functools.partial(model.execute, buffers), pytorch_replay(rival, feed)
+    ours, theirs = np.array([[milliseconds(each) for each in engines] for _ in range(16)])[1:].T
+    yield name, "PyTorch", np.median(ours), np.median(theirs), paired_ratio(theirs, ours), 1.0
+
+
+def network_cases(options):
     for name in ("resnet50", "minilm") if options.folder else ():
-        path, feed = options.folder / f"{name}.onnx", dict(np.load(options.folder / f"{name}.npz"))
-        replay, expected = pytorch_replay(name, feed)
-        shapes = {key: array.shape for key, array in feed.items()}
-        with tempfile.TemporaryDirectory() as folder:
-            log = Path(folder, "tuning.db")
-            asyncio.run(tuned(path, log, options.time * BUDGETS[name], shapes=shapes, inputs=feed))
-            model = pipeline.compile(path, target="cuda", shapes=shapes, log=log)
-        buffers = {key: cupy.asarray(array) for key, array in feed.items()}
-        buffers |= model.run(buffers)
-        engines = (lambda model=model, buffers=buffers: model.execute(buffers)), replay
-        ours, theirs = np.array([[milliseconds(each) for each in engines] for _ in range(16)])[1:].T
-        result, expected = buffers[next(iter(model.outputs))].get(), expected.cpu().numpy()
-        difference = np.abs(result - expected).max() / np.abs(expected).max()
-        speed = paired_ratio(theirs, ours) if difference < 1e-4 else 0
-        yield f"{name}, differing by {difference:.0e}", "PyTorch", np.median(ours), np.median(theirs), speed, 1.0
+        yield name, against_pytorch(name, options)
 
 
-SECTIONS = {"matmul": matmul_rows, "convolution": convolution_rows, "network": network_rows}
+SECTIONS = {"matmul": matmul_cases, "convolution": convolution_cases, "network": network_cases}
+
+
+def print_case(name, rows, goals):
+    """Whether it failed. `rows` does the work as it is read, and gives figures, or the text of a failure."""
+    failed = False
+    try:
+        for row in rows:
+            if isinstance(row, str):
+                print(f"failed {row}", flush=True)
+                failed = True
+                continue
+            case, rival, ours, theirs, speed, goal = row
+            met = "yes" if speed >= goal else "NO"
+            print(f"| {case} | {rival} | {ours:.4f} | {theirs:.4f} | {speed:.2f} | {goal} | {met} |", flush=True)
+            failed |= goals and met == "NO"
+        if not failed:
+            print(f"passed {name}", flush=True)
+    except Skipped as reason:
+        print(f"skipped {name}: {reason}", flush=True)
+    except Exception as error:
+        print(f"failed {name}: {type(error).__name__}: {error}\n{traceback.format_exc()}", flush=True)
+        failed = True
+    return failed
 
 
 def main():
@@ -169,24 +212,18 @@ def main():
     parser.add_argument("--only", choices=SECTIONS)
     parser.add_argument("--time", type=float, default=1.0)
     parser.add_argument("--small", action="store_true")
-    options, start, missed = parser.parse_args(), time.perf_counter(), False
+    parser.add_argument("--no-goals", dest="goals", action="store_false")
+    options, start, failed = parser.parse_args(), time.perf_counter(), False
     try:
         (target := Target.parse("cuda")).require_runnable()
     except pipeline.PipelineError as error:
         parser.error(str(error))
-    if lacking := [library for library in LIBRARIES if not is_installed(library)]:
-        parser.error(f"{' and '.join(lacking)} cannot be loaded. Install the extra cuda12 or cuda13.")
-    print(f"{target.name}\n\n| case | rival | ms | its ms | speed | goal | met |\n" + "| --- " * 7 + "|")
+    print(f"{target.name}\n\n| case | rival | ms | its ms | speed | goal | met |\n" + "| --- " * 7 + "|", flush=True)
     for section in [options.only] if options.only else SECTIONS:
-        for case, rival, ours, theirs, speed, goal in SECTIONS[section](options):
-            times = f"{ours:.4f} | {theirs:.4f}" if ours else "no trial of one side passed | "
-            print(
-                f"| {case} | {rival} | {times} | {speed:.2f} | {goal} | {'yes' if speed >= goal else 'NO'} |",
-                flush=True,
-            )
-            missed |= bool(speed < goal)
+        for name, rows in SECTIONS[section](options):
+            failed |= print_case(name, rows, options.goals)
     print(f"\n{time.perf_counter() - start:.0f} s")
-    return missed
+    return failed
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-"""The five benchmark models. TUNELINE_MODELS names the folder that tests/benchmarks/models.py wrote."""
+"""The five benchmark models, with seeded weights unless TUNELINE_MODELS names a folder that holds them."""
 
+import importlib.util
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 
 import pipeline
@@ -13,11 +15,20 @@ from stages.check.comparison import MODEL_TOLERANCE, mismatch
 pytestmark = pytest.mark.gpu
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    if "TUNELINE_MODELS" in os.environ:
+        return Path(os.environ["TUNELINE_MODELS"])
+    if lacking := [name for name in ("torch", "transformers", "onnxscript") if not importlib.util.find_spec(name)]:
+        pytest.skip(f"writing the models needs {', '.join(lacking)}")
+    folder = tmp_path_factory.mktemp("models")
+    subprocess.run([sys.executable, "-m", "tests.benchmarks.models", folder, "--seeded"], check=True)
+    return folder
+
+
 @pytest.mark.parametrize("name", ["resnet18", "resnet50", "mobilenetv2", "vit", "minilm"])
-def test_a_benchmark_model_agrees_with_onnx_runtime(name):
-    if "TUNELINE_MODELS" not in os.environ:
-        pytest.skip("TUNELINE_MODELS names no folder of models")
-    path = Path(os.environ["TUNELINE_MODELS"], f"{name}.onnx")
+def test_a_benchmark_model_agrees_with_onnx_runtime(folder, name):
+    onnxruntime, path = pytest.importorskip("onnxruntime"), folder / f"{name}.onnx"
     feed = dict(np.load(path.with_suffix(".npz")))
     model = pipeline.compile(path, target="cuda", shapes={key: array.shape for key, array in feed.items()})
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
