@@ -2,6 +2,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,6 +23,13 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 QUICK_SEEDS = 3
+GPU_TESTS = Path(__file__).with_name("gpu")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m gpu` does not even import the other tests, which need packages that a GPU's host may lack."""
+    is_related = collection_path.is_relative_to(GPU_TESTS) or GPU_TESTS.is_relative_to(collection_path)
+    return True if config.option.markexpr == "gpu" and not is_related else None
 
 
 def pytest_itemcollected(item):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import subprocess
 import sys
@@ -26,9 +27,14 @@ FAULTS = [
 ]
 
 
-async def trials_of(model, **keywords):
-    async with pipeline.Tuner(model, target="cuda", repeat=3, **keywords) as tuner:
-        return [event async for event in tuner if isinstance(event, Trial)], tuner.result
+def trials_of(model, **keywords):
+    """With an event loop of its own, so that a GPU's host needs no plugin of pytest."""
+
+    async def tune():
+        async with pipeline.Tuner(model, target="cuda", repeat=3, **keywords) as tuner:
+            return [event async for event in tuner if isinstance(event, Trial)], tuner.result
+
+    return asyncio.run(tune())
 
 
 def command(*arguments):
@@ -37,9 +43,9 @@ def command(*arguments):
     return done.stdout
 
 
-async def test_a_model_is_tuned_into_a_log_that_compile_and_the_commands_read(target, tmp_path):
+def test_a_model_is_tuned_into_a_log_that_compile_and_the_commands_read(target, tmp_path):
     net, log, x = perceptron(), tmp_path / "tuning.db", normal(8, 96)
-    trials, result = await trials_of(net, log=log, trials=7, scheduler="round_robin")
+    trials, result = trials_of(net, log=log, trials=7, scheduler="round_robin")
     assert [trial.outcome for trial in trials] == ["ok"] * 7 and {trial.target for trial in trials} == {target.name}
     assert all(trial.ms > 0 and len(trial.samples_ms) == len(trial.incumbent_samples_ms) for trial in trials)
     assert sum(trial.schedule == {"template": "cublas"} for trial in trials) == 2 * is_installed("cublas")
@@ -53,7 +59,7 @@ async def test_a_model_is_tuned_into_a_log_that_compile_and_the_commands_read(ta
     assert f"on {target.name}" in command("show", log, trials[0].task)
 
 
-async def test_each_fault_costs_one_trial(target, tmp_path, monkeypatch):
+def test_each_fault_costs_one_trial(target, tmp_path, monkeypatch):
     default, faults, given = space_of(only_task(relu_model()), target).default, iter(FAULTS), {}
 
     class FaultyBuilder(Builder):
@@ -68,7 +74,7 @@ async def test_each_fault_costs_one_trial(target, tmp_path, monkeypatch):
             return compiler.assemble(task, target, schedule, make_code), 0.0
 
     monkeypatch.setattr(pipeline.tuning.coordinator, "Builder", FaultyBuilder)
-    trials, result = await trials_of(relu_model(), log=tmp_path / "tuning.db", trials=len(FAULTS) + 2)
+    trials, result = trials_of(relu_model(), log=tmp_path / "tuning.db", trials=len(FAULTS) + 2)
     assert len(trials) == len(FAULTS) + 2 and result.default_ms
     faults = {json.dumps(schedule.to_json(), sort_keys=True): fault for schedule, fault in given.items()}
     for trial in trials:
