@@ -21,7 +21,8 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
-from stages.build import build_function
+from stages.build import build_function, space_of
+from stages.check.comparison import task_mismatch
 from stages.create.partition.tasks import plan_of
 from stages.flow.messages import paired_ratio
 from stages.host.gpu import LIBRARIES, is_installed, load_cupy
@@ -36,15 +37,23 @@ CONVOLUTION_GOAL = 0.8
 # Seconds of tuning for one model of each kind. They add up to 250.
 BUDGETS = {"cube": 29, "vit": 30, "convolution": 20, "resnet50": 50, "minilm": 22}
 FINALISTS = 3
+_SMALL_TRIALS = 4
 
 
-async def tuned(model, log, budget, **keywords):
+def length(kind, options):
+    """The emulator is too slow for a budget to mean anything."""
+    return {"trials": _SMALL_TRIALS} if options.small else {"budget": options.time * BUDGETS[kind]}
+
+
+async def tuned(model, log, **keywords):
     """The trials that passed."""
-    async with pipeline.Tuner(model, target="cuda", log=log, budget=budget, **keywords) as tuner:
+    async with pipeline.Tuner(model, target="cuda", log=log, **keywords) as tuner:
         trials = [event async for event in tuner if isinstance(event, Trial)]
     for trial in trials:
         if trial.outcome != "ok":
             print(f"<!-- {trial.outcome}: {trial.schedule}: {trial.reason} -->")
+    if wrong := [trial for trial in trials if trial.outcome == "wrong"]:  # a fault of a template, which tuning survives
+        print(f"wrong {len(wrong)} of {len(trials)} trials, first {wrong[0].schedule}: {wrong[0].reason}", flush=True)
     return [trial for trial in trials if trial.outcome == "ok"]
 
 
@@ -52,30 +61,33 @@ class Skipped(Exception):
     """The rival is not on this machine."""
 
 
-def against_library(graph, library, budget, goal):
+def against_library(graph, library, length, goal):
     """A row for each task that the library serves, in which it meets the best generated schedule.
 
-    Both have passed the check as trials. The winner is timed afresh, since the samples that chose it flatter it.
+    The winner is timed afresh, since the samples that chose it flatter it. A short run may not reach a task, so the
+    default takes part too, and what has not passed as a trial is checked here.
     """
     if not is_installed(library):
         raise Skipped(f"{library} is not installed")
     with tempfile.TemporaryDirectory() as folder:
-        trials = asyncio.run(tuned(graph, Path(folder, "tuning.db"), budget, repeat=3))
+        trials = asyncio.run(tuned(graph, Path(folder, "tuning.db"), repeat=3, **length))
     target = Target.parse("cuda")
     for key, task in plan_of(graph, target=target).tasks.items():
         if not task.anchor:
             continue
         scores = {Schedule.from_json(trial.schedule): trial.score for trial in trials if trial.task == key}
-        generated = sorted((each for each in scores if each.template not in LIBRARIES), key=scores.get)[:FINALISTS]
-        name = f"{task.name} {task.graph.types[task.output].dtype}"
-        if not (generated and Schedule.of(library) in scores):
-            yield f"{name}: no trial of {library if generated else 'generated code'} passed"
-            continue
-        functions, inputs = [build_function(task, target, each) for each in generated], make_inputs(task, 0, {})
-        heat = measure(task, target, functions, inputs, 7, False)
-        times = [statistics.median(each) for each in (heat.samples_ms, *heat.rivals_ms)]
-        pair = functions[int(np.argmin(times))], build_function(task, target, Schedule.of(library))
-        final = measure(task, target, pair, inputs, 25, False)
+        best = sorted((each for each in scores if each.template not in LIBRARIES), key=scores.get)[:FINALISTS]
+        generated, rival = list(dict.fromkeys([*best, space_of(task, target).default])), Schedule.of(library)
+        functions = {each: build_function(task, target, each) for each in (*generated, rival)}
+        inputs = make_inputs(task, 0, {})
+        heat = measure(task, target, [functions[each] for each in generated], inputs, 7, False)
+        winner = generated[np.argmin([statistics.median(each) for each in (heat.samples_ms, *heat.rivals_ms)])]
+        for unchecked in {winner, rival} - scores.keys():
+            outputs = measure(task, target, [functions[unchecked]], inputs, 1, False).outputs
+            if problem := outputs.breach() or task_mismatch(task.graph, inputs.arrays(), outputs.arrays(), target):
+                raise ValueError(f"{unchecked} is wrong for {task.name}: {problem}")
+        final = measure(task, target, [functions[winner], functions[rival]], inputs, 25, False)
+        name = f"{task.name} {task.graph.types[task.output].dtype}, {len(scores)} trials"
         speed = paired_ratio(*final.rivals_ms, final.samples_ms)
         yield name, library, final.cost_ms, statistics.median(final.rivals_ms[0]), speed, goal
 
@@ -87,7 +99,7 @@ def matmul_cases(options):
             for number, sizes in enumerate(shapes):
                 m, k, n = (size // 64 for size in sizes) if options.small else sizes
                 results.append(b.matmul(b.input(f"a{number}", (m, k), dtype), b.input(f"b{number}", (k, n), dtype)))
-            yield f"{kind} {dtype}", against_library(b.build(results), "cublas", options.time * BUDGETS[kind], goal)
+            yield f"{kind} {dtype}", against_library(b.build(results), "cublas", length(kind, options), goal)
 
 
 def convolution_cases(options):
@@ -100,7 +112,7 @@ def convolution_cases(options):
         operands = [b.transpose(b.input(name, [shapes[name][at] for at in last]), (0, 3, 1, 2)) for name in names]
         result = getattr(b, form)(*(*operands, w)[:2], pads=1)
         graph = b.build({"y": b.transpose(result, (2, 3, 1, 0) if len(names) == 2 else last)})
-        yield form, against_library(graph, "cudnn", options.time * BUDGETS["convolution"], CONVOLUTION_GOAL)
+        yield form, against_library(graph, "cudnn", length("convolution", options), CONVOLUTION_GOAL)
 
 
 def pytorch_inputs(feed, device):
@@ -157,7 +169,7 @@ def against_pytorch(name, options):
     shapes = {key: array.shape for key, array in feed.items()}
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "tuning.db")
-        asyncio.run(tuned(path, log, options.time * BUDGETS[name], shapes=shapes, inputs=feed))
+        asyncio.run(tuned(path, log, shapes=shapes, inputs=feed, **length(name, options)))
         model = pipeline.compile(path, target="cuda", shapes=shapes, log=log)
     buffers = {key: load_cupy().asarray(array) for key, array in feed.items()}
     buffers |= model.run(buffers)
@@ -166,8 +178,7 @@ def against_pytorch(name, options):
         rival(**pytorch_inputs(feed, "cpu"))[0].detach().numpy(),
     )
     if not (difference := np.abs(result - expected).max() / np.abs(expected).max()) < 1e-4:
-        yield f"{name}: it differs from PyTorch by {difference:.0e}. Was it written with --seeded?"
-        return
+        raise ValueError(f"it differs from PyTorch by {difference:.0e}. Was it written with --seeded?")
     if not torch.cuda.is_available():
         raise Skipped(f"PyTorch sees no GPU. On the CPU it differs by {difference:.0e}")
     engines = functools.partial(model.execute, buffers), pytorch_replay(rival, feed)
@@ -184,15 +195,10 @@ SECTIONS = {"matmul": matmul_cases, "convolution": convolution_cases, "network":
 
 
 def print_case(name, rows, goals):
-    """Whether it failed. `rows` does the work as it is read, and gives figures, or the text of a failure."""
+    """Whether it failed. `rows` does the work as it is read."""
     failed = False
     try:
-        for row in rows:
-            if isinstance(row, str):
-                print(f"failed {row}", flush=True)
-                failed = True
-                continue
-            case, rival, ours, theirs, speed, goal = row
+        for case, rival, ours, theirs, speed, goal in rows:
             met = "yes" if speed >= goal else "NO"
             print(f"| {case} | {rival} | {ours:.4f} | {theirs:.4f} | {speed:.2f} | {goal} | {met} |", flush=True)
             failed |= goals and met == "NO"

@@ -15,7 +15,8 @@ STANDIN = Path(__file__).parent / "standin"
 
 
 def emulated_python(*arguments, timeout=600, **variables):
-    environment = os.environ | {"PYTHONPATH": f"{STANDIN}{os.pathsep}{ROOT}", **variables}
+    path = os.pathsep.join(filter(None, [str(STANDIN), str(ROOT), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path, **variables}
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=environment, cwd=ROOT, capture_output=True, text=True, timeout=timeout)
 

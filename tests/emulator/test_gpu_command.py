@@ -48,10 +48,11 @@ def test_a_step_that_hangs_or_fails_does_not_hide_the_next(tmp_path):
     phases = [
         Phase(0.1, {"hangs": script("import signal; signal.pause()")}),
         Phase(PATIENCE, {"raises": script("1 / 0"), "dies": script("import os; os.kill(os.getpid(), 9)")}),
+        Phase(PATIENCE, {"only says so": script("print('wrong c')")}),
         Phase(PATIENCE, {"skips": script("print('skipped a: no library')"), "works": script("print('passed b')")}),
     ]
     steps = run(phases, tmp_path)
-    assert [step.status for step in steps] == ["out of time", "failed", "failed", "skipped", "passed"]
+    assert [step.status for step in steps] == ["out of time", "failed", "failed", "failed", "skipped", "passed"]
     assert not succeeded(steps) and succeeded(steps[-2:]) and not succeeded(steps[-2:-1])
     summary = (tmp_path / "summary.md").read_text()
     assert all(text in summary for text in ("ZeroDivisionError", "skipped a: no library", "| 1 passed |"))
@@ -92,11 +93,10 @@ def test_a_case_of_the_benchmark_that_fails_or_lacks_its_rival_ends_only_itself(
 
     assert print_case("a", rows(RuntimeError("a fault")), goals=False)
     assert not print_case("b", rows(Skipped("no rival")), goals=False)
-    assert print_case("c", ["c: no trial passed"], goals=False)
-    assert print_case("d", rows(), goals=True) and not print_case("e", rows(), goals=False)
+    assert print_case("c", rows(), goals=True) and not print_case("d", rows(), goals=False)
     lines = capsys.readouterr().out.splitlines()
-    assert {"failed a: RuntimeError: a fault", "skipped b: no rival", "failed c: no trial passed"} <= {*lines}
-    assert [line for line in lines if line.startswith("passed")] == ["passed e"]
+    assert {"failed a: RuntimeError: a fault", "skipped b: no rival"} <= {*lines}
+    assert [line for line in lines if line.startswith("passed")] == ["passed d"]
 
 
 def test_the_steps_fit_into_eight_minutes_and_leave_nothing_out():
@@ -110,7 +110,7 @@ def test_the_steps_fit_into_eight_minutes_and_leave_nothing_out():
 @pytest.mark.slow
 def test_the_command_runs_on_the_stand_in_and_a_missing_library_is_only_skipped(tmp_path):
     (tmp_path / "cudnn.py").write_text("raise ImportError('no cudnn here')")
-    path = os.pathsep.join(map(str, (tmp_path, STANDIN)))
+    path = os.pathsep.join(map(str, (tmp_path, STANDIN, *filter(None, sys.path))))
     done = emulated_python(
         "-m", "tests.gpu", tmp_path, "--only", "machine", "convolution", "--small", "--time", 10, PYTHONPATH=path
     )

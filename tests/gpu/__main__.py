@@ -82,6 +82,7 @@ def main():
         # A host's own plugins of pytest may be slow to load, or not load at all.
         os.environ.update(PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", HF_HUB_OFFLINE="1")
         os.environ.update(TUNELINE_MODELS=models, XDG_CACHE_HOME=f"{scratch}/cache")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # some hundred processes import the same modules
         steps = run(chosen(phases(models, options.time, options.small), options.only), options.folder)
     print(f"\n{summary(steps)}", end="")
     return not succeeded(steps)

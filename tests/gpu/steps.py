@@ -13,6 +13,7 @@ from dataclasses import dataclass
 # A command reports a case with a line that begins with one of these, and figures as the rows of a table.
 _CASE = re.compile(r"(passed|skipped|unsupported|failed|wrong|crashed) +\S")
 _SHOWN = ("skipped ", "failed ", "wrong ", "crashed ", "| ")
+_BAD = {"failed", "wrong", "crashed"}
 _MOST_SHOWN = 20  # lines of one step in the summary
 _LAST_WORDS = 5
 _POLL_SECONDS = 0.05
@@ -54,7 +55,7 @@ class Step:
         self.lines += (lines := data.decode(errors="replace").splitlines())
         if is_over:
             success = "skipped" if self.counts.keys() == {"skipped"} else "passed"
-            self.stop("out of time" if code is None else "failed" if code else success)
+            self.stop("out of time" if code is None else "failed" if code or self.counts.keys() & _BAD else success)
         return lines
 
     @property
@@ -86,7 +87,7 @@ def summary(steps):
         shown.sort(key=lambda line: line.startswith("skipped "))
         if len(shown) > _MOST_SHOWN:
             shown[_MOST_SHOWN:] = [f"and {len(shown) - _MOST_SHOWN} more"]
-        if step.status in ("failed", "out of time") and not counts.keys() & {"failed", "wrong", "crashed"}:
+        if step.status in ("failed", "out of time") and not counts.keys() & _BAD:
             shown += [line for line in step.lines[-_LAST_WORDS:] if line not in shown]
         if shown:
             parts.append("\n".join([f"## {step.name}", "```", *(line[:240] for line in shown), "```"]))
