@@ -82,7 +82,7 @@ def test_a_test_that_fails_or_dies_does_not_spoil_the_next(tmp_path):
 
 def test_a_case_that_hangs_is_ended_and_shows_where():
     done = emulated_python("-c", _HANGS)
-    assert done.stdout.count("or hung for 0.05 s") == 2 and "in <lambda>" in done.stderr
+    assert done.stdout.count("or hung for 0.05 s") == 2 and done.stderr.count("most recent call first") >= 2
 
 
 def test_a_case_of_the_benchmark_that_fails_or_lacks_its_rival_ends_only_itself(capsys):
