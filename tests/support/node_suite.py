@@ -33,8 +33,9 @@ from tests.support.isolation import Lost, isolated
 
 OUTCOMES = ("passed", "unsupported", "wrong", "crashed")
 FLOAT16_TOLERANCE = 5e-3  # the suite's expectations round after every step
-# Cases whose expected values onnx corrected, with the first release that has the right ones.
+# Cases that onnx corrected, with the first release that has them right.
 CORRECTED = {
+    "test_maxunpool_export_with_output_shape": "1.24",
     "test_resize_downsample_scales_cubic_align_corners": "1.24",
     "test_resize_downsample_scales_linear_align_corners": "1.24",
 }
