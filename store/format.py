@@ -72,8 +72,17 @@ def require_path(path: object) -> None:
 
 
 def creation_script() -> str:
-    schema = resources.files(__package__).joinpath("schema.sql").read_text()
-    return f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {schema} COMMIT;"
+    return _script("schema.sql", "views.sql")
+
+
+def upgrade_script(version: int) -> str:
+    """For a log that is about to be written. Its events stay as they are."""
+    return _script("views.sql") if version < VERSION else ""
+
+
+def _script(*files: str) -> str:
+    statements = "".join(resources.files(__package__).joinpath(name).read_text() for name in files)
+    return f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; {statements} COMMIT;"
 
 
 def content_of(event: Event) -> tuple[str, str, str, str]:

@@ -12,7 +12,7 @@ from stages.errors import JobError, LogError
 from stages.host.forks import unforked
 from store.claims import claimed
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path
+from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path, upgrade_script
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing
 
@@ -38,8 +38,8 @@ def merge(out: Log, logs: Iterable[Log]) -> int:
             with contextlib.closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as connection:
                 start_writing(connection)
                 try:
-                    if not is_log:
-                        connection.executescript(creation_script())
+                    ((version,),) = connection.execute("PRAGMA user_version")
+                    connection.executescript(upgrade_script(version) if is_log else creation_script())
                     return _append(connection, out, [log for log in sources if log is not out])
                 finally:
                     connection.rollback()

@@ -25,7 +25,7 @@ from stages.errors import JobError, LogError, PipelineError
 from stages.host.forks import fork_safe, unforked
 from store.claims import claimed, identity_of
 from store.events import Event
-from store.format import VERSION, Log, MemoryLog, content_of, creation_script, label
+from store.format import VERSION, Log, MemoryLog, content_of, creation_script, label, upgrade_script
 from store.reader import has_schema
 from store.recovery import Spool, Watch, spare_file
 
@@ -132,8 +132,8 @@ class _Opened:
                 undoing.push_async_callback(_close, connection)
                 ((mode,),) = await connection.execute_fetchall("PRAGMA journal_mode")
                 await connection.executescript(f"{_TO_WAL * (mode != 'wal')}; {SETTINGS}")
-                if not exists:
-                    await connection.executescript(creation_script())
+                ((version,),) = await connection.execute_fetchall("PRAGMA user_version")
+                await connection.executescript(upgrade_script(version) if exists else creation_script())
                 ((latest,),) = await connection.execute_fetchall(_LATEST)
                 watch = Watch(path, file) if file and not isinstance(path, MemoryLog) else None
             except (sqlite3.Error, OSError) as error:

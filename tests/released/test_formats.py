@@ -1,7 +1,9 @@
 """What users stored with a release opens whole, and what its commands answered still holds."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import subprocess
 import sys
 import warnings
@@ -12,6 +14,7 @@ import onnx
 import pytest
 
 import pipeline
+import store
 from pipeline.export import container
 from stages.ir import Target
 from store.format import VERSION
@@ -115,3 +118,12 @@ def test_a_c_program_for_the_old_header_works_with_a_new_library(answers, cli):
     subprocess.run(["cc", HERE / "caller.c", "-I.", "new/net.so", "-Wl,-rpath,$ORIGIN/new", "-o", "caller"], check=True)
     done = subprocess.run(["./caller"], input=(x := normal(8, 3, 12, 12)).tobytes(), capture_output=True, check=True)
     assert_is_the_model_s(x, np.frombuffer(done.stdout, np.float32).reshape(8, 10))
+
+
+def test_writing_to_an_old_log_renews_its_views(answers, cli):
+    assert cli(*OTHERS["run"]).status == 0
+    with contextlib.closing(sqlite3.connect("tuning.db")) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (VERSION,)
+        assert "fastest_ms" in connection.execute("SELECT sql FROM sqlite_master WHERE name = 'tasks'").fetchone()[0]
+    shown = {(row["key"], row["target"]): row["best_ms"] for row in views_of(Path("tuning.db").absolute())["tasks"]}
+    assert shown == {filed: task.best_ms for filed, task in store.replay("tuning.db").tasks.items()}
