@@ -92,7 +92,7 @@ class Trial(TaskEvent, frozen=True, tag="trial"):
     incumbent: Json | None = None
     incumbent_digest: str | None = None
     incumbent_samples_ms: list[float] | None = None
-    disturbed: float = 0.0  # the share of its rounds
+    disturbed: float | None = None  # the share of its rounds, which format 1 did not look for
 
 
 class Twin(TaskEvent, frozen=True, tag="twin"):
@@ -120,7 +120,7 @@ class Retime(TaskEvent, frozen=True, tag="retime"):
     reason: str | None = None
     default_ms: float | None = None
     default_digest: str | None = None
-    disturbed: float = 0.0
+    disturbed: float | None = None
     void: bool = False  # it was too disturbed to count
 
 

@@ -97,6 +97,7 @@ class TaskState:
     incumbent: Timing | None = None  # None while it is the default
     improved_at: int = 0  # the number of trials when a challenger last took over
     fastest_ms: float | None = None  # of all its samples
+    _is_recent: bool = False  # whether any of them is later than format 1
     _default_ms: dict[str | None, float] = field(default_factory=dict)  # by baseline
     _baseline_order: Order = (0.0, "", 0)
     _latest: dict[str, _Verdict] = field(default_factory=dict)  # of each schedule that was timed again
@@ -120,21 +121,28 @@ class TaskState:
         return (self.incumbent and self.incumbent.score) or 1.0
 
     @property
-    def _least_score(self) -> float:
+    def _is_impossible(self) -> bool:
         """A ratio from a disturbed moment, times the default's time at a calm one, is a time that nothing ever took."""
-        return min(self.fastest_ms / self.default_ms, 1.0) if self.fastest_ms and self.default_ms else 0.0
+        return (self.default_ms or math.inf) * self._claimed < _IMPOSSIBLE * (self.fastest_ms or 0)
+
+    @property
+    def _least_ms(self) -> float:
+        """No time is stated below the fastest sample. The figures of format 1 stand, unless they are impossible."""
+        return (self.fastest_ms or 0) if self._is_recent or self._is_impossible else 0
+
+    @property
+    def _least_score(self) -> float:
+        return min(self._least_ms / self.default_ms, 1.0) if self.default_ms else 0.0
 
     @property
     def is_in_doubt(self) -> bool:
         """Whether the incumbent may owe its place to other work on the machine."""
         verdict = self.incumbent and self._latest[schedule_key(self.incumbent.schedule)]
-        return bool(verdict and (verdict.is_disturbed or self._claimed < _IMPOSSIBLE * self._least_score))
+        return bool(verdict and (verdict.is_disturbed or self._is_impossible))
 
     @property
     def best_ms(self) -> float | None:
-        return (
-            None if (default_ms := self.default_ms) is None else max(default_ms * self._claimed, self.fastest_ms or 0)
-        )
+        return None if (default_ms := self.default_ms) is None else max(default_ms * self._claimed, self._least_ms)
 
     def relative(self, tried: Tried) -> float | None:
         """A trial's time as a ratio to the present incumbent's."""
@@ -192,6 +200,7 @@ class TaskState:
             samples = [sample for timing in event.timings for sample in timing.samples_ms]
         if samples:
             self.fastest_ms = min(min(samples), self.fastest_ms or math.inf)
+            self._is_recent |= event.disturbed is not None
 
     def _measured(self, event: Trial | Retime) -> None:
         self.seconds += event.seconds
@@ -304,7 +313,7 @@ class RunState:
             self.failures[key] = 0 if event.outcome == "ok" else self.failures[key] + has_failed
         (self.postponed.add if isinstance(event, Retime) and event.void else self.postponed.discard)(key)
         if event.outcome == "ok":
-            self.timings, self.disturbed = self.timings + 1, self.disturbed + event.disturbed
+            self.timings, self.disturbed = self.timings + 1, self.disturbed + (event.disturbed or 0)
         if event.default_ms:
             self.default_ms[key] = min(event.default_ms, self.default_ms.get(key, math.inf))
         if is_default:

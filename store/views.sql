@@ -39,7 +39,8 @@ WITH definitions AS (
     FROM measurements, json_each(body, '$.timings') AS timing
     WHERE kind = 'retime' AND json_extract(body, '$.void') IS NOT 1
 ), fastest AS (
-    SELECT measurements.key, target, min(sample.atom) AS fastest_ms
+    SELECT measurements.key, target, min(sample.atom) AS fastest_ms,
+           max(json_extract(body, '$.disturbed') IS NOT NULL) AS is_recent
     FROM measurements, json_tree(body) AS sample WHERE sample.fullkey GLOB '*samples_ms*[[]*' GROUP BY 1, 2
 ), wrong AS (
     SELECT key, target, coalesce(json_extract(body, '$.digest'), json_extract(body, '$.timings[0].digest'), '') AS digest
@@ -57,7 +58,8 @@ SELECT key, target,
        json_extract(body, '$.flops') AS flops,
        coalesce(trials, 0) AS trials,
        default_ms,
-       max(default_ms * coalesce(score, 1), coalesce(fastest_ms, 0)) AS best_ms,
+       CASE WHEN default_ms * coalesce(score, 1) < fastest_ms * (CASE WHEN is_recent THEN 1 ELSE 0.85 END)
+            THEN fastest_ms ELSE default_ms * coalesce(score, 1) END AS best_ms,
        coalesce(schedule, json_extract(body, '$.default')) AS schedule
 FROM definitions
 LEFT JOIN measured USING (key, target)

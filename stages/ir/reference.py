@@ -98,6 +98,7 @@ class Constants(Mapping[str, Array]):
         for node in graph.nodes:
             if self._is_known(node.output) or all(map(self._is_known, node.inputs)):
                 self._nodes[node.output] = node
+        self._order = {name: number for number, name in enumerate(self._nodes)}
         self._names = dict.fromkeys(name for name in (*self._given, *self._nodes) if only is None or name in only)
         reads = Counter(name for node in graph.nodes for name in node.inputs)
         self._forks = {name for name in self._nodes if reads[name] > 1}
@@ -112,9 +113,10 @@ class Constants(Mapping[str, Array]):
         return name in self._given or name in self._nodes or not self._types[name].size
 
     def _ancestry(self, name: str, known: Container[str] = ()) -> tuple[set[str], list[Node]]:
-        return ancestry(
+        roots, nodes = ancestry(
             name, lambda each: None if each in known or not self._types[each].size else self._nodes.get(each)
         )
+        return roots, sorted(nodes, key=lambda node: self._order[node.output])  # which keeps few values alive at once
 
     def _root(self, name: str) -> Array:
         type = self._types[name]

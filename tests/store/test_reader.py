@@ -59,7 +59,7 @@ def test_what_is_no_path_is_an_error():
 
 @pytest.mark.parametrize(
     ("version", "body", "message"),
-    [(1, "{", r"event 7 .* is damaged"), (1, '{"kind": "trial"}', r"event 7 .* is damaged"), (2, "{}", "Upgrade")],
+    [(1, "{", r"event 7 .* is damaged"), (1, '{"kind": "trial"}', r"event 7 .* is damaged"), (99, "{}", "Upgrade")],
 )
 def test_an_event_that_cannot_be_read_is_an_error(log, version, body, message):
     with contextlib.closing(sqlite3.connect(log)) as connection, connection:

@@ -39,7 +39,9 @@ def failure(number, task="a", outcome="wrong"):
 
 def retime(scores, winner, task="a", default_ms=None):
     """`scores` are by schedule number, the challenger's first."""
-    timings = [Timing(schedule(n), f"code{n}", [score], score, n == winner) for n, score in scores.items()]
+    timings = [
+        Timing(schedule(n), f"code{n}", [score] if score else [], score, n == winner) for n, score in scores.items()
+    ]
     return Retime(task, TARGET, timings[0].schedule, "ok", 0.1, timings, default_ms=default_ms)
 
 

@@ -57,9 +57,10 @@ def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, se
             outcome, reason = draw.choice(list(REASONS.items()))
             events.append(Trial(key, on, tried, outcome, 0.1, digest, reason.format(draw.uniform(5, 6))))
             continue
-        events.append(Trial(key, on, tried, "ok", 0.1, digest, None, score, [score] * 7, score, score, **baseline))
+        ms, baseline = score * default_ms[key], baseline | {"disturbed": 0.0}
+        events.append(Trial(key, on, tried, "ok", 0.1, digest, None, ms, [ms] * 7, score, score, **baseline))
         if score < 0.98 * best[key][0]:
-            events.append(Retime(key, on, tried, "ok", 0.1, [Timing(tried, digest, [score], score, True)], **baseline))
+            events.append(Retime(key, on, tried, "ok", 0.1, [Timing(tried, digest, [ms], score, True)], **baseline))
             best[key] = score, own
     events += [Retired(key, on, "converged", "more trials should gain little") for key in keys[:1]]
     adopted = {key: Adopted(schedule(own), f"code{own}") for key, (_, own) in best.items()}

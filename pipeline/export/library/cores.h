@@ -1,4 +1,4 @@
-/* How many cores the calling thread may use, by the rules of `usable_cores` in stages/ir/system.py.
+/* How many cores the calling thread may use, by the rules of `usable_cores` in stages/host/system.py.
  *
  * `root` is where /proc and /sys are found, with no slash at its end.
  */

@@ -13,7 +13,7 @@
 
 static size_t gap_to_huge_page(const void *address) { return -(uintptr_t)address % HUGE_PAGE; }
 
-/* How much `allocate` maps, by the rules of its namesake in stages/ir/system.py. */
+/* How much `allocate` maps, by the rules of its namesake in stages/host/system.py. */
 static size_t mapped_for(size_t bytes) {
   return bytes < HUGE_PAGE / 4 ? bytes + 1 : (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }

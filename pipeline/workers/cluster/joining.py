@@ -48,7 +48,7 @@ def require_joinable(address: str) -> None:
     """Ray would take some other addresses, such as `local`, as an order to start a cluster."""
     if not re.fullmatch(_ADDRESS, address, re.ASCII):
         raise PipelineError(
-            f"workers must name a Ray cluster as ray:auto, ray:CPU:PORT or ray://CPU:PORT, and {address!r} is no "
+            f"workers must name a Ray cluster as ray:auto, ray:HOST:PORT or ray://HOST:PORT, and {address!r} is no "
             "such address."
         )
     if not importlib.util.find_spec("ray"):
@@ -93,8 +93,8 @@ async def _join(link: Link, address: str) -> list[tuple[str, str, dict[str, floa
             problem = str(error).partition(". All that")[0]
     raise PipelineError(
         f"cannot join a Ray cluster at {address}: {problem}. Check the address, and that `ray status` works here. "
-        "This machine must be a node of the cluster (`ray start --address CPU:PORT --num-cpus 0`), "
-        "unless the address is Ray Client's (ray://CPU:10001)."
+        "This machine must be a node of the cluster (`ray start --address HOST:PORT --num-cpus 0`), "
+        "unless the address is Ray Client's (ray://HOST:10001)."
     )
 
 

@@ -14,6 +14,7 @@ from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, declare_inputs, require_tensors
 from stages.create.frontends.builtin import BUILTIN_MODELS
 from stages.create.frontends.netbuilder import NetBuilder
+from stages.create.frontends.paddle import is_paddle, open_paddle
 from stages.errors import PipelineError
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
@@ -32,8 +33,6 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
 
     `params_combined` says whether a Paddle model has all its parameters in one file. By default, its folder shows that.
     """
-    from stages.create.frontends.paddle import is_paddle, open_paddle  # it builds on this module
-
     if outputs is not None:
         listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
         if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):

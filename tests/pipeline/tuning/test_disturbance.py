@@ -65,14 +65,14 @@ async def test_the_summary_says_that_the_machine_was_busy_and_that_nothing_chang
 
     _summarise(dataclasses.replace(result, busy=False, default_ms=3.0, tuned_ms=2.0), "tuning.db")
     printed = capsys.readouterr().out
-    assert "defaults sum to 1.0" in printed and "tuned by earlier runs 2.00 ms" in printed
+    assert "defaults sum to 1.0" in printed and "tuned by earlier runs 2.0" in printed
 
 
 async def test_a_false_gain_in_an_old_log_is_not_stated_and_is_healed_by_resuming(log, tmp_path):
     def as_of_old(event):
         if isinstance(event, Retime):
             winner = msgspec.structs.replace(event.timings[0], won=True, score=0.06)
-            return msgspec.structs.replace(event, void=False, timings=[winner, *event.timings[1:]])
+            return msgspec.structs.replace(event, void=False, disturbed=None, timings=[winner, *event.timings[1:]])
         return msgspec.structs.replace(event, format=1) if isinstance(event, RunStarted) else event
 
     await tune(product(), first := tmp_path / "first.db", trials=4, **timed_as(busy))

@@ -62,6 +62,11 @@ async def test_workers_that_name_no_cluster_are_refused(log, workers):
     assert not log.exists()
 
 
+async def test_the_forms_of_an_address_are_named(log):
+    with pytest.raises(PipelineError, match="ray:auto, ray:HOST:PORT or ray://HOST:PORT"):
+        await pipeline.tune(perceptron(), log=log, workers="ray:host")
+
+
 async def test_the_missing_extra_is_named(log, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(PipelineError, match=r"tuneline\[ray\]"):
