@@ -1,26 +1,28 @@
 """What compiling and serving cost in time and memory, beside ONNX Runtime and OpenVINO.
 
-    python tests/benchmarks/footprint.py compile FOLDER/resnet50.onnx
-    python tests/benchmarks/footprint.py memory FOLDER/*.onnx
-    python tests/benchmarks/footprint.py shapes FOLDER/minilm.onnx [--count 200]
-    python tests/benchmarks/footprint.py bystander FOLDER/minilm.onnx
+    python -m tests.benchmarks.footprint compile FOLDER/resnet50.onnx FOLDER/minilm.onnx
+    python -m tests.benchmarks.footprint memory FOLDER/*.onnx
+    python -m tests.benchmarks.footprint shapes FOLDER/minilm.onnx [--count 200]
 
-The models are those of models.py. Each figure comes from a fresh process that imports one engine and nothing of the
+The models are those of models.py and workloads.py. `compile` and `shapes` leave open dimensions open.
+Each figure comes from a fresh process that imports one engine and nothing of the
 others, with 2 threads and a kernel cache of its own that starts empty.
 """
 
 import argparse
+import functools
 import importlib.util
 import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
 import numpy as np
+
+from tests.benchmarks.workloads import FEEDS
 
 THREADS = 2
 ROOT = Path(__file__).parents[2]
@@ -46,9 +48,10 @@ def openvino(path, shapes):
 
     core = openvino.Core()
     model = core.read_model(path)
-    model.reshape({name: list(shape) for name, shape in shapes.items()})
+    if shapes:
+        model.reshape({name: list(shape) for name, shape in shapes.items()})
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": THREADS, "INFERENCE_PRECISION_HINT": "f32"}
-    return core.compile_model(model, "CPU", settings).create_infer_request().infer
+    return functools.partial(core.compile_model(model, "CPU", settings).create_infer_request().infer, share_inputs=True)
 
 
 ENGINES = {each.__name__: each for each in (tuneline, onnxruntime, openvino)}
@@ -71,23 +74,12 @@ def sample(path):
     return inputs, {name: array.shape for name, array in inputs.items()}
 
 
-def drawn_shapes(count):
-    """All different: batches of 1 to 8, and lengths of 4 to 256."""
-    drawn = np.random.default_rng(0).choice(8 * 253, count, replace=False)
-    return [(int(each) // 253 + 1, int(each) % 253 + 4) for each in drawn]
-
-
-def tokens(shape):
-    ids = np.random.default_rng(shape).integers(1000, 28000, shape)
-    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-
-
 def measure_compile(engine, path, count):
     for module in (
         ("pipeline.compiling.computation", "stages.create.frontends.onnx") if engine == "tuneline" else (engine,)
     ):
         importlib.import_module(module)
-    return timed(ENGINES[engine], path, sample(path)[1])
+    return timed(ENGINES[engine], path, None)
 
 
 def measure_memory(engine, path, count):
@@ -99,23 +91,13 @@ def measure_memory(engine, path, count):
 
 
 def measure_shapes(engine, path, count):
-    """A new shape costs what its first call takes more than its second."""
-    run = ENGINES[engine](path, None)
-    costs = [timed(run, inputs) - timed(run, inputs) for inputs in map(tokens, drawn_shapes(count))]
-    return costs, megabytes()
-
-
-def measure_bystander(engine, path, count):
-    """The calls of a thread with a known shape, alone and while another thread brings new ones."""
-    run, known = ENGINES[engine](path, None), tokens((1, 128))
-    run(known)
-    alone, beside = [timed(run, known) for _ in range(50)], []
-    costs = []
-    newcomer = threading.Thread(target=lambda: costs.extend(timed(run, tokens((1, 20 + 3 * n))) for n in range(count)))
-    newcomer.start()
-    while newcomer.is_alive():
-        beside.append(timed(run, known))
-    return alone, beside, costs
+    run, random, seen = ENGINES[engine](path, None), np.random.default_rng(0), set()
+    for _ in range(10 * count):
+        feed = FEEDS[Path(path).stem](random)
+        if len(seen) < count and (shapes := tuple(each.shape for each in feed.values())) not in seen:
+            seen.add(shapes)
+            run(feed)
+    return len(seen), megabytes()
 
 
 def in_fresh_process(what, engine, path, cache, count=0):
@@ -127,11 +109,6 @@ def in_fresh_process(what, engine, path, cache, count=0):
 
 def installed(*engines):
     return ["tuneline", *(engine for engine in engines if importlib.util.find_spec(engine))]
-
-
-def spread(seconds):
-    median, high, most = np.percentile(seconds, [50, 95, 100]) * 1e3
-    return f"median {median:.0f} ms, 95% {high:.0f}, most {most:.0f}"
 
 
 def memory_text(figures):
@@ -151,22 +128,14 @@ def show_memory(path, cache, count):
 
 def show_shapes(path, cache, count):
     for engine in installed("onnxruntime"):
-        costs, memory = in_fresh_process("shapes", engine, path, cache, count or 200)
-        slow = sum(cost > 0.5 for cost in costs)
-        yield engine, f"a new shape: {spread(costs)}; {slow} of {len(costs)} over 0.5 s; then {memory_text(memory)}"
-
-
-def show_bystander(path, cache, count):
-    for engine in installed("onnxruntime"):
-        alone, beside, costs = map(spread, in_fresh_process("bystander", engine, path, cache, count or 10))
-        yield engine, f"alone: {alone}; beside new shapes: {beside}; their first calls: {costs}"
+        sizes, memory = in_fresh_process("shapes", engine, path, cache, count or 200)
+        yield engine, f"after {sizes} sizes: {memory_text(memory)}"
 
 
 FIGURES = {
     "compile": (measure_compile, show_compile),
     "memory": (measure_memory, show_memory),
     "shapes": (measure_shapes, show_shapes),
-    "bystander": (measure_bystander, show_bystander),
 }
 
 
