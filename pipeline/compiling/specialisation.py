@@ -108,9 +108,10 @@ class Specialisations(Dispatch[Specialisation]):
         return self._general
 
     def held(self) -> list[Compiled]:
-        """The code for open sizes first. Of the rest, the one that was used last comes last."""
+        """The code in use, the latest last. Open code is at its latest sizes, and is left out while it only waits."""
         with self._lock:
-            return [*self.open_code[::-1], *(self._ready.values() or self._outdated)]
+            exact = [*(self._ready.values() or self._outdated)]
+        return [*(self._general.latest.values() or (() if exact else self.open_code[::-1])), *exact]
 
     def shapes(self) -> list[dict[str, Shape]]:
         """Of the inputs of each that is `current`. The one that was used last comes last."""

@@ -44,6 +44,7 @@ class Sizings(Generic[Code]):
 
     def __init__(self, variants: Sequence[General[Code]] = ()) -> None:
         self.variants, self.recent = variants, dict[Hashable, Code]()
+        self.latest: dict[int, Code] = {}  # of each variant that has served a call, by its number
         self.scalars = variants[0].program.layout.scalars if variants else ()
 
     def find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Code:
@@ -54,7 +55,7 @@ class Sizings(Generic[Code]):
                 raise MisfitError(f"{quoted(name)} must be given as one number")
             dtype = self.variants[0].program.layout.inputs[name][1]
             scalars.append(int(readable(name, arrays[name], TensorType(arrays[name].shape, dtype)).item()))
-        for variant in self.variants:
+        for number, variant in enumerate(self.variants):
             try:
                 found = variant.at(variant.program.at([*shapes.values()], scalars))
             except MisfitError as misfit:
@@ -64,6 +65,7 @@ class Sizings(Generic[Code]):
                 with contextlib.suppress(KeyError, RuntimeError, StopIteration):  # another thread may be at it too
                     del self.recent[next(iter(self.recent))]
             self.recent[(*shapes.values(), *scalars)] = found
+            self.latest = {**self.latest, number: found}
             return found
         raise misfits[0]
 

@@ -56,7 +56,7 @@ class Instruction:
         symbols = [*(packing.symbol for packing in function.packings), *function.kernels]
         if function.is_open and not function.sizes:
             raise PipelineError(
-                "the function is for open sizes. Take one of a model that is compiled or prepared for fixed ones."
+                "the function has no sizes yet. Run or prepare the model, and then take it from `functions`."
             )
         slots = range(len(self.inputs) + len(self.outputs) + len(function.packings) + function.is_open)
         self._cores = thread_count(None)

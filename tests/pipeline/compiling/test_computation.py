@@ -12,7 +12,7 @@ from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
 from stages.run.cpu import address
-from stages.run.program import Program
+from stages.run.executable import Executable
 from tests.support.drawn_graphs import mixed_model
 from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
@@ -129,9 +129,9 @@ def test_a_builders_output_is_its_last_result_unless_others_are_named():
 
 @pytest.mark.parametrize("batch", [8, "batch"])
 def test_execute_uses_the_callers_buffers_where_they_lie(batch, monkeypatch):
-    buffers, call, seen = {"x": normal(8, 96), "y": np.empty((8, 80), np.float32)}, Program._call, []
+    buffers, call, seen = {"x": normal(8, 96), "y": np.empty((8, 80), np.float32)}, Executable._call, []
     monkeypatch.setattr(
-        Program, "_call", lambda self, arrays, stamps: seen.extend(arrays) or call(self, arrays, stamps)
+        Executable, "_call", lambda self, arrays, stamps: seen.extend(arrays) or call(self, arrays, stamps)
     )
     pipeline.compile(perceptron(batch)).execute(buffers)
     assert list(map(address, seen)) == list(map(address, buffers.values()))

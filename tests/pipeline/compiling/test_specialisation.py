@@ -46,7 +46,7 @@ def reshaper():
 
 
 @pytest.mark.parametrize("dimension", ["n", None, -1])
-def test_an_open_dimension_is_specialised_once_for_each_size(dimension):
+def test_a_pass_of_the_user_s_own_sees_each_size_once(dimension):
     model = pipeline.compile(one_operator("Neg", (dimension,)), passes=[compiled := Compilations()])
     assert not compiled
     model.prepare({"x": (7,)})
@@ -114,7 +114,7 @@ def test_a_compilation_leaves_most_cores_to_calls_in_flight(monkeypatch):
     asked, in_threads = [], compiling.in_threads
     monkeypatch.setattr(compiling, "in_threads", lambda *given: asked.append(given[2]) or in_threads(*given))
     model = pipeline.compile(one_operator("Neg", ("n",)))
-    negated(model, 1), negated(model, 7)
+    model.prepare({"x": (1,)})
     monkeypatch.setattr(compiling.system, "usable_cores", lambda: 4)
     model.prepare({"x": (2,)})
     in_flight = model._specialisations._compile._arenas.take(0)
@@ -148,7 +148,7 @@ def test_a_parameter_set_during_a_compilation_holds_for_the_next_call():
 
 def test_threads_with_mixed_shapes_get_right_results_from_a_small_cache():
     source = perceptron("batch")
-    model = pipeline.compile(source, cache_size=2, threads=2)
+    model = pipeline.compile(source, cache_size=2, threads=2, passes=[Compilations()])
 
     def work(seed):
         for batch in np.random.default_rng(seed).choice([1, 3, 40], 12):
