@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shlex
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,10 +24,12 @@ from pipeline.compiling.bundling import bundle_of, require_exportable
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.export.writers import WRITERS
+from pipeline.serving.loaded import values_needed
 from stages.create.frontends import open_model
 from stages.create.frontends.blueprint import ValuesNeededError
 from stages.create.passes import Passes
-from stages.errors import PipelineError, quoted
+from stages.errors import PipelineError, SizeWarning, quoted
+from stages.ir.dtypes import Array
 from stages.ir.graph import Shape
 from stages.ir.target import Target
 from store.format import Log, label
@@ -63,7 +65,8 @@ def command(
 
     FILE.tuneline is a saved model, and FILE.so a C library, which comes with its FILE.h.
 
-    For several shapes, repeat a name in --dim or --shape: the first sizes go together, then the second, and so on.
+    The file takes any size for a dimension that is given none, and one size fixes it. To add code for exactly some
+    shapes, repeat a name in --dim or --shape: the first sizes go together, then the second, and so on.
     The target may be one that this machine cannot run, or any that the log names.
     """
     if output.suffix not in WRITERS:
@@ -75,23 +78,59 @@ def command(
     specialisations = Specialisations(
         blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict), 1
     )
-    for number in range(count):
-        try:
-            specialisations.for_sizes(_nth(shapes, number), _nth(dims, number), values)
-        except ValuesNeededError as error:
-            if not (lacking := [name for name in error.names if name not in values]):
-                raise
-            flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in lacking)
-            raise PipelineError(
-                f"the value of {', '.join(map(quoted, lacking))} decides a shape.\nPass {flags}."
-            ) from None
+    _compile(specialisations, [(_nth(shapes, number), _nth(dims, number)) for number in range(count)], values, strict)
     bundle = bundle_of(specialisations)
     WRITERS[output.suffix](bundle, output)
     say_if_untuned(log)
     if machine.threads == 1 and threads is None:
         complain("the schedules are for one thread. For a larger machine, pass its number with --threads.", "note")
-    kept = len(bundle.images)
-    click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {counted(kept, 'shape')}"))
+    kinds = ["code for any size"] * bool(bundle.open_images) + [counted(len(bundle.images), "shape")] * bool(
+        bundle.images
+    )
+    click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {' and '.join(kinds)}"))
+
+
+def _compile(
+    model: Specialisations,
+    named: Sequence[tuple[Mapping[str, Shape], Mapping[str, int]]],
+    values: Mapping[str, Array],
+    strict: bool,
+) -> None:
+    """The named shapes come first, so that weights are packed as suits them best."""
+    has_open_shapes = model.is_open
+    if has_open_shapes and len(named) == 1:
+        if _opened(model):
+            return
+        if model.why_not_open:
+            complain(f"the model's dimensions cannot stay open: {_cause(model.why_not_open)}.", "note")
+    try:
+        for shapes, dims in named:
+            model.for_sizes(shapes, dims, values)
+    except ValuesNeededError as error:
+        if not (lacking := [name for name in error.names if name not in values]):
+            raise
+        if not has_open_shapes and _opened(model):
+            return
+        raise values_needed(lacking) from None
+    if has_open_shapes and len(named) > 1:
+        try:
+            problem = "" if _opened(model) else model.why_not_open
+        except PipelineError as error:  # a log for just the named shapes satisfies --strict
+            if not strict:
+                raise
+            problem = str(error)
+        if problem:
+            complain(f"the file takes only the named shapes. For open sizes, {_cause(problem)}.", "note")
+
+
+def _opened(model: Specialisations) -> bool:
+    with warnings.catch_warnings(action="ignore", category=SizeWarning):  # it speaks of calls that compile
+        model.compile_open()
+    return bool(model.open_code)
+
+
+def _cause(message: str) -> str:
+    return message.partition("\n")[0].rstrip(".")
 
 
 def _count(sizes: Sequence[tuple[str, Sequence[object]]]) -> int:

@@ -99,14 +99,15 @@ def load_with_inputs(
     shapes: Mapping[str, Sequence[int]],
     dims: Mapping[str, int],
 ) -> tuple[SavedModel, dict[str, Array]]:
-    """Inputs that are not given are made up, for the first saved shapes that fit.
+    """Inputs that are not given are made up, for the first saved shapes that fit, or else for the given sizes.
 
     With no graph to say which integers are valid indices, they are all 0.
     """
     _refuse_compiler_flags()
     model = load(path, threads=threads)
     require_names(given, model.inputs, "input", every=False)
-    variant = model._variants.first_fitting({**{name: array.shape for name, array in given.items()}, **shapes}, dims)
+    shapes = {**{name: array.shape for name, array in given.items()}, **shapes}
+    variant = model._variants.first_fitting(shapes, dims, given)
     types = {name: TensorType(shape, model.inputs[name].dtype) for name, shape in variant.shapes.items()}
     whole = {name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer}
     graph = Graph("", tuple(types), (), (), types, {})

@@ -1,20 +1,26 @@
-"""From a model's specialisations to a Bundle."""
+"""From a model's code to a Bundle."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import xxhash
 
-from pipeline.compiling.code import Specialisation
+from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.selection import tally
 from pipeline.compiling.specialisation import Specialisations
-from pipeline.export.bundle import Bundle, Image, KernelCall
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
+from pipeline.export.files import path_of
+from pipeline.export.writers import write
+from stages.build.compiler import build_sizer
 from stages.build.cpu import pool
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import Array
 from stages.ir.graph import Signature, TensorType
+from stages.run.open_executable import SizedExecutable
+from stages.run.open_program import OpenProgram
 from stages.run.program import Program
 
 
@@ -26,19 +32,32 @@ def require_exportable(target: str) -> None:
         )
 
 
-def bundle_of(specialisations: Specialisations) -> Bundle:
-    """Of all that are held, with the parameters as they are now. Its weights are theirs, not copies."""
-    kept = specialisations.current()
-    if not kept:
+def save(specialisations: Specialisations, path: object) -> None:
+    write(bundle_of(specialisations, with_met=path_of(path).suffix == ".so"), path)
+
+
+def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundle:
+    """Of all the code that is held, with the parameters as they are now. Its weights are the code's, not copies.
+
+    `with_met` gives an image to each of the latest sizes that open code has served, since a C program may know its
+    shape only as a variant's number.
+    """
+    kept, (general, met) = specialisations.current(), specialisations.current_open()
+    codes = [*general, *(code for code, _ in kept)]
+    if not codes:
         raise PipelineError(
-            "the model has open shapes, and none has been prepared, so there is no code to write. "
+            "the model is compiled for each shape, and none has been prepared, so there is no code to write. "
             "Call `prepare` for each shape that it is to run with, with the values of any input that decides a shape."
         )
-    target = kept[0][0].target
+    target = codes[0].target
     require_exportable(target.name)
     objects: dict[bytes, int] = {}
     weights = _Weights()
-    images = tuple(_image(code, values, objects, weights) for code, values in kept)
+    images = [_image(code, values, objects, weights) for code, values in kept]
+    open_images = {code.program: _open_image(code, objects, weights) for code in general}
+    for code in met if with_met else ():
+        assert isinstance(code.program, SizedExecutable)
+        images.append(_at_sizes(open_images, code.program, weights))
     is_open, isa = specialisations.is_open, target.instructions
     return Bundle(
         name=specialisations.blueprint.name,
@@ -48,8 +67,9 @@ def bundle_of(specialisations: Specialisations) -> Bundle:
         inputs=specialisations.inputs if is_open else _signatures(images[0].layout.inputs),
         outputs=specialisations.blueprint.outputs if is_open else _signatures(images[0].layout.outputs),
         dims=_sized(specialisations.blueprint.inputs, specialisations.inputs),
-        tuning=tally({key: each for code, _ in kept for key, each in code.selected.items()}),
-        images=images,
+        tuning=tally({key: each for code in codes for key, each in code.selected.items()}),
+        images=tuple(images),
+        open_images=tuple(open_images.values()),
         runtime=pool.runtime(isa.architecture),
         objects=tuple(objects),
         weights=tuple(weights.distinct),
@@ -76,6 +96,9 @@ class _Weights:
         self.distinct: list[Array] = []
         self._alike: dict[bytes, list[int]] = {}
 
+    def numbers(self, by_slot: Mapping[int, Array]) -> dict[int, int]:
+        return {slot: self.number(by_slot[slot]) for slot in sorted(by_slot)}
+
     def number(self, memory: Array) -> int:
         data = memory.reshape(-1).view(np.uint8)
         alike = self._alike.setdefault(xxhash.xxh3_128_digest(data.data), [])
@@ -90,11 +113,36 @@ class _Weights:
 def _image(code: Specialisation, values: Mapping[str, Array], objects: dict[bytes, int], weights: _Weights) -> Image:
     program = code.program
     assert isinstance(program, Program)
+    return Image(program.layout, _calls(code, program, objects), weights.numbers(program.weights), values)
+
+
+def _open_image(code: OpenCode, objects: dict[bytes, int], weights: _Weights) -> OpenImage:
+    program = code.program
+    sizer = build_sizer(*program.sizing, target=code.target) if code.target.is_foreign else program.sizer
+    first = KernelCall(objects.setdefault(sizer.code, len(objects)), sizer.kernels[0], (0, 1), ())
+    return OpenImage(program.layout, first, _calls(code, program, objects), weights.numbers(program.weights))
+
+
+def _calls(code: Compiled, program: Program | OpenProgram, objects: dict[bytes, int]) -> tuple[KernelCall, ...]:
     # The program of a foreign target has other code for the same calls.
     functions = [code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels]
-    calls = tuple(
+    return tuple(
         KernelCall(objects.setdefault(function.code, len(objects)), symbol, tuple(slots), tuple(origins))
         for function, (_, symbol, slots), origins in zip(functions, program.calls, program.origins, strict=True)
     )
-    numbers = {slot: weights.number(program.weights[slot]) for slot in sorted(program.weights)}
-    return Image(program.layout, calls, numbers, values)
+
+
+def _at_sizes(images: Mapping[OpenProgram, OpenImage], sized: SizedExecutable, weights: _Weights) -> Image:
+    """Open code as an image for one call's sizes, which become one more weight."""
+    image = next(image for program, image in images.items() if program is sized._general)
+    general, inputs = image.layout, sized.layout.inputs
+    scalars = sized.sizes[sum(type.rank for type in inputs.values()) :]
+    return Image(
+        replace(sized.layout, in_arena=dict(zip(general.in_arena, sized._offsets.tolist(), strict=True))),
+        image.calls,
+        {**image.weights, general.sizes_slot: weights.number(sized.sizes)},
+        {
+            name: np.full(inputs[name].shape, value, inputs[name].dtype.numpy)
+            for name, value in zip(general.scalars, scalars, strict=False)
+        },
+    )

@@ -10,14 +10,13 @@ from typing import final
 
 import numpy.typing as npt
 
-from pipeline.compiling.bundling import bundle_of
+from pipeline.compiling.bundling import save
 from pipeline.compiling.checking import run_checked
 from pipeline.compiling.code import Specialisation
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.selection import Selected, tally
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.compiling.workspace import GraphWorkspace, tensor_names
-from pipeline.export.writers import write
 from pipeline.serving.model import Runnable
 from stages.create import Model, Pass
 from stages.create.frontends import open_model
@@ -42,11 +41,11 @@ class Computation(Runnable[Specialisation]):
         self._specialisations, self._machine = specialisations, target
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the code and the packed weights of every shape in `prepared` as one file, which `load` opens.
+        """Write the weights, the code for open sizes and that of each shape in `prepared` as one file for `load`.
 
         A path that ends in `.so` gets a C library instead, and its header. An old file is replaced only by a whole one.
         """
-        write(bundle_of(self._specialisations), path)
+        save(self._specialisations, path)
 
     @property
     def tensor_names(self) -> list[str]:

@@ -69,7 +69,7 @@ class Specialisations(Dispatch[Specialisation]):
         self.open_code: Sequence[OpenCode] = ()
         self._opened_for: Mapping[str, Array] = {}  # the parameters that it has
         self._opening = fork_safe(threading.RLock())
-        self._has_warned = False
+        self._has_warned, self.why_not_open = False, ""
 
     def compile_open(self) -> None:
         """Make the code for all sizes, or say why there can be none."""
@@ -80,7 +80,7 @@ class Specialisations(Dispatch[Specialisation]):
             try:
                 self.open_code = list(map(self._compile.open, self._open_graphs(changed)))
             except SizeNeededError as error:
-                self.open_code = ()
+                self.open_code, self.why_not_open = (), str(error)
                 self._warn(f"its dimensions cannot stay open: {error}")
             self._general, self._opened_for = Sizings(self.open_code), changed
 
@@ -128,6 +128,11 @@ class Specialisations(Dispatch[Specialisation]):
         with self._lock:
             known = [(self._ready.get(key), *request) for key, request in self._requests.items()]
         return [(ready or self._cached(shapes, values, for_good=False), values) for ready, shapes, values in known]
+
+    def current_open(self) -> tuple[Sequence[OpenCode], list[Specialisation]]:
+        """The code for open sizes, made again if a `change` has outdated it, and it at the latest calls' sizes."""
+        recent = list(self._current_general().recent.values())
+        return self.open_code, recent[-self._most :]
 
     def parameter(self, name: str) -> Array:
         return self._changed.get(name, self.blueprint.parameters[name])

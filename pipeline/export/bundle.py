@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from stages.ir.dtypes import Array
 from stages.ir.graph import Signature
 from stages.run.executable import Layout
+from stages.run.open_executable import OpenLayout
 
 
 @dataclass(frozen=True)
@@ -25,17 +26,27 @@ class KernelCall:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """One specialisation."""
+    """The code for one shape of every input."""
 
     layout: Layout
     calls: tuple[KernelCall, ...]
     weights: Mapping[int, int]  # by slot, the number of a weight among the bundle's
-    values: Mapping[str, Array]  # of the model's inputs that decided a shape. The layout does not have those
+    values: Mapping[str, Array]  # of the model's inputs that decided a shape. The layout need not have those
+
+
+@dataclass(frozen=True, eq=False)
+class OpenImage:
+    """The code for all sizes that its guards allow."""
+
+    layout: OpenLayout
+    sizer: KernelCall  # with a table of its own: the answer, and the call's sizes
+    calls: tuple[KernelCall, ...]
+    weights: Mapping[int, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """Every specialisation of a model. They share equal objects and equal weights."""
+    """All the code of a model, which is at least one image of either kind. They share equal objects and weights."""
 
     name: str
     target: str  # as `Computation.target`
@@ -45,7 +56,20 @@ class Bundle:
     outputs: Mapping[str, Signature]
     dims: Mapping[str, int]  # the named dimensions that are no longer open in `inputs`
     tuning: Mapping[str, int]
-    images: tuple[Image, ...]  # at least one
+    images: tuple[Image, ...]
     runtime: bytes = field(repr=False)  # the thread pool, as an object file
     objects: tuple[bytes, ...] = field(repr=False)  # position-independent object files
     weights: tuple[Array, ...] = field(repr=False)  # bytes, packed, which kernels need aligned to ALIGNMENT
+    open_images: tuple[
+        OpenImage, ...
+    ] = ()  # the first that takes a call's sizes serves it, unless one of `images` does
+
+    @property
+    def all_images(self) -> tuple[Image | OpenImage, ...]:
+        return *self.images, *self.open_images
+
+    @property
+    def kernels(self) -> list[tuple[int, str]]:
+        """The object and the symbol of each that is called, once."""
+        calls = [call for image in self.all_images for call in image.calls] + [each.sizer for each in self.open_images]
+        return list(dict.fromkeys((call.object, call.symbol) for call in calls))

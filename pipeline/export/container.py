@@ -17,7 +17,7 @@ from stages.host import system
 
 SUFFIX = ".tuneline"
 MAGIC = b"\x89TUNELINE\r\n\x1a"  # as PNG's, it does not survive a transfer as text
-FORMAT = 1
+FORMAT = 2
 
 _HEADER = struct.Struct(f"<{len(MAGIC)}sIQQ")  # magic, format, the bytes of the file and those of its description
 _CHECKSUM_BYTES = 16  # which end the file: XXH3-128 of all before them
@@ -71,8 +71,8 @@ def _chunks(parts: Iterable[bytes | memoryview]) -> Iterator[bytearray]:
     yield chunk
 
 
-def read(path: Path) -> tuple[bytes, memoryview]:
-    """The description, and the data as a read-only mapping of the file. Every byte has been checked."""
+def read(path: Path) -> tuple[int, bytes, memoryview]:
+    """The format, the description, and the data as a read-only mapping of the file. Every byte has been checked."""
     whole = _mapped(path)
     if whole[: len(MAGIC)] != MAGIC:
         raise PipelineError(
@@ -92,7 +92,7 @@ def read(path: Path) -> tuple[bytes, memoryview]:
     if xxhash.xxh3_128_digest(whole[:-_CHECKSUM_BYTES]) != whole[-_CHECKSUM_BYTES:]:
         raise damaged(path, "its checksum does not match")
     description = whole[_HEADER.size : _HEADER.size + description_bytes]
-    return bytes(description), whole[_data_start(description_bytes) : -_CHECKSUM_BYTES]
+    return format, bytes(description), whole[_data_start(description_bytes) : -_CHECKSUM_BYTES]
 
 
 def _mapped(path: Path) -> memoryview:

@@ -1,12 +1,13 @@
 """The JSON in a saved model, which says what its other bytes are.
 
 Files outlive releases, so these records are the format's own, and no change to the compiler's classes reaches them.
-A reader ignores fields that it does not know. A new field therefore needs a default, and one that an older reader
-must not ignore needs a new format number.
+A reader ignores fields that it does not know, so a new field needs a default. What an older reader must not ignore,
+such as a new kind of step or a new dtype, gets a name in `requires`, in the files that use it. Those alone are then
+refused, and the format's number can stay.
 """
 
 # Annotations are not postponed here: msgspec would have to compile each one while a model is loading.
-from typing import Annotated, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 from msgspec import Meta, Struct, field
 
@@ -34,25 +35,54 @@ class Value(Tensor):
     hex: str  # its bytes
 
 
-class SavedCall(Struct):
+class OpenTensor(Struct):
+    name: str
+    dtype: str
+    rank: Count
+
+
+class Step(Struct, tag_field="kind"):
+    """One that branches or loops will hold lists of further steps."""
+
+
+class CallStep(Step, tag="call"):
     object: Count
     symbol: str
     slots: tuple[Count, ...]
     origins: tuple[str, ...]
 
 
-class Specialisation(Struct):
+class SizerStep(Step, tag="sizer"):
+    """Works out the answer from the sizes, for the steps after it."""
+
+    object: Count
+    symbol: str
+    guards: tuple[str, ...]
+
+
+class Code(Struct):
+    slots: Count
+    weights: list[tuple[Count, Count]]  # slot and number
+    in_arena: list[tuple[Count, Count]]  # slot and offset, or in open code the offset's place in the answer
+    steps: list[CallStep | SizerStep]
+
+
+class Specialisation(Code):
     inputs: list[Tensor]
     outputs: list[Tensor]
     values: list[Value]
-    slots: Count
-    in_arena: list[tuple[Count, Count]]  # slot and offset
-    weights: list[tuple[Count, Count]]  # slot and number
     scratch_offset: Count
     shared_scratch: Count
     thread_scratch: Count
     parallel: bool
-    calls: list[SavedCall]
+
+
+class OpenCode(Code):
+    inputs: list[OpenTensor]
+    outputs: list[OpenTensor]
+    scalars: tuple[str, ...]
+    sizes_slot: Count
+    answers: Count
 
 
 class Needs(Struct):
@@ -63,6 +93,7 @@ class Needs(Struct):
     system: str
     architecture: str
     features: tuple[str, ...]
+    requires: tuple[str, ...]
 
 
 class Description(Needs):
@@ -74,5 +105,16 @@ class Description(Needs):
     runtime: Extent
     objects: list[Extent]
     weights: list[Extent]
-    specialisations: Annotated[list[Specialisation], Meta(min_length=1)]
+    specialisations: list[Specialisation]
+    open: list[OpenCode]
     dims: dict[str, Count] = field(default_factory=dict)
+
+
+def upgraded(plain: Any, format: int) -> Any:
+    """The JSON of a file of that format, as today's would have it."""
+    if format > 1:
+        return plain
+    plain = {"requires": [], "open": [], **plain}
+    for each in plain["specialisations"]:
+        each["steps"] = [{"kind": "call", **call} for call in each["calls"]]
+    return plain

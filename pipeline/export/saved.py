@@ -12,17 +12,34 @@ import msgspec
 import numpy as np
 
 from pipeline.export import container
-from pipeline.export.bundle import Bundle, Image, KernelCall
-from pipeline.export.description import Description, Extent, Needs, Port, SavedCall, Specialisation, Tensor, Value
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
+from pipeline.export.description import (
+    CallStep,
+    Code,
+    Description,
+    Extent,
+    Needs,
+    OpenCode,
+    OpenTensor,
+    Port,
+    SizerStep,
+    Specialisation,
+    Tensor,
+    Value,
+    upgraded,
+)
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host import system
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType
 from stages.ir.target import best_instruction_set, lacking_features
 from stages.run.executable import Layout
+from stages.run.open_executable import HEAD, OpenLayout
 
 #: How kernels and the thread pool are called. Every release must go on running each one that there has been.
 ABI = 1
+#: The names in a file's `requires` that this release knows.
+ABILITIES: frozenset[str] = frozenset()
 
 _ELF = b"\x7fELF"
 
@@ -38,6 +55,7 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         system=_system_of(bundle),
         architecture=bundle.architecture,
         features=bundle.features,
+        requires=(),
         name=bundle.name,
         target=bundle.target,
         tuning=dict(bundle.tuning),
@@ -48,6 +66,7 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         objects=extents[len(weights) + 1 :],
         weights=extents[: len(weights)],
         specialisations=[_specialisation(image) for image in bundle.images],
+        open=[_open_code(image) for image in bundle.open_images],
     )
     # msgspec's own JSON has no spelling for a name that was not UTF-8.
     container.write(path, json.dumps(msgspec.to_builtins(description), separators=(",", ":")).encode(), pieces)
@@ -79,20 +98,39 @@ def _specialisation(image: Image) -> Specialisation:
         shared_scratch=layout.shared_scratch,
         thread_scratch=layout.thread_scratch,
         parallel=layout.is_parallel,
-        calls=[SavedCall(call.object, call.symbol, call.slots, call.origins) for call in image.calls],
+        steps=[*map(_step, image.calls)],
     )
+
+
+def _open_code(image: OpenImage) -> OpenCode:
+    layout = image.layout
+    return OpenCode(
+        inputs=[OpenTensor(name, dtype, rank) for name, (rank, dtype) in layout.inputs.items()],
+        outputs=[OpenTensor(name, dtype, rank) for name, (rank, dtype) in layout.outputs.items()],
+        scalars=layout.scalars,
+        slots=layout.slots,
+        sizes_slot=layout.sizes_slot,
+        in_arena=sorted(layout.in_arena.items()),
+        weights=sorted(image.weights.items()),
+        answers=layout.answers,
+        steps=[SizerStep(image.sizer.object, image.sizer.symbol, layout.guards), *map(_step, image.calls)],
+    )
+
+
+def _step(call: KernelCall) -> CallStep:
+    return CallStep(call.object, call.symbol, call.slots, call.origins)
 
 
 def read_saved(path: Path) -> Bundle:
     """One that this machine can run. Its weights are the file's own pages."""
-    text, data = container.read(path)
+    format, text, data = container.read(path)
     try:
-        plain = json.loads(text)
+        plain = upgraded(json.loads(text), format)
         needs, model = msgspec.convert(plain, Needs), f"the saved model {quoted(str(path))}"
         _require_known(needs, model)
         _require_runnable(needs.system, needs.architecture, needs.features, model)
         return _bundle(msgspec.convert(plain, Description), data)
-    except (msgspec.ValidationError, ValueError, RecursionError) as error:
+    except (msgspec.ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise container.damaged(path, f"its description is wrong ({error})") from None
 
 
@@ -115,6 +153,8 @@ def _require_known(needs: Needs, model: str) -> None:
             f"{model} has code of a newer kind (ABI {needs.abi} for {quoted(needs.device)}) than this release can "
             "run. Upgrade Tuneline."
         )
+    if unknown := [quoted(name) for name in needs.requires if name not in ABILITIES]:
+        raise UnsupportedError(f"{model} needs {', '.join(unknown)}, which this release lacks. Upgrade Tuneline.")
 
 
 def _require_runnable(platform: str, architecture: str, features: Sequence[str], model: str) -> None:
@@ -134,6 +174,8 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
             raise ValueError("a piece of data lies outside the file")
         return data[offset : offset + nbytes]
 
+    if not (description.specialisations or description.open):
+        raise ValueError("it has no code")
     return Bundle(
         name=description.name,
         target=description.target,
@@ -144,35 +186,69 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
         dims=description.dims,
         tuning=description.tuning,
         images=tuple(_image(each, description) for each in description.specialisations),
+        open_images=tuple(_open_image(each, description) for each in description.open),
         runtime=bytes(piece(description.runtime)),
         objects=tuple(bytes(piece(each)) for each in description.objects),
         weights=tuple(np.frombuffer(piece(each), np.uint8) for each in description.weights),
     )
 
 
-def _image(saved: Specialisation, whole: Description) -> Image:
-    weights, in_arena = dict(saved.weights), dict(saved.in_arena)
-    used = {*range(len(saved.inputs) + len(saved.outputs)), *(slot for call in saved.calls for slot in call.slots)}
-    if saved.slots != len(used) or any(slot >= saved.slots for slot in (*used, *weights, *in_arena)):
+def _calls(
+    code: Code, steps: Sequence[CallStep | SizerStep], given: Sequence[int], whole: Description
+) -> tuple[KernelCall, ...]:
+    """`given` are the slots that each run fills."""
+    calls = [KernelCall(each.object, each.symbol, each.slots, each.origins) for each in steps if type(each) is CallStep]
+    if len(calls) != len(steps):
+        raise ValueError("a sizer is out of place")
+    used = {*given, *(slot for call in calls for slot in call.slots)}
+    if code.slots != len(used) or any(slot >= code.slots for slot in (*used, *dict(code.weights + code.in_arena))):
         raise ValueError("the slots do not add up")
+    if any(number >= len(whole.weights) for _, number in code.weights):
+        raise ValueError("a weight is missing")
+    if any(step.object >= len(whole.objects) for step in code.steps):
+        raise ValueError("an object file is missing")
+    return tuple(calls)
+
+
+def _image(saved: Specialisation, whole: Description) -> Image:
+    calls = _calls(saved, saved.steps, range(len(saved.inputs) + len(saved.outputs)), whole)
     if {each.name for each in (*saved.inputs, *saved.values)} != {each.name for each in whole.inputs}:
         raise ValueError("the inputs do not add up")
-    if any(number >= len(whole.weights) for number in weights.values()):
-        raise ValueError("a weight is missing")
-    if any(call.object >= len(whole.objects) for call in saved.calls):
-        raise ValueError("an object file is missing")
     layout = Layout(
         inputs=_types(saved.inputs),
         outputs=_types(saved.outputs),
         slots=saved.slots,
-        in_arena=in_arena,
+        in_arena=dict(saved.in_arena),
         scratch_offset=saved.scratch_offset,
         shared_scratch=saved.shared_scratch,
         thread_scratch=saved.thread_scratch,
         is_parallel=saved.parallel,
     )
-    calls = tuple(KernelCall(call.object, call.symbol, call.slots, call.origins) for call in saved.calls)
-    return Image(layout, calls, weights, {each.name: _array(each) for each in saved.values})
+    return Image(layout, calls, dict(saved.weights), {each.name: _array(each) for each in saved.values})
+
+
+def _open_image(saved: OpenCode, whole: Description) -> OpenImage:
+    sizer, *steps = saved.steps
+    if not isinstance(sizer, SizerStep):
+        raise ValueError("a sizer is missing")
+    calls = _calls(saved, steps, [*range(len(saved.inputs) + len(saved.outputs)), saved.sizes_slot], whole)
+    names = [each.name for each in saved.inputs]
+    if names != [each.name for each in whole.inputs] or not set(saved.scalars) <= set(names):
+        raise ValueError("the inputs do not add up")
+    places, first = [place for _, place in saved.in_arena], len(HEAD) + sum(each.rank for each in saved.outputs)
+    if saved.answers < first or not all(first <= place < saved.answers for place in places):
+        raise ValueError("the sizer's answer does not add up")
+    layout = OpenLayout(
+        inputs={each.name: (each.rank, DType(each.dtype)) for each in saved.inputs},
+        outputs={each.name: (each.rank, DType(each.dtype)) for each in saved.outputs},
+        scalars=saved.scalars,
+        slots=saved.slots,
+        sizes_slot=saved.sizes_slot,
+        in_arena=dict(saved.in_arena),
+        answers=saved.answers,
+        guards=sizer.guards,
+    )
+    return OpenImage(layout, KernelCall(sizer.object, sizer.symbol, (0, 1), ()), calls, dict(saved.weights))
 
 
 def _types(tensors: Sequence[Tensor]) -> dict[str, TensorType]:

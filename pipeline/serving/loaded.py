@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn, final
@@ -11,10 +12,10 @@ from typing import NoReturn, final
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.export.bundle import Bundle
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
 from pipeline.export.files import path_of
 from pipeline.export.saved import arrived, read_saved
-from pipeline.serving.dispatch import Dispatch, Sizings
+from pipeline.serving.dispatch import Dispatch, Sizings, misfit
 from pipeline.serving.model import Runnable
 from pipeline.serving.workspace import Workspace
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -27,6 +28,7 @@ from stages.run import cpu
 from stages.run.arrays import readable, require_names
 from stages.run.cpu import CPU
 from stages.run.executable import Arenas, Executable
+from stages.run.open_executable import MisfitError, OpenExecutable, SizedExecutable
 
 _VALUES_SHOWN = 8
 
@@ -46,6 +48,14 @@ class Variant:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _OpenVariant:
+    program: OpenExecutable
+
+    def at(self, program: SizedExecutable) -> Variant:
+        return Variant({name: type.shape for name, type in program.inputs.items()}, {}, program)
+
+
 def load(path: str | os.PathLike[str], *, threads: int | None = None) -> SavedModel:
     """Open what `save` or `compile -o` wrote. Nothing is compiled, and processes share the file's weights.
 
@@ -58,7 +68,7 @@ def load(path: str | os.PathLike[str], *, threads: int | None = None) -> SavedMo
 
 @final
 class SavedModel(Runnable[Variant]):
-    """A model from `load`. It is used like a Computation, but has only the shapes that were saved, and no graph.
+    """A model from `load`. It is used like a Computation, but has only the code that was saved, and no graph.
 
     Its scope has only the inputs and the outputs. Parameters are packed, and cannot be changed.
     """
@@ -128,29 +138,37 @@ class _Ports(Workspace[Variant]):
 
 
 class Variants(Dispatch[Variant]):
-    """The specialisations that were saved, in that order."""
+    """The specialisations that were saved, in that order, and then the code for open sizes."""
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.inputs, self.outputs, self._sized = bundle.inputs, bundle.outputs, bundle.dims
         self._declared = {name: each.shape for name, each in bundle.inputs.items()}
-        self._variants = first, *others = _linked(bundle, threads)
-        self._general = Sizings()
+        self._variants, general = _linked(bundle, threads)
+        self._general = Sizings(general)
         self._by_shapes: dict[Hashable, list[Variant]] = {}
         for variant in self._variants:
             self._by_shapes.setdefault(tuple(variant.shapes.values()), []).append(variant)
-        self.is_open = bool(others or first.values or self._declared != first.shapes)
+        first = self._variants[0] if len(self._variants) == 1 and not general else None
+        self.is_open = not first or bool(first.values) or self._declared != first.shapes
         self.sole = None if self.is_open else first
 
     def shapes(self) -> list[dict[str, Shape]]:
         return [dict(variant.shapes) for variant in self._variants]
 
-    def first_fitting(self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> Variant:
-        """Of those that agree with these sizes, which may leave others open."""
+    def first_fitting(
+        self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int], values: Mapping[str, Array]
+    ) -> Variant:
+        """Of those that agree with these sizes, which may leave others open. Code for open sizes needs them all."""
         wanted = narrow_shapes(self._declared, shapes, self._open_among(dims))
         for variant in self._variants:
             if all(shape is None or _fits(variant.shapes[name], shape) for name, shape in wanted.items()):
                 return variant
-        raise self._miss(wanted, {})
+        if not self._general.variants:
+            raise self._miss(wanted, {})
+        bound = self._bound(shapes, dims)
+        if lacking := [name for name in self._general.scalars if name not in values]:
+            raise values_needed(lacking)
+        return self._find(bound, values, for_good=False)
 
     def _bound(self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> dict[str, Shape]:
         return bind_shapes(self._declared, shapes, self._open_among(dims))
@@ -163,6 +181,12 @@ class Variants(Dispatch[Variant]):
         for variant in self._by_shapes.get(tuple(shapes.values()), ()):
             if variant.takes(arrays):
                 return variant
+        if self._general.variants:
+            try:
+                return self._general.find(shapes, arrays)
+            except MisfitError as problem:
+                advice = "If the original model takes these, prepare them and save it again."
+                raise PipelineError(f"{misfit(shapes, problem)} {advice}") from None
         deciding = {name: arrays[name] for each in self._variants for name in each.values if name in arrays}
         raise self._miss(shapes, deciding)
 
@@ -191,30 +215,43 @@ def _fits(shape: Shape, wanted: Sequence[int | str | None]) -> bool:
     )
 
 
+def values_needed(names: Sequence[str]) -> PipelineError:
+    """For the commands."""
+    flags = " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in names)
+    return PipelineError(f"the value of {', '.join(map(quoted, names))} decides a shape.\nPass {flags}.")
+
+
 def _lacks(what: str) -> NoReturn:
     raise UnsupportedError(f"a saved model holds only code and weights, and no {what}. Use `compile` for that.")
 
 
-def _linked(bundle: Bundle, threads: int) -> list[Variant]:
+def _linked(bundle: Bundle, threads: int) -> tuple[list[Variant], list[_OpenVariant]]:
     symbols: list[set[str]] = [set() for _ in bundle.objects]
     for image in bundle.images:
         needed = image.layout.arena_bytes(threads) + sum(type.nbytes for type in image.layout.outputs.values())
         require_memory(needed, "the model")
-        for call in image.calls:
-            symbols[call.object].add(call.symbol)
+    for object, symbol in bundle.kernels:
+        symbols[object].add(symbol)
     try:
         cpu.POOL.offer(bundle.runtime, is_saved=True)
         libraries = cpu.load_together(zip(bundle.objects, symbols, strict=True))
     except RuntimeError as error:
         raise PipelineError(f"the saved model's code cannot be linked here ({error}). Compile it again.") from None
+
+    def linked(calls: Sequence[KernelCall]) -> cpu.Calls:
+        return cpu.Calls([(libraries[each.object], each.symbol, each.slots) for each in calls])
+
+    def parts(image: Image | OpenImage) -> tuple[cpu.Calls, dict[int, Array], list[tuple[str, ...]], int, Arenas]:
+        weights = {slot: bundle.weights[number] for slot, number in image.weights.items()}
+        return linked(image.calls), weights, [each.origins for each in image.calls], threads, arenas
+
     arenas, variants = Arenas(), []
     for image in bundle.images:
-        calls = cpu.Calls([(libraries[each.object], each.symbol, each.slots) for each in image.calls])
-        weights = {slot: bundle.weights[number] for slot, number in image.weights.items()}
-        executable = Executable(image.layout, calls, weights, [each.origins for each in image.calls], threads, arenas)
         tensors: dict[str, TensorType | Array] = {**image.layout.inputs, **image.values}
-        variants.append(Variant({name: tensors[name].shape for name in bundle.inputs}, image.values, executable))
-    return variants
+        shapes = {name: tensors[name].shape for name in bundle.inputs}
+        variants.append(Variant(shapes, image.values, Executable(image.layout, *parts(image))))
+    general = (OpenExecutable(each.layout, linked([each.sizer]), *parts(each)) for each in bundle.open_images)
+    return variants, list(map(_OpenVariant, general))
 
 
 def _spelt(shapes: Mapping[str, Declared], values: Mapping[str, Array]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-OK, BAD_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_PROCESSOR, INDEX_OUT_OF_RANGE = range(5)
+OK, BAD_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_PROCESSOR, INDEX_OUT_OF_RANGE, BAD_SIZES = range(6)
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = dict(enumerate(["float16", "bfloat16", "float32", "float64", *INTEGERS, "bool"], 1))
 
@@ -33,6 +33,19 @@ class Tensor(ctypes.Structure):
     @property
     def shape(self):
         return tuple(self.sizes[axis] for axis in range(self.rank))
+
+
+class Shape(ctypes.Structure):
+    _fields_ = (
+        ("rank", ctypes.c_int),
+        ("sizes", ctypes.c_int64 * 8),
+        ("elements", ctypes.c_size_t),
+        ("bytes", ctypes.c_size_t),
+    )
+
+
+def counted(sizes):
+    return (ctypes.c_int64 * len(sizes))(*sizes), ctypes.c_size_t(len(sizes))
 
 
 def pointers(buffers):
@@ -64,14 +77,15 @@ class Library:
         return self.function(name)(*arguments, ctypes.byref(message)), message.value.decode()
 
     def tensors(self, kind, variant=0):
-        function, found = self.function(kind), []
+        """With None for the variant, as they are declared."""
+        function, found = self.function(f"declared_{kind}" if variant is None else kind), []
         function.restype = ctypes.POINTER(Tensor)
-        while tensor := function(variant, len(found)):
+        while tensor := function(*[variant] * (variant is not None), len(found)):
             found.append(tensor.contents)
         return found
 
     def find_variant(self, *sizes):
-        return self.function("find_variant")((ctypes.c_int64 * len(sizes))(*sizes), ctypes.c_size_t(len(sizes)))
+        return self.function("find_variant")(*counted(sizes))
 
     def run_into(self, inputs, outputs, variant=0):
         return self.call("run", self.model, variant, pointers(inputs), pointers(outputs))
@@ -79,4 +93,24 @@ class Library:
     def run(self, *inputs, variant=0):
         outputs = [np.empty(each.shape, DTYPES[each.dtype]) for each in self.tensors("output", variant)]
         assert self.run_into(inputs, outputs, variant) == (OK, "")
+        return outputs
+
+    def output_shapes(self, sizes, inputs=None):
+        """Those follow the status and the message."""
+        shapes = (Shape * len(self.tensors("output", None)))()
+        return *self.call("output_shapes", self.model, *counted(sizes), inputs and pointers(inputs), shapes), shapes
+
+    def run_sized_into(self, sizes, inputs, outputs):
+        return self.call("run_sized", self.model, *counted(sizes), pointers(inputs), pointers(outputs))
+
+    def run_sized(self, *inputs):
+        """What is empty is passed as NULL."""
+        sizes = [size for each in inputs for size in each.shape]
+        status, message, shapes = self.output_shapes(sizes, inputs)
+        assert (status, message) == (OK, "")
+        dtypes = [DTYPES[each.dtype] for each in self.tensors("output", None)]
+        outputs = [np.empty(each.sizes[: each.rank], dtype) for each, dtype in zip(shapes, dtypes, strict=True)]
+        assert [(each.elements, each.bytes) for each in shapes] == [(each.size, each.nbytes) for each in outputs]
+        buffers = ([each if each.size else None for each in side] for side in (inputs, outputs))
+        assert self.run_sized_into(sizes, *buffers) == (OK, "")
         return outputs

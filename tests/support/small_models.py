@@ -40,6 +40,28 @@ def one_operator(op, shape=(4, 4)):
     return _model([helper.make_node(op, ["x"], ["y"])], {"x": shape}, {"y": shape})
 
 
+def branching():
+    """Doubles `x` if `rate` is 16, and otherwise counts up to `rate`."""
+
+    def side(name, *nodes):
+        return helper.make_graph(nodes, name, [], [helper.make_tensor_value_info(name, TensorProto.FLOAT, None)])
+
+    doubled = side("doubled", helper.make_node("Add", ["x", "x"], ["doubled"]))
+    counted = side(
+        "counted",
+        helper.make_node("Range", ["0", "rate", "1"], ["whole"]),
+        helper.make_node("Cast", ["whole"], ["counted"], to=TensorProto.FLOAT),
+    )
+    nodes = [
+        helper.make_node("Equal", ["rate", "16"], ["is_usual"]),
+        helper.make_node("If", ["is_usual"], ["y"], then_branch=doubled, else_branch=counted),
+    ]
+    numbers = [numpy_helper.from_array(np.array(each), str(each)) for each in (0, 1, 16)]
+    model = _model(nodes, {"x": ("n",)}, {"y": ("m",)}, numbers)
+    model.graph.input.append(helper.make_tensor_value_info("rate", TensorProto.INT64, ()))
+    return model
+
+
 def saved(model, path):
     onnx.save(model, path)
     return path

@@ -1,4 +1,4 @@
-/* How many cores the calling thread may use, by the rules of `usable_cores` in stages/ir/system.py.
+/* How many cores the calling thread may use, by the rules of `usable_cores` in stages/host/system.py.
  *
  * `root` is where /proc and /sys are found, with no slash at its end.
  */
@@ -48,14 +48,15 @@ static long quota_of(const char *folder, int is_version_1) {
   return allowed >= 0 && period > 0 ? allowed / period : LONG_MAX;
 }
 
-static int lists_cpu(const char *controllers) {
-  for (const char *at = controllers; (at = strstr(at, "cpu")); at++)
-    if ((at == controllers || at[-1] == ',') && (at[3] == ',' || !at[3])) return 1;
+static int lists(const char *controllers, const char *name) {
+  size_t length = strlen(name);
+  for (const char *at = controllers; (at = strstr(at, name)); at++)
+    if ((at == controllers || at[-1] == ',') && (at[length] == ',' || !at[length])) return 1;
   return 0;
 }
 
-/* The least quota of the process's cgroups and their ancestors. Each line is NUMBER:CONTROLLERS:GROUP. */
-static long least_quota(const char *root) {
+/* The least limit of the process's cgroups and their ancestors. Each line is NUMBER:CONTROLLERS:GROUP. */
+static long least_limit(const char *root, const char *controller, long (*limit_of)(const char *, int)) {
   char line[PATH_MAX], folder[PATH_MAX];
   long least = LONG_MAX;
   snprintf(folder, sizeof folder, "%s/proc/self/cgroup", root);
@@ -65,12 +66,12 @@ static long least_quota(const char *root) {
     char *controllers = strchr(line, ':'), *group = controllers ? strchr(++controllers, ':') : NULL;
     if (!group) continue;
     *group++ = 0;
-    if (*controllers && !lists_cpu(controllers)) continue;
+    if (*controllers && !lists(controllers, controller)) continue;
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
       *end = 0;
       if (snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s%s", root, controllers, group) >= PATH_MAX) continue;
-      long quota = quota_of(folder, *controllers);
-      if (quota < least) least = quota;
+      long limit = limit_of(folder, *controllers);
+      if (limit < least) least = limit;
     }
   }
   fclose(file);
@@ -78,6 +79,6 @@ static long least_quota(const char *root) {
 }
 
 static long usable_cores(const char *root) {
-  long cores = physical_cores(root), quota = least_quota(root), fewer = quota < cores ? quota : cores;
+  long cores = physical_cores(root), quota = least_limit(root, "cpu", quota_of), fewer = quota < cores ? quota : cores;
   return fewer > 1 ? fewer : 1;
 }

@@ -13,31 +13,54 @@
 #include "cores.h"
 #include "net.h"
 #include "pages.h"
+#include "ram.h"
 
 #define OPERANDS (NET_INPUTS + NET_OUTPUTS)
+#define TOO_LARGE "with these sizes, the model needs more memory than this process may use. Use smaller ones."
+#define SLACK 64 /* after an arena: a kernel may read the first element of an empty tensor */
 
 /* An input or an output, with a message for each way in which a caller can get it wrong. */
 struct operand {
   net_tensor tensor;
-  size_t alignment;
-  int slot; /* or -1 if it has a `value` */
+  size_t alignment; /* the bytes of an element */
+  int slot;         /* or -1 if only its `value` matters */
   const char *missing, *misaligned, *conflicting;
 };
 
 /* Where a buffer that is not the caller's lies. */
 struct place {
-  enum { NOWHERE, IN_ARENA, IN_WEIGHTS } home;
-  size_t offset;
+  enum { NOWHERE, IN_ARENA, IN_WEIGHTS, AS_ANSWERED, IN_SIZES } home;
+  size_t offset; /* with AS_ANSWERED, where the sizer's answer has the offset into the arena */
 };
 
-/* The fields are those of `Layout` in stages/run/executable.py. */
-struct variant {
+struct code {
   const struct operand *operands; /* the inputs, then the outputs */
   const struct place *places;     /* by slot */
-  size_t slots, scratch_offset, shared_scratch, thread_scratch;
-  int is_parallel;
+  size_t slots;
   const uintptr_t *steps;             /* as the pool reads them */
   const char *const *const *failures; /* by step, then by its status less 1 */
+};
+
+/* What a sizer's answer begins with: `HEAD` in stages/run/open_executable.py. The outputs' sizes follow. */
+enum { SCRATCH_OFFSET, SHARED_SCRATCH, THREAD_SCRATCH, IS_PARALLEL, HEAD };
+
+struct variant {
+  struct code code;
+  int64_t head[HEAD];
+};
+
+/* The code for all sizes that its guards allow. Its operands have only their ranks. */
+struct general {
+  struct code code;
+  const uintptr_t *sizer;    /* as steps, whose slots are the answer and the sizes */
+  const char *const *guards; /* by the sizer's status less 2 */
+};
+
+/* An input whose value is one of the sizes. */
+struct scalar {
+  int input; /* -1 ends the table */
+  int first; /* where its own shape is among the sizes */
+  const char *out_of_range;
 };
 
 /* What CPUID must show. */
@@ -47,7 +70,8 @@ struct feature {
   const char *lacking;      /* the message; NULL ends the table */
 };
 
-/* Defines MOST_THREADS, its message BAD_THREADS, MOST_SLOTS, WEIGHT_BYTES, `features` and `variants`. */
+/* Defines the limits that begin with MOST_, the messages that begin with BAD_, WEIGHT_BYTES, GIVEN_EXTENTS, and the
+ * tables `features`, `declared`, `variants`, `generals` and `scalars`. */
 #include "tables.h"
 
 extern const char tuneline_weights[];
@@ -62,15 +86,26 @@ void tuneline_stop(void);
 struct arena {
   struct arena *next;
   int is_taken;
-  const struct variant *variant; /* whose places `slots` holds */
+  const struct variant *variant; /* whose places `slots` holds, if any */
   char *start;
+  size_t bytes;
   void *slots[MOST_SLOTS];
 };
 
 struct net_model {
   int threads;
+  size_t memory;        /* that the process may use */
   size_t arena_bytes;   /* enough for every variant */
   struct arena *arenas; /* only ever grows, and at its head, so that any thread may walk it */
+};
+
+/* The code for one run's sizes, and what follows from them. */
+struct call {
+  const struct code *code;
+  const struct variant *variant; /* NULL for general code, which alone has `sizes` and `answer` */
+  const int64_t *head;
+  size_t bytes[OPERANDS];
+  int64_t sizes[MOST_EXTENTS], answer[MOST_ANSWERS];
 };
 
 static net_status answer(net_status status, const char *text, const char **message) {
@@ -103,7 +138,7 @@ static const char *lacking_feature(void) {
 /* It is taken already. */
 static struct arena *add_arena(net_model *model) {
   struct arena *arena = calloc(1, sizeof *arena);
-  if (!arena || !(arena->start = allocate(model->arena_bytes))) {
+  if (!arena || !(arena->start = allocate(arena->bytes = model->arena_bytes))) {
     free(arena);
     return NULL;
   }
@@ -121,13 +156,29 @@ static struct arena *take_arena(net_model *model) {
 
 static void give_back(struct arena *arena) { __atomic_store_n(&arena->is_taken, 0, __ATOMIC_RELEASE); }
 
-static void lay_out(struct arena *arena, const struct variant *variant) {
-  for (size_t slot = 0; slot < variant->slots; slot++) {
-    struct place place = variant->places[slot];
+static size_t arena_bytes(const int64_t *head, int threads) {
+  return head[SCRATCH_OFFSET] + head[SHARED_SCRATCH] + threads * head[THREAD_SCRATCH] + SLACK;
+}
+
+/* If there is no memory it stays as it was. A quarter more costs nothing until it is used, and sizes may grow again. */
+static int grow(struct arena *arena, size_t bytes) {
+  size_t roomy = bytes + bytes / 4;
+  char *start = allocate(roomy);
+  if (!start && !(start = allocate(roomy = bytes))) return 0;
+  release(arena->start, arena->bytes);
+  arena->start = start, arena->bytes = roomy, arena->variant = NULL;
+  return 1;
+}
+
+static void lay_out(struct arena *arena, struct call *call) {
+  for (size_t slot = 0; slot < call->code->slots; slot++) {
+    struct place place = call->code->places[slot];
     if (place.home == IN_ARENA) arena->slots[slot] = arena->start + place.offset;
     if (place.home == IN_WEIGHTS) arena->slots[slot] = (void *)(tuneline_weights + place.offset);
+    if (place.home == AS_ANSWERED) arena->slots[slot] = arena->start + call->answer[place.offset];
+    if (place.home == IN_SIZES) arena->slots[slot] = call->sizes;
   }
-  arena->variant = variant;
+  arena->variant = call->variant;
 }
 
 static int overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
@@ -135,17 +186,17 @@ static int overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes)
 }
 
 /* The message for the first of the caller's buffers that will not do, or NULL. */
-static const char *unfit_buffer(const struct operand *operands, const void *const *buffers) {
+static const char *unfit_buffer(const struct call *call, const void *const *buffers) {
   for (int at = 0; at < OPERANDS; at++) {
-    const struct operand *each = &operands[at];
+    const struct operand *each = &call->code->operands[at];
     const void *buffer = buffers[at], *value = each->tensor.value;
-    size_t bytes = each->tensor.bytes;
+    size_t bytes = call->bytes[at];
     if (!bytes || (value && !buffer)) continue;
     if (!buffer) return each->missing;
     if ((uintptr_t)buffer % each->alignment) return each->misaligned;
     if (value && memcmp(buffer, value, bytes)) return each->conflicting;
     for (int other = 0; at >= NET_INPUTS && other < at; other++)
-      if (overlap(buffer, bytes, buffers[other], operands[other].tensor.bytes)) return each->conflicting;
+      if (overlap(buffer, bytes, buffers[other], call->bytes[other])) return each->conflicting;
   }
   return NULL;
 }
@@ -154,18 +205,24 @@ static int is_below(int number, int limit) { return number >= 0 && number < limi
 
 const net_tensor *net_input(int variant, int index) {
   if (!is_below(variant, NET_VARIANTS) || !is_below(index, NET_INPUTS)) return NULL;
-  return &variants[variant].operands[index].tensor;
+  return &variants[variant].code.operands[index].tensor;
 }
 
 const net_tensor *net_output(int variant, int index) {
   if (!is_below(variant, NET_VARIANTS) || !is_below(index, NET_OUTPUTS)) return NULL;
-  return &variants[variant].operands[NET_INPUTS + index].tensor;
+  return &variants[variant].code.operands[NET_INPUTS + index].tensor;
+}
+
+const net_tensor *net_declared_input(int index) { return is_below(index, NET_INPUTS) ? &declared[index] : NULL; }
+
+const net_tensor *net_declared_output(int index) {
+  return is_below(index, NET_OUTPUTS) ? &declared[NET_INPUTS + index] : NULL;
 }
 
 static int has_sizes(const struct variant *variant, const int64_t *sizes, size_t count) {
   size_t matched = 0;
   for (int at = 0; at < NET_INPUTS; at++) {
-    const net_tensor *input = &variant->operands[at].tensor;
+    const net_tensor *input = &variant->code.operands[at].tensor;
     for (int axis = 0; axis < input->rank; axis++)
       if (!sizes || matched == count || sizes[matched++] != input->shape[axis]) return 0;
   }
@@ -182,6 +239,98 @@ int net_find_variant(const int64_t *sizes, size_t count) {
   return found;
 }
 
+static void use_variant(struct call *call, const struct variant *variant) {
+  call->code = &variant->code, call->variant = variant, call->head = variant->head;
+  for (int at = 0; at < OPERANDS; at++) call->bytes[at] = variant->code.operands[at].tensor.bytes;
+}
+
+static int has_values(const struct variant *variant, const void *const *inputs) {
+  for (int at = 0; at < NET_INPUTS; at++) {
+    const net_tensor *input = &variant->code.operands[at].tensor;
+    if (!input->value || !input->bytes) continue;
+    if (!inputs || !inputs[at] || memcmp(inputs[at], input->value, input->bytes)) return 0;
+  }
+  return 1;
+}
+
+/* The first with these sizes and values. NULL also if another has the same sizes, split into other shapes. */
+static const struct variant *exact_variant(const int64_t *sizes, size_t count, const void *const *inputs) {
+  const struct variant *found = NULL;
+  for (const struct variant *each = variants; each < variants + NET_VARIANTS; each++) {
+    if (!has_sizes(each, sizes, count) || !has_values(each, inputs)) continue;
+    if (!found) found = each;
+    for (int at = 0; at < NET_INPUTS; at++)
+      if (each->code.operands[at].tensor.rank != found->code.operands[at].tensor.rank) return NULL;
+  }
+  return found;
+}
+
+/* Below 0 if it is, or if it does not fit. */
+static int64_t whole_number(const void *data, const struct operand *operand) {
+  uint64_t bits = 0;
+  net_dtype dtype = operand->tensor.dtype;
+  memcpy(&bits, data, operand->alignment); /* every target is little-endian */
+  return dtype >= NET_INT8 && dtype <= NET_INT64 && bits >> (8 * operand->alignment - 1) ? -1 : (int64_t)bits;
+}
+
+/* Lists the sizes as the general code reads them: those that were given, and then the scalars' values. */
+static net_status take_sizes(struct call *call, const int64_t *sizes, size_t count, const void *const *inputs,
+                             const char **message) {
+  if (count != GIVEN_EXTENTS) return answer(NET_BAD_SIZES, BAD_COUNT, message);
+  for (size_t at = 0; at < count; at++)
+    if ((call->sizes[at] = sizes[at]) < 0 || sizes[at] > MOST_EXTENT)
+      return answer(NET_BAD_SIZES, BAD_EXTENT, message);
+  for (const struct scalar *each = scalars; each->input >= 0; each++) {
+    const struct operand *operand = &generals->code.operands[each->input];
+    for (int axis = 0; axis < operand->tensor.rank; axis++)
+      if (sizes[each->first + axis] != 1) return answer(NET_BAD_SIZES, each->out_of_range, message);
+    if (!inputs || !inputs[each->input]) return refuse(operand->missing, message);
+    int64_t value = call->sizes[count++] = whole_number(inputs[each->input], operand);
+    if (value < 0 || value > MOST_EXTENT) return answer(NET_BAD_SIZES, each->out_of_range, message);
+  }
+  return NET_OK;
+}
+
+/* The sizer has seen to it that no product overflows, unless it ends as 0. */
+static void use_general(struct call *call, const struct general *general) {
+  call->code = &general->code, call->variant = NULL, call->head = call->answer;
+  const int64_t *size = call->sizes;
+  for (int at = 0; at < OPERANDS; at++) {
+    const struct operand *each = &general->code.operands[at];
+    if (at == NET_INPUTS) size = call->answer + HEAD;
+    call->bytes[at] = each->alignment;
+    for (int axis = 0; axis < each->tensor.rank; axis++) call->bytes[at] *= (size_t)*size++;
+  }
+}
+
+/* The system grants more memory than it has, and kills the process that then uses it. */
+static net_status check_memory(const net_model *model, const struct call *call, const char **message) {
+  size_t bytes = arena_bytes(call->head, model->threads);
+  for (int at = NET_INPUTS; at < OPERANDS; at++) bytes += call->bytes[at];
+  return bytes > model->memory ? answer(NET_OUT_OF_MEMORY, TOO_LARGE, message) : NET_OK;
+}
+
+/* Finds the code for these sizes. If there is none, the message is what the most usual code has against them. */
+static net_status choose(const net_model *model, struct call *call, const int64_t *sizes, size_t count,
+                         const void *const *inputs, const char **message) {
+  if (!model) return refuse("the model is NULL.", message);
+  if (count && !sizes) return refuse("the list of sizes is NULL.", message);
+  const struct variant *exact = exact_variant(sizes, count, inputs);
+  if (exact) return use_variant(call, exact), NET_OK;
+  if (!NET_IS_OPEN) return answer(NET_BAD_SIZES, BAD_SHAPES, message);
+  net_status status = take_sizes(call, sizes, count, inputs, message);
+  if (status != NET_OK) return status;
+  const char *problem = NULL;
+  for (const struct general *each = generals; each->sizer; each++) {
+    /* Through the pool, which keeps the sizer's floats from trapping. */
+    uint32_t failure = (uint32_t)tuneline_run(each->sizer, (void *[]){call->answer, call->sizes}, NULL, 1, NULL);
+    if (!failure) return use_general(call, each), check_memory(model, call, message);
+    if (failure == 1) return answer(NET_OUT_OF_MEMORY, TOO_LARGE, message);
+    if (!problem) problem = each->guards[failure - 2];
+  }
+  return answer(NET_BAD_SIZES, problem, message);
+}
+
 net_status net_create(net_model **result, int threads, const char **message) {
   if (!result) return refuse("the place for the model is NULL.", message);
   *result = NULL;
@@ -194,8 +343,9 @@ net_status net_create(net_model **result, int threads, const char **message) {
   long cores = usable_cores("");
   __atomic_store_n(&tuneline_cores, cores, __ATOMIC_RELAXED);
   model->threads = threads ? threads : cores < MOST_THREADS ? (int)cores : MOST_THREADS;
+  model->memory = NET_IS_OPEN ? usable_memory("") : 0;
   for (const struct variant *each = variants; each < variants + NET_VARIANTS; each++) {
-    size_t bytes = each->scratch_offset + each->shared_scratch + model->threads * each->thread_scratch;
+    size_t bytes = arena_bytes(each->head, model->threads);
     if (bytes > model->arena_bytes) model->arena_bytes = bytes;
   }
   struct arena *first = add_arena(model);
@@ -209,29 +359,63 @@ net_status net_create(net_model **result, int threads, const char **message) {
   return answer(NET_OK, "", message);
 }
 
-net_status net_run(net_model *model, int number, const void *const *inputs, void *const *outputs,
-                   const char **message) {
-  if (!model) return refuse("the model is NULL.", message);
-  if (!is_below(number, NET_VARIANTS)) return refuse("there is no such variant. The header lists them.", message);
+static net_status execute(net_model *model, struct call *call, const void *const *inputs, void *const *outputs,
+                          const char **message) {
   if (NET_INPUTS && !inputs) return refuse("the list of inputs is NULL.", message);
   if (NET_OUTPUTS && !outputs) return refuse("the list of outputs is NULL.", message);
-  const struct variant *variant = &variants[number];
+  const struct code *code = call->code;
   const void *buffers[OPERANDS];
   for (int at = 0; at < OPERANDS; at++) buffers[at] = at < NET_INPUTS ? inputs[at] : outputs[at - NET_INPUTS];
-  const char *unfit = unfit_buffer(variant->operands, buffers);
+  const char *unfit = unfit_buffer(call, buffers);
   if (unfit) return refuse(unfit, message);
 
   struct arena *arena = take_arena(model);
   if (!arena) return lack_memory(message);
-  if (arena->variant != variant) lay_out(arena, variant);
+  size_t bytes = arena_bytes(call->head, model->threads);
+  if (bytes > arena->bytes && !grow(arena, bytes)) return give_back(arena), lack_memory(message);
+  if (!call->variant || arena->variant != call->variant) lay_out(arena, call);
   for (int at = 0; at < OPERANDS; at++) {
-    const struct operand *each = &variant->operands[at];
-    if (each->slot >= 0) arena->slots[each->slot] = each->tensor.bytes ? (void *)buffers[at] : arena->start;
+    const struct operand *each = &code->operands[at];
+    const void *buffer = each->tensor.value ? each->tensor.value : buffers[at];
+    if (each->slot >= 0) arena->slots[each->slot] = call->bytes[at] ? (void *)buffer : arena->start;
   }
-  int threads = variant->is_parallel ? model->threads : 1;
-  uint64_t failure = tuneline_run(variant->steps, arena->slots, arena->start + variant->scratch_offset, threads, NULL);
+  int threads = call->head[IS_PARALLEL] > 0 ? model->threads : 1;
+  uint64_t failure = tuneline_run(code->steps, arena->slots, arena->start + call->head[SCRATCH_OFFSET], threads, NULL);
   give_back(arena);
-  if (failure) return answer(NET_INDEX_OUT_OF_RANGE, variant->failures[failure >> 32][(uint32_t)failure - 1], message);
+  if (failure) return answer(NET_INDEX_OUT_OF_RANGE, code->failures[failure >> 32][(uint32_t)failure - 1], message);
+  return answer(NET_OK, "", message);
+}
+
+net_status net_run(net_model *model, int number, const void *const *inputs, void *const *outputs,
+                   const char **message) {
+  if (!model) return refuse("the model is NULL.", message);
+  if (!is_below(number, NET_VARIANTS)) return refuse(BAD_VARIANT, message);
+  struct call call;
+  use_variant(&call, &variants[number]);
+  return execute(model, &call, inputs, outputs, message);
+}
+
+net_status net_run_sized(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
+                         void *const *outputs, const char **message) {
+  struct call call;
+  net_status status = choose(model, &call, sizes, count, inputs, message);
+  return status == NET_OK ? execute(model, &call, inputs, outputs, message) : status;
+}
+
+net_status net_output_shapes(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
+                             net_shape *shapes, const char **message) {
+  if (NET_OUTPUTS && !shapes) return refuse("the place for the shapes is NULL.", message);
+  struct call call;
+  net_status status = choose(model, &call, sizes, count, inputs, message);
+  if (status != NET_OK) return status;
+  const int64_t *answered = call.answer + HEAD;
+  for (int at = NET_INPUTS; at < OPERANDS; at++) {
+    const struct operand *each = &call.code->operands[at];
+    net_shape *shape = &shapes[at - NET_INPUTS];
+    *shape = (net_shape){each->tensor.rank, {0}, call.bytes[at] / each->alignment, call.bytes[at]};
+    for (int axis = 0; axis < shape->rank; axis++)
+      shape->sizes[axis] = call.variant ? each->tensor.shape[axis] : *answered++;
+  }
   return answer(NET_OK, "", message);
 }
 
@@ -241,7 +425,7 @@ void net_destroy(net_model *model) {
   tuneline_stop();
   for (struct arena *arena = model->arenas, *next; arena; arena = next) {
     next = arena->next;
-    release(arena->start, model->arena_bytes);
+    release(arena->start, arena->bytes);
     free(arena);
   }
   free(model);

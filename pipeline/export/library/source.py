@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 import string
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
+from typing import NamedTuple
 
-from pipeline.export.bundle import Bundle, Image, KernelCall
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
 from stages.errors import quoted
+from stages.ir.dtypes import DType
 from stages.ir.function import ALIGNMENT
 from stages.ir.graph import TensorType
-from stages.ir.scalar.index import round_up
+from stages.ir.scalar.index import LARGEST_SYMBOL, round_up
 from stages.ir.target import MAX_THREADS
 from stages.run.executable import OUT_OF_RANGE
+from stages.run.open_executable import HEAD
 
 # Read on import, like the Python beside them: an upgrade may replace the files under a running process.
 _FILES = {
@@ -23,6 +27,8 @@ _FILES = {
 
 #: How every header begins.
 MARK = b"/* Written by Tuneline"
+
+_USUAL_RANK = 8  # so that `net_shape` is the same for nearly all models
 
 _EBX, _ECX = 1, 2
 _EXTENDED, _YMM, _ZMM = 0x80000001, 0x06, 0xE6
@@ -84,9 +90,58 @@ def _inputs(bundle: Bundle, image: Image) -> dict[str, TensorType]:
     return {name: types[name] for name in bundle.inputs}
 
 
+class _Port(NamedTuple):
+    """An input or an output. What may differ between calls is -1, or None for a whole shape."""
+
+    kind: str
+    name: str
+    dtype: DType
+    shape: tuple[int, ...] | None
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{'x'.join(str(size) if size >= 0 else '?' for size in self.shape or ())}]"
+
+
+def _ports(bundle: Bundle, image: Image | OpenImage) -> list[_Port]:
+    if isinstance(image, Image):
+        sides = ("input", _inputs(bundle, image)), ("output", image.layout.outputs)
+        return [_Port(kind, name, type.dtype, type.shape) for kind, types in sides for name, type in types.items()]
+    return [
+        _Port(
+            "input", name, dtype, tuple(dim if isinstance(dim, int) else -1 for dim in bundle.inputs[name].shape or ())
+        )
+        for name, (_, dtype) in image.layout.inputs.items()
+    ] + [_Port("output", name, dtype, (-1,) * rank) for name, (rank, dtype) in image.layout.outputs.items()]
+
+
+def _declared(bundle: Bundle) -> Iterator[_Port]:
+    """What all images agree on."""
+    for ports in zip(*(_ports(bundle, image) for image in bundle.all_images), strict=True):
+        shapes = [each.shape or () for each in ports]
+        shape = tuple(sizes[0] if len(set(sizes)) == 1 else -1 for sizes in zip(*shapes, strict=False))
+        yield ports[0]._replace(shape=shape if len(set(map(len, shapes))) == 1 else None)
+
+
+def _scalars(bundle: Bundle) -> tuple[str, ...]:
+    return bundle.open_images[0].layout.scalars if bundle.open_images else ()
+
+
+def _open_listing(bundle: Bundle) -> Iterator[str]:
+    yield from (" *", " * any sizes")
+    for index, (name, each) in enumerate(bundle.inputs.items()):
+        shape = ", ".join(
+            str(dim) if isinstance(dim, int) else _literal(dim) if dim else "?" for dim in each.shape or ()
+        )
+        deciding = ", whose value decides a shape" * (name in _scalars(bundle))
+        yield f" *   input {index}: {_literal(name)}, {each.dtype}[{shape}]{deciding}"
+    for index, (name, (rank, dtype)) in enumerate(bundle.open_images[0].layout.outputs.items()):
+        yield f" *   output {index}: {_literal(name)}, {dtype}[{', '.join('?' * rank)}]"
+
+
 def header(bundle: Bundle, prefix: str) -> str:
-    """It begins with a list of the variants and their tensors."""
-    lines = []
+    """It begins with a list of the tensors: for any sizes, and of each variant."""
+    lines = list(_open_listing(bundle)) if bundle.open_images else []
+    outputs = (each for image in bundle.all_images for each in _ports(bundle, image) if each.kind == "output")
     for number, image in enumerate(bundle.images):
         lines += [" *", f" * variant {number}"]
         for kind, types in (("input", _inputs(bundle, image)), ("output", image.layout.outputs)):
@@ -100,6 +155,8 @@ def header(bundle: Bundle, prefix: str) -> str:
         inputs=len(bundle.inputs),
         outputs=len(bundle.outputs),
         count=len(bundle.images),
+        is_open=int(bool(bundle.open_images)),
+        rank=max([_USUAL_RANK, *(len(each.shape or ()) for each in outputs)]),
     )
 
 
@@ -124,18 +181,31 @@ def _words(data: bytes) -> str:
     return _array("uint64_t", (f"{int.from_bytes(data[at : at + 8], 'little')}u" for at in range(0, len(data) + 1, 8)))
 
 
-def _symbol(call: KernelCall) -> str:
-    return call.symbol + suffix(call.object)
-
-
 def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
-    offsets = weight_offsets(bundle)
-    yield f"#define WEIGHT_BYTES {offsets[-1]}"
-    yield f"#define MOST_THREADS {MAX_THREADS}"
-    yield f'#define BAD_THREADS "threads must be from 1 to {MAX_THREADS}, or 0 for one on each usable core."'
-    yield f"#define MOST_SLOTS {max(image.layout.slots for image in bundle.images)}"
-    for symbol in dict.fromkeys(_symbol(call) for image in bundle.images for call in image.calls):
-        yield f"int32_t {symbol}(void **buffers, void *scratch, int64_t thread, int64_t threads);"
+    offsets, layouts = weight_offsets(bundle), [image.layout for image in bundle.open_images]
+    ranks = {name: rank for layout in layouts for name, (rank, _) in layout.inputs.items()}
+    given, listed = sum(ranks.values()), "The header lists them."
+    others = f" For other sizes, call {prefix}_run_sized." * bool(layouts)
+    constants = {
+        "WEIGHT_BYTES": offsets[-1],
+        "GIVEN_EXTENTS": given,
+        "MOST_THREADS": MAX_THREADS,
+        "MOST_SLOTS": max(image.layout.slots for image in bundle.all_images),
+        "MOST_EXTENT": LARGEST_SYMBOL,
+        "MOST_EXTENTS": given + len(_scalars(bundle)) + 1,
+        "MOST_ANSWERS": max((layout.answers for layout in layouts), default=len(HEAD)),
+    }
+    messages = {
+        "BAD_THREADS": f"threads must be from 1 to {MAX_THREADS}, or 0 for one on each usable core.",
+        "BAD_VARIANT": f"there is no such variant. {listed}{others}",
+        "BAD_SHAPES": f"the library has only its variants, and no one of them has these sizes and values. {listed}",
+        "BAD_COUNT": f"there must be {given} sizes: the shapes of all inputs, one after another.",
+        "BAD_EXTENT": f"each size must be from 0 to {LARGEST_SYMBOL}.",
+    }
+    yield from (f"#define {name} {value}" for name, value in constants.items())
+    yield from (f"#define {name} {_literal(text)}" for name, text in messages.items())
+    for object, symbol in bundle.kernels:
+        yield f"int32_t {symbol}{suffix(object)}(void **buffers, void *scratch, int64_t thread, int64_t threads);"
 
     yield "static const struct feature features[] = {"
     for name in bundle.features:
@@ -144,50 +214,88 @@ def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
         yield _braced([*_CPUID[name], _literal(lacking)]) + ","
     yield "{0}};"
 
-    variants = (_variant(bundle, image, offsets, prefix) for image in bundle.images)
-    yield "static const struct variant variants[] = " + _braced(variants, ",\n") + ";\n"
+    starts, scalars = dict(zip(ranks, itertools.accumulate(ranks.values(), initial=0), strict=False)), []
+    for name in _scalars(bundle):
+        problem = f"the input {quoted(name)} decides a shape, and must be one number from 0 to {LARGEST_SYMBOL}."
+        scalars.append(_braced([list(ranks).index(name), starts[name], _literal(problem)]))
+    tables = {
+        f"{prefix}_tensor declared": [_tensor(port, None, prefix) for port in _declared(bundle)],
+        "struct variant variants": [
+            *(_variant(bundle, image, offsets, prefix) for image in bundle.images),
+            "{.head = {0}}",
+        ],
+        "struct general generals": [
+            *(_general(bundle, each, offsets, prefix) for each in bundle.open_images),
+            "{.sizer = NULL}",
+        ],
+        "struct scalar scalars": [*scalars, "{.input = -1}"],
+    }
+    for declaration, entries in tables.items():
+        yield f"static const {declaration}[] = " + _braced(entries, ",\n") + ";\n"
 
 
 def _variant(bundle: Bundle, image: Image, weight_offsets: Sequence[int], prefix: str) -> str:
+    places = {slot: ("IN_ARENA", offset) for slot, offset in image.layout.in_arena.items()}
+    head = _braced(int(getattr(image.layout, name)) for name in HEAD)
+    return _braced([_code(bundle, image, places, weight_offsets, prefix), head], ",\n")
+
+
+def _general(bundle: Bundle, image: OpenImage, weight_offsets: Sequence[int], prefix: str) -> str:
     layout = image.layout
-    places = {slot: ("IN_ARENA", offset) for slot, offset in layout.in_arena.items()}
-    places |= {slot: ("IN_WEIGHTS", weight_offsets[number]) for slot, number in image.weights.items()}
-    steps = (
-        ", ".join([f"(uintptr_t){_symbol(call)}", *map(str, (len(call.slots), *call.slots))]) for call in image.calls
-    )
+    places = {slot: ("AS_ANSWERED", place) for slot, place in layout.in_arena.items()}
+    code = _code(bundle, image, places | {layout.sizes_slot: ("IN_SIZES", 0)}, weight_offsets, prefix)
+    guards = (_literal(f"the model cannot take these sizes: {problem.rstrip('.')}.") for problem in layout.guards)
+    return _braced([code, _steps([image.sizer]), _array("const char *", guards, ",\n")], ",\n")
+
+
+def _code(
+    bundle: Bundle,
+    image: Image | OpenImage,
+    places: dict[int, tuple[str, int]],
+    weight_offsets: Sequence[int],
+    prefix: str,
+) -> str:
+    slots = image.layout.slots
+    places = places | {slot: ("IN_WEIGHTS", weight_offsets[number]) for slot, number in image.weights.items()}
     failures = (
         _array("const char *", (_literal(f"{origin} {OUT_OF_RANGE}") for origin in call.origins))
         for call in image.calls
     )
     fields = {
-        "operands": _array("struct operand", _operands(_inputs(bundle, image), image, prefix), ",\n"),
-        "places": _array("struct place", (_braced(places.get(slot, ("NOWHERE", 0))) for slot in range(layout.slots))),
-        "slots": layout.slots,
-        "scratch_offset": layout.scratch_offset,
-        "shared_scratch": layout.shared_scratch,
-        "thread_scratch": layout.thread_scratch,
-        "is_parallel": int(layout.is_parallel),
-        "steps": _array("uintptr_t", [max((len(call.slots) for call in image.calls), default=0), *steps, 0], ",\n"),
+        "operands": _array("struct operand", _operands(bundle, image, prefix), ",\n"),
+        "places": _array("struct place", (_braced(places.get(slot, ("NOWHERE", 0))) for slot in range(slots))),
+        "slots": slots,
+        "steps": _steps(image.calls),
         "failures": _array("const char *const *", failures, ",\n"),
     }
     return _braced((f".{name} = {value}" for name, value in fields.items()), ",\n")
 
 
-def _operands(inputs: Mapping[str, TensorType], image: Image, prefix: str) -> Iterator[str]:
-    slots = {name: slot for slot, name in enumerate(image.layout.inputs)}
-    for name, type in inputs.items():
-        value = _words(image.values[name].tobytes()) if name in image.values else None
-        conflict = "decides a shape, and is not the value that this variant was compiled for."
-        yield _operand("input", name, type, slots.get(name, -1), value, conflict, prefix)
-    for slot, (name, type) in enumerate(image.layout.outputs.items(), len(slots)):
-        conflict = "overlaps an input or another output. Give it memory of its own."
-        yield _operand("output", name, type, slot, None, conflict, prefix)
-
-
-def _operand(kind: str, name: str, type: TensorType, slot: int, value: str | None, conflict: str, prefix: str) -> str:
-    dtype, alignment = f"{prefix.upper()}_{type.dtype.name}", type.dtype.itemsize
-    tensor = _literal(name), dtype, type.rank, _array("int64_t", type.shape), type.size, type.nbytes, value or "NULL"
-    faults = f"is NULL, and must be {type}.", f"must be aligned to {alignment} bytes.", conflict
-    return _braced(
-        [_braced(tensor), alignment, slot, *(_literal(f"the {kind} {quoted(name)} {each}") for each in faults)]
+def _steps(calls: Sequence[KernelCall]) -> str:
+    steps = (
+        ", ".join([f"(uintptr_t){call.symbol}{suffix(call.object)}", *map(str, (len(call.slots), *call.slots))])
+        for call in calls
     )
+    return _array("uintptr_t", [max((len(call.slots) for call in calls), default=0), *steps, 0], ",\n")
+
+
+def _operands(bundle: Bundle, image: Image | OpenImage, prefix: str) -> Iterator[str]:
+    taken = [*(("input", name) for name in image.layout.inputs), *(("output", name) for name in image.layout.outputs)]
+    slots, values = {each: slot for slot, each in enumerate(taken)}, image.values if isinstance(image, Image) else {}
+    conflicts = {
+        "input": "decides a shape, and is not the value that this variant was compiled for.",
+        "output": "overlaps an input or another output. Give it memory of its own.",
+    }
+    for port in _ports(bundle, image):
+        kind, name, alignment = port.kind, port.name, port.dtype.itemsize
+        value = _words(values[name].tobytes()) if kind == "input" and name in values else None
+        faults = f"is NULL, and must be {port}.", f"must be aligned to {alignment} bytes.", conflicts[kind]
+        messages = (_literal(f"the {kind} {quoted(name)} {each}") for each in faults)
+        yield _braced([_tensor(port, value, prefix), alignment, slots.get((kind, name), -1), *messages])
+
+
+def _tensor(port: _Port, value: str | None, prefix: str) -> str:
+    shape, dtype = port.shape, port.dtype
+    rank, elements = -1 if shape is None else len(shape), 0 if shape is None or -1 in shape else math.prod(shape)
+    described = _literal(port.name), f"{prefix.upper()}_{dtype.name}", rank, _array("int64_t", shape or ())
+    return _braced([*described, elements, elements * dtype.itemsize, value or "NULL"])

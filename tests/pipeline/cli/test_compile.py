@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -6,7 +8,7 @@ from stages.host import system
 from stages.ir import Target
 from tests.support.kernels import RUNNABLE, normal
 from tests.support.onnx_models import OnnxBuilder
-from tests.support.small_models import perceptron, perceptron_output, saved
+from tests.support.small_models import branching, perceptron, perceptron_output, saved
 
 
 @pytest.fixture
@@ -32,7 +34,44 @@ def test_repeated_sizes_pair_up_and_a_single_one_holds_for_all(cli, refusal):
     assert cli("compile", "net.onnx", *flags, "-o", "net.tuneline").status == 0
     assert pipeline.load("net.tuneline").prepared == [{"x": (2, 4), "y": (1, 1, 1)}, {"x": (3, 4), "y": (5, 1, 4)}]
     assert '"y" has 2, "rows" has 3' in refusal("compile", "net.onnx", *flags, "--dim", "rows=7", "-o", "b.tuneline")
-    assert "--dim" in refusal("compile", "net.onnx", "-o", "b.tuneline")
+
+
+def test_a_dimension_with_no_size_stays_open(cli, refusal):
+    b = OnnxBuilder()
+    saved(b.model(b("Neg", b.input("x", ("rows", "columns")))), "net.onnx")
+    assert "with code for any size\n" in cli("compile", "net.onnx", "-o", "net.tuneline").out
+    assert cli("infer", "net.tuneline", "--shape", "7x3").out.startswith("t0: float32[7x3]")
+    assert "--dim rows=1 --dim columns=1" in refusal("infer", "net.tuneline")
+    assert cli("compile", "net.onnx", "--dim", "rows=2", "-o", "net.tuneline").status == 0
+    assert cli("infer", "net.tuneline", "--dim", "columns=9").out.startswith("t0: float32[2x9]")
+    assert "does not fit" in refusal("infer", "net.tuneline", "--shape", "7x3")
+
+
+@pytest.mark.parametrize("flags", [(), ("--shape", "x=5")])
+def test_a_number_that_decides_a_shape_stays_open(cli, refusal, flags):
+    saved(branching(), "net.onnx")
+    assert cli("compile", "net.onnx", *flags, "-o", "net.tuneline").status == 0
+    assert "--input rate=FILE.npy" in refusal("infer", "net.tuneline", "--shape", "x=5")
+    np.savez("in.npz", x=np.ones(5, np.float32), rate=np.array(3))
+    assert cli("infer", "net.tuneline", "--input", "in.npz").out.endswith("float32[3] [0., 1., 2.]\n")
+
+
+def test_a_model_that_cannot_stay_open_says_why_and_takes_named_shapes(cli):
+    b = OnnxBuilder()
+    saved(b.model(b("Neg", b.input("x", None))), "net.onnx")
+    ended = cli("compile", "net.onnx", "-o", "net.tuneline")
+    assert (ended.status, "has no rank" in ended.err, "Pass --shape" in ended.err) == (2, True, True)
+    ended = cli("compile", "net.onnx", "--shape", "2", "--shape", "3x4", "-o", "net.tuneline")
+    assert ("with 2 shapes" in ended.out, "only the named shapes" in ended.err) == (True, True)
+
+
+def test_strict_leaves_out_open_code_that_the_log_has_no_schedules_for(cli, tuned):
+    saved(perceptron("batch"), "net.onnx")
+    flags = "compile", "net.onnx", "--log", tuned.log, "--threads", 1, "--strict", "-o", "net.tuneline"
+    assert cli(*flags).status == 2
+    with mock.patch("pipeline.cli.compile._fixed", lambda sizes: {}):  # the log has only one shape to name twice
+        ended = cli(*flags, "--dim", "batch=8", "--dim", "batch=8")
+    assert ("with 1 shape" in ended.out, "only the named shapes" in ended.err) == (True, True)
 
 
 def test_an_input_that_decides_a_shape_comes_from_a_file(cli, refusal):
@@ -91,13 +130,13 @@ def test_the_target_may_be_another_machine_that_the_log_knows(cli, refusal, tune
         assert pipeline.load("net.tuneline").tuning["adopted"] == 2
 
 
-def test_infer_runs_a_saved_model(cli, refusal, two_shapes):
+def test_infer_runs_a_saved_model(cli, two_shapes):
     np.save("x.npy", x := normal(5, 96))
     assert cli("infer", two_shapes, "--input", "x.npy", "--output", "y.npz").status == 0
     np.testing.assert_allclose(np.load("y.npz")["y"], perceptron_output(perceptron(), x), atol=1e-5)
     assert cli("infer", two_shapes).out.startswith("y: float32[1x80]")
     assert cli("infer", two_shapes, "--shape", "5x96").out.startswith("y: float32[5x80]")
-    assert '"x" (5, 96)' in refusal("infer", two_shapes, "--dim", "batch=2")
+    assert cli("infer", two_shapes, "--dim", "batch=2").out.startswith("y: float32[2x80]")
 
 
 def test_infer_takes_the_sizes_that_compile_was_given(cli, refusal):

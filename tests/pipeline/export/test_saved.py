@@ -40,12 +40,12 @@ def parsed(path):
     """By the documented layout alone."""
     whole = path.read_bytes()
     magic, format, size, length = struct.unpack_from("<12sIQQ", whole)
-    assert (magic, format, size) == (b"\x89TUNELINE\r\n\x1a", 1, len(whole))
+    assert (magic, format, size) == (b"\x89TUNELINE\r\n\x1a", 2, len(whole))
     assert whole[-16:] == xxhash.xxh3_128_digest(whole[:-16])
     return json.loads(whole[32 : 32 + length]), whole[-(-(32 + length) // 4096) * 4096 : -16]
 
 
-def rewrite(path, change, format=1):
+def rewrite(path, change, format=2):
     description, data = parsed(path)
     change(description)
     text = json.dumps(description).encode()
@@ -69,7 +69,7 @@ def test_shapes_share_their_weights_in_the_file(path):
         model.prepare(dims={"batch": batch})
     model.save(path)
     description, _ = parsed(path)
-    assert (len(description["specialisations"]), len(description["weights"])) == (3, 3)
+    assert [len(description[field]) for field in ("specialisations", "open", "weights")] == [3, 1, 3]
 
 
 SAVING = """
@@ -111,8 +111,8 @@ def test_a_file_of_any_other_length_is_noticed(path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    rewrite(path, lambda description: None, format=2)
-    with pytest.raises(UnsupportedError, match=r"newer format 2.*Upgrade"):
+    rewrite(path, lambda description: None, format=3)
+    with pytest.raises(UnsupportedError, match=r"newer format 3.*Upgrade"):
         pipeline.load(path)
 
 
@@ -126,6 +126,7 @@ def test_a_field_that_a_later_release_adds_is_ignored(path):
     [
         ({"abi": 2}, "newer kind"),
         ({"device": "cuda", "specialisations": "other"}, "newer kind"),
+        ({"requires": ["loops"], "specialisations": "other"}, 'needs "loops", which this release lacks. Upgrade'),
         ({"architecture": "riscv64"}, "is for .* on riscv64, and this is"),
         ({"system": "plan9"}, "is for plan9 on"),
         ({"features": ["avx1024"]}, "needs a processor with avx1024.*for the target cpu:"),
@@ -145,6 +146,25 @@ def test_a_description_that_cannot_be_run_is_refused(path, fields, message):
         path, lambda whole: (whole if fields.keys() <= whole.keys() else whole["specialisations"][0]).update(fields)
     )
     with pytest.raises(PipelineError, match=message):
+        pipeline.load(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda code: code["steps"].pop(0), "sizer is missing"),
+        (lambda code: code["steps"].append(code["steps"][0]), "sizer is out of place"),
+        (lambda code: code["steps"].clear(), "description is wrong"),
+        (lambda code: code["steps"][0].update(object=99), "object file is missing"),
+        (lambda code: code.update(answers=3), "answer does not add up"),
+        (lambda code: code.update(sizes_slot=99), "slots do not add up"),
+        (lambda code: code.update(scalars=["n"]), "inputs do not add up"),
+    ],
+)
+def test_open_code_that_does_not_add_up_is_refused(tmp_path, change, message):
+    pipeline.compile(perceptron("batch")).save(path := tmp_path / "net.tuneline")
+    rewrite(path, lambda whole: change(whole["open"][0]))
+    with pytest.raises(PipelineError, match=f"damaged.*{message}"):
         pipeline.load(path)
 
 

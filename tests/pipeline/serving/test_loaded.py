@@ -41,6 +41,11 @@ def assert_is_the_perceptron(model, batch=8, source=None):
     np.testing.assert_allclose(model.run({"x": x})["y"], perceptron_output(source or perceptron(), x), atol=1e-5)
 
 
+def compile_for_each_shape(model, **keywords):
+    """A pass of the caller's own needs fixed sizes."""
+    return pipeline.compile(model, passes=[lambda graph: graph], **keywords)
+
+
 def assert_same(found, expected):
     assert list(found) == list(expected)
     for name, array in expected.items():
@@ -88,7 +93,7 @@ def test_every_template_is_right_with_more_or_fewer_threads_than_it_was_built_fo
         return build_function(task, target, used[-1])
 
     monkeypatch.setattr("pipeline.compiling.compiler.build_function", build)
-    monkeypatch.setattr("stages.run.program._LEAST_SHARED_WORK", 0)
+    monkeypatch.setattr("stages.run.program.LEAST_SHARED_WORK", 0)
     graph = MODELS[template]()
     pipeline.compile(graph, threads=2).save(path)
     assert template in {each.template for each in used}
@@ -122,7 +127,7 @@ def test_any_name_comes_through(reloaded):
 
 
 def test_every_prepared_shape_is_kept_and_another_is_an_error_that_lists_them(reloaded):
-    compiled = pipeline.compile(perceptron("batch"))
+    compiled = compile_for_each_shape(perceptron("batch"))
     compiled.prepare(dims={"batch": 1})
     compiled.run({"x": normal(5, 96)})
     loaded = reloaded(compiled)
@@ -145,14 +150,14 @@ def test_the_sizes_that_it_was_compiled_with_may_be_given_again(reloaded):
         loaded.prepare(dims={"batch": 3})
 
 
-def test_an_open_model_with_nothing_prepared_is_not_saved(path):
+def test_a_model_with_no_code_yet_is_not_saved(path):
     with pytest.raises(PipelineError, match="none has been prepared"):
-        pipeline.compile(perceptron("batch")).save(path)
+        compile_for_each_shape(perceptron("batch")).save(path)
     assert not os.listdir(path.parent)
 
 
 def test_a_shape_that_the_cache_has_dropped_is_not_saved(reloaded):
-    compiled = pipeline.compile(perceptron("batch"), cache_size=1)
+    compiled = compile_for_each_shape(perceptron("batch"), cache_size=1)
     for batch in (1, 5):
         compiled.run({"x": normal(batch, 96)})
     assert reloaded(compiled).prepared == [{"x": (5, 96)}]
@@ -190,7 +195,7 @@ def test_a_parameter_that_was_set_is_saved_for_every_shape(reloaded):
     assert_is_the_perceptron(compiled, 5, changed)
     assert compiled.prepared == [{"x": (1, 96)}, {"x": (5, 96)}]
     loaded = reloaded(compiled)
-    for batch in (1, 5):
+    for batch in (1, 5, 3):
         assert_is_the_perceptron(loaded, batch, changed)
 
 
@@ -280,7 +285,7 @@ import pipeline
 def threads():
     return len(os.listdir("/proc/self/task"))
 
-x, before = {"x": np.ones((8, 96), np.float32)}, threads()
+x, before = {"x": np.ones((64, 96), np.float32)}, threads()
 model, other = (pipeline.load(sys.argv[1], threads=4) for _ in range(2))
 y = model.run(x)["y"]
 other.run(x)
@@ -306,7 +311,7 @@ def test_a_fresh_process_maps_the_file_imports_no_compiler_forks_and_has_one_poo
     monkeypatch.setattr(
         "pipeline.compiling.bundling.pool", type("", (), {"runtime": lambda name: runtime(name) + b"\0"})
     )
-    pipeline.compile(perceptron(), threads=1).save(path)
+    pipeline.compile(perceptron("batch"), threads=1).save(path)
     command = [sys.executable, "-W", "ignore", "-c", FRESH, path]
     environment = ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)

@@ -22,12 +22,14 @@
 static void *library;
 static dense_status (*create)(dense_model **, int, const char **);
 static dense_status (*run)(dense_model *, int, const void *const *, void *const *, const char **);
+static dense_status (*run_sized)(dense_model *, const int64_t *, size_t, const void *const *, void *const *,
+                                 const char **);
 static void (*destroy)(dense_model *);
 static float x[40 * 96], y[40 * 80], first[40 * 80];
 
 static void load(void) {
   library = dlopen("./dense.so", RTLD_NOW);
-  assert(library && FIND(create) && FIND(run) && FIND(destroy));
+  assert(library && FIND(create) && FIND(run) && FIND(run_sized) && FIND(destroy));
 }
 
 static dense_model *model_with(int threads) {
@@ -44,6 +46,10 @@ static void run_and_compare(dense_model *model) {
   memset(y, 0, sizeof y);
   run_into(model, y);
   assert(!memcmp(y, first, sizeof y));
+}
+
+static dense_status run_rows(dense_model *model, int64_t rows, const float *input, float *output) {
+  return run_sized(model, (int64_t[]){rows, 96}, 2, (const void *[]){input}, (void *[]){output}, NULL);
 }
 
 static int lines_with(const char *path, const char *text) {
@@ -114,6 +120,7 @@ static void floating(void) {
   feclearexcept(FE_ALL_EXCEPT);
   feenableexcept(FE_INEXACT); /* which every model raises */
   run_and_compare(model_with(2));
+  assert(run_rows(model_with(2), 39, x, y) == DENSE_OK);
   fedisableexcept(FE_INEXACT);
   assert(least / 2 > 0 && least + 1 > 1);
 }
@@ -140,8 +147,10 @@ static void pinning(void) {
 static void starving(void) {
   dense_model *model = model_with(2), *none = model;
   const char *message;
+  static float many[9000 * 96], results[9000 * 80];
   setrlimit(RLIMIT_AS, &(struct rlimit){0, 0});
   assert(create(&none, 1, &message) == DENSE_OUT_OF_MEMORY && !none && strstr(message, "no memory"));
+  assert(run_rows(model, 9000, many, results) == DENSE_OUT_OF_MEMORY);
   run_and_compare(model); /* alone, since no thread can start */
 }
 

@@ -131,8 +131,8 @@ def test_the_library_needs_little_and_exports_only_its_functions(together):
     sizes = {flags.strip(): int(size, 16) for size, flags in re.findall(r"LOAD +(?:\S+ ){3}(\S+) \S+ (...)", segments)}
     assert sizes["RW"] < 50 * 300 * 4 and "RWE" not in sizes  # the weights are not among what is writable
     defined = re.findall(r"(?:GLOBAL|WEAK) +\w+ +(?:\d+|ABS) (\S+)", elf("--dyn-syms"))
-    names = "create", "destroy", "find_variant", "input", "output", "run"
-    assert sorted(defined) == [f"lookup_{name}" for name in names]
+    names = "create declared_input declared_output destroy find_variant input output output_shapes run run_sized"
+    assert sorted(defined) == [f"lookup_{name}" for name in names.split()]
 
 
 @needs("c++")

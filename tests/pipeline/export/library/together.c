@@ -1,4 +1,4 @@
-/* Two libraries at once. Each has two threads that share one model, and a third makes and destroys others meanwhile.
+/* Two libraries at once. Threads share one model of each, and another makes and destroys more meanwhile.
  * The inputs and the true outputs are files: dense0.in, dense0.out, and so on for each variant. */
 #include <math.h>
 #include <pthread.h>
@@ -51,6 +51,29 @@ static char *load(const char *model, int variant, const char *kind, size_t bytes
 CALLER(dense, DENSE)
 CALLER(lookup, LOOKUP)
 
+/* Rows do not depend on each other, so the last few of a variant's are a case too. */
+static void *call_open(void *model) {
+  float *input = (float *)load("dense", 1, "in", 40 * 96 * sizeof(float), sizeof(float));
+  float *truth = (float *)load("dense", 1, "out", 40 * 80 * sizeof(float), sizeof(float));
+  for (int turn = 0; turn < 2 * turns; turn++) {
+    const int64_t sizes[] = {turn * 13 % 40, 96};
+    const char *message;
+    dense_shape y;
+    dense_status status = dense_output_shapes(model, sizes, 2, NULL, &y, &message);
+    require(status == DENSE_OK, message);
+    require(y.rank == 2 && y.sizes[0] == sizes[0] && y.sizes[1] == 80, "the shape is wrong");
+    float *output = y.bytes ? malloc(y.bytes) : NULL;
+    const int64_t skipped = 40 - sizes[0]; /* so that nothing follows the input */
+    status = dense_run_sized(model, sizes, 2, (const void *[]){input + skipped * 96}, (void *[]){output}, &message);
+    require(status == DENSE_OK, message);
+    for (size_t at = 0; at < y.elements; at++)
+      require(fabsf(output[at] - truth[skipped * 80 + at]) < 1e-5f, "open code is wrong");
+    free(output);
+  }
+  free(input - 1), free(truth - 1);
+  return NULL;
+}
+
 static void *come_and_go(void *unused) {
   for (int threads = 1; threads <= 3; threads++) {
     dense_model *model;
@@ -74,10 +97,11 @@ int main(int count, char **arguments) {
   require(lookup_create(&lookup, 0, NULL) == LOOKUP_OK, "no lookup");
   call_dense(dense); /* alone, so that it gets its worker */
 
-  void *(*jobs[])(void *) = {call_dense, call_lookup, call_dense, call_lookup, come_and_go};
-  pthread_t threads[5];
-  for (int at = 0; at < 5; at++) pthread_create(&threads[at], NULL, jobs[at], at % 2 ? (void *)lookup : (void *)dense);
-  for (int at = 0; at < 5; at++) pthread_join(threads[at], NULL);
+  void *(*jobs[])(void *) = {call_dense, call_lookup, call_dense, call_lookup, come_and_go, call_open};
+  pthread_t threads[6];
+  for (int at = 0; at < 6; at++)
+    pthread_create(&threads[at], NULL, jobs[at], jobs[at] == call_lookup ? (void *)lookup : (void *)dense);
+  for (int at = 0; at < 6; at++) pthread_join(threads[at], NULL);
   dense_destroy(dense);
   lookup_destroy(lookup);
   printf("right\n");
