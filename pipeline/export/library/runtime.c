@@ -310,7 +310,8 @@ static net_status check_memory(const net_model *model, const struct call *call, 
   return bytes > model->memory ? answer(NET_OUT_OF_MEMORY, TOO_LARGE, message) : NET_OK;
 }
 
-/* Finds the code for these sizes. If there is none, the message is what the most usual code has against them. */
+/* Finds the code for these sizes. If there is none, the message is from the code that they got furthest in:
+ * the others may only be for another side of a branch. */
 static net_status choose(const net_model *model, struct call *call, const int64_t *sizes, size_t count,
                          const void *const *inputs, const char **message) {
   if (!model) return refuse("the model is NULL.", message);
@@ -321,12 +322,13 @@ static net_status choose(const net_model *model, struct call *call, const int64_
   net_status status = take_sizes(call, sizes, count, inputs, message);
   if (status != NET_OK) return status;
   const char *problem = NULL;
+  uint32_t furthest = 0;
   for (const struct general *each = generals; each->sizer; each++) {
     /* Through the pool, which keeps the sizer's floats from trapping. */
     uint32_t failure = (uint32_t)tuneline_run(each->sizer, (void *[]){call->answer, call->sizes}, NULL, 1, NULL);
     if (!failure) return use_general(call, each), check_memory(model, call, message);
     if (failure == 1) return answer(NET_OUT_OF_MEMORY, TOO_LARGE, message);
-    if (!problem) problem = each->guards[failure - 2];
+    if (failure > furthest) furthest = failure, problem = each->guards[failure - 2];
   }
   return answer(NET_BAD_SIZES, problem, message);
 }

@@ -36,7 +36,6 @@ def shipped(tmp_path, monkeypatch):
         library.__exit__()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_drawn_models_are_right_at_drawn_sizes_or_refused_by_both(seed, shipped):
     (model, shapes_of), dice, served = drawn_model(seed), random.Random(seed), 0

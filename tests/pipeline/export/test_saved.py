@@ -64,12 +64,15 @@ def test_the_file_has_the_documented_layout(path):
 
 
 def test_shapes_share_their_weights_in_the_file(path):
-    model = pipeline.compile(perceptron("batch"))
-    for batch in (8, 9, 10):
-        model.prepare(dims={"batch": batch})
-    model.save(path)
+    dims = [f"--dim=batch={batch}" for batch in (8, 9, 10)]
+    command.main(
+        [str(saved(perceptron("batch"), path.with_suffix(".onnx"))), *dims, "-o", str(path)], standalone_mode=False
+    )
     description, _ = parsed(path)
-    assert [len(description[field]) for field in ("specialisations", "open", "weights")] == [3, 1, 3]
+    assert [len(description[field]) for field in ("specialisations", "open")] == [3, 1]
+    first, *others = (each["weights"] for each in description["specialisations"])
+    assert others == [first] * 2 and len(first) == 3
+    assert {number for _, number in description["open"][0]["weights"]} & {number for _, number in first}
 
 
 SAVING = """

@@ -14,7 +14,7 @@ V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000"}
 
 @pytest.fixture(scope="module")
 def cores(tmp_path_factory):
-    """Gives the physical cores, the quota and the usable cores."""
+    """Gives the physical cores, the quota, the usable cores and the usable memory."""
     built = program(Path(__file__).with_name("cores.c"), tmp_path_factory.mktemp("cores"), "-I", *library.__path__)
 
     def under(root, files):
@@ -42,14 +42,26 @@ def cores(tmp_path_factory):
 def test_the_least_quota_of_the_cgroup_and_its_ancestors_limits_the_cores(cores, tmp_path, membership, files, quota):
     contents = {"proc/self/cgroup": membership} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     allowed = len(os.sched_getaffinity(0))
-    assert cores(tmp_path, contents) == (allowed, quota, max(1, min(allowed, quota)))
+    assert cores(tmp_path, contents)[:3] == (allowed, quota, max(1, min(allowed, quota)))
 
 
 def test_the_hardware_threads_of_a_core_count_once(cores, tmp_path):
     allowed = os.sched_getaffinity(0)
     files = {f"sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list": f"0-{max(allowed)}" for cpu in allowed}
-    assert cores(tmp_path, files) == (1, NONE, 1)
+    assert cores(tmp_path, files)[:3] == (1, NONE, 1)
 
 
-def test_this_machine_has_as_many_cores_as_from_python(cores):
-    assert cores("", {})[2] == system.usable_cores()
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/pod/box", {"pod/memory.max": "4096", "pod/box/memory.max": "max"}),
+        ("4:cpu:/\n5:memory:/a", {"memory/a/memory.limit_in_bytes": "4096", "memory/memory.limit_in_bytes": "8192"}),
+    ],
+)
+def test_the_least_limit_of_the_cgroup_and_its_ancestors_limits_the_memory(cores, tmp_path, membership, files):
+    contents = {"proc/self/cgroup": membership} | {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    assert cores(tmp_path, contents)[3] == 4096
+
+
+def test_this_machine_has_as_many_cores_and_as_much_memory_as_from_python(cores):
+    assert cores("", {})[2:] == (system.usable_cores(), system.usable_memory())
