@@ -185,6 +185,10 @@ class Variants(Dispatch[Variant]):
             try:
                 return self._general.find(shapes, arrays)
             except MisfitError as problem:
+                try:
+                    bind_shapes(self._declared, shapes, {})
+                except PipelineError as error:  # no code could take these
+                    raise misfit(shapes, error) from None
                 advice = "If the original model takes these, prepare them and save it again."
                 raise PipelineError(f"{misfit(shapes, problem)} {advice}") from None
         deciding = {name: arrays[name] for each in self._variants for name in each.values if name in arrays}

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from stages.build.cpu import costs
 from stages.build.kernel.builder import Module, Packer
 from stages.build.kernel.fused import arguments_of
 from stages.build.kernel.nodes import Buffer, Memory
 from stages.build.template import Template, serving
-from stages.ir.sizes import largest
+from stages.ir.sizes import is_open, largest, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -31,7 +32,10 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
         return min(points, key=lambda point: point[-1])
 
     def space(task: Task, target: Target) -> list[tuple[PartsKnobs, float]]:
-        return [(PartsKnobs(), sum(default(part, target)[-1] for part in task.parts))]
+        # What passes between the parts leaves the cache as open sizes grow, and large calls take most of the time.
+        passed = sum(typical(nbytes) for name in task.cuts if is_open(nbytes := task.graph.types[name].nbytes))
+        spilled = passed / costs.L3_RATE / target.threads
+        return [(PartsKnobs(), spilled + sum(default(part, target)[-1] for part in task.parts))]
 
     def lower(task: Task, target: Target, _: PartsKnobs) -> Module:
         chosen = ((part, *default(part, target)) for part in task.parts)

@@ -145,3 +145,14 @@ def test_a_library_with_no_open_code_takes_its_variants_sizes_alone(shipped):
     np.testing.assert_array_equal(library.run_sized(x := normal(2), x)[0], 2 * x)
     assert [library.output_shapes(sizes)[0] for sizes in [(4, 4), (3, 3, 3)]] == [BAD_SIZES] * 2
     assert [each.rank for each in library.tensors("input", None)] == [-1, -1]
+
+
+@pytest.mark.parametrize("shape", [(3, 95), (3,), (1, 3, 96)])
+def test_a_shape_against_the_declaration_gets_the_compiled_models_error(shape, tmp_path):
+    (compiled := compile_open(perceptron("batch"))).save(tmp_path / "net.tuneline")
+    messages = set()
+    for model in (compiled, pipeline.load(tmp_path / "net.tuneline")):
+        with pytest.raises(PipelineError) as raised:
+            model.run({"x": normal(*shape)})
+        messages.add(str(raised.value))
+    assert len(messages) == 1

@@ -8,11 +8,12 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
                 after the last pass: output[tile, panel] = epilogue(totals)
 
 An open number of rows may be less than a tile has, so its last tile is made of lower ones, whose last repeats its last
-row. Open columns are padded in the panels, and masked in the epilogue.
+row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -27,7 +28,7 @@ from stages.build.kernel.nodes import Buffer, Load, Local, Memory
 from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, below, every, inside, select
+from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
 from stages.ir.scalar.index import (
     ZERO,
     Index,
@@ -41,7 +42,7 @@ from stages.ir.scalar.index import (
     unflatten,
     variable,
 )
-from stages.ir.sizes import is_open, surely, typical
+from stages.ir.sizes import is_open, same, surely, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -49,7 +50,6 @@ _LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over 
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
 _MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
-_AHEAD_BYTES = 4096  # at which a low tile fetches its panel, since no other tile may have done so
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,15 @@ class Tile:
     def row(self, number: IndexLike) -> Position:
         at = self.first + number
         return (*self.outer, *unflatten(at if self.end is None else least(at, self.end - 1), self.axes))
+
+
+@dataclass(frozen=True)
+class Prefetch:
+    """What a tile fetches of the next piece: `length` elements at each turn, which are `stride` apart."""
+
+    start: Index
+    stride: Index
+    length: int
 
 
 def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
@@ -136,20 +145,55 @@ class Nest:
         self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]
     ) -> None:
         """One panel of the output for a block of tiles."""
-        kernel, rows = self.kernel, self.knobs.rows
+        kernel, rows, low, m = self.kernel, self.knobs.rows, self.low, self.problem.m
+        fetch = self._prefetcher(Index.of(stop) - first, lambda: tile_at(Index.of(stop) - 1))
         with kernel.loop(0, self.tiling.passes) as pass_, kernel.loop(first, stop) as number:
             tile, slot = tile_at(number), number - first
+            write, place = functools.partial(self._tile, batch, panel, pass_), slot * self.pitch
             with kernel.when(TRUE if tile.end is None else below(tile.first + rows - 1, tile.end)):
-                self._tile(batch, panel, pass_, replace(tile, end=None), rows, slot, slot * self.pitch)
-            if tile.end is not None:
-                with kernel.otherwise(), kernel.loop(0, (tile.end - tile.first + self.low - 1) // self.low) as part:
-                    low = replace(tile, first=kernel.bind(tile.first + part * self.low))
-                    self._tile(batch, panel, pass_, low, self.low, None, slot * self.pitch + part * self.low)
+                write(replace(tile, end=None), rows, place, fetch(slot * rows, rows))
+            if tile.end is None:
+                return
+            with kernel.otherwise(), contextlib.ExitStack() as branches:
+                if low > 1 and same(m, 1) is not False:
+                    with kernel.when(below(m, 2)):
+                        # It reads its panel straight through, so the processor needs only a hint of where that goes.
+                        hint = Prefetch(ZERO, Index.of(self.tiling.line * self.knobs.unroll), 1)
+                        write(replace(tile, end=None), 1, place, hint if self.knobs.prefetch else None)
+                    branches.enter_context(kernel.otherwise())
+                with kernel.loop(0, (tile.end - tile.first + low - 1) // low) as part:
+                    lower = replace(tile, first=kernel.bind(tile.first + part * low))
+                    write(lower, low, place + part * low, fetch(slot * rows + part * low, low))
+
+    def _prefetcher(self, count: Index, last: Callable[[], Tile]) -> Callable[[Index, int], Prefetch | None]:
+        """Each of a block's `count` tiles fetches a part of the next piece, by its first row there and its height."""
+        kernel, tiling, problem, knobs, low = self.kernel, self.tiling, self.problem, self.knobs, self.low
+        steps, rows, unroll = tiling.taps * tiling.depth, knobs.rows, knobs.unroll
+        if not knobs.prefetch:
+            return lambda row, height: None
+        if not is_open(problem.m) or typical(problem.m) >= _MANY_ROWS:
+            batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
+            units = ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads)
+            each = ceil_div(tiling.line, min(knobs.block, tiles, units))
+            return lambda row, height: Prefetch(row // rows * steps * each, Index.of(each * unroll), each * unroll)
+
+        # With few rows, the weights' arrival decides the time. So the parts follow the rows that the block really has.
+        # A lone tile has no work to hide it behind, and fetching would only hinder the processor's own.
+        tile = last()
+        rest = Index.of(rows) if tile.end is None else least(rows, tile.end - tile.first)
+        total = kernel.bind(greatest((count - 1) * rows + (rest + low - 1) // low * low, 1))
+        is_lone = below(count, 2) & (below(rest, low + 1) | below(rows - 1, rest))
+        share = select(is_lone, Const(0, DType.INT64), IndexValue(Index.of(tiling.piece) // total))
+        for_a_row = kernel.bind(Index.of(Computed(share, 0, tiling.piece)))
+        strides = {each: kernel.bind((for_a_row * (each * unroll) + steps - 1) // steps) for each in (rows, low)}
+        return lambda row, height: Prefetch(
+            kernel.bind(row * for_a_row), strides[height], ceil_div(tiling.line * unroll * height, height + low)
+        )
 
     def _tile(
-        self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, slot: Index | None, place: Index
+        self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, place: Index, fetch: Prefetch | None
     ) -> None:
-        """One pass over a tile, which is number `slot` in its block unless it is a low one. It waits at row `place`."""
+        """One pass over a tile, whose totals wait at row `place`."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
         width, rows = tiling.panels.lanes, list(map(tile.row, range(height)))
         totals = zeros(kernel, len(rows), self.knobs.vectors, problem.dtype, width)
@@ -164,7 +208,7 @@ class Nest:
             for total, index in cells:
                 kernel.store(self.partial, index, total)
 
-        self._accumulate(batch, panel, pass_, rows, slot, totals)
+        self._accumulate(batch, panel, pass_, rows, fetch, totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
@@ -188,7 +232,7 @@ class Nest:
         panel: Index,
         pass_: Index,
         rows: list[Position],
-        slot: Index | None,
+        fetch: Prefetch | None,
         totals: list[list[Local]],
     ) -> None:
         kernel, problem, tiling, unroll = self.kernel, self.problem, self.tiling, self.knobs.unroll
@@ -214,11 +258,10 @@ class Nest:
             length = Index.of(tiling.depth)
         with kernel.loop(0, tiling.taps) as tap:
             with kernel.loop(0, length // unroll) as turn:
-                if slot is None:
-                    ahead = piece + _AHEAD_BYTES // problem.dtype.itemsize
-                    prefetch_piece(kernel, self.packed, ahead, tap * tiling.depth + turn * unroll, unroll, tiling.line)
-                elif self.knobs.prefetch:
-                    self._prefetch(piece + tiling.piece, slot, tap * tiling.depth + turn * unroll)
+                if fetch:
+                    turns = tap * ceil_div(tiling.depth, unroll) + turn
+                    start = piece + tiling.piece + fetch.start + turns * fetch.stride
+                    prefetch_piece(kernel, self.packed, start, ZERO, 1, fetch.length)
                 steps(tap, turn * unroll, unroll)
             if problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
@@ -237,16 +280,6 @@ class Nest:
             if (varying := offset - offset.offset) not in bound:
                 bound[varying] = self.kernel.bind(varying)
         return [bound[offset - offset.offset] + offset.offset for offset in offsets]
-
-    def _prefetch(self, next_piece: Index, slot: Index, step: Index) -> None:
-        """Each tile of a block fetches its part of the next piece, a little at every step."""
-        tiling, problem, knobs = self.tiling, self.problem, self.knobs
-        batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
-        sharers = min(
-            knobs.block, tiles, ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads)
-        )
-        step += slot * tiling.taps * tiling.depth
-        prefetch_piece(self.kernel, self.packed, next_piece, step, knobs.unroll, ceil_div(tiling.line, sharers))
 
     def _finish(self, batch: Index, panel: Index, m: Position, totals: Sequence[Expr]) -> None:
         problem, form, panels = self.problem, self.problem.form, self.tiling.panels
