@@ -48,7 +48,7 @@ class Sizings(Generic[Code]):
         self.scalars = variants[0].program.layout.scalars if variants else ()
 
     def find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Code:
-        """Raises MisfitError with what the most usual variant has against the sizes."""
+        """Raises MisfitError from the variant in whose guards the sizes get furthest."""
         scalars, misfits = list[int](), list[MisfitError]()
         for name in self.scalars:
             if name not in arrays or arrays[name].size != 1:
@@ -67,7 +67,7 @@ class Sizings(Generic[Code]):
             self.recent[(*shapes.values(), *scalars)] = found
             self.latest = {**self.latest, number: found}
             return found
-        raise misfits[0]
+        raise max(misfits, key=lambda each: each.passed)
 
 
 def misfit(shapes: Mapping[str, Shape], problem: object) -> PipelineError:

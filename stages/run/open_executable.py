@@ -23,6 +23,10 @@ HEAD = ("scratch_offset", "shared_scratch", "thread_scratch", "is_parallel")
 class MisfitError(PipelineError):
     """A call's sizes fail a guard. The message says which."""
 
+    def __init__(self, message: str, passed: int = 0) -> None:
+        super().__init__(message)
+        self.passed = passed  # guards before it
+
 
 @dataclass(frozen=True)
 class OpenLayout:
@@ -75,7 +79,7 @@ class OpenExecutable:
         answer = np.empty(layout.answers, np.int64)
         if failure := self._sizer.run(slots_of([address(answer), address(sizes)]), 0, 1):
             if failure[1] > 1:
-                raise MisfitError(layout.guards[failure[1] - 2])
+                raise MisfitError(layout.guards[failure[1] - 2], failure[1] - 2)
             if min(scalars, default=0) < 0 or max(scalars, default=0) >> 31:
                 raise MisfitError("an input that decides a shape is below 0, or too large")
             raise PipelineError(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from stages.build.kernel.fused import Fused, Homes
 from stages.build.kernel.nodes import Load, Local, mentions, parts
@@ -19,7 +20,9 @@ from stages.ir.sizes import is_open, larger, size_of, surely
 from stages.ir.target import Target
 from stages.ir.task import Task
 
+T = TypeVar("T")
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
+_SHORTEST_PASS = 8  # steps
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,28 @@ def affine_load(value: Expr) -> Load | None:
     )
 
 
+def _with_long_passes(form: Contraction) -> Contraction:
+    """A long filter over a channel or two, as of a waveform, has its taps as the last reduction axis."""
+    if len(form.k) < 2 or is_open(form.k) or form.k[-2] <= _MOST_TAPS or form.k[-1] >= _SHORTEST_PASS:
+        return form
+
+    def swapped(k: tuple[T, ...]) -> tuple[T, ...]:
+        return (*k[:-2], k[-1], k[-2])
+
+    return replace(
+        form,
+        k=swapped(form.k),
+        lhs=lambda batch, m, k: form.lhs(batch, m, swapped(k)),
+        rhs=lambda batch, k, n: form.rhs(batch, swapped(k), n),
+    )
+
+
 class Problem:
     """The reduction axes are `leading`, which passes step through, then `taps`, then one of length `inner`."""
 
     def __init__(self, task: Task, anchor: Node, form: Contraction, target: Target, homes: Homes | None) -> None:
-        self.task, self.anchor, self.form, self.target = task, anchor, form, target
+        self.task, self.anchor, self.target = task, anchor, target
+        self.form = form = _with_long_passes(form)
         self.fused = Fused(task, homes)
         self.lhs, self.rhs = anchor.inputs
         self.dtype = task.graph.types[anchor.output].dtype.compute

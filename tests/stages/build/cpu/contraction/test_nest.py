@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
+import pipeline
 from tests.support.drawn_models import convolution_model, matmul_model
 from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal
+from tests.support.onnx_models import assert_agrees_with_onnxruntime, single_node
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -34,3 +36,13 @@ def test_a_sum_of_no_products_is_zero():
 def test_a_very_long_sum_stays_accurate():
     x = np.abs(normal(2, 1_000_000))
     np.testing.assert_allclose(computed(lambda b, x: b.matmul(x, b.transpose(x)), x), x @ x.T.astype(float), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("channels", "kernel"), [(1, (100,)), (2, (70,)), (1, (3, 65))])
+def test_a_long_filter_over_few_channels_is_summed_in_long_passes(channels, kernel):
+    x, w = (1, channels, *(size + 20 for size in kernel)), normal(20, channels, *kernel)
+    model = single_node("Conv", x, w, strides=[3] * len(kernel), pads=[1] * 2 * len(kernel))
+    assert_agrees_with_onnxruntime(model)
+    schedules = pipeline.compile(model).schedules.values()
+    (depth,) = (dict(each.knobs)["depth"] for each in schedules if each.template == "contraction")
+    assert depth > channels
