@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import xxhash
@@ -134,11 +133,11 @@ def _calls(code: Compiled, program: Program | OpenProgram, objects: dict[bytes, 
 
 def _at_sizes(images: Mapping[OpenProgram, OpenImage], sized: SizedExecutable, weights: _Weights) -> Image:
     """Open code as an image for one call's sizes, which become one more weight."""
-    image = next(image for program, image in images.items() if program is sized._general)
+    image = next(image for program, image in images.items() if program is sized.general)
     general, inputs = image.layout, sized.layout.inputs
     scalars = sized.sizes[sum(type.rank for type in inputs.values()) :]
     return Image(
-        replace(sized.layout, in_arena=dict(zip(general.in_arena, sized._offsets.tolist(), strict=True))),
+        sized.layout,
         image.calls,
         {**image.weights, general.sizes_slot: weights.number(sized.sizes)},
         {

@@ -114,7 +114,7 @@ class Dispatch(ABC, Generic[Code]):
         require_inputs(inputs, self.inputs)
         arrays = {name: as_tensor(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays, for_good=False)
-        return found, {name: arrays[name] for name in found.program.inputs}
+        return found, {name: arrays[name] for name in found.program.input_names}
 
     @abstractmethod
     def shapes(self) -> list[dict[str, Shape]]:

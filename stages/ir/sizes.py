@@ -13,7 +13,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -378,7 +377,7 @@ def _plain_atom(atom: Atom) -> list[Any]:
 
 _FUNCTIONS: Mapping[str, Callable[..., int]] = {
     "symbol": symbol,
-    "product": lambda *factors: functools.reduce(operator.mul, factors),
+    "product": lambda *factors: math.prod(factors),
     "quotient": lambda dividend, divisor: dividend // divisor,
     "least": smaller,
 }

@@ -50,6 +50,8 @@ def as_array(name: str, value: Any, expected: TensorType | str) -> Array:
 
 def as_tensor(name: str, value: Any, expected: TensorType | str) -> Array:
     """Where it lies: as CuPy's array if that is on the GPU."""
+    if type(value) is np.ndarray:
+        return value
     try:
         array: Array | None = as_cupy(value) if is_on_gpu(value := _detached(value)) else None
     except _REFUSALS as error:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from stages.errors import PipelineError
-from stages.ir.dtypes import Array
-from stages.ir.graph import TensorType
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Shape, TensorType
 from stages.run.arrays import readable, require_inputs, writable
 from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
@@ -56,6 +56,21 @@ class Steps:
 
     owners: Sequence[int]  # for each call, the number of its step
     slots: Mapping[Hashable, int]  # by the plan's names
+
+
+class Operands(NamedTuple):
+    """A call's inputs or its outputs in NumPy's terms, since looking those up would take longer than a small model."""
+
+    names: Mapping[str, object]
+    shapes: Sequence[Shape]
+    dtypes: Sequence[np.dtype[Any]]
+
+    @staticmethod
+    def of(types: Mapping[str, TensorType]) -> Operands:
+        return Operands(types, [each.shape for each in types.values()], [each.dtype.numpy for each in types.values()])
+
+    def types(self) -> dict[str, TensorType]:
+        return {name: TensorType(shape, DType.of(dtype)) for name, shape, dtype in zip(*self, strict=True)}
 
 
 class Arenas:
@@ -105,13 +120,13 @@ class Executable:
         self.inputs, self.outputs, self.arena_bytes = layout.inputs, layout.outputs, layout.arena_bytes(threads)
         self._calls, self._scratch_offset = calls, layout.scratch_offset
         self._team = threads if layout.is_parallel else 1
-        # In NumPy's terms, since looking them up in each call would take longer than a small model does.
-        self._inputs, self._outputs = (
-            [(name, type.shape, type.dtype.numpy) for name, type in each.items()]
-            for each in (self.inputs, self.outputs)
-        )
+        self._inputs, self._outputs = Operands.of(self.inputs), Operands.of(self.outputs)
         self._arenas = arenas or Arenas(device)
         self._tables: dict[int, Slots] = {}  # by the start of the arena that they point into
+
+    @property
+    def input_names(self) -> Collection[str]:
+        return self._inputs.names
 
     def _new_table(self, arena: Arena) -> Slots:
         table = slots_of([0] * self.layout.slots)
@@ -159,9 +174,9 @@ class Executable:
         self._finish(arena, self._calls.run(table, arena.start + self._scratch_offset, self._team))
 
     def readable(self, inputs: Mapping[str, npt.ArrayLike]) -> list[Array]:
-        require_inputs(inputs, self.inputs)
+        require_inputs(inputs, self._inputs.names)
         arrays = []
-        for name, shape, dtype in self._inputs:
+        for name, shape, dtype in zip(*self._inputs, strict=False):
             array: Any = inputs[name]
             fits = type(array) is np.ndarray and array.shape == shape and array.dtype == dtype
             is_ready = fits and (flags := array.flags).c_contiguous and flags.aligned
@@ -177,7 +192,7 @@ class Executable:
     def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
         arrays = self.readable(inputs)
         outputs = {}
-        for name, shape, dtype in self._outputs:
+        for name, shape, dtype in zip(*self._outputs, strict=False):
             outputs[name] = output = np.empty(shape, dtype)
             arrays.append(output)
         self._call(arrays, watch)

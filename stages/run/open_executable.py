@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Slots, slots_of
-from stages.run.executable import Arena, Arenas, Executable, Layout, Steps
+from stages.run.executable import Arena, Arenas, Executable, Layout, Operands, Steps
 
 #: What the sizer's answer begins with. The dimensions of all outputs follow, and then the offsets in the arena.
 HEAD = ("scratch_offset", "shared_scratch", "thread_scratch", "is_parallel")
@@ -61,13 +64,16 @@ class OpenExecutable:
         steps: Steps | None = None,
     ) -> None:
         self.layout, self.weights, self.origins, self.threads = layout, weights, origins, threads
-        self._sizer, self._calls, self._arenas, self._steps = sizer, calls, arenas or Arenas(), steps
+        self._sizer, self._calls, self._arenas, self._steps = sizer, calls, arenas or Arenas(), steps or Steps((), {})
         self._table = np.zeros(layout.slots, np.uint64)
         self._table[list(weights)] = list(map(address, weights.values()))
         self._in_arena, self._places = (
             np.array(list(each), np.intp) for each in (layout.in_arena, layout.in_arena.values())
         )
         self._ranks = [rank for rank, _ in layout.inputs.values()]
+        self._dtypes = [[dtype.numpy for _, dtype in each.values()] for each in (layout.inputs, layout.outputs)]
+        ends = itertools.accumulate((rank for rank, _ in layout.outputs.values()), initial=len(HEAD))
+        self._extents = list(itertools.starmap(slice, itertools.pairwise(ends)))  # of each output, in the answer
         self._most_bytes = 0  # that a call has been allowed
 
     def at(self, shapes: Sequence[Shape], scalars: Sequence[int] = ()) -> SizedExecutable:
@@ -75,7 +81,7 @@ class OpenExecutable:
         layout = self.layout
         if list(map(len, shapes)) != self._ranks:
             raise MisfitError("an input has the wrong number of dimensions")
-        sizes = np.array([*(extent for shape in shapes for extent in shape), *scalars, 0], np.int64)
+        sizes = np.array([*itertools.chain(*shapes), *scalars, 0], np.int64)
         answer = np.empty(layout.answers, np.int64)
         if failure := self._sizer.run(slots_of([address(answer), address(sizes)]), 0, 1):
             if failure[1] > 1:
@@ -85,39 +91,51 @@ class OpenExecutable:
             raise PipelineError(
                 "a tensor of the model would be larger than 1 TiB, which is the limit. Use smaller shapes."
             )
-        numbers, start, outputs = answer.tolist(), len(HEAD), {}
-        for name, (rank, dtype) in layout.outputs.items():
-            outputs[name] = TensorType(tuple(numbers[start : (start := start + rank)]), dtype)
-        inputs = {
-            name: TensorType(shape, dtype)
-            for (name, (_, dtype)), shape in zip(layout.inputs.items(), shapes, strict=True)
-        }
-        sized = Layout(inputs, outputs, layout.slots, {}, numbers[0], numbers[1], numbers[2], numbers[3] > 0)
-        needed = sized.arena_bytes(self.threads) + sum(type.nbytes for type in outputs.values())
+        sized = SizedExecutable(self, shapes, sizes, answer)
+        _, extents, dtypes = sized._outputs
+        needed = sized.arena_bytes + sum(
+            [math.prod(each) * dtype.itemsize for each, dtype in zip(extents, dtypes, strict=True)]
+        )
         if needed > self._most_bytes:
             require_memory(needed, "the model, with these sizes,")
             self._most_bytes = needed
-        return SizedExecutable(self, sized, sizes, answer[self._places].view(np.uint64))
+        return sized
 
 
 class SizedExecutable(Executable):
-    """A stream may bring new sizes with every call, so making one takes no loop over the model's slots."""
+    """A stream may bring new sizes with every call. So what a plain call does not need is made on demand."""
 
-    def __init__(self, general: OpenExecutable, layout: Layout, sizes: Array, offsets: Array) -> None:
-        super().__init__(
-            layout,
-            general._calls,
-            general.weights,
-            general.origins,
-            general.threads,
-            general._arenas,
-            CPU,
-            general._steps,
+    device = CPU
+
+    def __init__(self, general: OpenExecutable, shapes: Sequence[Shape], sizes: Array, answer: Array) -> None:
+        self.general, self.sizes, self._offsets = general, sizes, answer[general._places].view(np.uint64)
+        self.weights, self.origins, self.threads = general.weights, general.origins, general.threads
+        self._calls, self._arenas, self._steps, self._tables = general._calls, general._arenas, general._steps, {}
+        numbers = tuple(answer.tolist())
+        self._scratch_offset, shared, private, work = self._head = numbers[: len(HEAD)]
+        self.arena_bytes = self._scratch_offset + shared + self.threads * private
+        self._team = self.threads if work > 0 else 1
+        self._inputs = Operands(general.layout.inputs, shapes, general._dtypes[0])
+        self._outputs = Operands(
+            general.layout.outputs, [numbers[each] for each in general._extents], general._dtypes[1]
         )
-        self._general, self.sizes, self._offsets = general, sizes, offsets
+
+    @cached_property
+    def inputs(self) -> Mapping[str, TensorType]:  # type: ignore[override]
+        return self._inputs.types()
+
+    @cached_property
+    def outputs(self) -> Mapping[str, TensorType]:  # type: ignore[override]
+        return self._outputs.types()
+
+    @cached_property
+    def layout(self) -> Layout:  # type: ignore[override]
+        general, (offset, shared, private, work) = self.general.layout, self._head
+        in_arena = dict(zip(general.in_arena, self._offsets.tolist(), strict=True))
+        return Layout(self.inputs, self.outputs, general.slots, in_arena, offset, shared, private, work > 0)
 
     def _new_table(self, arena: Arena) -> Slots:
-        general = self._general
+        general = self.general
         table = general._table.copy()
         table[general._in_arena] = self._offsets + np.uint64(arena.start)
         table[general.layout.sizes_slot] = address(self.sizes)
