@@ -9,6 +9,7 @@ from stages.build.cpu import (
     map,
     parts,
     pool,
+    recurrent,
     rows,
     serial,
     transpose,
@@ -18,7 +19,7 @@ from stages.build.cpu import (
 from stages.build.cpu.llvm import machine, printer
 from stages.build.template import Backend
 
-_SINGLE = [each.TEMPLATE for each in (map, transpose, rows, serial, window, contraction, winograd, grouped)]
+_SINGLE = [each.TEMPLATE for each in (map, transpose, rows, serial, recurrent, window, contraction, winograd, grouped)]
 
 BACKEND = Backend(
     templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from stages.create.partition.chains import chain
 from stages.create.partition.fusion import fuse
 from stages.create.passes import Passes, optimise
+from stages.create.passes.unrolling import unroll_recurrences
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Node
@@ -18,6 +19,7 @@ from stages.ir.task import Plan, Step, Task
 @unforked()
 def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
     """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
+    graph = unroll_recurrences(graph) if isinstance(target, CudaTarget) else graph
     graph, fences = optimise(graph, passes or Passes())
     tasks: dict[str, Task] = {}
     steps: dict[str, Step] = {}

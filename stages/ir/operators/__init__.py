@@ -21,12 +21,14 @@ from stages.ir.operators import (
     pooling_gradients,
     quantisation,
     random,
+    recurrence,
     reduction,
     resampling,
     serial,
     sizes,
     transcendental,
 )
+from stages.ir.operators.cells import Recurrence
 from stages.ir.operators.operator import Contraction, Operator, Serial, Sort, Substitution, Window
 
 OPERATORS: Mapping[str, Operator] = {
@@ -46,6 +48,7 @@ OPERATORS: Mapping[str, Operator] = {
         resampling,
         reduction,
         serial,
+        recurrence,
         normalisation,
         pooling,
         convolution,
@@ -99,6 +102,8 @@ def flops(graph: Graph, node: Node) -> int:
 
 def _serial_flops(form: Serial, last_operand: int, results: int) -> int:
     match form:
+        case Recurrence():
+            return form.flops
         case Sort():
             return last_operand * form.count.bit_length()  # comparisons
         case Substitution():

@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeAlias
 
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
+from stages.ir.operators.cells import Recurrence
 from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import ZERO, Index, Position
 from stages.ir.sizes import agreed, is_open, same, surely
@@ -180,7 +181,7 @@ class Substitution:
     unit_diagonal: bool = False
 
 
-Serial: TypeAlias = Scan | Sort | Scatter | Substitution  # what carries a value from step to step
+Serial: TypeAlias = Scan | Sort | Scatter | Substitution | Recurrence  # what carries a value from step to step
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ _NESTS: Mapping[type, Callable[[Problem, Any], Nest]] = {
 
 
 def _nest(task: Task, target: Target) -> Nest | None:
-    if task.anchor and (form := serial_of(task.graph, task.anchor)):
+    if task.anchor and type(form := serial_of(task.graph, task.anchor)) in _NESTS:
         return _NESTS[type(form)](Problem(task, task.anchor, target), form)
     return None
 

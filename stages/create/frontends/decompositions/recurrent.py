@@ -1,120 +1,85 @@
-"""Recurrent layers. Shapes are known, so the steps are unrolled, and they all share their tasks."""
+"""A recurrent layer: one product for the inputs of all steps, and then a loop over the states alone."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import dataclasses
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.decompositions import compound
-from stages.errors import UnsupportedError
-
-_MOST_STEPS = 4096
+from stages.ir.operators.cells import GATES, Cell
+from stages.ir.sizes import same
 
 
 @dataclass(frozen=True)
-class Cell:
-    """One direction of a layer. Gates are in ONNX's order: input, output, forget, cell; or update, reset, candidate."""
+class Layer:
+    """Its operands, in ONNX's order and shapes. All but the lengths have an axis of directions first."""
 
-    emit: GraphBuilder
-    kind: str  # RNN, GRU or LSTM
-    activations: Sequence[str]
-    weights: str  # (features, gates * hidden)
-    recurrence: str  # (hidden, gates * hidden)
-    bias: str | None = None  # all of the weights', then all of the recurrence's
+    weights: str
+    recurrence: str
+    bias: str | None  # all of the weights', then all of the recurrence's
+    lengths: str | None
+    states: Sequence[str | None]
     peepholes: str | None = None
-    clip: float | None = None
-    linear_before_reset: bool = False
-    input_forget: bool = False
 
-    @property
-    def hidden(self) -> int:
-        return self.emit.type(self.recurrence).shape[0]
+    def only(self, emit: GraphBuilder, direction: int) -> Layer:
+        def own(x: str) -> str:
+            return stretch(emit, x, 0, direction, 1)
 
-    def activate(self, which: int, x: str) -> str:
-        if self.clip is not None:
-            x = compound.clip(self.emit, x, self.emit.scalar(-self.clip, x), self.emit.scalar(self.clip, x))
-        return self.emit(self.activations[which], x)
-
-    def part(self, x: str, first: int, count: int = 1) -> str:
-        """Some gates' stretch of the last axis."""
-        leading = [slice(None)] * (self.emit.type(x).rank - 1)
-        return compound.sliced(self.emit, x, [*leading, slice(first * self.hidden, (first + count) * self.hidden)])
+        bias, peepholes, *states = (each and own(each) for each in (self.bias, self.peepholes, *self.states))
+        return Layer(own(self.weights), own(self.recurrence), bias, self.lengths, states, peepholes)
 
 
-def at(emit: GraphBuilder, x: str, index: int) -> str:
-    _, *shape = emit.type(x).shape
-    return emit.reshape(compound.sliced(emit, x, [slice(index, index + 1), *(slice(None) for _ in shape)]), shape)
+def stretch(emit: GraphBuilder, x: str, axis: int, start: int, count: int) -> str:
+    """Of one axis."""
+    shape = emit.type(x).shape
+    starts = tuple(start if each == axis else 0 for each in range(len(shape)))
+    return emit("slice", x, starts=starts, steps=(1,) * len(shape), shape=(*shape[:axis], count, *shape[axis + 1 :]))
 
 
-def _plus(emit: GraphBuilder, x: str, other: str | None) -> str:
-    return x if other is None else emit("add", x, other)
+def _biases(emit: GraphBuilder, cell: Cell, bias: str, hidden: int) -> tuple[str, str | None]:
+    """What can be added to the inputs beforehand, and what cannot since a gate scales it."""
+    shape, columns = emit.type(bias).shape, GATES[cell.kind] * hidden
+    emit.require(len(shape) == 2 and same(shape[1], 2 * columns), f"has biases that do not fit {hidden} units")
+    free = columns - hidden * cell.linear_before_reset
+    total = emit("add", stretch(emit, bias, 1, 0, free), stretch(emit, bias, 1, columns, free))
+    if free == columns:
+        return total, None
+    total = emit("concat", total, stretch(emit, bias, 1, free, hidden), axis=1)
+    return total, stretch(emit, bias, 1, columns + free, hidden)
 
 
-def _recurrent(cell: Cell, h: str, first: int, count: int, gates: int) -> str:
-    product = cell.emit("matmul", h, cell.part(cell.recurrence, first, count))
-    return _plus(cell.emit, product, cell.bias and cell.part(cell.bias, gates + first, count))
+def sweep(emit: GraphBuilder, cell: Cell, direction: str, x: str, layer: Layer) -> list[str]:
+    """Over `x` of `(steps, batch, features)`.
 
-
-def _rnn(cell: Cell, x: str, states: list[str]) -> list[str]:
-    return [cell.activate(0, cell.emit("add", _recurrent(cell, states[0], 0, 1, gates=1), x))]
-
-
-def _gru(cell: Cell, x: str, states: list[str]) -> list[str]:
-    emit, (h,) = cell.emit, states
-    gates = cell.activate(0, emit("add", _recurrent(cell, h, 0, 2, gates=3), cell.part(x, 0, 2)))
-    update, reset = cell.part(gates, 0), cell.part(gates, 1)
-    if cell.linear_before_reset:
-        carried = emit("mul", reset, _recurrent(cell, h, 2, 1, gates=3))
-    else:
-        carried = _recurrent(cell, emit("mul", reset, h), 2, 1, gates=3)
-    candidate = cell.activate(1, emit("add", carried, cell.part(x, 2)))
-    return [emit("add", emit("mul", emit("sub", emit.scalar(1, h), update), candidate), emit("mul", update, h))]
-
-
-def _lstm(cell: Cell, x: str, states: list[str]) -> list[str]:
-    emit, (h, c) = cell.emit, states
-    sums = emit("add", _recurrent(cell, h, 0, 4, gates=4), x)
-
-    def gate(number: int, state: str) -> str:
-        peep = cell.peepholes and emit("mul", cell.part(cell.peepholes, number), state)
-        return cell.activate(0, _plus(emit, cell.part(sums, number), peep))
-
-    admit = gate(0, c)
-    keep = emit("sub", emit.scalar(1, h), admit) if cell.input_forget else gate(2, c)
-    c = emit("add", emit("mul", keep, c), emit("mul", admit, cell.activate(1, cell.part(sums, 3))))
-    return [emit("mul", gate(1, c), emit(cell.activations[2], c)), c]
-
-
-# From the projected input and the states to the next states.
-_STEPS: Mapping[str, Callable[[Cell, str, list[str]], list[str]]] = {"RNN": _rnn, "GRU": _gru, "LSTM": _lstm}
-
-
-def sweep(cell: Cell, x: str, states: list[str], lengths: str | None, backwards: bool) -> list[str]:
-    """Over `x` of `(steps, batch, features)`, from states of `(batch, hidden)`.
-
-    Returns all steps' outputs as `(steps, 1, batch, hidden)`, then each final state as `(1, batch, hidden)`.
+    Returns all steps' outputs as `(steps, directions, batch, hidden)`, then each final state without the first axis.
     """
-    emit = cell.emit
-    steps, batch, _ = emit.type(x).shape
-    if not 0 < steps <= _MOST_STEPS:
-        raise UnsupportedError(
-            f"{emit.origin} uses a sequence of {steps} steps (it may have 1 to {_MOST_STEPS}), which is not supported."
-        )
-    gates = emit.type(cell.weights).shape[1] // cell.hidden
-    projected = _plus(emit, emit("matmul", x, cell.weights), cell.bias and cell.part(cell.bias, 0, gates))
-    outputs = [""] * steps
-    for time in range(steps)[:: -1 if backwards else 1]:
-        # A gather and not a slice, whose start would make each step a task of its own.
-        row = emit("gather", projected, emit.constant(np.array([time])), axis=0)
-        following = _STEPS[cell.kind](cell, emit.reshape(row, emit.type(row).shape[1:]), states)
-        output = following[0]
-        if lengths is not None:
-            now = emit.constant(np.array([time], emit.type(lengths).dtype.numpy))
-            is_running = emit("less", now, emit.reshape(lengths, (batch, 1)))
-            output = emit("select", is_running, output, emit.scalar(0, x))
-            following = [emit("select", is_running, new, old) for new, old in zip(following, states, strict=True)]
-        outputs[time], states = emit.reshape(output, (1, 1, batch, cell.hidden)), following
-    return [emit("concat", *outputs, axis=0), *(emit.reshape(state, (1, batch, cell.hidden)) for state in states)]
+    operands = x, layer.weights, layer.recurrence
+    if any(emit.type(each).rank != 3 for each in operands):
+        raise emit.refusal(cell.kind, "its input and its weights must have three axes", *operands)
+    if any(emit.type(each).rank == 0 for each in (layer.lengths, layer.peepholes, *layer.states) if each):
+        raise emit.refusal(cell.kind, "its lengths, states and peepholes cannot be scalars", *operands)
+    (steps, _, _), dtype = emit.type(x).shape, emit.type(x).dtype
+    (directions, columns, features), hidden = emit.type(layer.weights).shape, emit.type(layer.recurrence).shape[2]
+    emit.require(operator.index(hidden) > 0, "has no units")
+    weights = emit.transpose(emit.reshape(emit.widen(layer.weights), (directions * columns, features)), (1, 0))
+    x, vectors = emit("matmul", emit.widen(x), weights), layer.peepholes
+    if layer.bias:
+        bias, scaled = _biases(emit, cell, emit.widen(layer.bias), hidden)
+        x, vectors = emit("add", x, compound.reshape(emit, bias, (directions * columns,))), vectors or scaled
+    result = emit(
+        "recurrence",
+        x,
+        emit.transpose(emit.widen(layer.recurrence), (0, 2, 1)),
+        layer.lengths or emit.constant(np.array(0, np.int32)),
+        *(emit.widen(each) if each else emit.scalar(0, x) for each in (vectors, *layer.states)),
+        direction=direction,
+        **{name: value for name, value in dataclasses.asdict(cell).items() if value is not None},
+    )
+    finals = (stretch(emit, result, 0, steps + number, 1) for number in range(len(layer.states)))
+    results = stretch(emit, result, 0, 0, steps), *(compound.without_axes(emit, each, [0]) for each in finals)
+    return [emit.cast(each, dtype) for each in results]

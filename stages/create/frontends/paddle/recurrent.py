@@ -2,52 +2,57 @@
 
 from __future__ import annotations
 
-from stages.create.frontends.decompositions import arranging
-from stages.create.frontends.decompositions.recurrent import Cell, at, sweep
-from stages.create.frontends.paddle.op import Converter, PaddleOp
+from collections.abc import Sequence
 
-# The kind of cell, its activations, and where Paddle has each of its gates.
+from stages.create.frontends.decompositions import arranging
+from stages.create.frontends.decompositions.recurrent import Layer, stretch, sweep
+from stages.create.frontends.paddle.op import Converter, PaddleOp
+from stages.ir.operators.cells import Cell
+
+# The cell, and where Paddle has each of its gates.
 _MODES = {
-    "LSTM": ("LSTM", ("sigmoid", "tanh", "tanh"), (0, 3, 1, 2)),
-    "GRU": ("GRU", ("sigmoid", "tanh"), (1, 0, 2)),
-    "RNN_TANH": ("RNN", ("tanh",), (0,)),
-    "RNN_RELU": ("RNN", ("relu",), (0,)),
+    "LSTM": (Cell("LSTM", ("sigmoid", "tanh", "tanh")), (0, 3, 1, 2)),
+    "GRU": (Cell("GRU", ("sigmoid", "tanh"), linear_before_reset=True), (1, 0, 2)),
+    "RNN_TANH": (Cell("RNN", ("tanh",)), (0,)),
+    "RNN_RELU": (Cell("RNN", ("relu",)), (0,)),
 }
 
 
-def _cells(call: PaddleOp, count: int) -> list[Cell]:
-    """The weights are a pair of matrices for each cell, then a pair of biases for each."""
-    emit, tensors = call.emit, call.inputs("WeightList")
-    (kind, activations, order), hidden = call.choice("mode", _MODES, "RNN_TANH"), call.integer("hidden_size")
+def _layers(call: PaddleOp, order: Sequence[int], directions: int) -> list[Layer]:
+    """The weights are a pair of matrices for each direction of each layer, then a pair of biases for each."""
+    emit, tensors, hidden = call.emit, call.inputs("WeightList"), call.integer("hidden_size")
+    count = call.integer("num_layers", 1) * directions
     if len(tensors) not in (2 * count, 4 * count):
         call.malformed(f"has {len(tensors)} weights for {count} cells")
 
     def reordered(x: str) -> str:
         gates = arranging.split(emit, x, [hidden] * len(order), 0)
-        return emit("concat", *(gates[number] for number in order), axis=0)
+        return emit.reshape(emit("concat", *(gates[number] for number in order), axis=0), (1, *emit.type(x).shape))
 
-    def cell(number: int) -> Cell:
-        weights, recurrence = (emit.transpose(reordered(each), (1, 0)) for each in tensors[2 * number :][:2])
-        biases = list(map(reordered, tensors[2 * (count + number) :][:2]))
-        bias = emit("concat", *biases, axis=0) if biases else None
-        return Cell(emit, kind, activations, weights, recurrence, bias, linear_before_reset=True)
+    def stacked(first: int) -> list[str]:
+        """Each of a pair, for all directions."""
+        pairs = tensors[2 * first :][: 2 * directions]
+        return [emit("concat", *map(reordered, pairs[each::2]), axis=0) for each in (0, 1)]
 
-    return list(map(cell, range(count)))
+    def layer(first: int) -> Layer:
+        weights, recurrence = stacked(first)
+        bias = emit("concat", *stacked(count + first), axis=1) if len(tensors) > 2 * count else None
+        states = [stretch(emit, each, 0, first, directions) for each in call.inputs("PreState")]
+        return Layer(weights, recurrence, bias, call.optional("SequenceLength"), states)
+
+    return list(map(layer, range(0, count, directions)))
 
 
 def _rnn(call: PaddleOp) -> list[str]:
-    emit, x, directions = call.emit, call.input("Input"), 1 + call.flag("is_bidirec")
+    emit, x, is_both = call.emit, call.input("Input"), call.flag("is_bidirec")
     if call.number("dropout_prob", 0) and not call.flag("is_test"):
         call.unsupported("training mode (call eval() before saving the model)")
-    cells, finals = _cells(call, call.integer("num_layers", 1) * directions), []
-    for first in range(0, len(cells), directions):
-        outputs = []
-        for number in range(first, first + directions):
-            states = [at(emit, each, number) for each in call.inputs("PreState")]
-            y, *final = sweep(cells[number], x, states, call.optional("SequenceLength"), backwards=number > first)
-            outputs.append(emit.reshape(y, (*emit.type(x).shape[:2], cells[number].hidden)))
-            finals.append(final)
-        x = emit("concat", *outputs, axis=2)
+    (cell, order), finals = call.choice("mode", _MODES, "RNN_TANH"), []
+    for layer in _layers(call, order, 1 + is_both):
+        y, *final = sweep(emit, cell, "bidirectional" if is_both else "forward", x, layer)
+        steps, directions, batch, hidden = emit.type(y).shape
+        x = emit.reshape(emit.transpose(y, (0, 2, 1, 3)), (steps, batch, directions * hidden))
+        finals.append(final)
     return [x, *(emit("concat", *parts, axis=0) for parts in zip(*finals, strict=True))]
 
 

@@ -1,0 +1,261 @@
+"""The recurrent template: the loop of an RNN, a GRU or an LSTM over its states.
+
+    pack the weights by panel: some vectors of units, with each unit's gates side by side
+    for block in the thread's rows of the batch, of one direction:
+        for step, phase, panel:                                 # only a GRU may have two phases
+            products = state[block] @ weights[panel]            # in register tiles, of fewer rows at the block's end
+            next state[block, panel], output = cell(products, x[step, block, panel])
+
+A step writes its states beside those that it reads, so the last panel may overlap the one before it. Every tile adds
+in the same order, so a result does not depend on how the threads share the batch.
+
+One row does little with each weight, and waits for the cache. With `alternate`, odd steps read the weights backwards,
+and so begin with those that are still nearest.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs, tile
+from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import Buffer, Load, Memory
+from stages.build.kernel.strips import Strips, even_sizes, shared_grid
+from stages.build.template import Template
+from stages.ir.dtypes import DType
+from stages.ir.operators import OPERATORS, serial_of
+from stages.ir.operators.cells import GATES, Phase, Recurrence, Terms
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, fma
+from stages.ir.scalar.index import Index, IndexLike, ceil_div, flatten, lanes, least, unflatten
+from stages.ir.sizes import is_open
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_BLOCK = 24  # rows for which a panel is fetched once. Every tile's rows divide it
+_ROWS = (1, 2, 3, 4, 6, 8)
+_WIDEST = 12  # vectors of a tile
+_ACTIVATION = 16  # cycles for a vector
+_PANEL = 60  # cycles in which a panel's last products and its gates wait for each other
+
+
+@dataclass(frozen=True)
+class RecurrentKnobs:
+    vectors: int  # of units in a panel
+    rows: int  # of the highest register tile
+    alternate: bool
+    parallel: bool
+
+
+def _form(task: Task) -> Recurrence | None:
+    form = task.anchor and serial_of(task.graph, task.anchor)
+    return form if isinstance(form, Recurrence) and not is_open(form.length) else None
+
+
+def _heights(rows: int) -> list[int]:
+    return [rows, *(each for each in (4, 2, 1) if each < rows)]
+
+
+def _width(line: int, rows: int, target: Target) -> int:
+    """The most vectors that divide a panel's line, and fit in the registers."""
+    most = min((target.vector_registers - 1) // (rows + 1) if rows > 1 else _WIDEST, _WIDEST)
+    return next(each for each in range(max(most, 1), 0, -1) if line % each == 0)
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[RecurrentKnobs, float]]:
+    if not (general := _form(task)) or not (form := _form(task.typical)):
+        return
+    dtype, directions = task.graph.types[task.output].dtype.compute, len(form.backwards)
+    needed, units = ceil_div(form.length, target.lanes(dtype)), directions * max(form.batch, 1)
+    is_open_batch = is_open(general.batch)
+    for vectors, rows, alternate, parallel in itertools.product(
+        even_sizes(needed, range(1, _WIDEST // GATES[form.cell.kind] + 1)),
+        [each for each in _ROWS if is_open_batch or each <= form.batch],
+        (True, False),
+        (False, True) if target.threads > 1 and (units > 1 or is_open_batch) else (False,),
+    ):
+        knobs, cycles = RecurrentKnobs(vectors, rows, alternate, parallel), 0.0
+        # An open batch is often larger than the typical one, which alone would leave the tile to chance.
+        for batch, weight in ((max(form.batch, 1), 1.0), (_BLOCK, is_open_batch / _BLOCK / 4)):
+            share = ceil_div(directions * batch, target.threads if parallel else 1)
+            step = share / min(share, batch, _BLOCK) * _step(form, dtype, knobs, min(share, batch, _BLOCK), target)
+            cycles += weight * (form.steps * step + costs.HANDOVER * (share < directions * batch))
+        yield knobs, cycles + costs.streaming(task.nbytes, target) + costs.BARRIER
+
+
+def _step(form: Recurrence, dtype: DType, knobs: RecurrentKnobs, rows: int, target: Target) -> float:
+    """Cycles for one step of a block of so many rows."""
+    panels = Strips.of(form.length, target.lanes(dtype), knobs.vectors)
+    gates, vectors = GATES[form.cell.kind], panels.count * panels.vectors
+    products = 0.0
+    for phase in form.cell.phases:
+        line, left = len(phase.gates) * panels.vectors, rows
+        for height in _heights(knobs.rows):
+            (tiles, left), width = divmod(left, height), _width(line, height, target)
+            each = max(costs.FMA_LATENCY, max(height * width, height + width) / costs.VECTOR_PORTS) + 0.5
+            products += panels.count * tiles * line // width * form.length * each
+    nbytes = gates * vectors * panels.lanes * form.length * dtype.itemsize
+    near = target.l1_bytes if nbytes <= target.l1_bytes else knobs.alternate * target.l1_bytes / 2
+    fetching = costs.streaming(nbytes, target) * max(1 - near / nbytes, 0)
+    cells = rows * vectors * (gates + 1) * _ACTIVATION + len(form.cell.phases) * panels.count * _PANEL
+    return max(products, fetching) + min(products, fetching) / 8 + cells
+
+
+def _apply(op: str, *operands: Expr | float) -> Expr:
+    scalar, dtype = OPERATORS[op].scalar, [each for each in operands if isinstance(each, Expr)][-1].dtype
+    assert scalar
+    return scalar(*(each if isinstance(each, Expr) else Const(each, dtype) for each in operands))
+
+
+def _bounded(index: Index, extent: int) -> Index:
+    return Index.of(Computed(IndexValue(index), 0, Index.of(extent).hi - 1))
+
+
+@dataclass(frozen=True)
+class _Block:
+    """`count` rows of the batch, from number `first` on."""
+
+    direction: Index
+    first: Index
+    count: Index
+
+
+class _Nest:
+    def __init__(self, task: Task, target: Target, knobs: RecurrentKnobs, form: Recurrence) -> None:
+        assert task.anchor
+        self.form, self.target, self.knobs, self.anchor = form, target, knobs, task.anchor
+        self.module, self.fused = Module(task), Fused(task)
+        self.x, self.weights, self.lengths, self.vectors, *self.initial = self.fused.operands(task.anchor)
+        self.dtype = self.x.type.dtype.compute
+        self.panels = Strips.of(form.length, target.lanes(self.dtype), knobs.vectors)
+        self.packed = {phase: self._pack(phase) for phase in form.cell.phases}
+        self.kernel = self.module.kernel()
+        self.rows = min(Index.of(form.batch).hi, _BLOCK)
+        self.pitch = costs.skewed(form.length, self.dtype.itemsize)
+        self.line = GATES[form.cell.kind] * self.panels.vectors * self.panels.lanes
+        self.products = self.module.scratch(Memory.PRIVATE, self.dtype, self.rows * self.line)
+        self.values: dict[str, Buffer] = {}
+
+    def _pack(self, phase: Phase) -> Buffer:
+        """As `[direction, panel, k, gate, vector, lane]`."""
+        panels, hidden = self.panels, self.form.length
+        outer = len(self.form.backwards), panels.count, hidden, len(phase.gates), panels.vectors
+        count = outer[0] * panels.count * hidden * len(phase.gates) * panels.vectors
+        kernel, packed = self.module.rearrangement(self.anchor.inputs[1], self.dtype, count * panels.lanes)
+        with kernel.loop(*kernel.share(count)) as number:
+            direction, panel, k, gate, vector = unflatten(number, outer)
+            column = (phase.gates.start + gate) * hidden + panels.vector_start(panel, vector) + lanes(panels.lanes)
+            kernel.store(packed, number * panels.lanes + lanes(panels.lanes), self.weights((direction, k, column)))
+        return packed
+
+    def _value(self, name: str, side: IndexLike, row: Index, unit: Index) -> Load:
+        """States have two sides. What one phase leaves for the next has one."""
+        sides = 2 if name in self.form.cell.states else 1
+        if name not in self.values:
+            self.values[name] = self.module.scratch(Memory.PRIVATE, self.dtype, sides * self.rows * self.pitch)
+        return Load(self.values[name], (Index.of(side) * (sides - 1) * self.rows + row) * self.pitch + unit)
+
+    def _keep(self, place: Load, value: Expr) -> None:
+        self.kernel.store(place.buffer, place.index, value)
+
+    def _give(self, block: _Block, time: IndexLike, row: Index, unit: Index, value: Expr) -> None:
+        position = Index.of(time), block.direction, block.first + row, unit
+        self.fused.store(self.kernel, position, {self.anchor.output: value})
+
+    def write(self) -> Module:
+        kernel, form = self.kernel, self.form
+        with shared_grid(kernel, len(form.backwards), form.batch, self.knobs.parallel) as (direction, start, stop):
+            with kernel.loop(0, (stop - start + self.rows - 1) // self.rows) as number:
+                first = kernel.bind(_bounded(start + number * self.rows, form.batch), opaque=True)
+                count = kernel.bind(_bounded(least(self.rows, stop - first), self.rows + 1), opaque=True)
+                self._sweep(_Block(direction, first, count if self.rows > 1 else Index.of(1)))
+        return self.module
+
+    def _sweep(self, block: _Block) -> None:
+        kernel, form, units = self.kernel, self.form, Strips.of(self.form.length, self.panels.lanes, 1)
+        with kernel.loop(0, block.count) as row, kernel.loop(0, units.count) as strip:
+            (unit,) = units.indices(strip)
+            for name, given in zip(form.cell.states, self.initial, strict=True):
+                value = given((block.direction, block.first + row, unit)) if given.type.rank else Const(0, self.dtype)
+                self._keep(self._value(name, 0, row, unit), value)
+        with kernel.loop(0, form.steps) as step:
+            backwards = block.direction if len(form.backwards) > 1 else Index.of(int(form.backwards[0]))
+            time, side = self._mirrored(step, form.steps, backwards), kernel.bind(step % 2, opaque=True)
+            turned = side * int(self.knobs.alternate)
+            for phase in form.cell.phases:
+                with kernel.loop(0, self.panels.count) as number:
+                    panel = self._mirrored(number, self.panels.count, turned)
+                    self._multiply(block, phase, side, panel, turned)
+                    self._finish(block, phase, side, panel, time)
+        with kernel.loop(0, block.count) as row, kernel.loop(0, units.count) as strip:
+            (unit,) = units.indices(strip)
+            for number, name in enumerate(form.cell.states):
+                self._give(block, form.steps + number, row, unit, self._value(name, form.steps % 2, row, unit))
+
+    def _mirrored(self, index: Index, extent: int, whether: Index) -> Index:
+        """Counted from the end if `whether` is 1."""
+        return self.kernel.bind(_bounded(index + (extent - 1 - 2 * index) * whether, extent), opaque=True)
+
+    def _multiply(self, block: _Block, phase: Phase, side: Index, panel: Index, turned: Index) -> None:
+        kernel, panels, hidden = self.kernel, self.panels, self.form.length
+        line, lane = len(phase.gates) * panels.vectors, lanes(panels.lanes)
+        shape = len(self.form.backwards), panels.count, hidden, line
+        first, stride = kernel.bind(turned * (hidden - 1)), kernel.bind(1 - 2 * turned)
+        done, left = Index.of(0), block.count
+        for height in _heights(self.knobs.rows):
+            (tiles, left), width = divmod(left, height), _width(line, height, self.target)
+            with kernel.loop(0, tiles) as number, kernel.loop(0, line // width) as part:
+                top = kernel.bind(done + number * height, opaque=True)
+                rows, vectors = [top + each for each in range(height)], [part * width + each for each in range(width)]
+                totals = tile.zeros(kernel, height, width, self.dtype, panels.lanes)
+                with kernel.loop(0, hidden) as count:
+                    k = kernel.bind(first + count * stride)
+                    lefts = [self._value(phase.factor, side, row, k) for row in rows]
+                    places = (flatten((block.direction, panel, k, vector), shape) for vector in vectors)
+                    rights = [Load(self.packed[phase], place * panels.lanes + lane) for place in places]
+                    if height > 1:
+                        tile.multiply_add(kernel, totals, lefts, rights)
+                    else:  # each weight is used once, and needs no register
+                        factor = kernel.local(lefts[0])
+                        for total, right in zip(totals[0], rights, strict=True):
+                            kernel.assign(total, fma(factor, right, total))
+                for row, sums in zip(rows, totals, strict=True):
+                    for vector, total in zip(vectors, sums, strict=True):
+                        kernel.store(self.products, row * self.line + vector * panels.lanes + lane, total)
+            done += tiles * height
+
+    def _finish(self, block: _Block, phase: Phase, side: Index, panel: Index, time: Index) -> None:
+        kernel, panels, cell, hidden = self.kernel, self.panels, self.form.cell, self.form.length
+        with kernel.loop(0, block.count) as row, kernel.loop(0, panels.vectors) as vector:
+            at, unit = block.first + row, kernel.bind(panels.vector_start(panel, vector)) + lanes(panels.lanes)
+            columns = ((block.direction * GATES[cell.kind] + gate) * hidden + unit for gate in phase.gates)
+            places = ((gate * panels.vectors + vector) * panels.lanes for gate in range(len(phase.gates)))
+            terms = Terms(
+                cell,
+                _apply,
+                inputs=[self.x((time, at, column)) for column in columns],
+                products=[Load(self.products, row * self.line + place + lanes(panels.lanes)) for place in places],
+                vectors=[
+                    self.vectors((block.direction, number * hidden + unit))
+                    for number in range(cell.vectors if self.vectors.type.rank else 0)
+                ],
+                value=lambda name: self._value(name, side, row, unit),
+                is_running=IndexValue(time) < self.lengths((at,)).cast(DType.INT64) if self.lengths.type.rank else None,
+            )
+            results = phase.compute(terms)
+            for name, value in zip(results, kernel.together(list(results.values())), strict=True):
+                if name == "output":
+                    self._give(block, time, row, unit, value)
+                else:
+                    self._keep(self._value(name, 1 - side, row, unit), value)
+
+
+def _lower(task: Task, target: Target, knobs: RecurrentKnobs) -> Module:
+    form = _form(task)
+    assert form
+    return _Nest(task, target, knobs, form).write()
+
+
+TEMPLATE = Template("recurrent", RecurrentKnobs, _space, _lower, ("vectors",), for_open_sizes=True)
