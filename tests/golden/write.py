@@ -10,6 +10,8 @@ import shutil
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
+
 from stages.build import cpu, cuda, source_of
 from stages.create.partition import chains
 from stages.create.partition.tasks import plan_of
@@ -28,6 +30,12 @@ _SCAN = graph_of(lambda b, x: b.cumsum(x, 0), (4, 8))
 _POOL = graph_of(lambda b, x: b.max_pool(x, 2, strides=2), (1, 8, 4, 4))
 _CHAIN = graph_of(lambda b, x: b.max_pool(b.conv(x, normal(8, 2, 1, 1)), 2, strides=2), (1, 2, 4, 4))
 
+
+def _rnn(b, x):
+    operands = normal(1, 8, 8), np.int32(0), np.float32(0), np.float32(0)
+    return b._apply("recurrence", x, *map(b.constant, operands), direction="forward", kind="RNN", activations=("relu",))
+
+
 # For each template, a graph with one task that it serves, and the knobs.
 CASES = {
     "cpu": {
@@ -35,6 +43,10 @@ CASES = {
         "transpose": (graph_of(lambda b, x: b.transpose(x), (8, 16)), {"block": 1}),
         "rows": (_SUM, {"keep": False, "parallel": False, "vectors": 2}),
         "serial": (_SCAN, {"across": True, "block": 1, "parallel": False, "vectors": 1}),
+        "recurrent": (
+            graph_of(_rnn, (3, 2, 8)),
+            {"alternate": True, "parallel": False, "rows": 2, "vectors": 1},
+        ),
         "window": (_POOL, {"block": 1, "columns": 1, "vectors": 1}),
         "contraction": (
             graph_of(lambda b, x: b.relu(b.matmul(x, normal(8, 16))), (4, 8)),

@@ -31,6 +31,7 @@ from stages.ir.operators.reduction import PRODUCT, SUM, number_dtype
 from stages.ir.scalar import maths
 from stages.ir.scalar.expr import Const, Expr, maximum, minimum, select
 from stages.ir.scalar.index import Index, Position
+from stages.ir.sizes import is_open, require_each, require_same, same, smaller
 
 
 def _moved_axis(order: Sequence[int], axis: int, **attrs: Any) -> dict[str, Any]:
@@ -59,7 +60,8 @@ def _log_add_exp(a: Expr, b: Expr) -> Expr:
 
 
 def _argsort_type(x: TensorType, axis: int, count: int, descending: bool) -> TensorType:
-    require(0 <= count <= x.shape[axis], f"it cannot pick {count} of {x.shape[axis]} elements")
+    picked = "more elements than there are" if is_open((count, x.shape[axis])) else f"{count} of {x.shape[axis]} elements"
+    require_each((count >= 0, count <= x.shape[axis]), f"it cannot pick {picked}")
     return TensorType((*x.shape[:axis], count, *x.shape[axis + 1 :]), DType.INT64)
 
 
@@ -99,7 +101,7 @@ def _scatter_type(x: TensorType, indices: TensorType, updates: TensorType, combi
         str(combine) in _COMBINATIONS, f"updates are combined by one of {', '.join(_COMBINATIONS)}, not by {combine}"
     )
     require(indices.dtype.is_integer, "the indices must be integers")
-    require(all(extents) or not indices.size, "there is nothing to scatter into")
+    require_each((extent >= smaller(indices.size, 1) for extent in extents), "there is nothing to scatter into")
     return TensorType(x.shape, common_dtype(x, updates))
 
 
@@ -123,10 +125,10 @@ def _combination(combine: str, x: TensorType) -> Callable[[Expr, Expr], Expr]:
 
 
 def _elements_type(x: TensorType, indices: TensorType, updates: TensorType, axis: int, combine: str) -> TensorType:
-    require(indices.shape == updates.shape, "the indices and the updates must have one shape")
+    require_same(indices.shape, updates.shape, "the indices and the updates must have one shape")
     require(indices.rank == x.rank, "the indices must have the rank of the data")
-    fits = all(each == axis or indices.shape[each] <= x.shape[each] for each in range(x.rank))
-    require(fits, f"the indices may be longer than the data only along axis {axis}")
+    fits = (each == axis or indices.shape[each] <= x.shape[each] for each in range(x.rank))
+    require_each(fits, f"the indices may be longer than the data only along axis {axis}")
     return _scatter_type(x, indices, updates, combine, x.shape[axis])
 
 
@@ -146,11 +148,12 @@ def _elements_form(x: TensorType, indices: TensorType, updates: TensorType, axis
 
 def _nd_type(x: TensorType, indices: TensorType, updates: TensorType, axis: int, combine: str) -> TensorType:
     """The last axis of the indices holds coordinates, for the axes of `x` from `axis` on."""
-    fits = indices.rank and axis + indices.shape[-1] <= x.rank
+    fits = indices.rank and axis + operator.index(indices.shape[-1]) <= x.rank
     require(fits, f"the indices' last axis must hold at most {x.rank - axis} coordinates")
     stop = axis + indices.shape[-1]
     shape = (*x.shape[:axis], *indices.shape[:-1], *x.shape[stop:])
-    require(updates.shape == shape, f"the updates must have the shape {shape}")
+    wanted = "the shape that the indices pick out" if is_open(shape) else f"the shape {shape}"
+    require_same(updates.shape, shape, f"the updates must have {wanted}")
     return _scatter_type(x, indices, updates, combine, *x.shape[axis:stop])
 
 
@@ -176,7 +179,7 @@ def _nd_form(x: TensorType, indices: TensorType, updates: TensorType, axis: int,
 
 
 def _require_square(a: TensorType) -> None:
-    require(a.rank >= 2 and a.shape[-1] == a.shape[-2], "it needs square matrices in the last two axes")
+    require(a.rank >= 2 and same(a.shape[-1], a.shape[-2]), "it needs square matrices in the last two axes")
 
 
 def _cholesky_type(a: TensorType, upper: bool) -> TensorType:
@@ -203,7 +206,8 @@ def _cholesky_form(a: TensorType, upper: bool) -> Substitution:
 
 def _solve_type(a: TensorType, b: TensorType, upper: bool, unit_diagonal: bool) -> TensorType:
     _require_square(a)
-    require(b.rank >= 2 and b.shape[-2] == a.shape[-1], "the right-hand sides must have as many rows as the matrices")
+    fits = b.rank >= 2 and same(b.shape[-2], a.shape[-1])
+    require(fits, "the right-hand sides must have as many rows as the matrices")
     return TensorType((*broadcast_shape(a.shape[:-2], b.shape[:-2]), *b.shape[-2:]), float_dtype(a, b))
 
 

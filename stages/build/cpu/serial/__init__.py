@@ -40,7 +40,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[SerialKnobs, float]]:
     nest = _nest(task, target)
     for option in nest.options() if nest else ():
         for parallel in (False, True) if min(target.threads, option.units) > 1 else (False,):
-            cycles = costs.simple_kernel(option.cycles, task.nbytes, option.units, target, parallel)
+            cycles = costs.simple_kernel(option.cycles, task.nbytes, max(option.units, 1), target, parallel)
             yield SerialKnobs(option.across, option.vectors, option.block, parallel), cycles
 
 
@@ -51,4 +51,4 @@ def _lower(task: Task, target: Target, knobs: SerialKnobs) -> Module:
     return module
 
 
-TEMPLATE = Template("serial", SerialKnobs, _space, _lower)
+TEMPLATE = Template("serial", SerialKnobs, _space, _lower, for_open_sizes=True)

@@ -28,7 +28,10 @@ class SerialKnobs:
 
 @dataclass(frozen=True)
 class Option:
-    """A setting of the knobs but `parallel`, with its cycles on one thread and the units that threads can share."""
+    """A setting of the knobs but `parallel`, with its cycles on one thread and the units that threads can share.
+
+    Those are for typical sizes.
+    """
 
     cycles: float
     units: int

@@ -20,6 +20,7 @@ from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.operators.operator import Scan
 from stages.ir.scalar.expr import Const, Expr, below, select
 from stages.ir.scalar.index import Index, Position, ceil_div, lanes
+from stages.ir.sizes import is_open, typical
 
 
 class ScanNest:
@@ -30,32 +31,40 @@ class ScanNest:
         self.start = Const(scan.fold.start(problem.dtype), problem.dtype)
 
     def options(self) -> Iterator[Option]:
-        width, lines = self.problem.lanes, self.lines
+        width = self.problem.lanes
+        count, rows, length = typical((self.lines.count, self.lines.length, self.scan.length))
         if not self.across:
-            steps = ceil_div(self.scan.length, width)
-            yield Option(lines.count * steps * (costs.FMA_LATENCY + 2 * width.bit_length()), lines.count, False)
+            steps = ceil_div(length, width)
+            yield Option(count * steps * (costs.FMA_LATENCY + 2 * width.bit_length()), count, False)
             return
         for vectors in (1, 2, 4):
-            strips = Strips.of(lines.length, width, vectors)
+            strips = Strips.of(max(rows, 1), width, vectors)
             if strips.vectors < vectors:
                 break
             access = 2 * GATHER * strips.lanes if self.rows.contiguous else 2
-            units = lines.count * strips.count
-            yield Option(units * self.scan.length * max(costs.FMA_LATENCY, vectors * access), units, True, vectors)
+            units = count * strips.count
+            yield Option(units * length * max(costs.FMA_LATENCY, vectors * access), units, True, vectors)
 
     def lower(self, module: Module, knobs: SerialKnobs) -> None:
         kernel, strips = module.kernel(), Strips.of(self.lines.length, self.problem.lanes, knobs.vectors)
         with shared_grid(kernel, self.lines.count, strips.count, knobs.parallel) as (line, start, stop):
             with kernel.loop(start, stop) as strip:
-                tile = [self.lines.position(line, vector) for vector in strips.indices(strip)]
-                totals = {row: kernel.local(self.start, strips.lanes) for row in tile}
-                width = 1 if self.across else self.problem.lanes
-                whole, rest = divmod(self.scan.length, width)
-                with kernel.loop(0, whole) as step:
-                    for row, total in totals.items():
-                        self._advance(kernel, row, total, step * width, width)
-                if rest:
-                    self._advance(kernel, tile[0], totals[tile[0]], Index.of(whole * width), rest)
+                for vectors in strips.cases(kernel, strip):
+                    self._scan(kernel, [self.lines.position(line, vector) for vector in vectors], strips.lanes)
+
+    def _scan(self, kernel: Kernel, tile: list[Position], rows: int) -> None:
+        """Each of the tile is a vector of so many rows."""
+        totals = {row: kernel.local(self.start, rows) for row in tile}
+        width = 1 if self.across else self.problem.lanes
+        whole, rest = divmod(self.scan.length, width)
+        with kernel.loop(0, whole) as step:
+            for row, total in totals.items():
+                self._advance(kernel, row, total, step * width, width)
+        if is_open(rest):
+            with kernel.loop(0, rest) as step:
+                self._advance(kernel, tile[0], totals[tile[0]], step + whole * width, 1)
+        elif rest:
+            self._advance(kernel, tile[0], totals[tile[0]], Index.of(whole * width), rest)
 
     def _advance(self, kernel: Kernel, row: Position, total: Local, done: Index, width: int) -> None:
         """Take `width` more steps."""

@@ -7,7 +7,7 @@
                 work[place] = combine(work[place], update)
     output = epilogue(work)
 
-An update must be made exactly once, so a line ends in a narrower vector rather than in one that overlaps.
+An update must be made exactly once, so a line ends in a narrower or a masked vector, and never overlaps.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from stages.build.kernel.strips import Lines, Strips, shared_grid
 from stages.ir.operators.operator import Scatter
 from stages.ir.scalar.expr import Expr, below
 from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, flatten, lanes, least, unflatten, variable
+from stages.ir.sizes import is_open, typical
 
 
 class ScatterNest:
@@ -30,11 +31,11 @@ class ScatterNest:
         shape = self.updates.type.shape
         self.steps = tuple(extent for axis, extent in enumerate(shape) if axis not in scatter.free)
         free = tuple(shape[axis] for axis in scatter.free)
-        self.across = max((axis for axis, extent in enumerate(shape) if extent > 1), default=-1) in scatter.free
+        self.across = max((axis for axis, extent in enumerate(shape) if extent not in (0, 1)), default=-1) in scatter.free
         self.lines, self.uniform = Lines(free, ()), True
         if self.across and self.updates.type.size:
             self.lines = Lines.longest(free, problem.lanes, self._reads)
-            vector = self.lines.position(ZERO, lanes(min(self.lines.length, problem.lanes)))
+            vector = self.lines.position(ZERO, lanes(Strips.of(self.lines.length, problem.lanes, 1).lanes))
             # Whether all of a line goes to the same place on the chosen axes.
             self.uniform = all(index.lanes == 1 for index in self._chosen(vector, ZERO).values())
 
@@ -55,12 +56,13 @@ class ScatterNest:
 
     def options(self) -> Iterator[Option]:
         width = self.problem.lanes
-        units = self.lines.count * ceil_div(self.lines.length, width)
+        units = typical(self.lines.count * ceil_div(self.lines.length, width))
+        size, length = typical((self.x.type.size, self.scatter.length))
         update = 4 if self.uniform else 8 + 2 * GATHER * width
-        copy = self.x.type.size / width
+        copy = size / width
         # The copy can be shared even where the updates cannot.
-        shares = units if units > 1 or self.scatter.length * update > copy else ceil_div(self.x.type.size, width)
-        yield Option(units * self.scatter.length * update + copy, max(shares, 1), self.across)
+        shares = units if units > 1 or length * update > copy else ceil_div(size, width)
+        yield Option(units * length * update + copy, max(shares, 1), self.across)
 
     def lower(self, module: Module, knobs: SerialKnobs) -> None:
         problem, fused, type = self.problem, self.problem.fused, self.x.type
@@ -68,7 +70,8 @@ class ScatterNest:
         work = fused.output if in_place else module.scratch(Memory.SHARED, problem.dtype, type.size)
         self._each(module, knobs, lambda kernel, at: kernel.store(work, flatten(at, type.shape), self.x(at)))
         if self.updates.type.size:
-            self._update(module.kernel(), work, knobs)
+            with (kernel := module.kernel()).when(below(0, self.updates.type.size)):
+                self._update(kernel, work, knobs)
         if not in_place:
             self._each(module, knobs, lambda kernel, at: problem.store(kernel, at, Load(work, flatten(at, type.shape))))
 
@@ -83,12 +86,13 @@ class ScatterNest:
         strips = Strips.of(lines.length, problem.lanes, 1)
         with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
             with kernel.loop(start, stop) as strip:
-                store(kernel, lines.position(line, strips.indices(strip)[0]))
+                for (vector,) in strips.cases(kernel, strip):
+                    store(kernel, lines.position(line, vector))
 
     def _update(self, kernel: Kernel, work: Buffer, knobs: SerialKnobs) -> None:
         lines, width = self.lines, self.problem.lanes
         whole, rest = divmod(lines.length, width)
-        with shared_grid(kernel, lines.count, whole + bool(rest), knobs.parallel) as (line, start, stop):
+        with shared_grid(kernel, lines.count, ceil_div(lines.length, width), knobs.parallel) as (line, start, stop):
             with kernel.when(below(start, stop)), kernel.loop(0, self.scatter.length) as step:
                 first = self._chosen(lines.position(line, 0), step) if self.uniform else {}
                 bound = {axis: kernel.bind(index) for axis, index in first.items()}
@@ -103,6 +107,10 @@ class ScatterNest:
                 if whole:
                     with kernel.loop(start, least(stop, whole)) as vector:
                         update(vector * width + lanes(width))
-                if rest:
+                if is_open(rest):
+                    valid = Strips.of(lines.length, width, 1).valid(Index.of(whole * width))
+                    with kernel.when(below(whole, stop)), kernel.masked(valid):
+                        update(whole * width + lanes(width))
+                elif rest:
                     with kernel.when(below(whole, stop)):
                         update(whole * width + lanes(rest))

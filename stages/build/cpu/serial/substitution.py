@@ -26,6 +26,7 @@ from stages.ir.operators.operator import Substitution
 from stages.ir.scalar import maths
 from stages.ir.scalar.expr import Const, Expr, below, fma, select
 from stages.ir.scalar.index import Index, Position, lanes, least, round_up, unflatten
+from stages.ir.sizes import is_open, typical
 
 _DIVISION = 12  # cycles
 
@@ -71,7 +72,9 @@ class SubstitutionNest:
 
     def options(self) -> Iterator[Option]:
         system, target = self.system, self.problem.target
-        for across in (False, True) if math.prod(system.batch) > 1 else (False,):
+        if is_open((system.length, system.columns)):
+            return
+        for across in (False, True) if not is_open(system.batch) and math.prod(system.batch) > 1 else (False,):
             for vectors, rows in ((vectors, rows) for vectors in (1, 2, 4) for rows in (1, 2, 4, 8)):
                 tiling = self._tiling(across, vectors, rows)
                 nbytes = tiling.size * self.problem.dtype.itemsize
@@ -90,7 +93,7 @@ class SubstitutionNest:
                 tiles = tiling.height * tiling.pitch / (rows * tiling.width)
                 finish = rows * vectors * (_DIVISION + rows / 4 + 2 * gather)
                 cycles = tiles * (system.length / (2 if system.factor else 6) * step + finish)
-                units = tiling.matrices.count * tiling.panels.count
+                units = typical(tiling.matrices.count) * tiling.panels.count
                 yield Option(units * cycles, units, across, vectors, rows)
 
     def lower(self, module: Module, knobs: SerialKnobs) -> None:

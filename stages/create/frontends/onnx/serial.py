@@ -26,7 +26,7 @@ def _cumulative_log_sum_exp(call: OnnxOp) -> str:
 
 def _top_k(call: OnnxOp) -> tuple[str, str]:
     call.attr("sorted", 1)  # sorted results do for both values
-    count = call.attr("k") if call.opset < 10 else int(call.value(1).item())
+    count = call.attr("k") if call.opset < 10 else call.whole(1)
     return serial.top_k(call.emit, call.input(), count, call.axis(call.attr("axis", -1)), bool(call.attr("largest", 1)))
 
 
