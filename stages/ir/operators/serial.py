@@ -60,7 +60,9 @@ def _log_add_exp(a: Expr, b: Expr) -> Expr:
 
 
 def _argsort_type(x: TensorType, axis: int, count: int, descending: bool) -> TensorType:
-    picked = "more elements than there are" if is_open((count, x.shape[axis])) else f"{count} of {x.shape[axis]} elements"
+    picked = (
+        "more elements than there are" if is_open((count, x.shape[axis])) else f"{count} of {x.shape[axis]} elements"
+    )
     require_each((count >= 0, count <= x.shape[axis]), f"it cannot pick {picked}")
     return TensorType((*x.shape[:axis], count, *x.shape[axis + 1 :]), DType.INT64)
 

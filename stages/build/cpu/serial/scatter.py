@@ -31,7 +31,9 @@ class ScatterNest:
         shape = self.updates.type.shape
         self.steps = tuple(extent for axis, extent in enumerate(shape) if axis not in scatter.free)
         free = tuple(shape[axis] for axis in scatter.free)
-        self.across = max((axis for axis, extent in enumerate(shape) if extent not in (0, 1)), default=-1) in scatter.free
+        self.across = (
+            max((axis for axis, extent in enumerate(shape) if extent not in (0, 1)), default=-1) in scatter.free
+        )
         self.lines, self.uniform = Lines(free, ()), True
         if self.across and self.updates.type.size:
             self.lines = Lines.longest(free, problem.lanes, self._reads)

@@ -25,7 +25,6 @@ KINDS = [
     ("LSTM", {}),
     ("LSTM", {"clip": 0.5, "input_forget": 1}),
 ]
-N = int(__import__("os").environ.get("N", 1))
 
 
 def layer(op, hidden, steps, batch, direction="forward", given="", dtype="float32", **attributes):
@@ -46,7 +45,16 @@ def layer(op, hidden, steps, batch, direction="forward", given="", dtype="float3
         "p": lambda: weights(3 * hidden),
     }
     rest = [make() if name in given else None for name, make in optional.items()][: 5 if op == "LSTM" else 3]
-    y = b(op, x, weights(columns, 5), weights(columns, hidden), *rest, hidden_size=hidden, direction=direction, **attributes)
+    y = b(
+        op,
+        x,
+        weights(columns, 5),
+        weights(columns, hidden),
+        *rest,
+        hidden_size=hidden,
+        direction=direction,
+        **attributes,
+    )
     b.nodes[-1].output.extend(finals := ["last_h", "last_c"][: 1 + (op == "LSTM")])
     return b.model(y, *finals)
 
@@ -61,11 +69,13 @@ def feed_of(graph, steps, seed):
     """With no empty sequence, on which ONNX Runtime differs."""
     inputs = fill_arguments(graph, seed)
     if "lengths" in inputs:
-        inputs["lengths"] = np.random.default_rng(seed).integers(1, max(steps, 1) + 1, inputs["lengths"].shape, np.int32)
+        inputs["lengths"] = np.random.default_rng(seed).integers(
+            1, max(steps, 1) + 1, inputs["lengths"].shape, np.int32
+        )
     return inputs
 
 
-@pytest.mark.parametrize("seed", range(10 * N))
+@pytest.mark.parametrize("seed", range(10))
 def test_one_compile_serves_any_length_and_batch(seed):
     dice, target = random.Random(seed), Target.parse(RUNNABLE[seed % len(RUNNABLE)], threads=2)
     model = drawn_layer(seed, "steps", "batch")
@@ -85,7 +95,7 @@ def test_one_compile_serves_any_length_and_batch(seed):
     assert_tasks_are_right(code, target, served, dice)
 
 
-@pytest.mark.parametrize("seed", range(100, 100 + 10 * N))
+@pytest.mark.parametrize("seed", range(100, 110))
 def test_drawn_schedules_are_right(seed):
     dice = random.Random(seed)
     dtype = dice.choice(["float32", "float32", "float64", "float16"])

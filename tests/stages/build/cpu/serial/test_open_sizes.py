@@ -53,7 +53,7 @@ def _top_k(b, dice):
     return [values, "places"], {"x": shape}
 
 
-@pytest.mark.parametrize("seed", range(SEEDS := int(__import__("os").environ.get("N", 6))))
+@pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("draw", [_scan, _scatter_elements, _scatter_nd, _top_k])
 def test_open_code_is_right_at_drawn_sizes(draw, seed):
     dice, b = random.Random(f"{draw.__name__} {seed}"), OnnxBuilder(18)
