@@ -191,8 +191,8 @@ class _Nest:
                     self._finish(block, phase, side, panel, time)
         with kernel.loop(0, block.count) as row, kernel.loop(0, units.count) as strip:
             (unit,) = units.indices(strip)
-            for number, name in enumerate(form.cell.states):
-                self._give(block, form.steps + number, row, unit, self._value(name, form.steps % 2, row, unit))
+            for place, name in enumerate(form.cell.states):
+                self._give(block, form.steps + place, row, unit, self._value(name, form.steps % 2, row, unit))
 
     def _mirrored(self, index: Index, extent: int, whether: Index) -> Index:
         """Counted from the end if `whether` is 1."""

@@ -55,7 +55,7 @@ def _type(
 
 
 def _apply(op: str, *operands: Any) -> Array:
-    return _MEANINGS[op](*operands)
+    return np.asarray(_MEANINGS[op](*operands))
 
 
 def _evaluate(x: Array, weights: Array, lengths: Array, vectors: Array, *states: Array, **attrs: Any) -> Array:
