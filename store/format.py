@@ -8,6 +8,7 @@ import os
 import sqlite3
 import uuid
 import weakref
+import zlib
 from importlib import resources
 from typing import Any, TypeAlias
 
@@ -50,9 +51,12 @@ class MemoryLog:
 Log: TypeAlias = str | os.PathLike[str] | MemoryLog
 
 INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-COLUMNS = "seq, run, number, time, version, body"  # what `from_row` takes
+# Whoever has dropped this trigger edits the log on purpose, so its checksums no longer bind.
+_IS_UNEDITED = "EXISTS (SELECT 1 FROM sqlite_master WHERE name = 'events_are_not_updated')"
+COLUMNS = f"seq, run, number, time, version, body, {_IS_UNEDITED}"  # what `from_row` takes
 
-_TYPES = int, str, int, float, int, str
+_TYPES = int, str, int, float, int, str, int
+_CHECKSUM, _CHECKSUM_AT = ',"crc":"', -len(',"crc":"01234567"}')
 _END_OF_TIME = 1e11  # Unix seconds that are still a date
 _STAMP = ("seq", "run", "number", "time")
 _DECODER = msgspec.json.Decoder(AnyEvent)
@@ -90,7 +94,17 @@ def content_of(event: Event) -> tuple[str, str, str, str]:
     assert isinstance(event, TaskEvent | ModelEvent)
     key = event.task if isinstance(event, TaskEvent) else event.model
     body = msgspec.json.encode({name: value for name, value in event.to_json().items() if name not in _STAMP})
-    return event.kind, key, event.target, body.decode()
+    return event.kind, key, event.target, _sealed(body.decode()[:-1])
+
+
+def _sealed(fields: str) -> str:
+    """A body, from all of it but the closing brace. The other columns are in indices, which SQLite checks them by."""
+    return f'{fields}{_CHECKSUM}{zlib.crc32(fields.encode()):08x}"}}'
+
+
+def resealed(body: str) -> str:
+    """With the checksum that it should have, if it has one."""
+    return _sealed(body[:_CHECKSUM_AT]) if body.startswith(_CHECKSUM, _CHECKSUM_AT) else body
 
 
 def to_row(event: Event) -> tuple[Any, ...]:
@@ -99,10 +113,12 @@ def to_row(event: Event) -> tuple[Any, ...]:
 
 
 def from_row(row: tuple[Any, ...], path: Log) -> Event:
-    seq, run, number, time, version, body = row
+    seq, run, number, time, version, body, is_unedited = row
     if tuple(map(type, row)) != _TYPES or not 0 <= time < _END_OF_TIME:
         raise damaged(path, f"event {seq}", "a column does not hold what it should")
     require_version(version, path)
+    if is_unedited and resealed(body) != body:
+        raise damaged(path, f"event {seq}", "it fails its checksum")
     try:
         event: Event = _DECODER.decode(body)
     except msgspec.DecodeError as error:

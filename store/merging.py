@@ -12,7 +12,7 @@ from stages.errors import JobError, LogError
 from stages.host.forks import unforked
 from store.claims import claimed
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path, upgrade_script
+from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path, resealed, upgrade_script
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing
 
@@ -64,8 +64,8 @@ def _append(connection: sqlite3.Connection, out: Log, logs: Iterable[Log]) -> in
     (before,) = connection.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()
     seq = before
     for log in logs:
-        for _, run, number, time, version, body, kind, key, target in _sound_rows(log):
-            held = connection.execute(_FIND, (run, number)).fetchone()
+        for _, run, number, time, version, text, _, kind, key, target in _sound_rows(log):
+            held, body = connection.execute(_FIND, (run, number)).fetchone(), resealed(text)
             if held is None:
                 seq += 1
                 connection.execute(INSERT, (seq, run, number, time, kind, version, key, target, body))
