@@ -101,7 +101,7 @@ class _CheckedRun(Trace):
             operands = {each: stored(each) if each in places else self.value(each) for each in part.inputs}
             if source.types[name].size and (
                 problem := task_mismatch(
-                    part, operands, {name: stored(name)}, target, least=model_tolerance(part, target)
+                    part, operands, {name: stored(name)}, target, least=model_tolerance(part, target), in_model=True
                 )
             ):
                 return problem

@@ -75,17 +75,20 @@ def task_mismatch(
     target: Target | None = None,
     shown: Callable[[Array], tuple[str, Array]] | None = None,
     least: float = 0.0,
+    in_model: bool = False,
 ) -> str | None:
-    """What is wrong with one task's output for a model's own values, or None. The tolerance is at `least` that.
+    """What is wrong with one task's output for these inputs, or None. The tolerance is at `least` that.
 
-    Unlike a trial's, such values may cancel or overflow in any task. `shown` gives the output's name and layout.
+    Unlike drawn ones, the values `in_model` may cancel or overflow in any task. `shown` gives the output's name and
+    layout.
     """
     (output,) = graph.outputs
     shown = shown or (lambda array: (output, array))
     (name, result), (_, truth) = shown(actual[output]), shown(reference(graph, inputs)[output])
     limit = max(tolerance(graph, target), least)
-    if not mismatch({name: result}, {name: truth}, limit):
-        return None
+    problem = mismatch({name: result}, {name: truth}, limit)
+    if not problem or not (in_model or needs_intervals(graph, target)):
+        return problem
     allowed = np.stack([shown(each)[1] for each in task_intervals(graph, inputs, target)[output]])
     return mismatch({name: result}, {name: truth}, limit, {name: allowed})
 

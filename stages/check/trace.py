@@ -38,4 +38,4 @@ class Trace:
         """What is wrong with a step's output, or None."""
         task = self._plan.tasks[step.task]
         actual = {task.output: self.value(step.output)}
-        return task_mismatch(task.graph, self.operands(step), actual, self._target, shown)
+        return task_mismatch(task.graph, self.operands(step), actual, self._target, shown, in_model=True)

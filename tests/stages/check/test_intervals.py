@@ -55,6 +55,13 @@ def test_the_leeway_hides_no_fault_at_exact_ties_or_of_a_small_size(right, fault
     assert task_mismatch(graph, inputs, pipeline.compile(graph_of(faulty, SIZE)).run(inputs))
 
 
+def test_a_task_with_no_step_has_no_leeway_on_drawn_values():
+    graph = graph_of(lambda b, x, y: b.matmul(x, y), (5, 7), (7, 9))
+    inputs = fill_arguments(graph, 0)
+    y = reference(graph, inputs)["y"]
+    assert task_mismatch(graph, inputs, {"y": np.float32(y + 1.5 * tolerance(graph) * np.abs(y).max())})
+
+
 async def test_tuning_calls_no_kernel_with_a_step_wrong(tmp_path):
     graph = graph_of(lambda b, x: b.cast(b.mul(x, 3001), "int32"), SIZE)
     async with pipeline.Tuner(graph, log=tmp_path / "tuning.db", trials=2) as tuner:
