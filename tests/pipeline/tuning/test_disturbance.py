@@ -56,6 +56,29 @@ async def test_a_disturbed_retime_counts_for_nothing_and_the_next_run_takes_it_a
     assert verify(log).difference is None
 
 
+async def test_a_void_retime_after_the_last_trial_is_taken_again_before_the_run_ends(log):
+    retimes = []
+
+    def busy_at_first(candidate, schedule, number):
+        if candidate.retime and not any(each is candidate for each in retimes):
+            retimes.append(candidate)
+        return (busy if len(retimes) < 2 else quiet)(candidate, schedule, number)
+
+    (task,) = (await tune(product(), log, trials=2, **timed_as(busy_at_first))).tasks
+    assert [event.void for event in store.read_events(log) if isinstance(event, Retime)] == [True, False]
+    assert task.best_ms == 0.9
+
+
+async def test_no_time_is_stated_below_the_fastest_sample(log):
+    def drifting(candidate, schedule, number):
+        return (
+            1.3 * quiet(candidate, schedule, number) if candidate.retime else 1 - (schedule != candidate.default) / 20
+        )
+
+    (task,) = (await tune(product(), log, trials=2, **timed_as(drifting))).tasks
+    assert (task.default_ms, task.best_ms) == (1, 0.95)
+
+
 async def test_the_summary_says_that_the_machine_was_busy_and_that_nothing_changed(log, capsys):
     result = await tune(product(), log, trials=6, **timed_as(lambda candidate, schedule, number: 1 + number))
     _summarise(result, "tuning.db")

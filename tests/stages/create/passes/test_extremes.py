@@ -36,6 +36,24 @@ def test_adding_and_subtracting_a_large_number_rounds(magic, capsys):
         assert pipeline.compile(graph).run({"x0": [[1.3, 2.6]]}, check=check)["y"].tolist() == [[1, 3]]
 
 
+@pytest.mark.parametrize("shifts", [(12582912, -12582911), (192, -192)], ids=["large", "small and opposite"])
+def test_other_shifts_that_round_are_not_merged(shifts):
+    x, (first, second) = np.float32([[1.3, 2.6]]), np.float32(shifts)
+    actual = computed(lambda b, x: b.add(b.add(b.matmul(x, np.eye(2, dtype=np.float32)), first), second), x)
+    assert (actual == x + first + second).all()
+
+
+def test_an_infinite_weight_meets_the_zeros_of_a_pad():
+    weights = np.ones((6, 1, 3, 3), np.float32)
+    weights[..., 0, 0] = np.inf
+
+    def make(b, x):
+        return b.conv(b.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), weights, groups=6)
+
+    y = computed(make, np.ones((1, 6, 6, 6), np.float32))
+    assert np.isnan(y[..., 0, :]).all() and np.isnan(y[..., 0]).all() and np.isinf(y[..., 1:, 1:]).all()
+
+
 def drawn_graph(seed):
     dice = random.Random(seed)
 
