@@ -12,7 +12,18 @@ from stages.errors import JobError, LogError
 from stages.host.forks import unforked
 from store.claims import claimed
 from store.events import Retime, TaskDefined, Trial, Twin
-from store.format import COLUMNS, INSERT, Log, creation_script, damaged, from_row, label, require_path, resealed, upgrade_script
+from store.format import (
+    COLUMNS,
+    INSERT,
+    Log,
+    creation_script,
+    damaged,
+    from_row,
+    label,
+    require_path,
+    resealed,
+    upgrade_script,
+)
 from store.reader import has_schema, ordered_rows
 from store.writer import cause_of, leave_one_file, start_writing
 

@@ -74,6 +74,7 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
         _print_tasks(state, target)
     for name, each in adoptions:
         times = f"default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
+        times += " (its last run changed nothing)" * (each.changed == 0)
         click.echo(printable(f"{name} on {each.target}: {times}"))
     click.echo(
         f"{counted(state.seq, 'event')}, {counted(len(state.runs), 'run')}, "

@@ -108,4 +108,10 @@ def _log_event(state: State, event: Event) -> None:
         case Retired() if event.cause != "excluded":
             (log.warning if event.cause == "failing" else log.info)("retired", task=event.task[:8], reason=event.reason)
         case Adoption():
-            log.info("confirmed", adopted=event.adopted, changed=event.changed, default_ms=ms(event.default_ms), tuned_ms=ms(event.tuned_ms))
+            log.info(
+                "confirmed",
+                adopted=event.adopted,
+                changed=event.changed,
+                default_ms=ms(event.default_ms),
+                tuned_ms=ms(event.tuned_ms),
+            )

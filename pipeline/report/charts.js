@@ -52,7 +52,7 @@ function latencyChart(model, width) {
   const circle = { color: BLUE, size: 9, symbol: "circle-open" };
   const confirmed = (field) =>
     confirmations.map((each) => {
-      const verdict = each.adopted ? "Adopted" : `Not adopted: ${each.reason}`;
+      const verdict = !each.adopted ? `Not adopted: ${each.reason}` : each.changed === 0 ? "No change" : "Adopted";
       return [each.at / size, each[field], hover(`${ms(each.default_ms)} → ${ms(each.tuned_ms)}`, verdict)];
     });
   const drops = confirmations.flatMap((each) => [each.default_ms, each.tuned_ms, null].map((y) => [each.at / size, y]));

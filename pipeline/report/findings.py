@@ -68,6 +68,7 @@ class Confirmation:
     reason: str | None
     default_ms: float | None
     tuned_ms: float | None
+    changed: int | None
 
 
 @dataclass(frozen=True)
@@ -238,7 +239,9 @@ def _run(run: RunState, began: float, seconds: float, adoption: Adoption | None,
 def _confirmation(event: Adoption | None, clock: Clock) -> Confirmation | None:
     if event is None:
         return None
-    return Confirmation(float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms)
+    return Confirmation(
+        float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms, event.changed
+    )
 
 
 def _options(target: str) -> list[str]:

@@ -160,7 +160,13 @@ function showRuns({ runs }) {
     run.stopped ? (STOPPED[run.stopped] ?? run.stopped) : "Still going, or killed",
     figure(confirmation?.default_ms),
     figure(confirmation?.tuned_ms),
-    !confirmation ? "Not confirmed" : confirmation.adopted ? "Yes" : `No: ${confirmation.reason}`,
+    !confirmation
+      ? "Not confirmed"
+      : !confirmation.adopted
+        ? `No: ${confirmation.reason}`
+        : confirmation.changed === 0
+          ? "Nothing changed"
+          : "Yes",
   ]);
   const columns = [
     ">#",

@@ -65,6 +65,26 @@ def test_flipped_bits_are_an_error_or_harmless(tuned, log):
     assert refusals.keys() == READERS.keys() and refusals.total() < TRIES * len(READERS)
 
 
+def test_flipped_bits_never_change_what_is_read(tuned, tmp_path):
+    whole, refusals = list(history(tuned.log)), 0
+    for seed in range(300):
+        (log := tmp_path / f"{seed}.db").write_bytes(flipped(tuned.log.read_bytes(), random.Random(seed)))
+        try:
+            assert list(history(log)) == whole
+        except LogError:
+            refusals += 1
+    assert 0 < refusals < 300
+
+
+def test_a_changed_digit_is_an_error_unless_the_log_was_opened_for_editing(copied_log):
+    copied_log.write_bytes(copied_log.read_bytes().replace(b'"seconds":0.', b'"seconds":7.'))
+    with pytest.raises(LogError, match="fails its checksum"):
+        replay(copied_log)
+    edit(copied_log, "SELECT 1")
+    merge(out := MemoryLog(), [copied_log])
+    assert first("trial", out).seconds >= 7
+
+
 def an_entry_of_an_index_is_another_s(log):
     with contextlib.closing(sqlite3.connect(log)) as connection:
         query = "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name = 'events_by_key'"
