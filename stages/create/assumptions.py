@@ -1,32 +1,18 @@
-"""What an import learns of open sizes: which are equal, what they must satisfy, and which tensors hold them."""
+"""What an import learns of open sizes: which are equal, and what they must satisfy."""
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from stages.errors import PipelineError
-from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Node, TensorType
-from stages.ir.operators import OPERATORS
 from stages.ir.scalar.index import Index, Symbol
 from stages.ir.sizes import (
     Condition,
     Guard,
-    SizeNeededError,
     Truth,
-    differs,
     is_open,
-    larger,
-    negated,
-    same,
     size_of,
-    smaller,
     substituted,
     surely,
     symbols_of,
@@ -34,10 +20,6 @@ from stages.ir.sizes import (
 )
 
 T = TypeVar("T")
-
-LARGEST_SHAPE = 64  # elements of a tensor that is followed as a list of sizes
-_MOVES = ("identity", "reshape", "transpose", "broadcast", "concat", "slice", "gather", "gather_elements", "gather_nd")
-_EXACT = 1 << 24  # whole numbers that float32 holds
 
 
 class Assumptions:
@@ -49,6 +31,8 @@ class Assumptions:
         self.solved: dict[Symbol, int] = {}  # in terms of the others
         self.reasons: dict[Symbol, str] = {}  # for which each was
         self._guards: dict[Condition, str] = {}
+        self._lowest: dict[int, int] = {}  # that the guards allow, for sizes without their constant term
+        self.stretchable: dict[int, str | None] = {}  # dimensions that may be 1 and broadcast, with their names
 
     def value(self, symbol: Symbol) -> int:
         return self.solved.get(symbol, size_of(Index.of(symbol)))
@@ -70,7 +54,23 @@ class Assumptions:
         """As far as what has been assumed tells."""
         if not isinstance(truth, Condition) or not isinstance(truth := truth.given(self.value), Condition):
             return truth
-        return True if truth in self._guards else False if ~truth in self._guards else truth
+        if truth in self._guards or ~truth in self._guards:
+            return truth in self._guards
+        if self._is_at_least(-truth.size, 1):
+            return truth.relation == "!="
+        if self._is_at_least(truth.size, 0 if truth.relation == ">=" else 1):
+            return truth.relation != "=="
+        return truth
+
+    def _is_at_least(self, size: int, least: int) -> bool:
+        offset = Index.of(size).offset
+        return size - offset in self._lowest and self._lowest[size - offset] + offset >= least
+
+    def never_negative(self, size: int) -> None:
+        """The guards so far see to that, as for any extent of a tensor."""
+        if is_open(size):
+            offset = Index.of(size).offset
+            self._lowest[size - offset] = max(self._lowest.get(size - offset, -offset), -offset)
 
     def require(self, truth: Truth, problem: str) -> None:
         if not isinstance(truth := self.settled(truth), Condition):
@@ -85,6 +85,8 @@ class Assumptions:
             self.solved[symbol], self.reasons[symbol] = size, problem
         else:
             self._guards[truth] = problem
+            if truth.relation == ">=":
+                self.never_negative(truth.size)
 
     def assume(self, truth: Truth, problem: str) -> bool:
         """That it is as with the typical sizes. A call for which it is not gets code of its own."""
@@ -104,67 +106,6 @@ class Assumptions:
         self.require(truth if holds else ~truth, problem)
         return holds
 
-    def folded(self, node: Node, operands: Sequence[Array], type: TensorType) -> Array | None:
-        """A small node's result as an array of objects: sizes, Conditions or _Fractions. None if it cannot be told."""
-        try:
-            if node.op in _MOVES:
-                return np.asarray(OPERATORS[node.op].evaluate(*operands, **node.attrs), object)
-            operands = [np.asarray(each).astype(object) for each in operands]
-            if node.op in ("reduce_prod", "reduce_sum") and type.dtype.is_integer:
-                combine = np.multiply if node.op == "reduce_prod" else np.add
-                return np.asarray(combine.reduce(operands[0], node.attrs["axes"], keepdims=True), object)
-            if function := self._pointwise(node, type.dtype):
-                result = np.empty(type.shape, object)
-                result.reshape(-1)[:] = [function(*each) for each in np.broadcast(*operands)]
-                return result
-        except (SizeNeededError, TypeError, ValueError, ArithmeticError):
-            pass
-        return None
-
-    def _pointwise(self, node: Node, dtype: DType) -> Callable[..., Any] | None:
-        problem = f"{node.origin or node.op} computes with sizes in a way that was compiled for others"
-
-        def decided(truth: Truth) -> bool:
-            return self.assume(truth, problem)
-
-        def truncated(a: int, b: int) -> int:
-            """Most sizes are plainly not below 0."""
-            sign = -1 if decided(b < 0) else 1
-            self.require(b * sign >= 1, problem)
-            a, b = a * sign, b * sign
-            return larger(a, 0) // b - larger(-a, 0) // b if not is_open(b) and not surely(a >= 0) else a // b
-
-        def cast(x: Any) -> Any:
-            if isinstance(x, Condition):
-                return x if dtype is DType.BOOL else int(decided(x))
-            if dtype is DType.BOOL:
-                return differs(_Fraction.of(x).numerator, 0)
-            if dtype in (DType.FLOAT32, DType.FLOAT64):
-                return _Fraction.of(x)
-            if dtype not in (DType.INT32, DType.INT64):
-                raise TypeError
-            return truncated(x.numerator, x.denominator) if isinstance(x, _Fraction) else x if is_open(x) else int(x)
-
-        if node.op == "cast":
-            return cast
-        if node.op == "select":
-            return lambda condition, a, b: a if decided(condition) else b
-        if dtype is DType.BOOL:
-            logic: Mapping[str, Callable[..., Truth]] = {
-                "bitwise_not": negated,
-                "logical_not": negated,
-                "bitwise_and": lambda a, b: a if surely(b) else b if surely(a) else decided(a) and b,
-                "bitwise_or": lambda a, b: a if surely(negated(b)) else b if surely(negated(a)) else decided(a) or b,
-            }
-            if compare := _COMPARISONS.get(node.op):
-                return lambda a, b: compare((_Fraction.of(a) - _Fraction.of(b)).numerator, 0)
-            return logic.get(node.op)
-        if dtype.is_float:
-            function = _FRACTIONAL.get(node.op)
-            return function and (lambda *numbers: function(*map(_Fraction.of, numbers)))
-        whole: Mapping[str, Callable[..., int]] = {"div": truncated, "rem": lambda a, b: a - truncated(a, b) * b}
-        return {**_WHOLE, **whole}.get(node.op)
-
 
 def _solution(difference: int) -> tuple[Symbol, int] | None:
     """A symbol, and what it must be for the difference to be 0. It is the latest that is a plain sum of the others."""
@@ -180,86 +121,3 @@ def _solution(difference: int) -> tuple[Symbol, int] | None:
         if is_exact and surely(size >= 0):
             return symbol, size
     return None
-
-
-@dataclass(frozen=True)
-class _Fraction:
-    """A float that is computed from sizes, as a model does to scale or to round one. Only what floats hold exactly, or
-    round to the same whole numbers, is followed."""
-
-    numerator: int
-    denominator: int = 1
-    is_exact: bool = True
-
-    @staticmethod
-    def of(number: Any) -> _Fraction:
-        if isinstance(number, _Fraction):
-            return number
-        if is_open(number):
-            return _Fraction(number)
-        ratio = Fraction(number)
-        if abs(ratio.numerator) * ratio.denominator > _EXACT and isinstance(number, float):
-            raise TypeError
-        return _Fraction(ratio.numerator, ratio.denominator)
-
-    def _exactly(self, other: _Fraction) -> None:
-        if not (self.is_exact and other.is_exact):
-            raise TypeError
-
-    def __add__(self, other: _Fraction) -> _Fraction:
-        self._exactly(other)
-        numerator = self.numerator * other.denominator + other.numerator * self.denominator
-        return _Fraction(numerator, self.denominator * other.denominator)
-
-    def __neg__(self) -> _Fraction:
-        return _Fraction(-self.numerator, self.denominator, self.is_exact)
-
-    def __sub__(self, other: _Fraction) -> _Fraction:
-        return self + -other
-
-    def __mul__(self, other: _Fraction) -> _Fraction:
-        self._exactly(other)
-        return _Fraction(self.numerator * other.numerator, self.denominator * other.denominator)
-
-    def __truediv__(self, other: _Fraction) -> _Fraction:
-        self._exactly(other)
-        if not other.numerator > 0 or is_open(other.numerator):
-            raise TypeError
-        denominator = self.denominator * other.numerator
-        return _Fraction(self.numerator * other.denominator, denominator, denominator.bit_count() == 1)
-
-    def floor(self) -> _Fraction:
-        return _Fraction(self.numerator // self.denominator)
-
-
-_COMPARISONS: Mapping[str, Callable[[int, int], Truth]] = {
-    "equal": same,
-    "not_equal": differs,
-    "less": operator.lt,
-    "less_equal": operator.le,
-    "greater": operator.gt,
-    "greater_equal": operator.ge,
-}
-_ARITHMETIC: Mapping[str, Callable[..., Any]] = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")}
-_WHOLE: Mapping[str, Callable[..., int]] = {
-    **_ARITHMETIC,
-    "mod": operator.mod,
-    "abs": abs,
-    "minimum": smaller,
-    "maximum": larger,
-}
-_FRACTIONAL: Mapping[str, Callable[..., _Fraction]] = {
-    **_ARITHMETIC,
-    "div": operator.truediv,
-    "floor": _Fraction.floor,
-    "ceil": lambda x: -(-x).floor(),
-}
-
-
-def as_constant(values: Array, dtype: DType) -> Array | None:
-    """What `folded` gave, if nothing in it is open."""
-    numbers = [each.numerator if isinstance(each, _Fraction) else each for each in values.flat]
-    if any(is_open(each) or isinstance(each, Condition) for each in numbers):
-        return None
-    plain = [each.numerator / each.denominator if isinstance(each, _Fraction) else each for each in values.flat]
-    return np.array(plain).astype(dtype.numpy).reshape(values.shape)

@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from stages.create.assumptions import LARGEST_SHAPE, Assumptions, as_constant
+from stages.create import size_arithmetic
+from stages.create.assumptions import Assumptions
 from stages.create.limits import require_computable, require_nodes, require_shape, require_table
+from stages.create.size_arithmetic import LARGEST_SHAPE, as_constant
+from stages.create.stretches import stretched_shapes
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, TensorType
-from stages.ir.operators import OPERATORS
+from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import ancestry, folded
-from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, surely
+from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, negated, same, smaller, surely
 
 
 class GraphBuilder:
@@ -27,7 +30,9 @@ class GraphBuilder:
         An import with open sizes brings `assumptions`, to which each node adds what it needs of them.
         """
         self.name, self.assumptions = name, assumptions
-        self._sizes: dict[str, Array] = {}  # the small tensors that follow from open sizes alone, as objects
+        # The small tensors that follow from open sizes alone, as objects. One whose value would take a guard is None
+        # until a shape or a branch needs it: as mere data, the code computes it for any size.
+        self._sizes: dict[str, Array | None] = {}
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
         self._declared: dict[str, TensorType] = {}  # their types, with every symbol that they came with
@@ -114,12 +119,50 @@ class GraphBuilder:
             return self.assumptions.choose(condition, f"{self.origin or 'the model'} was compiled for other sizes")
         return bool(condition)
 
-    def open_value(self, name: str) -> Array | None:
-        """As objects, if a tensor follows from open sizes and constants alone."""
+    def agree(self, a: Sequence[int], b: Sequence[int]) -> bool:
+        """Whether two shapes can be equal. From then on, their open sizes must be."""
+        truths = list(map(same, a, b))
+        if len(a) != len(b) or any(surely(negated(each)) for each in truths):
+            return False
+        for each in truths:
+            self.require(each, "needs operands whose sizes agree")
+        return True
+
+    def smaller(self, a: int, b: int) -> int:
+        """Plainly one of them, if the guards so far tell which."""
+        settled = self.assumptions.settled if self.assumptions else surely
+        return a if surely(settled(a <= b)) else b if surely(settled(b <= a)) else smaller(a, b)
+
+    def follows_from_sizes(self, name: str) -> bool:
+        return name in self._sizes
+
+    def open_value(self, name: str, branches: bool = False) -> Array | None:
+        """As objects, if a tensor follows from open sizes and constants alone.
+
+        What that takes is assumed, or if the model `branches` on the tensor, chosen.
+        """
         if name not in self._sizes or not self.assumptions:
             return None
-        known = np.frompyfunc(self.assumptions.known, 1, 1)
-        return np.asarray(known(self._sizes[name]), object)
+        _, nodes = ancestry(name, lambda each: self.producers[each] if self._sizes.get(each, 0) is None else None)
+        for node in nodes:
+            values, needed = self._folded(node, self.type(node.output), self.choose if branches else self.assume)
+            if values is None:
+                return None
+            for condition, problem in needed:
+                self.assumptions.require(condition, f"{node.origin or node.op}: {problem}")
+            self._sizes[node.output] = values
+        return np.asarray(np.frompyfunc(self.assumptions.known, 1, 1)(self._sizes[name]), object)
+
+    def _folded(
+        self, node: Node, type: TensorType, decide: Callable[[Truth], bool]
+    ) -> tuple[Array | None, list[tuple[Condition, str]]]:
+        """Also what the values take for granted."""
+        assert self.assumptions
+        settled = self.assumptions.settled
+        operands = [np.asarray(self.value(x) if self.is_constant(x) else self.open_value(x)) for x in node.inputs]
+        with collecting() as needed:
+            values = size_arithmetic.folded(node, operands, type, settled, lambda truth: decide(settled(truth)))
+        return values, [each for each in needed if not surely(settled(each[0]))]
 
     def __call__(self, op: str, *inputs: str, **attrs: Any) -> str:
         return self.add(Node(op, inputs, self._fresh(op), attrs, self.origin))
@@ -127,31 +170,51 @@ class GraphBuilder:
     def add(self, node: Node) -> str:
         if not self.assumptions:
             return self._add(node, self._inferred(node))
-        node = node.given(self.assumptions.value)
+        node = self._with_stretches(node.given(self.assumptions.value), self.assumptions)
         with collecting() as needed:
             type = self._inferred(node)
         for condition, problem in needed:
             self.assumptions.require(condition, f"{node.origin or node.op}: {problem}")
-        return self._add_open(node, type.given(self.assumptions.value), self.assumptions)
+        type = type.given(self.assumptions.value)
+        for extent in type.shape:
+            self.assumptions.never_negative(extent)
+        return self._add_open(node, type)
 
-    def _add_open(self, node: Node, type: TensorType, assumptions: Assumptions) -> str:
-        """Arithmetic on shapes is done now, as far as it can be."""
+    def _with_stretches(self, node: Node, assumptions: Assumptions) -> Node:
+        if not (assumptions.stretchable and OPERATORS[node.op].scalar and len(node.inputs) > 1):
+            return node
+        shapes = [self.type(name).shape for name in node.inputs]
+        wanted = stretched_shapes(shapes, assumptions.stretchable, lambda number: self._is_raw(node.inputs[number]))
+        inputs = (
+            x if new == old else self("stretch", x, shape=new)
+            for x, old, new in zip(node.inputs, shapes, wanted, strict=True)
+        )
+        return Node(node.op, tuple(inputs), node.output, node.attrs, node.origin)
+
+    def _is_raw(self, name: str) -> bool:
+        """Whether no layer and no reduction has had a part in it."""
+        return all(map(is_map, ancestry(name, self.producers.get)[1]))
+
+    def _add_open(self, node: Node, type: TensorType) -> str:
+        """Arithmetic on shapes is done now, as far as it can be for all sizes."""
         values = None
         if node.op == "sizes":
             values = np.array(node.attrs["values"], object).reshape(type.shape)
         elif any(name in self._sizes for name in node.inputs) and not node.is_open:
             known = (name in self._sizes or self.is_constant(name) for name in node.inputs)
-            if all(known) and all(surely(each.size <= LARGEST_SHAPE) for each in (type, *map(self.type, node.inputs))):
-                operands = [
-                    self.value(name) if self.is_constant(name) else self.open_value(name) for name in node.inputs
-                ]
-                values = assumptions.folded(node, [np.asarray(each) for each in operands], type)
-        if values is not None:
-            if (constant := as_constant(values, type.dtype)) is not None:
-                return self.constant(constant, node.output)
-            if type.dtype is DType.INT64:
-                node = Node("sizes", (), node.output, {"values": tuple(values.flat), "shape": type.shape}, node.origin)
-            self._sizes[node.output] = values
+            types = (type, *map(self.type, node.inputs))
+            if not all(known) or any(is_open(each.shape) or each.size > LARGEST_SHAPE for each in types):
+                return self._add(node, type)
+            if all(self._sizes.get(name, 0) is not None for name in node.inputs):
+                values, needed = self._folded(node, type, bool)
+                values = None if needed else values
+        else:
+            return self._add(node, type)
+        if values is not None and (constant := as_constant(values, type.dtype)) is not None:
+            return self.constant(constant, node.output)
+        if values is not None and type.dtype is DType.INT64:
+            node = Node("sizes", (), node.output, {"values": tuple(values.flat), "shape": type.shape}, node.origin)
+        self._sizes[node.output] = values
         return self._add(node, type)
 
     def _inferred(self, node: Node) -> TensorType:

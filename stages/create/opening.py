@@ -13,7 +13,8 @@ from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.scalar.index import Symbol
-from stages.ir.sizes import Guard, SizeNeededError, substituted, symbol, symbols_of, typical
+from stages.ir.shapes import is_name
+from stages.ir.sizes import Guard, SizeNeededError, is_open, substituted, symbol, symbols_of, typical
 
 _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 _MOST_GUESSES = 3000
@@ -34,6 +35,8 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
             break
         forced = pending.pop(0)
         assumptions = Assumptions(forced, scalars)
+        for name, signature in inputs.items():
+            assumptions.stretchable |= stretchable(signature, shapes[name])
         try:
             graphs.append(_settled(blueprint.graph(shapes, parameters, assumptions), assumptions))
         except ValuesNeededError as error:
@@ -51,6 +54,12 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
     return graphs
 
 
+def stretchable(signature: Signature, shape: Shape) -> dict[int, str | None]:
+    """The open dimensions of an input that may broadcast, with their names. Ids and masks are meant to match."""
+    dims = zip(shape, signature.shape or (), strict=True) if signature.dtype.is_float else ()
+    return {size: dim if is_name(dim) else None for size, dim in dims if is_open(size)}
+
+
 def _is_count(signature: Signature) -> bool:
     return not signature.dtype.is_float and signature.shape is not None and set(signature.shape) <= {1}
 
@@ -59,12 +68,11 @@ def _symbolic(name: str, signature: Signature, numbers: Iterator[int]) -> Shape:
     if (shape := signature.shape) is None:
         raise SizeNeededError(f"the input {quoted(name)} has no rank")
     return tuple(
-        dim if isinstance(dim, int) else symbol(next(numbers), _guess(signature, axis))
-        for axis, dim in enumerate(shape)
+        dim if isinstance(dim, int) else symbol(next(numbers), guess(signature, axis)) for axis, dim in enumerate(shape)
     )
 
 
-def _guess(signature: Signature, axis: int) -> int:
+def guess(signature: Signature, axis: int) -> int:
     """The size for which schedules are chosen. It depends on the model alone, so that tasks keep their keys."""
     shape = signature.shape or ()
     is_alone = sum(not isinstance(dim, int) for dim in shape) == 1

@@ -126,6 +126,7 @@ class Graph:
     guards: tuple[Guard, ...] = ()
     scalars: Mapping[str, int] = field(default_factory=dict)
     reasons: Mapping[int, str] = field(default_factory=dict)
+    dimensions: Mapping[int, str] = field(default_factory=dict)  # the names that NetBuilder was given, by number
 
     @property
     def is_open(self) -> bool:

@@ -60,7 +60,7 @@ def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> Non
             raise PipelineError(f"the model has no {kind} {quoted(name)}. It has: {listed}.")
 
 
-def _is_name(dim: int | str | None) -> TypeGuard[str]:
+def is_name(dim: int | str | None) -> TypeGuard[str]:
     return isinstance(dim, str) and not _PLACEHOLDER.fullmatch(dim)
 
 
@@ -78,7 +78,7 @@ def _match(name: str, declared: Declared, shape: Shape, sizes: dict[str, int]) -
             "Only named or blank dimensions can be chosen."
         )
     for dim, size in pairs:
-        if _is_name(dim) and sizes.setdefault(dim, size) != size:
+        if is_name(dim) and sizes.setdefault(dim, size) != size:
             raise PipelineError(f"dimension {quoted(dim)} is given as both {sizes[dim]} and {size}. Choose one.")
 
 
@@ -91,7 +91,7 @@ def _fill(name: str, declared: Declared, sizes: Mapping[str, int]) -> Shape:
     names = list(dict.fromkeys(dim for dim in shape if isinstance(dim, str)))
     example = "x".join(str(dim if isinstance(dim, int) else 1) for dim in shape)
     advice = f"--shape {shlex.quote(f'{name}={example}')}"
-    if is_named := None not in shape and all(map(_is_name, names)):
+    if is_named := None not in shape and all(map(is_name, names)):
         advice = " ".join(f"--dim {shlex.quote(f'{dim}=1')}" for dim in names) + f" or {advice}"
     lacking = quoted(names[0]) if is_named else "a dimension"
     raise PipelineError(

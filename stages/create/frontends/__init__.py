@@ -5,21 +5,19 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from stages.create.assumptions import Assumptions
-from stages.create.builder import GraphBuilder
-from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, declare_inputs, require_tensors
+from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, require_tensors
 from stages.create.frontends.builtin import BUILTIN_MODELS
+from stages.create.frontends.graphs import GraphBlueprint, cut
 from stages.create.frontends.netbuilder import NetBuilder
 from stages.create.frontends.paddle import is_paddle, open_paddle
 from stages.errors import PipelineError
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Shape, Signature, places_of, tensor_name
+from stages.ir.graph import Graph, tensor_name
 from stages.ir.shapes import bind_shapes, require_mappings
 
 if TYPE_CHECKING:
@@ -43,9 +41,10 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):
         model = BUILTIN_MODELS[model]()
     if isinstance(model, NetBuilder):
-        return _Sized(model.build() if outputs is None else _cut(model._emit, outputs))
+        require_tensors(outputs or (), model._emit.types)
+        return GraphBlueprint(model.build() if outputs is None else model._graph((name, name) for name in outputs))
     if isinstance(model, Graph):
-        return _Sized(model if outputs is None else _cut(_reopened(model, {}), outputs))
+        return GraphBlueprint(model if outputs is None else cut(model, outputs))
     if isinstance(model, Blueprint):
         if outputs not in (None, list(model.outputs)):
             raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
@@ -70,42 +69,6 @@ def load_graph(
     declared = {name: each.shape for name, each in blueprint.inputs.items()}
     shapes = {**{name: np.shape(value) for name, value in values.items()}, **(shapes or {})}
     return blueprint.graph(bind_shapes(declared, shapes, dims or {}), values)
-
-
-class _Sized:
-    """The blueprint of a graph, which leaves nothing open."""
-
-    def __init__(self, graph: Graph) -> None:
-        def signatures(names: Sequence[str]) -> Mapping[str, Signature]:
-            return {name: Signature(graph.types[name].shape, graph.types[name].dtype) for name in names}
-
-        self._graph = graph
-        self.name, self.inputs, self.outputs = graph.name, signatures(graph.inputs), signatures(graph.outputs)
-        own = places_of(graph)
-        self.parameters: Mapping[str, Array] = {name: each for name, each in graph.constants.items() if name in own}
-
-    def graph(
-        self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
-    ) -> Graph:
-        bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
-        if not values:
-            return self._graph
-        return replace(_cut(_reopened(self._graph, values), self._graph.outputs), places=self._graph.places)
-
-
-def _reopened(graph: Graph, values: Mapping[str, Array]) -> GraphBuilder:
-    emit = GraphBuilder(graph.name)
-    declare_inputs(emit, {name: graph.types[name] for name in graph.inputs}, values)
-    for name, array in graph.constants.items():
-        emit.constant(values.get(name, array), name)
-    for node in graph.nodes:
-        emit.add(node)
-    return emit
-
-
-def _cut(emit: GraphBuilder, outputs: Sequence[str]) -> Graph:
-    require_tensors(outputs, emit.types)
-    return emit.finish((name, name) for name in outputs)
 
 
 def graph_for(

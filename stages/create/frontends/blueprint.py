@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
+from stages.create.size_arithmetic import as_constant
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
-from stages.ir.sizes import SizeNeededError, is_open, surely
+from stages.ir.sizes import SizeNeededError, collecting, is_open, surely
 
 _LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
 
@@ -22,7 +24,10 @@ def known_value(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Arra
     if emit.is_constant(tensor):
         return emit.value(tensor)
     names, problem = emit.sources(tensor), f"{reader} uses a value that is known only at run time as {role}"
-    if not names or emit.open_value(tensor) is not None:
+    values = emit.open_value(tensor)
+    if values is not None and (constant := as_constant(values, emit.type(tensor).dtype)) is not None:
+        return constant
+    if not names or emit.follows_from_sizes(tensor):
         raise SizeNeededError(f"{reader} needs the value of an open size as {role}.")
     if not all(surely(emit.type(name).size <= _LARGEST_DECIDING_INPUT) for name in names):
         raise UnsupportedError(f"{problem}, which is not supported.")
@@ -38,6 +43,18 @@ def known_sizes(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Shap
     values = emit.open_value(tensor) if emit.type(tensor).dtype.is_integer else None
     values = known_value(emit, tensor, reader, role) if values is None else values
     return tuple(each if is_open(each) else int(each) for each in values.flat)
+
+
+@contextlib.contextmanager
+def converting(emit: GraphBuilder, label: str) -> Iterator[None]:
+    """Around one of a model's operators. What it requires of open sizes becomes guards, and errors name it."""
+    try:
+        with collecting() as needed:
+            yield
+    except SizeNeededError as error:
+        raise (error if label in str(error) else SizeNeededError(f"{label} needs the value of an open size.")) from None
+    for condition, problem in needed:
+        emit.require(condition, f"cannot take these sizes: {problem}")
 
 
 class ValuesNeededError(UnsupportedError):

@@ -32,4 +32,4 @@ def rewrite(graph: Graph, rule: Rule) -> Graph:
         renamed[node.output] = emit.define(node.output, functools.partial(rule, emit, current))
     result = emit.finish((name, renamed[name]) for name in graph.outputs)
     places = followed(places_of(graph), renamed, emit.producers, result)
-    return dataclasses.replace(result, places=places, guards=graph.guards, scalars=graph.scalars, reasons=graph.reasons)
+    return dataclasses.replace(graph, nodes=result.nodes, types=result.types, constants=result.constants, places=places)

@@ -92,11 +92,13 @@ def _nd_element(position: Position, x: Operand, indices: Operand, batch: int) ->
 
 
 def _write_type(x: TensorType, update: TensorType, starts: TensorType, axis: int, circular: bool) -> TensorType:
-    others = {(each.rank, each.shape[:axis], each.shape[axis + 1 :]) for each in (x, update)}
-    fits = len(others) == 1 and update.shape[axis] <= x.shape[axis]
-    require(fits, f"the update must have the tensor's shape, but for being shorter along axis {axis}")
+    problem = f"the update must have the tensor's shape, but for being shorter along axis {axis}"
+    require(x.rank == update.rank, problem)
+    require_same((*x.shape[:axis], *x.shape[axis + 1 :]), (*update.shape[:axis], *update.shape[axis + 1 :]), problem)
+    require(update.shape[axis] <= x.shape[axis], problem)
     require(axis > 0, "the first axis is the batch, and cannot be written along")
-    require(starts.dtype.is_integer and starts.shape == x.shape[:1], "it needs an integer for each item of the batch")
+    require(starts.dtype.is_integer, problem := "it needs an integer for each item of the batch")
+    require_same(starts.shape, x.shape[:1], problem)
     return TensorType(x.shape, common_dtype(x, update))
 
 
@@ -119,7 +121,7 @@ def _write_element(position: Position, x: Operand, update: Operand, starts: Oper
     start = starts(position[:1]).cast(DType.INT64)
     if circular:
         behind = (IndexValue(position[axis]) + extent - start % extent) % extent
-        offset = Index.of(Computed(behind, 0, extent - 1))
+        offset = Index.of(Computed(behind, 0, Index.of(extent).hi - 1))
     else:
         offset = position[axis] - starts.checked(start, extent - count + 1)
     return guarded(inside(offset, count), update((*position[:axis], offset, *position[axis + 1 :])), x(position))

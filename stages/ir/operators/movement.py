@@ -21,7 +21,7 @@ from stages.ir.operators.operator import (
     require,
 )
 from stages.ir.scalar.expr import Expr, below, every, guarded, inside
-from stages.ir.scalar.index import Index, Position, clamped, least, reshaped
+from stages.ir.scalar.index import ZERO, Index, Position, clamped, least, reshaped
 from stages.ir.sizes import agreed, is_open, larger, require_each, same
 
 _FEW_PARTS = 2
@@ -58,6 +58,21 @@ def _broadcast_type(x: TensorType, shape: Shape) -> TensorType:
 
 def _broadcast_element(position: Position, x: Operand, shape: Shape) -> Expr:
     return x(broadcast_position(position, x.type.shape))
+
+
+def _stretch_type(x: TensorType, shape: Shape) -> TensorType:
+    pairs = zip(x.shape, shape, strict=True)
+    require_each((same((old - 1) * (new - old), 0) for old, new in pairs), "these shapes do not broadcast")
+    return TensorType(shape, x.dtype)
+
+
+def _stretch_element(position: Position, x: Operand, shape: Shape) -> Expr:
+    axes = zip(position, x.type.shape, shape, strict=True)
+    *outer, last = (at if old == new else least(at, old - 1) for at, old, new in axes)
+    if x.type.shape[-1] == shape[-1] or not is_open(x.type.shape[-1]):
+        return x((*outer, last))
+    # A minimum would make each vector load lane by lane.
+    return guarded(below(x.type.shape[-1], 2), x((*outer, ZERO)), x((*outer, position[-1])))
 
 
 def _concat_type(*parts: TensorType, axis: int) -> TensorType:
@@ -114,7 +129,7 @@ def _pad_element(position: Position, x: Operand, fill: Operand, before: Shape, a
 
 def _slice_type(x: TensorType, starts: Shape, steps: Shape, shape: Shape) -> TensorType:
     for extent, start, step, count in zip(x.shape, starts, steps, shape, strict=True):
-        if count:
+        if count and (start, step, count) != (0, 1, extent):
             # An open count may be 0, and then there are no ends.
             ends, has_none = (start, start + (count - 1) * step), larger(1 - count, 0) * _FAR
             conditions = (each for end in ends for each in (end + has_none >= 0, end < extent + has_none))
@@ -192,6 +207,8 @@ OPERATORS = (
     Operator("reshape", _reshape_type, lambda x, shape: x.reshape(shape), element=_reshape_element),
     Operator("transpose", _transpose_type, lambda x, order: x.transpose(order), element=_transpose_element),
     Operator("broadcast", _broadcast_type, np.broadcast_to, element=_broadcast_element, permuted=per_axis),
+    # A broadcast of which only a call can tell the axes: an open size in its operand may be 1.
+    Operator("stretch", _stretch_type, np.broadcast_to, element=_stretch_element, permuted=per_axis),
     Operator(
         "concat",
         _concat_type,

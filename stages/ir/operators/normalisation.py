@@ -15,7 +15,7 @@ import numpy as np
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.operator import Domain, Emit, Operator, broadcasts_to, float_dtype, require
-from stages.ir.sizes import require_same
+from stages.ir.sizes import is_open, require_same
 
 
 def _affine_type(x: TensorType, *affine: TensorType, **attrs: Any) -> TensorType:
@@ -158,7 +158,7 @@ def _expand_lrn(emit: Emit, x: str, size: int, alpha: float, beta: float, bias: 
         moved = emit("pad", x, emit.scalar(0, x), before=before, after=tuple(-each for each in before))
         return emit("pow", moved if offset else x, emit.scalar(2, x))
 
-    reach = max(emit.type(x).shape[1] - 1, 0)
+    reach = size if is_open(channels := emit.type(x).shape[1]) else max(channels - 1, 0)
     offsets = range(-min((size - 1) // 2, reach), min(size // 2, reach) + 1)
     squares = functools.reduce(functools.partial(emit, "add"), map(square, offsets))
     base = emit("add", emit("mul", squares, emit.scalar(alpha / size, x)), emit.scalar(bias, x))

@@ -41,7 +41,7 @@ def _average_pool_type(x: TensorType, count_pads: bool, **geometry: Any) -> Tens
     return _pool_type(x, **geometry)
 
 
-def _counted_range(slide: Slide, count_pads: bool) -> tuple[int, int]:
+def counted_range(slide: Slide, count_pads: bool) -> tuple[int, int]:
     return (-slide.before, slide.extent + slide.after) if count_pads else (0, slide.extent)
 
 
@@ -49,7 +49,7 @@ def counted_taps(sliding: Sliding, count_pads: bool) -> Array:
     """What each window's sum is divided by."""
     counts = np.ones((), np.int64)
     for slide, outputs in zip(sliding.slides, sliding.outputs, strict=True):
-        first, stop = _counted_range(slide, count_pads)
+        first, stop = counted_range(slide, count_pads)
         seen = np.add.outer(np.arange(outputs) * slide.stride, np.arange(slide.kernel) * slide.dilation) - slide.before
         counts = np.multiply.outer(counts, ((seen >= first) & (seen < stop)).sum(1))
     return np.asarray(np.maximum(counts, 1))
@@ -62,7 +62,7 @@ def _average_pool(x: Array, count_pads: bool, **geometry: Any) -> Array:
 
 
 def _counted_along(slide: Slide, output: Index, count_pads: bool) -> Index:
-    first, stop = _counted_range(slide, count_pads)
+    first, stop = counted_range(slide, count_pads)
     origin = slide.source(output, 0)
     lowest = greatest(0, (first - origin + slide.dilation - 1) // slide.dilation)
     highest = least(slide.kernel, (stop - origin + slide.dilation - 1) // slide.dilation)

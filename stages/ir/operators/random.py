@@ -18,13 +18,14 @@ from stages.ir.operators.operator import Operator, require
 from stages.ir.scalar import maths, trigonometry
 from stages.ir.scalar.expr import Expr, IndexValue
 from stages.ir.scalar.index import Position, flatten
+from stages.ir.sizes import require_each
 
 _BITS = {DType.FLOAT32: 24, DType.FLOAT64: 53}  # as many as the dtype holds exactly
 
 
 def _infer(shape: Shape, dtype: str, seed: int) -> TensorType:
     require(dtype in _BITS, "it draws only float32 and float64")
-    require(min(shape, default=0) >= 0, f"the shape {shape} has a negative size")
+    require_each((extent >= 0 for extent in shape), f"the shape {shape} has a negative size")
     return TensorType(shape, DType(dtype))
 
 

@@ -32,7 +32,7 @@ from stages.ir.scalar.expr import (
     select,
 )
 from stages.ir.scalar.index import Index, Position, clamped
-from stages.ir.sizes import is_open, larger, require_each, same, smaller
+from stages.ir.sizes import is_open, larger, require_each, require_same, smaller
 
 RADII = {"linear": 1, "cubic": 2}  # how far each kernel reaches, in pixels
 GRID_CUBIC = -0.75  # the coefficient that every framework samples grids with
@@ -178,8 +178,9 @@ def _resize_permuted(order: Shape, **attrs: Any) -> dict[str, Any]:
 
 
 def _sample_type(x: TensorType, grid: TensorType, axis: int, kernel: str, padding: str, corners: bool) -> TensorType:
-    fits = grid.rank == x.rank > 2 and grid.shape[axis] == x.rank - 2 and same(grid.shape[0], x.shape[0])
-    require(fits, "the grid must have the image's rank and batch, and a coordinate for each spatial axis")
+    problem = "the grid must have the image's rank and batch, and a coordinate for each spatial axis"
+    require(grid.rank == x.rank > 2, problem)
+    require_same((grid.shape[0], grid.shape[axis]), (x.shape[0], x.rank - 2), problem)
     require(kernel in ("nearest", *RADII), f'the mode must be "nearest", "linear" or "cubic", not "{kernel}"')
     known = padding in ("zeros", "border", "reflection")
     require(known, f'the padding must be "zeros", "border" or "reflection", not "{padding}"')

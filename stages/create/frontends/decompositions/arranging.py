@@ -9,13 +9,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import known_sizes
 from stages.create.frontends.decompositions import compound
 from stages.create.limits import require_table
 from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.index import ceil_div
-from stages.ir.sizes import Condition, differs, is_open, larger, same, surely
+from stages.ir.sizes import Condition, differs, is_open, larger, same, smaller, surely
 
 
 def check(emit: GraphBuilder, op: str, x: str, condition: object, problem: str) -> None:
@@ -69,12 +70,12 @@ def reverse(emit: GraphBuilder, x: str, axes: Collection[int]) -> str:
 
 def slice_assign(emit: GraphBuilder, x: str, slices: Sequence[slice], update: str) -> str:
     """`x` after `x[slices] = update`, with one slice for each axis."""
-    ranges = [range(extent)[each] for extent, each in zip(emit.type(x).shape, slices, strict=True)]
-    update = broadcast(emit, update, [len(each) for each in ranges])
-    if backwards := [axis for axis, each in enumerate(ranges) if each.step < 0]:
+    ranges = [compound.slice_range(emit, *each) for each in zip(emit.type(x).shape, slices, strict=True)]
+    update = broadcast(emit, update, [count for _, _, count in ranges])
+    if backwards := [axis for axis, (_, step, _) in enumerate(ranges) if step < 0]:
         update = reverse(emit, update, backwards)
-    starts = tuple(min(each[0], each[-1]) if each else 0 for each in ranges)
-    steps = tuple(abs(each.step) if len(each) > 1 else 1 for each in ranges)
+    starts = tuple(start + min(step, 0) * (count - 1) if count else 0 for start, step, count in ranges)
+    steps = tuple(abs(step) for _, step, _ in ranges)
     return emit("slice_assign", x, update, starts=starts, steps=steps)
 
 
@@ -85,10 +86,10 @@ def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode
         return emit("pad", x, fill, before=before, after=after)
     check(emit, "pad", x, len(before) == len(after) == len(shape), "it needs two amounts for each axis")
     if not all(emit.assume(amount >= 0) for amount in (*before, *after)):
-        kept = [
-            (max(-lead, 0), extent + min(trail, 0)) for extent, lead, trail in zip(shape, before, after, strict=True)
-        ]
-        check(emit, "pad", x, all(start <= stop for start, stop in kept), "the padding removes more than there is")
+        sides = zip(shape, before, after, strict=True)
+        kept = [(larger(-lead, 0), extent + smaller(trail, 0)) for extent, lead, trail in sides]
+        for start, stop in kept:
+            check(emit, "pad", x, start <= stop, "the padding removes more than there is")
         x = compound.sliced(emit, x, list(itertools.starmap(slice, kept)))
     before, after = (tuple(larger(amount, 0) for amount in side) for side in (before, after))
     return emit("extend", x, before=before, after=after, mode=mode)
@@ -107,12 +108,24 @@ def arange(start: float, stop: float, step: float) -> Array:
 
 def open_range(emit: GraphBuilder, start: int, stop: int, step: int) -> str:
     emit.require(differs(step, 0), "has a step of 0")
-    count = larger(ceil_div(stop - start, step), 0)
+    span, stride = (stop - start, step) if emit.assume(step > 0) else (start - stop, -step)
+    count = (stride - 1 - emit.smaller(-span, 0)) // stride
     if not is_open((start, step, count)):
         return emit.constant(arange(start, stop, step))
     if not is_open(count) and count <= 1:
         return emit.sizes([start] * count)
     return emit("range", start=start, step=step, count=count)
+
+
+def range_between(emit: GraphBuilder, *bounds: str) -> str:
+    """As `arange`, from tensors that follow from open sizes."""
+    reader = emit.origin or "a range"
+    if all(emit.type(each).dtype.is_integer for each in bounds):
+        return open_range(emit, *(size for each in bounds for size in known_sizes(emit, each, reader, "a bound")))
+    start, stop, step = (emit.cast(emit.reshape(each, ()), DType.FLOAT64) for each in bounds)
+    steps = emit.cast(emit("ceil", emit("div", emit("sub", stop, start), step)), DType.INT64)
+    (count,) = known_sizes(emit, steps, reader, "its length")
+    return emit("add", start, emit("mul", emit.cast(emit.positions(-emit.smaller(-count, 0)), DType.FLOAT64), step))
 
 
 def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, off: str) -> str:
@@ -143,7 +156,7 @@ def _regrouped(emit: GraphBuilder, x: str, parts: Sequence[int], order: Sequence
 
 def depth_to_space(emit: GraphBuilder, x: str, block: int, channel_major: bool) -> str:
     """If `channel_major`, the channels of one block lie side by side in `x`."""
-    fits = emit.type(x).rank == 4 and block > 0 and emit.type(x).shape[1] % block**2 == 0
+    fits = emit.type(x).rank == 4 and block > 0 and same(emit.type(x).shape[1] % block**2, 0)
     check(emit, "depth_to_space", x, fits, f"it needs images whose channels divide into blocks of {block}x{block}")
     batch, depth, height, width = emit.type(x).shape
     channels = depth // block**2

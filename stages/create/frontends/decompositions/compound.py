@@ -12,7 +12,7 @@ from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
 from stages.ir.scalar.index import LARGEST_SYMBOL, ceil_div
-from stages.ir.sizes import is_open, larger, smaller, surely
+from stages.ir.sizes import is_open, surely
 
 SELU_ALPHA, SELU_GAMMA = 1.6732632423543772, 1.0507009873554805
 GELUS = {"none": "gelu", "tanh": "gelu_tanh"}  # by approximation
@@ -115,12 +115,12 @@ def flatten(emit: GraphBuilder, x: str, axis: int) -> str:
 
 def sliced(emit: GraphBuilder, x: str, slices: Sequence[slice]) -> str:
     """Python's slicing, with one slice for each axis."""
-    ranges = [_range(emit, extent, each) for extent, each in zip(emit.type(x).shape, slices, strict=True)]
+    ranges = [slice_range(emit, extent, each) for extent, each in zip(emit.type(x).shape, slices, strict=True)]
     starts, steps, shape = (tuple(each[field] for each in ranges) for field in range(3))
     return emit("slice", x, starts=starts, steps=steps, shape=shape)
 
 
-def _range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]:
+def slice_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]:
     """The start, the step and the count."""
     if not is_open((extent, part.start, part.stop)):
         found = range(extent)[part]
@@ -139,5 +139,5 @@ def _range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]
     # What follows may broadcast one element or drop its axis, so it must plainly be one.
     if (stop - start) * step == 1 and emit.assume(start >= 0) and emit.assume(start < extent):
         return start, 1, 1
-    start, stop = (smaller(larger(each, first), last) for each in (start, stop))
-    return start, step, larger(ceil_div(stop - start, step), 0)
+    start, stop = (emit.smaller(-emit.smaller(-each, -first), last) for each in (start, stop))
+    return start, step, -emit.smaller(-ceil_div(stop - start, step), 0)

@@ -12,6 +12,7 @@ from typing import NoReturn
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.decompositions import compound
 from stages.errors import PipelineError, quoted
+from stages.ir.sizes import typical
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 _MOST_OPERANDS = 64  # choosing their order takes the fourth power of this
@@ -32,7 +33,7 @@ def einsum(emit: GraphBuilder, equation: str, operands: Sequence[str]) -> str:
         for label, extent in zip(term.labels, emit.type(term.tensor).shape, strict=True):
             if sizes.get(label, 1) == 1:
                 sizes[label] = extent
-            elif extent not in (1, sizes[label]):
+            elif extent != 1 and not emit.agree([extent], [sizes[label]]):
                 _refuse(emit, equation, f"the operands disagree on the size of an axis ({sizes[label]} and {extent})")
     dtype = emit.type(operands[0]).dtype
     if any(emit.type(each).dtype is not dtype for each in operands):
@@ -43,7 +44,7 @@ def einsum(emit: GraphBuilder, equation: str, operands: Sequence[str]) -> str:
     while len(terms) > 1:
         # The pair with the smallest product goes first, which is what keeps a chain of matrices cheap.
         pairs = [(a, b) for a in range(len(terms)) for b in range(a + 1, len(terms))]
-        a, b = min(pairs, key=lambda pair: math.prod(sizes[each] for each in _kept(terms, pair, output)))
+        a, b = min(pairs, key=lambda pair: math.prod(typical(sizes[each]) for each in _kept(terms, pair, output)))
         product = _multiply(emit, terms[a], terms[b], _kept(terms, (a, b), output), sizes)
         terms = [product, *(term for number, term in enumerate(terms) if number not in (a, b))]
     return emit.cast(_arranged(emit, _summed(emit, terms[0], set(output)), [[label] for label in output], sizes), dtype)

@@ -11,6 +11,7 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import is_open
 
 
 def quantize(emit: GraphBuilder, x: str, scale: str, zero: str, axis: int = 1, block: int = 0) -> str:
@@ -50,14 +51,14 @@ def _spread(emit: GraphBuilder, parameter: str, shape: Shape, axis: int, block: 
     axis = normal_axis(axis, len(shape))
     before, extent, after = shape[:axis], shape[axis], shape[axis + 1 :]
     blocks = ceil_div(extent, max(block, 1))
-    if type.shape != (expected := (*before, blocks, *after) if block > 0 else (extent,)):
+    if not emit.agree(type.shape, expected := (*before, blocks, *after) if block > 0 else (extent,)):
         raise PipelineError(
             f"{emit.origin or 'quantisation'} has a scale or zero point of {type}. "
             f"For a tensor of the shape {shape} it must have one element, or the shape {expected}."
         )
     if block <= 0:
         return emit.reshape(parameter, (extent, *(1 for _ in after)))
-    block = min(block, extent)
+    block = block if is_open(extent) else min(block, extent)
     apart = emit.reshape(parameter, (*before, blocks, 1, *after))
     repeated = emit("broadcast", apart, shape=(*before, blocks, block, *after))
     whole = emit.reshape(repeated, (*before, blocks * block, *after))

@@ -21,6 +21,7 @@ from stages.ir.sizes import SizeNeededError, is_open, larger, size_of, smaller, 
 
 _HALF = Fraction(1, 2)
 _FINEST = 1 << 29  # parts of a pixel, so that a remainder fits 32 bits
+_LONGEST_SCALED = 1 << 16
 _MOST_TAPS = 8  # for one output of one node. Beyond that, a pass for each axis is less work.
 
 
@@ -65,6 +66,15 @@ def sized(extent: int, count: int) -> Axis:
 def scaled(extent: int, scale: float) -> Axis:
     ratio = simplest(scale)
     return Axis(extent, extent * ratio.numerator // ratio.denominator, ratio)
+
+
+def scaled_in_float32(emit: GraphBuilder, extent: int, scale: float) -> Axis:
+    """Of an open extent. Whole numbers give the same count up to some extent, which is far for the scales in use."""
+    ratio, extents = simplest(scale), np.arange(_LONGEST_SCALED + 1)
+    differs = np.floor(extents.astype(np.float32) * np.float32(scale)) != extents * ratio.numerator // ratio.denominator
+    if differs.any() or ratio.denominator.bit_count() > 1:
+        emit.require(extent < (int(differs.argmax()) or _LONGEST_SCALED), "was compiled for smaller sizes")
+    return scaled(extent, scale)
 
 
 def _half_pixel(axis: Axis, output: int) -> Fraction:
@@ -149,6 +159,9 @@ def _open_line(axis: Axis, method: Method) -> _Line:
     }
     if method.coordinates not in lines or (method.antialias and not surely(up >= down)):
         raise SizeNeededError("it crops, or shrinks with antialiasing")
+    rounds_down = method.mode == "nearest" and method.rounding.endswith("floor")
+    if axis.is_stretched and method.coordinates == "tf_half_pixel_for_nn" and not rounds_down:
+        raise SizeNeededError("it would shift an axis whose size turns out to stay")
     step, offset, divisor = lines[method.coordinates]
     if method.mode == "nearest":
         step, offset, divisor = 2 * step, 2 * offset + _ROUNDINGS[method.rounding](2 * divisor), 2 * divisor

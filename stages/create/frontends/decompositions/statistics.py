@@ -9,6 +9,7 @@ from stages.create.builder import GraphBuilder
 from stages.create.frontends.decompositions import compound
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape, TensorType
+from stages.ir.sizes import is_open
 
 _Step = Callable[[GraphBuilder, str], str]
 
@@ -72,7 +73,7 @@ def inverse_deviation(emit: GraphBuilder, variance: str, epsilon: float) -> str:
 def _per_channel(emit: GraphBuilder, op: str, x: str, *vectors: str) -> list[str]:
     """Vectors with a value for each channel, shaped to broadcast against `x`."""
     shape = emit.type(x).shape
-    if len(shape) < 2 or any(emit.type(each).shape != shape[1:2] for each in vectors):
+    if len(shape) < 2 or not all(emit.agree(emit.type(each).shape, shape[1:2]) for each in vectors):
         raise emit.refusal(op, "it needs a batch and a channel axis, and one value for each channel", x, *vectors)
     return [compound.per_channel(emit, each, len(shape)) for each in vectors]
 
@@ -89,10 +90,11 @@ def instance_norm(emit: GraphBuilder, x: str, *affine: str, epsilon: float) -> s
 def group_norm(emit: GraphBuilder, x: str, *affine: str, groups: int, epsilon: float) -> str:
     """The scale and the bias have a value for each channel or for each group."""
     shape = emit.type(x).shape
-    if len(shape) < 2 or groups < 1 or shape[1] % groups:
+    if len(shape) < 2 or groups < 1 or not emit.agree([shape[1] % groups], [0]):
         raise emit.refusal("group_norm", f"its channels do not divide into {groups} groups", x)
-    if any(emit.type(each).shape not in ((groups,), shape[1:2]) for each in affine):
+    if not all((own := emit.type(each).shape) == (groups,) or emit.agree(own, shape[1:2]) for each in affine):
         raise emit.refusal("group_norm", "it needs one value for each channel", x, *affine)
+    shape = emit.type(x).shape
     shaped = [emit.reshape(each, (groups, emit.type(each).size // groups, 1)) for each in affine]
     grouped = emit.reshape(x, (shape[0], groups, shape[1] // groups, math.prod(shape[2:])))
     return emit.reshape(emit("layer_norm", grouped, *shaped, axes=(2, 3), epsilon=epsilon), shape)
@@ -110,7 +112,11 @@ def batch_norm_grad(
 ) -> list[str]:
     """The gradients of the input, the scale and the bias."""
     type, parameters = emit.type(x), emit.type(scale)
-    if emit.type(grad) != type or not type.dtype.is_float:
+    if (
+        not emit.agree(emit.type(grad).shape, type.shape)
+        or emit.type(grad).dtype is not type.dtype
+        or not type.dtype.is_float
+    ):
         raise emit.refusal("batch_norm_grad", "the gradient must be floating point and like the input", grad, x)
     vectors = _per_channel(emit, "batch_norm_grad", x, scale, mean, variance)
     grad, x, scale, mean, variance = (emit.cast(each, type.dtype.compute) for each in (grad, x, *vectors))
@@ -124,7 +130,10 @@ def batch_norm_grad(
     of_bias = emit("reduce_sum", grad, axes=axes)
     if training:
         through_moments = emit("add", emit("mul", normalised(), of_scale), of_bias)
-        share = emit.scalar(type.shape[1] / max(type.size, 1), x)
+        if is_open(count := math.prod(type.shape[axis] for axis in axes)):
+            share = emit("div", emit.scalar(1, x), emit.scalar(count, x))
+        else:
+            share = emit.scalar(1 / max(count, 1), x)
         grad = emit("sub", grad, emit("mul", through_moments, share))
     of_x = emit.cast(emit("mul", grad, emit("mul", scale, inverse)), type.dtype)
     return [of_x, *(emit.reshape(emit.cast(each, parameters.dtype), parameters.shape) for each in (of_scale, of_bias))]
@@ -137,7 +146,11 @@ def nll_loss(
     type, shape = emit.type(scores), emit.type(labels).shape
     if reduction not in ("none", "sum", "mean"):
         raise emit.refusal("nll_loss", f'the reduction must be "none", "sum" or "mean", not {reduction!r}', scores)
-    if type.rank < 2 or shape != type.shape[:1] + type.shape[2:] or not emit.type(labels).dtype.is_integer:
+    if (
+        type.rank < 2
+        or not emit.agree(shape, type.shape[:1] + type.shape[2:])
+        or not emit.type(labels).dtype.is_integer
+    ):
         raise emit.refusal("nll_loss", "it needs an integer label for each position of all axes but 1", scores, labels)
     if weights:
         _per_channel(emit, "nll_loss", scores, weights)

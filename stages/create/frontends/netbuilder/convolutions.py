@@ -79,11 +79,14 @@ class Convolutions(Products):
         if input_shape is None:
             return self.conv_transpose(dy, weights, strides=strides, pads=pads, dilations=dilations, groups=groups)
         dy, weights = self._operands(dy, weights)
-        shape, attrs = whole_numbers(input_shape, "sizes"), _convolution(dy, strides, pads, dilations, groups)
+        shape, attrs = (
+            whole_numbers(input_shape, "sizes", may_be_open=True),
+            _convolution(dy, strides, pads, dilations, groups),
+        )
         gradient, filters = self._names(dy, weights)
         trial = GraphBuilder("forward")
         operands = trial.input("x", TensorType(shape, dy.dtype)), trial.input("w", self._emit.type(filters))
-        if (output := trial.type(compound.conv(trial, *operands, None, **attrs)).shape) != dy.shape:
+        if not self._emit.agree(output := trial.type(compound.conv(trial, *operands, None, **attrs)).shape, dy.shape):
             raise PipelineError(f"this convolution turns {shape} into {output}, and the gradient has {dy.shape}.")
         attrs |= {"extents": shape[2:], "before": attrs.pop("pads")[: len(shape) - 2]}
         return self._result(compound.conv(self._emit, gradient, filters, None, "conv_backward_data", **attrs))

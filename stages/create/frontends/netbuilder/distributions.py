@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
 import numpy.typing as npt
 
 from stages.create.frontends.decompositions import distributions
 from stages.create.frontends.netbuilder.tensors import Tensor, Tensors, Value, real_number, whole_numbers
 from stages.errors import PipelineError
 from stages.ir.dtypes import DType
-from stages.ir.graph import shape_of
+from stages.ir.graph import Shape, shape_of
+from stages.ir.sizes import is_open
 
 
 class Distributions(Tensors):
@@ -20,13 +22,13 @@ class Distributions(Tensors):
         self, shape: Sequence[int], low: float = 0, high: float = 1, *, seed: int, dtype: npt.DTypeLike = "float32"
     ) -> Tensor:
         """From `low` up to, but never at, `high`."""
-        sizes, bounds = shape_of(shape, "a random tensor"), (real_number(low, "low"), real_number(high, "high"))
+        sizes, bounds = _shape(shape), (real_number(low, "low"), real_number(high, "high"))
         return self._result(distributions.uniform(self._emit, sizes, DType.of(dtype), *bounds, _seed(seed)))
 
     def random_normal(
         self, shape: Sequence[int], mean: float = 0, std: float = 1, *, seed: int, dtype: npt.DTypeLike = "float32"
     ) -> Tensor:
-        sizes, moments = shape_of(shape, "a random tensor"), (real_number(mean, "mean"), real_number(std, "std"))
+        sizes, moments = _shape(shape), (real_number(mean, "mean"), real_number(std, "std"))
         return self._result(distributions.normal(self._emit, sizes, DType.of(dtype), *moments, _seed(seed)))
 
     def random_uniform_like(self, x: Value, low: float = 0, high: float = 1, *, seed: int) -> Tensor:
@@ -52,6 +54,11 @@ class Distributions(Tensors):
     def dropout_mask(self, x: Value) -> Tensor:
         """Which elements `dropout` keeps: all of them."""
         return self._apply("broadcast", True, shape=self._operand(x).shape)
+
+
+def _shape(shape: Sequence[int]) -> Shape:
+    has_open = np.iterable(shape) and is_open(tuple(shape))
+    return whole_numbers(shape, "sizes", may_be_open=True) if has_open else shape_of(shape, "a random tensor")
 
 
 def _seed(seed: int) -> int:

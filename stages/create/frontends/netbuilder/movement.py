@@ -11,7 +11,9 @@ import numpy.typing as npt
 from stages.create.frontends.decompositions import arranging, compound, resizing
 from stages.create.frontends.netbuilder.tensors import Sizes, Tensor, Tensors, Value, axis_of, per_axis, whole_numbers
 from stages.errors import PipelineError
+from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
+from stages.ir.sizes import is_open, same
 
 
 def _listed(values: Sizes, what: str) -> tuple[int, ...]:
@@ -23,7 +25,11 @@ def _all_slices(x: Tensor, slices: Sequence[slice] | slice) -> list[slice]:
     if len(given) > len(x.shape) or any(not isinstance(each, slice) or each.step == 0 for each in given):
         raise PipelineError(f"a tensor of shape {x.shape} takes up to {len(x.shape)} slices, none with step 0.")
     for each in given:
-        whole_numbers([bound for bound in (each.start, each.stop, each.step) if bound is not None], "slice bounds")
+        whole_numbers(
+            [bound for bound in (each.start, each.stop, each.step) if bound is not None],
+            "slice bounds",
+            may_be_open=True,
+        )
     return given + [slice(None)] * (len(x.shape) - len(given))
 
 
@@ -40,6 +46,11 @@ class Movement(Tensors):
     ) -> Tensor:
         """NumPy's `arange`: by default int64 for whole numbers, and otherwise float32."""
         bounds = (0, start, step) if stop is None else (start, stop, step)
+        if is_open(bounds):
+            places = arranging.open_range(
+                self._emit, *whole_numbers(bounds, "an open range's bounds", may_be_open=True)
+            )  # type: ignore[arg-type]
+            return self._result(self._emit.cast(places, DType.of(np.int64 if dtype is None else dtype)))
         if any(np.size(bound) != 1 or np.asarray(bound).dtype.kind in "cmMOSU" for bound in bounds):
             raise PipelineError(f"arange needs numbers, not {bounds!r}.")
         values = arranging.arange(*(np.asarray(bound).item() for bound in bounds))
@@ -48,18 +59,21 @@ class Movement(Tensors):
 
     def reshape(self, x: Value, shape: Sequence[int]) -> Tensor:
         """One size may be -1, for whatever is left."""
-        return self._result(compound.reshape(self._emit, self._name(x), whole_numbers(shape, "sizes")))
+        return self._result(
+            compound.reshape(self._emit, self._name(x), whole_numbers(shape, "sizes", may_be_open=True))
+        )
 
     def flatten(self, x: Value, axis: int = 1) -> Tensor:
         """A matrix, with the axes before `axis` as its rows."""
         return self._result(compound.flatten(self._emit, self._name(x), *whole_numbers([axis], "axes")))
 
     def squeeze(self, x: Value, axes: Sizes | None = None) -> Tensor:
-        """Without these axes of size 1, by default all."""
+        """Without these axes of size 1, by default all that are not open."""
         x = self._operand(x)
         ones = {axis for axis, extent in enumerate(x.shape) if extent == 1}
         gone = ones if axes is None else {axis_of(axis, x) for axis in _listed(axes, "axes")}
-        arranging.check(self._emit, "squeeze", self._name(x), gone <= ones, "only axes of size 1 can go")
+        for axis in gone:
+            arranging.check(self._emit, "squeeze", x.name, same(x.shape[axis], 1), "only axes of size 1 can go")
         return self._result(compound.without_axes(self._emit, x.name, sorted(gone)))
 
     def unsqueeze(self, x: Value, axes: Sizes) -> Tensor:
@@ -80,16 +94,18 @@ class Movement(Tensors):
 
     def broadcast(self, x: Value, shape: Sequence[int]) -> Tensor:
         """NumPy's `broadcast_to`."""
-        return self._apply("broadcast", x, shape=whole_numbers(shape, "sizes"))
+        return self._apply("broadcast", x, shape=whole_numbers(shape, "sizes", may_be_open=True))
 
     def tile(self, x: Value, counts: Sequence[int]) -> Tensor:
         """The whole tensor, so many times along each axis."""
-        return self._result(arranging.tile(self._emit, self._name(x), whole_numbers(counts, "counts")))
+        return self._result(
+            arranging.tile(self._emit, self._name(x), whole_numbers(counts, "counts", may_be_open=True))
+        )
 
     def repeat(self, x: Value, count: int, axis: int = 0) -> Tensor:
         """Each element `count` times in a row, as NumPy's `repeat`."""
         x = self._operand(x)
-        (count,) = whole_numbers([count], "counts")
+        (count,) = whole_numbers([count], "counts", may_be_open=True)
         return self._result(resizing.repeat(self._emit, self._name(x), count, axis_of(axis, x)))
 
     def reverse(self, x: Value, axes: Sizes | None = None) -> Tensor:
@@ -114,9 +130,10 @@ class Movement(Tensors):
     def split(self, x: Value, parts: Sizes, axis: int = 0) -> list[Tensor]:
         """`parts` is a number of equal parts, or the size of each."""
         x = self._operand(x)
-        axis, sizes = axis_of(axis, x), _listed(parts, "parts")
+        axis, sizes = axis_of(axis, x), per_axis(parts, 1, "parts", may_be_open=True)
         if not np.ndim(parts):
-            sizes = (x.shape[axis] // max(sizes[0], 1),) * sizes[0]
+            (count,) = whole_numbers(sizes, "a number of parts")
+            sizes = (x.shape[axis] // max(count, 1),) * count
         return list(map(self._result, arranging.split(self._emit, self._name(x), sizes, axis)))
 
     def pad(self, x: Value, amounts: Sequence[tuple[int, int]], value: float = 0, mode: str = "constant") -> Tensor:
@@ -127,7 +144,9 @@ class Movement(Tensors):
         x = self._operand(x)
         if not isinstance(amounts, Iterable) or any(not isinstance(pair, Sized) or len(pair) != 2 for pair in amounts):
             raise PipelineError(f"pad needs a pair for each axis, before and after, not {amounts!r}.")
-        before, after = (whole_numbers([pair[side] for pair in amounts], "pad amounts") for side in (0, 1))
+        before, after = (
+            whole_numbers([pair[side] for pair in amounts], "pad amounts", may_be_open=True) for side in (0, 1)
+        )
         name, fill = self._names(x, value)
         return self._result(arranging.pad(self._emit, name, fill, before, after, mode))
 
@@ -151,7 +170,7 @@ class Movement(Tensors):
         return self._triangle(x, diagonal, upper=False)
 
     def _triangle(self, x: Value, diagonal: int, upper: bool) -> Tensor:
-        (diagonal,) = whole_numbers([diagonal], "diagonals")
+        (diagonal,) = whole_numbers([diagonal], "diagonals", may_be_open=True)
         return self._result(arranging.triangle(self._emit, self._name(x), self._name(diagonal), upper))
 
     def gather(self, x: Value, indices: Value, axis: int = 0) -> Tensor:
@@ -189,7 +208,7 @@ class Movement(Tensors):
         dtype: npt.DTypeLike = "float32",
     ) -> Tensor:
         """A new axis of size `depth`. Negative indices count from the end; one out of range is `off` throughout."""
-        chosen, (depth, axis) = self._operand(indices), whole_numbers([depth, axis], "depth and axis")
+        chosen, (depth, axis) = self._operand(indices), whole_numbers([depth, axis], "depth and axis", may_be_open=True)
         arranging.check(self._emit, "one_hot", chosen.name, chosen.dtype.is_integer, "the indices must be integers")
         values = [self.constant(each, dtype=dtype).name for each in (on, off)]
         axis = normal_axis(axis, len(chosen.shape) + 1)
@@ -222,7 +241,11 @@ class Movement(Tensors):
         """
         x = self._operand(x)
         name, spatial = self._name(x), x.shape[2:]
-        if scale is None and size is not None and len(sizes := per_axis(size, len(spatial), "sizes")) == len(spatial):
+        if (
+            scale is None
+            and size is not None
+            and len(sizes := per_axis(size, len(spatial), "sizes", may_be_open=True)) == len(spatial)
+        ):
             axes = list(map(resizing.sized, spatial, sizes))
         elif size is None and scale is not None and np.shape(scale) in ((), (len(spatial),)):
             axes = list(map(resizing.scaled, spatial, np.broadcast_to(scale, len(spatial))))

@@ -54,7 +54,7 @@ class Pools(Tensors):
 
     def _adaptive_pool(self, x: Value, sizes: Sizes, average: bool) -> Tensor:
         x = self._operand(x)
-        sizes = per_axis(sizes, len(x.shape) - 2, "sizes")
+        sizes = per_axis(sizes, len(x.shape) - 2, "sizes", may_be_open=True)
         return self._result(pooling.adaptive_pool(self._emit, x.name, sizes, average))
 
     def max_pool_grad(

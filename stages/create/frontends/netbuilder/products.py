@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from stages.create.frontends.decompositions import compound
 from stages.create.frontends.decompositions.einsum import einsum
 from stages.create.frontends.netbuilder.tensors import Tensor, Tensors, Value, real_number
 from stages.errors import PipelineError
+from stages.ir.sizes import same
 
 
 class Products(Tensors):
@@ -75,13 +75,18 @@ class Products(Tensors):
     def add_grad(self, dy: Value, a: Value, b: Value) -> tuple[Tensor, Tensor]:
         """The gradients for `a` and `b` of `a + b`: `dy`, summed over the axes along which each was broadcast."""
         dy, (a, b) = self._operand(dy), self._operands(a, b)
-        if self._emit.type(self._emit("add", a.name, b.name)).shape != dy.shape:
+        if not self._emit.agree(self._emit.type(self._emit("add", a.name, b.name)).shape, dy.shape):
             raise PipelineError(f"the sum of {a.shape} and {b.shape} does not have its gradient's shape, {dy.shape}.")
 
-        def summed(shape: Sequence[int]) -> Tensor:
+        dy = self._operand(dy)
+
+        def summed(operand: Tensor) -> Tensor:
+            for own, whole in zip(self._operand(operand).shape[::-1], dy.shape[::-1], strict=False):
+                self._emit.require(own == 1 or same(own, whole), "has a gradient along an open size that broadcasts")
+            shape, result = self._operand(operand).shape, self._operand(dy).shape
             aligned = (*(1,) * (len(dy.shape) - len(shape)), *shape)
-            axes = tuple(axis for axis, extent in enumerate(aligned) if extent != dy.shape[axis])
+            axes = tuple(axis for axis, extent in enumerate(aligned) if extent == 1 != result[axis])
             total = self._apply("reduce_sum", dy, axes=axes) if axes else self._apply("identity", dy)
             return self._result(self._emit.reshape(total.name, shape))
 
-        return summed(a.shape), summed(b.shape)
+        return summed(a), summed(b)

@@ -12,6 +12,7 @@ import onnx
 from stages.create.frontends.onnx.files import Source
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.graph import TensorType
+from stages.ir.sizes import is_open
 
 Attributes = Mapping[str, onnx.AttributeProto]
 
@@ -165,7 +166,10 @@ def _written_for(
         resolved.attribute.append(attribute)
         resolved.attribute[-1].name = name
     protos = [
-        onnx.helper.make_tensor_type_proto(onnx.helper.np_dtype_to_tensor_dtype(type.dtype.numpy), type.shape)
+        onnx.helper.make_tensor_type_proto(
+            onnx.helper.np_dtype_to_tensor_dtype(type.dtype.numpy),
+            [str(each) if is_open(each) else each for each in type.shape],
+        )
         if type
         else onnx.TypeProto()
         for type in types

@@ -17,7 +17,7 @@ _MOST_TRIPS = 1024
 def _if(call: OnnxOp) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
-    if (known := emit.open_value(condition)) is not None:
+    if (known := emit.open_value(condition, branches=True)) is not None:
         return call.run("then_branch" if emit.choose(known.item()) else "else_branch")
     # A flag is worth a graph for each of its values. A condition computed from data would need one every run.
     is_flag = all(emit.type(name).size == 1 for name in emit.sources(condition))

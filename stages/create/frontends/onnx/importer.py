@@ -10,6 +10,7 @@ from typing import NoReturn
 import onnx
 
 from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import converting
 from stages.create.frontends.onnx import (
     control,
     determinant,
@@ -31,7 +32,6 @@ from stages.create.frontends.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.frontends.onnx.idioms import recognised
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.errors import PipelineError, UnsupportedError, quoted
-from stages.ir.sizes import SizeNeededError, collecting
 
 CONVERTERS: Mapping[str, Converter] = {
     **control.CONVERTERS,
@@ -146,14 +146,8 @@ class Walk:
     def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         call = OnnxOp(node, operands, self)
         try:
-            with collecting() as needed_sizes:
+            with converting(self.emit, call.label):
                 made = CONVERTERS[node.op_type](call)
-            for condition, problem in needed_sizes:
-                self.emit.require(condition, f"cannot take these sizes: {problem}")
-        except SizeNeededError as error:
-            raise (
-                error if call.label in str(error) else SizeNeededError(f"{call.label} needs the value of an open size.")
-            ) from None
         except (TypeError, ValueError, IndexError, ArithmeticError) as error:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:

@@ -11,6 +11,7 @@ from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_table
+from stages.ir.sizes import is_open
 
 
 def _gather(op: str) -> Converter:
@@ -27,7 +28,12 @@ def _compress(call: OnnxOp) -> str:
 
 def _non_zero(call: OnnxOp) -> str:
     """Old exporters write a range as NonZero of a constant."""
-    if not call.emit.is_constant(call.input()):
+    emit, x, shape = call.emit, call.input(), call.shape()
+    while (node := emit.producers.get(x)) and node.op in ("cast", "broadcast") and not emit.is_constant(x):
+        x = node.inputs[0]
+    if len(shape) == 1 and is_open(shape) and emit.is_constant(x) and (emit.value(x) == 1).all():
+        return emit.reshape(emit.positions(shape[0]), (1, *shape))
+    if not emit.is_constant(call.input()):
         call.unsupported("an input that is not constant, so that the size of its output is unknown")
     return call.emit.constant(np.argwhere(call.value(0)).T.astype(np.int64))
 
@@ -35,7 +41,7 @@ def _non_zero(call: OnnxOp) -> str:
 def _one_hot(call: OnnxOp) -> str:
     emit, axis = call.emit, call.axis(call.attr("axis", -1), len(call.shape()) + 1)
     off, on = (emit.reshape(each, ()) for each in arranging.split(emit, emit.reshape(call.input(2), (2,)), (1, 1), 0))
-    return arranging.one_hot(emit, call.input(), int(call.value(1).item()), axis, on, off)
+    return arranging.one_hot(emit, call.input(), call.whole(1), axis, on, off)
 
 
 def _trilu(call: OnnxOp) -> str:
@@ -47,8 +53,8 @@ def _trilu(call: OnnxOp) -> str:
 def _eye_like(call: OnnxOp) -> str:
     emit, (rows, columns), code = call.emit, call.shape(), call.attr("dtype", None)
     dtype = emit.type(call.input()).dtype if code is None else dtype_of(code, call.label)
-    require_table(rows * columns, call.label)
-    return emit.constant(np.eye(rows, columns, call.attr("k", 0), bool).astype(dtype.numpy))
+    diagonals = arranging.diagonals(emit, rows, columns)
+    return emit.cast(emit("equal", diagonals, emit.scalar(call.attr("k", 0), diagonals)), dtype)
 
 
 def _reverse_sequence(call: OnnxOp) -> str:
@@ -65,7 +71,7 @@ def _tensor_scatter(call: OnnxOp) -> str:
     emit, mode = call.emit, call.attr("mode", "linear")
     if mode not in ("linear", "circular"):
         call.unsupported(f"the mode {mode}")
-    starts = call.optional(2) or emit.constant(np.zeros(call.shape()[:1], np.int64))
+    starts = call.optional(2) or arranging.broadcast(emit, emit.sizes([0], ()), call.shape()[:1])
     axis = call.axis(call.attr("axis", -2))
     return emit("write_at", call.input(0), call.input(1), starts, axis=axis, circular=mode == "circular")
 
@@ -99,7 +105,7 @@ def _max_unpool(call: OnnxOp) -> str:
     emit, (batch, channels, *extents) = call.emit, call.shape()
     rank, size = len(extents), math.prod(call.shape())
     strides, pads = call.attr("strides", (1,) * rank), np.reshape(call.attr("pads", (0,) * 2 * rank), (2, rank))
-    spread = np.subtract(extents, 1) * strides + call.attr("kernel_shape") - pads.sum(0)
+    spread = (np.array(extents, object) - 1) * strides + call.attr("kernel_shape") - pads.sum(0)
     shape = call.ints("output_shape", 2, (batch, channels, *spread.tolist()))
     zeros = arranging.broadcast(emit, emit.scalar(0, call.input()), (math.prod(shape),))
     values, places = (emit.reshape(call.input(number), (size,)) for number in (0, 1))

@@ -15,7 +15,7 @@ from stages.ir.graph import Shape
 from stages.ir.operators.operator import Slide
 from stages.ir.operators.sliding import Sliding, slides_of, window_count
 from stages.ir.scalar.index import ceil_div
-from stages.ir.sizes import larger
+from stages.ir.sizes import is_open, larger
 
 
 def _geometry(call: OnnxOp, kernel: Shape) -> dict[str, Any]:
@@ -38,9 +38,9 @@ def _geometry(call: OnnxOp, kernel: Shape) -> dict[str, Any]:
 
 def _kernel(call: OnnxOp, weights: int = 1) -> Shape:
     kernel = call.shape(weights)[2:]
-    if call.attr("kernel_shape", kernel) != kernel:
+    if not call.emit.agree(call.attr("kernel_shape", kernel), kernel):
         call.malformed("has a kernel_shape that is not that of its weights")
-    return kernel
+    return call.shape(weights)[2:]
 
 
 def convolution(call: OnnxOp, x: str, weights: str, bias: str | None, weights_input: int = 1) -> str:
@@ -80,7 +80,9 @@ def _pool(convert: Callable[[OnnxOp, dict[str, Any]], list[str]]) -> Converter:
             slides = slides_of(call.shape()[2:], **geometry)
         except PipelineError as error:
             call.malformed(f"is wrong: {error}")
-        excesses = [excess if call.emit.assume(excess > 0) else 0 for excess in map(_excess, slides)]
+        for excess in filter(is_open, map(_excess, slides)):
+            call.emit.require(excess <= 0, "was compiled for inputs that hold its kernel")
+        excesses = [0 if is_open(excess) else max(excess, 0) for excess in map(_excess, slides)]
         counts = [window_count(each, ceil_mode or excess > 0) for each, excess in zip(slides, excesses, strict=True)]
         floors = [window_count(each, False) for each in slides]
         # The operator needs a window even where none is kept. Before opset 19, ONNX Runtime takes the excess for pads.
@@ -126,7 +128,12 @@ def _lp_pool(call: OnnxOp, geometry: dict[str, Any]) -> list[str]:
 
 
 def _global_lp_pool(call: OnnxOp) -> str:
-    kernel = call.shape()[2:]
+    if is_open(kernel := call.shape()[2:]):
+        emit, p, x = call.emit, call.attr("p", 2), call.emit.widen(call.input())
+        total = emit(
+            "reduce_sum", emit("pow", emit("abs", x), emit.scalar(p, x)), axes=tuple(range(2, len(call.shape())))
+        )
+        return emit.cast(emit("pow", total, emit.scalar(1 / p, x)), emit.type(call.input()).dtype)
     geometry = _geometry(call, kernel) | {"kernel": kernel, "ceil_mode": False, "channels_last": False}
     return pooling.lp_pool(call.emit, call.input(), call.attr("p", 2), geometry)
 

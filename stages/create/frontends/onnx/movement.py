@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Mapping
 
@@ -88,7 +89,7 @@ def _center_crop_pad(call: OnnxOp) -> str:
     emit, shape = call.emit, call.shape()
     sizes = dict(zip(map(call.axis, call.attr("axes", range(len(shape)))), call.ints("shape", 1), strict=True))
     growth = [sizes.get(axis, extent) - extent for axis, extent in enumerate(shape)]
-    before = tuple(math.trunc(amount / 2) for amount in growth)
+    before = tuple(larger(amount, 0) // 2 - larger(-amount, 0) // 2 for amount in growth)
     after = tuple(amount - lead for amount, lead in zip(growth, before, strict=True))
     return emit("pad", call.input(), emit.scalar(0, call.input()), before=before, after=after)
 
@@ -113,9 +114,8 @@ def _constant_of_shape(call: OnnxOp) -> str:
 
 def _range(call: OnnxOp) -> str:
     call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
-    dtype = call.emit.type(call.input()).dtype
-    if any(call.emit.open_value(name) is not None for name in call.inputs):
-        return call.emit.cast(arranging.open_range(call.emit, *(call.whole(number) for number in range(3))), dtype)
+    if any(map(call.emit.follows_from_sizes, call.inputs)):
+        return call.emit.cast(arranging.range_between(call.emit, *call.inputs), call.emit.type(call.input()).dtype)
     values = arranging.arange(*(call.value(number).item() for number in range(3)))
     return call.emit.constant(values.astype(call.value(0).dtype))
 
@@ -125,7 +125,8 @@ def _split(call: OnnxOp) -> list[str]:
     extent = call.shape()[axis]
     size = ceil_div(extent, count)
     require_nodes(count, call.label)
-    even = [larger(smaller(size, extent - number * size), 0) for number in range(count)]
+    edges = [call.emit.smaller(number * size, extent) for number in range(count)]
+    even = [stop - start for start, stop in itertools.pairwise([*edges, extent])]
     return arranging.split(call.emit, call.input(), call.ints("split", 1, even), axis)
 
 

@@ -15,7 +15,6 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
-from stages.ir.sizes import SizeNeededError
 
 _REQUIRED: Any = object()
 _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
@@ -127,13 +126,9 @@ class OnnxOp:
         return self.sizes(number)
 
     def whole(self, number: int) -> int:
-        """An input of one element, which may be an open size. It may be a float, but must be a whole number."""
-        whole = self.emit.cast(x := self.input(number), DType.INT64)
-        if not self.emit.type(x).dtype.is_integer:
-            is_same = self.emit("equal", self.emit.cast(whole, self.emit.type(x).dtype), x)
-            if not self.known(is_same, f"input {number}").all():
-                raise SizeNeededError(f"{self.label} has a fraction as input {number}.")
-        (size,) = known_sizes(self.emit, whole, self.label, f"input {number}")
+        """An input of one element, truncated. It may be an open size."""
+        x = self.emit.cast(self.input(number), DType.INT64)
+        (size,) = known_sizes(self.emit, x, self.label, f"input {number}")
         return size
 
     def sizes(self, number: int) -> Shape:

@@ -21,7 +21,6 @@ from stages.ir.sizes import SizeNeededError, is_open
 _ASPECT_POLICIES = {"not_larger": min, "not_smaller": max}
 _POOLINGS = {"avg": ("add", "reduce_mean"), "max": ("maximum", "reduce_max")}  # of corners, and of samples
 _OLD_MODES = {"bilinear": "linear", "bicubic": "cubic"}
-_LONGEST_SCALED = 1 << 16
 _WHOLE_FLOATS = 1 << 24  # beyond which float32 lacks some whole numbers
 
 
@@ -41,15 +40,9 @@ def _product(extent: int, scale: float) -> Fraction:
 
 def _scaled(call: OnnxOp, extent: int, scale: float) -> Axis:
     """The size comes from the scale as it is written: 11 times the float32 of 13/11 is below 13."""
-    ratio = resizing.simplest(scale)
-    if not is_open(extent):
-        return Axis(extent, math.floor(_product(extent, scale)), ratio)
-    # Whole numbers give the same size up to some extent, which is far for the scales that are in use.
-    extents = np.arange(_LONGEST_SCALED + 1)
-    differs = np.floor(extents.astype(np.float32) * np.float32(scale)) != extents * ratio.numerator // ratio.denominator
-    if differs.any() or ratio.denominator.bit_count() > 1:
-        call.emit.require(extent < (int(differs.argmax()) or _LONGEST_SCALED), "was compiled for smaller sizes")
-    return resizing.scaled(extent, scale)
+    if is_open(extent):
+        return resizing.scaled_in_float32(call.emit, extent, scale)
+    return Axis(extent, math.floor(_product(extent, scale)), resizing.simplest(scale))
 
 
 def _upsample(call: OnnxOp) -> str:

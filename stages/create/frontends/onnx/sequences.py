@@ -7,9 +7,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx.control import part, picked, stacked
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.create.limits import require_nodes
+from stages.ir.sizes import is_open
 
 
 def _position(call: OnnxOp, number: int, end: int) -> int:
@@ -44,6 +46,8 @@ def _split(call: OnnxOp) -> Sequence[Value]:
     if call.optional(1) is None and not keepdims:
         require_nodes(extent, call.label)
         return [tuple(picked(call, x, axis, at) for at in range(extent))]
+    if call.optional(1) and call.shape(1) and (is_open(extent) or call.emit.follows_from_sizes(call.input(1))):
+        return [tuple(arranging.split(call.emit, x, call.sizes(1), axis))]
     sizes = np.array(1) if call.optional(1) is None else call.value(1)
     require_nodes(sizes.size if sizes.ndim else extent // sizes.item(), call.label)
     edges = [0, *itertools.accumulate(sizes.tolist())] if sizes.ndim else [*range(0, extent, sizes.item()), extent]

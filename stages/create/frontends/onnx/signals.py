@@ -13,13 +13,15 @@ from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_table
 from stages.ir.dtypes import Array, converted
+from stages.ir.sizes import SizeNeededError, is_open
 
 _LONGEST = 4096  # the matrix grows with the square of the length
 
 
-def _matrix(call: OnnxOp, samples: int, length: int, inverse: bool, onesided: bool) -> Array:
+def _matrix(call: OnnxOp, parts: int, samples: int, length: int, inverse: bool, onesided: bool) -> Array:
     """As `[sample, part, result, part]`, where the parts are real and imaginary: the transform of each impulse."""
-    parts = call.shape()[-1]
+    if is_open((parts, samples, length)):
+        raise SizeNeededError(f"{call.label} transforms along an open size.")
     if parts not in (1, 2) or length < 1:
         call.malformed("needs a positive length, and a last axis of size 1 or 2")
     if max(samples, length) > _LONGEST:
@@ -42,7 +44,9 @@ def _dft(call: OnnxOp) -> str:
     axis = call.axis(int(call.value(2).item()) if call.optional(2) else call.attr("axis", 1 if call.opset < 20 else -2))
     samples, parts = shape[axis], shape[-1]
     natural = 2 * (samples - 1) if inverse else samples
-    matrix = _matrix(call, samples, int(call.value(1).item()) if call.optional(1) else natural, inverse, onesided)
+    matrix = _matrix(
+        call, parts, samples, int(call.value(1).item()) if call.optional(1) else natural, inverse, onesided
+    )
     order = [*(each for each in range(len(shape) - 1) if each != axis), axis, len(shape) - 1]
     others = [shape[each] for each in order[:-2]]
     rows = emit.reshape(emit.transpose(call.input(), order), (math.prod(others), samples * parts))
@@ -52,13 +56,16 @@ def _dft(call: OnnxOp) -> str:
 
 def _stft(call: OnnxOp) -> str:
     """A convolution, whose filters are the windowed waves."""
-    emit, (batch, samples, parts), window = call.emit, call.shape(), call.optional(2)
+    emit, window = call.emit, call.optional(2)
+    batch, samples, parts = shape = call.shape() + (1,) * (len(call.shape()) == 2)  # as PyTorch exports a real signal
     length = int(call.value(3).item()) if call.optional(3) else call.shape(2)[0] if window else samples
-    matrix = _matrix(call, length, length, False, bool(call.attr("onesided", 1)))
+    matrix = _matrix(call, parts, length, length, False, bool(call.attr("onesided", 1)))
     filters = emit.constant(matrix.transpose(2, 3, 1, 0).reshape(-1, parts, length))
     filters = emit("mul", filters, window) if window else filters
     geometry = {"strides": call.ints("frame_step", 1), "pads": (0, 0), "dilations": (1,), "groups": 1}
-    frames = compound.conv(emit, emit.transpose(call.input(), (0, 2, 1)), filters, None, **geometry)
+    frames = compound.conv(
+        emit, emit.transpose(emit.reshape(call.input(), shape), (0, 2, 1)), filters, None, **geometry
+    )
     return emit.reshape(emit.transpose(frames, (0, 2, 1)), (batch, emit.type(frames).shape[2], *matrix.shape[2:]))
 
 

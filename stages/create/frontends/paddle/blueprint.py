@@ -22,7 +22,6 @@ from stages.host.spill import spilled_if_large
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
-from stages.ir.sizes import SizeNeededError
 
 
 def open_paddle(
@@ -77,10 +76,9 @@ class PaddleBlueprint:
     def graph(
         self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None
     ) -> Graph:
-        if assumptions:
-            raise SizeNeededError("it is a Paddle model")
-        shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
-        emit = GraphBuilder(self.name, reserved=self._tensors)
+        if not assumptions:
+            shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
+        emit = GraphBuilder(self.name, reserved=self._tensors, assumptions=assumptions)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
         for name, array in self.parameters.items():
             emit.constant(values.get(name, array), name)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import converting
 from stages.create.frontends.paddle import layers, movement, pointwise, recurrent, reductions, resampling, sources
 from stages.create.frontends.paddle.op import Converter, PaddleOp
 from stages.create.frontends.paddle.program import Format, Operation, Program, Slots
@@ -101,7 +102,8 @@ def _apply(emit: GraphBuilder, program: Program, step: Step, tensors: Mapping[st
     operands = {slot: tuple(tensors[name] for name in names) for slot, names in step.operation.operands.items()}
     call = PaddleOp(emit, program.format, operands, step.operation.attributes)
     try:
-        made = step.converter.convert(call)
+        with converting(emit, call.label):
+            made = step.converter.convert(call)
     except (TypeError, ValueError, IndexError, ArithmeticError) as error:
         call.malformed(f"has operands or attributes that do not fit each other ({error})")
     call.require_all_read()

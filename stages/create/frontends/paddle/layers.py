@@ -13,11 +13,11 @@ import numpy as np
 from stages.create.frontends.decompositions import compound, pooling
 from stages.create.frontends.decompositions.einsum import einsum
 from stages.create.frontends.paddle.op import Converter, PaddleOp
-from stages.create.limits import require_table
+from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.operators.pooling import counted_taps
 from stages.ir.operators.sliding import Sliding
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import is_open, larger
 
 
 def _geometry(call: PaddleOp, extents: Shape, kernel: Shape) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def _geometry(call: PaddleOp, extents: Shape, kernel: Shape) -> dict[str, Any]:
         pads = (0,) * 2 * rank
     elif algorithm == "SAME":
         sizes = zip(extents, kernel, strides, strict=True)
-        totals = [max((ceil_div(extent, stride) - 1) * stride + size - extent, 0) for extent, size, stride in sizes]
+        totals = [larger((ceil_div(extent, stride) - 1) * stride + size - extent, 0) for extent, size, stride in sizes]
         pads = (*(total // 2 for total in totals), *(total - total // 2 for total in totals))
         dilations = (1,) * rank  # as Paddle does, whatever the attribute says
     return {"strides": strides, "dilations": dilations, "pads": pads}
@@ -75,9 +75,13 @@ def _pool(call: PaddleOp, x: str) -> str:
     for extent, size, stride, lead, trail in zip(shape[2:], kernel, geometry["strides"], before, after, strict=True):
         # Paddle's division rounds towards zero, so a kernel somewhat larger than the image still has one window.
         room = extent + lead + trail - size + (stride - 1) * ceil_mode
-        if lead >= size or (room > 0 and room // stride * stride >= extent + lead):
+        if is_open(room):
+            emit.require(room >= 0, "was compiled for inputs that hold its kernel")
+        if emit.assume(lead >= size) or (
+            (is_open(room) or room > 0) and emit.assume(room // stride * stride >= extent + lead)
+        ):
             call.unsupported("a window that lies wholly in the padding")
-        grown.append(size - extent - lead if -stride < room < 0 else trail)
+        grown.append(size - extent - lead if not is_open(room) and -stride < room < 0 else trail)
     geometry |= {"pads": (*before, *grown), "ceil_mode": ceil_mode}
     if not average:
         return emit("max_pool", x, **geometry)
@@ -87,10 +91,10 @@ def _pool(call: PaddleOp, x: str) -> str:
 
 def _recounted(call: PaddleOp, y: str, sliding: Sliding) -> str:
     """An average that counts the padding. Paddle takes that to be as wide after the image as it is before."""
-    require_table(math.prod(sliding.outputs) * max(each.kernel for each in sliding.slides), call.label)
-    slides = tuple(dataclasses.replace(each, after=each.before) for each in sliding.slides)
-    factors = counted_taps(sliding, True) / counted_taps(dataclasses.replace(sliding, slides=slides), True)
-    return call.emit("mul", y, call.emit.constant(factors.astype(call.emit.type(y).dtype.numpy)))
+    emit, slides = call.emit, tuple(dataclasses.replace(each, after=each.before) for each in sliding.slides)
+    both = sliding, dataclasses.replace(sliding, slides=slides)
+    factors = emit("div", *(pooling.tap_counts(emit, each, True, DType.FLOAT64) for each in both))
+    return emit("mul", y, emit.cast(factors, emit.type(y).dtype))
 
 
 def _on_image(convert: Callable[[PaddleOp, str], str], operand: str) -> Callable[[PaddleOp], str]:

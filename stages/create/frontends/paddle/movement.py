@@ -9,6 +9,7 @@ from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.paddle.op import Converter, PaddleOp, constant
 from stages.create.limits import require_nodes
 from stages.ir.dtypes import DType
+from stages.ir.sizes import is_open, larger, same
 
 _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
 
@@ -16,6 +17,8 @@ _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge",
 def _reshape(call: PaddleOp) -> str:
     shape, old = call.ints("ShapeTensor Shape shape"), call.shape()
     # A size of 0 copies the old one, unless the tensor is empty and so has a use for a true 0.
+    if 0 in shape and is_open(old) and all(old):
+        call.emit.require(math.prod(old) > 0, "was compiled for sizes above 0")
     copied = [old[axis] if extent == 0 and all(old) else extent for axis, extent in enumerate(shape)]
     return compound.reshape(call.emit, call.input(), copied)
 
@@ -30,7 +33,8 @@ def _squeeze(call: PaddleOp) -> str:
     """An axis that is listed and longer than 1 stays."""
     shape = call.shape()
     axes = [call.axis(axis, len(shape) or 1) for axis in call.ints("axis axes", ())] or range(len(shape))
-    return call.emit.reshape(call.input(), [size for axis, size in enumerate(shape) if size != 1 or axis not in axes])
+    kept = [size for axis, size in enumerate(shape) if axis not in axes or not call.emit.choose(same(size, 1))]
+    return call.emit.reshape(call.input(), kept)
 
 
 def _unsqueeze(call: PaddleOp) -> str:
@@ -78,8 +82,8 @@ def _slices(call: PaddleOp, steps: str) -> list[slice]:
     slices = [slice(None)] * len(shape)
     for axis, start, end, step in zip(axes, starts, ends, call.ints(steps, (1,) * len(axes)), strict=True):
         # Stepping backwards, Paddle 2 takes an end of -1 for the place before the first element.
-        is_open = call.format == "protobuf" and end == -1 and step < 0
-        slices[call.axis(axis, len(shape))] = slice(start, None if is_open else end, step)
+        has_no_end = call.format == "protobuf" and step < 0 and call.emit.assume(same(end, -1))
+        slices[call.axis(axis, len(shape))] = slice(start, None if has_no_end else end, step)
     return slices
 
 
@@ -110,8 +114,9 @@ def _roll(call: PaddleOp) -> str:
     emit, x, axes, shifts = call.emit, call.input(), call.ints("axis", ()), call.ints("ShiftsTensor shifts")
     x = x if axes else emit.reshape(x, (emit.type(x).size,))
     for axis, shift in zip(map(call.axis, axes or [0]), shifts, strict=True):
-        cut = -shift % max(emit.type(x).shape[axis], 1)
-        parts = (arranging.along(emit, x, axis, part) for part in (slice(cut, None), slice(cut)))
+        extent = emit.type(x).shape[axis]
+        cut = (abs(shift) * larger(extent, 1) - shift) % larger(extent, 1)
+        parts = arranging.split(emit, x, (cut, extent - cut), axis)[::-1]
         x = emit("concat", *parts, axis=axis)
     return emit.reshape(x, call.shape())
 

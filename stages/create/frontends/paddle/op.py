@@ -9,17 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 
 from stages.create.builder import GraphBuilder
-from stages.create.frontends.blueprint import known_value
+from stages.create.frontends.blueprint import known_sizes, known_value
 from stages.create.frontends.paddle.program import Format, Slots, dtype_name, dtype_of
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import DType, converted, holds_floats
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
+from stages.ir.sizes import SizeNeededError, is_open
 
 T = TypeVar("T")
 
@@ -102,15 +103,20 @@ class PaddleOp:
         return self.emit.type(self.input(names)).shape
 
     def values(self, names: str) -> tuple[object, ...] | None:
-        """A setting of any type, as a list. Tensors must be known at compile time."""
+        """A setting of any type, as a list. Tensors must be known at compile time, if only as open sizes."""
         if (name := self._first(names)) is None:
             return None
         if name not in self._operands:
             return value if isinstance(value := self._attributes[name], tuple) else (value,)
         if sum(self.emit.type(each).size for each in self._operands[name]) > _LONGEST_SETTING:
             self.malformed(f"has too many values as its {name}")
-        arrays = [known_value(self.emit, each, self.label, f"its {name}").ravel() for each in self._operands[name]]
-        return tuple(item for each in arrays for item in (each.astype(float) if holds_floats(each) else each).tolist())
+        return tuple(item for each in self._operands[name] for item in self._items(each, f"its {name}"))
+
+    def _items(self, tensor: str, role: str) -> Sequence[object]:
+        if self.emit.type(tensor).dtype.is_integer:
+            return known_sizes(self.emit, tensor, self.label, role)
+        array = known_value(self.emit, tensor, self.label, role).ravel()
+        return list((array.astype(float) if holds_floats(array) else array).tolist())
 
     def _setting(self, names: str, default: Any, convert: Callable[[Any], T], single: bool) -> Any:
         name = names.split()[-1]
@@ -125,6 +131,7 @@ class PaddleOp:
         return converted[0] if single else converted
 
     def ints(self, names: str, default: Sequence[int] = _REQUIRED) -> tuple[int, ...]:
+        """Any may be an open size."""
         return tuple(self._setting(names, default, _whole, single=False))
 
     def numbers(self, names: str, default: Sequence[float] = _REQUIRED) -> tuple[float, ...]:
@@ -185,13 +192,17 @@ def constant(emit: GraphBuilder, values: float | Sequence[float], dtype: DType) 
     return emit.constant(converted(array if array.dtype.kind in "bi" else array.astype(np.float64), dtype))
 
 
-def _number(value: object) -> float:
+def _number(value: Any) -> float:
+    if is_open(value):
+        raise SizeNeededError("it needs the value of an open size")
     if not isinstance(value, int | float):
         raise TypeError
     return value
 
 
-def _whole(value: object) -> int:
+def _whole(value: Any) -> int:
+    if is_open(value):
+        return cast(int, value)
     if (number := _number(value)) != int(number):
         raise ValueError
     return int(number)

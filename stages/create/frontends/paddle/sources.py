@@ -13,7 +13,7 @@ _LISTS = ("values", "value", "fp32_values", "fp64_values", "int32_values", "int6
 
 
 def _shape(dtype: DType) -> Callable[[PaddleOp], str]:
-    return lambda call: constant(call.emit, call.shape("Input"), dtype)
+    return lambda call: call.emit.cast(call.emit.sizes(call.shape("Input")), dtype)
 
 
 def _filled(call: PaddleOp, shape: Sequence[int], default: DType = DType.FLOAT32) -> str:
@@ -37,15 +37,17 @@ def _listed(call: PaddleOp) -> str:
 
 
 def _range(call: PaddleOp) -> str:
-    start, stop, step = map(call.number, ("Start", "End", "Step"))
-    dtype = call.dtype("dtype", call.emit.type(call.input("Start")).dtype)
+    names, dtype = ("Start", "End", "Step"), call.dtype("dtype", call.emit.type(call.input("Start")).dtype)
+    if any(map(call.emit.follows_from_sizes, bounds := list(map(call.input, names)))):
+        return call.emit.cast(arranging.range_between(call.emit, *bounds), dtype)
+    start, stop, step = map(call.number, names)
     return call.emit.cast(call.emit.constant(arranging.arange(start, stop, step)), dtype)
 
 
 CONVERTERS = (
     Converter("shape", "shape", _shape(DType.INT32), "Input"),
     Converter("", "shape64", _shape(DType.INT64), "Input"),
-    Converter("size", "numel", lambda c: constant(c.emit, c.emit.type(c.input("Input")).size, DType.INT64), "Input"),
+    Converter("size", "numel", lambda c: c.emit.sizes([c.emit.type(c.input("Input")).size], ()), "Input"),
     Converter(
         "fill_constant",
         "full full_with_tensor",

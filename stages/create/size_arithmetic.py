@@ -1,0 +1,223 @@
+"""The arithmetic that a model does on its tensors' shapes, done on open sizes."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from stages.errors import PipelineError
+from stages.ir.dtypes import Array, DType
+from stages.ir.graph import Node, TensorType
+from stages.ir.operators import OPERATORS
+from stages.ir.sizes import (
+    Condition,
+    Truth,
+    differs,
+    is_open,
+    larger,
+    negated,
+    require,
+    same,
+    smaller,
+    surely,
+    typical,
+)
+
+LARGEST_SHAPE = 64  # elements of a tensor that is followed as a list of sizes
+_MOVES = ("identity", "reshape", "transpose", "broadcast", "concat", "slice", "gather", "gather_elements", "gather_nd")
+_FOLDS = {
+    "reduce_sum": "add",
+    "reduce_prod": "mul",
+    "reduce_max": "maximum",
+    "reduce_min": "minimum",
+    "reduce_all": "bitwise_and",
+    "reduce_any": "bitwise_or",
+}
+_WHOLE_DTYPES = (DType.INT32, DType.INT64)  # in the others a size could wrap around
+_EXACT = 1 << 24  # whole numbers that float32 holds
+
+Settle: TypeAlias = Callable[[Truth], Truth]
+
+
+def folded(node: Node, operands: Sequence[Array], type: TensorType, settle: Settle, decide: Settle) -> Array | None:
+    """A small node's result as an array of objects: sizes, Conditions or _Fractions. None if it cannot be told.
+
+    `settle` answers what is known anyway, and `decide` is asked where the result needs an answer. Whatever else the
+    result takes for granted is `require`d.
+    """
+    try:
+        if node.op in _MOVES:
+            return np.asarray(OPERATORS[node.op].evaluate(*operands, **node.attrs), object)
+        operands = [np.asarray(each).astype(object) for each in operands]
+        if not (function := _pointwise(_FOLDS.get(node.op, node.op), type.dtype, settle, decide)):
+            return None
+        result = np.empty(type.shape, object)
+        if node.op in _FOLDS:
+            axes = node.attrs["axes"]
+            rows = np.moveaxis(operands[0], axes, range(-len(axes), 0)).reshape(type.size, -1)
+            result.reshape(-1)[:] = [functools.reduce(function, row) for row in rows]
+        else:
+            result.reshape(-1)[:] = [function(*each) for each in np.broadcast(*operands)]
+        return result
+    except (PipelineError, TypeError, ValueError, ArithmeticError):
+        return None
+
+
+def _pointwise(op: str, dtype: DType, settle: Settle, decide: Settle) -> Callable[..., Any] | None:
+    def truncated(a: int, b: int) -> int:
+        if decide(b < 0):
+            a, b = -a, -b
+        if is_open(b):
+            return a // b if decide(a >= 0) else -(-a // b)
+        return a // b if surely(settle(a >= 0)) else larger(a, 0) // b - larger(-a, 0) // b
+
+    def modulo(a: int, b: int) -> int:
+        if not is_open(b):
+            return a % b
+        require(b > 0, "it divides by a size of 0")
+        if decide(a < 0):
+            return b - 1 - modulo(-a - 1, b)
+        return a if surely(a < larger(b, 1)) else a % b
+
+    def cast(x: Any) -> Any:
+        if dtype is DType.BOOL:
+            return x if isinstance(x, Condition) else settle(differs(_Fraction.of(x).numerator, 0))
+        x = int(decide(x)) if isinstance(x, Condition) else x
+        if dtype in (DType.FLOAT32, DType.FLOAT64):
+            return _Fraction.of(x)
+        if dtype not in _WHOLE_DTYPES:
+            raise TypeError
+        return truncated(x.numerator, x.denominator) if isinstance(x, _Fraction) else x if is_open(x) else int(x)
+
+    def both(a: Truth, b: Truth) -> Truth:
+        a, b = (b, a) if isinstance(a, Condition) else (a, b)
+        return b if decide(a) else False
+
+    def unlike(a: Truth, b: Truth) -> Truth:
+        a, b = (b, a) if isinstance(a, Condition) else (a, b)
+        return negated(b) if decide(a) else b
+
+    def difference(a: Any, b: Any) -> Any:
+        is_float = isinstance(a, _Fraction | float) or isinstance(b, _Fraction | float)
+        return (_Fraction.of(a) - _Fraction.of(b)).numerator if is_float else a - b
+
+    def either(a: Truth, b: Truth) -> Truth:
+        return negated(both(negated(a), negated(b)))
+
+    if op == "cast":
+        return cast
+    if op == "select":
+        return lambda condition, a, b: a if a == b or decide(condition) else b
+    if compare := _COMPARISONS.get(op):
+        return lambda a, b: settle(compare(difference(a, b), 0))
+    functions: Mapping[str, Callable[..., Any]] = {}
+    if dtype is DType.BOOL:
+        functions = {"bitwise_not": negated, "bitwise_and": both, "bitwise_or": either, "bitwise_xor": unlike}
+    elif dtype in _WHOLE_DTYPES:
+        functions = {**_WHOLE, "div": truncated, "mod": modulo, "rem": lambda a, b: a - truncated(a, b) * b}
+    elif dtype in (DType.FLOAT32, DType.FLOAT64) and (function := _FRACTIONAL.get(op)):
+        return lambda *numbers: function(*map(_Fraction.of, numbers))
+    return functions.get(op)
+
+
+@dataclass(frozen=True)
+class _Fraction:
+    """A float that is computed from sizes, as a model does to scale or to round one.
+
+    The float is this number, or the nearest to it, which rounds to the same whole numbers. The denominator is above 0.
+    """
+
+    numerator: int
+    denominator: int = 1
+
+    def __post_init__(self) -> None:
+        for bound in (self.numerator <= _EXACT, self.numerator >= -_EXACT):
+            require(bound, "a size is too large for the floats in which the model computes with it")
+
+    @staticmethod
+    def of(number: Any) -> _Fraction:
+        if isinstance(number, _Fraction):
+            return number
+        return _Fraction(number) if is_open(number) else _Fraction(*Fraction(number).as_integer_ratio())
+
+    def exactly(self) -> tuple[int, int]:
+        """Both parts, for arithmetic that a rounding error would spoil. So a third must come out whole."""
+        if not is_open(self.denominator) and self.denominator.bit_count() == 1:
+            return self.numerator, self.denominator
+        require(same(self.numerator % self.denominator, 0), "a size does not divide as it was compiled to")
+        return self.numerator // self.denominator, 1
+
+    def __add__(self, other: _Fraction) -> _Fraction:
+        (a, b), (c, d) = self.exactly(), other.exactly()
+        common = max(b, d)
+        return _Fraction(a * (common // b) + c * (common // d), common)
+
+    def __neg__(self) -> _Fraction:
+        return _Fraction(-self.numerator, self.denominator)
+
+    def __sub__(self, other: _Fraction) -> _Fraction:
+        return self + -other
+
+    def __mul__(self, other: _Fraction) -> _Fraction:
+        (a, b), (c, d) = self.exactly(), other.exactly()
+        if typical(abs(a * c)) > _EXACT:  # such as by 0.1, which has 24 bits of its own
+            raise TypeError
+        return _Fraction(a * c, b * d)
+
+    def __truediv__(self, other: _Fraction) -> _Fraction:
+        (a, b), (c, d) = self.exactly(), other.exactly()
+        require(c > 0, "it divides by a size of 0")
+        if typical(abs(a * d)) > _EXACT:
+            raise TypeError
+        return _Fraction(a * d, b * c)
+
+    def floor(self) -> _Fraction:
+        return _Fraction(self.numerator // self.denominator)
+
+    def ceil(self) -> _Fraction:
+        return _Fraction((self.numerator + self.denominator - 1) // self.denominator)
+
+    def bounded(self, other: _Fraction, pick: Callable[[int, int], int]) -> _Fraction:
+        (a, b), (c, d) = self.exactly(), other.exactly()
+        return _Fraction(pick(a * d, c * b), b * d)
+
+
+_COMPARISONS: Mapping[str, Callable[[int, int], Truth]] = {
+    "equal": same,
+    "not_equal": differs,
+    "less": operator.lt,
+    "less_equal": operator.le,
+    "greater": operator.gt,
+    "greater_equal": operator.ge,
+}
+_ARITHMETIC: Mapping[str, Callable[..., Any]] = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")}
+_WHOLE: Mapping[str, Callable[..., int]] = {
+    **_ARITHMETIC,
+    "abs": abs,
+    "minimum": smaller,
+    "maximum": larger,
+    **dict.fromkeys(("floor", "ceil"), lambda x: x),
+}
+_FRACTIONAL: Mapping[str, Callable[..., _Fraction]] = {
+    **_ARITHMETIC,
+    "div": operator.truediv,
+    "floor": _Fraction.floor,
+    "ceil": _Fraction.ceil,
+    "minimum": functools.partial(_Fraction.bounded, pick=smaller),
+    "maximum": functools.partial(_Fraction.bounded, pick=larger),
+}
+
+
+def as_constant(values: Array, dtype: DType) -> Array | None:
+    """What `folded` gave, if nothing in it is open."""
+    parts = [(each.numerator, each.denominator) if isinstance(each, _Fraction) else each for each in values.flat]
+    if any(is_open(each) or isinstance(each, Condition) for each in parts):
+        return None
+    plain = [each[0] / each[1] if isinstance(each, tuple) else each for each in parts]
+    return np.array(plain).astype(dtype.numpy).reshape(values.shape)

@@ -1,0 +1,31 @@
+"""Which operands of a pointwise operator may turn out to have a size of 1, and broadcast.
+
+Elsewhere, two open sizes that meet are taken to be equal. That keeps one symbol for a batch or a length, on which
+fusion depends. So only a dimension of an input is stretched, before any layer has read it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from stages.ir.graph import Shape
+from stages.ir.scalar.index import LARGEST_SYMBOL
+from stages.ir.sizes import larger, smaller
+
+
+def stretched_shapes(
+    shapes: Sequence[Shape], stretchable: Mapping[int, str | None], is_raw: Callable[[int], bool]
+) -> list[Shape]:
+    """For each operand. `stretchable` has the dimensions' names, and those of one name are meant to be equal."""
+    results = list(map(list, shapes))
+    for axis in range(-max(map(len, shapes)), 0):
+        sizes = {at: shape[axis] for at, shape in enumerate(shapes) if len(shape) >= -axis and shape[axis] != 1}
+        if len({stretchable.get(size) or size for size in sizes.values()}) < 2:
+            continue
+        loose = [at for at, size in sizes.items() if size in stretchable and is_raw(at)]
+        joint, *others = [size for at, size in sizes.items() if at not in loose][:1] or dict.fromkeys(sizes.values())
+        for size in others:  # the greater, except that 0 wins over 1
+            joint = smaller(larger(joint, size), smaller(joint, size) * LARGEST_SYMBOL)
+        for at in loose:
+            results[at][axis] = joint
+    return list(map(tuple, results))
