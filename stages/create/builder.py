@@ -15,10 +15,12 @@ from stages.create.size_arithmetic import LARGEST_SHAPE, as_constant
 from stages.create.stretches import stretched_shapes
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Node, TensorType
+from stages.ir.graph import Graph, Node, Shape, TensorType
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import ancestry, folded
-from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, negated, same, smaller, surely
+from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, negated, same, smaller, substituted, surely
+
+_SHORT = 16
 
 
 class GraphBuilder:
@@ -33,6 +35,7 @@ class GraphBuilder:
         # The small tensors that follow from open sizes alone, as objects. One whose value would take a guard is None
         # until a shape or a branch needs it: as mere data, the code computes it for any size.
         self._sizes: dict[str, Array | None] = {}
+        self._stretched: dict[tuple[str, Shape], str] = {}  # so that all layers share one copy of a mask
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
         self._declared: dict[str, TensorType] = {}  # their types, with every symbol that they came with
@@ -128,6 +131,13 @@ class GraphBuilder:
             self.require(each, "needs operands whose sizes agree")
         return True
 
+    def counts_from_end(self, place: int) -> bool:
+        """Whether it is below 0. One such as `5000 - length` is taken not to be, however long the typical length."""
+        is_settled = not self.assumptions or not isinstance(self.assumptions.settled(place < 0), Condition)
+        if not is_settled and substituted(place, lambda each: min(each.typical, _SHORT)) >= 0:
+            self.require(place >= 0, "was compiled for other sizes")
+        return self.assume(place < 0)
+
     def smaller(self, a: int, b: int) -> int:
         """Plainly one of them, if the guards so far tell which."""
         settled = self.assumptions.settled if self.assumptions else surely
@@ -185,10 +195,10 @@ class GraphBuilder:
             return node
         shapes = [self.type(name).shape for name in node.inputs]
         wanted = stretched_shapes(shapes, assumptions.stretchable, lambda number: self._is_raw(node.inputs[number]))
-        inputs = (
-            x if new == old else self("stretch", x, shape=new)
-            for x, old, new in zip(node.inputs, shapes, wanted, strict=True)
-        )
+        for x, old, new in zip(node.inputs, shapes, wanted, strict=True):
+            if new != old and (x, new) not in self._stretched:
+                self._stretched[x, new] = self("stretch", x, shape=new)
+        inputs = (self._stretched.get((x, new), x) for x, new in zip(node.inputs, wanted, strict=True))
         return Node(node.op, tuple(inputs), node.output, node.attrs, node.origin)
 
     def _is_raw(self, name: str) -> bool:
@@ -259,7 +269,7 @@ class GraphBuilder:
         return PipelineError(f"{self.origin or op} cannot take {types}: {problem}.")
 
     def is_constant(self, name: str) -> bool:
-        return name in self.constants or name in self._derived or self.types[name].size == 0
+        return name in self.constants or name in self._derived or self.types[name].is_known_empty
 
     def sources(self, name: str) -> list[str]:
         """The inputs on whose values a tensor depends."""

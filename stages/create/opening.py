@@ -14,7 +14,7 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.scalar.index import Symbol
 from stages.ir.shapes import is_name
-from stages.ir.sizes import Guard, SizeNeededError, is_open, substituted, symbol, symbols_of, typical
+from stages.ir.sizes import Condition, Guard, SizeNeededError, is_open, substituted, symbol, symbols_of, typical
 
 _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 _MOST_GUESSES = 3000
@@ -91,7 +91,11 @@ def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
     guards, scalars = assumptions.guards(), assumptions.scalars
     extents = [size for name in graph.inputs for size in graph.types[name].shape]
     places = {each: place for place, size in enumerate((*extents, *scalars.values())) for each in symbols_of(size)}
-    chosen = _allowed([each for each in places if each not in assumptions.solved], guards)
+    # No schedule can be chosen for a task that is empty.
+    used = dict.fromkeys(size for type in graph.types.values() if 0 not in type.shape for size in type.shape)
+    filled = (assumptions.known(size) > 0 for size in used)
+    wishes = [Guard(each, "with no empty tensor") for each in filled if isinstance(each, Condition)]
+    chosen = _allowed([each for each in places if each not in assumptions.solved], [*guards, *wishes])
     renamed = {each: symbol(places[each], value) for each, value in chosen.items()}
 
     def final(each: Symbol) -> int:

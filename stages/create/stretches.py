@@ -6,26 +6,31 @@ fusion depends. So only a dimension of an input is stretched, before any layer h
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from stages.ir.graph import Shape
 from stages.ir.scalar.index import LARGEST_SYMBOL
-from stages.ir.sizes import larger, smaller
+from stages.ir.sizes import is_open, larger, smaller
 
 
 def stretched_shapes(
-    shapes: Sequence[Shape], stretchable: Mapping[int, str | None], is_raw: Callable[[int], bool]
+    shapes: Sequence[Shape], stretchable: dict[int, str | None], is_raw: Callable[[int], bool]
 ) -> list[Shape]:
-    """For each operand. `stretchable` has the dimensions' names, and those of one name are meant to be equal."""
+    """For each operand. `stretchable` has the dimensions' names, and gains the sizes that two of them broadcast to.
+
+    Dimensions of one name are meant to be equal, and so is one that meets a computed size, as a mask meets scores.
+    """
     results = list(map(list, shapes))
     for axis in range(-max(map(len, shapes)), 0):
         sizes = {at: shape[axis] for at, shape in enumerate(shapes) if len(shape) >= -axis and shape[axis] != 1}
-        if len({stretchable.get(size) or size for size in sizes.values()}) < 2:
+        are_plain = all(size in stretchable or not is_open(size) for size in sizes.values())
+        if not are_plain or len({stretchable.get(size) or size for size in sizes.values()}) < 2:
             continue
         loose = [at for at, size in sizes.items() if size in stretchable and is_raw(at)]
         joint, *others = [size for at, size in sizes.items() if at not in loose][:1] or dict.fromkeys(sizes.values())
         for size in others:  # the greater, except that 0 wins over 1
             joint = smaller(larger(joint, size), smaller(joint, size) * LARGEST_SYMBOL)
+            stretchable.setdefault(joint, None)
         for at in loose:
             results[at][axis] = joint
     return list(map(tuple, results))

@@ -63,6 +63,11 @@ class TensorType:
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
 
+    @property
+    def is_known_empty(self) -> bool:
+        """Then it is a constant. With an open size beside its 0, no one array could stand for it."""
+        return 0 in self.shape and not is_open(self.shape)
+
     def given(self, values: Substitution) -> TensorType:
         return TensorType(substituted(self.shape, values), self.dtype) if is_open(self.shape) else self
 

@@ -110,7 +110,7 @@ class Constants(Mapping[str, Array]):
         return graph.constants if isinstance(graph.constants, Constants) else Constants(graph, graph.constants)
 
     def _is_known(self, name: str) -> bool:
-        return name in self._given or name in self._nodes or not self._types[name].size
+        return name in self._given or name in self._nodes or self._types[name].is_known_empty
 
     def _ancestry(self, name: str, known: Container[str] = ()) -> tuple[set[str], list[Node]]:
         roots, nodes = ancestry(

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 
+import numpy as np
+
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_computable
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import Constants
-from stages.ir.sizes import typical
+from stages.ir.sizes import SizeNeededError, is_open, typical
 
 _LARGEST_FOLDED_BROADCAST = 1 << 18  # bytes
 
 
 def fold_constants(graph: Graph) -> Graph:
     """The constant part becomes constants, whose values are computed when the weights are prepared."""
+    graph = _without_open_empties(graph)
     folded, needed = set(Constants(graph)) - _spread(graph), {*graph.inputs, *graph.outputs}
     nodes = []
     for node in reversed(graph.nodes):
@@ -57,4 +60,23 @@ def fold_empty(graph: Graph) -> Graph:
         has_empty = not all(emit.type(name).size for name in (result, *node.inputs))
         return emit.constant(emit.value(result)) if has_empty and emit.is_constant(result) else result
 
-    return rewrite(graph, rule)
+    return rewrite(_without_open_empties(graph), rule)
+
+
+def _without_open_empties(graph: Graph) -> Graph:
+    """A tensor that has an open size and is always empty becomes a view of an empty constant, which takes no code."""
+    found = {name for name, type in graph.types.items() if 0 in type.shape and not type.is_known_empty}
+
+    def rule(emit: GraphBuilder, node: Node) -> str:
+        type = graph.types[node.output]
+        if node.output in found:
+            return emit.reshape(emit.constant(np.empty(0, type.dtype.numpy)), type.shape)
+        if (
+            type.size
+            and not is_map(node)
+            and any(0 in (shape := emit.type(name).shape) and is_open(shape) for name in node.inputs)
+        ):
+            raise SizeNeededError(f"{node.origin or node.op} has an empty operand beside open sizes.")
+        return unchanged(emit, node)
+
+    return rewrite(graph, rule) if found else graph

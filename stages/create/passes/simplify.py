@@ -11,7 +11,6 @@ from stages.create.passes.rewrite import Rule, rewrite, unchanged
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import broadcast_shape
-from stages.ir.sizes import is_open
 
 
 def decompose(graph: Graph) -> Graph:
@@ -29,7 +28,7 @@ def simplify(graph: Graph) -> Graph:
         "transpose": _transpose,
         "broadcast": lambda emit, node: _broadcast(emit, node.inputs[0], node.attrs["shape"]),
         "slice": _slice,
-        "concat": _concat,
+        "concat": lambda emit, node: node.inputs[0] if len(node.inputs) == 1 else unchanged(emit, node),
         "stretch": _stretch,
         "conv": _conv_after_pad,
     }
@@ -71,14 +70,6 @@ def _stretch(emit: GraphBuilder, node: Node) -> str:
     (x,), shape = node.inputs, node.attrs["shape"]
     is_plain = all(old in (1, new) for old, new in zip(emit.type(x).shape, shape, strict=True))
     return _broadcast(emit, x, shape) if is_plain else unchanged(emit, node)
-
-
-def _concat(emit: GraphBuilder, node: Node) -> str:
-    """An empty part with an open size could not become a constant, as other empty tensors do."""
-    parts = [x for x in node.inputs if emit.type(x).size or not is_open(emit.type(x).shape)] or node.inputs
-    if len(parts) == 1:
-        return parts[0]
-    return unchanged(emit, node) if len(parts) == len(node.inputs) else emit("concat", *parts, **node.attrs)
 
 
 def _slice(emit: GraphBuilder, node: Node) -> str:

@@ -8,6 +8,7 @@ from stages.create.frontends import open_model
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.support.open_cases import OpenReference
+from tests.support.open_models import assert_agrees_at, compile_open
 
 
 def ints(*values):
@@ -60,6 +61,8 @@ IDIOMS = {
     "backwards": lambda b, x, n: b("Range", np.int64(9), np.int64(0), b("Neg", b("Squeeze", n))),
     "an old range": lambda b, x, n: b("NonZero", b("ConstantOfShape", n, value=ONE)),
     "an empty part": lambda b, x, n: b("Concat", x, b("Slice", x, ints(2), ints(2), ints(0)), axis=0),
+    "relative positions": lambda b, x, n: b("Slice", normal(99), b("Sub", ints(50), n), b("Add", ints(49), n)),
+    "an empty result": lambda b, x, n: b("Neg", b("Slice", x, ints(2), ints(2), ints(0))),
     "pooling": lambda b, x, n: b("GlobalLpPool", b("Unsqueeze", x, ints(1))),
     "a real signal": lambda b, x, n: b("STFT", b("Pad", x, ints(0, 4, 0, 4)), np.int64(2), normal(8)),
 }
@@ -83,3 +86,11 @@ def test_a_size_that_a_float_would_round_is_not_served():
     run = OpenReference(open_model(b.model(first(b, x, whole(b, floats(b, b("Gather", b("Shape", x), ints(1))))))))
     assert run({"x": normal(1, 5)})
     assert run({"x": np.broadcast_to(np.float32(0), (1, 2**24 + 1))}) is None
+
+
+def test_a_part_that_is_empty_at_usual_lengths_is_compiled_too():
+    b = OnnxBuilder()
+    model = b.model(b("Neg", b("Slice", b.input("x", (2, "length", 3)), ints(700), ints(2**62), ints(1))))
+    compiled = compile_open(model, threads=1)
+    for length in (5, 703):
+        assert_agrees_at(compiled, model, {"x": normal(2, length, 3)})

@@ -133,7 +133,7 @@ def slice_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int,
             return default
         if surely(bound >= LARGEST_SYMBOL) or surely(bound <= -LARGEST_SYMBOL):
             return last if surely(bound > 0) else first
-        return bound + extent if emit.assume(bound < 0) else bound
+        return bound + extent if emit.counts_from_end(bound) else bound
 
     start, stop = place(part.start, first if step > 0 else last), place(part.stop, last if step > 0 else first)
     # What follows may broadcast one element or drop its axis, so it must plainly be one.

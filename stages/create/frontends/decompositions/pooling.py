@@ -93,7 +93,7 @@ def lp_pool(emit: GraphBuilder, x: str, p: float, geometry: Mapping[str, Any]) -
 def adaptive_pool(emit: GraphBuilder, x: str, sizes: Sequence[int], average: bool) -> str:
     """Output `i` of `n` along an axis of extent `e` covers `floor(i * e / n)` to `ceil((i + 1) * e / n)`."""
     extents = emit.type(x).shape[2:]
-    if len(sizes) != len(extents) or any(surely(each < 1) for each in (*sizes, *extents)):
+    if not sizes or len(sizes) != len(extents) or any(surely(each < 1) for each in (*sizes, *extents)):
         raise PipelineError(f"an adaptive pool of {emit.type(x)} needs a size above 0 for each spatial axis.")
     for each in (*sizes, *extents):
         emit.require(each > 0, "needs sizes above 0")
