@@ -44,17 +44,18 @@ class Sizings(Generic[Code]):
 
     def __init__(self, variants: Sequence[General[Code]] = ()) -> None:
         self.variants, self.recent = variants, dict[Hashable, Code]()
+        self.latest: dict[int, Code] = {}  # of each variant that has served a call, by its number
         self.scalars = variants[0].program.layout.scalars if variants else ()
 
     def find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> Code:
-        """Raises MisfitError with what the most usual variant has against the sizes."""
+        """Raises MisfitError from the variant in whose guards the sizes get furthest."""
         scalars, misfits = list[int](), list[MisfitError]()
         for name in self.scalars:
             if name not in arrays or arrays[name].size != 1:
                 raise MisfitError(f"{quoted(name)} must be given as one number")
             dtype = self.variants[0].program.layout.inputs[name][1]
             scalars.append(int(readable(name, arrays[name], TensorType(arrays[name].shape, dtype)).item()))
-        for variant in self.variants:
+        for number, variant in enumerate(self.variants):
             try:
                 found = variant.at(variant.program.at([*shapes.values()], scalars))
             except MisfitError as misfit:
@@ -64,8 +65,9 @@ class Sizings(Generic[Code]):
                 with contextlib.suppress(KeyError, RuntimeError, StopIteration):  # another thread may be at it too
                     del self.recent[next(iter(self.recent))]
             self.recent[(*shapes.values(), *scalars)] = found
+            self.latest = {**self.latest, number: found}
             return found
-        raise misfits[0]
+        raise max(misfits, key=lambda each: each.passed)
 
 
 def misfit(shapes: Mapping[str, Shape], problem: object) -> PipelineError:
@@ -112,7 +114,7 @@ class Dispatch(ABC, Generic[Code]):
         require_inputs(inputs, self.inputs)
         arrays = {name: as_tensor(name, inputs[name], each.dtype) for name, each in self.inputs.items()}
         found = self._find({name: array.shape for name, array in arrays.items()}, arrays, for_good=False)
-        return found, {name: arrays[name] for name in found.program.inputs}
+        return found, {name: arrays[name] for name in found.program.input_names}
 
     @abstractmethod
     def shapes(self) -> list[dict[str, Shape]]:
