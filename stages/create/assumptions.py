@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 from stages.errors import PipelineError
+from stages.ir.graph import Signature
 from stages.ir.scalar.index import Index, Symbol
 from stages.ir.sizes import (
     Condition,
@@ -20,6 +21,17 @@ from stages.ir.sizes import (
 )
 
 T = TypeVar("T")
+
+
+def guess(signature: Signature, axis: int) -> int:
+    """The size for which schedules are chosen. It depends on the model alone, so that tasks keep their keys."""
+    shape = signature.shape or ()
+    is_alone = sum(not isinstance(dim, int) for dim in shape) == 1
+    if axis == 0 and len(shape) > 1:
+        return 32 if is_alone and len(shape) < 4 else 2
+    if not signature.dtype.is_float:
+        return 64  # tokens
+    return 16384 if axis == len(shape) - 1 and all(dim == 1 for dim in shape[1:-1]) else 384 if len(shape) > 3 else 192
 
 
 class Assumptions:

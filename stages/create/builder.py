@@ -161,7 +161,7 @@ class GraphBuilder:
             for condition, problem in needed:
                 self.assumptions.require(condition, f"{node.origin or node.op}: {problem}")
             self._sizes[node.output] = values
-        return np.asarray(np.frompyfunc(self.assumptions.known, 1, 1)(self._sizes[name]), object)
+        return np.asarray(np.frompyfunc(self.assumptions.known, 1, 1)(np.asarray(self._sizes[name])), object)
 
     def _folded(
         self, node: Node, type: TensorType, decide: Callable[[Truth], bool]

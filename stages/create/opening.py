@@ -7,14 +7,14 @@ import itertools
 import random
 from collections.abc import Iterator, Mapping, Sequence
 
-from stages.create.assumptions import Assumptions
+from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
+from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.scalar.index import Symbol
-from stages.ir.shapes import is_name
-from stages.ir.sizes import Condition, Guard, SizeNeededError, is_open, substituted, symbol, symbols_of, typical
+from stages.ir.sizes import Condition, Guard, SizeNeededError, Truth, substituted, symbol, symbols_of, typical
 
 _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 _MOST_GUESSES = 3000
@@ -54,12 +54,6 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
     return graphs
 
 
-def stretchable(signature: Signature, shape: Shape) -> dict[int, str | None]:
-    """The open dimensions of an input that may broadcast, with their names. Ids and masks are meant to match."""
-    dims = zip(shape, signature.shape or (), strict=True) if signature.dtype.is_float else ()
-    return {size: dim if is_name(dim) else None for size, dim in dims if is_open(size)}
-
-
 def _is_count(signature: Signature) -> bool:
     return not signature.dtype.is_float and signature.shape is not None and set(signature.shape) <= {1}
 
@@ -72,17 +66,6 @@ def _symbolic(name: str, signature: Signature, numbers: Iterator[int]) -> Shape:
     )
 
 
-def guess(signature: Signature, axis: int) -> int:
-    """The size for which schedules are chosen. It depends on the model alone, so that tasks keep their keys."""
-    shape = signature.shape or ()
-    is_alone = sum(not isinstance(dim, int) for dim in shape) == 1
-    if axis == 0 and len(shape) > 1:
-        return 32 if is_alone and len(shape) < 4 else 2
-    if not signature.dtype.is_float:
-        return 64  # tokens
-    return 16384 if axis == len(shape) - 1 and all(dim == 1 for dim in shape[1:-1]) else 384 if len(shape) > 3 else 192
-
-
 def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
     """With only the symbols that were not solved for, and with typical values that the guards allow.
 
@@ -93,7 +76,7 @@ def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
     places = {each: place for place, size in enumerate((*extents, *scalars.values())) for each in symbols_of(size)}
     # No schedule can be chosen for a task that is empty.
     used = dict.fromkeys(size for type in graph.types.values() if 0 not in type.shape for size in type.shape)
-    filled = (assumptions.known(size) > 0 for size in used)
+    filled: Iterator[Truth] = (assumptions.known(size) > 0 for size in used)
     wishes = [Guard(each, "with no empty tensor") for each in filled if isinstance(each, Condition)]
     chosen = _allowed([each for each in places if each not in assumptions.solved], [*guards, *wishes])
     renamed = {each: symbol(places[each], value) for each, value in chosen.items()}

@@ -8,9 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from stages.ir.graph import Shape
+from stages.ir.graph import Shape, Signature
 from stages.ir.scalar.index import LARGEST_SYMBOL
+from stages.ir.shapes import is_name
 from stages.ir.sizes import is_open, larger, smaller
+
+
+def stretchable(signature: Signature, shape: Shape) -> dict[int, str | None]:
+    """The open dimensions of an input that may broadcast, with their names. Ids and masks are meant to match."""
+    dims = zip(shape, signature.shape or (), strict=True) if signature.dtype.is_float else ()
+    return {size: dim if is_name(dim) else None for size, dim in dims if is_open(size)}
 
 
 def stretched_shapes(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Sequence, Sized
+from typing import cast
 
 import numpy as np
 import numpy.typing as npt
@@ -47,9 +48,8 @@ class Movement(Tensors):
         """NumPy's `arange`: by default int64 for whole numbers, and otherwise float32."""
         bounds = (0, start, step) if stop is None else (start, stop, step)
         if is_open(bounds):
-            places = arranging.open_range(
-                self._emit, *whole_numbers(bounds, "an open range's bounds", may_be_open=True)
-            )  # type: ignore[arg-type]
+            whole = whole_numbers(cast(Sequence[int], bounds), "an open range's bounds", may_be_open=True)
+            places = arranging.open_range(self._emit, *whole)
             return self._result(self._emit.cast(places, DType.of(np.int64 if dtype is None else dtype)))
         if any(np.size(bound) != 1 or np.asarray(bound).dtype.kind in "cmMOSU" for bound in bounds):
             raise PipelineError(f"arange needs numbers, not {bounds!r}.")

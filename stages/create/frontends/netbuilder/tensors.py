@@ -11,9 +11,9 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import numpy.typing as npt
 
-from stages.create.assumptions import Assumptions
+from stages.create.assumptions import Assumptions, guess
 from stages.create.builder import GraphBuilder
-from stages.create.opening import guess, stretchable
+from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType, converted, holds_floats
 from stages.ir.graph import Graph, Shape, Signature, TensorType, shape_of, tensor_name

@@ -19,7 +19,7 @@ def test_a_network_is_compiled_once_for_all_sizes(model):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", [*GROUPS, "protobuf/legacy", "protobuf/blocks", "json/encoder"])
+@pytest.mark.parametrize("model", [*GROUPS, "protobuf/legacy", "protobuf/blocks", "json/encoder", "json/cells"])
 def test_operators_stay_open_and_mean_what_they_do_to_paddles_predictor(model):
     recording = Recording.of(FILES / model)
     recording.assert_matched_by(OpenReference(open_model(FILES / model)))
