@@ -7,13 +7,14 @@ import itertools
 import random
 from collections.abc import Iterator, Mapping, Sequence
 
-from stages.create.assumptions import Assumptions
+from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
+from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.scalar.index import Symbol
-from stages.ir.sizes import Guard, SizeNeededError, substituted, symbol, symbols_of, typical
+from stages.ir.sizes import Condition, Guard, SizeNeededError, Truth, substituted, symbol, symbols_of, typical
 
 _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 _MOST_GUESSES = 3000
@@ -34,6 +35,8 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
             break
         forced = pending.pop(0)
         assumptions = Assumptions(forced, scalars)
+        for name, signature in inputs.items():
+            assumptions.stretchable |= stretchable(signature, shapes[name])
         try:
             graphs.append(_settled(blueprint.graph(shapes, parameters, assumptions), assumptions))
         except ValuesNeededError as error:
@@ -59,20 +62,8 @@ def _symbolic(name: str, signature: Signature, numbers: Iterator[int]) -> Shape:
     if (shape := signature.shape) is None:
         raise SizeNeededError(f"the input {quoted(name)} has no rank")
     return tuple(
-        dim if isinstance(dim, int) else symbol(next(numbers), _guess(signature, axis))
-        for axis, dim in enumerate(shape)
+        dim if isinstance(dim, int) else symbol(next(numbers), guess(signature, axis)) for axis, dim in enumerate(shape)
     )
-
-
-def _guess(signature: Signature, axis: int) -> int:
-    """The size for which schedules are chosen. It depends on the model alone, so that tasks keep their keys."""
-    shape = signature.shape or ()
-    is_alone = sum(not isinstance(dim, int) for dim in shape) == 1
-    if axis == 0 and len(shape) > 1:
-        return 32 if is_alone and len(shape) < 4 else 2
-    if not signature.dtype.is_float:
-        return 64  # tokens
-    return 16384 if axis == len(shape) - 1 and all(dim == 1 for dim in shape[1:-1]) else 384 if len(shape) > 3 else 192
 
 
 def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
@@ -83,7 +74,11 @@ def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
     guards, scalars = assumptions.guards(), assumptions.scalars
     extents = [size for name in graph.inputs for size in graph.types[name].shape]
     places = {each: place for place, size in enumerate((*extents, *scalars.values())) for each in symbols_of(size)}
-    chosen = _allowed([each for each in places if each not in assumptions.solved], guards)
+    # No schedule can be chosen for a task that is empty.
+    used = dict.fromkeys(size for type in graph.types.values() if 0 not in type.shape for size in type.shape)
+    filled: Iterator[Truth] = (assumptions.known(size) > 0 for size in used)
+    wishes = [Guard(each, "with no empty tensor") for each in filled if isinstance(each, Condition)]
+    chosen = _allowed([each for each in places if each not in assumptions.solved], [*guards, *wishes])
     renamed = {each: symbol(places[each], value) for each, value in chosen.items()}
 
     def final(each: Symbol) -> int:
