@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
-from store.format import INSERT, creation_script, to_row
+from store.format import INSERT, creation_script, resealed, to_row
 from store.writer import SETTINGS
 from tests.support.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write
 from tests.support.processes import ENVIRONMENT, PATIENCE
@@ -97,7 +97,7 @@ async def test_the_commits_that_a_killed_run_left_beside_its_log_are_merged(logs
 
 def test_fields_from_a_later_release_are_kept(logs, out):
     row = list(execute(logs[0], "SELECT * FROM events WHERE kind = 'trial'")[0])
-    row[0], row[2], row[-1] = 6, 6, f'{{"watts": 5, {row[-1][1:]}'
+    row[0], row[2], row[-1] = 6, 6, resealed(f'{{"watts": 5, {row[-1][1:]}')
     execute(logs[0], INSERT, *row)
     merge(out, logs)
     assert (row[-1],) in execute(out, "SELECT body FROM events")
