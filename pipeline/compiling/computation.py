@@ -49,7 +49,7 @@ class Computation(Runnable[Specialisation]):
 
     @property
     def tensor_names(self) -> list[str]:
-        """All that `tensor` can give. A model with open shapes has inner tensors only once it is specialised."""
+        """All that `tensor` can give. A model that is compiled for each size has inner tensors only once it has one."""
         return tensor_names(self._specialisations)
 
     def _new_workspace(self) -> GraphWorkspace:
@@ -105,8 +105,8 @@ def compile(
 ) -> Computation:
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
 
-    `shapes` and `dims` size the inputs' open dimensions. For those that stay open, code is made at the first `run`
-    with each shape, and the last `cache_size` shapes are kept, beside those that were prepared. With `strict`, a task
+    `shapes` and `dims` size the inputs' open dimensions. The others take any size. If the model cannot keep them open,
+    a call with a new shape compiles, and the last `cache_size` such shapes are kept. With `strict`, a task
     that has no adopted schedule is an error rather than a TuningWarning.
 
     `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
