@@ -56,6 +56,9 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     saw: dict[str, int] = {}  # for each earlier run, the number of the last of its events that this one began with
     peaks: dict[str, float] = {}  # of the machine that times its trials, if they were measured
     format: int = 1  # whose fold its scheduler saw
+    shapes: dict[str, list[int]] | None = None  # of the inputs, if the run is for one size
+    values: Json = {}  # of the inputs that decided a shape
+    sizes: str = ""  # the ranges or samples, if it is for many
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):
@@ -68,6 +71,8 @@ class TaskDefined(TaskEvent, frozen=True, tag="task"):
     space: int
     family: str = ""  # tasks of one family may be relatives
     sizes: list[int] = []  # by which the nearest of them are found
+    workload: str = ""  # the sizes at which this run times a task with open ones, and their shares
+    nbytes: int | None = None  # that a call reads and writes. Like `flops`, it is the mean over those sizes
 
 
 class Choice(TaskEvent, frozen=True, tag="choice"):

@@ -84,7 +84,7 @@ class Ranked:
 
 @dataclass
 class TaskState:
-    """All that is known of one task on one target."""
+    """All that is known of one task on one target. Of a task with open sizes, it holds for one workload."""
 
     defined: TaskDefined
     trials: int = 0
@@ -236,6 +236,13 @@ class TaskState:
         self.promising = {key: tried for key, tried in self.promising.items() if tried.digest != digest}
         self._elect()
 
+    def _inherit(self, earlier: TaskState) -> None:
+        """From another workload, whose times say nothing of this one. What won there is worth a look."""
+        self.wrong = set(earlier.wrong)
+        if best := earlier.incumbent:
+            key, old = schedule_key(best.schedule), earlier.baseline
+            self.promising[key] = Tried(key, best.score, best.score, old, best.digest, old)
+
     def _twinned(self, event: Twin) -> None:
         """It counts as tried, with its original's result. It is never promising, so it cannot take over."""
         self.seconds += event.seconds
@@ -328,11 +335,13 @@ class RunState:
 @dataclass
 class State:
     seq: int = 0
-    tasks: dict[tuple[str, str], TaskState] = field(default_factory=dict)  # by key and target
+    tasks: dict[tuple[str, str], TaskState] = field(default_factory=dict)  # by key and target; the latest workload's
     runs: dict[str, RunState] = field(default_factory=dict)
     adoptions: dict[Identity, Adoption] = field(default_factory=dict)
     _filed: dict[tuple[str, str], list[Adoption]] = field(default_factory=dict)  # the same, by model and target
     format: int = VERSION  # an older one gives the state that the schedulers of its runs saw
+    _workloads: dict[tuple[str, str], dict[str, TaskState]] = field(default_factory=dict)  # of tasks with open sizes
+    _timed_in: dict[tuple[str, str], TaskState] = field(default_factory=dict)  # the same, by run and key
 
     def apply(self, event: Event) -> None:
         if event.seq > self.seq:
@@ -341,11 +350,14 @@ class State:
             (task := self._task(event))._measured(event)
             if self.format > 1:
                 task._sampled(event)
+            if event.outcome == "wrong":
+                for other in self.workloads(event.task, event.target):
+                    for digest in task.wrong - other.wrong:
+                        other._condemn(digest)
         elif isinstance(event, RunStarted):
             self.runs[event.run] = RunState(event)
         elif isinstance(event, TaskDefined):
-            task = self.tasks.setdefault((event.task, event.target), TaskState(event))
-            task.defined = max(task.defined, event, key=lambda each: each.order)
+            self._define(event)
         elif isinstance(event, Twin):
             self._task(event)._twinned(event)
         elif isinstance(event, Adoption):
@@ -354,6 +366,26 @@ class State:
         # A reader that asks only for some tasks does not see other models' runs start.
         if run := self.runs.get(event.run):
             self._apply_to_run(run, event)
+
+    def _define(self, event: TaskDefined) -> None:
+        filed = event.task, event.target
+        task = latest = self.tasks.setdefault(filed, TaskState(event))
+        if event.workload:
+            known = self._workloads.setdefault(filed, {latest.defined.workload: latest})
+            if event.workload not in known:
+                known[event.workload] = TaskState(event)
+                known[event.workload]._inherit(latest)
+            task = self._timed_in[event.run, event.task] = known[event.workload]
+            self.tasks[filed] = task if latest.defined.order <= event.order else latest
+        task.defined = max(task.defined, event, key=lambda each: each.order)
+
+    def workloads(self, key: str, target: str) -> list[TaskState]:
+        """A task's state for each workload that it has been timed for. One with fixed sizes has just one."""
+        return list(self._workloads.get((key, target), {}).values()) or [self.tasks[key, target]]
+
+    def task_of(self, run: str, key: str, target: str) -> TaskState | None:
+        """For the workload of that run."""
+        return self._timed_in.get((run, key)) or self.tasks.get((key, target))
 
     def _apply_to_run(self, run: RunState, event: Event) -> None:
         run.last = event.number
@@ -367,7 +399,7 @@ class State:
             run.finished = event
 
     def _task(self, event: TaskEvent) -> TaskState:
-        if task := self.tasks.get((event.task, event.target)):
+        if task := self.task_of(event.run, event.task, event.target):
             return task
         raise LogError(f"event {event.seq} is about a task that the log does not define. Use another log.")
 

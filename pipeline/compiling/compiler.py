@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
+from pipeline.compiling.coverage import Coverage
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
 from stages.build.compiler import build_for_host, build_sizer, packing_of, shortlist
@@ -93,7 +94,8 @@ class Compiler:
     """
 
     def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
-        self._target, self._passes, self._log, self._strict = target, passes, log, strict
+        self._target, self._passes, self._log = target, passes, log
+        self.coverage = Coverage(log, target, passes, strict)
         self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
         self._start()
         require_log(log, strict)
@@ -129,8 +131,7 @@ class Compiler:
         """Raises SizeNeededError if a task cannot be built for open sizes."""
 
         def link(code: OpenCode, functions: Mapping[str, Function]) -> None:
-            sizer = functools.partial(build_sizer, target=Target.parse() if self._target.is_foreign else self._target)
-            code.program = OpenProgram(code.plan, functions, sizer, self._target.threads, self.weights, self._arenas)
+            code.program = open_program_of(code.plan, functions, self._target, self.weights, self._arenas)
 
         return self._compile(graph, OpenCode, link)
 
@@ -140,7 +141,8 @@ class Compiler:
         if plan.key in self._inherited:
             logged = self._inherited[plan.key]
         elif key != plan.key:  # new weights alone are no reason to read the log, or to warn, again
-            logged = {} if self._log is None else select_schedules(plan, target, self._log, self._strict)
+            logged = {} if self._log is None else select_schedules(plan, target, self._log)
+            self.coverage.note(plan, logged)
         held = self._packings.held(plan)
 
         def build(key: str) -> _Built:
@@ -180,6 +182,13 @@ def _tidy(graph: Graph) -> None:
     space_of.cache_clear()
     system.release_heap()
     system.release_code("llvmlite")
+
+
+def open_program_of(
+    plan: Plan, functions: Mapping[str, Function], target: Target, weights: Weights, arenas: Arenas
+) -> OpenProgram:
+    sizer = functools.partial(build_sizer, target=Target.parse() if target.is_foreign else target)
+    return OpenProgram(plan, functions, sizer, target.threads, weights, arenas)
 
 
 def program_of(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -21,11 +20,11 @@ from pipeline.export.writers import write
 from pipeline.serving.model import Runnable
 from stages.create import Model, Pass
 from stages.create.frontends import open_model
-from stages.create.frontends.blueprint import ValuesNeededError
 from stages.create.passes import Passes
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.schedule import Schedule
+from stages.ir.shapes import Dims, Shapes
 from stages.ir.target import Target
 from stages.run.devices import device_of
 from store.format import Log
@@ -90,8 +89,8 @@ def compile(
     model: Model,
     *,
     target: str = "cpu",
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
     log: Log | None = None,
     threads: int | None = None,
     strict: bool = False,
@@ -122,8 +121,5 @@ def compile(
     specialisations = Specialisations(
         open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
     )
-    specialisations.compile_open()
-    if not specialisations.is_open:
-        with contextlib.suppress(ValuesNeededError):
-            specialisations.for_sizes({}, {}, {})
+    specialisations.compile_ahead()
     return Computation(specialisations, machine)

@@ -5,20 +5,18 @@ from __future__ import annotations
 import itertools
 import sys
 import traceback
-import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline.policy.relatives import borrowed, read_relatives, relatives_of
 from stages.build import build_function
 from stages.build.compiler import default_of, is_legal
-from stages.errors import PipelineError, TuningWarning, quoted
+from stages.errors import PipelineError
 from stages.host.gpu import LIBRARIES
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
-from store.format import Log, damaged, label
+from store.format import Log, damaged
 from store.reader import replay, targets_tried
 from store.state import State
 
@@ -54,25 +52,13 @@ def require_whole(state: State, plan: Plan, target: Target, log: Log) -> None:
             raise damaged(log, f"event {adoption.seq}", "its tasks are not its model's")
 
 
-def select_schedules(plan: Plan, target: Target, log: Log, strict: bool) -> dict[str, Selected]:
-    """Warns once, or raises if `strict`, when a log does not have an adopted schedule for every task."""
+def select_schedules(plan: Plan, target: Target, log: Log) -> dict[str, Selected]:
     state = replay(log, keys=[(key, target.name) for key in (plan.key, *plan.tasks)])
     require_whole(state, plan, target, log)
     own = {key: _own(plan, task, target, state) for key, task in plan.tasks.items()}
     untuned = {key: task for key, task in plan.tasks.items() if own[key] is None}
     known, elsewhere = read_relatives(log, untuned.values(), target), targets_tried(log, untuned)
-    selected = {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
-    if missed := Counter(each.why for each in selected.values() if each.kind != "adopted"):
-        reasons = "".join(f"  {count} {why}\n" for why, count in missed.most_common())
-        shapes = ", ".join(f"{quoted(name)} {plan.graph.types[name].shape}" for name in plan.graph.inputs)
-        message = (
-            f"the log {label(log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks on "
-            f"{target.name}:\n{reasons}Tune this model into that log, with these threads and shapes: {shapes}."
-        )
-        if strict:
-            raise PipelineError(message)
-        warnings.warn(message, TuningWarning, stacklevel=callers_level())
-    return selected
+    return {key: own[key] or _borrow(task, target, known, elsewhere[key]) for key, task in plan.tasks.items()}
 
 
 def callers_level() -> int:

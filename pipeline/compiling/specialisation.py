@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import os
@@ -21,7 +22,7 @@ from stages.errors import PipelineError, SizeWarning, quoted
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
-from stages.ir.shapes import bind_shapes, narrow_shapes
+from stages.ir.shapes import Dims, Shapes, bind_shapes, narrow_shapes
 from stages.ir.sizes import SizeNeededError
 from stages.run.arrays import readable
 from stages.run.open_executable import MisfitError
@@ -40,8 +41,8 @@ class Specialisations(Dispatch[Specialisation]):
     def __init__(
         self,
         blueprint: Blueprint,
-        shapes: Mapping[str, Sequence[int]],
-        dims: Mapping[str, int],
+        shapes: Shapes,
+        dims: Dims,
         compile: Compiler,
         most: int,
     ) -> None:
@@ -70,6 +71,19 @@ class Specialisations(Dispatch[Specialisation]):
         self._opened_for: Mapping[str, Array] = {}  # the parameters that it has
         self._opening = fork_safe(threading.RLock())
         self._has_warned = False
+
+    def compile_ahead(self) -> None:
+        """Make all the code that can be known to be needed, and decide for good whether the log covers the model."""
+        if not self.is_open:
+            with contextlib.suppress(ValuesNeededError):
+                self.for_sizes({}, {}, {})
+        if not self.is_open:
+            return self._compile.coverage.relax()
+        with self._compile.coverage.judged_together() as coverage:
+            self.compile_open()
+            for shapes, values in coverage.tuned_sizes(self.blueprint, self.inputs):
+                self._deciding = tuple(sorted({*self._deciding, *values}))
+                self._exact(shapes, values, for_good=True)
 
     def compile_open(self) -> None:
         """Make the code for all sizes, or say why there can be none."""

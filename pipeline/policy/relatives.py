@@ -69,7 +69,7 @@ def family_of(task: Task) -> str:
 
 def sizes_of(task: Task) -> list[int]:
     """The extents that bear on a schedule. Within a family, each place in the list has one meaning."""
-    graph, output = task.graph, task.graph.types[task.output]
+    graph, output = task.typical.graph, task.typical.graph.types[task.output]
     loops = {node.op: node for node in graph.nodes if not is_map(node)}
     plain = sum(flops(graph, node) for node in graph.nodes if is_map(node)) // max(output.size, 1)
     extents = [size for node in loops.values() for size in _extents(graph, node)] or _rows(output.shape)

@@ -15,6 +15,7 @@ from typing import Any
 import anyio
 import anyio.from_thread
 import anyio.to_thread
+import numpy as np
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
@@ -32,16 +33,20 @@ from pipeline.tuning.stopping import Stopping
 from pipeline.tuning.wiring import Stage, Wiring, stages_of
 from pipeline.workers import StartWorkers, Workers, workers_for
 from pipeline.workers.local import Lease
-from stages.build import Builder, space_of
+from stages.build import Builder, build_function, space_of
 from stages.build.cache import Cache
 from stages.create import Model, create
 from stages.create.passes import Passes
+from stages.create.stage import cannot_stay_open
 from stages.errors import JobError, PipelineError
 from stages.flow.offload import Offload, WorkerError, cause_of, retried
+from stages.ir.dtypes import Array
 from stages.ir.shapes import require_mappings
+from stages.ir.sizes import SizeNeededError, by_number
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan, Task
-from stages.run.arrays import as_array, some_inputs
+from stages.ir.workload import Workload
+from stages.run.arrays import as_array, readable, some_inputs
 from stages.run.stage import GPU_START_SECONDS
 from store.events import Event, Retired, RunFinished, RunStarted, TaskDefined
 from store.format import VERSION, Log, require_path
@@ -51,7 +56,8 @@ from store.writer import LogWriter
 
 _EXCLUDED = "the run was narrowed to other tasks"
 _FOR_PASSES = ("decompose", "default_passes", "passes", "prerun", "direct")
-_FOR_CREATE = ("shapes", "dims", "outputs", "params_combined", *_FOR_PASSES)
+_FOR_CREATE = ("shapes", "dims", "samples", "outputs", "params_combined", *_FOR_PASSES)
+_MOST_VALUES = 64  # of an input that decides a shape, for it to go into the log
 _LIMIT_SECONDS = 10.0
 _FRESH_SECONDS = 3600  # so a measurement that other work disturbed does not last
 _BRIEF_SECONDS, _BRIEF_TRIALS, _BRIEF_ROUNDS = 10, 100, 3  # below any of these, measuring is a large part of a run
@@ -111,8 +117,7 @@ class Tuning:
         wiring = Wiring(settings, workers, builder, self._stages)
         # Bad input must leave no file, so the log is opened last.
         plan = await wiring.plan(self._model, functools.partial(self._create, target=target))
-        given = {name: self._given[name] for name in plan.graph.inputs if name in self._given}
-        inputs = await anyio.to_thread.run_sync(some_inputs, plan.graph, given, abandon_on_cancel=True)
+        inputs = await anyio.to_thread.run_sync(self._inputs, plan, abandon_on_cancel=True)
         excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
         proposer = Proposer(workers.general, settings.search, target, settings.seed)
         await proposer.require_loadable()
@@ -141,6 +146,17 @@ class Tuning:
         async with inbox, outbox, Lease().shared():
             await create(inbox, outbox, target=target, inputs=self._given, **self._for_create)
 
+    def _inputs(self, plan: Plan) -> dict[str, Array]:
+        """The caller's, for the confirmation. With open sizes each case has its own, which are only checked here."""
+        graph, workload = plan.graph, plan.workload
+        if graph.is_open:
+            for case in (*workload.timed, *workload.watched):
+                for name, array in case.given.items():
+                    readable(name, array, graph.types[name].given(by_number(case.sizes)))
+            return {}
+        given = {**self._given, **workload.timed[0].given}
+        return some_inputs(graph, {name: given[name] for name in graph.inputs if name in given})
+
     async def _relatives(self, plan: Plan, target: Target) -> State:
         if not self._settings.transfer or self._settings.trials == 0:
             return State()
@@ -150,7 +166,14 @@ class Tuning:
     def _started(self, plan: Plan, target: Target, saw: dict[str, int], peaks: dict[str, float]) -> RunStarted:
         name = plan.graph.name.encode(errors="replace").decode()
         settings = self._settings.to_json() | {"stages": {place: name_of(each) for place, each in self._stages.items()}}
-        return RunStarted(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks, VERSION)
+        graph, given = plan.graph, {**self._given, **plan.workload.timed[0].given}
+        deciding = {key: each for key, each in given.items() if key not in graph.inputs and each.size <= _MOST_VALUES}
+        return RunStarted(
+            *(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks, VERSION),
+            shapes=None if graph.is_open else {key: list(map(int, graph.types[key].shape)) for key in graph.inputs},
+            values={key: each.tolist() for key, each in deciding.items() if np.isfinite(each).all()},
+            sizes=plan.workload.label,
+        )
 
 
 def recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
@@ -171,7 +194,7 @@ async def define(plan: Plan, target: Target, offload: Offload) -> list[TaskDefin
     definitions: dict[str, TaskDefined] = {}
 
     async def one(task: Task) -> None:
-        definitions[task.key] = await retried(offload, _definition, task, target)
+        definitions[task.key] = await retried(offload, _definition, task, target, plan.workload.of_task(task.graph))
 
     async with anyio.create_task_group() as calls:
         for task in plan.tasks.values():
@@ -179,14 +202,23 @@ async def define(plan: Plan, target: Target, offload: Offload) -> list[TaskDefin
     return [definitions[key] for key in plan.tasks]
 
 
-def _definition(task: Task, target: Target) -> TaskDefined:
-    space = space_of(task, target)
-    default, estimate = space.default.to_json(), round(space.estimates[space.default], 6)
+def _definition(task: Task, target: Target, workload: Workload) -> TaskDefined:
+    """The figures of an open task are those of its mean call, like its times."""
+    try:
+        space = space_of(task, target)
+        if task.is_open:
+            build_function(task, target)
+    except SizeNeededError:
+        raise cannot_stay_open(SizeNeededError(f"{task.name} has no code for open sizes")) from None
+    flops = round(workload.expected(lambda sizes: task.given(by_number(sizes)).flops)) if task.is_open else task.flops
+    nbytes = round(workload.expected(lambda sizes: task.given(by_number(sizes)).nbytes))
+    growth = (flops + nbytes) / max(task.flops + task.nbytes, 1) if task.is_open else 1
+    default, estimate = space.default.to_json(), round(space.estimates[space.default] * growth, 6)
     return TaskDefined(
         task.key,
         target.name,
         task.name,
-        task.flops,
+        flops,
         task.to_json(),
         target.to_json(),
         default,
@@ -194,6 +226,8 @@ def _definition(task: Task, target: Target) -> TaskDefined:
         len(space),
         family_of(task),
         sizes_of(task),
+        workload.label,
+        nbytes,
     )
 
 

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from pipeline.tuning.wiring import Stage
     from pipeline.workers import StartWorkers
     from stages.create import Model, Pass
+    from stages.create.demand import Samples
+    from stages.ir.shapes import Dims, Shapes
     from store.events import Event
     from store.format import Log
     from store.state import State
@@ -43,6 +45,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
     It ends at the first of `budget` seconds, `trials` new trials and `rounds` rounds; with none given, after a minute.
     `scheduler` and `search` are built-in names, `module:Name`, callables or classes. `tasks` narrows the run to these
     keys or names. `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
+    With a range in `dims` or `shapes`, or with the inputs of real calls as `samples`, it tunes for all those sizes.
     `workers` is `local`, `ray:ADDRESS`, or a function like `local_workers`; the target is that of their machine.
     `stages` replace built-in ones by name, such as `check`, or follow them, such as `after_check`.
     With the same keywords as `compile` it finds the same tasks. `strict` and `cache_size` do not bear on those, and
@@ -56,8 +59,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
         log: Log = DEFAULT_LOG,
         target: str = "cpu",
         threads: int | None = None,
-        shapes: Mapping[str, Sequence[int]] | None = None,
-        dims: Mapping[str, int] | None = None,
+        shapes: Shapes | None = None,
+        dims: Dims | None = None,
         outputs: Sequence[str] | None = None,
         params_combined: bool | None = None,
         decompose: bool = True,
@@ -68,6 +71,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         strict: bool = False,
         cache_size: int | None = None,
         inputs: Mapping[str, npt.ArrayLike] | None = None,
+        samples: Samples | None = None,
         budget: float | str | None = None,
         trials: int | None = None,
         rounds: int | None = None,

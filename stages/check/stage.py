@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
@@ -11,9 +11,12 @@ from stages.check.comparison import mismatch, needs_intervals, task_intervals, t
 from stages.errors import JobError, PipelineError
 from stages.flow.messages import Built, Failed, Passed, Ran
 from stages.flow.offload import MachineLostError, Offload, WorkerError, machines_of, pump
-from stages.flow.tensors import SharedTensors
+from stages.flow.tensors import SharedTensors, for_call, of_call
 from stages.flow.waiting import AsyncLruCache
+from stages.ir.dtypes import Array
+from stages.ir.graph import Graph, Shape
 from stages.ir.reference import reference
+from stages.ir.sizes import by_number
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -52,14 +55,14 @@ async def check(
     async def compare(message: Ran) -> Passed | Failed:
         built, measurement = message.built, message.measurement
         candidate, inputs = built.candidate, measurement.inputs
-        task, target = candidate.task, candidate.target
+        task, target, sizes, outputs = candidate.task, candidate.target, measurement.sizes, measurement.outputs
         digests, seconds = tuple(function.digest for function in built.functions), built.seconds + measurement.seconds
         try:
-            truth = await references.get(inputs.identity, lambda: offload(_reference, task, inputs))
-            problem, checking = await offload(_verdict, task, target, measurement.outputs, truth)
-            if problem and needs_intervals(task.graph, target):
-                allowed = await intervals.get(inputs.identity, lambda: offload(_intervals, task, target, inputs))
-                problem, checking = await offload(_verdict, task, target, measurement.outputs, truth, allowed)
+            truth = await references.get(inputs.identity, lambda: offload(_reference, task, sizes, inputs))
+            problem, checking = await offload(_verdict, task, sizes, target, outputs, truth)
+            if problem and needs_intervals(task.typical.graph, target):
+                allowed = await intervals.get(inputs.identity, lambda: offload(_intervals, task, sizes, target, inputs))
+                problem, checking = await offload(_verdict, task, sizes, target, outputs, truth, allowed)
         except JobError:
             raise
         except (WorkerError, PipelineError) as error:
@@ -78,22 +81,42 @@ def _unchecked(ran: Ran, error: Exception) -> Failed:
     )
 
 
-def _reference(task: Task, inputs: SharedTensors) -> SharedTensors:
-    return SharedTensors.holding(reference(task.graph, inputs.arrays()))
+def _for_each_call(
+    task: Task,
+    sizes: Sequence[Shape],
+    inputs: SharedTensors,
+    compute: Callable[[Graph, Mapping[str, Array]], Mapping[str, Array]],
+) -> SharedTensors:
+    arrays, results = inputs.arrays(), dict[str, Array]()
+    for number, each in enumerate(sizes):
+        results |= for_call(number, compute(task.given(by_number(each)).graph, of_call(number, arrays)))
+    return SharedTensors.holding(results)
 
 
-def _intervals(task: Task, target: Target, inputs: SharedTensors) -> SharedTensors:
-    return SharedTensors.holding(task_intervals(task.graph, inputs.arrays(), target))
+def _reference(task: Task, sizes: Sequence[Shape], inputs: SharedTensors) -> SharedTensors:
+    return _for_each_call(task, sizes, inputs, reference)
+
+
+def _intervals(task: Task, sizes: Sequence[Shape], target: Target, inputs: SharedTensors) -> SharedTensors:
+    return _for_each_call(task, sizes, inputs, lambda graph, arrays: task_intervals(graph, arrays, target))
 
 
 def _verdict(
-    task: Task, target: Target, outputs: SharedTensors, truth: SharedTensors, allowed: SharedTensors | None = None
+    task: Task,
+    sizes: Sequence[Shape],
+    target: Target,
+    outputs: SharedTensors,
+    truth: SharedTensors,
+    allowed: SharedTensors | None = None,
 ) -> tuple[str | None, float]:
     start = time.perf_counter()
-    if beside := outputs.breach():
-        problem: str | None = f"it wrote outside its {'output' if beside == task.output else beside}"
-    else:
-        problem = mismatch(
-            outputs.arrays(), truth.arrays(), tolerance(task.graph, target), allowed.arrays() if allowed else None
-        )
+    beside, _, culprit = (outputs.breach() or "").partition("@")
+    problem = f"it wrote outside its {'output' if beside == task.output else beside}" if beside else None
+    for number in [int(culprit or 0)] if beside else range(len(sizes)):
+        sized = task.given(by_number(sizes[number]))
+        actual, expected = of_call(number, outputs.arrays()), of_call(number, truth.arrays())
+        bounds = of_call(number, allowed.arrays()) if allowed else None
+        if problem := problem or mismatch(actual, expected, tolerance(sized.graph, target), bounds):
+            problem += f", as {sized.name}" * task.is_open
+            break
     return problem, time.perf_counter() - start

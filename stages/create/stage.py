@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
+import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
-from stages.create.frontends import Model, graph_for
+from stages.create.demand import Demand, Samples
+from stages.create.frontends import Model, graph_for, open_model
+from stages.create.frontends.blueprint import Blueprint
 from stages.create.limits import require_memory
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Pass, Passes
+from stages.errors import PipelineError, SizeWarning
 from stages.flow.offload import pump
 from stages.host.threads import abandonable
 from stages.ir.dtypes import Array
-from stages.ir.shapes import require_mappings
-from stages.ir.target import Target
+from stages.ir.shapes import Dims, Shapes, has_ranges, require_mappings
+from stages.ir.sizes import SizeNeededError, by_number
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
+from stages.ir.workload import Case, Workload
 
 
 async def create(
@@ -25,8 +32,9 @@ async def create(
     outbox: ObjectSendStream[Plan],
     *,
     target: Target | None = None,
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
+    samples: Samples | None = None,
     inputs: Mapping[str, Array] | None = None,
     outputs: Sequence[str] | None = None,
     params_combined: bool | None = None,
@@ -42,11 +50,49 @@ async def create(
         chosen = Passes(decompose, default_passes, passes, prerun, direct)
         require_mappings(inputs=inputs)
         arrays = {name: np.asarray(value) for name, value in (inputs or {}).items()}
-        graph = graph_for(model, arrays, shapes, dims, outputs, params_combined)
-        plan = plan_of(graph, chosen, target)
+        plan = plan_for(open_model(model, outputs, params_combined), arrays, shapes, dims, samples, chosen, target)
         for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
-            types = (task.graph.types[name] for name in (*task.graph.inputs, task.output))
-            require_memory(sum(type.nbytes for type in types), f"the task {task.name}")
+            types = [task.graph.types[name] for name in (*task.graph.inputs, task.output)]
+            tried = plan.workload.of_task(task.graph).tried
+            nbytes = sum(type.given(by_number(case.sizes)).nbytes for type in types for case in tried)
+            require_memory(nbytes, f"the task {task.name}")
         return plan
 
     await pump(inbox, outbox, functools.partial(abandonable, planned))
+
+
+def plan_for(
+    blueprint: Blueprint,
+    given: Mapping[str, Array],
+    shapes: Shapes | None,
+    dims: Dims | None,
+    samples: Samples | None,
+    passes: Passes,
+    target: Target | None,
+) -> Plan:
+    """With ranges or samples, it is the plan that `compile` has for open sizes, and says which to tune for."""
+    if samples is None and not has_ranges(shapes, dims):
+        return plan_of(graph_for(blueprint, given, shapes, dims), passes, target)
+    demand = Demand(blueprint, shapes, dims, given, samples)
+    try:
+        if demand.is_open:
+            if isinstance(target, CudaTarget):
+                raise SizeNeededError("code for CUDA is made for one size at a time")
+            if not all(isinstance(each, str) for each in passes.passes):
+                raise SizeNeededError("a pass of your own needs fixed sizes")
+            graph, workload = demand.workload()
+            return dataclasses.replace(plan_of(graph, passes, target), workload=workload)
+    except SizeNeededError as error:
+        if not demand.samples:
+            raise cannot_stay_open(error) from None
+        cause = f"the model's dimensions cannot stay open ({str(error).rstrip('.')})"
+        warnings.warn(f"{cause}, so only the samples' commonest shape is tuned.", SizeWarning, stacklevel=1)
+    plan = plan_of(graph_for(blueprint, sample := demand.commonest()), passes, target)
+    return dataclasses.replace(plan, workload=Workload(timed=(Case((), 1.0, sample),)))
+
+
+def cannot_stay_open(cause: SizeNeededError) -> PipelineError:
+    return PipelineError(
+        f"a range of sizes needs dimensions that stay open, and this model's cannot: {str(cause).rstrip('.')}. "
+        "Give one size for each, and run once for every size that you need."
+    )

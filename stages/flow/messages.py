@@ -17,6 +17,7 @@ from typing import get_args
 from stages.errors import PipelineError
 from stages.flow.tensors import SharedTensors
 from stages.ir.function import Function
+from stages.ir.graph import Shape
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -68,6 +69,7 @@ class Measurement:
     seconds: float  # elapsed, with set-up and warm-up
     inputs: SharedTensors
     outputs: SharedTensors  # and the scratch, after one call on poisoned memory
+    sizes: tuple[Shape, ...] = ((),)  # of each such call. An open task has several, whose tensors `of_call` picks out
 
     @property
     def cost_ms(self) -> float:

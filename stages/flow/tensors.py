@@ -8,6 +8,7 @@ import uuid
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,9 +18,21 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.ir.scalar.index import round_up
 
+T = TypeVar("T")
+
 _BAND = 4096
 _GUARD = 0xA5
 POISON = 0xFF  # NaN in every floating-point type
+
+
+def for_call(number: int, tensors: Mapping[str, T]) -> dict[str, T]:
+    """Under the names that they have among the tensors of all a trial's calls. The first call's keep their own."""
+    return {f"{name}@{number}" if number else name: each for name, each in tensors.items()}
+
+
+def of_call(number: int, tensors: Mapping[str, T]) -> dict[str, T]:
+    """What a call has none of its own for, it shares with the first."""
+    return {name: tensors.get(f"{name}@{number}", each) for name, each in tensors.items() if "@" not in name}
 
 
 class Region:

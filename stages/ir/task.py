@@ -18,6 +18,7 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
 from stages.ir.sizes import Substitution, from_plain, to_plain
+from stages.ir.workload import FIXED, Workload
 
 
 def digest_of(value: Any) -> str:
@@ -189,6 +190,7 @@ class Plan:
     steps: tuple[Step, ...]
     views: Mapping[str, str]  # tensors that only see another's memory in a new shape
     results: tuple[str, ...]  # for each output of the graph, a step's output that is that one's alone
+    workload: Workload = FIXED  # for which a plan with open sizes is tuned
 
     @cached_property
     def counts(self) -> Mapping[str, int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
@@ -15,7 +15,9 @@ from stages.flow.offload import Offload, Spread, WorkerError, WorkerTimeoutError
 from stages.flow.tensors import SharedTensors
 from stages.flow.waiting import AsyncLruCache
 from stages.ir.dtypes import Array
+from stages.ir.sizes import by_number
 from stages.ir.task import Plan, Task
+from stages.ir.workload import FIXED, Case
 from stages.run.arrays import some_inputs
 from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 from stages.run.timing import MOST_LOOKS, make_inputs, measure, start_device
@@ -29,16 +31,18 @@ _INPUTS_KEPT = 128  # each holds a file descriptor
 _SLOWEST_RATE = 5e8  # operations or bytes a second, below which even a large kernel counts as hung
 
 
-def allowance(task: Task) -> float:
-    """The seconds that one call may take."""
-    return (task.flops + task.nbytes) / _SLOWEST_RATE
+def allowance(task: Task, cases: Sequence[Case] = FIXED.timed) -> float:
+    """The seconds that one call in each of these cases may take."""
+    sized = (task.given(by_number(case.sizes)) for case in cases)
+    return sum(each.flops + each.nbytes for each in sized) / _SLOWEST_RATE
 
 
 class Runner:
     """Runs built candidates in a worker, each on poisoned memory once and then against its rivals.
 
     It takes `repeat` samples, or fewer of a clear loser. A trial may last `timeout` seconds, plus an allowance
-    for the size of its task. With the `plan` of a model, weights are as cold as they are in that model.
+    for the size of its task. With the `plan` of a model, weights are as cold as they are in that model, and a task with
+    open sizes is run at those that the plan is to be tuned for. A sample is then the expected time of a call.
     Each machine of the `offload` times one candidate at a time, with all its rivals.
     """
 
@@ -57,6 +61,8 @@ class Runner:
         self._machines, self._spread = machines_of(offload), offload if isinstance(offload, Spread) else None
         tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
         self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
+        self._workload_of = functools.cache(lambda task: (plan.workload if plan else FIXED).of_task(task.graph))
+        self._allowance = functools.cache(lambda task: allowance(task, self._workload_of(task).tried))
         self._inputs: AsyncLruCache[SharedTensors] = AsyncLruCache(_INPUTS_KEPT * self._machines)
 
     async def measure(self, built: Built, arrays: Mapping[str, npt.ArrayLike] | None = None) -> Ran | Failed:
@@ -74,17 +80,18 @@ class Runner:
     ) -> Ran | Failed:
         candidate, digest = built.candidate, built.functions[0].digest
         task, repeat = candidate.task, max(self._repeat, _RETIME_SAMPLES * candidate.retime)
-        rounds = 5 + repeat * MOST_LOOKS
-        limit = self._timeout + rounds * len(built.functions) * (allowance(task) + _SAMPLE_SECONDS)
+        rounds, workload = 5 + repeat * MOST_LOOKS, self._workload_of(task)
+        each_round = self._allowance(task) + _SAMPLE_SECONDS * len(workload.timed)
+        limit = self._timeout + rounds * len(built.functions) * each_round
         limit += _LIBRARY_SECONDS * any(function.parts for function in built.functions)
         start, on_gpu = time.perf_counter(), built.functions[0].is_for_gpu
         try:
-            make = functools.partial(offload, make_inputs, task, task.seed(self._seed), given)
+            make = functools.partial(offload, make_inputs, task, task.seed(self._seed), given, workload)
             inputs = await (make() if given else self._inputs.get((machine, task), make))
             if on_gpu:
                 await offload(start_device, built.functions, limit=GPU_START_SECONDS)
             arguments = task, candidate.target, built.functions, inputs, repeat, not candidate.retime, self._model_bytes
-            measurement = await offload(measure, *arguments, limit=limit)
+            measurement = await offload(measure, *arguments, workload, limit=limit)
         except JobError:
             raise
         except UnsupportedError as error:  # a library has no code for the task

@@ -16,19 +16,21 @@ import numpy as np
 
 from stages.errors import PipelineError, quoted
 from stages.flow.messages import Measurement
-from stages.flow.tensors import SharedTensors
+from stages.flow.tensors import SharedTensors, for_call, of_call
 from stages.host import system
 from stages.host.gpu import on_host
 from stages.ir.dtypes import Array, DType
 from stages.ir.function import ALIGNMENT, Function
 from stages.ir.graph import TensorType
 from stages.ir.scalar.index import ceil_div, round_up
+from stages.ir.sizes import by_number, is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
+from stages.ir.workload import FIXED, Workload
 from stages.run.cpu import CPU
 from stages.run.device import Call, Device, Stopwatch, slots_of
 from stages.run.devices import device_of, zeros
-from stages.run.instruction import Instruction, call
+from stages.run.instruction import Instruction, call, sizes_of
 from stages.run.random_inputs import fill_arguments
 from store.samples import calm, is_clearly_faster, is_disturbed, seems_faster
 
@@ -125,8 +127,15 @@ def _copies(task: Task, target: Target, function: Function, inputs: Sequence[Arr
         yield list(map(device.address, own)), list(map(device.address, packed))
 
 
-def make_inputs(task: Task, seed: int, given: Mapping[str, Array]) -> SharedTensors:
-    return SharedTensors.holding(fill_arguments(task.graph, seed, given))
+def make_inputs(task: Task, seed: int, given: Mapping[str, Array], workload: Workload = FIXED) -> SharedTensors:
+    """For all calls of a trial. They share the floats that have fixed shapes, which the weights are among."""
+    types, arrays = task.graph.types, dict[str, Array]()
+    fixed = [name for name in task.graph.inputs if types[name].dtype.is_float and not is_open(types[name].shape)]
+    for number, case in enumerate(workload.tried):
+        shared = {name: arrays[name] for name in fixed if number}
+        filled = fill_arguments(task.given(by_number(case.sizes)).graph, seed, {**given, **shared})
+        arrays |= for_call(number, {name: array for name, array in filled.items() if name not in shared})
+    return SharedTensors.holding(arrays)
 
 
 def start_device(functions: Sequence[Function]) -> None:
@@ -157,31 +166,50 @@ def measure(
     repeat: int,
     may_stop: bool,
     model_bytes: int = 0,
+    workload: Workload = FIXED,
 ) -> Measurement:
     """Call the first function once on poisoned memory, then time all of them in alternation.
 
     There are no samples if that first call wrote outside its memory. With `may_stop` there are `repeat`, or fewer of a
     clear loser; without it that many, or more of a likely winner. Disturbed ones are taken again, and kept too.
-    `model_bytes` are the weights of the task's model.
+    `model_bytes` are the weights of the task's model. An open task has a first call for each case of its `workload`.
     """
-    start, function, device = time.perf_counter(), functions[0], device_of(target)
+    start, device, sizes = time.perf_counter(), device_of(target), tuple(case.sizes for case in workload.tried)
     arrays, are_protected = _private_copies(_Inputs(inputs.identity, inputs), device)
     start_device(functions)
-    packed = packed_copy(function, arrays, target, _spare(device, "packed", packed_bytes(function)))
-    scratch = TensorType((function.scratch(target.threads),), DType.UINT8)
-    outputs = SharedTensors.poisoned({task.output: function.outputs[0], "scratch": scratch})
-    with device.fenced(outputs) as fenced:
-        buffers = [*arrays, fenced[task.output], *packed]
-        if status := call(function, function.kernels, buffers, target.threads, fenced["scratch"]):
-            raise Instruction(function, task.graph.inputs, task.graph.outputs).failure(status)
-    for (name, original), array in () if are_protected else zip(inputs.arrays().items(), arrays, strict=True):
-        if on_host(array).tobytes() != original.tobytes():
+    sized = [[function.at(each) for function in functions] for each in sizes]
+    read = [list(of_call(number, arrays).values()) for number in range(len(sizes))]
+    outputs = _first_calls(task, target, [function for function, *_ in sized], read)
+    for name, original in () if are_protected else inputs.arrays().items():
+        if on_host(arrays[name]).tobytes() != original.tobytes():
             raise PipelineError(f"it wrote to its input {quoted(name)}")
     samples: list[tuple[float, ...]] = [() for _ in functions]
     if not outputs.breach():
-        race = _Race(functions, rotations(task, target, functions, arrays, model_bytes), target)
-        samples = race.samples(repeat, may_stop)
-    return Measurement(samples[0], tuple(samples[1:]), time.perf_counter() - start, inputs, outputs)
+        races = [
+            (case.share, _Race(rivals, rotations(task, target, rivals, own, model_bytes), target))
+            for case, rivals, own in zip(workload.timed, sized, read, strict=False)
+        ]
+        samples = _samples(races, repeat, may_stop)
+    return Measurement(samples[0], tuple(samples[1:]), time.perf_counter() - start, inputs, outputs, sizes)
+
+
+def _first_calls(
+    task: Task, target: Target, functions: Sequence[Function], inputs: Sequence[Sequence[Array]]
+) -> SharedTensors:
+    """All that each wrote, into poisoned memory of its own."""
+    device, types = device_of(target), dict[str, TensorType]()
+    for number, function in enumerate(functions):
+        scratch = TensorType((function.scratch(target.threads),), DType.UINT8)
+        types |= for_call(number, {task.output: function.outputs[0], "scratch": scratch})
+    outputs = SharedTensors.poisoned(types)
+    with device.fenced(outputs) as fenced:
+        for number, (function, arrays) in enumerate(zip(functions, inputs, strict=True)):
+            packed = packed_copy(function, arrays, target, _spare(device, "packed", packed_bytes(function)))
+            own = of_call(number, fenced)
+            buffers = [*arrays, own[task.output], *packed]
+            if status := call(function, function.kernels, buffers, target.threads, own["scratch"]):
+                raise Instruction(function, task.graph.inputs, task.graph.outputs).failure(status)
+    return outputs
 
 
 @dataclass(frozen=True)
@@ -191,10 +219,10 @@ class _Inputs:
 
 
 @functools.lru_cache(maxsize=4)
-def _private_copies(inputs: _Inputs, device: Device) -> tuple[list[Array], bool]:
+def _private_copies(inputs: _Inputs, device: Device) -> tuple[dict[str, Array], bool]:
     """In the kind of memory that a model has; and whether they are safe from the code under trial."""
-    copies = [copy_of(array, device) for array in inputs.tensors.arrays().values()]
-    return copies, all(device.protect(copy) for copy in copies)
+    copies = {name: copy_of(array, device) for name, array in inputs.tensors.arrays().items()}
+    return copies, all(device.protect(copy) for copy in copies.values())
 
 
 _spares: dict[tuple[Device, str], Array] = {}
@@ -216,31 +244,41 @@ def _needs_more(rivals: Sequence[Sequence[float]], repeat: int, may_stop: bool) 
     return seems_faster(ours, theirs) and not is_clearly_faster(ours, theirs)
 
 
+def _samples(races: Sequence[tuple[float, _Race]], repeat: int, may_stop: bool) -> list[tuple[float, ...]]:
+    """A sample is the sum of one from each race, times its share."""
+
+    def take(count: int) -> Array:
+        return np.asarray(sum(share * race.take(count) for share, race in races))
+
+    times = take(min(repeat, _FIRST_LOOK))
+    has_lost = may_stop and times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
+    if len(times) < repeat and not has_lost:
+        times = np.concatenate([times, take(repeat - len(times))])
+    while _needs_more(times.T.tolist(), repeat, may_stop):
+        times = np.concatenate([times, take(repeat)])
+    return [tuple(column) for column in times.T.tolist()]
+
+
 class _Race:
+    """Rivals at one size."""
+
     def __init__(self, functions: Sequence[Function], rotations: Sequence[Rotation], target: Target) -> None:
-        self._functions, self._rotations = functions, rotations
+        self._functions, self._rotations, self._sizes = functions, rotations, sizes_of(functions[0])
         self._threads, self._device = target.threads, device_of(target)
         self._output = _spare(self._device, "output", functions[0].outputs[0].nbytes)
         self._scratch = _spare(self._device, "scratch", max(each.scratch(target.threads) for each in functions))
+        self._calls = 0  # for one sample, once the first rounds have shown it
 
-    def samples(self, repeat: int, may_stop: bool) -> list[tuple[float, ...]]:
-        first = min(repeat, _FIRST_LOOK)
-        times = self._rounds(first)
-        calls = int(np.clip(_SHORTEST_SAMPLE_MS / np.median(times, axis=0).min(), 1, _MOST_CALLS))
-
-        def take(count: int) -> Array:
-            if self._device.is_queued:
-                return self._rounds(count, calls)
-            return np.asarray(np.median(self._rounds(count * calls).reshape(count, calls, -1), axis=1))
-
-        if calls > 1 or self._device.is_queued:
-            times = take(first)
-        has_lost = may_stop and times.shape[1] > 1 and (times[:, 0] > _CLEAR_LOSS * times[:, 1]).all()
-        if len(times) < repeat and not has_lost:
-            times = np.concatenate([times, take(repeat - len(times))])
-        while _needs_more(times.T.tolist(), repeat, may_stop):
-            times = np.concatenate([times, take(repeat)])
-        return [tuple(column) for column in times.T.tolist()]
+    def take(self, count: int) -> Array:
+        """So many samples of each function."""
+        if not self._calls:
+            times = self._rounds(count)
+            self._calls = int(np.clip(_SHORTEST_SAMPLE_MS / np.median(times, axis=0).min(), 1, _MOST_CALLS))
+            if self._calls == 1 and not self._device.is_queued:
+                return times
+        if self._device.is_queued:
+            return self._rounds(count, self._calls)
+        return np.asarray(np.median(self._rounds(count * self._calls).reshape(count, self._calls, -1), axis=1))
 
     def _rounds(self, count: int, burst: int = 1) -> Array:
         """The ms of each function in each round, as the mean of `burst` calls. An extra round first wakes all up.
@@ -254,7 +292,7 @@ class _Race:
         laps: list[int] = []
         for (lap, number), _ in itertools.product(enumerate(orders.flat), range(burst)):
             function, (inputs, packed), first = self._functions[number], next(self._rotations[number]), len(slots)
-            slots += *inputs, output, *packed
+            slots += *inputs, output, *packed, *map(device.address, self._sizes)
             calls += [(function, symbol, range(first, len(slots))) for symbol in function.kernels]
             laps += [lap] * len(function.kernels)
         device.calls(calls).run(slots_of(slots), device.address(self._scratch), self._threads, watch := Stopwatch(laps))

@@ -82,7 +82,9 @@ async def adopt(
     proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
 
     sets = (defaults, standing, proposed)
-    limit = 10 + settings.timeout + _CALLS * sum(allowance(plan.tasks[step.task]) for step in plan.steps)
+    cases = (*plan.workload.timed, *plan.workload.watched)
+    calls = sum(count * allowance(plan.tasks[key], cases) for key, count in plan.counts.items())
+    limit = 10 * len(cases) + settings.timeout + _CALLS * calls
     limit += GPU_START_SECONDS * isinstance(target, CudaTarget)
     try:
         arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from pipeline.compiling.compiler import program_of
-from pipeline.tuning.adoption.race import Ratio, race, ratio_of
+from pipeline.compiling.compiler import open_program_of, program_of
+from pipeline.tuning.adoption.race import Ratio, Times, mean_ratio, race, ratio_of
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import after_steps
 from stages.check.trace import Trace
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
+from stages.ir.sizes import by_number
 from stages.ir.target import Target
 from stages.ir.task import Plan
+from stages.ir.workload import Case
 from stages.run.devices import device_of
-from stages.run.program import Program
+from stages.run.executable import Arenas, Executable
+from stages.run.open_program import OpenProgram
 from stages.run.random_inputs import fill_arguments
 from stages.run.weights import Weights
 
@@ -26,6 +29,7 @@ Functions: TypeAlias = Mapping[str, Function]  # by task
 
 _SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.4
+_MOST_LOSS = 0.03  # against the defaults, at any one of many sizes
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,51 @@ def digests_of(functions: Functions) -> dict[str, str]:
     return {key: function.digest for key, function in functions.items()}
 
 
+class _Programs:
+    """The model with each set of functions. They share their weights."""
+
+    def __init__(self, plan: Plan, target: Target) -> None:
+        self.plan, self.target, self._weights, self._arenas = plan, target, Weights(device_of(target)), Arenas()
+        self._made: dict[tuple[str, ...], Executable | OpenProgram] = {}
+
+    def __call__(self, functions: Functions) -> Executable | OpenProgram:
+        plan, identity = self.plan, tuple(functions[key].digest for key in self.plan.tasks)
+        if identity not in self._made:
+            self._made[identity] = (
+                open_program_of(plan, functions, self.target, self._weights, self._arenas)
+                if plan.graph.is_open
+                else program_of(plan, functions, self.target, self._weights)
+            )
+        return self._made[identity]
+
+
+class _Call:
+    """The model at one of its sizes, with inputs."""
+
+    def __init__(self, programs: _Programs, case: Case, seed: int, given: Mapping[str, Array]) -> None:
+        self._programs, self._case, self.share, plan = programs, case, case.share, programs.plan
+        self.plan = plan.given(by_number(case.sizes)) if plan.graph.is_open else plan
+        self.inputs = fill_arguments(self.plan.graph, seed, case.given if plan.graph.is_open else given)
+        shapes = ", ".join(str(array.shape) for array in list(self.inputs.values())[:2])
+        self.where = f" with the input shapes {shapes}" * plan.graph.is_open
+        self._sized: dict[OpenProgram, Executable] = {}
+
+    def program(self, functions: Functions) -> Executable:
+        if not isinstance(program := self._programs(functions), OpenProgram):
+            return program
+        if program not in self._sized:
+            shapes = [array.shape for array in self.inputs.values()]
+            self._sized[program] = program.at(shapes, self._case.sizes[sum(map(len, shapes)) :])
+        return self._sized[program]
+
+    def race(self, sets: Sequence[Functions], seconds: float, by_steps: bool = True) -> list[Times]:
+        """Equal sets are timed once."""
+        field = list(dict.fromkeys(map(self.program, sets)))
+        measure = Executable.profile if by_steps else (lambda each, inputs: [each.time(inputs)])
+        times = dict(zip(field, race(field, self.inputs, seconds, measure), strict=True))
+        return [times[self.program(each)] for each in sets]
+
+
 def confirm(
     plan: Plan,
     target: Target,
@@ -55,59 +104,97 @@ def confirm(
 
     A kernel can win alone and lose inside the model, so the incumbents are first sifted by their time in the model.
     Having won alone, they get the benefit of the doubt. What remains is timed afresh, because the samples that
-    chose it would flatter it.
+    chose it would flatter it. With open sizes, times are those expected of a call, and no size may lose much.
     """
-    inputs, weights = fill_arguments(plan.graph, seed, given), Weights(device_of(target))
-    programs: dict[tuple[str, ...], Program] = {}
-
-    def program(functions: Functions) -> Program:
-        identity = tuple(functions[key].digest for key in plan.tasks)
-        if identity not in programs:
-            programs[identity] = program_of(plan, functions, target, weights)
-        return programs[identity]
-
-    owners = np.array([step.task for step in plan.steps])
-    if program(proposed) is not program(standing):
-        new, old = race([program(proposed), program(standing)], inputs, _SIFTING_SECONDS, Program.profile)
-        ratios = {key: ratio_of(new.of(owners == key), old.of(owners == key)) for key in plan.tasks}
-        proposed = {key: (standing if each.value > 1 + each.error else proposed)[key] for key, each in ratios.items()}
+    programs, workload = _Programs(plan, target), plan.workload
+    timed, watched, checked = (
+        [_Call(programs, case, seed, given) for case in cases]
+        for cases in (workload.timed, workload.watched, workload.checked)
+    )
+    calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
+    haste = len(calls) ** 0.5
+    if digests_of(proposed) != digests_of(standing):
+        proposed = _sifted(calls, owners, defaults, standing, proposed, _SIFTING_SECONDS / haste)
 
     # A GPU's steps take longer when each is timed, so there a call counts as one step.
-    is_queued, field = device_of(target).is_queued, list(dict.fromkeys(map(program, (defaults, standing, proposed))))
-    measure = (lambda each, inputs: [each.time(inputs)]) if is_queued else Program.profile
-    times = dict(zip(field, race(field, inputs, _CONFIRMING_SECONDS, measure), strict=True))
-    expected = program(defaults).run(inputs)
+    is_queued, sets = device_of(target).is_queued, (defaults, standing, proposed)
+    is_contest = len({*map(programs, sets)}) > 1
+    raced = {each: each.race(sets, _CONFIRMING_SECONDS / haste, not is_queued) for each in (calls if is_contest else timed)}
+    expected = {each: each.program(defaults).run(each.inputs) for each in (*calls, *checked)}
+
+    def times(call: _Call, functions: Functions) -> Times:
+        return next(each for each, its in zip(raced[call], sets, strict=True) if its is functions)
 
     def changed(functions: Functions, rival: Functions) -> list[str]:
         return [key for key in plan.tasks if functions[key].digest != rival[key].digest]
 
-    def ratio(functions: Functions, rival: Functions) -> Ratio:
+    def ratio_at(call: _Call, functions: Functions, rival: Functions) -> Ratio:
         if not (keys := changed(functions, rival)):
             return Ratio(1, 0)
-        steps = slice(None) if is_queued else np.isin(owners, keys)
-        return ratio_of(times[program(functions)], times[program(rival)], steps)
+        return ratio_of(times(call, functions), times(call, rival), slice(None) if is_queued else np.isin(owners, keys))
+
+    def ratio(functions: Functions, rival: Functions) -> Ratio:
+        if not changed(functions, rival):
+            return Ratio(1, 0)
+        weights = [each.share * times(each, rival).call_ms for each in timed]
+        return mean_ratio([ratio_at(each, functions, rival) for each in timed], weights)
 
     def objection(functions: Functions, *rivals: Functions) -> str | None:
-        if problem := disagreement(plan, target, program(functions), changed(functions, defaults), inputs, expected):
-            return f"the tuned model disagrees with the default one: {problem}"
-        worst = max(ratio(functions, rival).value for rival in rivals)
-        return f"the whole model was {worst - 1:.1%} slower with the new schedules" if worst > 1 else None
+        new = changed(functions, defaults)
+        for call, outputs in expected.items():
+            if problem := disagreement(call.plan, target, call.program(functions), new, call.inputs, outputs):
+                return f"the tuned model disagrees with the default one{call.where}: {problem}"
+        if (worst := max(ratio(functions, rival).value for rival in rivals)) > 1:
+            return f"the whole model was {worst - 1:.1%} slower with the new schedules"
+        for call in calls:
+            if (loss := ratio_at(call, functions, defaults).value - 1) > _MOST_LOSS:
+                return f"the whole model was {loss:.1%} slower with the new schedules,{call.where}"
+        return None
 
-    if objection(standing, defaults):
-        standing = defaults
-    reason = objection(proposed, standing, defaults)
-    stands = standing if reason else proposed
-    default_ms, is_disturbed = times[program(defaults)].call_ms, any(each.is_disturbed for each in times.values())
+    kept = defaults if objection(standing, defaults) else standing
+    reason = objection(proposed, kept, defaults)
+    stands = kept if reason else proposed
+    default_ms = sum(each.share * times(each, defaults).call_ms for each in timed)
     tuned_ms = default_ms * ratio(stands, defaults).believable
+    is_disturbed = any(each.is_disturbed for call in timed for each in raced[call])
     return Confirmation(
         reason is None, reason, digests_of(stands), round(default_ms, 6), round(tuned_ms, 6), is_disturbed
     )
 
 
+def _sifted(
+    calls: Sequence[_Call], owners: Array, defaults: Functions, standing: Functions, proposed: Functions, seconds: float
+) -> Functions:
+    """`owners` has the task of each step."""
+    sets = [proposed, standing, *[defaults] * (len(calls) > 1)]
+    raced = [call.race(sets, seconds) for call in calls]
+    chosen, losses = dict(proposed), dict[str, Array]()
+    for key in proposed:
+        own = [[times.of(owners == key) for times in each] for each in raced]
+        weights = [call.share * old.call_ms for call, (_, old, *_) in zip(calls, own, strict=True)]
+        mean = mean_ratio([ratio_of(new, old) for new, old, *_ in own], weights)
+        chosen[key] = sets[has_lost := mean.value > 1 + mean.error][key]
+        if len(calls) > 1 and chosen[key].digest != defaults[key].digest:
+            more = [(ratio_of(each[has_lost], each[-1]).value - 1) * each[-1].call_ms for each in own]
+            losses[key] = np.array(more) / [each[-1].call_ms for each in raced]
+    for key in too_costly(losses, _MOST_LOSS / 2):
+        chosen[key] = defaults[key]
+    return chosen
+
+
+def too_costly(losses: Mapping[str, Array], limit: float) -> list[str]:
+    """The tasks to leave out, so that at no size the rest lose more than the limit. Each has a loss for each size."""
+    kept, dropped = dict(losses), []
+    while kept and (total := np.sum(list(kept.values()), axis=0)).max() > limit:
+        dropped.append(max(kept, key=lambda key: kept[key][total.argmax()]))
+        del kept[dropped[-1]]
+    return dropped
+
+
 def disagreement(
     plan: Plan,
     target: Target,
-    tuned: Program,
+    tuned: Executable,
     changed: Collection[str],
     inputs: Mapping[str, Array],
     expected: Mapping[str, Array],

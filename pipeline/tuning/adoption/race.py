@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 
 from stages.ir.dtypes import Array
-from stages.run.program import Program
+from stages.run.executable import Executable
 from store.samples import DISTURBED
 
 _PRECISION = 0.007  # of a ratio, at which timing ends sooner
@@ -81,11 +81,17 @@ def ratio_of(ours: Times, theirs: Times, changed: Array | slice = slice(None)) -
     return by_calls if is_steady else by_steps
 
 
+def mean_ratio(ratios: Sequence[Ratio], weights: Sequence[float]) -> Ratio:
+    """Of sums of times, of which each ratio's divisor has this weight."""
+    parts = np.array([each.value for each in ratios]) * (np.array(weights) / sum(weights))
+    return Ratio(float(parts.sum()), float(np.linalg.norm(parts * [each.error for each in ratios]) / parts.sum()))
+
+
 def race(
-    programs: Sequence[Program],
+    programs: Sequence[Executable],
     inputs: Mapping[str, Array],
     seconds: float,
-    measure: Callable[[Program, Mapping[str, Array]], Sequence[float]],
+    measure: Callable[[Executable, Mapping[str, Array]], Sequence[float]],
 ) -> list[Times]:
     """A quiet machine needs less than `seconds`.
 

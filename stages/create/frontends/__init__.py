@@ -20,7 +20,7 @@ from stages.errors import PipelineError
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, places_of, tensor_name
-from stages.ir.shapes import bind_shapes, require_mappings
+from stages.ir.shapes import Dims, Shapes, bind_shapes, require_mappings
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -59,8 +59,8 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
 @unforked()
 def load_graph(
     model: Model,
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
     outputs: Sequence[str] | None = None,
     values: Mapping[str, Array] | None = None,
 ) -> Graph:
@@ -111,8 +111,8 @@ def _cut(emit: GraphBuilder, outputs: Sequence[str]) -> Graph:
 def graph_for(
     model: Model,
     arrays: Mapping[str, Array],
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
+    shapes: Shapes | None = None,
+    dims: Dims | None = None,
     outputs: Sequence[str] | None = None,
     params_combined: bool | None = None,
 ) -> Graph:
