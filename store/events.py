@@ -59,6 +59,7 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     shapes: dict[str, list[int]] | None = None  # of the inputs, if the run is for one size
     values: Json = {}  # of the inputs that decided a shape
     sizes: str = ""  # the ranges or samples, if it is for many
+    workload: str = ""  # a digest of the sizes that stand for those. Only times with equal ones can be compared
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):

@@ -16,16 +16,19 @@ FROM events WHERE kind = 'trial';
 -- The same rules as TaskState in state.py.
 CREATE VIEW tasks AS
 WITH definitions AS (
-    SELECT key, target, body,
+    SELECT key, target, run, body, coalesce(json_extract(body, '$.workload'), '') AS workload,
            row_number() OVER (PARTITION BY key, target ORDER BY time DESC, run DESC, number DESC) AS age
     FROM events WHERE kind = 'task'
+), for_other_sizes AS (
+    SELECT old.run, key, target FROM definitions AS old JOIN definitions AS latest USING (key, target)
+    WHERE latest.age = 1 AND old.workload != latest.workload
 ), measurements AS (
     SELECT key, target, kind, time, run, number, body, json_extract(body, '$.default_digest') AS against,
            first_value(json_extract(body, '$.default_digest')) OVER (
                PARTITION BY key, target
                ORDER BY json_extract(body, '$.default_digest') IS NULL, time DESC, run DESC, number DESC
            ) AS baseline
-    FROM events WHERE kind IN ('trial', 'retime')
+    FROM events WHERE kind IN ('trial', 'retime') AND (run, key, target) NOT IN for_other_sizes
 ), measured AS (
     SELECT key, target, sum(kind = 'trial') AS trials,
            min(CASE WHEN against IS baseline THEN json_extract(body, '$.default_ms') END) AS default_ms
@@ -44,7 +47,7 @@ WITH definitions AS (
     FROM measurements, json_tree(body) AS sample WHERE sample.fullkey GLOB '*samples_ms*[[]*' GROUP BY 1, 2
 ), wrong AS (
     SELECT key, target, coalesce(json_extract(body, '$.digest'), json_extract(body, '$.timings[0].digest'), '') AS digest
-    FROM measurements WHERE json_extract(body, '$.outcome') = 'wrong'
+    FROM events WHERE kind IN ('trial', 'retime') AND json_extract(body, '$.outcome') = 'wrong'
 ), confirmed AS (
     SELECT key, target, json_extract(timing, '$.schedule') AS schedule, json_extract(timing, '$.score') AS score,
            row_number() OVER (

@@ -24,7 +24,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 @pytest.fixture
 def server(tmp_path):
     saved(perceptron("batch"), tmp_path / "net.onnx")
-    flags = ["net.onnx", "--dim", "batch=8", "--threads", "1", "--trials", "4", "--budget", "1h", "--port", "0"]
+    flags = ["net.onnx", "--samples", "6", "--threads", "1", "--trials", "4", "--budget", "1h", "--port", "0"]
     command = [sys.executable, DOCS / "examples/service.py", *flags]
     with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -48,13 +48,13 @@ async def events_of(client, most=None, **keywords):
     return events
 
 
-async def test_it_serves_right_answers_throughout_streams_the_log_and_swaps_in_the_tuned_model(server, tmp_path):
+async def test_it_serves_any_size_throughout_streams_the_log_and_swaps_in_the_model_tuned_for_them(server, tmp_path):
     (process, address), model = server, perceptron()
 
     async def ask_until_tuned(seed):
         random, versions = np.random.default_rng(seed), []
         while versions.count("tuned") < 3:
-            x = random.normal(size=(8, 96)).astype(np.float32)
+            x = random.normal(size=(random.integers(1, 70), 96)).astype(np.float32)
             response = (await predict(client, x=x)).raise_for_status()
             y = np.load(io.BytesIO(response.content))["y"]
             np.testing.assert_allclose(y, perceptron_output(model, x), rtol=1e-4, atol=1e-5)
@@ -76,6 +76,7 @@ async def test_it_serves_right_answers_throughout_streams_the_log_and_swaps_in_t
     assert first + rest == [json.loads(json.dumps(each.to_json())) for each in read_events(tmp_path / "tuning.db")]
     assert rest[-1]["kind"] == "run_finished"
     assert (status["tasks"]["adopted"], status["tuning"]["trials"]) == (2, 4)
+    assert status["tuning"]["sizes"] == "6 samples"
     assert [each.status_code for each in refusals] == [400] * 3
     assert not children(process.pid)
     process.send_signal(signal.SIGTERM)

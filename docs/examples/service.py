@@ -1,4 +1,4 @@
-"""Serves a model, tunes it in the background, and swaps in the tuned one. It needs starlette and uvicorn.
+"""Serves a model, tunes it for the sizes that it has met, and swaps in the tuned one. It needs starlette and uvicorn.
 
 POST /predict   the inputs as an .npz file, answered with the outputs as one
 GET  /events    the log as server-sent events, from after ?after=SEQ or the header Last-Event-ID
@@ -24,22 +24,26 @@ import store
 
 
 class Service:
-    def __init__(self, path, log, options, bounds):
+    def __init__(self, path, log, options, bounds, wanted):
         self.path, self.log, self.options, self.bounds = path, log, options, bounds
+        self.samples, self.wanted = [], wanted
         self.model, self.version, self.outcome = None, "default", None
 
     @contextlib.asynccontextmanager
     async def lifespan(self, app):
         self.model = await pipeline.compile_async(self.path, **self.options)
-        self.log_is_open = anyio.Event()
+        self.log_is_open, self.has_samples = anyio.Event(), anyio.Event()
         async with anyio.create_task_group() as background:
             background.start_soon(self.tune)
             yield
             background.cancel_scope.cancel()
 
     async def tune(self):
+        if not all(isinstance(size, int) for each in self.model.inputs.values() for size in each.shape or ()):
+            await self.has_samples.wait()
+        samples = list(self.samples) or None
         try:
-            async with pipeline.Tuner(self.path, log=self.log, **self.options, **self.bounds) as tuner:
+            async with pipeline.Tuner(self.path, log=self.log, samples=samples, **self.options, **self.bounds) as tuner:
                 self.log_is_open.set()
                 result = await tuner.wait()
             tuned = await pipeline.compile_async(self.path, log=self.log, strict=True, **self.options)
@@ -57,6 +61,10 @@ class Service:
             outputs = await model.run_async(inputs)
         except (pipeline.PipelineError, ValueError, zipfile.BadZipFile) as error:
             raise HTTPException(400, str(error)) from None
+        if len(self.samples) < self.wanted:
+            self.samples.append(inputs)
+        if len(self.samples) == self.wanted:
+            self.has_samples.set()
         np.savez(body := io.BytesIO(), **outputs)
         return Response(body.getvalue(), headers={"Model-Version": version}, media_type="application/octet-stream")
 
@@ -92,10 +100,11 @@ if __name__ == "__main__":
     parser.add_argument("--log", default="tuning.db")
     parser.add_argument("--budget", default="60")
     parser.add_argument("--trials", type=int)
+    parser.add_argument("--samples", type=int, default=32, help="requests to learn the sizes from")
     parser.add_argument("--port", type=int, default=8000)
     flags = parser.parse_args()
     dims = {name: int(size) for name, _, size in (each.rpartition("=") for each in flags.dim)}
     options, bounds = {"dims": dims, "threads": flags.threads}, {"budget": flags.budget, "trials": flags.trials}
-    app = Service(flags.model, flags.log, options, bounds).app()
+    app = Service(flags.model, flags.log, options, bounds, flags.samples).app()
     # A client of /events stays for as long as the tuning does, so a shutdown must not wait for it.
     uvicorn.run(app, host="127.0.0.1", port=flags.port, access_log=False, timeout_graceful_shutdown=5)

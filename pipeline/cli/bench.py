@@ -8,35 +8,36 @@ import importlib
 import os
 import statistics
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_with_inputs
+from pipeline.cli.inputs import load_saved, made_up
 from pipeline.cli.options import (
     input_option,
     json_option,
     log_option,
     model_options,
     read_inputs,
+    samples_option,
     say_if_untuned,
     strict_option,
     user_path,
 )
 from pipeline.cli.output import ms, print_json, print_table
-from pipeline.compiling.compiler import Compiler
+from pipeline.cli.streams import Stream, one_size, saved_stream, stream_of
 from pipeline.compiling.computation import compile
 from pipeline.compiling.profile import Profile, profile
 from pipeline.export.container import is_saved
 from pipeline.serving.loaded import SavedModel
-from stages.create.frontends import graph_for
+from stages.create.demand import Demand
+from stages.create.frontends import graph_for, open_model
 from stages.create.frontends.paddle import is_paddle
-from stages.create.passes import Passes
-from stages.errors import JobError, PipelineError, TuningWarning, quoted
+from stages.errors import JobError, PipelineError, quoted
 from stages.ir.dtypes import Array
+from stages.ir.shapes import Dims, Shapes, has_ranges
 from stages.ir.target import Target, thread_count
 from stages.run.random_inputs import fill_arguments
 from store.samples import paired_ratio
@@ -44,7 +45,7 @@ from store.samples import paired_ratio
 _PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
 _BLOCK_SECONDS = 0.2
 _FEWEST_CALLS = 3
-Engine: TypeAlias = Callable[[], Mapping[str, Array]]  # runs the model once
+Engine: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]  # runs the model once
 
 
 @click.command("bench")
@@ -57,6 +58,7 @@ Engine: TypeAlias = Callable[[], Mapping[str, Array]]  # runs the model once
 )
 @click.option("--profile", "profiled", is_flag=True, help="Also show where the time goes, task by task.")
 @input_option
+@samples_option
 @model_options
 @json_option
 def command(
@@ -67,48 +69,66 @@ def command(
     blocks: int,
     profiled: bool,
     inputs: Sequence[str],
+    samples: Stream | None,
     target: str,
     threads: int | None,
-    shapes: Mapping[str, Sequence[int]],
-    dims: Mapping[str, int],
+    shapes: Shapes,
+    dims: Dims,
     outputs: Sequence[str] | None,
     params_combined: bool | None,
     as_json: bool,
     **passes: Any,
 ) -> None:
-    """Time MODEL, alone or beside other engines. With --log, the untuned model is timed too."""
-    given = read_inputs(inputs)
+    """Time MODEL, alone or beside other engines. With --log, the untuned model is timed too.
+
+    With a range of sizes or with --samples, each turn runs a stream of inputs, each of them once.
+    """
+    given, is_stream = read_inputs(inputs), samples is not None or has_ranges(shapes, dims)
     if is_saved(model):
-        _bench_saved(*load_with_inputs(model, threads, given, shapes, dims), blocks, as_json)
+        saved = load_saved(model, threads)
+        if samples is not None:
+            stream = [given | each for each in samples]
+        elif is_stream:
+            stream = saved_stream(saved, shapes, dims, given)
+        else:
+            stream = [made_up(saved, given, *one_size(shapes, dims, given))]
+        _bench_saved(saved, stream, blocks, as_json)
         return
     machine, peers = Target.parse(target, threads), _peers(against)
-    graph = graph_for(model, given, shapes, dims, outputs, params_combined)
+    blueprint = open_model(model, outputs, params_combined)
     if peers and outputs:
         raise PipelineError("other engines would run the whole model. Leave out --outputs or --against.")
     if peers and (is_paddle(model) or not os.path.isfile(model)):
         raise PipelineError("other engines need an ONNX file. Name one, or leave out --against.")
-    arrays = fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})
-    ours = functools.partial(compile, graph, target=target, threads=threads, **passes)
-    engines: dict[str, Engine] = {"tuneline": functools.partial(ours(log=log, strict=strict).run, arrays)}
-    if log:
-        engines["untuned"] = functools.partial(ours().run, arrays)
+    ours = functools.partial(compile, target=target, threads=threads, **passes)
+    if is_stream:
+        stream = stream_of(Demand(blueprint, shapes, dims, given, samples))
+        ours = functools.partial(ours, blueprint, shapes=shapes, dims=dims, cache_size=len(stream))
+    else:
+        graph = graph_for(blueprint, given, shapes, dims)
+        stream = [fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})]
+        ours = functools.partial(ours, graph)
+    compiled = ours(log=log, strict=strict)
+    engines: dict[str, Engine] = {"tuneline": compiled.run} | ({"untuned": ours().run} if log else {})
     say_if_untuned(log)
     for name in peers:
-        try:
-            engines[name] = PEERS[name](model, given | arrays, thread_count(threads))
-            engines[name]()
-        except Exception as error:
-            raise JobError(f"{name} cannot run this model: {error}") from None
+        engines[name] = _peer(name, model, given, stream, thread_count(threads))
 
-    results = _compare(engines, blocks)
-    report = {"model": graph.name, "target": machine.name, "tuned": log is not None, "engines": results}
+    results = _compare(engines, stream, blocks)
+    report: dict[str, Any] = {
+        "model": blueprint.name,
+        "target": machine.name,
+        "tuned": log is not None,
+        "calls": len(stream),
+    }
+    report["engines"] = results
     if not as_json:
-        _print_engines(results)
+        _print_engines(results, len(stream))
     if profiled:
         engines.clear()
-        with warnings.catch_warnings(action="ignore", category=TuningWarning):  # it has been given
-            code = Compiler(machine, Passes(**passes), log, strict)(graph)
-        found = profile(code, arrays, blocks * _BLOCK_SECONDS)
+        code = compiled._specialisations
+        names = {key: task.name for each in code.open_code for key, task in each.plan.tasks.items()}
+        found = profile(list(map(code.for_inputs, stream)), blocks * _BLOCK_SECONDS, names)
         report["profile"] = dataclasses.asdict(found)
         if not as_json:
             _print_profile(found)
@@ -116,34 +136,54 @@ def command(
         print_json(report)
 
 
-def _bench_saved(model: SavedModel, arrays: Mapping[str, Array], blocks: int, as_json: bool) -> None:
-    results = _compare({"tuneline": functools.partial(model.run, arrays)}, blocks)
+def _bench_saved(model: SavedModel, stream: Stream, blocks: int, as_json: bool) -> None:
+    results = _compare({"tuneline": model.run}, stream, blocks)
     if as_json:
         tuned = model.tuning["default"] < sum(model.tuning.values())
-        print_json({"model": model._bundle.name, "target": model.target, "tuned": tuned, "engines": results})
+        about = {"model": model._bundle.name, "target": model.target, "tuned": tuned, "calls": len(stream)}
+        print_json(about | {"engines": results})
     else:
-        _print_engines(results)
+        _print_engines(results, len(stream))
 
 
-def _compare(engines: Mapping[str, Engine], blocks: int) -> dict[str, dict[str, Any]]:
-    expected, times = engines["tuneline"](), _alternate(engines, blocks)
+def _peer(name: str, path: str, given: Mapping[str, Array], stream: Stream, threads: int) -> Engine:
+    """`given` has the inputs that became constants of our own model."""
+    constants = {key: array for key, array in given.items() if key not in stream[0]}
+    try:
+        engine = PEERS[name](path, [constants | each for each in stream], threads)
+        for inputs in stream:
+            engine(constants | inputs)
+    except Exception as error:
+        raise JobError(f"{name} cannot run this model: {error}") from None
+    return (lambda inputs: engine({**constants, **inputs})) if constants else engine
+
+
+def _compare(engines: Mapping[str, Engine], stream: Stream, blocks: int) -> dict[str, dict[str, Any]]:
+    gaps: dict[str, list[float | None]] = {name: [] for name in engines}
+    for inputs in stream:
+        expected = engines["tuneline"](inputs)
+        for name, engine in engines.items():
+            gaps[name].append(_difference(expected, engine(inputs)))
+    times = _alternate(engines, stream, blocks)
     return {
         name: {
             "ms": statistics.median(times[name]),
             "ratio": paired_ratio(times["tuneline"], times[name]),
-            "difference": _difference(expected, engine()),
+            "difference": None if None in gaps[name] else max(gap or 0.0 for gap in gaps[name]),
         }
-        for name, engine in engines.items()
+        for name in engines
     }
 
 
-def _print_engines(results: Mapping[str, Mapping[str, Any]]) -> None:
+def _print_engines(results: Mapping[str, Mapping[str, Any]], calls: int) -> None:
     rows = [
         (name, ms(each["ms"]), f"{each['ratio']:.3f}", "not finite" if gap is None else f"{gap:.1e}")
         for name, each in results.items()
         for gap in [each["difference"]]
     ]
     print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
+    if calls > 1:
+        click.echo(f"Times are those of the mean call, in a stream of {calls}.")
 
 
 def _print_profile(found: Profile) -> None:
@@ -178,19 +218,30 @@ def _peers(against: str) -> list[str]:
     return names
 
 
-def _alternate(engines: Mapping[str, Engine], blocks: int) -> dict[str, list[float]]:
-    """For each engine, the median ms of a call in each of its blocks."""
+def _alternate(engines: Mapping[str, Engine], stream: Stream, blocks: int) -> dict[str, list[float]]:
+    """For each engine, the ms of a call in each of its blocks."""
     times: dict[str, list[float]] = {name: [] for name in engines}
     for _ in range(blocks):
         for name, engine in engines.items():
             time.sleep(_PAUSE_SECONDS)
-            engine()
-            stamps = [time.perf_counter()]
-            while len(stamps) <= _FEWEST_CALLS or stamps[-1] - stamps[0] < _BLOCK_SECONDS:
-                engine()
-                stamps.append(time.perf_counter())
-            times[name].append(float(np.median(np.diff(stamps))) * 1e3)
+            engine(stream[-1])
+            times[name].append(_median_ms(engine, stream[0]) if len(stream) == 1 else _mean_ms(engine, stream))
     return times
+
+
+def _median_ms(engine: Engine, inputs: Mapping[str, Array]) -> float:
+    stamps = [time.perf_counter()]
+    while len(stamps) <= _FEWEST_CALLS or stamps[-1] - stamps[0] < _BLOCK_SECONDS:
+        engine(inputs)
+        stamps.append(time.perf_counter())
+    return float(np.median(np.diff(stamps))) * 1e3
+
+
+def _mean_ms(engine: Engine, stream: Stream) -> float:
+    start = time.perf_counter()
+    for inputs in stream:
+        engine(inputs)
+    return (time.perf_counter() - start) * 1e3 / len(stream)
 
 
 def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float | None:
@@ -214,30 +265,31 @@ def load_peer(name: str) -> Any:
         raise PipelineError(f"{name} is not installed. Install it with `pip install {name}`.") from None
 
 
-def _onnxruntime(path: str, inputs: Mapping[str, Array], threads: int) -> Engine:
+def _onnxruntime(path: str, stream: Stream, threads: int) -> Engine:
     onnxruntime = load_peer("onnxruntime")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads, options.log_severity_level = threads, 1, 3
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
-    return lambda: dict(zip(names, session.run(names, inputs), strict=True))
+    return lambda inputs: dict(zip(names, session.run(names, inputs), strict=True))
 
 
-def _openvino(path: str, inputs: Mapping[str, Array], threads: int) -> Engine:
+def _openvino(path: str, stream: Stream, threads: int) -> Engine:
     core = load_peer("openvino").Core()
     model = core.read_model(path)
-    model.reshape({name: list(array.shape) for name, array in inputs.items()})
+    extents = {name: zip(*(each[name].shape for each in stream), strict=True) for name in stream[0]}
+    model.reshape({name: [sizes[0] if len({*sizes}) == 1 else -1 for sizes in each] for name, each in extents.items()})
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
     request = core.compile_model(model, "CPU", settings).create_infer_request()
 
-    def run() -> Mapping[str, Array]:
+    def run(inputs: Mapping[str, Array]) -> Mapping[str, Array]:
         results = request.infer(dict(inputs), share_inputs=True)
         return {name: array for port, array in results.items() for name in port.get_names()}
 
     return run
 
 
-PEERS: Mapping[str, Callable[[str, Mapping[str, Array], int], Engine]] = {
+PEERS: Mapping[str, Callable[[str, Stream, int], Engine]] = {
     "onnxruntime": _onnxruntime,
     "openvino": _openvino,
 }

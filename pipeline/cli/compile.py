@@ -31,6 +31,7 @@ from stages.create.passes import Passes
 from stages.errors import PipelineError, SizeWarning, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape
+from stages.ir.shapes import has_ranges
 from stages.ir.target import Target
 from store.format import Log, label
 from store.reader import replay
@@ -105,7 +106,8 @@ def _compile(
             complain(f"the model's dimensions cannot stay open: {_cause(model.why_not_open)}.", "note")
     try:
         for shapes, dims in named:
-            model.for_sizes(shapes, dims, values)
+            if not has_ranges(shapes, dims):
+                model.for_sizes(shapes, dims, values)
     except ValuesNeededError as error:
         if not (lacking := [name for name in error.names if name not in values]):
             raise

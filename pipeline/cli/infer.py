@@ -10,7 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_with_inputs
+from pipeline.cli.inputs import load_saved, made_up
 from pipeline.cli.options import (
     input_option,
     log_option,
@@ -21,16 +21,18 @@ from pipeline.cli.options import (
     user_path,
 )
 from pipeline.cli.output import complain, printable
+from pipeline.cli.streams import one_size
 from pipeline.compiling.computation import compile
 from pipeline.export.container import is_saved
 from pipeline.export.files import replacing
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import has_steps
-from stages.create.frontends import graph_for
+from stages.create.frontends import graph_for, open_model
 from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.ir.reference import reference
+from stages.ir.shapes import Dims, Shapes, has_ranges
 from stages.ir.target import Target
 from stages.run.arrays import require_names
 from stages.run.random_inputs import fill_arguments
@@ -58,8 +60,8 @@ def command(
     inputs: Sequence[str],
     output: Path | None,
     check: bool,
-    shapes: Mapping[str, Sequence[int]],
-    dims: Mapping[str, int],
+    shapes: Shapes,
+    dims: Dims,
     outputs: Sequence[str] | None,
     params_combined: bool | None,
     **settings: Any,
@@ -69,15 +71,20 @@ def command(
         raise PipelineError("the outputs are written as an archive, under their names. Name a file that ends in .npz.")
     given = read_inputs(inputs)
     if is_saved(model):
-        saved, arrays = load_with_inputs(model, settings["threads"], given, shapes, dims)
+        saved = load_saved(model, settings["threads"])
+        arrays = made_up(saved, given, *one_size(shapes, dims, given))
         require_names(given, saved.inputs, "input", every=bool(given))
         _report(saved.run(arrays), output, is_random=bool(arrays) and not given)
         return 0
-    graph = graph_for(model, given, shapes, dims, outputs, params_combined)
+    blueprint = open_model(model, outputs, params_combined)
+    graph = graph_for(blueprint, given, *one_size(shapes, dims, given))
     taken = {name: given[name] for name in graph.inputs if name in given}
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)
-    results = compile(graph, **settings).run(arrays, check=check)
+    if has_ranges(shapes, dims):
+        results = compile(blueprint, shapes=shapes, dims=dims, **settings).run(given | arrays, check=check)
+    else:
+        results = compile(graph, **settings).run(arrays, check=check)
     _report(results, output, is_random=bool(graph.inputs) and not given)
     say_if_untuned(settings["log"])
     if check:

@@ -41,7 +41,7 @@ _BAD_ARCHIVE = (
     ValueError,
     OverflowError,
 )
-_APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "blocks", "as_json"}
+_APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "samples", "blocks", "as_json"}
 
 
 def read_arrays(path: Path, only: str = "") -> dict[str, Array]:
@@ -92,26 +92,25 @@ def _array(data: bytes, label: str) -> Array:
     return array.reshape(tuple(map(int, shape)), order="F" if is_fortran else "C")
 
 
-def load_with_inputs(
-    path: str,
-    threads: int | None,
-    given: Mapping[str, Array],
-    shapes: Mapping[str, Sequence[int]],
-    dims: Mapping[str, int],
-) -> tuple[SavedModel, dict[str, Array]]:
+def load_saved(path: str, threads: int | None) -> SavedModel:
+    _refuse_compiler_flags()
+    return load(path, threads=threads)
+
+
+def made_up(
+    model: SavedModel, given: Mapping[str, Array], shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]
+) -> dict[str, Array]:
     """Inputs that are not given are made up, for the first saved shapes that fit, or else for the given sizes.
 
     With no graph to say which integers are valid indices, they are all 0.
     """
-    _refuse_compiler_flags()
-    model = load(path, threads=threads)
     require_names(given, model.inputs, "input", every=False)
     shapes = {**{name: array.shape for name, array in given.items()}, **shapes}
     variant = model._variants.first_fitting(shapes, dims, given)
     types = {name: TensorType(shape, model.inputs[name].dtype) for name, shape in variant.shapes.items()}
     whole = {name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer}
     graph = Graph("", tuple(types), (), (), types, {})
-    return model, fill_arguments(graph, 0, {**whole, **variant.values, **given})
+    return fill_arguments(graph, 0, {**whole, **variant.values, **given})
 
 
 def _refuse_compiler_flags() -> None:

@@ -74,7 +74,8 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
         _print_tasks(state, target)
     for name, each in adoptions:
         times = f"default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
-        click.echo(printable(f"{name} on {each.target}: {times}"))
+        sizes = state.runs[each.run].started.sizes if each.run in state.runs else ""
+        click.echo(printable(f"{name} on {each.target}{f', over {sizes}' * bool(sizes)}: {times}"))
     click.echo(
         f"{counted(state.seq, 'event')}, {counted(len(state.runs), 'run')}, "
         f"{counted(sum(task.trials for task in state.tasks.values()), 'trial')}"
@@ -133,6 +134,7 @@ def show_command(log: str, task: str, assembly: bool, top: int | None) -> None:
             *str(rebuilt.graph).splitlines(),
             "",
             f"{counted(state.trials, 'trial')}; default {ms(state.default_ms)} ms, best {ms(state.best_ms)} ms",
+            *[f"times are for a mix of sizes: {defined.workload}"] * bool(defined.workload),
             f"schedule {schedule}",
             "",
         ]

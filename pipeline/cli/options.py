@@ -15,6 +15,7 @@ import click
 
 from pipeline.cli.inputs import read_arrays
 from pipeline.cli.output import complain
+from pipeline.cli.streams import read_samples
 from pipeline.export.container import is_saved
 from pipeline.serving.loaded import load
 from pipeline.tuning.settings import TIMES, seconds_in
@@ -23,11 +24,12 @@ from stages.create.passes import PASSES
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape
+from stages.ir.shapes import spelt_size
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-_SIZE = r"\d{1,18}"
+_SIZE = r"\d{1,18}(?:\.\.\d{1,18})?"
 _SIZES = rf"{_SIZE}(?:(?:\s*[,xX\N{{MULTIPLICATION SIGN}}]\s*|\s+){_SIZE})*"
 _SHAPE = rf"{_SIZES}|\[\s*(?:{_SIZES}\s*,?\s*)?\]|\(\s*(?:{_SIZES}\s*,?\s*)?\)"
 
@@ -36,6 +38,13 @@ def duration(value: str) -> float:
     if (seconds := seconds_in(value)) is None:
         raise click.BadParameter(f"{quoted(value)} is not a time such as {TIMES}.")
     return seconds
+
+
+def _size(text: str) -> int | range:
+    first, _, last = text.partition("..")
+    if last and int(last) < int(first):
+        raise click.BadParameter(f"the range {text} is empty. Put the smallest size first.")
+    return range(int(first), int(last) + 1) if last else int(first)
 
 
 def user_path(value: str) -> str:
@@ -79,7 +88,7 @@ def _with_named_shapes(command: Command) -> Command:
     @functools.wraps(command)
     def named(*, shapes: dict[str, Shape | list[Shape]], **others: Any) -> Any:
         if (shape := shapes.pop("", None)) is not None:
-            name = _sole_input("--shape", "x".join(map(str, shape[0] if isinstance(shape, list) else shape)) or "[]")
+            name = _sole_input("--shape", spelt_size(shape[0] if isinstance(shape, list) else shape) or "[]")
             if shapes.setdefault(name, shape) != shape:
                 raise PipelineError(f"the shape of {quoted(name)} is given twice, with different sizes. Keep one.")
         return command(shapes=shapes, **others)
@@ -101,11 +110,11 @@ def _model_options(command: Command, repeats: bool) -> Command:
     shape = _assignments(
         _SHAPE,
         "NAME=1x3x224x224, 1,3,224,224 or '[1, 3, 224, 224]'",
-        lambda text: tuple(map(int, re.findall(_SIZE, text))),
+        lambda text: tuple(map(_size, re.findall(_SIZE, text))),
         repeats=repeats,
         nameless=True,
     )
-    dim = _assignments(_SIZE, "NAME=128", int, repeats=repeats)
+    dim = _assignments(_SIZE, "NAME=128 or NAME=4..256", _size, repeats=repeats)
     options = [
         click.option(
             "--target",
@@ -121,10 +130,15 @@ def _model_options(command: Command, repeats: bool) -> Command:
             multiple=True,
             metavar="[NAME=]1x3x224x224",
             callback=shape,
-            help="An input's shape. Repeatable.",
+            help="An input's shape. A range, as in 1x3x48x48..1600, leaves that dimension open. Repeatable.",
         ),
         click.option(
-            "--dim", "dims", multiple=True, metavar="NAME=N", callback=dim, help="A named dimension's size. Repeatable."
+            "--dim",
+            "dims",
+            multiple=True,
+            metavar="NAME=N",
+            callback=dim,
+            help="A named dimension's size, or a range such as 4..256, which leaves it open. Repeatable.",
         ),
         click.option(
             "--outputs",
@@ -176,6 +190,12 @@ input_option = click.option(
     multiple=True,
     metavar="[NAME=]FILE.npy",
     help="An input's data, or FILE.npz for all the inputs in it. Repeatable.",
+)
+samples_option = click.option(
+    "--samples",
+    metavar="FOLDER",
+    callback=lambda context, option, folder: None if folder is None else read_samples(user_path(folder)),
+    help="Real inputs, one .npz file a call. They give the sizes of the open dimensions.",
 )
 
 

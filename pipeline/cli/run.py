@@ -19,6 +19,7 @@ from pipeline.cli.options import (
     model_options,
     policy_option,
     read_inputs,
+    samples_option,
     user_path,
 )
 from pipeline.cli.output import counted, ms, print_json, print_table, printable
@@ -114,6 +115,7 @@ _STOPPED = {
     help="local for this machine, or ray:ADDRESS for the nodes of a Ray cluster.",
 )
 @input_option
+@samples_option
 @model_options
 @json_option
 def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -> int:
@@ -165,6 +167,8 @@ def _summarise(result: TuningResult, log: str) -> None:
         click.echo(f"and {len(rows) - _TASKS_LISTED} more tasks; `replay {shlex.quote(log)}` lists them all")
     failed = ", ".join(f"{count} {outcome}" for outcome, count in result.outcomes.items() if outcome != "ok")
     click.echo(f"\n{printable(result.model)} on {result.target}")
+    if result.sizes:
+        click.echo(f"Times are those of the mean call, over {printable(result.sizes)}.")
     click.echo(
         f"{counted(result.trials, 'trial')}{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; "
         f"{_STOPPED[result.stopped]}."

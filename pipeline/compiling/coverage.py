@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -36,67 +35,72 @@ class Coverage:
 
     def __init__(self, log: Log | None, target: Target, passes: Passes, strict: bool) -> None:
         self._log, self._target, self._passes, self._strict = log, target, passes, strict
-        self._is_quiet = self._is_relaxed = self._may_be_covered = False
+        self._has_plans = self._may_be_covered = self._is_closed = False
+        self._is_settled = False  # there has been a warning, or there is no cause for one
         self._noted: list[tuple[bool, str | None]] | None = None  # for each plan, whether it is open, and its gap
 
     def note(self, plan: Plan, selected: Mapping[str, Selected]) -> None:
-        gap = self._gap(plan, selected)
-        if self._noted is not None:
-            self._noted.append((plan.graph.is_open, gap))
-        elif gap:
-            self._complain(gap, self._strict)
-
-    def relax(self) -> None:
-        """`compile` is returning."""
-        self._strict, self._is_relaxed = False, True
+        verdict = plan.graph.is_open, self._gap(plan, selected)
+        self._judge([verdict]) if self._noted is None else self._noted.append(verdict)
 
     @contextlib.contextmanager
-    def judged_together(self) -> Iterator[Self]:
+    def judged_together(self) -> Iterator[None]:
+        if self._noted is not None or self._is_closed:  # then calls on any thread may be compiling
+            yield
+            return
         self._noted = noted = []
         try:
-            yield self
+            yield
         finally:
             self._noted = None
-        is_fatal = self._strict and not self._may_be_covered and all(gap for _, gap in noted)
-        self.relax()
+        self._judge(noted)
+
+    def _judge(self, noted: Sequence[tuple[bool, str | None]]) -> None:
+        self._has_plans |= bool(noted)
         general = [gap for is_open, gap in noted if is_open]
         if general and not all(general):
-            self._is_quiet = True  # a branch that was never tuned is one that the user's sizes do not take
+            self._is_settled = True  # a branch that was never tuned is one that the user's sizes do not take
         elif gap := next(filter(None, (*general, *(gap for _, gap in noted))), None):
-            self._complain(gap, is_fatal)
-        elif is_fatal and self._log is not None:
+            if self._strict and not self._may_be_covered and all(gap for _, gap in noted):
+                raise PipelineError(gap)
+            if not (self._is_closed and self._is_settled):
+                self._is_settled = True
+                warnings.warn(gap, TuningWarning, stacklevel=callers_level())
+
+    def close(self) -> None:
+        """`compile` is about to return."""
+        if self._strict and self._log is not None and not (self._has_plans or self._may_be_covered):
             raise PipelineError(
                 f"the log {label(self._log)} has no adopted schedules for this model on {self._target.name}, at any "
                 "size. Tune it into that log, with these threads."
             )
+        self._strict, self._is_closed = False, True
 
     def tuned_sizes(
         self, blueprint: Blueprint, inputs: Mapping[str, Signature]
-    ) -> Iterator[tuple[dict[str, Shape], dict[str, Array]]]:
+    ) -> list[tuple[dict[str, Shape], dict[str, Array]]]:
         """The shapes, and the values that decide any, for which the log has an adoption of this model."""
         if self._log is None:
-            return
+            return []
         state, target = replay(self._log, kinds=["run_started", "adoption"]), self._target.name
         runs = [run.started for run in state.runs.values() if run.started.target == target and not run.started.sizes]
         latest = {run.model: run for run in sorted(runs, key=lambda run: (run.shapes is not None, run.order))}
-        found, tried = 0, 0
+        found, tried = list[tuple[dict[str, Shape], dict[str, Array]]](), 0
         for run in sorted(latest.values(), key=lambda run: run.order, reverse=True):
             if not state.adoption(run.model, target):
                 continue
+            # A run with no shapes on record may have been for this model, whatever the guess at them gives.
+            self._may_be_covered |= run.shapes is None
             with contextlib.suppress(PipelineError, LookupError, TypeError, ValueError, OverflowError):
                 values = {name: np.array(each, inputs[name].dtype.numpy) for name, each in run.values.items()}
                 given = self._guessed(run, inputs) if run.shapes is None else run.shapes
                 declared = {name: each.shape for name, each in inputs.items()}
                 shapes = bind_shapes(declared, {**given, **{name: each.shape for name, each in values.items()}}, {})
-                if found == _MOST_PREPARED or (tried := tried + 1) > _MOST_TRIED:
-                    return
-                if plan_of(blueprint.graph(shapes, values), self._passes, self._target).key != run.model:
-                    raise LookupError
-                found += 1
-                yield shapes, values
-                continue
-            # Nothing else tells whether a run with no shapes on record was for this model.
-            self._may_be_covered |= run.shapes is None
+                if len(found) == _MOST_PREPARED or (tried := tried + 1) > _MOST_TRIED:
+                    break
+                if plan_of(blueprint.graph(shapes, values), self._passes, self._target).key == run.model:
+                    found.append((shapes, values))
+        return found
 
     def _guessed(self, run: RunStarted, inputs: Mapping[str, Signature]) -> dict[str, Shape]:
         """A log of format 1 has no shapes, but a model's inputs are mostly read as they are, by its first tasks."""
@@ -130,10 +134,3 @@ class Coverage:
             f"{' with open sizes' * graph.is_open} on {self._target.name}:\n{reasons}"
             f"Tune this model into that log, {advice}."
         )
-
-    def _complain(self, gap: str, is_fatal: bool) -> None:
-        if is_fatal:
-            raise PipelineError(gap)
-        if not self._is_quiet:
-            self._is_quiet = self._is_relaxed
-            warnings.warn(gap, TuningWarning, stacklevel=callers_level())

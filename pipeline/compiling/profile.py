@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import numpy.typing as npt
 
 from pipeline.compiling.code import Specialisation
 from stages.build import probes
@@ -74,28 +77,37 @@ class Profile:
     outside_ms: float  # by which a whole call is longer than its tasks
 
 
-def profile(code: Specialisation, inputs: Mapping[str, Array], seconds: float) -> Profile:
-    """Each time is a median over whole runs, so that every kernel meets the caches as the model leaves them."""
-    plan, program, peaks = code.plan, code.program, measure_peaks(code.target)
-    program.run(inputs)
-    runs: list[list[float]] = []
-    calls = []
-    end = time.perf_counter() + seconds
-    while len(runs) < _FEWEST_RUNS or time.perf_counter() < end:
-        runs.append(program.profile(inputs))
-        start = time.perf_counter()
-        program.run(inputs)
-        calls.append((time.perf_counter() - start) * 1e3)
-    outside = statistics.median(call - sum(run) for call, run in zip(calls, runs, strict=True))
+def profile(
+    calls: Sequence[tuple[Specialisation, Mapping[str, npt.ArrayLike]]], seconds: float, names: Mapping[str, str]
+) -> Profile:
+    """Of the mean call. Each time is a median over whole runs, so that kernels meet caches as the model leaves them.
 
-    times = dict.fromkeys(plan.tasks, 0.0)
-    for step, ms in zip(plan.steps, np.median(runs, axis=0).tolist(), strict=True):
-        times[step.task] += ms
-    total, tasks = sum(times.values()), []
-    for key, ms in sorted(times.items(), key=lambda item: -item[1]):
-        task, count = plan.tasks[key], plan.counts[key]
-        gflops, gbytes = (count * amount / ms / 1e6 for amount in (task.flops, task.nbytes))
-        schedule = str(code.selected[key].schedule)
-        tasks.append(TaskProfile(key, task.name, count, ms, ms / total, gflops, gbytes, schedule))
-    kernels = sum(len(code.functions[step.task].kernels) for step in plan.steps)
-    return Profile(peaks, tasks, kernels, kernels * peaks.barrier_ms, max(outside, 0))
+    `names` are those of tasks with open sizes, by key.
+    """
+    peaks = measure_peaks(calls[0][0].target)
+    for code, inputs in calls:
+        code.program.run(inputs)
+    runs: list[list[list[float]]] = [[] for _ in calls]
+    outside: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(outside) < _FEWEST_RUNS or time.perf_counter() < end:
+        for (code, inputs), own in zip(calls, runs, strict=True):
+            own.append(code.program.profile(inputs))
+            start = time.perf_counter()
+            code.program.run(inputs)
+            outside.append((time.perf_counter() - start) * 1e3 - sum(own[-1]))
+
+    sums: defaultdict[str, Array] = defaultdict(lambda: np.zeros(4))  # of calls, ms, operations and bytes
+    labels, kernels = dict[str, tuple[str, str]](), 0
+    for (code, _), own in zip(calls, runs, strict=True):
+        for step, ms in zip(code.plan.steps, np.median(own, axis=0).tolist(), strict=True):
+            task = code.plan.tasks[step.task]
+            sums[step.task] += 1, ms, task.flops, task.nbytes
+            labels.setdefault(step.task, (task.name, str(code.selected[step.task].schedule)))
+            kernels += len(code.functions[step.task].kernels)
+    total, tasks, kernels = float(sum(each[1] for each in sums.values())), [], round(kernels / len(calls))
+    for key, each in sorted(sums.items(), key=lambda item: -item[1][1]):
+        (count, ms, flops, nbytes), (name, schedule) = each.tolist(), labels[key]
+        figures = math.ceil(count / len(calls)), ms / len(calls), ms / total, flops / ms / 1e6, nbytes / ms / 1e6
+        tasks.append(TaskProfile(key, names.get(key, name), *figures, schedule))
+    return Profile(peaks, tasks, kernels, kernels * peaks.barrier_ms, max(statistics.median(outside), 0))

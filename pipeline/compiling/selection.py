@@ -66,6 +66,7 @@ def callers_level() -> int:
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe(1)))
     ours = (
         name.startswith(("pipeline.compiling.", "pipeline.serving.", "pipeline.interop.", "pipeline.backend"))
+        or name == "contextlib"
         for name in modules
     )
     return 1 + sum(itertools.takewhile(bool, ours))

@@ -77,19 +77,19 @@ class Specialisations(Dispatch[Specialisation]):
         if not self.is_open:
             with contextlib.suppress(ValuesNeededError):
                 self.for_sizes({}, {}, {})
-        if not self.is_open:
-            return self._compile.coverage.relax()
-        with self._compile.coverage.judged_together() as coverage:
+        coverage = self._compile.coverage
+        with coverage.judged_together():
             self.compile_open()
-            for shapes, values in coverage.tuned_sizes(self.blueprint, self.inputs):
+            for shapes, values in coverage.tuned_sizes(self.blueprint, self.inputs) if self.is_open else ():
                 self._deciding = tuple(sorted({*self._deciding, *values}))
                 self._exact(shapes, values, for_good=True)
+        coverage.close()
 
     def compile_open(self) -> None:
         """Make the code for all sizes, or say why there can be none."""
         if not (self.is_open and self._compile.keeps_sizes_open):
             return
-        with self._opening, unforked():
+        with self._opening, unforked(), self._compile.coverage.judged_together():
             changed = self._changed
             try:
                 self.open_code = list(map(self._compile.open, self._open_graphs(changed)))

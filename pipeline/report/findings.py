@@ -6,7 +6,7 @@ import functools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +14,18 @@ import numpy.typing as npt
 
 from pipeline.report.advice import Advice, Prospect, advise
 from pipeline.report.roof import Roof, assumed_roof, measured_roof
-from pipeline.report.tracks import FAILURES, ModelTrack, TaskTrack, Tracks, Trials, follow, shortened, tuning_time
+from pipeline.report.tracks import (
+    FAILURES,
+    Filed,
+    ModelTrack,
+    TaskTrack,
+    Tracks,
+    Trials,
+    filed,
+    follow,
+    shortened,
+    tuning_time,
+)
 from stages.errors import LogError, PipelineError
 from stages.ir.schedule import Schedule
 from stages.ir.task import Task
@@ -104,7 +115,7 @@ class Failures:
 
 @dataclass(frozen=True)
 class Model:
-    """On one target. Every `at` is in seconds of its own tuning time."""
+    """On one target, and for one range of sizes. Every `at` is in seconds of its own tuning time."""
 
     key: str
     name: str
@@ -134,18 +145,20 @@ def findings_of(events: Iterable[Event]) -> Findings:
     state = tracks.state
     definitions = {target: task.defined.target_definition for (_, target), task in state.tasks.items()}
     roofs = {
-        target: measured_roof(state, target) or assumed_roof(definitions.get(target, {})) for _, target in tracks.models
+        target: measured_roof(state, target) or assumed_roof(definitions.get(target, {}))
+        for _, target, _ in tracks.models
     }
-    places = {filed: place for place, filed in enumerate(state.tasks)}
+    tasks = [task for key, target in state.tasks for task in state.workloads(key, target)]
+    places = {filed(task): place for place, task in enumerate(tasks)}
     latest_first = sorted(tracks.models.items(), key=lambda item: -max(tracks.ends[run] for run in item[1].runs))
     return Findings(
-        [_model(tracks, track, roofs[target], places) for (_, target), track in latest_first],
-        [_task(task, tracks.tasks[key, target], roofs.get(target)) for (key, target), task in state.tasks.items()],
+        [_model(tracks, track, roofs[target], places) for (_, target, _), track in latest_first],
+        [_task(task, tracks.tasks[filed(task)], roofs.get(task.defined.target)) for task in tasks],
     )
 
 
 def _task(task: TaskState, track: TaskTrack, roof: Roof | None) -> TaskFindings:
-    defined, nbytes = task.defined, _nbytes(task.defined.definition)
+    defined, nbytes = task.defined, task.defined.nbytes if task.defined.workload else _nbytes(task.defined.definition)
     return TaskFindings(
         key=defined.task,
         name=defined.name,
@@ -174,17 +187,18 @@ def _spelt(schedule: Json) -> str:
     return str(Schedule.from_json(schedule))
 
 
-def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping[tuple[str, str], int]) -> Model:
+def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping[Filed, int]) -> Model:
     state, started = tracks.state, tracks.state.runs[track.runs[-1]].started
     target, counts = started.target, started.counts
-    if any((key, target) not in places for key in counts):
+    tasks = {key: task for key in counts if (task := state.task_of(started.run, key, target))}
+    if tasks.keys() != counts.keys():
         raise LogError(f"event {started.seq} names a task that the log does not define. Use another log.")
     spans = [tracks.span(run) for run in track.runs]
     clock, seconds = functools.partial(tuning_time, spans), sum(seconds for _, seconds in spans)
     standing, adoptions = state.adoption(started.model, target), {each.run: each for each in state.adoptions.values()}
 
     def costliness(key: str) -> tuple[float, float]:
-        task = state.tasks[key, target]
+        task = tasks[key]
         return counts[key] * (task.default_ms or 0), counts[key] * task.defined.estimate_ms
 
     def part(key: str) -> Part:
@@ -193,7 +207,7 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
         retired = track.retired.get(key)
         adopted = standing.schedules.get(key) if standing else None
         return Part(
-            task=places[key, target],
+            task=places[filed(tasks[key])],
             count=counts[key],
             seconds=float(costs.sum()),
             slices=slices.round(3).tolist(),
@@ -208,19 +222,18 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
     ]
     estimate, breaks = _estimate(tracks, track, counts, clock)
     prospects = [
-        _prospect(state.tasks[key, target], tracks.tasks[key, target], counts[key], track.retired.get(key))
-        for key in keys
+        _prospect(tasks[key], tracks.tasks[filed(tasks[key])], counts[key], track.retired.get(key)) for key in keys
     ]
     return Model(
-        key=started.model,
-        name=started.name,
+        key=started.model + f"-{started.workload}" * bool(started.workload),
+        name=started.name + f" ({started.sizes})" * bool(started.sizes),
         target=target,
         options=_options(target),
         roof=roof,
         advice=_advice(prospects, runs[-1]),
         trials=sum(run.trials for run in runs),
         seconds=seconds,
-        standing=_confirmation(standing, clock),
+        standing=_standing(standing, track, runs, clock),
         runs=runs,
         estimate=estimate,
         breaks=breaks,
@@ -239,6 +252,14 @@ def _confirmation(event: Adoption | None, clock: Clock) -> Confirmation | None:
     if event is None:
         return None
     return Confirmation(float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms)
+
+
+def _standing(adoption: Adoption | None, track: ModelTrack, runs: Sequence[Run], clock: Clock) -> Confirmation | None:
+    """One that was made for other sizes has no times for these."""
+    if adoption is None or adoption.run in track.runs:
+        return _confirmation(adoption, clock)
+    own = next((run.confirmation for run in reversed(runs) if run.confirmation), None)
+    return own and replace(own, adopted=False, reason="compiling uses what a run for other sizes has confirmed")
 
 
 def _options(target: str) -> list[str]:

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from store.events import Choice, Event, Retime, Retired, RunStarted, Trial, Twin
-from store.state import State
+from store.events import Choice, Event, Retime, Retired, RunStarted, TaskDefined, Trial, Twin
+from store.state import State, TaskState
 
 FAILURES = ("wrong", "build_failed", "crashed", "timed_out")  # any other outcome is shown, and blames nothing
 _REASON_CHARACTERS = 400
+
+Filed: TypeAlias = tuple[str, str, str]  # a key, a target and a workload. Times for two workloads are never mixed
 
 
 def shortened(reason: str | None) -> str:
@@ -79,8 +81,8 @@ class ModelTrack:
 @dataclass
 class Tracks:
     state: State = field(default_factory=State)
-    tasks: defaultdict[tuple[str, str], TaskTrack] = field(default_factory=lambda: defaultdict(TaskTrack))
-    models: defaultdict[tuple[str, str], ModelTrack] = field(default_factory=lambda: defaultdict(ModelTrack))
+    tasks: defaultdict[Filed, TaskTrack] = field(default_factory=lambda: defaultdict(TaskTrack))
+    models: defaultdict[Filed, ModelTrack] = field(default_factory=lambda: defaultdict(ModelTrack))
     ends: dict[str, float] = field(default_factory=dict)  # the time of each run's last event
 
     def span(self, name: str) -> tuple[float, float]:
@@ -90,6 +92,10 @@ class Tracks:
         return end - seconds, seconds
 
 
+def filed(task: TaskState) -> Filed:
+    return task.defined.task, task.defined.target, task.defined.workload
+
+
 def follow(events: Iterable[Event]) -> Tracks:
     """The events come in the order in which they are folded."""
     tracks = Tracks()
@@ -97,19 +103,23 @@ def follow(events: Iterable[Event]) -> Tracks:
         tracks.state.apply(event)
         took_over = isinstance(event, Trial | Retime) and _note_for_task(tracks, event)
         if run := tracks.state.runs.get(event.run):
-            model = tracks.models[run.started.model, run.started.target]
+            model = tracks.models[run.started.model, run.started.target, run.started.workload]
             if event.run not in tracks.ends:
                 model.runs.append(event.run)
             tracks.ends[event.run] = event.time
             _note_for_model(model, event)
-            if isinstance(event, RunStarted | Trial | Retime):
+            # Only its definition tells which workload a task with open sizes has in this run.
+            begins = isinstance(event, TaskDefined if run.started.workload else RunStarted)
+            if isinstance(event, Trial | Retime) or (begins and isinstance(event, RunStarted | TaskDefined)):
                 _note_times(model, tracks.state, event, took_over)
     return tracks
 
 
 def _note_for_task(tracks: Tracks, event: Trial | Retime) -> bool:
     """Returns whether the task's score changed."""
-    state, track = tracks.state.tasks[event.task, event.target], tracks.tasks[event.task, event.target]
+    state = tracks.state.task_of(event.run, event.task, event.target)
+    assert state
+    track = tracks.tasks[filed(state)]
     if isinstance(event, Trial):
         track.trials.add(event)
     if took_over := state.score != (track.takeovers[-1].score if track.takeovers else 1):
@@ -117,11 +127,13 @@ def _note_for_task(tracks: Tracks, event: Trial | Retime) -> bool:
     return took_over
 
 
-def _note_times(model: ModelTrack, state: State, event: RunStarted | Trial | Retime, took_over: bool) -> None:
+def _note_times(
+    model: ModelTrack, state: State, event: RunStarted | TaskDefined | Trial | Retime, took_over: bool
+) -> None:
     keys = event.counts if isinstance(event, RunStarted) else [event.task]
-    tasks = {key: task for key in keys if (task := state.tasks.get((key, event.target)))}
+    tasks = {key: task for key in keys if (task := state.task_of(event.run, key, event.target))}
     model.default_ms |= {key: ms for key, task in tasks.items() if (ms := task.default_ms)}
-    if took_over or isinstance(event, RunStarted):
+    if took_over or isinstance(event, RunStarted | TaskDefined):
         scores = {key: task.score for key, task in tasks.items()}
         model.steps.append(Step(event.run, event.time if took_over else None, scores))
 

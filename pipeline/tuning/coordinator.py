@@ -44,7 +44,7 @@ from stages.ir.dtypes import Array
 from stages.ir.shapes import require_mappings
 from stages.ir.sizes import SizeNeededError, by_number
 from stages.ir.target import CudaTarget, Target
-from stages.ir.task import Plan, Task
+from stages.ir.task import Plan, Task, digest_of
 from stages.ir.workload import Workload
 from stages.run.arrays import as_array, readable, some_inputs
 from stages.run.stage import GPU_START_SECONDS
@@ -173,6 +173,7 @@ class Tuning:
             shapes=None if graph.is_open else {key: list(map(int, graph.types[key].shape)) for key in graph.inputs},
             values={key: each.tolist() for key, each in deciding.items() if np.isfinite(each).all()},
             sizes=plan.workload.label,
+            workload=digest_of([(each.share, each.sizes) for each in plan.workload.timed]) * graph.is_open,
         )
 
 
@@ -210,8 +211,7 @@ def _definition(task: Task, target: Target, workload: Workload) -> TaskDefined:
             build_function(task, target)
     except SizeNeededError:
         raise cannot_stay_open(SizeNeededError(f"{task.name} has no code for open sizes")) from None
-    flops = round(workload.expected(lambda sizes: task.given(by_number(sizes)).flops)) if task.is_open else task.flops
-    nbytes = round(workload.expected(lambda sizes: task.given(by_number(sizes)).nbytes))
+    flops, nbytes = task.mean_work(workload)
     growth = (flops + nbytes) / max(task.flops + task.nbytes, 1) if task.is_open else 1
     default, estimate = space.default.to_json(), round(space.estimates[space.default] * growth, 6)
     return TaskDefined(

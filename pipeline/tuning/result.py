@@ -58,6 +58,7 @@ class TuningResult:
     tasks: tuple[TaskResult, ...] = field(repr=False)
     changed: int = 0  # tasks for which `compile` now takes other code than before the run
     busy: bool = False  # other work on the machine kept disturbing the timings
+    sizes: str = ""  # the ranges or samples that it was for. Times are then those of the mean call
 
     @staticmethod
     def of(plan: Plan, target: Target, state: State, run: RunState) -> TuningResult:
@@ -87,6 +88,7 @@ class TuningResult:
             tasks=tuple(map(of_task, plan.tasks)),
             changed=(adoption and adoption.changed) or 0,
             busy=run.was_busy or bool(adoption and adoption.disturbed),
+            sizes=run.started.sizes,
         )
 
     def to_json(self) -> dict[str, Any]:

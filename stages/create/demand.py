@@ -7,7 +7,7 @@ import math
 import random
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -24,6 +24,7 @@ from stages.ir.sizes import SizeNeededError, by_number, is_open, substituted, sy
 from stages.ir.workload import Case, Workload
 
 Samples: TypeAlias = Iterable[Mapping[str, npt.ArrayLike]]
+_Axis: TypeAlias = tuple[str, int]  # of an input
 _Values: TypeAlias = dict[int, int]  # by place among a call's sizes
 
 _DRAWS = 48  # from ranges
@@ -82,7 +83,7 @@ class Demand:
     def calls(self, graphs: Sequence[Graph]) -> list[tuple[Graph, Case]]:
         """Each with the graph that serves it. Those with no share mark the ends of the ranges and their small sizes."""
         found, refusals = list[tuple[Graph, Case]](), list[str]()
-        wanted = [({}, 1.0, each) for each in self.samples] or [(*each, self._given) for each in self._draws()]
+        wanted = [({}, 1.0, each) for each in self.samples] or [(*each, self._given) for each in draws(self._ranges)]
         for drawn, share, given in wanted:
             attempts = [(graph, self._attempts(graph, drawn, given)) for graph in graphs]
             for graph, (sizes, problem) in _in_turn(attempts):
@@ -127,6 +128,8 @@ class Demand:
     def _conformed(self, given: Mapping[str, npt.ArrayLike], owner: str) -> dict[str, Array]:
         arrays = {}
         for name, value in given.items():
+            if name == "arr_0" and len(self.inputs) == 1:  # what numpy.savez calls an array with no name
+                (name,) = self.inputs
             if name not in self.inputs:
                 listed = ", ".join(map(quoted, self.inputs)) or "none"
                 raise PipelineError(f"in {owner}, the model has no input {quoted(str(name))}. It has: {listed}.")
@@ -137,22 +140,8 @@ class Demand:
                 raise PipelineError(f"in {owner}, {error}") from None
         return arrays
 
-    def _draws(self) -> Iterator[tuple[dict[tuple[str, int], int], float]]:
-        """Evenly over each range, in an order of its own. They depend on no seed, so that a run can be resumed."""
-        ranges, dice = dict(self._ranges.values()), random.Random(0)
-        if math.prod(map(len, ranges.values())) <= _DRAWS:
-            columns = list(zip(*itertools.product(*ranges.values()), strict=True))
-        else:
-            spread = ([each[len(each) * (2 * at + 1) // (2 * _DRAWS)] for at in range(_DRAWS)] for each in ranges.values())
-            columns = [tuple(dice.sample(each, _DRAWS)) for each in spread]
-        rungs = [[_rung(each, at / (_WATCHED - 1)) for each in ranges.values()] for at in range(_WATCHED)]
-        for share, rows in ((1.0, zip(*columns, strict=True)), (0.0, rungs)):
-            for row in rows:
-                drawn = dict(zip(ranges, row, strict=True))
-                yield {place: drawn[variable] for place, (variable, _) in self._ranges.items()}, share
-
     def _attempts(
-        self, graph: Graph, drawn: Mapping[tuple[str, int], int], given: Mapping[str, Array]
+        self, graph: Graph, drawn: Mapping[_Axis, int], given: Mapping[str, Array]
     ) -> Iterator[tuple[Shape, str | None]]:
         """Sizes ever further from those drawn, each with what the graph has against it."""
         axes = [(name, axis) for name in graph.inputs for axis in range(graph.types[name].rank)]
@@ -173,7 +162,7 @@ class Demand:
         firsts = {at for at, (name, axis) in enumerate(axes) if axis == 0 and graph.types[name].rank > 1}
         for ones in (firsts, set[int]()):
             values = _solved(graph, wanted, ones)
-            for each in _near(values, {each.number for each in following}):
+            for each in _near(graph, values, {each.number for each in following}):
                 sizes = substituted(graph.sizes, by_number(each))
                 at = next((at for at in allowed if sizes[at] not in allowed[at]), None)
                 if at is None:
@@ -182,6 +171,21 @@ class Demand:
                     yield sizes, f"dimension {axes[at][1]} of {quoted(axes[at][0])} would have to be {sizes[at]}"
                 else:
                     yield sizes, f"{quoted(list(graph.scalars)[at - len(axes)])} would have to be {sizes[at]}"
+
+
+def draws(axes: Mapping[_Axis, tuple[Hashable, range]]) -> Iterator[tuple[dict[_Axis, int], float]]:
+    """Evenly over each range, with a share of 1, and then a few with none. No seed bears on them, so runs resume."""
+    ranges, dice = dict(axes.values()), random.Random(0)
+    if math.prod(map(len, ranges.values())) <= _DRAWS:
+        columns = list(zip(*itertools.product(*ranges.values()), strict=True))
+    else:
+        spread = ([each[len(each) * (2 * at + 1) // (2 * _DRAWS)] for at in range(_DRAWS)] for each in ranges.values())
+        columns = [tuple(dice.sample(each, _DRAWS)) for each in spread]
+    rungs = [tuple(_rung(each, at / (_WATCHED - 1)) for each in ranges.values()) for at in range(_WATCHED)]
+    for share, rows in ((1.0, list(zip(*columns, strict=True))), (0.0, rungs)):
+        for row in rows:
+            drawn = dict(zip(ranges, row, strict=True))
+            yield {axis: drawn[variable] for axis, (variable, _) in axes.items()}, share
 
 
 def _warn(message: str) -> None:
@@ -218,19 +222,22 @@ def _solved(graph: Graph, wanted: _Values, ones: set[int]) -> _Values:
     return guesses | values
 
 
-def _near(values: _Values, movable: set[int]) -> Iterator[_Values]:
-    """Guards mostly ask for a least size, or for a multiple."""
-
-    def shifted(steps: Iterable[int]) -> Iterator[_Values]:
-        for step, sign in itertools.product(steps, (1, -1)):
-            yield values | {number: max(values[number] + sign * step, 0) for number in movable}
-
+def _near(graph: Graph, values: _Values, movable: set[int]) -> Iterator[_Values]:
+    """Guards mostly ask for a least size, or for a multiple. Those to blame move together, and then one by one."""
     yield values
-    if movable:
-        yield from shifted(range(1, _NEARBY))
+    failed = [each.condition.size for each in graph.guards if not each.condition.given(by_number(values))]
+    blamed = {each.number for size in failed for each in symbols_of(size)} & movable or movable
+    for moved in filter(None, (blamed, *({each} for each in sorted(blamed) if len(blamed) > 1))):
+        furthest = min(_FURTHEST, _NEARBY + max(values[number] for number in moved) // 8)
+        shifted = (
+            values | {number: max(values[number] + step, 0) for number in moved}
+            for distance in range(1, furthest)
+            for step in (distance, -distance)
+        )
+        yield from itertools.islice(shifted, 2 * _NEARBY)
         for unit, rounded in itertools.product((1 << power for power in range(1, 9)), (round, math.ceil, math.floor)):
-            yield values | {number: rounded(values[number] / unit) * unit for number in movable}
-        yield from shifted(range(_NEARBY, min(_FURTHEST, _NEARBY + max(map(values.__getitem__, movable)) // 8)))
+            yield values | {number: rounded(values[number] / unit) * unit for number in moved}
+        yield from shifted
 
 
 def _refusal(graph: Graph, sizes: Shape) -> str | None:
@@ -243,7 +250,7 @@ def _fitting(graph: Graph, sizes: Shape, given: Mapping[str, Array]) -> dict[str
 
 
 def _standing_for(graph: Graph, cases: Sequence[Case]) -> tuple[tuple[Case, ...], tuple[Case, ...]]:
-    """Those to time and those to watch. What suits a size suits sizes within a ratio of it, so bands are of one ratio."""
+    """Those to time and those to watch. What suits a size suits those near it in ratio, so that is how bands go."""
     tensors = Counter(type.size for type in graph.types.values() if is_open(type.shape))
     work = {
         sizes: math.log1p(sum(count * substituted(size, by_number(sizes)) for size, count in tensors.items()))
@@ -276,7 +283,7 @@ def _probes(graph: Graph, low: Case, timed: Sequence[Case]) -> tuple[Case, ...]:
     odd = {at: min(max(usual[at], 2), _AWKWARD + 2 * (turn % 4)) | 1 for turn, at in enumerate(free)}
     ones = (usual | {at: min(size, max(usual[at], 1)) for at in free} for size in range(1, _FURTHEST))
     probes = [replace(low, share=0.0)]
-    for candidates in (ones, itertools.chain(*(_near(usual | odd, each) for each in (set(free), set(free[1:]))))):
+    for candidates in (ones, _near(graph, usual | odd, set(free))):
         allowed = (substituted(graph.sizes, by_number(each)) for each in candidates)
         if sizes := next((each for each in allowed if not _refusal(graph, each)), None):
             probes.append(Case(sizes, 0.0, scalars))

@@ -70,9 +70,7 @@ def require_mappings(**keywords: object) -> None:
             raise PipelineError(f"{keyword} must be a mapping by name, not {type(given).__name__}.")
 
 
-def _given(
-    declared: Mapping[str, Declared], shapes: Shapes, dims: Dims
-) -> tuple[dict[str, Declared], dict[str, int]]:
+def _given(declared: Mapping[str, Declared], shapes: Shapes, dims: Dims) -> tuple[dict[str, Declared], dict[str, int]]:
     """The inputs in `shapes`, as open as their ranges leave them; and the sizes of named dimensions."""
     require_mappings(shapes=shapes, dims=dims)
     symbols = dict.fromkeys(dim for shape in declared.values() for dim in shape or () if isinstance(dim, str))
@@ -118,8 +116,9 @@ def _match(name: str, declared: Declared, shape: Sequence[int | range], sizes: d
         return
     pairs = list(zip(declared, shape, strict=False))
     if len(declared) != len(shape) or any(isinstance(dim, int) and dim != size for dim, size in pairs):
+        given = _spelt([*map(spelt_size, shape)])
         raise PipelineError(
-            f"input {quoted(name)} has shape {_spelt(declared)}, which {_spelt([*map(spelt_size, shape)])} does not fit. "
+            f"input {quoted(name)} has shape {_spelt(declared)}, which {given} does not fit. "
             "Only named or blank dimensions can be chosen."
         )
     for dim, size in pairs:

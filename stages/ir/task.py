@@ -17,7 +17,7 @@ from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
-from stages.ir.sizes import Substitution, from_plain, to_plain
+from stages.ir.sizes import Substitution, by_number, from_plain, to_plain
 from stages.ir.workload import FIXED, Workload
 
 
@@ -106,6 +106,13 @@ class Task:
             return min(picked, types[name].size) * types[name].dtype.itemsize
 
         return sum(map(read, self.graph.inputs)) + types[self.output].nbytes
+
+    def mean_work(self, workload: Workload) -> tuple[int, int]:
+        """The `flops` and `nbytes` of the mean call."""
+        sized = [(case.share, self.given(by_number(case.sizes))) for case in workload.of_task(self.graph).timed]
+        return round(sum(share * each.flops for share, each in sized)), round(
+            sum(share * each.nbytes for share, each in sized)
+        )
 
     @cached_property
     def name(self) -> str:

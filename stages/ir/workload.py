@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from stages.ir.dtypes import Array
@@ -27,9 +27,6 @@ class Workload:
     timed: tuple[Case, ...] = (Case((), 1.0),)  # their shares sum to 1, so they give the expected time of a call
     watched: tuple[Case, ...] = ()  # others of the user's sizes, at which the whole model must not get slower
     checked: tuple[Case, ...] = ()  # sizes at which code is most likely to be wrong, whether the user has them or not
-
-    def expected(self, amount: Callable[[Shape], float]) -> float:
-        return sum(case.share * amount(case.sizes) for case in self.timed)
 
     def of_task(self, graph: Graph) -> Workload:
         """Cases that differ only in sizes that the task does not depend on are one. The label spells out the rest."""

@@ -24,6 +24,15 @@ def tuned(tmp_path_factory):
     return Tuned(model, log, anyio.run(lambda: pipeline.tune(model, log=log, threads=1, trials=13, timeout=60)))
 
 
+@pytest.fixture(scope="session")
+def tuned_for_a_range(tmp_path_factory):
+    """As `tuned`, for batches of 2 to 90."""
+    folder = tmp_path_factory.mktemp("ranged")
+    model, log = saved(perceptron("batch"), folder / "open.onnx"), folder / "tuning.db"
+    settings = {"dims": {"batch": range(2, 91)}, "threads": 1, "trials": 6, "timeout": 60}
+    return Tuned(model, log, anyio.run(lambda: pipeline.tune(model, log=log, **settings)))
+
+
 @pytest.fixture(autouse=True)
 def one_builder(request, monkeypatch):
     """Starting its workers is most of a short run. Their own tests, and commands in subprocesses, have them all."""

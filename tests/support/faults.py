@@ -116,6 +116,22 @@ wrong_in_the_model = _fault(
 rounds_differently = _fault(
     "%at = getelementptr i32, ptr %y, i64 1\n %a = load i32, ptr %at\n %b = add i32 %a, 1\n store i32 %b, ptr %at"
 )
+# Of an open task with one input, whose first size is that of its call.
+_ROWS = (
+    "%place = getelementptr ptr, ptr %buffers, i64 2\n %sizes = load ptr, ptr %place\n %rows = load i64, ptr %sizes\n"
+)
+
+
+def wrong_with_rows(rows):
+    wrong = f"%hit = icmp eq i64 %rows, {rows}\n %to = select i1 %hit, ptr %y, ptr %cell\n store float 64.0, ptr %to"
+    return _fault(_ROWS + wrong)
+
+
+def slow_with_rows(least, most, turns):
+    within = f"%above = sub i64 %rows, {least}\n %hit = icmp ule i64 %above, {most - least}\n"
+    return _fault(f"{_ROWS} {within} %turns = select i1 %hit, i64 {turns}, i64 1\n {_spin('%turns')}")
+
+
 picks_the_wrong_index = _fault("store i64 7, ptr %y")
 crashes_in_the_model = _fault(f"{_MARKED} %to = select i1 %marked, ptr null, ptr %cell\n {_poke('%to', 0)}")
 

@@ -113,13 +113,16 @@ def confirm(
     )
     calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
     haste = len(calls) ** 0.5
-    if digests_of(proposed) != digests_of(standing):
+    # What stands may have been adopted for other sizes.
+    if any(digests_of(proposed) != digests_of(each) for each in (standing, *[defaults] * (len(calls) > 1))):
         proposed = _sifted(calls, owners, defaults, standing, proposed, _SIFTING_SECONDS / haste)
 
     # A GPU's steps take longer when each is timed, so there a call counts as one step.
     is_queued, sets = device_of(target).is_queued, (defaults, standing, proposed)
     is_contest = len({*map(programs, sets)}) > 1
-    raced = {each: each.race(sets, _CONFIRMING_SECONDS / haste, not is_queued) for each in (calls if is_contest else timed)}
+    raced = {
+        each: each.race(sets, _CONFIRMING_SECONDS / haste, not is_queued) for each in (calls if is_contest else timed)
+    }
     expected = {each: each.program(defaults).run(each.inputs) for each in (*calls, *checked)}
 
     def times(call: _Call, functions: Functions) -> Times:

@@ -1,0 +1,70 @@
+"""Ranges and samples in the commands."""
+
+import os
+
+import numpy as np
+import pytest
+
+import pipeline
+from tests.support.small_models import perceptron, saved
+
+pytestmark = pytest.mark.slow
+RANGE = "--dim", "batch=2..90", "--threads", 1
+
+
+@pytest.fixture
+def samples(cli):
+    os.mkdir("calls")
+    for rows in (3, 20, 41):
+        np.savez(f"calls/{rows}.npz", x=np.ones((rows, 96), np.float32))
+    return "--samples", "calls"
+
+
+def test_every_way_to_leave_a_dimension_open_gives_the_tasks_of_compile(cli, samples):
+    model = saved(perceptron("batch"), "m.onnx")
+    for flags in (("--dim", "batch=1..3"), ("--shape", "5..500x96"), ("--shape", "x=[1..3, 96]"), samples):
+        tasks = cli("inspect", model, *flags, "--json").json["tasks"]
+        assert [each["key"] for each in tasks] == list(pipeline.compile(model).schedules)
+    assert cli("inspect", model, "--dim", "batch=1..3", "--json").json["tasks"][-1]["flops"] == 2 * 2 * 96 * 80
+
+
+def test_wrong_ranges_and_folders_are_refused(refusal):
+    model = saved(perceptron("batch"), "m.onnx")
+    os.mkdir("empty")
+    assert "smallest size first" in refusal("run", model, "--dim", "batch=9..2")
+    assert "4..256" in refusal("run", model, "--dim", "batch=4..")
+    assert "no .npz files" in refusal("run", model, "--samples", "empty")
+    assert "cannot read the samples" in refusal("bench", model, "--samples", "missing")
+
+
+@pytest.mark.parametrize("peer", ["onnxruntime", "openvino"])
+def test_bench_times_a_stream_beside_a_peer(cli, tuned_for_a_range, samples, peer):
+    pytest.importorskip(peer)
+    flags, calls = (RANGE, 48) if peer == "onnxruntime" else ((*samples, "--threads", 1), 3)
+    logged = tuned_for_a_range.model, "--log", tuned_for_a_range.log, "--strict"
+    result = cli("bench", *logged, *flags, "--against", peer, "--blocks", 1, "--json").json
+    assert (result["calls"], list(result["engines"])) == (calls, ["tuneline", "untuned", peer])
+    assert max(each["difference"] for each in result["engines"].values()) < 1e-4
+
+
+def test_the_profile_of_a_stream_is_that_of_the_mean_call(cli, tuned_for_a_range):
+    flags = tuned_for_a_range.model, "--dim", "batch=1..3", "--json"
+    tasks = {each["key"]: each for each in cli("inspect", *flags).json["tasks"]}
+    for each in cli("bench", *flags, "--blocks", 1, "--profile").json["profile"]["tasks"]:
+        task = tasks.pop(each["key"])
+        assert (each["name"], each["count"]) == (task["name"], task["count"])
+        assert each["gflops"] * each["ms"] * 1e6 == pytest.approx(task["count"] * task["flops"])
+    assert not tasks
+
+
+def test_the_flags_that_tuned_serve_the_other_commands(cli, tuned_for_a_range, samples):
+    log = tuned_for_a_range.log
+    flags = tuned_for_a_range.model, *RANGE, "--log", log, "--strict"
+    assert "[90x80]" in cli("infer", *flags, "--check").out
+    assert "[3x80]" in cli("infer", *flags, "--input", "calls/3.npz").out
+    assert "any size" in cli("compile", *flags, "-o", "m.tuneline").out
+    assert cli("bench", "m.tuneline", "--dim", "batch=1..5", "--blocks", 1, "--json").json["calls"] == 5
+    assert cli("bench", "m.tuneline", *samples, "--blocks", 1, "--json").json["calls"] == 3
+    assert "over batch=2..90" in cli("replay", log, "--verify").out
+    assert "a mix of sizes" in cli("show", log, tuned_for_a_range.result.tasks[0].key).out
+    assert cli("report", log).status == 0
