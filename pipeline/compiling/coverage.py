@@ -48,7 +48,7 @@ class Coverage:
         if self._noted is not None or self._is_closed:  # then calls on any thread may be compiling
             yield
             return
-        self._noted = noted = []
+        self._noted = noted = list[tuple[bool, str | None]]()
         try:
             yield
         finally:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
@@ -83,27 +83,27 @@ def _unchecked(ran: Ran, error: Exception) -> Failed:
 
 def _for_each_call(
     task: Task,
-    sizes: Sequence[Shape],
+    sizes: Mapping[int, Shape],
     inputs: SharedTensors,
     compute: Callable[[Graph, Mapping[str, Array]], Mapping[str, Array]],
 ) -> SharedTensors:
     arrays, results = inputs.arrays(), dict[str, Array]()
-    for number, each in enumerate(sizes):
+    for number, each in sizes.items():
         results |= for_call(number, compute(task.given(by_number(each)).graph, of_call(number, arrays)))
     return SharedTensors.holding(results)
 
 
-def _reference(task: Task, sizes: Sequence[Shape], inputs: SharedTensors) -> SharedTensors:
+def _reference(task: Task, sizes: Mapping[int, Shape], inputs: SharedTensors) -> SharedTensors:
     return _for_each_call(task, sizes, inputs, reference)
 
 
-def _intervals(task: Task, sizes: Sequence[Shape], target: Target, inputs: SharedTensors) -> SharedTensors:
+def _intervals(task: Task, sizes: Mapping[int, Shape], target: Target, inputs: SharedTensors) -> SharedTensors:
     return _for_each_call(task, sizes, inputs, lambda graph, arrays: task_intervals(graph, arrays, target))
 
 
 def _verdict(
     task: Task,
-    sizes: Sequence[Shape],
+    sizes: Mapping[int, Shape],
     target: Target,
     outputs: SharedTensors,
     truth: SharedTensors,
@@ -112,7 +112,7 @@ def _verdict(
     start = time.perf_counter()
     beside, _, culprit = (outputs.breach() or "").partition("@")
     problem = f"it wrote outside its {'output' if beside == task.output else beside}" if beside else None
-    for number in [int(culprit or 0)] if beside else range(len(sizes)):
+    for number in [each for each in sizes if not beside or each == int(culprit or 0)]:
         sized = task.given(by_number(sizes[number]))
         actual, expected = of_call(number, outputs.arrays()), of_call(number, truth.arrays())
         bounds = of_call(number, allowed.arrays()) if allowed else None

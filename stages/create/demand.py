@@ -83,7 +83,9 @@ class Demand:
     def calls(self, graphs: Sequence[Graph]) -> list[tuple[Graph, Case]]:
         """Each with the graph that serves it. Those with no share mark the ends of the ranges and their small sizes."""
         found, refusals = list[tuple[Graph, Case]](), list[str]()
-        wanted = [({}, 1.0, each) for each in self.samples] or [(*each, self._given) for each in draws(self._ranges)]
+        wanted = [(dict[_Axis, int](), 1.0, each) for each in self.samples] or [
+            (*each, self._given) for each in draws(self._ranges)
+        ]
         for drawn, share, given in wanted:
             attempts = [(graph, self._attempts(graph, drawn, given)) for graph in graphs]
             for graph, (sizes, problem) in _in_turn(attempts):
@@ -96,6 +98,8 @@ class Demand:
             raise PipelineError(
                 f"the model's code for open sizes takes none of {self.label}: {refusals[0]}. Give sizes that fit it."
             )
+        if guessed := self._guessed(*found[0]):
+            _warn(f"{guessed} has no size or range, so a guess stands for it. Give it one, or give samples.")
         if refusals:
             _warn(f"some sizes of {self.label} are left out, since {refusals[-1]}.")
         return found
@@ -114,6 +118,20 @@ class Demand:
         cases = [case for each, case in calls if each is graph]
         timed, watched = _standing_for(graph, cases)
         return graph, Workload(self.label, timed, watched, _probes(graph, watched[0] if watched else timed[0], timed))
+
+    def _guessed(self, graph: Graph, case: Case) -> str | None:
+        """An open dimension that follows from nothing that is known, and is no batch of one."""
+        axes = [(name, axis) for name in graph.inputs for axis in range(graph.types[name].rank)]
+        known = (
+            size
+            for size, axis in zip(graph.sizes, axes, strict=False)
+            if axis in self._ranges or axis[0] in self._given
+        )
+        settled = symbols_of(tuple(known))
+        for at in (each.number for each in symbols_of(graph.sizes[: len(axes)]) if each not in settled):
+            if not self.samples and case.sizes[at] != 1:
+                return f"dimension {axes[at][1]} of {quoted(axes[at][0])}"
+        return None
 
     def _listed(self, samples: Samples) -> list[dict[str, Array]]:
         is_listed = isinstance(samples, Iterable) and not isinstance(samples, Mapping | str | bytes)
@@ -160,22 +178,28 @@ class Demand:
         allowed = {at: range(size, size + 1) for at, size in wanted.items()} | ranged
         wanted |= {at: drawn[axes[at]] for at in ranged}
         firsts = {at for at, (name, axis) in enumerate(axes) if axis == 0 and graph.types[name].rank > 1}
+        labels = [*(f"dimension {axis} of {quoted(name)}" for name, axis in axes), *map(quoted, graph.scalars)]
         for ones in (firsts, set[int]()):
             values = _solved(graph, wanted, ones)
             for each in _near(graph, values, {each.number for each in following}):
                 sizes = substituted(graph.sizes, by_number(each))
-                at = next((at for at in allowed if sizes[at] not in allowed[at]), None)
-                if at is None:
-                    yield sizes, _refusal(graph, sizes)
-                elif at < len(axes):
-                    yield sizes, f"dimension {axes[at][1]} of {quoted(axes[at][0])} would have to be {sizes[at]}"
-                else:
-                    yield sizes, f"{quoted(list(graph.scalars)[at - len(axes)])} would have to be {sizes[at]}"
+                stray = next((at for at in allowed if sizes[at] not in allowed[at]), None)
+                yield (
+                    sizes,
+                    _refusal(graph, sizes) if stray is None else f"{labels[stray]} would have to be {sizes[stray]}",
+                )
 
 
 def draws(axes: Mapping[_Axis, tuple[Hashable, range]]) -> Iterator[tuple[dict[_Axis, int], float]]:
     """Evenly over each range, with a share of 1, and then a few with none. No seed bears on them, so runs resume."""
     ranges, dice = dict(axes.values()), random.Random(0)
+    # Ranges that are one another's shifted, as a cache's length and a mask's are, go together.
+    lowest_first = sorted(ranges.items(), key=lambda item: item[1][0])
+    leaders = {
+        variable: next((other for other, its in lowest_first if len(its) == len(each) and its[0] < each[0]), None)
+        for variable, each in ranges.items()
+    }
+    ranges = {variable: each for variable, each in ranges.items() if leaders[variable] is None}
     if math.prod(map(len, ranges.values())) <= _DRAWS:
         columns = list(zip(*itertools.product(*ranges.values()), strict=True))
     else:
@@ -184,8 +208,8 @@ def draws(axes: Mapping[_Axis, tuple[Hashable, range]]) -> Iterator[tuple[dict[_
     rungs = [tuple(_rung(each, at / (_WATCHED - 1)) for each in ranges.values()) for at in range(_WATCHED)]
     for share, rows in ((1.0, list(zip(*columns, strict=True))), (0.0, rungs)):
         for row in rows:
-            drawn = dict(zip(ranges, row, strict=True))
-            yield {axis: drawn[variable] for axis, (variable, _) in axes.items()}, share
+            steps = {variable: each.index(size) for (variable, each), size in zip(ranges.items(), row, strict=True)}
+            yield {axis: each[steps[leaders[variable] or variable]] for axis, (variable, each) in axes.items()}, share
 
 
 def _warn(message: str) -> None:
@@ -235,8 +259,9 @@ def _near(graph: Graph, values: _Values, movable: set[int]) -> Iterator[_Values]
             for step in (distance, -distance)
         )
         yield from itertools.islice(shifted, 2 * _NEARBY)
-        for unit, rounded in itertools.product((1 << power for power in range(1, 9)), (round, math.ceil, math.floor)):
-            yield values | {number: rounded(values[number] / unit) * unit for number in moved}
+        for unit in (1 << power for power in range(1, 9)):
+            for lift in (unit // 2, unit - 1, 0):  # to the nearest multiple, up, and down
+                yield values | {number: (values[number] + lift) // unit * unit for number in moved}
         yield from shifted
 
 
@@ -284,7 +309,7 @@ def _probes(graph: Graph, low: Case, timed: Sequence[Case]) -> tuple[Case, ...]:
     ones = (usual | {at: min(size, max(usual[at], 1)) for at in free} for size in range(1, _FURTHEST))
     probes = [replace(low, share=0.0)]
     for candidates in (ones, _near(graph, usual | odd, set(free))):
-        allowed = (substituted(graph.sizes, by_number(each)) for each in candidates)
+        allowed = (substituted(graph.sizes, by_number(each)) for each in candidates if all(each[at] for at in free))
         if sizes := next((each for each in allowed if not _refusal(graph, each)), None):
             probes.append(Case(sizes, 0.0, scalars))
     return tuple(probes)

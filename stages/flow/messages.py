@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import get_args
 
 from stages.errors import PipelineError
@@ -69,7 +69,8 @@ class Measurement:
     seconds: float  # elapsed, with set-up and warm-up
     inputs: SharedTensors
     outputs: SharedTensors  # and the scratch, after one call on poisoned memory
-    sizes: tuple[Shape, ...] = ((),)  # of each such call. An open task has several, whose tensors `of_call` picks out
+    # Of each such call, by its number. An open task has several, whose tensors `of_call` picks out.
+    sizes: Mapping[int, Shape] = field(default_factory=lambda: {0: ()})
 
     @property
     def cost_ms(self) -> float:

@@ -22,6 +22,7 @@ from stages.host.gpu import on_host
 from stages.ir.dtypes import Array, DType
 from stages.ir.function import ALIGNMENT, Function
 from stages.ir.graph import TensorType
+from stages.ir.reference import reference
 from stages.ir.scalar.index import ceil_div, round_up
 from stages.ir.sizes import by_number, is_open
 from stages.ir.target import Target
@@ -179,7 +180,10 @@ def measure(
     start_device(functions)
     sized = [[function.at(each) for function in functions] for each in sizes]
     read = [list(of_call(number, arrays).values()) for number in range(len(sizes))]
-    outputs = _first_calls(task, target, [function for function, *_ in sized], read)
+    outputs, statuses = _first_calls(task, target, [function for function, *_ in sized], read)
+    for number, status in statuses.items():
+        if number < len(workload.timed) or not _is_refused(task.given(by_number(sizes[number])), read[number]):
+            raise Instruction(functions[0], task.graph.inputs, task.graph.outputs).failure(status)
     for name, original in () if are_protected else inputs.arrays().items():
         if on_host(arrays[name]).tobytes() != original.tobytes():
             raise PipelineError(f"it wrote to its input {quoted(name)}")
@@ -190,14 +194,24 @@ def measure(
             for case, rivals, own in zip(workload.timed, sized, read, strict=False)
         ]
         samples = _samples(races, repeat, may_stop)
-    return Measurement(samples[0], tuple(samples[1:]), time.perf_counter() - start, inputs, outputs, sizes)
+    done = {number: each for number, each in enumerate(sizes) if number not in statuses}
+    return Measurement(samples[0], tuple(samples[1:]), time.perf_counter() - start, inputs, outputs, done)
+
+
+def _is_refused(task: Task, inputs: Sequence[Array]) -> bool:
+    """By the reference too. Sizes that were made up may pass the guards, and yet give indices that are out of range."""
+    try:
+        reference(task.graph, dict(zip(task.graph.inputs, inputs, strict=True)))
+    except PipelineError:
+        return True
+    return False
 
 
 def _first_calls(
     task: Task, target: Target, functions: Sequence[Function], inputs: Sequence[Sequence[Array]]
-) -> SharedTensors:
-    """All that each wrote, into poisoned memory of its own."""
-    device, types = device_of(target), dict[str, TensorType]()
+) -> tuple[SharedTensors, dict[int, int]]:
+    """All that each wrote, into poisoned memory of its own; and the status of each that failed."""
+    device, types, statuses = device_of(target), dict[str, TensorType](), dict[int, int]()
     for number, function in enumerate(functions):
         scratch = TensorType((function.scratch(target.threads),), DType.UINT8)
         types |= for_call(number, {task.output: function.outputs[0], "scratch": scratch})
@@ -208,8 +222,8 @@ def _first_calls(
             own = of_call(number, fenced)
             buffers = [*arrays, own[task.output], *packed]
             if status := call(function, function.kernels, buffers, target.threads, own["scratch"]):
-                raise Instruction(function, task.graph.inputs, task.graph.outputs).failure(status)
-    return outputs
+                statuses[number] = status
+    return outputs, statuses
 
 
 @dataclass(frozen=True)

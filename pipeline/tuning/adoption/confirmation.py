@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -13,6 +14,7 @@ from pipeline.tuning.adoption.race import Ratio, Times, mean_ratio, race, ratio_
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import after_steps
 from stages.check.trace import Trace
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.sizes import by_number
@@ -112,7 +114,7 @@ def confirm(
         for cases in (workload.timed, workload.watched, workload.checked)
     )
     calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
-    haste = len(calls) ** 0.5
+    haste = max(len(calls) / 2, 1)  # so that many sizes take about twice as long as one
     # What stands may have been adopted for other sizes.
     if any(digests_of(proposed) != digests_of(each) for each in (standing, *[defaults] * (len(calls) > 1))):
         proposed = _sifted(calls, owners, defaults, standing, proposed, _SIFTING_SECONDS / haste)
@@ -123,7 +125,10 @@ def confirm(
     raced = {
         each: each.race(sets, _CONFIRMING_SECONDS / haste, not is_queued) for each in (calls if is_contest else timed)
     }
-    expected = {each: each.program(defaults).run(each.inputs) for each in (*calls, *checked)}
+    expected = {each: each.program(defaults).run(each.inputs) for each in calls}
+    for call in checked:
+        with contextlib.suppress(PipelineError):  # sizes that were made up may give indices that are out of range
+            expected[call] = call.program(defaults).run(call.inputs)
 
     def times(call: _Call, functions: Functions) -> Times:
         return next(each for each, its in zip(raced[call], sets, strict=True) if its is functions)

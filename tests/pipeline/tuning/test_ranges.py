@@ -23,6 +23,7 @@ from store import read_events, replay
 from tests.support import faults
 from tests.support.faults import TARGET
 from tests.support.inline import Inline
+from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import assert_agrees_at
 from tests.support.small_models import one_operator, perceptron
 
@@ -46,6 +47,19 @@ async def test_code_that_is_wrong_at_any_one_of_a_trials_sizes_fails():
         outcome = await tried(faults.wrong_with_rows(rows))
         assert isinstance(outcome, Failed)
         assert (outcome.outcome, outcome.reason.endswith(f" {rows}x16")) == ("wrong", True)
+
+
+@pytest.mark.slow
+async def test_made_up_sizes_at_which_an_index_is_out_of_range_blame_no_code(log):
+    b = OnnxBuilder(18)
+    length = b("Gather", b("Shape", b.input("x", ("length",))), np.int64(0))
+    model = b.model(
+        b("Gather", b.input("table", ("total",)), b("Range", np.int64(0), b("Add", length, np.int64(3)), np.int64(1)))
+    )
+    result = await pipeline.tune(
+        model, dims={"length": range(1, 99), "total": range(4, 102)}, log=log, threads=1, trials=2, timeout=60
+    )
+    assert (set(result.outcomes), result.default_ms is not None) == ({"ok"}, True)
 
 
 def confirmed(default, proposed):

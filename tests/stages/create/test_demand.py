@@ -54,6 +54,15 @@ def test_every_size_is_one_that_the_model_takes(unit):
     assert min(case.sizes[1] for case in workload.checked) == unit
 
 
+def test_shifted_ranges_go_together_and_a_dimension_with_none_is_warned_of():
+    b = OnnxBuilder(18)
+    model = b.model(b("Concat", b.input("x", (1, "past")), b.input("z", (1, "total")), axis=1))
+    workload = workload_of(model, dims={"total": range(1, 258), "past": range(257)})
+    assert {case.sizes[3] - case.sizes[1] for case in (*workload.timed, *workload.watched)} == {1}
+    with pytest.warns(SizeWarning, match='dimension 1 of "z" has no size'):
+        workload_of(model, dims={"past": range(257)})
+
+
 def test_a_batch_with_no_size_is_one_unless_an_input_shows_it():
     dims = {"length": range(3, 300, 3)}
     assert {case.sizes[0] for case in workload_of(blocked(3), dims=dims).timed} == {1}
