@@ -89,10 +89,12 @@ class Specialisations(Dispatch[Specialisation]):
         """Make the code for all sizes, or say why there can be none."""
         if not (self.is_open and self._compile.keeps_sizes_open):
             return
-        with self._opening, unforked(), self._compile.coverage.judged_together():
+        with self._opening, unforked():
             changed = self._changed
             try:
-                self.open_code = list(map(self._compile.open, self._open_graphs(changed)))
+                with self._compile.coverage.judged_together():
+                    made = list(map(self._compile.open, self._open_graphs(changed)))
+                self.open_code = made
             except SizeNeededError as error:
                 self.open_code, self.why_not_open = (), str(error)
                 self._warn(f"its dimensions cannot stay open: {error}")

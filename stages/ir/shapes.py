@@ -47,14 +47,14 @@ def ranges_of(
     bound, sizes = _given(declared, shapes, dims)
     own = {(name, axis): size for name in shapes for axis, size in enumerate(shapes[name]) if isinstance(size, range)}
     axes = {(name, axis): dim for name, shape in {**declared, **bound}.items() for axis, dim in enumerate(shape or ())}
-    named: dict[object, range] = {axes[place]: each for place, each in own.items() if _is_name(axes[place])}
+    named: dict[object, range] = {axes[place]: each for place, each in own.items() if is_name(axes[place])}
     named |= {name: each for name, each in dims.items() if isinstance(each, range)}
     if both := next((name for name in sizes if name in named), None):
         raise PipelineError(
             f"dimension {quoted(both)} is given as both {sizes[both]} and {spelt_size(named[both])}. Choose one."
         )
     found = {place: each for place, dim in axes.items() if (each := own.get(place) or named.get(dim))}
-    return {place: ((axes[place], each) if _is_name(axes[place]) else place, each) for place, each in found.items()}
+    return {place: ((axes[place], each) if is_name(axes[place]) else place, each) for place, each in found.items()}
 
 
 def spelt_size(size: int | range | Sequence[int | range]) -> str:
@@ -103,7 +103,7 @@ def _require_known(kind: str, given: Iterable[str], known: Iterable[str]) -> Non
             raise PipelineError(f"the model has no {kind} {quoted(name)}. It has: {listed}.")
 
 
-def _is_name(dim: int | str | None) -> TypeGuard[str]:
+def is_name(dim: int | str | None) -> TypeGuard[str]:
     return isinstance(dim, str) and not _PLACEHOLDER.fullmatch(dim)
 
 
@@ -122,7 +122,7 @@ def _match(name: str, declared: Declared, shape: Sequence[int | range], sizes: d
             "Only named or blank dimensions can be chosen."
         )
     for dim, size in pairs:
-        if _is_name(dim) and isinstance(size, int) and sizes.setdefault(dim, size) != size:
+        if is_name(dim) and isinstance(size, int) and sizes.setdefault(dim, size) != size:
             raise PipelineError(f"dimension {quoted(dim)} is given as both {sizes[dim]} and {size}. Choose one.")
 
 
@@ -135,7 +135,7 @@ def _fill(name: str, declared: Declared, sizes: Mapping[str, int]) -> Shape:
     names = list(dict.fromkeys(dim for dim in shape if isinstance(dim, str)))
     example = "x".join(str(dim if isinstance(dim, int) else 1) for dim in shape)
     advice = f"--shape {shlex.quote(f'{name}={example}')}"
-    if is_named := None not in shape and all(map(_is_name, names)):
+    if is_named := None not in shape and all(map(is_name, names)):
         advice = " ".join(f"--dim {shlex.quote(f'{dim}=1')}" for dim in names) + f" or {advice}"
     lacking = quoted(names[0]) if is_named else "a dimension"
     raise PipelineError(

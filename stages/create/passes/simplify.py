@@ -29,6 +29,7 @@ def simplify(graph: Graph) -> Graph:
         "broadcast": lambda emit, node: _broadcast(emit, node.inputs[0], node.attrs["shape"]),
         "slice": _slice,
         "concat": lambda emit, node: node.inputs[0] if len(node.inputs) == 1 else unchanged(emit, node),
+        "stretch": _stretch,
         "conv": _conv_after_pad,
     }
     rules = {name: _before_broadcast for name, operator in OPERATORS.items() if operator.scalar} | rules
@@ -62,6 +63,13 @@ def _before_broadcast(emit: GraphBuilder, node: Node) -> str:
     shape = broadcast_shape(*(emit.type(name).shape for name in node.inputs))
     result = emit(node.op, *(_unspread(emit, name) for name in node.inputs), **node.attrs)
     return result if emit.type(result).shape == shape else _broadcast(emit, result, shape)
+
+
+def _stretch(emit: GraphBuilder, node: Node) -> str:
+    """Later operators may have settled its sizes."""
+    (x,), shape = node.inputs, node.attrs["shape"]
+    is_plain = all(old in (1, new) for old, new in zip(emit.type(x).shape, shape, strict=True))
+    return _broadcast(emit, x, shape) if is_plain else unchanged(emit, node)
 
 
 def _slice(emit: GraphBuilder, node: Node) -> str:
