@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import os
@@ -21,7 +22,7 @@ from stages.errors import PipelineError, SizeWarning, quoted
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
-from stages.ir.shapes import bind_shapes, narrow_shapes
+from stages.ir.shapes import Dims, Shapes, bind_shapes, narrow_shapes
 from stages.ir.sizes import SizeNeededError
 from stages.run.arrays import readable
 from stages.run.open_executable import MisfitError
@@ -40,8 +41,8 @@ class Specialisations(Dispatch[Specialisation]):
     def __init__(
         self,
         blueprint: Blueprint,
-        shapes: Mapping[str, Sequence[int]],
-        dims: Mapping[str, int],
+        shapes: Shapes,
+        dims: Dims,
         compile: Compiler,
         most: int,
     ) -> None:
@@ -71,6 +72,19 @@ class Specialisations(Dispatch[Specialisation]):
         self._opening = fork_safe(threading.RLock())
         self._has_warned, self.why_not_open = False, ""
 
+    def compile_ahead(self) -> None:
+        """Make all the code that can be known to be needed, and decide for good whether the log covers the model."""
+        if not self.is_open:
+            with contextlib.suppress(ValuesNeededError):
+                self.for_sizes({}, {}, {})
+        coverage = self._compile.coverage
+        with coverage.judged_together():
+            self.compile_open()
+            for shapes, values in coverage.tuned_sizes(self.blueprint, self.inputs) if self.is_open else ():
+                self._deciding = tuple(sorted({*self._deciding, *values}))
+                self._exact(shapes, values, for_good=True)
+        coverage.close()
+
     def compile_open(self) -> None:
         """Make the code for all sizes, or say why there can be none."""
         if not (self.is_open and self._compile.keeps_sizes_open):
@@ -78,7 +92,9 @@ class Specialisations(Dispatch[Specialisation]):
         with self._opening, unforked():
             changed = self._changed
             try:
-                self.open_code = list(map(self._compile.open, self._open_graphs(changed)))
+                with self._compile.coverage.judged_together():
+                    made = list(map(self._compile.open, self._open_graphs(changed)))
+                self.open_code = made
             except SizeNeededError as error:
                 self.open_code, self.why_not_open = (), str(error)
                 self._warn(f"its dimensions cannot stay open: {error}")

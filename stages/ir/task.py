@@ -17,7 +17,8 @@ from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, flops, is_map
-from stages.ir.sizes import Substitution, from_plain, to_plain
+from stages.ir.sizes import Substitution, by_number, from_plain, to_plain
+from stages.ir.workload import FIXED, Workload
 
 
 def digest_of(value: Any) -> str:
@@ -106,6 +107,13 @@ class Task:
 
         return sum(map(read, self.graph.inputs)) + types[self.output].nbytes
 
+    def mean_work(self, workload: Workload) -> tuple[int, int]:
+        """The `flops` and `nbytes` of the mean call."""
+        sized = [(case.share, self.given(by_number(case.sizes))) for case in workload.of_task(self.graph).timed]
+        return round(sum(share * each.flops for share, each in sized)), round(
+            sum(share * each.nbytes for share, each in sized)
+        )
+
     @cached_property
     def name(self) -> str:
         """A label for people, such as `conv+add+relu 1x56x56x64 * 3x3x64x64`. It need not be unique."""
@@ -189,6 +197,7 @@ class Plan:
     steps: tuple[Step, ...]
     views: Mapping[str, str]  # tensors that only see another's memory in a new shape
     results: tuple[str, ...]  # for each output of the graph, a step's output that is that one's alone
+    workload: Workload = FIXED  # for which a plan with open sizes is tuned
 
     @cached_property
     def counts(self) -> Mapping[str, int]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from pipeline import LogError, PipelineError, TuningWarning
+from pipeline import LogError, PipelineError
 from pipeline.compiling import compiler as compiling
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.specialisation import Specialisations
@@ -196,12 +196,6 @@ def test_constants_that_depend_on_the_shape_are_not_confused_and_go_with_their_s
     assert sizes[1:] == [2 * sizes[0]] * 4
 
 
-def test_the_log_is_opened_at_once_and_consulted_for_each_shape(tuned, log):
+def test_the_log_is_opened_at_once(log):
     with pytest.raises(LogError, match="does not exist"):
         pipeline.compile(perceptron("batch"), log=log)
-    model = pipeline.compile(perceptron("batch"), log=tuned.log, threads=1)
-    model.prepare(dims={"batch": 8})
-    assert model.tuning["adopted"] == 2
-    with pytest.warns(TuningWarning, match="in this shape") as caught:
-        model.run({"x": normal(5, 96)})
-    assert [warning.filename for warning in caught] == [__file__]

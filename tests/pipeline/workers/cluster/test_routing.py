@@ -119,6 +119,13 @@ async def test_a_node_that_fails_at_any_step_costs_no_trial_its_good_name(log, s
     assert verify(log).difference is None
 
 
+@pytest.mark.slow
+async def test_a_range_is_tuned_on_nodes_too(log):
+    workers = workers_on(Machine(once("_verdict", restarts, 1)), Machine())
+    result = await pipeline.tune(perceptron("n"), dims={"n": range(2, 50)}, log=log, trials=3, workers=workers)
+    assert (result.outcomes, result.default_ms is not None, verify(log).difference) == ({"ok": 3}, True, None)
+
+
 async def test_the_only_node_may_restart(log):
     assert (await tune(log, Machine(once("_verdict", restarts, 2)))).outcomes == {"ok": 6}
 
