@@ -13,6 +13,7 @@ take turns of about 0.3 s, in which they get the same inputs.
 import argparse
 import asyncio
 import itertools
+import math
 import statistics
 import time
 from pathlib import Path
@@ -66,13 +67,13 @@ def rivals(path, seconds):
         run(warming)
     pairs = zip(engines["tuneline"](warming).values(), engines["onnxruntime"](warming), strict=True)
     difference = max(np.abs(ours - theirs).max() / np.abs(theirs).max() for ours, theirs in pairs)
-    count = min(max(round(TURN_SECONDS / timed(engines["tuneline"], warming)), 2), 2000)
-    feeds, totals, calls = stream(path.stem), dict.fromkeys(engines, 0.0), 0
+    feeds, totals, calls, count = stream(path.stem), dict.fromkeys(engines, 0.0), 0, 2
     while totals["tuneline"] < seconds:
         turn, calls = list(itertools.islice(feeds, count)), calls + count
         for name, run in engines.items():
             time.sleep(PAUSE_SECONDS)
             totals[name] += sum(timed(run, feed) for feed in turn)
+        count = math.ceil(TURN_SECONDS * calls / totals["tuneline"])
     speedup = min(totals["onnxruntime"], totals["openvino"]) / totals["tuneline"]
     means = ", ".join(f"{name} {total / calls * 1e3:.3g}" for name, total in totals.items())
     return speedup, f"mean ms of {calls} calls: {means}; speed-up {speedup:.2f}; difference {difference:.0e}"
@@ -126,24 +127,26 @@ def generate(run, tokens=128, prompt=32):
         times.append(time.perf_counter() - start)
         logits, *past = outputs.values() if isinstance(outputs, dict) else outputs
         ids = logits[:, -1:].argmax(-1)
-    return statistics.mean(times[1:])
+    return times[1:]
 
 
 def decode(path, seconds):
     model, times = pipeline.compile(path, threads=THREADS), {"tuneline": [], "onnxruntime": []}
     engines, rates = {"tuneline": model.run, "onnxruntime": ENGINES["onnxruntime"](path, None)}, []
-    while 128 * sum(times["tuneline"]) < seconds:
+    while np.sum(times["tuneline"]) < seconds:
         rates.append(measure_peaks(Target.parse("cpu", THREADS)).gbytes_per_second)
         for name, run in engines.items():
             time.sleep(PAUSE_SECONDS)
             times[name].append(generate(run))
-    ours, theirs = (statistics.median(each) for each in times.values())
+    ours, theirs = (np.median(np.mean(each, axis=1)) for each in times.values())
     (code,) = model._specialisations.open_code
     packed = sum(packing.nbytes for step in code.plan.steps for packing in code.functions[step.task].packings)
-    rate, peak = packed / ours / 1e9, statistics.median(rates)
+    # The machine's rate is the best of a dozen tries, so ours is too.
+    best = np.median([min(each[at : at + 12]) for each in times["tuneline"] for at in range(0, len(each), 12)])
+    rate, peak = packed / best / 1e9, statistics.median(rates)
     return theirs / ours, (
         f"ms a token: tuneline {ours * 1e3:.1f}, onnxruntime {theirs * 1e3:.1f}; speed-up {theirs / ours:.2f}; "
-        f"weights are read at {rate:.1f} GB/s, {rate / peak:.0%} of the measured {peak:.1f}"
+        f"the best of 12 tokens reads its weights at {rate:.1f} GB/s, {rate / peak:.0%} of the measured {peak:.1f}"
     )
 
 

@@ -111,6 +111,14 @@ def test_the_saved_model_runs_on_its_own_pool_and_on_today_s(answers, batch, thr
     assert_is_the_model_s(x, *pipeline.load("model.tuneline", threads=threads).run({"x": x}).values())
 
 
+@needs_avx2
+@pytest.mark.parametrize("version", [each for each in VERSIONS if each != "1"])
+def test_the_saved_model_takes_other_sizes(version):
+    x, source = normal(5, 3, 12, 12), onnx.load(HERE / version / "model.onnx")
+    (y,) = pipeline.load(HERE / version / "model.tuneline").run({"x": x}).values()
+    np.testing.assert_allclose(y, *onnxruntime_outputs(source, {"x": x}).values(), atol=1e-5)
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_a_c_program_for_the_old_header_works_with_a_new_library(answers, cli):
     Path("new").mkdir()

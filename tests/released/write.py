@@ -69,10 +69,11 @@ async def _rare_events(inbox, outbox):
 
 
 def _tune(folder):
-    """Runs are added until the log has two, every kind of event, and a schedule that has beaten its default."""
+    """Runs are added until the log has one for a range, every kind of event, and a schedule that has beaten its default."""
     log, kinds = folder / "tuning.db", {each.__struct_config__.tag for each in typing.get_args(AnyEvent)}
     options = {"dims": {"batch": 8}, "target": "cpu:avx2", "threads": 2, "log": log, "repeat": 3}
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=8, stages={"after_build": _rare_events}, **options))
+    asyncio.run(pipeline.tune(folder / "model.onnx", trials=4, **options | {"dims": {"batch": range(1, 17)}}))
     for _ in range(4):
         asyncio.run(pipeline.tune(folder / "model.onnx", trials=16, scheduler="round_robin", **options))
         lacking = kinds - {event.kind for event in store.read_events(log)}

@@ -1,6 +1,7 @@
 """The recurrent template: the loop of an RNN, a GRU or an LSTM over its states.
 
     pack the weights by panel: some vectors of units, with each unit's gates side by side
+    copy the initial states
     for block in the thread's rows of the batch, of one direction:
         for step, phase, panel:                                 # only a GRU may have two phases
             products = state[block] @ weights[panel]            # in register tiles, of fewer rows at the block's end
@@ -9,6 +10,8 @@
 A step writes its states beside those that it reads, so the last panel may overlap the one before it. Every tile adds
 in the same order, so a result does not depend on how the threads share the batch.
 
+With few rows the threads form a *team*: each has all the rows and some of the panels, and they meet after every phase.
+
 One row does little with each weight, and waits for the cache. With `alternate`, odd steps read the weights backwards,
 and so begin with those that are still nearest.
 """
@@ -16,20 +19,21 @@ and so begin with those that are still nearest.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs, tile
 from stages.build.kernel.builder import Module
 from stages.build.kernel.fused import Fused
-from stages.build.kernel.nodes import Buffer, Load, Memory
-from stages.build.kernel.strips import Strips, even_sizes, shared_grid
+from stages.build.kernel.nodes import THREAD, THREADS, Buffer, Load, Local, Memory
+from stages.build.kernel.strips import Strips, even_sizes, grid_rows, shared_grid
 from stages.build.template import Template
 from stages.ir.dtypes import DType
 from stages.ir.operators import OPERATORS, serial_of
 from stages.ir.operators.cells import GATES, Phase, Recurrence, Terms
-from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, fma
-from stages.ir.scalar.index import Index, IndexLike, ceil_div, flatten, lanes, least, unflatten
+from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, below, fma, minimum, select
+from stages.ir.scalar.index import ZERO, Index, IndexLike, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -39,6 +43,7 @@ _ROWS = (1, 2, 3, 4, 6, 8)
 _WIDEST = 12  # vectors of a tile
 _ACTIVATION = 16  # cycles for a vector
 _PANEL = 60  # cycles in which a panel's last products and its gates wait for each other
+_MEETING = 1200  # cycles for two threads to meet and to fetch each other's states
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class RecurrentKnobs:
     rows: int  # of the highest register tile
     alternate: bool
     parallel: bool
+    team: int  # the most rows, of all directions together, for which the threads divide the panels
 
 
 def _form(task: Task) -> Recurrence | None:
@@ -70,37 +76,49 @@ def _space(task: Task, target: Target) -> Iterator[tuple[RecurrentKnobs, float]]
     dtype, directions = task.graph.types[task.output].dtype.compute, len(form.backwards)
     needed, units = ceil_div(form.length, target.lanes(dtype)), directions * max(form.batch, 1)
     is_open_batch = is_open(general.batch)
-    for vectors, rows, alternate, parallel in itertools.product(
+    sharings = [(False, 0), *[(True, 0)] * (target.threads > 1 and (units > 1 or is_open_batch))]
+    teams = {
+        each if is_open_batch else units for each in (target.threads // 2, _BLOCK) if is_open_batch or units <= each
+    }
+    sharings += [(True, each) for each in sorted(teams) if target.threads > 1 and needed > 1]
+    for vectors, rows, alternate, sharing in itertools.product(
         even_sizes(needed, range(1, _WIDEST // GATES[form.cell.kind] + 1)),
         [each for each in _ROWS if is_open_batch or each <= form.batch],
         (True, False),
-        (False, True) if target.threads > 1 and (units > 1 or is_open_batch) else (False,),
+        sharings,
     ):
-        knobs, cycles = RecurrentKnobs(vectors, rows, alternate, parallel), 0.0
-        # An open batch is often larger than the typical one, which alone would leave the tile to chance.
-        for batch, weight in ((max(form.batch, 1), 1.0), (_BLOCK, is_open_batch / _BLOCK / 4)):
-            share = ceil_div(directions * batch, target.threads if parallel else 1)
-            step = share / min(share, batch, _BLOCK) * _step(form, dtype, knobs, min(share, batch, _BLOCK), target)
-            cycles += weight * (form.steps * step + costs.HANDOVER * (share < directions * batch))
+        knobs, cycles = RecurrentKnobs(vectors, rows, alternate, *sharing), 0.0
+        # An open batch is often one, or larger than the typical one, which alone would leave the tile to chance.
+        for batch, weight in ((max(form.batch, 1), 1.0), (1, is_open_batch), (_BLOCK, is_open_batch / _BLOCK / 4)):
+            members = min(target.threads, ceil_div(needed, vectors)) if directions * batch <= knobs.team else 1
+            share = ceil_div(
+                directions * batch, target.threads if knobs.parallel and directions * batch > knobs.team else 1
+            )
+            block = min(share, batch, _BLOCK)
+            step = share / block * _step(form, dtype, knobs, block, members, target)
+            cycles += weight * (form.steps * step + costs.HANDOVER * (share < directions * batch or members > 1))
         yield knobs, cycles + costs.streaming(task.nbytes, target) + costs.BARRIER
 
 
-def _step(form: Recurrence, dtype: DType, knobs: RecurrentKnobs, rows: int, target: Target) -> float:
-    """Cycles for one step of a block of so many rows."""
+def _step(form: Recurrence, dtype: DType, knobs: RecurrentKnobs, rows: int, members: int, target: Target) -> float:
+    """Cycles for one step of a block of so many rows, in a team of so many members."""
     panels = Strips.of(form.length, target.lanes(dtype), knobs.vectors)
-    gates, vectors = GATES[form.cell.kind], panels.count * panels.vectors
+    count = ceil_div(panels.count, members)
+    gates, vectors = GATES[form.cell.kind], count * panels.vectors
     products = 0.0
     for phase in form.cell.phases:
         line, left = len(phase.gates) * panels.vectors, rows
         for height in _heights(knobs.rows):
             (tiles, left), width = divmod(left, height), _width(line, height, target)
             each = max(costs.FMA_LATENCY, max(height * width, height + width) / costs.VECTOR_PORTS) + 0.5
-            products += panels.count * tiles * line // width * form.length * each
+            products += count * tiles * line // width * form.length * each
     nbytes = gates * vectors * panels.lanes * form.length * dtype.itemsize
     near = target.l1_bytes if nbytes <= target.l1_bytes else knobs.alternate * target.l1_bytes / 2
     fetching = costs.streaming(nbytes, target) * max(1 - near / nbytes, 0)
-    cells = rows * vectors * (gates + 1) * _ACTIVATION + len(form.cell.phases) * panels.count * _PANEL
-    return max(products, fetching) + min(products, fetching) / 8 + cells
+    cells = rows * vectors * (gates + 1) * _ACTIVATION + len(form.cell.phases) * (
+        count * _PANEL + _MEETING * (members - 1) ** 0.5
+    )
+    return float(max(products, fetching) + min(products, fetching) / 8 + cells)
 
 
 def _apply(op: str, *operands: Expr | float) -> Expr:
@@ -122,6 +140,15 @@ class _Block:
     count: Index
 
 
+@dataclass(frozen=True)
+class _Team:
+    """Those who work on the same rows. A thread that is alone is member 0 of 1."""
+
+    member: Expr
+    members: Expr
+    arrivals: Local  # at all its meetings so far
+
+
 class _Nest:
     def __init__(self, task: Task, target: Target, knobs: RecurrentKnobs, form: Recurrence) -> None:
         assert task.anchor
@@ -131,7 +158,8 @@ class _Nest:
         self.dtype = self.x.type.dtype.compute
         self.panels = Strips.of(form.length, target.lanes(self.dtype), knobs.vectors)
         self.packed = {phase: self._pack(phase) for phase in form.cell.phases}
-        self.kernel = self.module.kernel()
+        self.setup, self.kernel = self.module.kernel(), self.module.kernel()
+        self.counter = self.module.scratch(Memory.SHARED, DType.INT64, int(knobs.team > 0))
         self.rows = min(Index.of(form.batch).hi, _BLOCK)
         self.pitch = costs.skewed(form.length, self.dtype.itemsize)
         self.line = GATES[form.cell.kind] * self.panels.vectors * self.panels.lanes
@@ -150,12 +178,14 @@ class _Nest:
             kernel.store(packed, number * panels.lanes + lanes(panels.lanes), self.weights((direction, k, column)))
         return packed
 
-    def _value(self, name: str, side: IndexLike, row: Index, unit: Index) -> Load:
+    def _value(self, name: str, side: IndexLike, block: _Block, row: Index, unit: Index) -> Load:
         """States have two sides. What one phase leaves for the next has one."""
-        sides = 2 if name in self.form.cell.states else 1
+        shape = len(self.form.backwards), self.form.batch, 2 if name in self.form.cell.states else 1, self.pitch
         if name not in self.values:
-            self.values[name] = self.module.scratch(Memory.PRIVATE, self.dtype, sides * self.rows * self.pitch)
-        return Load(self.values[name], (Index.of(side) * (sides - 1) * self.rows + row) * self.pitch + unit)
+            self.values[name] = self.module.scratch(Memory.SHARED, self.dtype, math.prod(shape))
+        return Load(
+            self.values[name], flatten((block.direction, block.first + row, side * (shape[2] - 1), unit), shape)
+        )
 
     def _keep(self, place: Load, value: Expr) -> None:
         self.kernel.store(place.buffer, place.index, value)
@@ -165,38 +195,70 @@ class _Nest:
         self.fused.store(self.kernel, position, {self.anchor.output: value})
 
     def write(self) -> Module:
-        kernel, form = self.kernel, self.form
-        with shared_grid(kernel, len(form.backwards), form.batch, self.knobs.parallel) as (direction, start, stop):
+        kernel, form, directions = self.kernel, self.form, len(self.form.backwards)
+        self._set_up()
+        total, (start, stop) = directions * form.batch, kernel.share(directions * form.batch, self.knobs.parallel)
+        nobody, is_team = Const(0, DType.INT64), below(total, self.knobs.team + 1)
+        members = kernel.local(select(is_team, minimum(THREADS, self.panels.count), 1))
+        team = _Team(select(is_team, THREAD, 0), members, kernel.local(nobody))
+        if self.knobs.team:
+            ends = (nobody, start), (select(members > THREAD, IndexValue(Index.of(total)), 0), stop)
+            start, stop = (
+                kernel.bind(Index.of(Computed(select(is_team, ours, IndexValue(own)), 0, Index.of(total).hi)))
+                for ours, own in ends
+            )
+        with grid_rows(kernel, directions, form.batch, start, stop) as (direction, start, stop):
             with kernel.loop(0, (stop - start + self.rows - 1) // self.rows) as number:
                 first = kernel.bind(_bounded(start + number * self.rows, form.batch), opaque=True)
                 count = kernel.bind(_bounded(least(self.rows, stop - first), self.rows + 1), opaque=True)
-                self._sweep(_Block(direction, first, count if self.rows > 1 else Index.of(1)))
+                self._sweep(_Block(direction, first, count if self.rows > 1 else Index.of(1)), team)
         return self.module
 
-    def _sweep(self, block: _Block) -> None:
+    def _set_up(self) -> None:
+        kernel, form, units = self.setup, self.form, Strips.of(self.form.length, self.panels.lanes, 1)
+        if self.knobs.team:
+            kernel.store(self.counter, ZERO, Const(0, DType.INT64))
+        with shared_grid(kernel, len(form.backwards), form.batch, self.knobs.parallel) as (direction, start, stop):
+            with kernel.loop(start, stop) as row, kernel.loop(0, units.count) as strip:
+                (unit,), block = units.indices(strip), _Block(direction, _bounded(row, form.batch), Index.of(1))
+                for name, given in zip(form.cell.states, self.initial, strict=True):
+                    place = self._value(name, 0, block, ZERO, unit)
+                    value = given((direction, block.first, unit)) if given.type.rank else Const(0, self.dtype)
+                    kernel.store(place.buffer, place.index, value)
+
+    def _sweep(self, block: _Block, team: _Team) -> None:
         kernel, form, units = self.kernel, self.form, Strips.of(self.form.length, self.panels.lanes, 1)
-        with kernel.loop(0, block.count) as row, kernel.loop(0, units.count) as strip:
-            (unit,) = units.indices(strip)
-            for name, given in zip(form.cell.states, self.initial, strict=True):
-                value = given((block.direction, block.first + row, unit)) if given.type.rank else Const(0, self.dtype)
-                self._keep(self._value(name, 0, row, unit), value)
+        first, stop = ZERO, Index.of(count := self.panels.count)
+        if self.knobs.team:
+            first, stop = (
+                kernel.bind(Index.of(Computed((team.member + more) * count / team.members, 0, count)))
+                for more in (0, 1)
+            )
         with kernel.loop(0, form.steps) as step:
             backwards = block.direction if len(form.backwards) > 1 else Index.of(int(form.backwards[0]))
-            time, side = self._mirrored(step, form.steps, backwards), kernel.bind(step % 2, opaque=True)
+            time, side = self._mirrored(step, form.steps, backwards, form.steps), kernel.bind(step % 2, opaque=True)
             turned = side * int(self.knobs.alternate)
             for phase in form.cell.phases:
-                with kernel.loop(0, self.panels.count) as number:
-                    panel = self._mirrored(number, self.panels.count, turned)
+                with kernel.loop(first, stop) as number:
+                    panel = self._mirrored(number, first + stop, turned, count)
                     self._multiply(block, phase, side, panel, turned)
                     self._finish(block, phase, side, panel, time)
-        with kernel.loop(0, block.count) as row, kernel.loop(0, units.count) as strip:
+                if self.knobs.team:
+                    with kernel.when(team.members > 1):
+                        kernel.assign(team.arrivals, team.arrivals + team.members)
+                        kernel.meet(self.counter, team.arrivals)
+        with (
+            kernel.when(team.member.equals(0)),
+            kernel.loop(0, block.count) as row,
+            kernel.loop(0, units.count) as strip,
+        ):
             (unit,) = units.indices(strip)
             for place, name in enumerate(form.cell.states):
-                self._give(block, form.steps + place, row, unit, self._value(name, form.steps % 2, row, unit))
+                self._give(block, form.steps + place, row, unit, self._value(name, form.steps % 2, block, row, unit))
 
-    def _mirrored(self, index: Index, extent: int, whether: Index) -> Index:
-        """Counted from the end if `whether` is 1."""
-        return self.kernel.bind(_bounded(index + (extent - 1 - 2 * index) * whether, extent), opaque=True)
+    def _mirrored(self, index: Index, ends: IndexLike, whether: Index, extent: int) -> Index:
+        """Counted from the end if `whether` is 1, in a range whose start and stop add up to `ends`."""
+        return self.kernel.bind(_bounded(index + (ends - 1 - 2 * index) * whether, extent), opaque=True)
 
     def _multiply(self, block: _Block, phase: Phase, side: Index, panel: Index, turned: Index) -> None:
         kernel, panels, hidden = self.kernel, self.panels, self.form.length
@@ -212,7 +274,7 @@ class _Nest:
                 totals = tile.zeros(kernel, height, width, self.dtype, panels.lanes)
                 with kernel.loop(0, hidden) as count:
                     k = kernel.bind(first + count * stride)
-                    lefts = [self._value(phase.factor, side, row, k) for row in rows]
+                    lefts = [self._value(phase.factor, side, block, row, k) for row in rows]
                     places = (flatten((block.direction, panel, k, vector), shape) for vector in vectors)
                     rights = [Load(self.packed[phase], place * panels.lanes + lane) for place in places]
                     if height > 1:
@@ -241,7 +303,7 @@ class _Nest:
                     self.vectors((block.direction, number * hidden + unit))
                     for number in range(cell.vectors if self.vectors.type.rank else 0)
                 ],
-                value=lambda name: self._value(name, side, row, unit),
+                value=lambda name: self._value(name, side, block, row, unit),
                 is_running=IndexValue(time) < self.lengths((at,)).cast(DType.INT64) if self.lengths.type.rank else None,
             )
             results = phase.compute(terms)
@@ -249,7 +311,7 @@ class _Nest:
                 if name == "output":
                     self._give(block, time, row, unit, value)
                 else:
-                    self._keep(self._value(name, 1 - side, row, unit), value)
+                    self._keep(self._value(name, 1 - side, block, row, unit), value)
 
 
 def _lower(task: Task, target: Target, knobs: RecurrentKnobs) -> Module:

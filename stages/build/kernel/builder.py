@@ -19,6 +19,7 @@ from stages.build.kernel.nodes import (
     Local,
     Loop,
     Masked,
+    Meet,
     Memory,
     Prefetch,
     Settle,
@@ -135,6 +136,9 @@ class Kernel:
 
     def settle(self, locals: Sequence[Local]) -> None:
         self._block.append(Settle(locals))
+
+    def meet(self, counter: Buffer, arrivals: Expr) -> None:
+        self._block.append(Meet(counter, arrivals))
 
     def launch(self, blocks: int, threads: int) -> tuple[Index, Index]:
         """Run on a GPU's grid. Returns the number of the block, and of the thread in it."""

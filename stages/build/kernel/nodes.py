@@ -4,6 +4,7 @@
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
                | Together(locals, Exprs) | FreeRegisters | Settle(locals) | Masked(lanes, body)       on a CPU
+               | Meet(counter, arrivals)                                                               on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
@@ -163,6 +164,14 @@ class Settle:
 
 
 @dataclass(frozen=True)
+class Meet:
+    """Adds 1 to a counter in shared scratch, and waits until that is `arrivals`. It then sees the others' stores."""
+
+    counter: Buffer
+    arrivals: Expr
+
+
+@dataclass(frozen=True)
 class Barrier:
     """For the threads of one block."""
 
@@ -177,7 +186,19 @@ class WarpCall:
 
 
 Statement: TypeAlias = (
-    Loop | Branch | Masked | Bind | Assign | Together | Store | Prefetch | FreeRegisters | Settle | Barrier | WarpCall
+    Loop
+    | Branch
+    | Masked
+    | Bind
+    | Assign
+    | Together
+    | Store
+    | Prefetch
+    | FreeRegisters
+    | Settle
+    | Meet
+    | Barrier
+    | WarpCall
 )
 
 

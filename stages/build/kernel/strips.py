@@ -127,6 +127,15 @@ def shared_grid(
 ) -> Iterator[tuple[Index, Index, Index]]:
     """Share a grid evenly, cell by cell. Loops over this thread's rows, giving each with its start and stop in it."""
     start, stop = kernel.share(Index.of(outer) * inner if isinstance(inner, Index) else outer * inner, parallel)
+    with grid_rows(kernel, outer, inner, start, stop) as row:
+        yield row
+
+
+@contextmanager
+def grid_rows(
+    kernel: Kernel, outer: IndexLike, inner: IndexLike, start: Index, stop: Index
+) -> Iterator[tuple[Index, Index, Index]]:
+    """As `shared_grid`, for the cells from `start` to `stop`."""
     if outer == 1:
         yield Index.of(0), start, stop
         return

@@ -15,6 +15,7 @@ from stages.build.kernel.nodes import (
     Local,
     Loop,
     Masked,
+    Meet,
     Memory,
     Prefetch,
     Settle,
@@ -25,7 +26,10 @@ from stages.build.kernel.nodes import (
 )
 from stages.build.template import Printed
 from stages.ir.scalar.expr import Const
+from stages.ir.scalar.index import ZERO
 from stages.ir.target import InstructionSet
+
+_SHORT_WAIT = 20_000  # looks, of about a cycle each
 
 
 def text_of(*modules: Printed) -> str:
@@ -99,6 +103,8 @@ class _Printer:
                 case Masked(valid, body):
                     with values.masked(valid):
                         self._block(body)
+                case Meet(counter, arrivals):
+                    self._meet(values.address(counter, ZERO), values.expr(arrivals))
                 case Loop():
                     self._loop(statement)
                 case Branch(Const() as condition, then, otherwise):
@@ -110,6 +116,26 @@ class _Printer:
         """Empty inline assembly. AArch64 goes without: there it would keep loads from being paired."""
         if constraints and self._isa.architecture == "x86_64":
             self.out.do(f'call void asm sideeffect "", "{",".join(constraints)}"({", ".join(map(str, operands))})')
+
+    def _meet(self, counter: Value, arrivals: Value) -> None:
+        """As in the pool, a long wait offers the core to whoever is being waited for."""
+        out = self.out
+        entry, (look, wait, offer, after) = out.block, map(out.name, ("look", "wait", "offer", "after"))
+        turn, following = Value(I64, out.name()), out.name()
+        out.fresh(I64, f"atomicrmw add {counter}, i64 1 acq_rel")
+        out.do(f"br label %{look}")
+        out.start(look)
+        out.do(f"{turn.name} = phi i64 [0, %{entry}], [{following}, %{wait}], [{following}, %{offer}]")
+        with out.nested():
+            count = out.fresh(I64, f"load atomic i64, {counter} acquire, align 8")
+            out.do(f"br {out.compare('icmp sge', count, arrivals)}, label %{after}, label %{wait}")
+            out.start(wait)
+            out.do(f"{following} = add {turn}, 1")
+            out.do(f"br {out.compare('icmp ult', turn, constant(_SHORT_WAIT, I64))}, label %{look}, label %{offer}")
+        out.start(offer)
+        out.fresh(I32, out.call(I32, "sched_yield"))
+        out.do(f"br label %{look}")
+        out.start(after)
 
     def _carried(self, block: Sequence[Statement]) -> dict[Local, Value]:
         """The locals from outside that the block assigns, with their present values."""

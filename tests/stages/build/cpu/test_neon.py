@@ -11,11 +11,13 @@ import pytest
 from stages.build import build_function, cpu, space_of
 from stages.build.cpu.pool import runtime
 from stages.check.comparison import task_mismatch
+from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from stages.run.random_inputs import fill_arguments
 from tests.support import drawn_models
 from tests.support.kernels import graph_of, normal
+from tests.support.recurrent_models import drawn_layer
 
 COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, (COMPILER, QEMU))), reason=f"needs {COMPILER} and {QEMU}")
@@ -29,6 +31,7 @@ MODELS = {
     "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
     "winograd": lambda seed: graph_of(lambda b, x: b.conv(x, normal(19, 17, 3, 3), pads=1), (1, 17, 5 + seed, 9)),
     "grouped": lambda seed: drawn_models.grouped_model(3 * seed),
+    "recurrent": lambda seed: load_graph(drawn_layer(seed + 1, 5, 1 + seed % 2)),
     "transpose": drawn_models.transpose_model,
     "attention": drawn_models.attention_model,
     "lines": drawn_models.lines_model,

@@ -4,65 +4,22 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.check.comparison import mismatch
+from stages.build import build_function, space_of
+from stages.check.comparison import mismatch, task_mismatch
 from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.host.gpu import TYPICAL_GPUS
 from stages.ir import Target
-from stages.ir.operators.cells import DIRECTIONS, GATES
+from stages.ir.operators.cells import DIRECTIONS
 from stages.ir.reference import reference
 from stages.ir.target import CudaTarget
 from stages.run.random_inputs import fill_arguments
-from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right
-from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right, run_fenced
+from tests.support.onnx_models import onnxruntime_outputs
 from tests.support.open_models import assert_agrees_at, assert_tasks_are_right, compile_open, compiling_nothing
+from tests.support.recurrent_models import KINDS, drawn_layer, layer
 
 GPU = CudaTarget.of(TYPICAL_GPUS["sm_90"])
-KINDS = [
-    ("RNN", {}),
-    ("GRU", {}),
-    ("GRU", {"linear_before_reset": 1}),
-    ("LSTM", {}),
-    ("LSTM", {"clip": 0.5, "input_forget": 1}),
-]
-
-
-def layer(op, hidden, steps, batch, direction="forward", given="", dtype="float32", **attributes):
-    """`given` has a letter for each optional input: bias, lengths, h, c and peepholes."""
-    b, directions, columns = OnnxBuilder(), len(DIRECTIONS[direction]), GATES[op] * hidden
-    x, state = b.input("x", (steps, batch, 5), dtype), (directions, batch, hidden)
-    if attributes.get("layout"):
-        x, state = b("Transpose", x, perm=[1, 0, 2]), (batch, directions, hidden)
-
-    def weights(*shape):
-        return b.normal(directions, *shape, spread=0.7 * shape[-1] ** -0.5).astype(dtype)
-
-    optional = {
-        "b": lambda: weights(2 * columns),
-        "l": lambda: b.input("lengths", (batch,), "int32"),
-        "h": lambda: b.input("h", state, dtype),
-        "c": lambda: b.input("c", state, dtype),
-        "p": lambda: weights(3 * hidden),
-    }
-    rest = [make() if name in given else None for name, make in optional.items()][: 5 if op == "LSTM" else 3]
-    y = b(
-        op,
-        x,
-        weights(columns, 5),
-        weights(columns, hidden),
-        *rest,
-        hidden_size=hidden,
-        direction=direction,
-        **attributes,
-    )
-    b.nodes[-1].output.extend(finals := ["last_h", "last_c"][: 1 + (op == "LSTM")])
-    return b.model(y, *finals)
-
-
-def drawn_layer(seed, steps, batch, **keywords):
-    dice, (op, attributes) = random.Random(f"layer {seed}"), KINDS[seed % len(KINDS)]
-    hidden, given = dice.choice([1, 3, 8, 16, 21, 40, 67]), dice.sample("blhcp", dice.randint(0, 5))
-    return layer(op, hidden, steps, batch, dice.choice(list(DIRECTIONS)), given, **attributes, **keywords)
 
 
 def feed_of(graph, steps, seed):
@@ -108,6 +65,19 @@ def test_trial_data_keeps_a_long_recurrence_stable_even_without_bounded_activati
     activations = ["Relu"] * {"RNN": 1, "GRU": 2, "LSTM": 3}[op]
     graph = load_graph(layer(op, hidden, 600, 2, given="bhcp", activations=activations))
     assert_drawn_schedules_are_right(graph, "recurrent", 0, schedules=1)
+
+
+@pytest.mark.parametrize("seed", range(len(KINDS)))
+def test_a_team_of_any_size_gives_what_one_thread_does(seed):
+    (op, attributes), target = KINDS[seed], Target.parse(threads=4)
+    graph = load_graph(layer(op, 67, 40, 1 + seed % 2, list(DIRECTIONS)[seed % 3], "bh", **attributes))
+    (task,) = (each for each in plan_of(graph).tasks.values() if each.anchor and each.anchor.op == "recurrence")
+    schedule = next(each for each in space_of(task, target) if dict(each.knobs)["team"])
+    function, inputs = build_function(task, target, schedule), fill_arguments(task.graph, seed)
+    alone = run_fenced(function, inputs.values(), 1)
+    assert task_mismatch(task.graph, inputs, {task.output: alone}) is None
+    for threads in (2, 3, 8):
+        np.testing.assert_array_equal(run_fenced(function, inputs.values(), threads), alone)
 
 
 def test_a_long_sequence_is_a_few_steps_of_the_plan():
