@@ -13,6 +13,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -375,10 +376,14 @@ def _plain_atom(atom: Atom) -> list[Any]:
     raise AssertionError(f"{atom} is no part of a size")
 
 
+def _product(*factors: int) -> int:
+    return math.prod(factors)
+
+
 _FUNCTIONS: Mapping[str, Callable[..., int]] = {
     "symbol": symbol,
-    "product": lambda *factors: math.prod(factors),
-    "quotient": lambda dividend, divisor: dividend // divisor,
+    "product": _product,
+    "quotient": operator.floordiv,
     "least": smaller,
 }
 

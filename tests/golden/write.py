@@ -32,7 +32,7 @@ _CHAIN = graph_of(lambda b, x: b.max_pool(b.conv(x, normal(8, 2, 1, 1)), 2, stri
 
 
 def _rnn(b, x):
-    operands = normal(1, 8, 8), np.int32(0), np.float32(0), np.float32(0)
+    operands = normal(1, 16, 16), np.int32(0), np.float32(0), np.float32(0)
     return b._apply("recurrence", x, *map(b.constant, operands), direction="forward", kind="RNN", activations=("relu",))
 
 
@@ -44,8 +44,8 @@ CASES = {
         "rows": (_SUM, {"keep": False, "parallel": False, "vectors": 2}),
         "serial": (_SCAN, {"across": True, "block": 1, "parallel": False, "vectors": 1}),
         "recurrent": (
-            graph_of(_rnn, (3, 2, 8)),
-            {"alternate": True, "parallel": False, "rows": 2, "vectors": 1},
+            graph_of(_rnn, (3, 2, 16)),
+            {"alternate": True, "parallel": True, "team": 2, "rows": 2, "vectors": 1},
         ),
         "window": (_POOL, {"block": 1, "columns": 1, "vectors": 1}),
         "contraction": (

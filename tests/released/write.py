@@ -69,7 +69,7 @@ async def _rare_events(inbox, outbox):
 
 
 def _tune(folder):
-    """Runs are added until the log has one for a range, every kind of event, and a schedule that has beaten its default."""
+    """Runs are added until the log has a range, every kind of event, and a schedule that has beaten its default."""
     log, kinds = folder / "tuning.db", {each.__struct_config__.tag for each in typing.get_args(AnyEvent)}
     options = {"dims": {"batch": 8}, "target": "cpu:avx2", "threads": 2, "log": log, "repeat": 3}
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=8, stages={"after_build": _rare_events}, **options))
