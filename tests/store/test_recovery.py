@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import os
 import re
@@ -108,10 +109,11 @@ async def test_a_relative_path_goes_along_with_a_renamed_working_folder_and_not_
 
 
 async def test_runs_that_share_the_log_lose_nothing(log):
-    committed = []
+    committed, all_are_open = [], asyncio.Barrier(3)
 
     async def run(deletes):
         async with LogWriter.open(log) as writer:
+            await all_are_open.wait()
             for number in range(20):
                 committed.extend(await writer.append([trial(number)]) if number else await writer.append([defined()]))
                 if deletes and number == 10:

@@ -260,5 +260,6 @@ def per_axis(order: Shape, **attrs: Shape) -> dict[str, Any]:
 
 
 def normal_axis(axis: int, rank: int) -> int:
+    axis = int(axis)  # which refuses an open size: no one graph serves every axis
     require(-rank <= axis < rank, f"axis {axis} is out of range for a tensor of rank {rank}")
     return axis % rank

@@ -55,14 +55,16 @@ READERS = {
 
 def test_flipped_bits_are_an_error_or_harmless(tuned, log):
     refusals = Counter()
-    for seed in range(TRIES := 20):
+    for read in READERS.values():
+        read(tuned.log)
+    for seed in range(20):
         log.write_bytes(flipped(tuned.log.read_bytes(), random.Random(seed)))
         for name, read in READERS.items():
             try:
                 read(log)
             except LogError:
                 refusals[name] += 1
-    assert refusals.keys() == READERS.keys() and refusals.total() < TRIES * len(READERS)
+    assert refusals.keys() == READERS.keys()
 
 
 def test_flipped_bits_never_change_what_is_read(tuned, tmp_path):

@@ -166,3 +166,28 @@ def test_values_that_are_alive_together_never_overlap_at_any_sizes(seed):
             assert substituted(life.nbytes, given) <= substituted(bins[homes[name]], given)
             others = (other for other, each in lives.items() if life.first < each.first <= life.last)
             assert homes[name] not in map(homes.get, others)
+
+
+@pytest.mark.filterwarnings("ignore::pipeline.SizeWarning")
+@pytest.mark.parametrize("shape", [(2, 0, 1), (1, 3, 1), (1, "n", 1)])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda b, k: b("ReduceSum", "x", k),
+        lambda b, k: b("Unsqueeze", "x", k),
+        lambda b, k: b("CumSum", "x", b("Squeeze", k)),
+        lambda b, k: b("Slice", "x", np.int64([0]), np.int64([1]), k),
+        lambda b, k: b("Slice", "x", np.int64([0]), np.int64([9]), np.int64([1]), b("Add", k, np.int64([1]))),
+        lambda b, k: b("Pad", "x", np.int64([1, 2]), None, k),
+        lambda b, k: b("Trilu", "x", b("Squeeze", k)),
+    ],
+)
+def test_a_number_from_an_input_is_never_taken_for_one_axis(use, shape):
+    b = OnnxBuilder(18)
+    b.input("x", shape)
+    source = b.model(use(b, b.input("k", (1,), "int64")))
+    model, x = pipeline.compile(source), normal(*(3 if each == "n" else each for each in shape))
+    for k in (0, 1, 2):
+        inputs = {"x": x, "k": np.int64([k])}
+        (actual,), (expected,) = model.run(inputs).values(), onnxruntime_outputs(source, inputs).values()
+        assert actual.shape == expected.shape and np.allclose(actual, expected, atol=1e-6)

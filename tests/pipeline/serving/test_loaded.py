@@ -11,6 +11,7 @@ from pipeline import NetBuilder, PipelineError, Scope, UnsupportedError
 from stages.build import cpu
 from stages.build.compiler import build_function, space_of
 from stages.check.comparison import mismatch, model_tolerance
+from stages.create.frontends import load_graph
 from stages.ir import DType, Target
 from stages.ir.reference import reference
 from stages.run.random_inputs import fill_arguments
@@ -19,6 +20,7 @@ from tests.support.drawn_graphs import mixed_model
 from tests.support.kernels import graph_of, normal
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import ENVIRONMENT, PATIENCE
+from tests.support.recurrent_models import layer
 from tests.support.small_models import perceptron, perceptron_output
 
 
@@ -77,6 +79,7 @@ MODELS = {
     "contraction": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "winograd": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "grouped": lambda: graph_of(lambda b, x: b.conv(x, normal(32, 2, 3, 3), groups=16), (1, 32, 15, 15)),
+    "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),
     "parts": lambda: drawn_models.attention_model(1),
     "lines": lambda: drawn_models.lines_model(1),

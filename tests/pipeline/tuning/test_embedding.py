@@ -161,7 +161,7 @@ async def test_awaited_calls_give_the_same_results_and_errors_as_plain_ones(tmp_
     model.prepare(dims={"batch": 1})
     model.save(tmp_path / "net.tuneline")
     loaded = await pipeline.load_async(tmp_path / "net.tuneline", threads=1)
-    assert np.array_equal((await loaded.run_async({"x": xs[-1]}))["y"], outputs["y"])
+    assert np.array_equal((await loaded.run_async({"x": xs[-1]}))["y"], model.run({"x": xs[-1]})["y"])
     with pytest.raises(pipeline.PipelineError, match='no input "z"'):
         await model.run_async({"z": xs[0]})
     with pytest.raises(pipeline.PipelineError, match=r"missing\.onnx"):

@@ -338,7 +338,9 @@ async def test_new_code_for_the_default_alone_is_checked_and_the_incumbent_is_sc
     task = only_task(relu_model())
     _, incumbent, *_ = space_of(task, TARGET)
     *before, won, _ = faults.earlier_victory(relu_model(), incumbent, build_function(task, TARGET, incumbent).digest)
-    await write(log, [*before, msgspec.structs.replace(won, default_digest="older code", default_ms=1e-9)])
+    older = {"default_digest": "older code", "default_ms": 1e-9}
+    older["timings"] = [msgspec.structs.replace(won.timings[0], samples_ms=[5e-10])]
+    await write(log, [*before, msgspec.structs.replace(won, **older)])
     faults.inject(monkeypatch, default=faults.slow)
     (result,) = (await tune(relu_model(), log, trials=0)).tasks
     _, again = of_kind(log, "retime")

@@ -92,7 +92,7 @@ def reduce(emit: GraphBuilder, op: str, x: str, axes: Sequence[int] | None, keep
 def without_axes(emit: GraphBuilder, x: str, axes: Sequence[int]) -> str:
     """They have size 1."""
     shape = emit.type(x).shape
-    dropped = {axis % len(shape) for axis in axes}
+    dropped = {int(axis) % len(shape) for axis in axes}
     return emit.reshape(x, [extent for axis, extent in enumerate(shape) if axis not in dropped])
 
 

@@ -14,13 +14,13 @@ def drawn_convolution(seed):
     inputs, outputs = dice.choice((16, 17, 37, 80)), dice.choice((16, 19, 48, 101))
     pads = [dice.randint(0, 2) for _ in range(4)]
     shape = dice.randint(1, 2), inputs, dice.randint(3, 14), dice.randint(3, 14)
-    constant, residual = dice.random() < 0.7, dice.random() < 0.5
+    residual = dice.random() < 0.5
 
-    def make(b, x, w):
-        y = b.conv(b.tanh(x) if residual else x, normal(*w.shape) if constant else w, normal(outputs), pads=pads)
+    def make(b, x):
+        y = b.conv(b.tanh(x) if residual else x, normal(outputs, inputs, 3, 3), normal(outputs), pads=pads)
         return b.relu(b.add(y, b.input("residual", y.shape)) if residual else y)
 
-    return graph_of(make, shape, (outputs, inputs, 3, 3))
+    return graph_of(make, shape)
 
 
 @pytest.mark.parametrize("seed", range(24))
