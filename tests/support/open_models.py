@@ -57,7 +57,7 @@ def at_the_edge(array, last):
     return copy
 
 
-def assert_tasks_are_right(code, target, all_sizes, dice):
+def assert_tasks_are_right(code, target, all_sizes, dice, run=run_fenced):
     """A drawn schedule of each open task at each of a call's sizes, on poisoned memory between guard bands."""
     for task in (task for task in code.plan.tasks.values() if task.is_open):
         space = space_of(task, target)
@@ -69,16 +69,19 @@ def assert_tasks_are_right(code, target, all_sizes, dice):
             inputs = {
                 name: at_the_edge(each, dice.random() < 0.7) for name, each in fill_arguments(sized.graph, 0).items()
             }
-            actual = run_fenced(function.at(sizes), list(inputs.values()), dice.randint(1, 4))
+            actual = run(function.at(sizes), list(inputs.values()), dice.randint(1, 4))
             problem = task_mismatch(sized.graph, inputs, {task.output: actual}, target)
             assert problem is None, f"{schedule} of {sized.name} on {target.name}"
 
 
-def assert_is_right_at_drawn_sizes(model, shapes_of, target, seed, count=6):
-    """`shapes_of` gives the inputs' shapes from a function that draws a size for each name."""
+def assert_is_right_at_drawn_sizes(model, shapes_of, target, seed, count=6, run=run_fenced):
+    """`shapes_of` gives the inputs' shapes from a function that draws a size for each name.
+
+    A foreign target's tasks are `run` on an emulator, and the whole model on this machine.
+    """
     dice, compiled = (
         random.Random(seed),
-        compile_open(model, target=target.name.partition("/")[0], threads=target.threads),
+        compile_open(model, target="cpu" if target.is_foreign else f"cpu:{target.isa}", threads=target.threads),
     )
     (code,), served = compiled._specialisations.open_code, []
     for turn in range(20 * count):
@@ -99,7 +102,7 @@ def assert_is_right_at_drawn_sizes(model, shapes_of, target, seed, count=6):
         if len(served := [*served, sizes]) == count:
             break
     assert len(served) == count
-    assert_tasks_are_right(code, target, served, dice)
+    assert_tasks_are_right(code, target, served, dice, run)
 
 
 def drawn_model(seed):

@@ -1,5 +1,6 @@
 """NEON code and the AArch64 thread pool, run under qemu-user."""
 
+import functools
 import random
 import shutil
 import subprocess
@@ -14,14 +15,17 @@ from stages.check.comparison import task_mismatch
 from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.ir import Target
+from stages.run.instruction import sizes_of
 from stages.run.random_inputs import fill_arguments
 from tests.support import drawn_models
 from tests.support.kernels import graph_of, normal
+from tests.support.open_models import assert_is_right_at_drawn_sizes, drawn_model
 from tests.support.recurrent_models import drawn_layer
 
 COMPILER, QEMU = "aarch64-linux-gnu-gcc", "qemu-aarch64"
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, (COMPILER, QEMU))), reason=f"needs {COMPILER} and {QEMU}")
 
+GUARD = b"\xfe\xff" * 256
 SERIAL = (lambda b, x: b.cumsum(x, 1), lambda b, x: b.cumsum(x, 0), lambda b, x: b.argsort(x))
 MODELS = {
     "map": drawn_models.map_model,
@@ -50,16 +54,21 @@ def driver(tmp_path_factory):
 
 
 def emulated(driver, folder, function, arrays, threads):
-    (folder / "code.o").write_bytes(function.code)
-    subprocess.run([COMPILER, "-shared", "code.o", "-o", "code.so"], cwd=folder, check=True)
+    """What the code writes starts as poison, and a guard band follows every buffer."""
+    if not (code := folder / f"{function.digest}.so").exists():
+        (folder / "code.o").write_bytes(function.code)
+        subprocess.run([COMPILER, "-shared", "code.o", "-o", code], cwd=folder, check=True)
     (output,) = function.outputs
     poison = [b"\xff" * each.nbytes for each in (output, *function.packings)]
-    files = [folder / f"buffer{number}" for number in range(len(arrays) + len(poison))]
-    for file, data in zip(files, [*(array.tobytes() for array in arrays), *poison], strict=True):
-        file.write_bytes(data)
+    buffers = [*(array.tobytes() for array in arrays), *poison, *(each.tobytes() for each in sizes_of(function))]
+    files = [folder / f"buffer{number}" for number in range(len(buffers))]
+    for file, data in zip(files, buffers, strict=True):
+        file.write_bytes(data + GUARD)
     symbols = ",".join([*(packing.symbol for packing in function.packings), *function.kernels])
-    arguments = [folder / "code.so", str(threads), str(function.scratch(threads)), symbols, *files]
-    subprocess.run([*driver, *arguments], check=True, timeout=120)
+    subprocess.run(
+        [*driver, code, str(threads), str(function.scratch(threads)), symbols, *files], check=True, timeout=120
+    )
+    assert all(file.read_bytes().endswith(GUARD) for file in files)
     return output.view(np.fromfile(files[len(arrays)], np.uint8))
 
 
@@ -76,3 +85,11 @@ def test_drawn_schedules_match_the_reference(driver, tmp_path, template, seed):
             assert task_mismatch(task.graph, inputs, {task.output: result}) is None, schedule
             ran += 1
     assert ran
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(24, 28))
+@pytest.mark.usefixtures("small_images_are_chained")
+def test_a_drawn_graph_is_right_at_drawn_sizes(driver, tmp_path, seed):
+    target, run = Target.parse("cpu:neon", threads=2), functools.partial(emulated, driver, tmp_path)
+    assert_is_right_at_drawn_sizes(*drawn_model(seed), target, seed, 4, run)
