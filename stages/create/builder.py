@@ -18,9 +18,24 @@ from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node, Shape, TensorType
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import ancestry, folded
-from stages.ir.sizes import Condition, Truth, collecting, differs, is_open, negated, same, smaller, substituted, surely
+from stages.ir.scalar.index import Symbol
+from stages.ir.sizes import (
+    Condition,
+    Substitution,
+    Truth,
+    collecting,
+    differs,
+    is_open,
+    negated,
+    same,
+    smaller,
+    substituted,
+    surely,
+    symbols_of,
+    typical,
+)
 
-_SHORT = 16
+_SHORT, _FEW = 16, 4
 
 
 class GraphBuilder:
@@ -134,9 +149,23 @@ class GraphBuilder:
     def counts_from_end(self, place: int) -> bool:
         """Whether it is below 0. One such as `5000 - length` is taken not to be, however long the typical length."""
         is_settled = not self.assumptions or not isinstance(self.assumptions.settled(place < 0), Condition)
-        if not is_settled and substituted(place, lambda each: min(each.typical, _SHORT)) >= 0:
+        if not is_settled and substituted(place, self._short(place)) >= 0:
             self.require(place >= 0, "was compiled for other sizes")
         return self.assume(place < 0)
+
+    def _short(self, size: int) -> Substitution:
+        """Small values for its symbols, at which strides and windows still leave a few elements of every length."""
+        symbols = set(symbols_of(size))
+        extents = {extent for name in self.types for extent in self.type(name).shape if is_open(extent)}
+        wanted = {each: min(typical(each), _FEW) for each in extents if symbols.issuperset(symbols_of(each))}
+        limit = _SHORT
+
+        def short(each: Symbol) -> int:
+            return min(each.typical, limit)
+
+        while any(substituted(each, short) < least for each, least in wanted.items()):
+            limit *= 2
+        return short
 
     def smaller(self, a: int, b: int) -> int:
         """Plainly one of them, if the guards so far tell which."""

@@ -70,7 +70,9 @@ def _slice(call: OnnxOp) -> str:
     slices = [slice(None)] * len(shape)
     for axis, start, end, step in zip(map(call.axis, axes), starts, ends, steps, strict=True):
         # Unlike Python, ONNX starts at the first element when it steps backwards from before it.
-        slices[axis] = slice(larger(start, -shape[axis]) if step < 0 else start, end, step)
+        if step < 0 and call.emit.counts_from_end(start):
+            start = -call.emit.smaller(-start - shape[axis], 0)
+        slices[axis] = slice(start, end, step)
     return compound.sliced(call.emit, call.input(), slices)
 
 
