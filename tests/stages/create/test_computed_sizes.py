@@ -93,3 +93,10 @@ def test_a_bound_counts_from_the_end_of_what_a_long_stride_has_shortened(bounds)
     y = b("MaxPool", b.input("x", (1, 1, "n")), kernel_shape=[400], strides=[320])
     model = b.model(b("Slice", y, *bounds(b, b("Shape", y, start=2))))
     assert_stays_open(model, ({"x": (1, 1, n)} for n in (400, 720, 3000)))
+
+
+def test_an_axis_that_is_an_open_size_is_no_fault_of_the_model():
+    b = OnnxBuilder()
+    model = b.model(b("ReduceSum", b.input("x", (2, 3)), b("Shape", b.input("z", ("k",)))))
+    with pytest.raises(SizeNeededError, match=r"^ReduceSum \S+ needs the value of an open size\.$"):
+        OpenReference(open_model(model))

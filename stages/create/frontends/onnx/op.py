@@ -15,6 +15,7 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
+from stages.ir.sizes import SizeNeededError
 
 _REQUIRED: Any = object()
 _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
@@ -89,6 +90,8 @@ class OnnxOp:
         """Counted from the front, by default among the axes of the first input."""
         try:
             return normal_axis(axis, len(self.shape()) if rank is None else rank)
+        except SizeNeededError:
+            raise
         except PipelineError as error:
             self.malformed(f"is wrong: {error}")
 
