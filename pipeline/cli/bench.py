@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_saved, made_up
+from pipeline.cli.inputs import load_saved
 from pipeline.cli.options import (
     input_option,
     json_option,
@@ -27,14 +27,17 @@ from pipeline.cli.options import (
     user_path,
 )
 from pipeline.cli.output import ms, print_json, print_table
-from pipeline.cli.streams import Stream, one_size, saved_stream, stream_of
+from pipeline.cli.streams import Stream, saved_call, saved_stream, stream_of
 from pipeline.compiling.computation import compile
+from pipeline.compiling.coverage import is_tuned_only_open
 from pipeline.compiling.profile import Profile, profile
 from pipeline.export.container import is_saved
 from pipeline.serving.loaded import SavedModel
 from stages.create.demand import Demand
-from stages.create.frontends import graph_for, open_model
+from stages.create.frontends import open_model
 from stages.create.frontends.paddle import is_paddle
+from stages.create.passes import Passes
+from stages.create.stage import graph_of_one_size
 from stages.errors import JobError, PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.shapes import Dims, Shapes, has_ranges
@@ -91,7 +94,7 @@ def command(
         elif is_stream:
             stream = saved_stream(saved, shapes, dims, given)
         else:
-            stream = [made_up(saved, given, *one_size(shapes, dims, given))]
+            stream = [saved_call(saved, shapes, dims, given)]
         _bench_saved(saved, stream, blocks, as_json)
         return
     machine, peers = Target.parse(target, threads), _peers(against)
@@ -105,9 +108,13 @@ def command(
         stream = stream_of(Demand(blueprint, shapes, dims, given, samples))
         ours = functools.partial(ours, blueprint, shapes=shapes, dims=dims, cache_size=len(stream))
     else:
-        graph = graph_for(blueprint, given, shapes, dims)
+        graph = graph_of_one_size(blueprint, given, shapes, dims)
         stream = [fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})]
-        ours = functools.partial(ours, graph)
+        if is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
+            stream, ours = [given | stream[0]], functools.partial(ours, blueprint, shapes=shapes, dims=dims)
+        else:
+            ours = functools.partial(ours, graph)
+    given, *stream = map(_owned, (given, *stream))
     compiled = ours(log=log, strict=strict)
     engines: dict[str, Engine] = {"tuneline": compiled.run} | ({"untuned": ours().run} if log else {})
     say_if_untuned(log)
@@ -134,6 +141,11 @@ def command(
             _print_profile(found)
     if as_json:
         print_json(report)
+
+
+def _owned(inputs: Mapping[str, Array]) -> dict[str, Array]:
+    """What was read from a file is read-only, and OpenVINO refuses such a scalar."""
+    return {name: np.require(array, requirements=["C", "W"]) for name, array in inputs.items()}
 
 
 def _bench_saved(model: SavedModel, stream: Stream, blocks: int, as_json: bool) -> None:

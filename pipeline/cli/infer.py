@@ -10,7 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_saved, made_up
+from pipeline.cli.inputs import load_saved
 from pipeline.cli.options import (
     input_option,
     log_option,
@@ -21,13 +21,16 @@ from pipeline.cli.options import (
     user_path,
 )
 from pipeline.cli.output import complain, printable
-from pipeline.cli.streams import one_size
+from pipeline.cli.streams import largest_shapes, saved_call, without_ranges
 from pipeline.compiling.computation import compile
+from pipeline.compiling.coverage import is_tuned_only_open
 from pipeline.export.container import is_saved
 from pipeline.export.files import replacing
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import has_steps
+from stages.create.demand import Demand
 from stages.create.frontends import graph_for, open_model
+from stages.create.passes import Passes
 from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
@@ -64,31 +67,40 @@ def command(
     dims: Dims,
     outputs: Sequence[str] | None,
     params_combined: bool | None,
-    **settings: Any,
+    log: str | None,
+    strict: bool,
+    target: str,
+    threads: int | None,
+    **passes: Any,
 ) -> int:
     """Run MODEL once. It may be a saved model. With no --input at all, it runs on seeded random data."""
     if output and output.suffix == ".npy":
         raise PipelineError("the outputs are written as an archive, under their names. Name a file that ends in .npz.")
     given = read_inputs(inputs)
     if is_saved(model):
-        saved = load_saved(model, settings["threads"])
-        arrays = made_up(saved, given, *one_size(shapes, dims, given))
+        saved = load_saved(model, threads)
+        arrays = saved_call(saved, shapes, dims, given)
         require_names(given, saved.inputs, "input", every=bool(given))
         _report(saved.run(arrays), output, is_random=bool(arrays) and not given)
         return 0
     blueprint = open_model(model, outputs, params_combined)
-    graph = graph_for(blueprint, given, *one_size(shapes, dims, given))
+    if (is_ranged := has_ranges(shapes, dims)) and not given:
+        graph = graph_for(blueprint, {}, largest_shapes(Demand(blueprint, shapes, dims, {}, None)))
+    else:
+        graph = graph_for(blueprint, given, *without_ranges(shapes, dims))
     taken = {name: given[name] for name in graph.inputs if name in given}
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)
-    if has_ranges(shapes, dims):
+    machine = Target.parse(target, threads)
+    settings = {"log": log, "strict": strict, "target": target, "threads": threads, **passes}
+    if is_ranged or is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
         results = compile(blueprint, shapes=shapes, dims=dims, **settings).run(given | arrays, check=check)
     else:
         results = compile(graph, **settings).run(arrays, check=check)
     _report(results, output, is_random=bool(graph.inputs) and not given)
-    say_if_untuned(settings["log"])
+    say_if_untuned(log)
     if check:
-        limit = model_tolerance(graph, Target.parse(settings["target"]))
+        limit = model_tolerance(graph, machine)
         if not (problem := mismatch(results, reference(graph, arrays), limit)):
             click.echo(f"The outputs agree with the reference, within {limit:.2g} of the largest value.")
         elif has_steps(graph):

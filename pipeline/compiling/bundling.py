@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import xxhash
@@ -17,7 +17,7 @@ from stages.build.compiler import build_sizer
 from stages.build.cpu import pool
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import Array
-from stages.ir.graph import Signature, TensorType
+from stages.ir.graph import Shape, Signature, TensorType
 from stages.run.open_executable import SizedExecutable
 from stages.run.open_program import OpenProgram
 from stages.run.program import Program
@@ -39,7 +39,7 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
     """Of all the code that is held, with the parameters as they are now. Its weights are the code's, not copies.
 
     `with_met` gives an image to each of the latest sizes that open code has served, since a C program may know its
-    shape only as a variant's number.
+    shape only as a variant's number. Those numbers follow the order in which the shapes first came.
     """
     kept, (general, met) = specialisations.current(), specialisations.current_open()
     codes = [*general, *(code for code, _ in kept)]
@@ -57,6 +57,9 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
     for code in met if with_met else ():
         assert isinstance(code.program, SizedExecutable)
         images.append(_at_sizes(open_images, code.program, weights))
+    if with_met and met:
+        places = {shapes: place for place, shapes in enumerate(specialisations.arrivals())}
+        images.sort(key=lambda image: places.get(_shapes(image, specialisations.inputs), -1))
     is_open, isa = specialisations.is_open, target.instructions
     return Bundle(
         name=specialisations.blueprint.name,
@@ -73,6 +76,11 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         objects=tuple(objects),
         weights=tuple(weights.distinct),
     )
+
+
+def _shapes(image: Image, names: Iterable[str]) -> tuple[Shape, ...]:
+    tensors: dict[str, TensorType | Array] = {**image.layout.inputs, **image.values}
+    return tuple(tensors[name].shape for name in names)
 
 
 def _signatures(types: Mapping[str, TensorType]) -> dict[str, Signature]:

@@ -10,13 +10,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pipeline.compiling.selection import Selected, callers_level
+from stages.create.demand import Demand
 from stages.create.frontends.blueprint import Blueprint
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
 from stages.errors import PipelineError, TuningWarning, quoted
 from stages.ir.dtypes import Array
-from stages.ir.graph import Shape, Signature
-from stages.ir.shapes import bind_shapes
+from stages.ir.graph import Graph, Shape, Signature
+from stages.ir.shapes import Dims, Shapes, bind_shapes
+from stages.ir.sizes import SizeNeededError
 from stages.ir.target import Target
 from stages.ir.task import Plan
 from store.events import RunStarted
@@ -24,6 +26,26 @@ from store.format import Log, label
 from store.reader import replay
 
 _MOST_PREPARED, _MOST_TRIED = 8, 16  # of the sizes that were tuned last. Each try is an import of the model
+
+
+def is_tuned_only_open(
+    log: Log | None, blueprint: Blueprint, shapes: Shapes, dims: Dims, graph: Graph, passes: Passes, target: Target
+) -> bool:
+    """Whether the log has an adoption for the model as `shapes` and `dims` leave it open, and none for `graph`."""
+    if log is None:
+        return False
+    state = replay(log, kinds=["run_started", "adoption"])
+    if not any(run.started.sizes and run.started.target == target.name for run in state.runs.values()):
+        return False
+
+    def is_adopted(each: Graph) -> bool:
+        return state.adoption(plan_of(each, passes, target).key, target.name) is not None
+
+    demand = Demand(blueprint, shapes, dims, {}, None)
+    try:
+        return demand.is_open and not is_adopted(graph) and any(map(is_adopted, demand.graphs()))
+    except SizeNeededError:
+        return False
 
 
 class Coverage:
@@ -129,6 +151,10 @@ class Coverage:
             if graph.is_open
             else f"with these threads and shapes: {shapes}"
         )
+        runs = (each.started for each in replay(self._log, kinds=["run_started"]).runs.values())
+        others = (run for run in runs if (run.name, run.target) == (graph.name, self._target.name))
+        if ranged := next((run.sizes for run in others if run.sizes and run.model != plan.key), None):
+            advice += f".\nIts run over {ranged} applies only if the same dimensions are left open"
         return (
             f"the log {label(self._log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks"
             f"{' with open sizes' * graph.is_open} on {self._target.name}:\n{reasons}"

@@ -12,6 +12,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.selection import callers_level
@@ -67,6 +69,8 @@ class Specialisations(Dispatch[Specialisation]):
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
         self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
         self._general = Sizings()
+        # The sizes of calls, and then any scalars, in the order in which they first came; and if open code served them.
+        self._history: dict[Any, bool] = {}
         self.open_code: Sequence[OpenCode] = ()
         self._opened_for: Mapping[str, Array] = {}  # the parameters that it has
         self._opening = fork_safe(threading.RLock())
@@ -148,8 +152,27 @@ class Specialisations(Dispatch[Specialisation]):
 
     def current_open(self) -> tuple[Sequence[OpenCode], list[Specialisation]]:
         """The code for open sizes, made again if a `change` has outdated it, and it at the latest calls' sizes."""
-        recent = list(self._current_general().recent.values())
-        return self.open_code, recent[-self._most :]
+        scalars, sizings, found = self._current_general().scalars, Sizings(self.open_code), []
+        with self._lock:
+            met = [key for key, is_met in self._history_now().items() if is_met]
+        for key in met if self.open_code else ():
+            shapes = dict(zip(self.inputs, key, strict=False))
+            numbers = zip(scalars, key[len(shapes) :], strict=False)
+            arrays = {name: np.full(shapes[name], each, self.inputs[name].dtype.numpy) for name, each in numbers}
+            if _key(shapes, self._values(shapes, arrays)) not in self._requests:
+                with contextlib.suppress(MisfitError):  # a parameter that was set since may have changed the guards
+                    found.append(sizings.find(shapes, arrays))
+        return self.open_code, found
+
+    def arrivals(self) -> list[tuple[Shape, ...]]:
+        """The inputs' shapes in recent calls and in specialisations, in the order in which they first came."""
+        with self._lock:
+            return list(dict.fromkeys(key[: len(self.inputs)] for key in self._history_now()))
+
+    def _history_now(self) -> dict[Any, bool]:
+        history = self._history | dict.fromkeys(list(self._general.recent), True)
+        stale = {*[key for key, is_met in history.items() if is_met][: -self._most]}
+        return {key: is_met for key, is_met in history.items() if key not in stale}
 
     def parameter(self, name: str) -> Array:
         return self._changed.get(name, self.blueprint.parameters[name])
@@ -160,7 +183,7 @@ class Specialisations(Dispatch[Specialisation]):
             self._changed, self.sole = {**self._changed, name: value}, None
             self._outdated += self._ready.values()
             self._ready.clear()
-            self._general = Sizings()
+            self._history, self._general = self._history_now(), Sizings()
 
     def maker(self) -> Callable[[], Specialisations]:
         """Makes others like these, with the same parameters and shapes. It holds no code, and can be pickled."""
@@ -189,7 +212,10 @@ class Specialisations(Dispatch[Specialisation]):
         """Raises ValuesNeededError if `arrays` lack an input that decides a shape."""
         if for_good or not (general := self._current_general()).variants:
             found = self._exact(shapes, arrays, for_good)
-            self._general.recent.clear()  # so that it is found first
+            if self.open_code:
+                with self._lock:
+                    self._history = self._history_now() | {tuple(shapes.values()): False}
+                    self._general.recent.clear()  # so that it is found first
             return found
         if self._requests and _key(shapes, self._values(shapes, arrays)) in self._requests:
             return self._exact(shapes, arrays, for_good)

@@ -192,7 +192,8 @@ class InferenceSession:
         self._overridable = blueprint.overridable()
         symbols = {dim for each in blueprint.inputs.values() for dim in each.shape or ()}
         dims = {name: size for name, size in getattr(self._options, "_dims", {}).items() if name in symbols}
-        self._sizes = dict(keywords.setdefault("dims", dims) or {})
+        given = dict(keywords.setdefault("dims", dims) or {})
+        self._sizes = {name: size for name, size in given.items() if not isinstance(size, range)}
         self._keywords = keywords
 
     def _compile(self, provider: str) -> None:

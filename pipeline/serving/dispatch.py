@@ -73,9 +73,8 @@ class Sizings(Generic[Code]):
 def misfit(shapes: Mapping[str, Shape], problem: object) -> PipelineError:
     listed = ", ".join(f"{quoted(name)} {shape}" for name, shape in list(shapes.items())[:_INPUTS_NAMED])
     more = ", ..." * (len(shapes) > _INPUTS_NAMED)
-    return PipelineError(
-        f"the model cannot take the inputs {listed}{more}: {str(problem).rstrip('.')}. Use sizes that fit it."
-    )
+    cause = str(problem).partition(". ")[0].rstrip(".")  # what follows is advice on flags
+    return PipelineError(f"the model cannot take the inputs {listed}{more}: {cause}. Use sizes that fit it.")
 
 
 class Dispatch(ABC, Generic[Code]):

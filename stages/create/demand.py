@@ -17,7 +17,7 @@ import numpy.typing as npt
 from stages.create.frontends.blueprint import Blueprint
 from stages.create.opening import open_graphs
 from stages.errors import PipelineError, SizeWarning, quoted
-from stages.ir.dtypes import Array
+from stages.ir.dtypes import Array, converted, holds_floats
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.shapes import Dims, Shapes, narrow_shapes, ranges_of, require_mappings, spelt_size
 from stages.ir.sizes import SizeNeededError, by_number, is_open, substituted, symbols_of
@@ -31,6 +31,12 @@ _DRAWS = 48  # from ranges
 _TIMED, _WATCHED = 3, 4
 _NEARBY, _FURTHEST = 16, 512  # steps from a size that the guards refuse
 _AWKWARD = 37  # a prime above the widest tiles
+
+
+class Sample(dict[str, Array]):
+    """A call's inputs, with what messages call it, such as its file."""
+
+    label = ""
 
 
 class Demand:
@@ -137,10 +143,11 @@ class Demand:
         is_listed = isinstance(samples, Iterable) and not isinstance(samples, Mapping | str | bytes)
         if not (listed := list(samples) if is_listed else []) or not all(isinstance(each, Mapping) for each in listed):
             raise PipelineError("samples must be a list of one or more calls, each a mapping from name to array.")
-        whole = [self._given | self._conformed(each, f"sample {number}") for number, each in enumerate(listed)]
-        for number, sample in enumerate(whole):
+        labels = [each.label if isinstance(each, Sample) else f"sample {at}" for at, each in enumerate(listed)]
+        whole = [self._given | self._conformed(each, label) for label, each in zip(labels, listed, strict=True)]
+        for label, sample in zip(labels, whole, strict=True):
             if lacking := [name for name in self.inputs if name not in sample]:
-                raise PipelineError(f"sample {number} lacks the input {quoted(lacking[0])}. Give all in each sample.")
+                raise PipelineError(f"{label} lacks the input {quoted(lacking[0])}. Give all in each sample.")
         return whole
 
     def _conformed(self, given: Mapping[str, npt.ArrayLike], owner: str) -> dict[str, Array]:
@@ -152,7 +159,7 @@ class Demand:
                 listed = ", ".join(map(quoted, self.inputs)) or "none"
                 raise PipelineError(f"in {owner}, the model has no input {quoted(str(name))}. It has: {listed}.")
             try:
-                arrays[name] = np.asarray(value)
+                arrays[name] = _of_dtype(name, np.asarray(value), self.inputs[name])
                 narrow_shapes({name: _nameless(self.inputs[name])}, {name: arrays[name].shape}, {})
             except (PipelineError, TypeError, ValueError, RuntimeError) as error:
                 raise PipelineError(f"in {owner}, {error}") from None
@@ -214,6 +221,19 @@ def draws(axes: Mapping[_Axis, tuple[Hashable, range]]) -> Iterator[tuple[dict[_
 
 def _warn(message: str) -> None:
     warnings.warn(message, SizeWarning, stacklevel=1)
+
+
+def _of_dtype(name: str, array: Array, signature: Signature) -> Array:
+    """As a call would take it. Other engines convert nothing, and a benchmark should not time that."""
+    dtype = signature.dtype
+    if array.dtype == dtype.numpy or not array.size:
+        return array.astype(dtype.numpy, copy=False)
+    kinds = "biuf" if dtype.is_float else "biu" if dtype.is_integer else "b"
+    if ("f" if holds_floats(array) else array.dtype.kind) not in kinds:
+        raise PipelineError(f"{quoted(name)} must be {dtype}, and is {array.dtype.name}.")
+    if not dtype.can_hold(array):
+        raise PipelineError(f"{quoted(name)} has values that do not fit {dtype}.")
+    return converted(array, dtype)
 
 
 def _nameless(signature: Signature) -> list[int | None] | None:

@@ -20,7 +20,8 @@ from stages.errors import PipelineError, SizeWarning
 from stages.flow.offload import pump
 from stages.host.threads import abandonable
 from stages.ir.dtypes import Array
-from stages.ir.shapes import Dims, Shapes, has_ranges, require_mappings
+from stages.ir.graph import Graph
+from stages.ir.shapes import Dims, Shapes, bind_shapes, has_ranges, narrow_shapes, require_mappings
 from stages.ir.sizes import SizeNeededError, by_number
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
@@ -72,7 +73,7 @@ def plan_for(
 ) -> Plan:
     """With ranges or samples, it is the plan that `compile` has for open sizes, and says which to tune for."""
     if samples is None and not has_ranges(shapes, dims):
-        return plan_of(graph_for(blueprint, given, shapes, dims), passes, target)
+        return plan_of(graph_of_one_size(blueprint, given, shapes, dims), passes, target)
     demand = Demand(blueprint, shapes, dims, given, samples)
     try:
         if demand.is_open:
@@ -89,6 +90,20 @@ def plan_for(
         warnings.warn(f"{cause}, so only the samples' commonest shape is tuned.", SizeWarning, stacklevel=1)
     plan = plan_of(graph_for(blueprint, sample := demand.commonest()), passes, target)
     return dataclasses.replace(plan, workload=Workload(timed=(Case((), 1.0, sample),)))
+
+
+def graph_of_one_size(
+    blueprint: Blueprint, given: Mapping[str, Array], shapes: Shapes | None, dims: Dims | None
+) -> Graph:
+    """As `graph_for`, where the caller could also have given ranges or samples. So the error for no size says that."""
+    declared = {name: each.shape for name, each in blueprint.inputs.items()}
+    sized = {**{name: array.shape for name, array in given.items()}, **(shapes or {})}
+    narrowed = narrow_shapes(declared, sized, dims or {})
+    try:
+        bind_shapes(narrowed, {}, {})
+    except PipelineError as error:
+        raise PipelineError(f"{error}\nFor many sizes, give a range such as 4..256, or --samples FOLDER.") from None
+    return graph_for(blueprint, given, shapes, dims)
 
 
 def cannot_stay_open(cause: SizeNeededError) -> PipelineError:

@@ -94,7 +94,7 @@ async def adopt(
     except (WorkerError, PipelineError) as error:
         # Nothing was confirmed, so only the whole of what an earlier run adopted may stand.
         kept = standing if len(same) == len(earlier) else defaults
-        reason = f"the whole model could not be run: {error}"
+        reason = f"the whole model could not be run: {str(error).rstrip('.')}"
         verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
 
     def adopted_as(key: str) -> Adopted:

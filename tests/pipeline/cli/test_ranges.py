@@ -1,11 +1,13 @@
 """Ranges and samples in the commands."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import pipeline
+from tests.support.onnx_models import OnnxBuilder
 from tests.support.small_models import perceptron, saved
 
 pytestmark = pytest.mark.slow
@@ -68,3 +70,52 @@ def test_the_flags_that_tuned_serve_the_other_commands(cli, tuned_for_a_range, s
     assert "over batch=2..90" in cli("replay", log, "--verify").out
     assert "a mix of sizes" in cli("show", log, tuned_for_a_range.result.tasks[0].key).out
     assert cli("report", log).status == 0
+
+
+def test_an_input_alone_is_served_by_the_code_that_was_tuned_for_a_range(cli, refusal, tuned_for_a_range, samples):
+    flags = tuned_for_a_range.model, "--threads", 1, "--log", tuned_for_a_range.log, "--strict"
+    assert "[3x80]" in cli("infer", *flags, "--input", "calls/3.npz").out
+    assert cli("bench", *flags, "--input", "calls/3.npz", "--blocks", 1, "--json").json["calls"] == 1
+    assert "run over batch=2..90 applies only" in refusal("infer", *flags, "--dim", "batch=3")
+
+
+def test_infer_takes_the_largest_size_of_a_range_that_fits_and_a_batch_of_one(cli):
+    b = OnnxBuilder(18)
+    model = saved(b.model(b("Relu", b("Reshape", b.input("x", ("n", "length")), np.array([0, -1, 4])))), "m.onnx")
+    assert cli("compile", model, "-o", "m.tuneline").status == 0
+    for each in (model, "m.tuneline"):
+        assert "[1x5x4]" in cli("infer", each, "--dim", "length=4..22").out
+
+
+def test_the_error_for_a_dimension_with_no_size_names_ranges(refusal):
+    model = saved(perceptron("batch"), "m.onnx")
+    for command in ("inspect", "run", "bench"):
+        assert "--samples" in refusal(command, model)
+
+
+def test_hidden_files_are_no_samples_and_a_bad_sample_is_named_by_its_file(cli, refusal, samples):
+    model = saved(perceptron("batch"), "m.onnx")
+    Path("calls/._3.npz").write_bytes(b"\0\5\x16\7")
+    assert "3 samples" in cli("inspect", model, *samples).out
+    np.savez("calls/100.npz", x=np.ones(96))
+    assert '"calls/100.npz"' in refusal("inspect", model, *samples)
+
+
+@pytest.mark.parametrize("peer", ["onnxruntime", "openvino"])
+def test_a_peer_gets_samples_of_the_models_dtypes_and_their_scalars(cli, peer):
+    pytest.importorskip(peer)
+    b = OnnxBuilder(18)
+    model = saved(b.model(b("Mul", b.input("x", ("n",)), b.input("scale", ()))), "m.onnx")
+    os.mkdir("calls")
+    for length in (2, 5):
+        np.savez(f"calls/{length}.npz", x=np.ones(length, np.float64), scale=np.float32(3))
+    engines = cli("bench", model, "--samples", "calls", "--against", peer, "--blocks", 1, "--json").json["engines"]
+    assert engines[peer]["difference"] == 0
+
+
+def test_a_stream_must_fit_in_memory_as_a_whole(cli, refusal, monkeypatch):
+    model = saved(perceptron("batch"), "m.onnx")
+    assert cli("compile", model, "-o", "m.tuneline").status == 0
+    monkeypatch.setattr("stages.host.system.usable_memory", lambda: 8 << 20)
+    for each in (model, "m.tuneline"):
+        assert "the stream of inputs" in refusal("bench", each, "--dim", "batch=1000..1100")

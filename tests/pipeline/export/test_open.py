@@ -100,6 +100,19 @@ def test_the_sizes_that_were_run_are_variants_of_a_library(shipped):
     np.testing.assert_array_equal(library.run(normal(4), None, variant=1)[0], [0, 1])
 
 
+def test_variants_keep_the_order_in_which_their_shapes_came_through_prepare_and_set(shipped):
+    compiled = compile_open(perceptron("batch"))
+    compiled.run({"x": normal(5, 96)})
+    compiled.prepare(dims={"batch": 2})
+    for rows in (3, 7):
+        compiled.run({"x": normal(rows, 96)})
+    compiled.prepare(dims={"batch": 3})
+    compiled.set("w2", 2 * compiled.get("w2"))
+    loaded, library = shipped(compiled)
+    assert [library.find_variant(rows, 96) for rows in (5, 2, 3, 7)] == [0, 1, 2, 3]
+    np.testing.assert_array_equal(library.run(x := normal(5, 96))[0], loaded.run({"x": x})["y"])
+
+
 def test_sizes_that_do_not_fit_are_refused_before_any_kernel_runs(shipped):
     b = OnnxBuilder()
     product = b("MatMul", b.input("a", ("m", "k")), b.input("b", ("l", "n")))
@@ -156,3 +169,4 @@ def test_a_shape_against_the_declaration_gets_the_compiled_models_error(shape, t
             model.run({"x": normal(*shape)})
         messages.add(str(raised.value))
     assert len(messages) == 1
+    assert "chosen" not in messages.pop()

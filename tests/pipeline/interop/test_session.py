@@ -157,3 +157,8 @@ def test_onnx_is_imported_only_when_it_is_needed():
         "assert pipeline.backend.supports_device('CPU'); import pipeline.backend"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_dimension_with_a_range_is_described_as_open():
+    session = pipeline.InferenceSession(scorer().SerializeToString(), dims={"batch": range(1, 9)})
+    assert [each.shape[0] for each in (*session.get_inputs(), *session.get_outputs())] == ["batch"] * 3

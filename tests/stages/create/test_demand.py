@@ -113,6 +113,7 @@ def test_samples_that_the_model_refuses_are_left_out_with_a_warning():
         ({"samples": [rows(2), {}]}, 'sample 1 lacks the input "x"'),
         ({"samples": [{"z": 1}]}, 'sample 0, the model has no input "z"'),
         ({"samples": [{"x": np.zeros((2, 3))}]}, "sample 0.* does not fit"),
+        ({"samples": [{"x": np.zeros((2, 96), complex)}]}, "sample 0.* must be float32"),
     ],
 )
 def test_bad_ranges_and_samples_are_refused(keywords, problem):
