@@ -101,6 +101,7 @@ def _compile(
     has_open_shapes = model.is_open
     if has_open_shapes and len(named) == 1:
         if _opened(model):
+            model.prepare_tuned()
             return
         if model.why_not_open:
             complain(f"the model's dimensions cannot stay open: {_cause(model.why_not_open)}.", "note")

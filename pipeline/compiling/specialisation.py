@@ -84,10 +84,14 @@ class Specialisations(Dispatch[Specialisation]):
         coverage = self._compile.coverage
         with coverage.judged_together():
             self.compile_open()
-            for shapes, values in coverage.tuned_sizes(self.blueprint, self.inputs) if self.is_open else ():
-                self._deciding = tuple(sorted({*self._deciding, *values}))
-                self._exact(shapes, values, for_good=True)
+            self.prepare_tuned()
         coverage.close()
+
+    def prepare_tuned(self) -> None:
+        """The single sizes that the log has an adoption for."""
+        for shapes, values in self._compile.coverage.tuned_sizes(self.blueprint, self.inputs) if self.is_open else ():
+            self._deciding = tuple(sorted({*self._deciding, *values}))
+            self._exact(shapes, values, for_good=True)
 
     def compile_open(self) -> None:
         """Make the code for all sizes, or say why there can be none."""

@@ -119,3 +119,12 @@ def test_a_stream_must_fit_in_memory_as_a_whole(cli, refusal, monkeypatch):
     monkeypatch.setattr("stages.host.system.usable_memory", lambda: 8 << 20)
     for each in (model, "m.tuneline"):
         assert "the stream of inputs" in refusal("bench", each, "--dim", "batch=1000..1100")
+
+
+def test_a_file_with_open_sizes_has_the_code_that_was_tuned_for_single_ones(cli, tuned):
+    model = saved(perceptron("batch"), "m.onnx")
+    assert cli("compile", model, "--threads", 1, "--log", tuned.log, "-o", "m.tuneline").status == 0
+    loaded = pipeline.load("m.tuneline")
+    assert loaded.prepared == [{"x": pipeline.compile(tuned.model).inputs["x"].shape}]
+    assert loaded.tuning["adopted"] == len(tuned.result.tasks)
+    assert loaded.run({"x": np.ones((3, 96), np.float32)})["y"].shape == (3, 80)
