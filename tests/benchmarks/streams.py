@@ -101,16 +101,16 @@ def listed(ratios):
 
 
 def first(path, seconds):
-    """The largest sizes come beforehand, so that the arena has grown."""
-    run, (*_, largest) = pipeline.compile(path, threads=THREADS).run, spread_of_sizes(path.stem)
+    """The largest sizes come beforehand, so that the arena has grown. Calls follow each other, so no thread sleeps."""
+    run, (known, *_, largest) = pipeline.compile(path, threads=THREADS).run, spread_of_sizes(path.stem)
+    fresh, pairs = {shapes_of(feed): feed for feed in itertools.islice(stream(path.stem), 40)}, []
     run(largest)
-    seen, pairs = {shapes_of(largest)}, []
-    for feed in itertools.islice(stream(path.stem), 40):
-        if shapes_of(feed) not in seen and np.sum(pairs) < seconds:
-            seen.add(shapes_of(feed))
+    for shapes, feed in fresh.items():
+        if shapes not in map(shapes_of, (known, largest)) and np.sum(pairs) < seconds:
+            run(known), run(known)
             pairs.append((timed(run, feed), timed(run, feed)))
-    firsts, seconds = np.array(pairs).T
-    ratio, more = np.median(firsts / seconds), np.median(firsts - seconds) * 1e3
+    firsts, repeats = np.array(pairs).T
+    ratio, more = np.median(firsts / repeats), np.median(firsts - repeats) * 1e3
     return ratio, f"first / second over {len(pairs)} sizes: {ratio:.2f}, or {more:.3f} ms more (medians)"
 
 
