@@ -14,6 +14,7 @@ from stages.build.kernel.nodes import (
     Bind,
     Branch,
     Buffer,
+    Claim,
     FreeRegisters,
     Grid,
     Local,
@@ -91,15 +92,15 @@ class Kernel:
         with self._inside(statement.body if valid.lanes > 1 else self._block):
             yield
 
-    def share(self, units: IndexLike, parallel: bool = True) -> tuple[Index, Index]:
-        """This thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
+    def share(self, units: IndexLike, parallel: bool = True, owner: Expr = THREAD) -> tuple[Index, Index]:
+        """A thread's part of `range(units)`, as start and stop. Unless `parallel`, the first has it all."""
         most, count = (
             Index.of(units).hi,
             IndexValue(Index.of(units)) if isinstance(units, Index) or is_open(units) else units,
         )
         if parallel:
             self.units = max(self.units, most)
-            start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (THREAD, THREAD + 1))
+            start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (owner, owner + 1))
         else:
             start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * count
         return self.bind(Index.of(Computed(start, 0, most))), self.bind(Index.of(Computed(stop, 0, most)))
@@ -136,6 +137,10 @@ class Kernel:
 
     def settle(self, locals: Sequence[Local]) -> None:
         self._block.append(Settle(locals))
+
+    def claim(self, counters: Buffer, index: Index) -> Local:
+        self._block.append(Claim(local := Local(counters.dtype, 1), counters, index))
+        return local
 
     def meet(self, counter: Buffer, arrivals: Expr) -> None:
         self._block.append(Meet(counter, arrivals))

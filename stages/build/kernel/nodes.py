@@ -4,7 +4,7 @@
     Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
                | Together(locals, Exprs) | FreeRegisters | Settle(locals) | Masked(lanes, body)       on a CPU
-               | Meet(counter, arrivals)                                                               on a CPU
+               | Claim(local, counters, index) | Meet(counter, arrivals)                               on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
@@ -164,6 +164,15 @@ class Settle:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """Adds 1 to a counter in shared scratch, and gives what it was. No two threads get the same."""
+
+    local: Local
+    counters: Buffer
+    index: Index
+
+
+@dataclass(frozen=True)
 class Meet:
     """Adds 1 to a counter in shared scratch, and waits until that is `arrivals`. It then sees the others' stores."""
 
@@ -196,6 +205,7 @@ Statement: TypeAlias = (
     | Prefetch
     | FreeRegisters
     | Settle
+    | Claim
     | Meet
     | Barrier
     | WarpCall

@@ -8,7 +8,8 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
                 after the last pass: output[tile, panel] = epilogue(totals)
 
 An open number of rows may be less than a tile has, so its last tile is made of lower ones, whose last repeats its last
-row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue.
+row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue. With
+open sizes, threads also steal one panel of a block at a time from each other.
 """
 
 from __future__ import annotations
@@ -17,15 +18,16 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from stages.build.cpu import costs
+from stages.build.cpu import costs, stealing
 from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Local, Memory
-from stages.build.kernel.strips import Strips, shared_grid
+from stages.build.kernel.strips import Strips, grid_rows, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
@@ -50,6 +52,8 @@ _LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over 
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
 _MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
+_WORTH_STEALING = 10**7  # operations at typical sizes, beside which one more barrier is nothing
+_MOST_STOLEN = 64  # tiles at a time
 
 
 @dataclass(frozen=True)
@@ -96,14 +100,24 @@ def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
         first = kernel.bind(strips.start(strip)) if lines else strips.start(strip)
         return Tile(first, axes, outer, strips.extent if strips.has_tail else None)
 
-    rows = groups * problem.batch
-    with shared_grid(kernel, rows.offset if rows.is_constant else rows, tiles) as (row, start, stop):
+    def sweep_blocks(
+        row: Index, start: Index, stop: Index, size: int, unit: Callable[[], AbstractContextManager[None]]
+    ) -> None:
         batch, group = (ZERO, row) if problem.batch == 1 else divmod(row, groups)
-        is_one = surely(knobs.block >= tiles)
-        with kernel.loop(0, 1 if is_one else (stop - start + knobs.block - 1) // knobs.block) as block:
-            first = kernel.bind(start + block * knobs.block)
-            with kernel.loop(group * width, least((group + 1) * width, panels)) as panel:
-                nest.sweep(batch, panel, first, least(first + knobs.block, stop), tile_at)
+        with kernel.loop(0, 1 if surely(size >= tiles) else (stop - start + size - 1) // size) as block:
+            first = kernel.bind(start + block * size)
+            with kernel.loop(group * width, least((group + 1) * width, panels)) as panel, unit():
+                nest.sweep(batch, panel, first, least(first + size, stop), tile_at)
+
+    count = groups * problem.batch
+    rows = count.offset if count.is_constant else count
+    if task.is_open and target.threads > 1 and task.flops >= _WORTH_STEALING:
+        with stealing.shares(module, kernel, count * tiles) as (start, stop, unit):
+            with grid_rows(kernel, rows, tiles, start, stop) as mine:
+                sweep_blocks(*mine, min(knobs.block, _MOST_STOLEN), unit)
+    else:
+        with shared_grid(kernel, rows, tiles) as mine:
+            sweep_blocks(*mine, knobs.block, contextlib.nullcontext)
     module.kernels.append(kernel)
     return module
 

@@ -11,6 +11,7 @@ from stages.build.kernel.nodes import (
     Assign,
     Bind,
     Branch,
+    Claim,
     FreeRegisters,
     Local,
     Loop,
@@ -103,6 +104,9 @@ class _Printer:
                 case Masked(valid, body):
                     with values.masked(valid):
                         self._block(body)
+                case Claim(local, counters, index):
+                    counter = values.address(counters, index)
+                    values.locals[local] = self.out.fresh(I64, f"atomicrmw add {counter}, i64 1 monotonic")
                 case Meet(counter, arrivals):
                     self._meet(values.address(counter, ZERO), values.expr(arrivals))
                 case Loop():

@@ -3,8 +3,9 @@ import pytest
 
 import pipeline
 from tests.support.drawn_models import convolution_model, matmul_model
-from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal
-from tests.support.onnx_models import assert_agrees_with_onnxruntime, single_node
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal, run_fenced
+from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
+from tests.support.open_models import compile_open
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -46,3 +47,15 @@ def test_a_long_filter_over_few_channels_is_summed_in_long_passes(channels, kern
     schedules = pipeline.compile(model).schedules.values()
     (depth,) = (dict(each.knobs)["depth"] for each in schedules if each.template == "contraction")
     assert depth > channels
+
+
+@pytest.mark.parametrize("rows", [1, 9, 700])
+def test_threads_that_steal_from_each_other_give_what_one_thread_does(rows):
+    b = OnnxBuilder()
+    model = compile_open(b.model(b("MatMul", b.input("x", ("n", 500)), w := b.normal(500, 400, spread=1))), threads=2)
+    model.run({"x": (x := normal(rows, 500))})
+    (function,) = model.functions.values()
+    assert len(function.kernels) == 2
+    np.testing.assert_allclose(alone := run_fenced(function, [x, w], 1), x @ w.astype(float), atol=2e-4)
+    for threads in (2, 3, 7):
+        np.testing.assert_array_equal(run_fenced(function, [x, w], threads), alone)
