@@ -21,6 +21,7 @@ from pathlib import Path
 import numpy as np
 
 import pipeline
+import store
 from pipeline.compiling.profile import measure_peaks
 from stages.ir import Target
 from tests.benchmarks.footprint import ENGINES, THREADS, timed
@@ -89,7 +90,7 @@ def exact(path, seconds):
 
 
 def tuned(path, seconds):
-    log, samples = pipeline.MemoryLog(), list(itertools.islice(stream(path.stem, 2), 32))
+    log, samples = store.MemoryLog(), list(itertools.islice(stream(path.stem, 2), 32))
     asyncio.run(pipeline.tune(path, samples=samples, threads=THREADS, log=log, budget=60))
     ours, untuned = (pipeline.compile(path, threads=THREADS, log=each).run for each in (log, None))
     ratios = {label(feed): ratio_on(feed, ours, untuned, seconds / SIZES) for feed in spread_of_sizes(path.stem)}
