@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ _TURN_MS = 20
 _MOST_CALLS = 4  # in a turn
 _BUSY = 1.2  # times the sum of its calm steps, for a typical call
 _VAGUE = 0.015  # a larger standard error is taken off a gain, twice
+_STRETCHES = 4  # of a disturbed race
 _FEWEST_CALM = 5  # samples. Fewer may all be disturbed
 
 
@@ -62,11 +63,14 @@ class Times:
 class Ratio:
     value: float
     error: float  # the standard one, as a share
+    worst: float = 0.0  # in any stretch of a disturbed race
 
     @property
     def believable(self) -> float:
-        """A vague gain counts only as far as it is certain."""
-        return self.value if self.error <= _VAGUE else max(self.value, min(self.value * (1 + 2 * self.error), 1))
+        """A gain counts only as far as it is certain, and has held throughout."""
+        if self.error <= _VAGUE and not self.worst:
+            return self.value
+        return max(self.value, min(max(self.value, self.worst) * (1 + 2 * self.error), 1))
 
 
 def ratio_of(ours: Times, theirs: Times, changed: Array | slice = slice(None)) -> Ratio:
@@ -74,17 +78,29 @@ def ratio_of(ours: Times, theirs: Times, changed: Array | slice = slice(None)) -
     # From the quartiles, which a few disturbed rounds do not move.
     low, middle, high = np.percentile(np.log(ours.totals / theirs.totals), [25, 50, 75])
     by_calls = Ratio(float(np.exp(middle)), float(0.93 * (high - low) / len(ours.totals) ** 0.5))
+    by_steps = _by_steps(ours, theirs, changed)
+    if ours.is_disturbed or theirs.is_disturbed:
+        # Calm steps show the machine at its best moments, and what a schedule gains changes with the machine's state.
+        stretches = (np.array_split(each.ms, min(_STRETCHES, len(each.ms))) for each in (ours, theirs))
+        ratios = (_by_steps(Times(new), Times(old), changed).value for new, old in zip(*stretches, strict=True))
+        return replace(by_steps, worst=max(ratios))
+    return by_calls if by_calls.error <= max(_VAGUE, by_steps.error) else by_steps
+
+
+def _by_steps(ours: Times, theirs: Times, changed: Array | slice) -> Ratio:
     (new, new_error), (old, old_error) = ours.calm, theirs.calm
     total = old.sum() + (new - old)[changed].sum()
-    by_steps = Ratio(float(total / old.sum()), float(np.linalg.norm(np.hypot(new_error, old_error)[changed]) / total))
-    is_steady = not (ours.is_disturbed or theirs.is_disturbed) and by_calls.error <= max(_VAGUE, by_steps.error)
-    return by_calls if is_steady else by_steps
+    return Ratio(float(total / old.sum()), float(np.linalg.norm(np.hypot(new_error, old_error)[changed]) / total))
 
 
 def mean_ratio(ratios: Sequence[Ratio], weights: Sequence[float]) -> Ratio:
     """Of sums of times, of which each ratio's divisor has this weight."""
     parts = np.array([each.value for each in ratios]) * (np.array(weights) / sum(weights))
-    return Ratio(float(parts.sum()), float(np.linalg.norm(parts * [each.error for each in ratios]) / parts.sum()))
+    worst = np.average([each.worst or each.value for each in ratios], weights=weights) * any(
+        each.worst for each in ratios
+    )
+    error = np.linalg.norm(parts * [each.error for each in ratios]) / parts.sum()
+    return Ratio(float(parts.sum()), float(error), float(worst))
 
 
 def race(

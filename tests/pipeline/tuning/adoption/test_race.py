@@ -17,12 +17,22 @@ def times(rng, steps, hit):
 def test_other_work_on_the_machine_inflates_no_gain(hit, factor):
     rng, faster = np.random.default_rng(0), np.where(CHANGED, factor * STEPS, STEPS)
     truth = faster.sum() / STEPS.sum()
-    found = [ratio_of(times(rng, faster, hit), times(rng, STEPS, hit), CHANGED).believable for _ in range(100)]
-    assert np.quantile(found, 0.02) > truth / 1.03
-    assert hit > 0.6 or np.median(found) == pytest.approx(truth, abs=0.02)
+    found = [ratio_of(times(rng, faster, hit), times(rng, STEPS, hit), CHANGED) for _ in range(100)]
+    measured, stated = np.array([(each.value, each.believable) for each in found]).T
+    assert np.quantile(stated, 0.02) > truth / 1.03
+    assert hit > 0.6 or np.median(measured) == pytest.approx(truth, abs=0.02)
+    assert hit > 0.3 or np.median(stated) == pytest.approx(truth, abs=0.02)
 
 
 @pytest.mark.parametrize("hit", [0, 0.5])
 def test_a_model_s_time_is_that_of_its_undisturbed_steps(hit):
     found = times(np.random.default_rng(0), STEPS, hit)
     assert (found.is_disturbed, found.call_ms) == (bool(hit), pytest.approx(STEPS.sum(), rel=0.02))
+
+
+def test_a_gain_that_held_only_at_the_machine_s_best_moments_is_not_stated():
+    rng = np.random.default_rng(0)
+    ours, theirs = times(rng, STEPS, 0.3), times(rng, STEPS, 0.3)
+    ours.ms[:22] *= 0.8
+    found = ratio_of(ours, theirs)
+    assert found.value < 0.85 and found.believable > 0.98
