@@ -309,6 +309,11 @@ class RunState:
         """Whether other work on the machine kept disturbing its timings."""
         return self.disturbed > _BUSY * max(self.timings, _FEWEST_TIMINGS)
 
+    @property
+    def was_disturbed(self) -> bool:
+        """Less than `was_busy`, but enough to show that a disturbed confirmation was no passing moment."""
+        return self.disturbed > _BUSY / 2 * max(self.timings, _FEWEST_TIMINGS)
+
     def excludes(self, key: str) -> bool:
         """Whether the run was narrowed to other tasks."""
         return key in self.retired and self.retired[key].cause == "excluded"

@@ -193,8 +193,8 @@ def _doubt(result: TuningResult) -> str | None:
     """Why figures may disagree, and which to trust."""
     if result.busy:
         return (
-            "The machine was busy, so disturbed timings were left out and gains may have been missed. "
-            "Run again when it is quiet, and trust `bench` then over these times."
+            "The machine was busy, so disturbed timings were left out, and gains may be missed or go unstated. "
+            "When it is quiet, `bench` or a run with --trials 0 will measure them."
         )
     total = sum(task.count * (task.default_ms or math.nan) for task in result.tasks)
     if result.default_ms and abs(math.log(total / result.default_ms)) > math.log(_AGREEMENT):

@@ -80,6 +80,7 @@ class Confirmation:
     default_ms: float | None
     tuned_ms: float | None
     changed: int | None
+    disturbed: bool
 
 
 @dataclass(frozen=True)
@@ -253,7 +254,13 @@ def _confirmation(event: Adoption | None, clock: Clock) -> Confirmation | None:
     if event is None:
         return None
     return Confirmation(
-        float(clock(event.time)), event.adopted, event.reason, event.default_ms, event.tuned_ms, event.changed
+        float(clock(event.time)),
+        event.adopted,
+        event.reason,
+        event.default_ms,
+        event.tuned_ms,
+        event.changed,
+        event.disturbed,
     )
 
 
@@ -313,6 +320,7 @@ def _advice(prospects: Sequence[Prospect], last: Run) -> Advice:
     timed = last.confirmation
     could_run = not timed or timed.default_ms is not None
     gain_vanished = bool(timed and timed.default_ms and timed.tuned_ms and timed.tuned_ms >= timed.default_ms)
+    gain_vanished &= not (timed and timed.disturbed)
     return advise(prospects, last.stopped, could_run=could_run, gain_vanished=gain_vanished)
 
 

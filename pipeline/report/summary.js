@@ -50,7 +50,8 @@ function showVerdict({ standing, runs, parts }) {
       : isChanged
         ? [
             "Adopted.",
-            " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them.",
+            " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them." +
+              (standing.disturbed ? " The machine was busy, so their gain may go unstated." : ""),
           ]
         : ["Nothing changed.", " Every task keeps its default schedule."];
   fill("verdict", element("b", {}, word), detail, ...(unconfirmed || []));

@@ -23,7 +23,7 @@ from pipeline.compiling.profile import measure_peaks
 from pipeline.compiling.selection import require_whole
 from pipeline.policy.loading import PolicySpec, name_of, policy_of
 from pipeline.policy.relatives import family_of, read_relatives, sizes_of
-from pipeline.tuning.adoption import adopt
+from pipeline.tuning.adoption import adopt, with_no_gain
 from pipeline.tuning.dispatcher import Dispatcher
 from pipeline.tuning.journal import Journal
 from pipeline.tuning.proposer import Proposer
@@ -135,7 +135,8 @@ class Tuning:
             stopped = await wiring.search(plan, dispatcher, stopping, deadline)
             ending: list[Event] = []
             with stopping.scope():
-                ending.append(await adopt(plan, target, state, builder, workers.timing, settings, inputs))
+                adoption = await adopt(plan, target, state, builder, workers.timing, settings, inputs)
+                ending.append(with_no_gain(adoption) if adoption.disturbed and journal.run.was_disturbed else adoption)
             seconds = round(anyio.current_time() - start, 3)
             stopped = stopped if ending else "interrupted"
             await journal.commit([*ending, RunFinished(plan.key, target.name, stopped, journal.run.trials, seconds)])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import anyio
+import msgspec
 
 from pipeline.tuning.adoption.confirmation import Confirmation, confirm, digests_of
 from pipeline.tuning.settings import Settings
@@ -117,3 +118,8 @@ async def adopt(
         ),
         verdict.is_disturbed,
     )
+
+
+def with_no_gain(adoption: Adoption) -> Adoption:
+    """On a machine that was never quiet, the schedules may win, but by how much they will is not known."""
+    return msgspec.structs.replace(adoption, tuned_ms=adoption.default_ms)

@@ -8,6 +8,7 @@ import pytest
 import store
 from pipeline.cli.run import _summarise
 from pipeline.policy.verification import verify
+from pipeline.tuning.adoption import adopt
 from stages.ir import Failed, Passed
 from store.events import Retime, RunStarted
 from tests.support.faults import product
@@ -89,6 +90,16 @@ async def test_the_summary_says_that_the_machine_was_busy_and_that_nothing_chang
     _summarise(dataclasses.replace(result, busy=False, default_ms=3.0, tuned_ms=2.0), "tuning.db")
     printed = capsys.readouterr().out
     assert "defaults sum to 1.0" in printed and "tuned by earlier runs 2.0" in printed
+
+
+@pytest.mark.parametrize(("sample", "stated"), [(quiet, 2.0), (lambda candidate, schedule, number: 1 + number, 3.0)])
+async def test_a_machine_that_was_never_quiet_states_no_gain(log, monkeypatch, sample, stated):
+    async def disturbed(*arguments):
+        return msgspec.structs.replace(await adopt(*arguments), default_ms=3.0, tuned_ms=2.0, disturbed=True)
+
+    monkeypatch.setattr("pipeline.tuning.coordinator.adopt", disturbed)
+    result = await tune(product(), log, trials=6, **timed_as(sample))
+    assert (result.default_ms, result.tuned_ms, result.busy) == (3, stated, True)
 
 
 async def test_a_false_gain_in_an_old_log_is_not_stated_and_is_healed_by_resuming(log, tmp_path):
