@@ -69,7 +69,9 @@ def test_results_are_written_while_a_step_runs_and_its_processes_end_with_it(tmp
 @pytest.mark.slow
 def test_a_test_that_fails_or_dies_does_not_spoil_the_next(tmp_path):
     (cases := tmp_path / "cases.py").write_text(_CASES)
-    done = emulated_python(*command.pytest(cases, limit=PATIENCE)[1:], PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    done = emulated_python(
+        *command.pytest(cases, limit=PATIENCE)[1:], PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS=""
+    )
     lines = [line for line in done.stdout.splitlines() if "cases.py::" in line]
     assert done.returncode == 1 and [(line.split()[0], line.partition("::")[2]) for line in lines] == [
         ("failed", "test_faults: RuntimeError: an illegal address"),
@@ -123,7 +125,7 @@ def test_the_command_runs_on_the_stand_in_and_a_missing_library_is_only_skipped(
 @pytest.mark.slow
 def test_selecting_the_gpus_tests_imports_no_others():
     options = "-m", "gpu", "--collect-only", "-q", "-p", "no:cacheprovider"
-    done = emulated_python("-m", "pytest", *options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    done = emulated_python("-m", "pytest", *options, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1", PYTEST_ADDOPTS="")
     assert done.returncode == 0 and "tests/gpu/test_running.py::" in done.stdout and "deselected" not in done.stdout
 
 

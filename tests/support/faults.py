@@ -5,6 +5,7 @@ A fault is LLVM text that runs before or after a template's own kernels.
 
 import dataclasses
 import functools
+import math
 
 import pipeline.tuning.coordinator
 from pipeline import NetBuilder
@@ -164,6 +165,9 @@ def inject(monkeypatch, *, default=sound, others=sound, where=lambda task: True)
             return (default if schedule == default_of(task) else others)(task, schedule), 0.0
 
     monkeypatch.setattr(pipeline.tuning.coordinator, "Builder", FaultyBuilder)
+    # These kernels differ many times over, so other tests' work on the same cores is no reason to discard a timing.
+    monkeypatch.setattr("store.samples.DISTURBED", math.inf)
+    monkeypatch.setattr("stages.record.stage._SLOWED", math.inf)
 
 
 def earlier_victory(model, schedule, digest):
