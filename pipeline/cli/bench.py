@@ -108,7 +108,7 @@ def command(
         stream = stream_of(Demand(blueprint, shapes, dims, given, samples))
         ours = functools.partial(ours, blueprint, shapes=shapes, dims=dims, cache_size=len(stream))
     else:
-        graph = graph_of_one_size(blueprint, given, shapes, dims)
+        graph = graph_of_one_size(blueprint, given, shapes, dims, not target.startswith("cuda"))
         stream = [fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})]
         if is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
             stream, ours = [given | stream[0]], functools.partial(ours, blueprint, shapes=shapes, dims=dims)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -84,10 +85,11 @@ def command(
         _report(saved.run(arrays), output, is_random=bool(arrays) and not given)
         return 0
     blueprint = open_model(model, outputs, params_combined)
+    sized = functools.partial(graph_for, blueprint, with_control=not target.startswith("cuda"))
     if (is_ranged := has_ranges(shapes, dims)) and not given:
-        graph = graph_for(blueprint, {}, largest_shapes(Demand(blueprint, shapes, dims, {}, None)))
+        graph = sized({}, largest_shapes(Demand(blueprint, shapes, dims, {}, None)))
     else:
-        graph = graph_for(blueprint, given, *without_ranges(shapes, dims))
+        graph = sized(given, *without_ranges(shapes, dims))
     taken = {name: given[name] for name in graph.inputs if name in given}
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)

@@ -50,7 +50,7 @@ def command(
     plan = plan_for(
         open_model(model, outputs, params_combined), given, shapes, dims, samples, Passes(**passes), machine
     )
-    if not plan.graph.is_open:
+    if not plan.graph.has_open_inputs:
         some_inputs(plan.graph, {name: given[name] for name in plan.graph.inputs if name in given})
     try:
         if code:

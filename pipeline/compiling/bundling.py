@@ -18,6 +18,7 @@ from stages.build.cpu import pool
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, Signature, TensorType
+from stages.run.device import Jump
 from stages.run.open_executable import SizedExecutable
 from stages.run.open_program import OpenProgram
 from stages.run.program import Program
@@ -131,11 +132,14 @@ def _open_image(code: OpenCode, objects: dict[bytes, int], weights: _Weights) ->
 
 
 def _calls(code: Compiled, program: Program | OpenProgram, objects: dict[bytes, int]) -> tuple[KernelCall, ...]:
+    if program.layout.control:
+        raise UnsupportedError("a model with control cannot be saved yet.")
     # The program of a foreign target has other code for the same calls.
     functions = [code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels]
     return tuple(
-        KernelCall(objects.setdefault(function.code, len(objects)), symbol, tuple(slots), tuple(origins))
-        for function, (_, symbol, slots), origins in zip(functions, program.calls, program.origins, strict=True)
+        KernelCall(objects.setdefault(function.code, len(objects)), call[1], tuple(call[2]), tuple(origins))
+        for function, call, origins in zip(functions, program.calls, program.origins, strict=True)
+        if not isinstance(call, Jump)
     )
 
 

@@ -17,7 +17,7 @@ from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.coverage import Coverage
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
-from stages.build.compiler import build_for_host, build_sizer, packing_of, shortlist
+from stages.build.compiler import build_for_host, build_routines, build_sizer, packing_of, shortlist
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
 from stages.host import spill, system
@@ -29,6 +29,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.sizes import SizeNeededError
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
+from stages.run.control import Dice
 from stages.run.devices import device_of
 from stages.run.executable import Arenas
 from stages.run.open_program import OpenProgram
@@ -40,7 +41,7 @@ Code = TypeVar("Code", bound=Compiled)
 
 _WORTH_A_COPY = 0.1  # of a task's estimated time, for the second copy. It doubles with each further one
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
-_OF_THIS_PROCESS = ("weights", "_arenas", "_packings", "_last", "_made")
+_OF_THIS_PROCESS = ("weights", "_arenas", "_packings", "_dice", "_last", "_made")
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
 
 
@@ -93,8 +94,8 @@ class Compiler:
     what the target's own functions will read.
     """
 
-    def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool) -> None:
-        self._target, self._passes, self._log = target, passes, log
+    def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool, seed: int | None = None) -> None:
+        self._target, self._passes, self._log, self.seed = target, passes, log, seed
         self.coverage = Coverage(log, target, passes, strict)
         self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
         self._start()
@@ -102,7 +103,7 @@ class Compiler:
 
     def _start(self) -> None:
         self.weights, self._arenas = Weights(device_of(self._target)), Arenas(device_of(self._target))
-        self._packings = Packings(self._target)
+        self._packings, self._dice = Packings(self._target), Dice(self.seed)
         self._last: tuple[str, Mapping[str, Selected]] = "", {}
         self._made: weakref.WeakValueDictionary[str, Compiled] = weakref.WeakValueDictionary()  # by plan
 
@@ -117,13 +118,17 @@ class Compiler:
         self._start()
 
     @property
+    def has_control(self) -> bool:
+        return not isinstance(self._target, CudaTarget)
+
+    @property
     def keeps_sizes_open(self) -> bool:
         """CUDA's templates need fixed sizes, and so may a caller's own pass."""
-        return not isinstance(self._target, CudaTarget) and all(isinstance(each, str) for each in self._passes.passes)
+        return self.has_control and all(isinstance(each, str) for each in self._passes.passes)
 
     def __call__(self, graph: Graph) -> Specialisation:
         def link(code: Specialisation, functions: Mapping[str, Function]) -> None:
-            code.program = program_of(code.plan, functions, self._target, self.weights, self._arenas)
+            code.program = program_of(code.plan, functions, self._target, self.weights, self._arenas, self._dice)
 
         return self._compile(graph, Specialisation, link)
 
@@ -131,7 +136,7 @@ class Compiler:
         """Raises SizeNeededError if a task cannot be built for open sizes."""
 
         def link(code: OpenCode, functions: Mapping[str, Function]) -> None:
-            code.program = open_program_of(code.plan, functions, self._target, self.weights, self._arenas)
+            code.program = open_program_of(code.plan, functions, self._target, self.weights, self._arenas, self._dice)
 
         return self._compile(graph, OpenCode, link)
 
@@ -185,10 +190,19 @@ def _tidy(graph: Graph) -> None:
 
 
 def open_program_of(
-    plan: Plan, functions: Mapping[str, Function], target: Target, weights: Weights, arenas: Arenas
+    plan: Plan,
+    functions: Mapping[str, Function],
+    target: Target,
+    weights: Weights,
+    arenas: Arenas,
+    dice: Dice | None = None,
 ) -> OpenProgram:
-    sizer = functools.partial(build_sizer, target=Target.parse() if target.is_foreign else target)
-    return OpenProgram(plan, functions, sizer, target.threads, weights, arenas)
+    sizer, routines = (functools.partial(each, target=_here(target)) for each in (build_sizer, build_routines))
+    return OpenProgram(plan, functions, sizer, target.threads, weights, arenas, routines, dice)
+
+
+def _here(target: Target) -> Target:
+    return Target.parse() if target.is_foreign else target
 
 
 def program_of(
@@ -197,9 +211,11 @@ def program_of(
     target: Target,
     weights: Weights | None = None,
     arenas: Arenas | None = None,
+    dice: Dice | None = None,
 ) -> Program:
     if isinstance(target, CudaTarget):
         from stages.run.cuda.program import GraphProgram
 
         return GraphProgram(plan, functions, weights, arenas)
-    return Program(plan, functions, target.threads, weights, arenas)
+    routines = functools.partial(build_routines, target=_here(target))
+    return Program(plan, functions, target.threads, weights, arenas, build_routines=routines, dice=dice)

@@ -101,6 +101,7 @@ def compile(
     prerun: bool = True,
     direct: bool = False,
     cache_size: int = DEFAULT_CACHE_SIZE,
+    seed: int | None = None,
 ) -> Computation:
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
 
@@ -111,12 +112,13 @@ def compile(
     `outputs` are any of the model's tensors, and what they do not need is dropped. Then come the decomposition of
     composite operators, the default passes, further `passes`, and the pre-run of the constant part.
     With `direct`, every product is summed term by term, so an element spoils only the outputs that it is a part of.
+    Random operators give new values at each run. With a `seed`, the model's runs repeat from one compile to the next.
 
     `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict)
+    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict, seed)
     specialisations = Specialisations(
         open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
     )

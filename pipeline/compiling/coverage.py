@@ -11,7 +11,7 @@ import numpy as np
 
 from pipeline.compiling.selection import Selected, callers_level
 from stages.create.demand import Demand
-from stages.create.frontends.blueprint import Blueprint
+from stages.create.frontends.blueprint import Blueprint, sized_graph
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
 from stages.errors import PipelineError, TuningWarning, quoted
@@ -19,7 +19,7 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.shapes import Dims, Shapes, bind_shapes
 from stages.ir.sizes import SizeNeededError
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
 from store.events import RunStarted
 from store.format import Log, label
@@ -62,7 +62,7 @@ class Coverage:
         self._noted: list[tuple[bool, str | None]] | None = None  # for each plan, whether it is open, and its gap
 
     def note(self, plan: Plan, selected: Mapping[str, Selected]) -> None:
-        verdict = plan.graph.is_open, self._gap(plan, selected)
+        verdict = plan.graph.has_open_inputs, self._gap(plan, selected)
         self._judge([verdict]) if self._noted is None else self._noted.append(verdict)
 
     @contextlib.contextmanager
@@ -120,7 +120,8 @@ class Coverage:
                 shapes = bind_shapes(declared, {**given, **{name: each.shape for name, each in values.items()}}, {})
                 if len(found) == _MOST_PREPARED or (tried := tried + 1) > _MOST_TRIED:
                     break
-                if plan_of(blueprint.graph(shapes, values), self._passes, self._target).key == run.model:
+                graph = sized_graph(blueprint, shapes, values, not isinstance(self._target, CudaTarget))
+                if plan_of(graph, self._passes, self._target).key == run.model:
                     found.append((shapes, values))
         return found
 
@@ -148,7 +149,7 @@ class Coverage:
         advice = (
             "with these threads and a range or samples for its open dimensions, as in --dim length=4..256. "
             "Until then only the single sizes that were tuned have tuned code"
-            if graph.is_open
+            if graph.has_open_inputs
             else f"with these threads and shapes: {shapes}"
         )
         runs = (each.started for each in replay(self._log, kinds=["run_started"]).runs.values())
@@ -157,6 +158,6 @@ class Coverage:
             advice += f".\nIts run over {ranged} applies only if the same dimensions are left open"
         return (
             f"the log {label(self._log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks"
-            f"{' with open sizes' * graph.is_open} on {self._target.name}:\n{reasons}"
+            f"{' with open sizes' * graph.has_open_inputs} on {self._target.name}:\n{reasons}"
             f"Tune this model into that log, {advice}."
         )

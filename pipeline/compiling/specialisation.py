@@ -9,7 +9,7 @@ import os
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,8 +18,9 @@ from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.compiler import Compiler
 from pipeline.compiling.selection import callers_level
 from pipeline.serving.dispatch import Dispatch, Sizings, misfit
-from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
+from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, sized_graph
 from stages.create.opening import open_graphs
+from stages.create.size_arithmetic import LARGEST_SHAPE
 from stages.errors import PipelineError, SizeWarning, quoted
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
@@ -66,6 +67,7 @@ class Specialisations(Dispatch[Specialisation]):
         self._requests: dict[Hashable, _Request] = {}  # of those that are ready, or would be but for a `change`
         self._turns: dict[Hashable, threading.Lock] = {}  # of those that are being compiled
         self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
+        self._pinned: tuple[tuple[str, ...], ...] = ()  # others, for whose values code has been prepared
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
         self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
         self._general = Sizings()
@@ -90,7 +92,7 @@ class Specialisations(Dispatch[Specialisation]):
     def prepare_tuned(self) -> None:
         """The single sizes that the log has an adoption for."""
         for shapes, values in self._compile.coverage.tuned_sizes(self.blueprint, self.inputs) if self.is_open else ():
-            self._deciding = tuple(sorted({*self._deciding, *values}))
+            self._pin(shapes, values)
             self._exact(shapes, values, for_good=True)
 
     def compile_open(self) -> None:
@@ -194,19 +196,21 @@ class Specialisations(Dispatch[Specialisation]):
         with self._lock:
             held = [(*self._requests[key], key in self._prepared) for key in self._requests]
             given = self.blueprint, self._shapes, self._dims, copy.copy(self._compile), self._most
-            return functools.partial(self._remade, given, (self._changed, self._deciding, self.is_open), held)
+            return functools.partial(
+                self._remade, given, (self._changed, self._deciding, self._pinned, self.is_open), held
+            )
 
     @staticmethod
     def _remade(
         given: tuple[Any, ...], learnt: tuple[Any, ...], held: Sequence[tuple[Any, Any, bool]]
     ) -> Specialisations:
         made = Specialisations(*given)
-        made._changed, made._deciding, is_open = learnt
+        made._changed, made._deciding, made._pinned, is_open = learnt
         made._has_warned = True
         made.compile_open()
         made.is_open = is_open
         for shapes, values, for_good in held:
-            made._exact(shapes, values, for_good)
+            made._cached(shapes, values, for_good)
         return made
 
     def _bound(self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int]) -> dict[str, Shape]:
@@ -214,6 +218,8 @@ class Specialisations(Dispatch[Specialisation]):
 
     def _find(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array], for_good: bool) -> Specialisation:
         """Raises ValuesNeededError if `arrays` lack an input that decides a shape."""
+        if for_good:
+            self._pin(shapes, arrays)
         if for_good or not (general := self._current_general()).variants:
             found = self._exact(shapes, arrays, for_good)
             if self.open_code:
@@ -234,10 +240,35 @@ class Specialisations(Dispatch[Specialisation]):
             self._warn(f"the code for open sizes does not serve these ({refusal})")
             return found
 
+    def _pin(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> None:
+        """Sizes and branches that follow from a few prepared numbers get code for exactly those."""
+        if not (offered := self._read(shapes, arrays, [name for name in arrays if arrays[name].size <= LARGEST_SHAPE])):
+            return
+        try:
+            with unforked():
+                decided = self._graph(shapes, {**self._changed, **offered}).decided
+        except ValuesNeededError:
+            return
+        with self._lock:
+            if decided:
+                self.is_open, self.sole, self._pinned = True, None, tuple(dict.fromkeys((*self._pinned, decided)))
+                self._prepared.add(key := _key(shapes, values := {name: offered[name] for name in decided}))
+                self._requests.setdefault(key, (shapes, values))
+
     def _values(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> dict[str, Array]:
+        """Those that the code for this call is made for."""
+        for names in self._pinned:
+            if (
+                arrays.keys() >= {*names}
+                and _key(shapes, values := self._read(shapes, arrays, names)) in self._requests
+            ):
+                return values
+        return self._read(shapes, arrays, self._deciding)
+
+    def _read(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array], names: Iterable[str]) -> dict[str, Array]:
         return {
             name: readable(name, arrays[name], TensorType(shapes[name], self.inputs[name].dtype)).copy()
-            for name in self._deciding
+            for name in names
             if name in arrays
         }
 
@@ -260,28 +291,34 @@ class Specialisations(Dispatch[Specialisation]):
         if for_good:
             with self._lock:
                 self._prepared.add(key)
-        if found := self._look_up(key):
+        if found := self._ready_for(key):
             return found
         ours = os.getpid(), key  # a forked child inherits turns that nobody will end
         with self._lock:
             turn = self._turns.setdefault(ours, threading.Lock())
         try:
             with turn, unforked():  # a pass that forks must not wait for those who wait for it
-                return self._look_up(key) or self._add(key, shapes, values)
+                return self._ready_for(key) or self._add(key, shapes, values)
         finally:
             with self._lock:
                 if self._turns.get(ours) is turn:
                     del self._turns[ours]
 
     def _look_up(self, key: Hashable) -> Specialisation | None:
+        return None if self._pinned else self._ready_for(key)
+
+    def _ready_for(self, key: Hashable) -> Specialisation | None:
         with self._lock:
             if found := self._ready.get(key):
                 self._ready.move_to_end(key)
             return found
 
+    def _graph(self, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Graph:
+        return sized_graph(self.blueprint, bind_shapes(self._narrowed, shapes, {}), values, self._compile.has_control)
+
     def _add(self, key: Hashable, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Specialisation:
         changed = self._changed
-        made = self._compile(self.blueprint.graph(bind_shapes(self._narrowed, shapes, {}), {**changed, **values}))
+        made = self._compile(self._graph(shapes, {**changed, **values}))
         with self._lock:
             if changed is self._changed:
                 self._ready[key], self.sole = made, None if self.is_open else made

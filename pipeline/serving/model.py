@@ -41,8 +41,8 @@ class Runnable(ABC, Generic[Code]):
 
     @property
     def outputs(self) -> Mapping[str, TensorType | Signature]:
-        """As `inputs`. If the model has open shapes, these are only what it declares."""
-        return self._dispatch.outputs if self._dispatch.is_open else self._dispatch.only().program.outputs
+        """As `inputs`. If the model has open shapes, these are only what it declares. A size from data is None."""
+        return self._dispatch.outputs if self._dispatch.is_open else self._dispatch.only().program.declared_outputs()
 
     @property
     def prepared(self) -> list[dict[str, Shape]]:

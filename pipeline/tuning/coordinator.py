@@ -57,7 +57,6 @@ from store.writer import LogWriter
 _EXCLUDED = "the run was narrowed to other tasks"
 _FOR_PASSES = ("decompose", "default_passes", "passes", "prerun", "direct")
 _FOR_CREATE = ("shapes", "dims", "samples", "outputs", "params_combined", *_FOR_PASSES)
-_MOST_VALUES = 64  # of an input that decides a shape, for it to go into the log
 _LIMIT_SECONDS = 10.0
 _FRESH_SECONDS = 3600  # so a measurement that other work disturbed does not last
 _BRIEF_SECONDS, _BRIEF_TRIALS, _BRIEF_ROUNDS = 10, 100, 3  # below any of these, measuring is a large part of a run
@@ -150,7 +149,7 @@ class Tuning:
     def _inputs(self, plan: Plan) -> dict[str, Array]:
         """The caller's, for the confirmation. With open sizes each case has its own, which are only checked here."""
         graph, workload = plan.graph, plan.workload
-        if graph.is_open:
+        if graph.has_open_inputs:
             for case in (*workload.timed, *workload.watched):
                 for name, array in case.given.items():
                     readable(name, array, graph.types[name].given(by_number(case.sizes)))
@@ -168,13 +167,15 @@ class Tuning:
         name = plan.graph.name.encode(errors="replace").decode()
         settings = self._settings.to_json() | {"stages": {place: name_of(each) for place, each in self._stages.items()}}
         graph, given = plan.graph, {**self._given, **plan.workload.timed[0].given}
-        deciding = {key: each for key, each in given.items() if key not in graph.inputs and each.size <= _MOST_VALUES}
+        deciding = {key: each for key, each in given.items() if key in graph.decided}
         return RunStarted(
             *(plan.key, target.name, name, dict(plan.counts), settings, self._release, saw, peaks, VERSION),
-            shapes=None if graph.is_open else {key: list(map(int, graph.types[key].shape)) for key in graph.inputs},
+            shapes=None
+            if graph.has_open_inputs
+            else {key: list(map(int, graph.types[key].shape)) for key in graph.inputs},
             values={key: each.tolist() for key, each in deciding.items() if np.isfinite(each).all()},
             sizes=plan.workload.label,
-            workload=digest_of([(each.share, each.sizes) for each in plan.workload.timed]) * graph.is_open,
+            workload=digest_of([(each.share, each.sizes) for each in plan.workload.timed]) * graph.has_open_inputs,
         )
 
 

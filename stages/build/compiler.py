@@ -12,7 +12,7 @@ import msgspec
 
 from stages.build import cpu, cuda
 from stages.build.cache import Cache, decode_function, encode_function
-from stages.build.cpu import sizer
+from stages.build.cpu import routines, sizer
 from stages.build.cuda import vendor
 from stages.build.kernel.builder import Module
 from stages.build.template import Backend, Printed, Template, serving
@@ -20,6 +20,7 @@ from stages.errors import PipelineError
 from stages.host.forks import unforked
 from stages.host.gpu import LIBRARIES
 from stages.ir.function import Function, Packing
+from stages.ir.routine import Routine, StateLayout
 from stages.ir.schedule import Knob, Schedule, Space
 from stages.ir.sizes import (
     Condition,
@@ -187,6 +188,12 @@ def build_sizer(
     return decode_function(
         _cached(key, lambda: encode_function(function_of(sizer.lower(count, conditions, answers, amounts), target)))
     )
+
+
+def build_routines(listed: Sequence[Routine], layout: StateLayout, target: Target) -> Function:
+    """With a kernel for each."""
+    key = f"routines {digest_of(repr((listed, layout)))} {target.isa} {_backend(target).toolchain(target)}"
+    return decode_function(_cached(key, lambda: encode_function(function_of(routines.lower(listed, layout), target))))
 
 
 def build_afresh(task: Task, target: Target, schedule: Schedule | None = None) -> Function:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+import contextlib
+import sys
+from collections.abc import Container, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from stages.errors import PipelineError
 from stages.ir.graph import Signature
@@ -34,17 +36,35 @@ def guess(signature: Signature, axis: int) -> int:
     return 16384 if axis == len(shape) - 1 and all(dim == 1 for dim in shape[1:-1]) else 384 if len(shape) > 3 else 192
 
 
-class Assumptions:
-    """A branch on a size goes as the next of `choices` says, and once those are used up, as the typical sizes do."""
+class Birth(NamedTuple):
+    """Where an inner symbol gets its value."""
 
-    def __init__(self, choices: Sequence[bool] = (), scalars: Mapping[str, int] | None = None) -> None:
+    point: int
+    regions: tuple[tuple[int, bool], ...] | None  # None for a variable
+
+
+class Assumptions:
+    """A branch on a size goes as the next of `choices` says, and once those are used up, as the typical sizes do.
+
+    The *inner* symbols, from the number `first_inner` on, are sizes that the model computes as it runs. What is needed
+    of them, or within a branch or a loop, is checked only when a call gets there, and no other code can take over then.
+    """
+
+    def __init__(
+        self, choices: Sequence[bool] = (), scalars: Mapping[str, int] | None = None, first_inner: int = sys.maxsize
+    ) -> None:
         self.scalars = dict(scalars or {})  # the inputs whose values are symbols
+        self.takes_flags = scalars is not None  # whether the import would be repeated with more of those
         self.choices, self._chosen = list(choices), 0
         self.solved: dict[Symbol, int] = {}  # in terms of the others
         self.reasons: dict[Symbol, str] = {}  # for which each was
-        self._guards: dict[Condition, str] = {}
+        self._guards: dict[Condition, Guard] = {}
+        self._past: list[Guard] = []  # of regions that have ended, which say nothing of what follows
         self._lowest: dict[int, int] = {}  # that the guards allow, for sizes without their constant term
         self.stretchable: dict[int, str | None] = {}  # dimensions that may be 1 and broadcast, with their names
+        self.first_inner, self.point = first_inner, 0  # the marks so far
+        self.inner: dict[Symbol, Birth] = {}
+        self._regions: tuple[tuple[int, bool], ...] = ()  # those that are open: their first point, and if they loop
 
     def value(self, symbol: Symbol) -> int:
         return self.solved.get(symbol, size_of(Index.of(symbol)))
@@ -53,13 +73,33 @@ class Assumptions:
         """With no symbol that has been solved for."""
         return substituted(value, self.value) if self.solved else value
 
+    def is_inner(self, value: object) -> bool:
+        """Whether a size, a shape or a condition depends on an inner symbol."""
+        value = value.size if isinstance(value, Condition) else value
+        return bool(self.inner) and any(each in self.inner for each in symbols_of(self.known(value)))
+
+    def new_symbol(self, typical: int, is_signed: bool = False, is_variable: bool = False) -> Symbol:
+        """An inner one, which the next mark defines. A variable is set by several, and so is never solved for."""
+        made = Symbol(self.first_inner + len(self.inner), typical, is_signed)
+        self.inner[made] = Birth(self.point + 1, None if is_variable else self._regions)
+        return made
+
+    @contextlib.contextmanager
+    def region(self, loops: bool) -> Iterator[None]:
+        outer, known, lowest = self._regions, set(self._guards), dict(self._lowest)
+        self._regions += ((self.point, loops),)
+        yield
+        self._regions, self._lowest = outer, lowest
+        for condition in [each for each, guard in self._guards.items() if guard.point and each not in known]:
+            self._past.append(self._guards.pop(condition))
+
     def guards(self) -> list[Guard]:
-        found: dict[Condition, Guard] = {}
-        for condition, problem in self._guards.items():
-            if isinstance(truth := condition.given(self.value), Condition):
-                found.setdefault(truth, Guard(truth, problem))
-            elif not truth:
-                raise PipelineError(f"{problem}.")
+        found: dict[tuple[Condition, int], Guard] = {}
+        for guard in (*self._guards.values(), *self._past):
+            if kept := guard.given(self.value):
+                found.setdefault((kept.condition, kept.point), kept)
+            elif not guard.condition.given(self.value):
+                raise PipelineError(f"{guard.problem}.")
         return list(found.values())
 
     def settled(self, truth: Truth) -> Truth:
@@ -84,11 +124,16 @@ class Assumptions:
             offset = Index.of(size).offset
             self._lowest[size - offset] = max(self._lowest.get(size - offset, -offset), -offset)
 
-    def require(self, truth: Truth, problem: str) -> None:
+    def require(self, truth: Truth, problem: str, of_all_calls: bool = False) -> None:
+        """`of_all_calls` is for what the code takes for granted, as against what the model needs if it gets here."""
         if not isinstance(truth := self.settled(truth), Condition):
             if not truth:
                 raise PipelineError(f"{problem}.")
-        elif truth.relation == "==" and (solution := _solution(truth.size)):
+            return
+        # A loop's equations are taken to hold even if it has no turn, or its layers could not share their sizes.
+        is_reached = all(loops and truth.relation == "==" for _, loops in self._regions)
+        is_first = (of_all_calls or is_reached) and not self.is_inner(truth)
+        if truth.relation == "==" and (solution := _solution(truth.size, self._solvable(truth.size, is_first))):
             symbol, size = solution
             self.solved = {
                 each: substituted(old, lambda s: size if s == symbol else self.value(s))
@@ -96,36 +141,45 @@ class Assumptions:
             }
             self.solved[symbol], self.reasons[symbol] = size, problem
         else:
-            self._guards[truth] = problem
+            self._guards[truth] = Guard(truth, problem, 0 if is_first else self.point)
             if truth.relation == ">=":
                 self.never_negative(truth.size)
+
+    def _solvable(self, difference: int, is_first: bool) -> list[Symbol]:
+        """An inner symbol is checked where it is born. So the others must be older, and this point must follow that."""
+        symbols = symbols_of(difference)
+        if is_first:
+            return symbols
+        last = max(symbols, key=lambda each: each.number)
+        has_variable = any(self.inner[each].regions is None for each in symbols if each in self.inner)
+        return [last] if last in self.inner and self.inner[last].regions == self._regions and not has_variable else []
 
     def assume(self, truth: Truth, problem: str) -> bool:
         """That it is as with the typical sizes. A call for which it is not gets code of its own."""
         if isinstance(truth := self.settled(truth), Condition):
             holds = bool(truth.given(lambda each: each.typical))
-            self.require(truth if holds else ~truth, problem)
+            self.require(truth if holds else ~truth, problem, of_all_calls=True)
             return holds
         return bool(truth)
 
     def choose(self, truth: Truth, problem: str) -> bool:
-        """One side of a branch. Another import takes the other."""
-        if not isinstance(truth := self.settled(truth), Condition):
-            return bool(truth)
+        """One side of a branch. Another import takes the other, unless the size is an inner one."""
+        if not isinstance(truth := self.settled(truth), Condition) or self.is_inner(truth):
+            return self.assume(truth, problem)
         if self._chosen == len(self.choices):
             self.choices.append(bool(truth.given(lambda each: each.typical)))
         holds, self._chosen = self.choices[self._chosen], self._chosen + 1
-        self.require(truth if holds else ~truth, problem)
+        self.require(truth if holds else ~truth, problem, of_all_calls=True)
         return holds
 
 
-def _solution(difference: int) -> tuple[Symbol, int] | None:
+def _solution(difference: int, among: Container[Symbol]) -> tuple[Symbol, int] | None:
     """A symbol, and what it must be for the difference to be 0. It is the latest that is a plain sum of the others."""
     index = Index.of(difference)
     right = Index({atom: -weight for atom, weight in index.terms.items() if weight < 0})
     left, right = without_common_factors(index + right, right)
     index = left - right
-    plain = [(atom, weight) for atom, weight in index.terms.items() if isinstance(atom, Symbol)]
+    plain = [(atom, weight) for atom, weight in index.terms.items() if isinstance(atom, Symbol) and atom in among]
     for symbol, weight in sorted(plain, key=lambda term: -term[0].number):
         whole, rest = (Index({symbol: weight}) - index).split(abs(weight))
         size = size_of(whole * (weight // abs(weight)))

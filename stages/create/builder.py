@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,22 +14,24 @@ from stages.create import size_arithmetic
 from stages.create.assumptions import Assumptions
 from stages.create.limits import require_computable, require_nodes, require_shape, require_table
 from stages.create.size_arithmetic import LARGEST_SHAPE, as_constant
-from stages.create.stretches import stretched_shapes
+from stages.create.stretches import broadcast_size, stretched_shapes
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Node, Shape, TensorType
+from stages.ir.graph import MARKS, Graph, Node, Shape, TensorType
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import ancestry, folded
-from stages.ir.scalar.index import Symbol
+from stages.ir.scalar.index import Index, Symbol
 from stages.ir.sizes import (
     Condition,
     Substitution,
     Truth,
+    agreed,
     collecting,
     differs,
     is_open,
     negated,
     same,
+    size_of,
     smaller,
     substituted,
     surely,
@@ -36,6 +40,7 @@ from stages.ir.sizes import (
 )
 
 _SHORT, _FEW = 16, 4
+_KEPT = ("assumptions", "operators", "_count", "_reserved")  # when a checkpoint is gone back to
 
 
 class GraphBuilder:
@@ -51,6 +56,10 @@ class GraphBuilder:
         # until a shape or a branch needs it: as mere data, the code computes it for any size.
         self._sizes: dict[str, Array | None] = {}
         self._stretched: dict[tuple[str, Shape], str] = {}  # so that all layers share one copy of a mask
+        self.inner_sizes: dict[Hashable, int] = {}  # by what they were read or computed from
+        self.decided: dict[str, Array] = {}  # inputs whose values are at hand, in case an axis or a rank needs them
+        self.consulted: dict[str, None] = {}  # those that were needed
+        self.deciding: dict[str, None] = {}  # small inputs from which inner sizes have been read
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
         self._declared: dict[str, TensorType] = {}  # their types, with every symbol that they came with
@@ -146,6 +155,70 @@ class GraphBuilder:
             self.require(each, "needs operands whose sizes agree")
         return True
 
+    def is_inner(self, value: object) -> bool:
+        """Whether a size, a shape or a condition depends on what the model computes as it runs."""
+        return bool(self.assumptions and self.assumptions.is_inner(value))
+
+    def named(self, size: int) -> int:
+        """A symbol for an expression of inner sizes, so that what follows has simple ones. It must not be below 0."""
+        if not (self.assumptions and self.is_inner(size := self.assumptions.known(size))):
+            return size
+        if size not in self.inner_sizes:
+            self.require(size >= 0, "was given a size below 0")
+            made = self.assumptions.new_symbol(max(typical(size), 1))
+            self("set_sizes", numbers=(made.number,), values=(size,))
+            self.inner_sizes[size] = size_of(Index.of(made))
+        return self.assumptions.known(self.inner_sizes[size])
+
+    def joint(self, shapes: Sequence[Shape]) -> Shape:
+        """What they broadcast to. An inner size may turn out to be 1, since no other code could take over then."""
+        rank, result = max(map(len, shapes)), list[int]()
+        for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+            joint, *others = sorted(dict.fromkeys(each for each in extents if each != 1), key=is_open) or [1]
+            if not self.is_inner((joint, *others)):
+                joint = agreed([joint, *others], "these shapes do not broadcast")
+                others = []
+            for size in others if is_open(joint) else ():
+                joint = self.named(broadcast_size(joint, size))
+            for size in extents if others else ():
+                self.require(same((size - 1) * (joint - size), 0), "has shapes that do not broadcast")
+            result.append(joint)
+        return tuple(result)
+
+    def stretched(self, x: str, shape: Shape) -> str:
+        """Along those of its axes on which it differs from a `joint` shape, and may be 1."""
+        old = self.type(x).shape
+        pairs = zip(old, shape[len(shape) - len(old) :], strict=True)
+        return self._stretch(x, tuple(new if is_open(own) and self.is_inner((own, new)) else own for own, new in pairs))
+
+    def _stretch(self, x: str, shape: Shape) -> str:
+        if shape != self.type(x).shape and (x, shape) not in self._stretched:
+            self._stretched[x, shape] = self("stretch", x, shape=shape)
+        return self._stretched.get((x, shape), x)
+
+    @contextlib.contextmanager
+    def region(self, loops: bool) -> Iterator[None]:
+        """Around a side of a branch or the body of a loop. What is learnt within it is forgotten afterwards."""
+        assert self.assumptions
+        kept = dict(self._sizes), dict(self._stretched), dict(self.inner_sizes)
+        with self.assumptions.region(loops):
+            yield
+        self._sizes, self._stretched, self.inner_sizes = kept
+
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that undoes all that is added from now on. It still counts towards the limit on operators."""
+        holders = filter(None, (self, self.assumptions))
+        kept = [
+            (each, {name: copy.copy(value) for name, value in vars(each).items() if name not in _KEPT})
+            for each in holders
+        ]
+
+        def undo() -> None:
+            for holder, fields in kept:
+                vars(holder).update({name: copy.copy(value) for name, value in fields.items()})
+
+        return undo
+
     def counts_from_end(self, place: int) -> bool:
         """Whether it is below 0. One such as `5000 - length` is taken not to be, however long the typical length."""
         is_settled = not self.assumptions or not isinstance(self.assumptions.settled(place < 0), Condition)
@@ -185,10 +258,10 @@ class GraphBuilder:
         _, nodes = ancestry(name, lambda each: self.producers[each] if self._sizes.get(each, 0) is None else None)
         for node in nodes:
             values, needed = self._folded(node, self.type(node.output), self.choose if branches else self.assume)
-            if values is None:
+            if values is None or any(self.is_inner(condition) for condition, _ in needed):
                 return None
             for condition, problem in needed:
-                self.assumptions.require(condition, f"{node.origin or node.op}: {problem}")
+                self.assumptions.require(condition, f"{node.origin or node.op}: {problem}", of_all_calls=True)
             self._sizes[node.output] = values
         return np.asarray(np.frompyfunc(self.assumptions.known, 1, 1)(np.asarray(self._sizes[name])), object)
 
@@ -199,8 +272,12 @@ class GraphBuilder:
         assert self.assumptions
         settled = self.assumptions.settled
         operands = [np.asarray(self.value(x) if self.is_constant(x) else self.open_value(x)) for x in node.inputs]
+
+        def decided(truth: Truth) -> bool:
+            return bool(truth) if self.is_inner(truth := settled(truth)) else decide(truth)  # `bool` refuses
+
         with collecting() as needed:
-            values = size_arithmetic.folded(node, operands, type, settled, lambda truth: decide(settled(truth)))
+            values = size_arithmetic.folded(node, operands, type, settled, decided)
         return values, [each for each in needed if not surely(settled(each[0]))]
 
     def __call__(self, op: str, *inputs: str, **attrs: Any) -> str:
@@ -210,6 +287,9 @@ class GraphBuilder:
         if not self.assumptions:
             return self._add(node, self._inferred(node))
         node = self._with_stretches(node.given(self.assumptions.value), self.assumptions)
+        if OPERATORS[node.op].is_control:
+            self.assumptions.point += node.op in MARKS
+            return self._add(node, self._inferred(node))
         with collecting() as needed:
             type = self._inferred(node)
         for condition, problem in needed:
@@ -220,15 +300,15 @@ class GraphBuilder:
         return self._add_open(node, type)
 
     def _with_stretches(self, node: Node, assumptions: Assumptions) -> Node:
-        if not (assumptions.stretchable and OPERATORS[node.op].scalar and len(node.inputs) > 1):
+        if not ((assumptions.stretchable or assumptions.inner) and OPERATORS[node.op].scalar and len(node.inputs) > 1):
             return node
         shapes = [self.type(name).shape for name in node.inputs]
         wanted = stretched_shapes(shapes, assumptions.stretchable, lambda number: self._is_raw(node.inputs[number]))
-        for x, old, new in zip(node.inputs, shapes, wanted, strict=True):
-            if new != old and (x, new) not in self._stretched:
-                self._stretched[x, new] = self("stretch", x, shape=new)
-        inputs = (self._stretched.get((x, new), x) for x, new in zip(node.inputs, wanted, strict=True))
-        return Node(node.op, tuple(inputs), node.output, node.attrs, node.origin)
+        inputs = tuple(map(self._stretch, node.inputs, wanted))
+        if len(set(wanted)) > 1 and any(map(self.is_inner, wanted)):
+            joint = self.joint(wanted)
+            inputs = tuple(self.stretched(x, joint) for x in inputs)
+        return Node(node.op, inputs, node.output, node.attrs, node.origin)
 
     def _is_raw(self, name: str) -> bool:
         """Whether no layer and no reduction has had a part in it."""
@@ -270,7 +350,8 @@ class GraphBuilder:
         if self._counted:
             require_nodes(len(self.producers) + 1)
         self.producers[self._declare(node.output, type)] = node
-        if all(map(self.is_constant, node.inputs)) and not node.is_open and not is_open(type.shape):
+        is_plain = not (node.is_open or is_open(type.shape) or OPERATORS[node.op].is_control)
+        if is_plain and all(map(self.is_constant, node.inputs)):
             self._derived[node.output] = None
         return node.output
 
@@ -308,6 +389,26 @@ class GraphBuilder:
                 seen.add(name)
                 pending += self.producers[name].inputs if name in self.producers else ()
         return [name for name in self.inputs if name in seen]
+
+    def is_shape_arithmetic(self, name: str) -> bool:
+        """Whether a tensor follows from the inputs by way of a few numbers alone."""
+        roots, nodes = ancestry(name, lambda each: None if self.is_constant(each) else self.producers.get(each))
+        names = (*(each for each in roots if not self.is_constant(each)), *(node.output for node in nodes))
+        are_small = all(surely(self.type(each).size <= LARGEST_SHAPE) for each in names)
+        return are_small and not any(OPERATORS[node.op].is_control for node in nodes)
+
+    def decided_value(self, name: str) -> Array | None:
+        """If it is shape arithmetic on inputs that are `decided`. The graph is then right for those values alone."""
+        if not (self.decided and self.is_shape_arithmetic(name)):
+            return None
+        roots, nodes = ancestry(name, lambda each: None if self.is_constant(each) else self.producers.get(each))
+        if any(node.is_open for node in nodes) or not all(self.is_constant(x) or x in self.decided for x in roots):
+            return None
+        self.consulted |= dict.fromkeys(roots & self.decided.keys())
+        values = {each: self.decided[each] if each in self.decided else self.value(each) for each in roots}
+        for node in nodes:
+            values[node.output] = folded(node, [values[each] for each in node.inputs])
+        return values[name]
 
     def value(self, name: str) -> Array:
         """Of a tensor that `is_constant`."""
@@ -377,9 +478,9 @@ class GraphBuilder:
         needed = {*self.inputs, *sources}
         nodes = []
         for node in reversed([*self.producers.values(), *copies]):
-            if (output := renamed.get(node.output, node.output)) in needed:
+            if (output := renamed.get(node.output, node.output)) in needed or node.op in MARKS:
                 inputs = tuple(map(renamed.get, node.inputs, node.inputs))
-                needed.update(inputs)
+                needed.update(inputs, [output])
                 is_same = inputs == node.inputs and output == node.output
                 nodes.append(node if is_same else Node(node.op, inputs, output, node.attrs, node.origin))
         return Graph(
@@ -389,4 +490,5 @@ class GraphBuilder:
             tuple(reversed(nodes)),
             {name: type for name, type in types.items() if name in needed},
             {name: array for name, array in self.constants.items() if name in needed},
+            decided=tuple(sorted(self.consulted)),
         )

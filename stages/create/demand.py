@@ -269,7 +269,7 @@ def _solved(graph: Graph, wanted: _Values, ones: set[int]) -> _Values:
 def _near(graph: Graph, values: _Values, movable: set[int]) -> Iterator[_Values]:
     """Guards mostly ask for a least size, or for a multiple. Those to blame move together, and then one by one."""
     yield values
-    failed = [each.condition.size for each in graph.guards if not each.condition.given(by_number(values))]
+    failed = [each.condition.size for each in graph.first_guards if not each.condition.given(by_number(values))]
     blamed = {each.number for size in failed for each in symbols_of(size)} & movable or movable
     for moved in filter(None, (blamed, *({each} for each in sorted(blamed) if len(blamed) > 1))):
         furthest = min(_FURTHEST, _NEARBY + max(values[number] for number in moved) // 8)
@@ -286,7 +286,7 @@ def _near(graph: Graph, values: _Values, movable: set[int]) -> Iterator[_Values]
 
 
 def _refusal(graph: Graph, sizes: Shape) -> str | None:
-    return next((each.problem for each in graph.guards if not each.condition.given(by_number(sizes))), None)
+    return next((each.problem for each in graph.first_guards if not each.condition.given(by_number(sizes))), None)
 
 
 def _fitting(graph: Graph, sizes: Shape, given: Mapping[str, Array]) -> dict[str, Array]:

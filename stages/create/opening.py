@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
-import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
+from stages.create.settling import settled
 from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
-from stages.ir.scalar.index import Symbol
-from stages.ir.sizes import Condition, Guard, SizeNeededError, Truth, substituted, symbol, symbols_of, typical
+from stages.ir.sizes import SizeNeededError, symbol
 
 _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
-_MOST_GUESSES = 3000
-_NEAR = (*(1 << power for power in range(15)), *range(3, 13), 24, 48, 96, 224, 384, 576, 640, 768)
 
 
 def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameters: Mapping[str, Array]) -> list[Graph]:
@@ -34,11 +30,11 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
         if not pending or len(graphs) == _MOST_VARIANTS:
             break
         forced = pending.pop(0)
-        assumptions = Assumptions(forced, scalars)
+        assumptions = Assumptions(forced, scalars, sum(map(len, shapes.values())) + len(scalars))
         for name, signature in inputs.items():
             assumptions.stretchable |= stretchable(signature, shapes[name])
         try:
-            graphs.append(_settled(blueprint.graph(shapes, parameters, assumptions), assumptions))
+            graphs.append(settled(blueprint.graph(shapes, parameters, assumptions), assumptions))
         except ValuesNeededError as error:
             if new := [name for name in error.names if name not in scalars and _is_count(inputs[name])]:
                 scalars |= {name: symbol(next(numbers), 16) for name in new}
@@ -64,41 +60,3 @@ def _symbolic(name: str, signature: Signature, numbers: Iterator[int]) -> Shape:
     return tuple(
         dim if isinstance(dim, int) else symbol(next(numbers), guess(signature, axis)) for axis, dim in enumerate(shape)
     )
-
-
-def _settled(graph: Graph, assumptions: Assumptions) -> Graph:
-    """With only the symbols that were not solved for, and with typical values that the guards allow.
-
-    Each is numbered by its place in a call's sizes: all dimensions of all inputs, and then the scalars.
-    """
-    guards, scalars = assumptions.guards(), assumptions.scalars
-    extents = [size for name in graph.inputs for size in graph.types[name].shape]
-    places = {each: place for place, size in enumerate((*extents, *scalars.values())) for each in symbols_of(size)}
-    # No schedule can be chosen for a task that is empty.
-    used = dict.fromkeys(size for type in graph.types.values() if 0 not in type.shape for size in type.shape)
-    filled: Iterator[Truth] = (assumptions.known(size) > 0 for size in used)
-    wishes = [Guard(each, "with no empty tensor") for each in filled if isinstance(each, Condition)]
-    chosen = _allowed([each for each in places if each not in assumptions.solved], [*guards, *wishes])
-    renamed = {each: symbol(places[each], value) for each, value in chosen.items()}
-
-    def final(each: Symbol) -> int:
-        return substituted(assumptions.value(each), renamed.__getitem__)
-
-    reasons = {places[each]: reason for each, reason in assumptions.reasons.items()}
-    return dataclasses.replace(graph, guards=tuple(guards), scalars=scalars, reasons=reasons).given(final)
-
-
-def _allowed(symbols: Sequence[Symbol], guards: Sequence[Guard]) -> dict[Symbol, int]:
-    """Values near the guesses. Each guard that fails has its symbols drawn again, from ever further away."""
-    values, dice = {each: each.typical for each in symbols}, random.Random(0)
-    for attempt in range(_MOST_GUESSES):
-        if not (failed := next((each for each in guards if not each.condition.given(values.__getitem__)), None)):
-            return values
-        size, changed = failed.condition.size, dice.choice(symbols_of(failed.condition.size))
-        nearest = sorted(_NEAR, key=lambda near: max(near, changed.typical) / min(near, changed.typical))
-        tried = [*nearest[: 2 + attempt], abs(typical(size) - changed.typical), dice.randrange(1, 2 + attempt)]
-        fitting = [each for each in tried if failed.condition.given({**values, changed: each}.__getitem__)]
-        values[changed] = (
-            (fitting[0] if attempt < len(_NEAR) else dice.choice(fitting)) if fitting else dice.choice(tried)
-        )
-    raise SizeNeededError(f"no sizes were found that it can take ({failed and failed.problem})")

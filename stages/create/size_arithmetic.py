@@ -19,6 +19,7 @@ from stages.ir.sizes import (
     Condition,
     Truth,
     differs,
+    indicator,
     is_open,
     larger,
     negated,
@@ -31,7 +32,7 @@ from stages.ir.sizes import (
 )
 
 LARGEST_SHAPE = 64  # elements of a tensor that is followed as a list of sizes
-_MOVES = ("identity", "reshape", "transpose", "broadcast", "concat", "slice", "gather", "gather_elements", "gather_nd")
+MOVES = ("identity", "reshape", "transpose", "broadcast", "concat", "slice", "gather", "gather_elements", "gather_nd")
 _FOLDS = {
     "reduce_sum": "add",
     "reduce_prod": "mul",
@@ -55,7 +56,7 @@ def folded(node: Node, operands: Sequence[Array], type: TensorType, settle: Sett
     result takes for granted is `require`d.
     """
     try:
-        if node.op in _MOVES:
+        if node.op in MOVES:
             return np.asarray(OPERATORS[node.op].evaluate(*operands, **node.attrs), object)
         operands = [np.asarray(each).astype(object) for each in operands]
         if not (function := _pointwise(_FOLDS.get(node.op, node.op), type.dtype, settle, decide)):
@@ -91,7 +92,7 @@ def _pointwise(op: str, dtype: DType, settle: Settle, decide: Settle) -> Callabl
     def cast(x: Any) -> Any:
         if dtype is DType.BOOL:
             return x if isinstance(x, Condition) else settle(differs(_Fraction.of(x).numerator, 0))
-        x = (int(decide(x)) if _is_steady(x) else _indicator(x)) if isinstance(x, Condition) else x
+        x = (int(decide(x)) if _is_steady(x) else indicator(x)) if isinstance(x, Condition) else x
         if isinstance(x, _Scaled) and dtype in _WHOLE_DTYPES:
             return x.rounded("floor").numerator
         if dtype in (DType.FLOAT32, DType.FLOAT64):
@@ -102,11 +103,11 @@ def _pointwise(op: str, dtype: DType, settle: Settle, decide: Settle) -> Callabl
 
     def both(a: Truth, b: Truth) -> Truth:
         a, b = sorted((a, b), key=_doubt)
-        return (b if decide(a) else False) if _is_steady(a) else _indicator(a) + _indicator(b) >= 2
+        return (b if decide(a) else False) if _is_steady(a) else indicator(a) + indicator(b) >= 2
 
     def unlike(a: Truth, b: Truth) -> Truth:
         a, b = sorted((a, b), key=_doubt)
-        return (negated(b) if decide(a) else b) if _is_steady(a) else differs(_indicator(a), _indicator(b))
+        return (negated(b) if decide(a) else b) if _is_steady(a) else differs(indicator(a), indicator(b))
 
     def select(condition: Truth, a: Any, b: Any) -> Any:
         if a != b and isinstance(condition := settle(condition), Condition) and dtype in _WHOLE_DTYPES:
@@ -114,7 +115,7 @@ def _pointwise(op: str, dtype: DType, settle: Settle, decide: Settle) -> Callabl
                 if condition.relation == ">=" and gap - condition.size in (0, 1):
                     return pick(a, b)
             if not _is_steady(condition) and abs(typical(a - b)) <= _EXACT:  # not "to the end", which would overflow
-                return b + (a - b) * _indicator(condition)
+                return b + (a - b) * indicator(condition)
         return a if a == b or decide(condition) else b
 
     def fractional(*numbers: Any) -> Any:
@@ -158,16 +159,6 @@ def _is_steady(truth: Truth) -> bool:
 
 def _doubt(truth: Truth) -> tuple[bool, bool]:
     return isinstance(truth, Condition), not _is_steady(truth)
-
-
-def _indicator(truth: Truth) -> int:
-    """1 where it holds, and otherwise 0."""
-    if not isinstance(truth, Condition):
-        return int(truth)
-    if truth.relation == ">=":
-        return smaller(larger(truth.size + 1, 0), 1)
-    is_other = smaller(abs(truth.size), 1)
-    return is_other if truth.relation == "!=" else 1 - is_other
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -238,7 +229,7 @@ class _Fraction:
         """A tie goes to the even number."""
         half_up = _Fraction(2 * self.numerator + self.denominator, 2 * self.denominator)
         is_odd_tie = same(half_up.numerator % (2 * half_up.denominator), half_up.denominator)
-        return _Fraction(half_up.floor().numerator - _indicator(is_odd_tie))
+        return _Fraction(half_up.floor().numerator - indicator(is_odd_tie))
 
     def bounded(self, other: _Fraction, pick: Callable[[int, int], int]) -> _Fraction:
         (a, b), (c, d) = self.exactly(), other.exactly()

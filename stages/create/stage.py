@@ -72,8 +72,9 @@ def plan_for(
     target: Target | None,
 ) -> Plan:
     """With ranges or samples, it is the plan that `compile` has for open sizes, and says which to tune for."""
+    with_control = not isinstance(target, CudaTarget)
     if samples is None and not has_ranges(shapes, dims):
-        return plan_of(graph_of_one_size(blueprint, given, shapes, dims), passes, target)
+        return plan_of(graph_of_one_size(blueprint, given, shapes, dims, with_control), passes, target)
     demand = Demand(blueprint, shapes, dims, given, samples)
     try:
         if demand.is_open:
@@ -88,12 +89,12 @@ def plan_for(
             raise cannot_stay_open(error) from None
         cause = f"the model's dimensions cannot stay open ({str(error).rstrip('.')})"
         warnings.warn(f"{cause}, so only the samples' commonest shape is tuned.", SizeWarning, stacklevel=1)
-    plan = plan_of(graph_for(blueprint, sample := demand.commonest()), passes, target)
+    plan = plan_of(graph_for(blueprint, sample := demand.commonest(), with_control=with_control), passes, target)
     return dataclasses.replace(plan, workload=Workload(timed=(Case((), 1.0, sample),)))
 
 
 def graph_of_one_size(
-    blueprint: Blueprint, given: Mapping[str, Array], shapes: Shapes | None, dims: Dims | None
+    blueprint: Blueprint, given: Mapping[str, Array], shapes: Shapes | None, dims: Dims | None, with_control: bool
 ) -> Graph:
     """As `graph_for`, where the caller could also have given ranges or samples. So the error for no size says that."""
     declared = {name: each.shape for name, each in blueprint.inputs.items()}
@@ -103,7 +104,7 @@ def graph_of_one_size(
         bind_shapes(narrowed, {}, {})
     except PipelineError as error:
         raise PipelineError(f"{error}\nFor many sizes, give a range such as 4..256, or --samples FOLDER.") from None
-    return graph_for(blueprint, given, shapes, dims)
+    return graph_for(blueprint, given, shapes, dims, with_control=with_control)
 
 
 def cannot_stay_open(cause: SizeNeededError) -> PipelineError:

@@ -20,6 +20,11 @@ def stretchable(signature: Signature, shape: Shape) -> dict[int, str | None]:
     return {size: dim if is_name(dim) else None for size, dim in dims if is_open(size)}
 
 
+def broadcast_size(a: int, b: int) -> int:
+    """The greater, except that 0 wins over 1."""
+    return smaller(larger(a, b), smaller(a, b) * LARGEST_SYMBOL)
+
+
 def stretched_shapes(
     shapes: Sequence[Shape], stretchable: dict[int, str | None], is_raw: Callable[[int], bool]
 ) -> list[Shape]:
@@ -35,8 +40,8 @@ def stretched_shapes(
             continue
         loose = [at for at, size in sizes.items() if size in stretchable and is_raw(at)]
         joint, *others = [size for at, size in sizes.items() if at not in loose][:1] or dict.fromkeys(sizes.values())
-        for size in others:  # the greater, except that 0 wins over 1
-            joint = smaller(larger(joint, size), smaller(joint, size) * LARGEST_SYMBOL)
+        for size in others:
+            joint = broadcast_size(joint, size)
             stretchable.setdefault(joint, None)
         for at in loose:
             results[at][axis] = joint

@@ -9,15 +9,18 @@ import math
 import operator
 from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array, DType
-from stages.ir.sizes import Condition, Guard, Substitution, is_open, substituted
+from stages.ir.sizes import Guard, Substitution, is_open, substituted, symbols_of
 
 Shape: TypeAlias = tuple[int, ...]
 # A size, a name, or None where the model leaves it blank. The whole shape is None if even the rank is unknown.
 Declared: TypeAlias = Sequence[int | str | None] | None
+#: The operators of `operators/control.py` that have an effect. No pass drops one, or moves a node before one.
+MARKS = frozenset(("read_size", "set_sizes", "draw", "if", "else", "end_if", "loop", "end_loop"))
 _MOVES = ("identity", "reshape", "transpose")
 
 
@@ -132,6 +135,30 @@ class Graph:
     scalars: Mapping[str, int] = field(default_factory=dict)
     reasons: Mapping[int, str] = field(default_factory=dict)
     dimensions: Mapping[int, str] = field(default_factory=dict)  # the names that NetBuilder was given, by number
+    inner: int = 0  # how many sizes the model computes as it runs. Their numbers follow those of `sizes`
+    decided: tuple[str, ...] = ()  # the inputs for one value of which it was made
+
+    @property
+    def has_control(self) -> bool:
+        """Whether it branches, loops, draws random numbers, or computes a size."""
+        return any(node.op in MARKS for node in self.nodes)
+
+    def is_inner(self, value: object) -> bool:
+        """Whether a size or a shape is known only as the model runs."""
+        return bool(self.inner) and any(each.number >= self._first_inner for each in symbols_of(value))
+
+    @cached_property
+    def _first_inner(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def first_guards(self) -> list[Guard]:
+        """Those that are checked before a call begins."""
+        return [each for each in self.guards if not each.point]
+
+    @property
+    def has_open_inputs(self) -> bool:
+        return is_open(self.sizes)
 
     @property
     def is_open(self) -> bool:
@@ -148,7 +175,6 @@ class Graph:
 
     def given(self, values: Substitution) -> Graph:
         """With other sizes in place of its symbols. Guards that this settles are dropped."""
-        guards = (Guard(each.condition.given(values), each.problem) for each in self.guards)
         return replace(
             self,
             nodes=tuple(node.given(values) for node in self.nodes),
@@ -157,7 +183,7 @@ class Graph:
                 name: place and Place(place.tensor, tuple(node.given(values) for node in place.moves))
                 for name, place in self.places.items()
             },
-            guards=tuple(each for each in guards if isinstance(each.condition, Condition)),
+            guards=tuple(filter(None, (each.given(values) for each in self.guards))),
             scalars=substituted(dict(self.scalars), values),
         )
 

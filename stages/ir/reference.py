@@ -96,7 +96,8 @@ class Constants(Mapping[str, Array]):
         self._given, self._types = graph.constants, graph.types
         self._nodes: dict[str, Node] = {}
         for node in graph.nodes:
-            if self._is_known(node.output) or (all(map(self._is_known, node.inputs)) and not node.is_open):
+            is_plain = not (node.is_open or OPERATORS[node.op].is_control)
+            if self._is_known(node.output) or (is_plain and all(map(self._is_known, node.inputs))):
                 self._nodes[node.output] = node
         self._order = {name: number for number, name in enumerate(self._nodes)}
         self._names = dict.fromkeys(name for name in (*self._given, *self._nodes) if only is None or name in only)

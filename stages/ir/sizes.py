@@ -152,8 +152,8 @@ def size_of(index: Index) -> int:
     return cast(int, Size(index)) if index.terms else index.offset
 
 
-def symbol(number: int, typical: int) -> int:
-    return size_of(Index.of(Symbol(number, typical)))
+def symbol(number: int, typical: int, is_signed: bool = False) -> int:
+    return size_of(Index.of(Symbol(number, typical, bool(is_signed))))
 
 
 def is_open(value: object) -> bool:
@@ -234,6 +234,16 @@ def negated(truth: Truth) -> Truth:
     return ~truth if isinstance(truth, Condition) else not truth
 
 
+def indicator(truth: Truth) -> int:
+    """1 where it holds, and otherwise 0."""
+    if not isinstance(truth, Condition):
+        return int(truth)
+    if truth.relation == ">=":
+        return smaller(larger(truth.size + 1, 0), 1)
+    is_other = smaller(abs(truth.size), 1)
+    return is_other if truth.relation == "!=" else 1 - is_other
+
+
 def smaller(a: int, b: int) -> int:
     if surely(a <= b) or surely(b <= a):
         return a if surely(a <= b) else b
@@ -292,6 +302,13 @@ def collecting() -> Iterator[list[tuple[Condition, str]]]:
 class Guard:
     condition: Condition
     problem: str  # if it fails, with the node's name
+    point: int = 0  # it is checked after so many of the graph's marks, and so only if a call gets there
+
+    def given(self, values: Substitution) -> Guard | None:
+        """None if that settles it. One that a call may never reach stays, though it must fail."""
+        if isinstance(truth := self.condition.given(values), Condition):
+            return Guard(truth, self.problem, self.point)
+        return None if truth or not self.point else Guard(Condition(-1, ">="), self.problem, self.point)
 
 
 Substitution: TypeAlias = Callable[[Symbol], int]
@@ -336,7 +353,10 @@ def typical(value: T) -> T:
 
 
 def by_number(values: Sequence[int] | Mapping[int, int]) -> Substitution:
-    return lambda each: values[each.number]
+    """Symbols past the end of a sequence stay."""
+    if isinstance(values, Mapping):
+        return lambda each: values[each.number]
+    return lambda each: values[each.number] if each.number < len(values) else size_of(Index.of(each))
 
 
 def symbols_of(value: object) -> list[Symbol]:
@@ -363,8 +383,8 @@ def _plain(index: Index) -> Any:
 
 def _plain_atom(atom: Atom) -> list[Any]:
     match atom:
-        case Symbol(number, typical):
-            return ["symbol", number, typical]
+        case Symbol(number, typical, is_signed):
+            return ["symbol", number, typical, *[1] * is_signed]
         case Sum(index):
             return ["product", _plain(index)]
         case Product():

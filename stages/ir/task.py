@@ -188,6 +188,15 @@ class Step:
     origins: tuple[str, ...]  # for each node of the task, what the model calls it
 
 
+@dataclass(frozen=True)
+class Mark:
+    """One of the graph's marks among the steps. An operand that it hands on is a step's output, and its alone."""
+
+    node: Node
+    position: int  # the number of steps before it
+    results: Mapping[int, str]  # by index, those that are read
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """A model, split into tasks."""
@@ -198,6 +207,7 @@ class Plan:
     views: Mapping[str, str]  # tensors that only see another's memory in a new shape
     results: tuple[str, ...]  # for each output of the graph, a step's output that is that one's alone
     workload: Workload = FIXED  # for which a plan with open sizes is tuned
+    marks: tuple[Mark, ...] = ()
 
     @cached_property
     def counts(self) -> Mapping[str, int]:
@@ -211,7 +221,8 @@ class Plan:
     def given(self, values: Substitution) -> Plan:
         """Its tasks stay filed under the keys of the open ones."""
         tasks = {key: task.given(values) for key, task in self.tasks.items()}
-        return Plan(self.graph.given(values), tasks, self.steps, self.views, self.results)
+        marks = tuple(Mark(each.node.given(values), each.position, each.results) for each in self.marks)
+        return Plan(self.graph.given(values), tasks, self.steps, self.views, self.results, marks=marks)
 
 
 @lru_cache(maxsize=256, typed=True)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import itertools
 import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -19,7 +20,7 @@ from stages.host import system
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
 from stages.run import arrays
-from stages.run.device import Call, Failure, Slots, Stopwatch
+from stages.run.device import Call, Failure, Jump, Slots, Stopwatch
 
 if TYPE_CHECKING:
     from stages.flow.tensors import SharedTensors
@@ -30,7 +31,11 @@ _word_at = ctypes.c_size_t.from_address
 # Any thread may take llvmlite's one lock, as it frees code.
 fork_safe(getattr(getattr(llvm.ffi.lib, "_lock", None), "_lock", threading.Lock()))
 _NOTHING = contextlib.nullcontext()
-_PAUSING = "tuneline_pausing_thread"  # which the pool of an older saved model lacks
+_LATER = ("tuneline_resume", "tuneline_pausing_thread")  # which the pool of a saved model of format 1 lacks
+_JUMP = 1  # in place of a kernel
+_STATUS = (1 << 32) - 1  # of an outcome
+
+Kernel = TypeVar("Kernel")
 
 
 @unforked()
@@ -85,10 +90,12 @@ class _Pool:
     """The process's one thread pool. It is generated code, so a saved model brings its own.
 
     The first to come serves every model, until this release's own takes over with whatever has been mended in it.
+    So does any that can jump and resume, from one that cannot.
     """
 
     def __init__(self) -> None:
         self.run: Any = None
+        self.resume: Any = None
         self._runtime = b""
         self._stop: Callable[[], object] = lambda: None
         self._pausing = ctypes.c_uint64()
@@ -97,17 +104,21 @@ class _Pool:
 
     def offer(self, runtime: bytes, *, is_saved: bool = False) -> None:
         with unforked(), self._lock:
-            if runtime == self._runtime or (self.run and is_saved):
+            if runtime == self._runtime:
                 return
-            pauses = _PAUSING.encode() in runtime
-            library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores", *[_PAUSING] * pauses))
+            resumes = _LATER[0].encode() in runtime
+            if is_saved and (self.resume or (self.run and not resumes)):
+                return
+            library = Library(runtime, ("tuneline_run", "tuneline_stop", "tuneline_cores", *_LATER * resumes))
             library.keep_forever()  # a thread may be in it at any time
             ctypes.c_int64.from_address(library.address("tuneline_cores")).value = system.usable_cores()
-            if pauses:
-                self._pausing = ctypes.c_uint64.from_address(library.address(_PAUSING))
-                self._pausing.value = threading.main_thread().ident or 0
             pointer, word = ctypes.c_void_p, ctypes.c_int64
-            self.run = ctypes.CFUNCTYPE(word, pointer, pointer, pointer, word, pointer)(library.address("tuneline_run"))
+            arguments = pointer, pointer, pointer, word, pointer
+            if resumes:
+                self._pausing = ctypes.c_uint64.from_address(library.address(_LATER[1]))
+                self._pausing.value = threading.main_thread().ident or 0
+                self.resume = ctypes.CFUNCTYPE(word, *arguments, word, word)(library.address(_LATER[0]))
+            self.run = ctypes.CFUNCTYPE(word, *arguments)(library.address("tuneline_run"))
             self._stop()
             self._runtime, self._stop = runtime, ctypes.CFUNCTYPE(None)(library.address("tuneline_stop"))
 
@@ -128,38 +139,45 @@ class Calls:
     The pool must have been offered a runtime.
     """
 
-    def __init__(self, calls: Sequence[tuple[Library, str, Sequence[int]]]) -> None:
+    def __init__(self, calls: Sequence[tuple[Library, str, Sequence[int]] | Jump]) -> None:
         self.count = len(calls)
-        self._libraries = [library for library, _, _ in calls]
-        words = [max((len(slots) for _, _, slots in calls), default=0)]
-        self._starts = np.cumsum([1, *(2 + len(slots) for _, _, slots in calls)])  # of each call's words
-        for library, symbol, slots in calls:
-            words += (library.address(symbol), len(slots), *slots)
-        self._words = np.array([*words, 0], np.uint64)
+        self._libraries = [each[0] for each in calls if not isinstance(each, Jump)]
+        steps = [each if isinstance(each, Jump) else (each[0].address(each[1]), each[2]) for each in calls]
+        self._words = np.array(words_of(steps), np.uint64)
         self._address = address(self._words)
 
-    def run(self, slots: Slots, scratch: int, threads: int, watch: Stopwatch | None = None) -> Failure | None:
+    def run(
+        self, slots: Slots, scratch: int, threads: int, watch: Stopwatch | None = None, first: int = 0
+    ) -> Failure | None:
+        """From the call `first` on. A watch adds to the times that it has."""
         if not self.count:
             return None
-        if watch is None:
-            failure = POOL.run(self._address, slots, scratch, threads, None)
-        else:
-            stamps = np.zeros(self.count + 1, np.int64)
-            failure = POOL.run(self._address, slots, scratch, threads, address(stamps))
-            watch.ms = np.bincount(watch.laps, np.maximum(np.diff(stamps), 1) / 1e6).tolist()
-        return self._go_on(failure, slots, scratch, threads) if failure else None
+        nanoseconds = None if watch is None else np.zeros(self.count, np.int64)
+        arguments = self._address, slots, scratch, threads, None if nanoseconds is None else address(nanoseconds)
+        outcome = POOL.resume(*arguments, first, 0) if first else POOL.run(*arguments)
+        while outcome and not outcome & _STATUS:
+            outcome = POOL.resume(*arguments, outcome >> 32, 0)
+        if watch is not None and nanoseconds is not None:
+            watch.ms = (np.bincount(watch.laps, np.maximum(nanoseconds, 1) / 1e6) + (watch.ms or 0)).tolist()
+        return (outcome >> 32, outcome & _STATUS) if outcome else None
 
-    def _go_on(self, outcome: int, slots: Slots, scratch: int, threads: int) -> Failure | None:
-        """After a native call that has paused or failed."""
-        done = 0
-        while outcome:
-            number, status = divmod(outcome, 1 << 32)
-            done += number
-            if status:
-                return done, status
-            rest = np.concatenate([self._words[:1], self._words[self._starts[done] :]])
-            outcome = POOL.run(address(rest), slots, scratch, threads, None)
-        return None
+    def step(self, slots: Slots, scratch: int, threads: int, number: int) -> Failure:
+        """Make one call. Returns its own number and its status if it fails, and else the next one's number and 0."""
+        outcome = POOL.resume(self._address, slots, scratch, threads, None, number, 1)
+        return outcome >> 32, outcome & _STATUS
+
+
+def words_of(steps: Sequence[tuple[Kernel, Sequence[int]] | Jump]) -> list[Kernel | int]:
+    """As the pool reads them. A step that is no jump is a kernel and its slots."""
+    lengths = [4 if isinstance(each, Jump) else len(each[1]) for each in steps]
+    starts = list(itertools.accumulate((2 + each for each in lengths), initial=1))
+    words: list[Kernel | int] = [max(lengths, default=0)]
+    for step, length in zip(steps, lengths, strict=True):
+        if isinstance(step, Jump):
+            words += _JUMP, length, step.slot, step.unless, starts[step.target], step.target
+        else:
+            words += step[0], length, *step[1]
+    return [*words, 0]
 
 
 class Cpu:
@@ -189,10 +207,10 @@ class Cpu:
     def fenced(self, tensors: SharedTensors) -> AbstractContextManager[dict[str, Array]]:
         return contextlib.nullcontext(tensors.arrays(writable=True))
 
-    def calls(self, calls: Sequence[Call]) -> Calls:
-        if calls:
-            POOL.offer(calls[0][0].runtime)
-        return Calls([(load(function), symbol, slots) for function, symbol, slots in calls])
+    def calls(self, calls: Sequence[Call | Jump]) -> Calls:
+        if first := next((each for each in calls if not isinstance(each, Jump)), None):
+            POOL.offer(first[0].runtime)
+        return Calls([each if isinstance(each, Jump) else (load(each[0]), each[1], each[2]) for each in calls])
 
 
 CPU = Cpu()

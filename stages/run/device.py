@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
@@ -18,6 +18,17 @@ if TYPE_CHECKING:  # loading a saved model has no use for them
 Call: TypeAlias = "tuple[Function, str, Sequence[int]]"  # a symbol of a function, and the slot of each of its buffers
 Slots: TypeAlias = "ctypes.Array[ctypes.c_uint64]"  # the address in each slot
 Failure: TypeAlias = tuple[int, int]  # the number of the first call that failed, and its status
+
+
+class Jump(NamedTuple):
+    """Stands among a CPU's calls. The next is that of the number `target`, `unless` the bool in a slot is that."""
+
+    slot: int
+    unless: int  # or ALWAYS
+    target: int
+
+
+ALWAYS = 2
 
 
 def slots_of(addresses: Sequence[int]) -> Slots:

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 import numpy.typing as npt
 
 from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Shape, TensorType
+from stages.ir.graph import Shape, Signature, TensorType
+from stages.run import cpu
 from stages.run.arrays import readable, require_inputs, writable
+from stages.run.control import ControlLayout, Controller, Dice, LateOutput, Observer, seen
 from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
 
 #: What a kernel's status means, after the name of the node that it stands for.
 OUT_OF_RANGE = "was given an index that is out of range. Check the inputs that it comes from."
+
+#: Takes the number of a step, the call's sizes as they are then, and a function that gives a view of the step's
+#: operands and result, from the name under which each is stored and its type. It must copy what it keeps.
+Visitor: TypeAlias = Callable[[int, Array, Callable[[str, TensorType], Array]], None]
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Layout:
     shared_scratch: int
     thread_scratch: int
     is_parallel: bool  # or else the work is done sooner than it is handed to another thread
+    control: ControlLayout | None = None
 
     def arena_bytes(self, threads: int) -> int:
         return self.scratch_offset + self.shared_scratch + threads * self.thread_scratch
@@ -56,6 +63,7 @@ class Steps:
 
     owners: Sequence[int]  # for each call, the number of its step
     slots: Mapping[Hashable, int]  # by the plan's names
+    ends: Mapping[int, int]  # the number of each step, by that of its last call
 
 
 class Operands(NamedTuple):
@@ -98,11 +106,19 @@ class Arenas:
         return arena
 
 
+def controller_of(
+    layout: ControlLayout | None, calls: Calls, origins: Sequence[Sequence[str]], threads: int, dice: Dice | None
+) -> Controller | None:
+    return Controller(layout, cast(cpu.Calls, calls), origins, threads, dice or Dice()) if layout else None
+
+
 class Executable:
     """Any number of threads may run it at once.
 
     `weights` are by slot. `origins` say for each call what the model calls the nodes that its statuses stand for.
     """
+
+    sizes: Array | None = None  # that open code reads, and a last 0
 
     def __init__(
         self,
@@ -114,8 +130,12 @@ class Executable:
         arenas: Arenas | None = None,
         device: Device = CPU,
         steps: Steps | None = None,
+        dice: Dice | None = None,
     ) -> None:
-        self._steps = steps or Steps((), {})
+        self._steps, self.controller = (
+            steps or Steps((), {}, {}),
+            controller_of(layout.control, calls, origins, threads, dice),
+        )
         self.layout, self.weights, self.origins, self.device, self.threads = layout, weights, origins, device, threads
         self.inputs, self.outputs, self.arena_bytes = layout.inputs, layout.outputs, layout.arena_bytes(threads)
         self._calls, self._scratch_offset = calls, layout.scratch_offset
@@ -149,11 +169,42 @@ class Executable:
     def run_into(self, inputs: Mapping[str, npt.ArrayLike], outputs: Mapping[str, Array]) -> None:
         """Write the outputs straight into the caller's buffers. One that has no buffer is dropped."""
         read = dict(zip(self.inputs, self.readable(inputs), strict=True))
-        written: dict[str, Array] = {}
+        written, late = dict[str, Array](), self.late
         for name, type in self.outputs.items():
-            buffer = outputs[name] if name in outputs else np.empty(type.shape, type.dtype.numpy)
+            buffer = outputs[name] if name in outputs and name not in late else np.empty(type.shape, type.dtype.numpy)
             written[name] = self._writable(name, buffer, type, read | written)
-        self._call([*read.values(), *written.values()], None)
+        if not self.controller:
+            self._call([*read.values(), *written.values()], None)
+            return
+        results = self._controlled([*read.values()], dict(written), None)
+        for name in (name for name in late if name in outputs):
+            written[name] = self._writable(name, outputs[name], TensorType.of(results[name]), read | written)
+            np.copyto(written[name], results[name])
+
+    @property
+    def late(self) -> Mapping[str, LateOutput]:
+        """The outputs of which data decides a size. That is 0 in `outputs`."""
+        return self.controller.layout.late if self.controller else {}
+
+    def declared_outputs(self) -> Mapping[str, TensorType | Signature]:
+        outputs: dict[str, TensorType | Signature] = dict(self.outputs)
+        for name, late in self.late.items():
+            shape = enumerate(self.outputs[name].shape)
+            outputs[name] = Signature(
+                tuple(None if at in late.words else size for at, size in shape), outputs[name].dtype
+            )
+        return outputs
+
+    def follow(self, inputs: Mapping[str, npt.ArrayLike], visitor: Visitor) -> dict[str, Array]:
+        """As `run`, of a model with control. The visitor is called each time that a step has run."""
+        steps = self._steps
+
+        def observer(number: int, state: Array, table: Slots) -> None:
+            if number in steps.ends:
+                visitor(steps.ends[number], state, lambda name, type: seen(table[steps.slots[name]], type))
+
+        outputs = {name: np.empty(shape, dtype) for name, shape, dtype in zip(*self._outputs, strict=False)}
+        return self._controlled(self.readable(inputs), outputs, None, observer)
 
     def profile(self, inputs: Mapping[str, npt.ArrayLike]) -> list[float]:
         """Run once, and return the ms that each instruction took."""
@@ -191,11 +242,22 @@ class Executable:
 
     def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
         arrays = self.readable(inputs)
-        outputs = {}
-        for name, shape, dtype in zip(*self._outputs, strict=False):
-            outputs[name] = output = np.empty(shape, dtype)
-            arrays.append(output)
+        outputs = {name: np.empty(shape, dtype) for name, shape, dtype in zip(*self._outputs, strict=False)}
+        if self.controller:
+            return self._controlled(arrays, outputs, watch)
+        arrays += outputs.values()
         self._call(arrays, watch)
+        return outputs
+
+    def _controlled(
+        self, inputs: list[Array], outputs: dict[str, Array], watch: Stopwatch | None, observer: Observer | None = None
+    ) -> dict[str, Array]:
+        assert self.controller
+        arena = self._arenas.take(self.arena_bytes)
+        table = self._table(arena)
+        for slot, array in enumerate((*inputs, *outputs.values())):
+            table[slot] = address(array)
+        self._finish(arena, self.controller.run(table, self.sizes, self._team, outputs, watch, observer))
         return outputs
 
     def _call(self, arrays: list[Array], watch: Stopwatch | None) -> None:

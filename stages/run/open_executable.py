@@ -15,9 +15,10 @@ from stages.errors import PipelineError
 from stages.host.system import require_memory
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
+from stages.run.control import ControlLayout, Dice
 from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Slots, slots_of
-from stages.run.executable import Arena, Arenas, Executable, Layout, Operands, Steps
+from stages.run.executable import Arena, Arenas, Executable, Layout, Operands, Steps, controller_of
 
 #: What the sizer's answer begins with. The dimensions of all outputs follow, and then the offsets in the arena.
 HEAD = ("scratch_offset", "shared_scratch", "thread_scratch", "is_parallel")
@@ -47,6 +48,7 @@ class OpenLayout:
     in_arena: Mapping[int, int]  # by slot, the place of its offset in the answer
     answers: int
     guards: tuple[str, ...]  # what is wrong if each fails
+    control: ControlLayout | None = None
 
 
 class OpenExecutable:
@@ -62,9 +64,16 @@ class OpenExecutable:
         threads: int,
         arenas: Arenas | None = None,
         steps: Steps | None = None,
+        dice: Dice | None = None,
     ) -> None:
+        self.controller = controller_of(layout.control, calls, origins, threads, dice)
         self.layout, self.weights, self.origins, self.threads = layout, weights, origins, threads
-        self._sizer, self._calls, self._arenas, self._steps = sizer, calls, arenas or Arenas(), steps or Steps((), {})
+        self._sizer, self._calls, self._arenas, self._steps = (
+            sizer,
+            calls,
+            arenas or Arenas(),
+            steps or Steps((), {}, {}),
+        )
         self._table = np.zeros(layout.slots, np.uint64)
         self._table[list(weights)] = list(map(address, weights.values()))
         self._in_arena, self._places = (
@@ -106,12 +115,13 @@ class SizedExecutable(Executable):
     """A stream may bring new sizes with every call. So what a plain call does not need is made on demand."""
 
     device = CPU
+    sizes: Array
 
     def __init__(self, general: OpenExecutable, shapes: Sequence[Shape], sizes: Array, answer: Array) -> None:
         self.general, self.sizes, self._offsets = general, sizes, answer[general._places].view(np.uint64)
         self.weights, self.origins, self.threads = general.weights, general.origins, general.threads
         self._calls, self._arenas, self._steps, self._tables = general._calls, general._arenas, general._steps, {}
-        numbers = tuple(answer.tolist())
+        numbers, self.controller = tuple(answer.tolist()), general.controller
         self._scratch_offset, shared, private, work = self._head = numbers[: len(HEAD)]
         self.arena_bytes = self._scratch_offset + shared + self.threads * private
         self._team = self.threads if work > 0 else 1
@@ -132,7 +142,9 @@ class SizedExecutable(Executable):
     def layout(self) -> Layout:  # type: ignore[override]
         general, (offset, shared, private, work) = self.general.layout, self._head
         in_arena = dict(zip(general.in_arena, self._offsets.tolist(), strict=True))
-        return Layout(self.inputs, self.outputs, general.slots, in_arena, offset, shared, private, work > 0)
+        return Layout(
+            self.inputs, self.outputs, general.slots, in_arena, offset, shared, private, work > 0, general.control
+        )
 
     def _new_table(self, arena: Arena) -> Slots:
         general = self.general

@@ -60,7 +60,7 @@ class _Programs:
         if identity not in self._made:
             self._made[identity] = (
                 open_program_of(plan, functions, self.target, self._weights, self._arenas)
-                if plan.graph.is_open
+                if plan.graph.has_open_inputs
                 else program_of(plan, functions, self.target, self._weights)
             )
         return self._made[identity]
@@ -71,10 +71,10 @@ class _Call:
 
     def __init__(self, programs: _Programs, case: Case, seed: int, given: Mapping[str, Array]) -> None:
         self._programs, self._case, self.share, plan = programs, case, case.share, programs.plan
-        self.plan = plan.given(by_number(case.sizes)) if plan.graph.is_open else plan
-        self.inputs = fill_arguments(self.plan.graph, seed, case.given if plan.graph.is_open else given)
+        self.plan = plan.given(by_number(case.sizes)) if plan.graph.has_open_inputs else plan
+        self.inputs = fill_arguments(self.plan.graph, seed, case.given if plan.graph.has_open_inputs else given)
         shapes = ", ".join(str(array.shape) for array in list(self.inputs.values())[:2])
-        self.where = f" with the input shapes {shapes}" * plan.graph.is_open
+        self.where = f" with the input shapes {shapes}" * plan.graph.has_open_inputs
         self._sized: dict[OpenProgram, Executable] = {}
 
     def program(self, functions: Functions) -> Executable:

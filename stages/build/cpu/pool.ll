@@ -23,13 +23,14 @@
   ptr,         ; 0 the steps
   ptr,         ; 1 the slots
   ptr,         ; 2 scratch
-  ptr,         ; 3 time stamps, or null
+  ptr,         ; 3 the nanoseconds of each step, or null
   i64,         ; 4 the size of the team
   i64,         ; 5 the first failure, or the pause
   i64,         ; 6 the time to pause at, or 0
   i64,         ; 7 the number of steps after which the team stops, or 0
-  [8 x i64],
-  i64,         ; 9 arrivals at barriers so far
+  i64,         ; 8 the number of the step to start with
+  [7 x i64],
+  i64,         ; 10 arrivals at barriers so far
   [15 x i64]
 }
 
@@ -76,21 +77,27 @@ long:
   ret void
 }
 
-define internal void @stamp(ptr %stamps, i64 %number) nounwind {
-  %unwanted = icmp eq ptr %stamps, null
-  br i1 %unwanted, label %done, label %write
+; Adds the time since `then` to a step's, and returns the time now.
+define internal i64 @clock.in(ptr %times, i64 %number, i64 %then) nounwind {
+  %unwanted = icmp eq ptr %times, null
+  br i1 %unwanted, label %skip, label %write
 write:
   %now = call i64 @nanoseconds(i32 $CLOCK)
-  %at = getelementptr i64, ptr %stamps, i64 %number
-  store i64 %now, ptr %at
-  br label %done
-done:
-  ret void
+  %at = getelementptr i64, ptr %times, i64 %number
+  %before = load i64, ptr %at
+  %lap = sub i64 %now, %then
+  %is.first = icmp eq i64 %then, 0
+  %more = select i1 %is.first, i64 0, i64 %lap
+  %after = add i64 %before, %more
+  store i64 %after, ptr %at
+  ret i64 %now
+skip:
+  ret i64 0
 }
 
 define internal void @barrier(ptr %job, i64 %arrivals) nounwind {
 entry:
-  %count.at = getelementptr %Job, ptr %job, i64 0, i32 9
+  %count.at = getelementptr %Job, ptr %job, i64 0, i32 10
   atomicrmw add ptr %count.at, i64 1 acq_rel
   br label %look
 look:
@@ -106,13 +113,11 @@ done:
   ret void
 }
 
-; When a call that starts now is to pause, or 0. One that is being timed never does.
-define internal i64 @pause.time(ptr %stamps) nounwind {
+; When a call that starts now is to pause, or 0.
+define internal i64 @pause.time() nounwind {
   %self = call i64 @pthread_self()
   %pausing = load i64, ptr @tuneline_pausing_thread
-  %is.pausing = icmp eq i64 %self, %pausing
-  %is.untimed = icmp eq ptr %stamps, null
-  %pauses = and i1 %is.pausing, %is.untimed
+  %pauses = icmp eq i64 %self, %pausing
   br i1 %pauses, label %later, label %never
 later:
   %now = call i64 @nanoseconds(i32 $QUICK_CLOCK)
@@ -138,8 +143,17 @@ done:
   ret void
 }
 
+define internal ptr @after(ptr %step) nounwind {
+  %count.at = getelementptr i64, ptr %step, i64 1
+  %count = load i64, ptr %count.at
+  %list = getelementptr i64, ptr %step, i64 2
+  %following = getelementptr i64, ptr %list, i64 %count
+  ret ptr %following
+}
+
 ; The steps are words: the most buffers that any step has; for each step its kernel, its number of buffers and
-; their slots; then 0.
+; their slots; then 0. A jump has 1 for a kernel, and four words: a slot, `unless`, and its target's word and number.
+; It is taken unless the bool in that slot is `unless`, so with 2 always.
 define internal void @work(ptr %job, i64 %thread) nounwind {
 entry:
   %steps = load ptr, ptr %job
@@ -147,10 +161,10 @@ entry:
   %slots = load ptr, ptr %slots.at
   %scratch.at = getelementptr %Job, ptr %job, i64 0, i32 2
   %scratch = load ptr, ptr %scratch.at
-  %stamps.at = getelementptr %Job, ptr %job, i64 0, i32 3
-  %all.stamps = load ptr, ptr %stamps.at
+  %times.at = getelementptr %Job, ptr %job, i64 0, i32 3
+  %all.times = load ptr, ptr %times.at
   %leads = icmp eq i64 %thread, 0
-  %stamps = select i1 %leads, ptr %all.stamps, ptr null
+  %times = select i1 %leads, ptr %all.times, ptr null
   %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
   %team = load i64, ptr %team.at
   %time.at = getelementptr %Job, ptr %job, i64 0, i32 6
@@ -158,14 +172,29 @@ entry:
   %time = select i1 %leads, i64 %leaders.time, i64 0
   %last.at = getelementptr %Job, ptr %job, i64 0, i32 7
   %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
+  %start.at = getelementptr %Job, ptr %job, i64 0, i32 8
+  %start = load i64, ptr %start.at
   %most = load i64, ptr %steps
   %buffers = alloca ptr, i64 %most
-  %first = getelementptr i64, ptr %steps, i64 1
+  %top = getelementptr i64, ptr %steps, i64 1
+  br label %seek
+seek:
+  %first = phi ptr [%top, %entry], [%further, %skip]
+  %skipped = phi i64 [0, %entry], [%skipped.next, %skip]
+  %is.there = icmp eq i64 %skipped, %start
+  br i1 %is.there, label %begin, label %skip
+skip:
+  %further = call ptr @after(ptr %first)
+  %skipped.next = add i64 %skipped, 1
+  br label %seek
+begin:
+  %began = call i64 @clock.in(ptr %times, i64 0, i64 0)
   br label %fetch
 fetch:
-  %step = phi ptr [%first, %entry], [%following, %meet]
-  %number = phi i64 [0, %entry], [%finished, %meet]
-  call void @stamp(ptr %stamps, i64 %number)
+  %step = phi ptr [%first, %begin], [%next.step, %met]
+  %number = phi i64 [%start, %begin], [%next.number, %met]
+  %taken = phi i64 [0, %begin], [%finished, %met]
+  %then = phi i64 [%began, %begin], [%now, %met]
   %kernel = load ptr, ptr %step
   %is.end = icmp eq ptr %kernel, null
   br i1 %is.end, label %done, label %decode
@@ -174,7 +203,26 @@ decode:
   %count = load i64, ptr %count.at
   %list = getelementptr i64, ptr %step, i64 2
   %following = getelementptr i64, ptr %list, i64 %count
-  br label %gather
+  %successor = add i64 %number, 1
+  %finished = add i64 %taken, 1
+  %is.jump = icmp eq ptr %kernel, inttoptr (i64 1 to ptr)
+  br i1 %is.jump, label %jump, label %gather
+jump:
+  %fields = load [4 x i64], ptr %list
+  %flag.slot = extractvalue [4 x i64] %fields, 0
+  %unless = extractvalue [4 x i64] %fields, 1
+  %target.word = extractvalue [4 x i64] %fields, 2
+  %target.number = extractvalue [4 x i64] %fields, 3
+  %flag.at.at = getelementptr ptr, ptr %slots, i64 %flag.slot
+  %flag.at = load ptr, ptr %flag.at.at
+  %flag.byte = load i8, ptr %flag.at
+  %flag = icmp ne i8 %flag.byte, 0
+  %flag.wide = zext i1 %flag to i64
+  %stays = icmp eq i64 %flag.wide, %unless
+  %target = getelementptr i64, ptr %steps, i64 %target.word
+  %landing = select i1 %stays, ptr %following, ptr %target
+  %landing.number = select i1 %stays, i64 %successor, i64 %target.number
+  br label %meet
 gather:
   %i = phi i64 [0, %decode], [%i.next, %gather]
   %slot.at = getelementptr i64, ptr %list, i64 %i
@@ -188,7 +236,6 @@ gather:
   br i1 %more, label %gather, label %run
 run:
   %status = call i32 %kernel(ptr %buffers, ptr %scratch, i64 %thread, i64 %team)
-  %finished = add i64 %number, 1
   %ok = icmp eq i32 %status, 0
   br i1 %ok, label %meet, label %report
 report:
@@ -196,16 +243,25 @@ report:
   %low = zext i32 %status to i64
   %failure = or i64 %high, %low
   cmpxchg ptr %failure.at, i64 0, i64 %failure monotonic monotonic
+  store atomic i64 %finished, ptr %last.at monotonic, align 8
   br label %meet
 meet:
+  %next.step = phi ptr [%landing, %jump], [%following, %run], [%following, %report]
+  %next.number = phi i64 [%landing.number, %jump], [%successor, %run], [%successor, %report]
   call void @pause.if.due(ptr %job, i64 %time, i64 %finished)
+  %is.alone = icmp eq i64 %team, 1
+  br i1 %is.alone, label %met, label %wait
+wait:
   %arrivals = mul i64 %finished, %team
   call void @barrier(ptr %job, i64 %arrivals)
+  br label %met
+met:
+  %now = call i64 @clock.in(ptr %times, i64 %number, i64 %then)
   %last = load atomic i64, ptr %last.at monotonic, align 8
   %stops = icmp eq i64 %last, %finished
   br i1 %stops, label %stop, label %fetch
 stop:
-  %pause = shl i64 %finished, 32
+  %pause = shl i64 %next.number, 32
   cmpxchg ptr %failure.at, i64 0, i64 %pause monotonic monotonic
   br label %done
 done:
@@ -363,10 +419,16 @@ done:
   ret i64 %size
 }
 
-; Returns 0, or the number of the first step that failed in the high half and its status in the low half.
+; Returns 0, or the number of the step that failed in the high half and its status in the low half.
 ; After a pause, the high half has the number of the next step, and the low half is 0.
-; `stamps` receives the time before each step and after the last.
-define i64 @tuneline_run(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %stamps) nounwind {
+; The nanoseconds that each step takes are added to its place in `times`.
+define i64 @tuneline_run(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %times) nounwind {
+  %outcome = call i64 @tuneline_resume(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %times, i64 0, i64 0)
+  ret i64 %outcome
+}
+
+; The same from the step `first` on. Unless `most` is 0, it pauses after so many.
+define i64 @tuneline_resume(ptr %steps, ptr %slots, ptr %scratch, i64 %threads, ptr %times, i64 %first, i64 %most) nounwind {
 entry:
   %job = alloca %Job, align 128
   %members = alloca ptr, i64 $WORKERS
@@ -405,21 +467,23 @@ describe:
   %team = add i64 %helpers, 1
   %slots.at = getelementptr %Job, ptr %job, i64 0, i32 1
   %scratch.at = getelementptr %Job, ptr %job, i64 0, i32 2
-  %stamps.at = getelementptr %Job, ptr %job, i64 0, i32 3
+  %times.at = getelementptr %Job, ptr %job, i64 0, i32 3
   %team.at = getelementptr %Job, ptr %job, i64 0, i32 4
   %failure.at = getelementptr %Job, ptr %job, i64 0, i32 5
   %time.at = getelementptr %Job, ptr %job, i64 0, i32 6
   %last.at = getelementptr %Job, ptr %job, i64 0, i32 7
-  %arrivals.at = getelementptr %Job, ptr %job, i64 0, i32 9
-  %time = call i64 @pause.time(ptr %stamps)
+  %start.at = getelementptr %Job, ptr %job, i64 0, i32 8
+  %arrivals.at = getelementptr %Job, ptr %job, i64 0, i32 10
+  %time = call i64 @pause.time()
   store ptr %steps, ptr %job
   store ptr %slots, ptr %slots.at
   store ptr %scratch, ptr %scratch.at
-  store ptr %stamps, ptr %stamps.at
+  store ptr %times, ptr %times.at
   store i64 %team, ptr %team.at
   store i64 0, ptr %failure.at
   store i64 %time, ptr %time.at
-  store i64 0, ptr %last.at
+  store i64 %most, ptr %last.at
+  store i64 %first, ptr %start.at
   store i64 0, ptr %arrivals.at
   br label %starting
 starting:

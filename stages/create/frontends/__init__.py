@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, require_tensors
+from stages.create.frontends.blueprint import Blueprint, ValuesNeededError, require_tensors, sized_graph
 from stages.create.frontends.builtin import BUILTIN_MODELS
 from stages.create.frontends.graphs import GraphBlueprint, cut
 from stages.create.frontends.netbuilder import NetBuilder
@@ -62,13 +62,14 @@ def load_graph(
     dims: Dims | None = None,
     outputs: Sequence[str] | None = None,
     values: Mapping[str, Array] | None = None,
+    with_control: bool = True,
 ) -> Graph:
     """The graph with all dimensions bound, or the error that names the flag which would bind them."""
     require_mappings(shapes=shapes, dims=dims)
     blueprint, values = open_model(model, outputs), values or {}
     declared = {name: each.shape for name, each in blueprint.inputs.items()}
     shapes = {**{name: np.shape(value) for name, value in values.items()}, **(shapes or {})}
-    return blueprint.graph(bind_shapes(declared, shapes, dims or {}), values)
+    return sized_graph(blueprint, bind_shapes(declared, shapes, dims or {}), values, with_control)
 
 
 def graph_for(
@@ -78,14 +79,15 @@ def graph_for(
     dims: Dims | None = None,
     outputs: Sequence[str] | None = None,
     params_combined: bool | None = None,
+    with_control: bool = True,
 ) -> Graph:
-    """The graph for these of its inputs. They size open dimensions, and any that decides a shape becomes a constant."""
+    """The graph for these of its inputs. They size open dimensions, and decide what only one value can."""
     blueprint, values = open_model(model, outputs, params_combined), dict[str, Array]()
     require_mappings(shapes=shapes, dims=dims)
     shapes = {**{name: array.shape for name, array in arrays.items()}, **(shapes or {})}
     while True:
         try:
-            return load_graph(blueprint, shapes, dims, values=values)
+            return load_graph(blueprint, shapes, dims, values=values, with_control=with_control)
         except ValuesNeededError as error:
             if values.keys() >= set(error.names):
                 raise

@@ -11,31 +11,46 @@ import numpy as np
 
 from stages.create.assumptions import Assumptions
 from stages.create.builder import GraphBuilder
-from stages.create.size_arithmetic import as_constant
+from stages.create.reading import USUAL, read_sizes
+from stages.create.settling import settled
+from stages.create.size_arithmetic import LARGEST_SHAPE, as_constant
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
-from stages.ir.sizes import SizeNeededError, collecting, is_open, surely
-
-_LARGEST_DECIDING_INPUT = 4096  # elements. A larger input is data, and a graph for each of its values would be absurd
+from stages.ir.shapes import bind_shapes
+from stages.ir.sizes import SizeNeededError, collecting, is_open
 
 
 def known_value(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Array:
+    """Of what no one graph can serve every value of, such as an axis."""
     if emit.is_constant(tensor):
         return emit.value(tensor)
-    names, problem = emit.sources(tensor), f"{reader} uses a value that is known only at run time as {role}"
     values = emit.open_value(tensor)
-    if values is not None and (constant := as_constant(values, emit.type(tensor).dtype)) is not None:
-        return constant
+    known = emit.decided_value(tensor) if values is None else as_constant(values, emit.type(tensor).dtype)
+    if known is not None:
+        return known
+    names, problem = emit.sources(tensor), f"{reader} uses a value that is known only at run time as {role}"
     if not names or emit.follows_from_sizes(tensor):
         raise SizeNeededError(f"{reader} needs the value of an open size as {role}.")
-    if not all(surely(emit.type(name).size <= _LARGEST_DECIDING_INPUT) for name in names):
-        raise UnsupportedError(f"{problem}, which is not supported.")
-    raise ValuesNeededError(
+    if not emit.is_shape_arithmetic(tensor):
+        raise UnsupportedError(
+            f"{problem}, which is not supported{' on a GPU' * (not emit.assumptions)}.\n"
+            f"Export the model with that as a constant{', or use the target cpu' * (not emit.assumptions)}."
+        )
+    raise _values_needed(problem, names)
+
+
+def _values_needed(problem: str, names: Sequence[str]) -> ValuesNeededError:
+    return ValuesNeededError(
         f"{problem}: it depends on {', '.join(map(quoted, names))}.\n"
         "Run the model, or export it with that as a constant.",
         names,
     )
+
+
+def is_known(emit: GraphBuilder, tensor: str) -> bool:
+    """Whether it is a constant, follows from open sizes, or follows from inputs that the graph is made for."""
+    return emit.is_constant(tensor) or emit.open_value(tensor) is not None or emit.decided_value(tensor) is not None
 
 
 def known_sizes(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Shape:
@@ -45,6 +60,17 @@ def known_sizes(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Shap
     return tuple(each if is_open(each) else int(each) for each in values.flat)
 
 
+def computed_sizes(
+    emit: GraphBuilder, tensor: str, reader: str, role: str, is_signed: bool = False, typical: int = USUAL
+) -> Shape:
+    """As `known_sizes`, but any may come from data."""
+    type = emit.type(tensor)
+    is_list = type.dtype.is_integer and not is_open(type.shape) and type.size <= LARGEST_SHAPE
+    if emit.assumptions and is_list and not is_known(emit, tensor):
+        return read_sizes(emit, tensor, is_signed, typical)
+    return known_sizes(emit, tensor, reader, role)
+
+
 @contextlib.contextmanager
 def converting(emit: GraphBuilder, label: str) -> Iterator[None]:
     """Around one of a model's operators. What it requires of open sizes becomes guards, and errors name it."""
@@ -52,6 +78,8 @@ def converting(emit: GraphBuilder, label: str) -> Iterator[None]:
         with collecting() as needed:
             yield
     except SizeNeededError as error:
+        if names := [name for name in emit.deciding if name not in emit.decided]:
+            raise _values_needed(f"{label} needs the value of a size", names) from None
         raise (error if label in str(error) else SizeNeededError(f"{label} needs the value of an open size.")) from None
     for condition, problem in needed:
         emit.require(condition, f"cannot take these sizes: {problem}")
@@ -79,20 +107,37 @@ class Blueprint(Protocol):
     ) -> Graph:
         """The model for one shape of every input. Any thread may ask, and all graphs share the weights' arrays.
 
-        Inputs in `values` become constants of the graph. Raises ValuesNeededError if more of them must.
-        A parameter in `values` takes that array in place of its own. With `assumptions`, shapes may hold open sizes.
+        Shapes and branches follow the inputs in `values`. Raises ValuesNeededError if there is no graph without more
+        of them. A parameter in `values` takes that array in place of its own.
+        With `assumptions`, shapes may hold open sizes, and the graph may have control.
         """
 
 
+def sized_graph(
+    blueprint: Blueprint, shapes: Mapping[str, Shape], values: Mapping[str, Array], with_control: bool = True
+) -> Graph:
+    """For one shape of every input. Without control, which a GPU lacks, loops are unrolled and both sides run."""
+    if not with_control:
+        return blueprint.graph(shapes, values)
+    shapes = bind_shapes({name: each.shape for name, each in blueprint.inputs.items()}, shapes, {})
+    assumptions = Assumptions(first_inner=sum(map(len, shapes.values())))
+    try:
+        return settled(blueprint.graph(shapes, values, assumptions), assumptions)
+    except SizeNeededError as error:
+        raise UnsupportedError(
+            f"{str(error).rstrip('.')}, and here data decides that size.\n"
+            "Export the model with a fixed size there, or cut it off before with --outputs (in Python, outputs=)."
+        ) from None
+
+
 def declare_inputs(emit: GraphBuilder, types: Mapping[str, TensorType], values: Mapping[str, Array]) -> None:
-    """Those in `values` become constants, as copies, since the caller will go on using its arrays."""
+    """Those in `values` stay inputs, so that nothing but shapes is computed from them when compiling."""
     for name, type in types.items():
-        if name not in values:
-            emit.input(name, type)
-        elif (shape := np.shape(values[name])) == type.shape:
-            emit.constant(np.array(values[name], type.dtype.numpy, order="C"), name)
-        else:
-            raise PipelineError(f"input {quoted(name)} has the shape {type.shape}, and its value has {shape}.")
+        emit.input(name, type)
+        if name in values:
+            if (shape := np.shape(values[name])) != type.shape:
+                raise PipelineError(f"input {quoted(name)} has the shape {type.shape}, and its value has {shape}.")
+            emit.decided[name] = np.asarray(values[name], type.dtype.numpy)
 
 
 def require_tensors(names: Sequence[str], known: Collection[str]) -> None:

@@ -44,6 +44,8 @@ class GraphBlueprint:
             shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         if not (values or graph.is_open):
             return graph
+        if graph.has_control:  # it has been imported for these shapes, and has its own inner sizes
+            return replace(graph, constants={name: values.get(name, each) for name, each in graph.constants.items()})
         emit = GraphBuilder(graph.name, reserved=graph.types, assumptions=assumptions)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
         sizes = [*(size for name in graph.inputs for size in shapes[name]), *self._scalars(values, assumptions)]
@@ -54,7 +56,8 @@ class GraphBlueprint:
             judge.require(guard.condition.given(given), guard.problem)
         sized = graph.given(given)
         _add_all(emit, sized, values)
-        return replace(emit.finish((name, name) for name in graph.outputs), places=sized.places)
+        decided = (*graph.decided, *(name for name in graph.scalars if name in values))
+        return replace(emit.finish((name, name) for name in graph.outputs), places=sized.places, decided=decided)
 
     def _scalars(self, values: Mapping[str, Array], assumptions: Assumptions | None) -> list[int]:
         known = {name: int(values[name].item()) for name in self._graph.scalars if name in values}

@@ -70,7 +70,7 @@ class _Fusion:
                 self.behind_rows[node.output] = _Rows(
                     self._shape(node.inputs[0]), node.attrs["axes"], self._shape(node.output)
                 )
-            elif _is_anchor(node):
+            elif _is_anchor(node) and not OPERATORS[node.op].is_control:
                 self.behind_anchor.add(node.output)
             elif _is_pointwise(node):
                 self._extend_chains(node)

@@ -3,56 +3,124 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from stages.create.partition.chains import chain
 from stages.create.partition.fusion import fuse
 from stages.create.passes import Passes, optimise
 from stages.create.passes.unrolling import unroll_recurrences
+from stages.errors import UnsupportedError
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
-from stages.ir.graph import Graph, Node
+from stages.ir.graph import MARKS, Graph, Node
+from stages.ir.operators import OPERATORS
 from stages.ir.target import CudaTarget, Target
-from stages.ir.task import Plan, Step, Task
+from stages.ir.task import Mark, Plan, Step, Task
+
+_EDGES = ("if", "else", "end_if", "loop", "end_loop")
 
 
 @unforked()
 def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
     """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
-    graph = unroll_recurrences(graph) if isinstance(target, CudaTarget) else graph
-    graph, fences = optimise(graph, passes or Passes())
-    tasks: dict[str, Task] = {}
-    steps: dict[str, Step] = {}
-    views: dict[str, str] = {}
-
-    def add(nodes: Sequence[Node], output: str, cuts: Sequence[str] = ()) -> None:
-        task, steps[output] = _Canonical(graph, nodes).of(output, cuts)
-        tasks.setdefault(task.key, task)
-
+    is_for_gpu = isinstance(target, CudaTarget)
+    if is_for_gpu and (mark := next((node for node in graph.nodes if node.op in MARKS), None)):
+        raise UnsupportedError(f"{mark.origin or 'the model'} is not supported on a GPU. Use the target cpu.")
+    graph, fences = optimise(unroll_recurrences(graph) if is_for_gpu else graph, passes or Passes())
     # Fusion ends a group at every output.
-    fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences))
+    fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences, *_crossing(graph)))
+    planner = _Planner(graph)
     # On a GPU the parts of a chain stay tasks, so that cuBLAS and cuDNN can compete for each.
-    for group in fuse(fenced) if isinstance(target, CudaTarget) else chain(fenced, fuse(fenced)):
+    for group in fuse(fenced) if is_for_gpu else chain(fenced, fuse(fenced)):
         if group.is_view:
-            source = group.last.inputs[0]
-            views[group.last.output] = views.get(source, source)
+            planner.add_view(group.last)
+        elif OPERATORS[group.last.op].is_control:
+            planner.add_control(group.last)
         else:
-            add(group.nodes, group.last.output, group.cuts)
+            planner.add(group.nodes, group.last.output, group.cuts)
+    return planner.finish()
 
-    # The caller owns each output, so one that shares memory with an input, a constant or another output is copied.
-    results: dict[str, None] = {}
-    types = dict(graph.types)
-    graph = dataclasses.replace(graph, types=types)
-    for name in graph.outputs:
-        result = views.get(name, name)
-        if result not in steps or result in results:
-            while result in types:
-                result += "'"
-            types[result] = types[name]
-            if types[name].size:
-                add([Node("identity", (name,), result)], result)
-        results[result] = None
-    return Plan(graph, tasks, tuple(steps.values()), views, tuple(results))
+
+def _crossing(graph: Graph) -> Iterator[str]:
+    """What control gives, and what is read on the other side of a region's edge."""
+    stretch, made = 0, dict[str, int]()
+    for node in graph.nodes:
+        yield from (name for name in node.inputs if made.get(name, stretch) != stretch)
+        if OPERATORS[node.op].is_control:
+            yield node.output
+        stretch += node.op in _EDGES
+        made[node.output] = stretch
+
+
+class _Planner:
+    def __init__(self, graph: Graph) -> None:
+        self._types = dict(graph.types)
+        self._graph = dataclasses.replace(graph, types=self._types)
+        self._tasks, self._steps, self._views = dict[str, Task](), dict[str, Step](), dict[str, str]()
+        self._marks: dict[str, tuple[Node, int, dict[int, str]]] = {}
+        self._unclaimed: list[set[str]] = [set()]  # the outputs of the steps of each region that is open
+
+    def add(self, nodes: Sequence[Node], output: str, cuts: Sequence[str] = ()) -> None:
+        task, self._steps[output] = _Canonical(self._graph, nodes).of(output, cuts)
+        self._tasks.setdefault(task.key, task)
+        self._unclaimed[-1].add(output)
+
+    def add_view(self, node: Node) -> None:
+        self._views[node.output] = self._source(node.inputs[0])
+
+    def _source(self, name: str) -> str:
+        return self._views.get(name, name)
+
+    def add_control(self, node: Node) -> None:
+        if node.op == "result":
+            self._marks[node.inputs[0]][2][node.attrs["index"]] = node.output
+            return
+        operands = [self._operand(node, number, name) for number, name in enumerate(node.inputs)]
+        if node.op in ("else", "end_if", "end_loop"):
+            self._unclaimed.pop()
+        if node.op in ("if", "else", "loop"):
+            self._unclaimed.append(set())
+        self._marks[node.output] = dataclasses.replace(node, inputs=tuple(operands)), len(self._steps), {}
+
+    def _operand(self, mark: Node, number: int, name: str) -> str:
+        if mark.op in ("read_size", "if") or (mark.op, number) == ("loop", 0):
+            source = self._source(name)
+            return self._copied(name, mark.origin) if source in self._graph.constants else source
+        # A loop overwrites what it is given.
+        return self._copied(name, mark.origin) if mark.op == "loop" else self._claimed(name, mark.origin)
+
+    def _claimed(self, name: str, origin: str = "") -> str:
+        """A step's output in this region that is the tensor, and that nothing else hands on; or else a copy."""
+        if (source := self._source(name)) not in self._unclaimed[-1]:
+            return self._copied(name, origin)
+        self._unclaimed[-1].remove(source)
+        return source
+
+    def _copied(self, name: str, origin: str) -> str:
+        copy = self._source(name)
+        while copy in self._types:
+            copy += "'"
+        self._types[copy] = self._types[name]
+        if self._types[name].size:
+            self.add([Node("identity", (name,), copy, origin=origin)], copy)
+            self._unclaimed[-1].remove(copy)
+        return copy
+
+    def _result(self, name: str) -> str:
+        """The caller owns each output, so one that shares memory with an input, a constant or another is copied.
+
+        So is one whose size is only later found to be right, which could overrun the caller's buffer.
+        """
+        written, given = (self._types[each].shape for each in (self._source(name), name))
+        is_unsure = self._graph.is_inner(written) and not self._graph.is_inner(given)
+        return self._copied(name, "") if is_unsure else self._claimed(name)
+
+    def finish(self) -> Plan:
+        results, marks = (
+            tuple(map(self._result, self._graph.outputs)),
+            tuple(Mark(*each) for each in self._marks.values()),
+        )
+        return Plan(self._graph, self._tasks, tuple(self._steps.values()), self._views, results, marks=marks)
 
 
 class _Canonical:

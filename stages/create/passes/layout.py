@@ -42,6 +42,8 @@ def channels_last(graph: Graph) -> Graph:
     def rule(emit: GraphBuilder, node: Node) -> str:
         operator, rank = OPERATORS[node.op], graph.types[node.output].rank
         follows = any(name in converted and emit.type(name).rank == rank for name in node.inputs)
+        if node.op in ("else", "end_if", "end_loop"):
+            transposed.clear()  # what a region has made does not outlast it
         if node.op == "transpose" and node.output in images and node.attrs["order"] == _back(rank):
             converted[node.output] = node.inputs[0]  # the model itself has it channels-last
             return unchanged(emit, node)

@@ -9,7 +9,7 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.limits import require_computable
 from stages.create.passes.rewrite import rewrite, unchanged
-from stages.ir.graph import Graph, Node
+from stages.ir.graph import MARKS, Graph, Node
 from stages.ir.operators import OPERATORS, is_map
 from stages.ir.reference import Constants
 from stages.ir.sizes import SizeNeededError, is_open, typical
@@ -23,8 +23,8 @@ def fold_constants(graph: Graph) -> Graph:
     folded, needed = set(Constants(graph)) - _spread(graph), {*graph.inputs, *graph.outputs}
     nodes = []
     for node in reversed(graph.nodes):
-        if node.output in needed and node.output not in folded:
-            needed.update(node.inputs)
+        if node.op in MARKS or (node.output in needed and node.output not in folded):
+            needed.update(node.inputs, [node.output])
             nodes.append(node)
     _require_foldable(graph, folded & needed)
     types = {name: type for name, type in graph.types.items() if name in needed}
@@ -73,7 +73,7 @@ def _without_open_empties(graph: Graph) -> Graph:
             return emit.reshape(emit.constant(np.empty(0, type.dtype.numpy)), type.shape)
         if (
             type.size
-            and not is_map(node)
+            and not (is_map(node) or OPERATORS[node.op].is_control)
             and any(0 in (shape := emit.type(name).shape) and is_open(shape) for name in node.inputs)
         ):
             raise SizeNeededError(f"{node.origin or node.op} has an empty operand beside open sizes.")

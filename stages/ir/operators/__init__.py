@@ -9,6 +9,7 @@ from stages.ir.graph import Graph, Node
 from stages.ir.operators import (
     activations,
     attention,
+    control,
     convolution,
     convolution_gradients,
     indexing,
@@ -54,6 +55,7 @@ OPERATORS: Mapping[str, Operator] = {
         convolution,
         matmul,
         sizes,
+        control,
     )
     for operator in family.OPERATORS
 }

@@ -207,6 +207,7 @@ class Operator:
     index_limit: Callable[..., int] = lambda x, *types, **attrs: x.shape[attrs["axis"]]  # (*types)
     rereads: bool = False  # each output reads several elements, so computing them on the spot would repeat work
     abrupt: bool = False  # it has steps or poles, so a rounding error in an operand can change its result greatly
+    is_control: bool = False  # it has no form and no meaning of its own, and is in no task
 
 
 def common_dtype(*types: TensorType) -> DType:

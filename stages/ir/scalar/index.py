@@ -89,13 +89,14 @@ class Least(Atom):
 
 @dataclass(frozen=True)
 class Symbol(Atom):
-    """An open dimension, or the value of an input that decides a shape. Code finds it at `number` in the sizes."""
+    """An open dimension, a flag, or a number that the model computes. Code finds it at `number` in the sizes."""
 
     number: int
     typical: int
+    is_signed: bool = False
 
     def __post_init__(self) -> None:
-        self._bound(0, LARGEST_SYMBOL)
+        self._bound(-LARGEST_SYMBOL * self.is_signed, LARGEST_SYMBOL)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from stages.run.arrays import dense, dense_buffer
 from stages.run.device import Stopwatch
 from stages.run.devices import gpu
 from stages.run.executable import Arenas
-from stages.run.program import Lifetime, Program, plan_memory
+from stages.run.memory import Lifetime, plan_memory
+from stages.run.program import Program
 from stages.run.weights import Weights
 
 

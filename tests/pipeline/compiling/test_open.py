@@ -11,8 +11,7 @@ import pytest
 import pipeline
 from pipeline import PipelineError, SizeWarning
 from stages.ir.sizes import by_number, substituted, symbol
-from stages.run.open_program import plan_bins
-from stages.run.program import Lifetime
+from stages.run.memory import Lifetime, plan_bins
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.support.open_models import assert_agrees_at, compile_open, compiling_nothing, drawn_model

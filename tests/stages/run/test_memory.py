@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stages.ir.function import ALIGNMENT
-from stages.run.program import Lifetime, plan_memory
+from stages.run.memory import Lifetime, plan_memory
 
 LIFETIMES = st.builds(
     lambda nbytes, first, length: Lifetime(nbytes, first, first + length),

@@ -9,13 +9,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from stages.create.builder import GraphBuilder
-from stages.create.frontends.blueprint import known_sizes
+from stages.create.frontends.blueprint import computed_sizes, known_sizes
 from stages.create.frontends.decompositions import compound
 from stages.create.limits import require_table
+from stages.create.reading import is_read, read_sizes, require_true, tidied
 from stages.errors import PipelineError
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.index import ceil_div
+from stages.ir.scalar.index import LARGEST_SYMBOL, ceil_div
 from stages.ir.sizes import Condition, differs, is_open, larger, same, smaller, surely
 
 
@@ -82,16 +83,23 @@ def slice_assign(emit: GraphBuilder, x: str, slices: Sequence[slice], update: st
 def pad(emit: GraphBuilder, x: str, fill: str, before: Shape, after: Shape, mode: str) -> str:
     """Negative amounts crop, and do so first."""
     shape = emit.type(x).shape
+    for amount in filter(is_read, (*before, *after)):
+        emit.require(abs(amount) < LARGEST_SYMBOL, "was given too much padding")
     if mode == "constant":
+        if any(map(is_read, (*before, *after))):
+            sides = zip(shape, before, after, strict=True)
+            after = tuple(tidied(emit, extent + lead + trail) - extent - lead for extent, lead, trail in sides)
         return emit("pad", x, fill, before=before, after=after)
     check(emit, "pad", x, len(before) == len(after) == len(shape), "it needs two amounts for each axis")
-    if not all(emit.assume(amount >= 0) for amount in (*before, *after)):
+    if not all(
+        surely(amount >= 0) if emit.is_inner(amount) else emit.assume(amount >= 0) for amount in (*before, *after)
+    ):
         sides = zip(shape, before, after, strict=True)
         kept = [(larger(-lead, 0), extent + smaller(trail, 0)) for extent, lead, trail in sides]
         for start, stop in kept:
             check(emit, "pad", x, start <= stop, "the padding removes more than there is")
         x = compound.sliced(emit, x, list(itertools.starmap(slice, kept)))
-    before, after = (tuple(larger(amount, 0) for amount in side) for side in (before, after))
+    before, after = (tuple(tidied(emit, larger(amount, 0)) for amount in side) for side in (before, after))
     return emit("extend", x, before=before, after=after, mode=mode)
 
 
@@ -124,8 +132,29 @@ def range_between(emit: GraphBuilder, *bounds: str) -> str:
         return open_range(emit, *(size for each in bounds for size in known_sizes(emit, each, reader, "a bound")))
     start, stop, step = (emit.cast(emit.reshape(each, ()), DType.FLOAT64) for each in bounds)
     steps = emit.cast(emit("ceil", emit("div", emit("sub", stop, start), step)), DType.INT64)
-    (count,) = known_sizes(emit, steps, reader, "its length")
-    return emit("add", start, emit("mul", emit.cast(emit.positions(-emit.smaller(-count, 0)), DType.FLOAT64), step))
+    (count,) = computed_sizes(emit, steps, reader, "its length", is_signed=True)
+    places = emit.positions(tidied(emit, -emit.smaller(-count, 0)))
+    return emit("add", start, emit("mul", emit.cast(places, DType.FLOAT64), step))
+
+
+def range_from_data(emit: GraphBuilder, *bounds: str) -> str:
+    """As `arange`, in the dtype of its bounds. Only its length has to be a size."""
+    dtype = emit.type(bounds[0]).dtype
+    start, stop, step = (
+        emit.cast(emit.reshape(x, ()), DType.FLOAT64 if dtype.is_float else DType.INT64) for x in bounds
+    )
+    if dtype.is_integer and [emit.value(x).item() for x in (start, step) if emit.is_constant(x)] == [0, 1]:
+        (count,) = read_sizes(emit, stop, is_signed=True)
+        return emit.cast(emit.positions(emit.named(larger(count, 0))), dtype)
+    span = emit("sub", stop, start)
+    if dtype.is_float:
+        steps = emit.cast(emit("ceil", emit("div", span, step)), DType.INT64)
+    else:
+        steps = emit("div", emit("add", span, emit("sub", step, emit("sign", step))), step)
+    require_true(emit, emit("not_equal", step, emit.scalar(0, step)), "has a step of 0")
+    (count,) = read_sizes(emit, steps, is_signed=True)
+    places = emit.cast(emit.positions(tidied(emit, larger(count, 0))), emit.type(step).dtype)
+    return emit.cast(emit("add", start, emit("mul", places, step)), dtype)
 
 
 def one_hot(emit: GraphBuilder, indices: str, depth: int, axis: int, on: str, off: str) -> str:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from stages.create.builder import GraphBuilder
+from stages.create.reading import tidied
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.operators.operator import normal_axis
 from stages.ir.scalar.index import LARGEST_SYMBOL, ceil_div
-from stages.ir.sizes import is_open, surely
+from stages.ir.sizes import differs, indicator, is_open, larger, surely
 
 SELU_ALPHA, SELU_GAMMA = 1.6732632423543772, 1.0507009873554805
 GELUS = {"none": "gelu", "tanh": "gelu_tanh"}  # by approximation
@@ -122,6 +123,8 @@ def sliced(emit: GraphBuilder, x: str, slices: Sequence[slice]) -> str:
 
 def slice_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]:
     """The start, the step and the count."""
+    if emit.is_inner((extent, part.start, part.stop, part.step)):
+        return _inner_range(emit, extent, part)
     if not is_open((extent, part.start, part.stop)):
         found = range(extent)[part]
         return found.start, found.step if len(found) > 1 else 1, len(found)
@@ -141,3 +144,30 @@ def slice_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int,
         return start, 1, 1
     start, stop = (emit.smaller(-emit.smaller(-each, -first), last) for each in (start, stop))
     return start, step, -emit.smaller(-ceil_div(stop - start, step), 0)
+
+
+def from_front(place: int, extent: int) -> int:
+    """A place below 0 counts from the end. One that is beyond any size is brought nearer, so that nothing overflows."""
+    place = place if is_open(place) else min(max(place, -LARGEST_SYMBOL - 1), LARGEST_SYMBOL)
+    return place + extent * indicator(place < 0)
+
+
+def _inner_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int, int]:
+    """It takes nothing for granted, since no other code can serve a call that differs."""
+    step = 1 if part.step is None else part.step
+    step = step if is_open(step) else min(max(step, -LARGEST_SYMBOL), LARGEST_SYMBOL)
+    emit.require(differs(step, 0), "has a step of 0")
+    first = -indicator(step < 0)
+    last = extent + first
+
+    def place(bound: int | None, default: int) -> int:
+        if bound is None or surely(bound >= LARGEST_SYMBOL):
+            return default if bound is None else last
+        return emit.smaller(larger(from_front(bound, extent), first), last)
+
+    start, stop = place(part.start, -first * last), place(part.stop, last + first * (last + 1))
+    span, stride = (
+        larger((stop - start) * (1 + 2 * first), 0),
+        tidied(emit, emit.smaller(abs(step), LARGEST_SYMBOL - 1)),
+    )
+    return tidied(emit, larger(start, 0)), step, tidied(emit, (tidied(emit, span) + stride - 1) // stride)

@@ -1,129 +1,219 @@
-"""Converters for branches and loops, which are resolved and unrolled: a graph has no control flow."""
+"""Converters for branches and loops."""
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from stages.create.frontends.decompositions import compound
+from stages.create import regions
+from stages.create.frontends.blueprint import ValuesNeededError, is_known, known_sizes
+from stages.create.frontends.decompositions import arranging
+from stages.create.frontends.onnx import unrolling
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
-from stages.create.limits import require_nodes
+from stages.create.reading import require_true
+from stages.create.regions import Turn, UnlikeError
+from stages.errors import PipelineError, UnsupportedError, quoted
+from stages.ir.dtypes import DType
+from stages.ir.scalar.index import LARGEST_SYMBOL
+from stages.ir.sizes import larger, surely
 
-_MOST_TRIPS = 1024
+_SIDES = {True: "then_branch", False: "else_branch"}
+_WORTH_UNROLLING = 2000  # operators, if that makes a loop's results as large in every call
 
 
 def _if(call: OnnxOp) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
-    if (known := emit.open_value(condition, branches=True)) is not None:
-        return call.run("then_branch" if emit.choose(known.item()) else "else_branch")
-    # A flag is worth a graph for each of its values. A condition computed from data would need one every run.
-    is_flag = all(emit.type(name).size == 1 for name in emit.sources(condition))
-    if not is_flag or _depends_on_floats(call, condition):
-        pairs = list(zip(call.tensors(call.run("then_branch")), call.tensors(call.run("else_branch")), strict=True))
+    truth = None if (known := emit.open_value(condition, branches=True)) is None else known.item()
+    if truth is not None and not emit.is_inner(truth):
+        return call.run(_SIDES[emit.choose(truth)])
+    if truth is None and is_known(emit, condition):
+        return call.run(_SIDES[unrolling.holds(call, condition)])
+    if not emit.assumptions:
+        return _selected(call, condition)
+    if flags := _flags(call, condition):
+        raise ValuesNeededError(f"{call.label} depends on {', '.join(map(quoted, flags))}.", flags)
+    undo = emit.checkpoint()
+    try:
+        return _branched(call, condition)
+    except UnlikeError as error:
+        undo()
+        if truth is None and not emit.is_shape_arithmetic(condition):
+            raise error
+    return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else emit.assume(truth)])
+
+
+def _flags(call: OnnxOp, condition: str) -> list[str]:
+    """Inputs that switch a model with open sizes. Each side then gets an import of its own, with its own equations."""
+    emit, node = call.emit, call.emit.producers.get(call.input())
+    if not (emit.assumptions and emit.assumptions.takes_flags and emit.is_shape_arithmetic(condition)):
+        return []
+    types = {name: emit.type(name) for name in emit.sources(condition)}
+    is_compared = node is not None and node.op == "equal"
+    are_flags = all(
+        type.size == 1 and (type.dtype is DType.BOOL or (is_compared and type.dtype.is_integer))
+        for type in types.values()
+    )
+    return [name for name in types if are_flags and name not in emit.assumptions.scalars]
+
+
+def _selected(call: OnnxOp, condition: str) -> Sequence[Value]:
+    """Without control. A flag is worth a graph for each of its values, but a condition on data needs both sides."""
+    emit, types = call.emit, [call.emit.type(name) for name in call.emit.sources(condition)]
+    if any(type.size != 1 or type.dtype.is_float for type in types):
+        pairs = list(zip(call.tensors(call.run(_SIDES[True])), call.tensors(call.run(_SIDES[False])), strict=True))
         if all(emit.type(a) == emit.type(b) for a, b in pairs):
             return [emit("select", condition, a, b) for a, b in pairs]
-    return call.run("then_branch" if _holds(call, condition, "to choose between shapes") else "else_branch")
+        if any(type.dtype.is_float for type in types):
+            call.unsupported("sides of different shapes on a GPU")
+    return call.run(_SIDES[unrolling.holds(call, condition)])
 
 
-def _depends_on_floats(call: OnnxOp, x: str) -> bool:
-    return any(call.emit.type(name).dtype.is_float for name in call.emit.sources(x))
+class _Impossible(Exception):
+    """One side of a branch cannot take its operands, as the model may well know."""
+
+    def __init__(self, side: bool, cause: PipelineError) -> None:
+        self.side, self.cause = side, cause
 
 
-def _holds(call: OnnxOp, condition: str, purpose: str) -> bool:
-    if _depends_on_floats(call, condition):
-        call.unsupported(f"a condition that is computed from floating-point inputs {purpose}")
-    return bool(call.known(condition, "its condition").item())
+def _branched(call: OnnxOp, condition: str) -> Sequence[Value]:
+    emit, undo, forms = call.emit, call.emit.checkpoint(), list[list[int | None]]()
+
+    def side(taken: bool) -> list[str]:
+        try:
+            values = call.run(_SIDES[taken])
+        except PipelineError as error:
+            raise error if isinstance(error, UnsupportedError) else _Impossible(taken, error) from None
+        forms.append([None if isinstance(each, str) else len(each) for each in values])
+        if forms[-1] != forms[0]:
+            raise UnlikeError(f"{call.label} has sides whose sequences differ in length, which is not supported.")
+        return [x for each in values for x in ([each] if isinstance(each, str) else each)]
+
+    try:
+        results = iter(regions.branch(emit, condition, lambda: side(True), lambda: side(False)))
+    except _Impossible as impossible:
+        undo()
+        other = emit("bitwise_not", condition) if impossible.side else condition
+        require_true(emit, other, f"took a side that cannot run: {str(impossible.cause).partition('. ')[0]}")
+        return call.run(_SIDES[not impossible.side])
+    return [next(results) if length is None else tuple(itertools.islice(results, length)) for length in forms[0]]
 
 
-def _require_modest(call: OnnxOp, trips: int, marks: list[int]) -> None:
-    """Before each of at least `trips` iterations. `marks` collects how many operators there were before each.
-
-    What is to come is foreseen from the cheapest so far, so that loops within loops are refused in their first trips.
-    """
-    if trips > _MOST_TRIPS:
-        call.unsupported(f"more than {_MOST_TRIPS} iterations")
-    marks.append(call.emit.operators)
-    if len(marks) == 3:
-        require_nodes(marks[2] + (trips - 2) * min(marks[1] - marks[0], marks[2] - marks[1]), call.label)
+def _looped_or_unrolled(
+    call: OnnxOp, looped: Callable[[], Sequence[str]], unrolled: Callable[[], Sequence[Value]]
+) -> Sequence[Value]:
+    if not call.emit.assumptions:
+        return unrolled()
+    undo = call.emit.checkpoint()
+    try:
+        return looped()
+    except UnsupportedError as error:
+        undo()
+        try:
+            return unrolled()
+        except UnsupportedError as other:
+            raise (other if isinstance(other, ValuesNeededError) else error) from None
 
 
 def _loop(call: OnnxOp) -> Sequence[Value]:
-    emit, condition = call.emit, call.optional(1)
-    limit = None if call.optional(0) is None else call.value(0).item()
-    state = call.operands[2:]
-    going = emit.constant(np.array(True)) if condition is None else condition
-    steps: list[Sequence[str]] = []
-    marks: list[int] = []
-    is_counted = False  # whether only the limit can end it
-
-    def step(trip: int) -> Sequence[Value]:
-        return call.run("body", [emit.constant(np.array(trip, np.int64)), going, *state])
-
-    for trip in itertools.count():
-        if (limit is not None and trip >= limit) or (condition and not _holds(call, going, "to end a loop")):
-            break
-        _require_modest(call, limit if limit and is_counted else trip + 1, marks)
-        results = step(trip)
-        is_counted = not condition or results[0] == going
-        going, state = call.tensors(results[:1])[0], results[1 : 1 + len(state)]
-        steps.append(call.tensors(results[1 + len(state) :]))
+    emit = call.emit
     call.attr("body")
-    if not steps and call.output_count > len(state):
-        return [*filter(None, state), *(_no_steps(call, x) for x in call.tensors(step(0)[1 + len(state) :]))]
-    return [*filter(None, state), *(stacked(call, column, 0) for column in zip(*steps, strict=True))]
+
+    def has_inner_sizes(results: Sequence[Value]) -> bool:
+        return any(emit.is_inner(emit.type(x).shape) for x in results if isinstance(x, str))
+
+    undo = emit.checkpoint()
+    results = _looped_or_unrolled(call, lambda: _while(call), lambda: unrolling.loop(call))
+    if has_inner_sizes(results):
+        redo = emit.checkpoint()
+        undo()
+        with contextlib.suppress(PipelineError):
+            if not has_inner_sizes(fixed := unrolling.loop(call, _WORTH_UNROLLING)):
+                return fixed
+        redo()
+    return results
+
+
+def _while(call: OnnxOp) -> Sequence[str]:
+    """The number of the turn and the condition are carried like any other value."""
+    emit, state = call.emit, call.tensors([each or call.malformed("lacks a value") for each in call.operands[2:]])
+    limit, condition = (each and emit.reshape(each, ()) for each in (call.optional(0), call.optional(1)))
+    always, zero = emit.constant(np.array(True)), emit.constant(np.zeros((), np.int64))
+    limit, is_counted = limit and emit.cast(limit, DType.INT64), [False]
+
+    def is_true(flag: str) -> bool:
+        return emit.is_constant(flag) and bool(emit.value(flag))
+
+    def goes(turn: str, flag: str) -> str:
+        if not limit:
+            return flag
+        return emit("less", turn, limit) if is_true(flag) else emit("bitwise_and", emit("less", turn, limit), flag)
+
+    def body(values: Sequence[str]) -> Turn:
+        turn, *carried = values
+        # The body runs only while the condition holds.
+        flag, *results = call.tensors(call.run("body", [turn, always, *carried]))
+        flag, turn = emit.reshape(flag, ()) if condition else always, emit("add", turn, emit.scalar(1, turn))
+        is_counted[0] = is_true(flag) and is_true(condition or always)
+        return Turn(goes(turn, flag), [turn, *results[: len(carried)]], results[len(carried) :])
+
+    def count() -> int | None:
+        if not (limit and is_counted[0] and is_known(emit, limit)):
+            return None
+        (turns,) = known_sizes(emit, limit, call.label, "its count")
+        return None if surely(turns >= LARGEST_SYMBOL) else larger(turns, 0)
+
+    return regions.loop(emit, goes(zero, condition or always), [zero, *state], body, count)[1:]
 
 
 def _scan(call: OnnxOp) -> Sequence[str]:
     emit, count = call.emit, call.attr("num_scan_inputs")
     if not 0 < count <= len(call.operands):
         call.malformed(f"has {len(call.operands)} inputs, and cannot scan {count} of them")
-    state, scanned = call.inputs[:-count], call.inputs[-count:]
-    axes = call.attr("scan_input_axes", [0] * count)
-    axes = [call.axis(axis, emit.type(x).rank) for x, axis in zip(scanned, axes, strict=True)]
-    backwards = call.attr("scan_input_directions", [0] * count)
-    (length,) = {emit.type(x).shape[axis] for x, axis in zip(scanned, axes, strict=True)}
-    if not length:
-        call.unsupported("an empty axis to scan")
-    steps, marks = [], list[int]()
-    for trip in range(length):
-        _require_modest(call, length, marks)
+    state, inputs = call.inputs[:-count], call.inputs[-count:]
+    given = zip(
+        inputs, call.attr("scan_input_axes", [0] * count), call.attr("scan_input_directions", [0] * count), strict=True
+    )
+    scanned = [(x, call.axis(axis, emit.type(x).rank), bool(back)) for x, axis, back in given]
+    lengths = [emit.type(x).shape[axis] for x, axis, _ in scanned]
+    if not all(emit.agree(lengths[:1], [each]) for each in lengths):
+        call.malformed("scans inputs of different lengths")
+    results = call.tensors(
+        _looped_or_unrolled(
+            call,
+            lambda: scanned_in_a_loop(call, state, scanned, lengths[0]),
+            lambda: unrolling.scan(call, state, scanned, lengths[0]),
+        )
+    )
+    stacks = results[len(state) :]
+    placing = (call.attr(name, [0] * len(stacks)) for name in ("scan_output_axes", "scan_output_directions"))
+    return [*results[: len(state)], *(_placed(call, *each) for each in zip(stacks, *placing, strict=True))]
+
+
+def scanned_in_a_loop(
+    call: OnnxOp, state: Sequence[str], scanned: Sequence[tuple[str, int, bool]], length: int
+) -> Sequence[str]:
+    emit, zero, limit = call.emit, call.emit.constant(np.zeros((), np.int64)), call.emit.sizes([length], ())
+
+    def body(values: Sequence[str]) -> Turn:
+        turn, *carried = values
+        following = emit("add", turn, emit.scalar(1, turn))
         rows = [
-            picked(call, x, axis, length - 1 - trip if back else trip)
-            for x, axis, back in zip(scanned, axes, backwards, strict=True)
+            emit("gather", x, emit("sub", limit, following) if back else turn, axis=axis) for x, axis, back in scanned
         ]
-        results = call.tensors(call.run("body", [*state, *rows]))
-        state = results[: len(state)]
-        steps.append(results[len(state) :])
-    zeros = [0] * len(steps[0])
-    placing = call.attr("scan_output_axes", zeros), call.attr("scan_output_directions", zeros)
-    columns = zip(zip(*steps, strict=True), *placing, strict=True)
-    return [*state, *(stacked(call, column[::-1] if back else column, axis) for column, axis, back in columns)]
+        results = call.tensors(call.run("body", [*carried, *rows]))
+        return Turn(emit("less", following, limit), [following, *results[: len(carried)]], results[len(carried) :])
+
+    return regions.loop(emit, emit("less", zero, limit), [zero, *state], body, lambda: length)[1:]
 
 
-def part(call: OnnxOp, x: str, axis: int, start: int, stop: int) -> str:
-    rank = call.emit.type(x).rank
-    return compound.sliced(call.emit, x, [slice(start, stop) if each == axis else slice(None) for each in range(rank)])
-
-
-def picked(call: OnnxOp, x: str, axis: int, at: int) -> str:
-    shape = call.emit.type(x).shape
-    return call.emit.reshape(part(call, x, axis, at, at + 1), shape[:axis] + shape[axis + 1 :])
-
-
-def stacked(call: OnnxOp, parts: Sequence[str], axis: int) -> str:
-    """Along a new axis."""
-    shapes = [call.emit.type(x).shape for x in parts]
-    axis = call.axis(axis, len(shapes[0]) + 1)
-    rows = [call.emit.reshape(x, (*shape[:axis], 1, *shape[axis:])) for x, shape in zip(parts, shapes, strict=True)]
-    return call.emit("concat", *rows, axis=axis)
-
-
-def _no_steps(call: OnnxOp, like: str) -> str:
-    type = call.emit.type(like)
-    return call.emit.constant(np.empty((0, *type.shape), type.dtype.numpy))
+def _placed(call: OnnxOp, stack: str, axis: int, is_backwards: bool) -> str:
+    rank = call.emit.type(stack).rank
+    axis, stack = call.axis(axis, rank), arranging.reverse(call.emit, stack, [0]) if is_backwards else stack
+    return call.emit.transpose(stack, (*range(1, axis + 1), 0, *range(axis + 1, rank)))
 
 
 CONVERTERS: Mapping[str, Converter] = {"If": _if, "Loop": _loop, "Scan": _scan}

@@ -1,7 +1,6 @@
 """Converters for random operators and dropout.
 
-A compiled model is a function of its inputs, so a random tensor is the same at every run. A node with a seed has asked
-for repeatable values and gets that. One without expects new values each time, and is refused.
+A node with a seed has asked for repeatable values, and gives the same at every run.
 """
 
 from __future__ import annotations
@@ -11,22 +10,18 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from stages.create.frontends.decompositions import distributions
+from stages.create.frontends.decompositions import arranging, compound, distributions
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.frontends.onnx.pointwise import dtype_attribute
-from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 
 
-def _seed(call: OnnxOp) -> int:
+def _seed(call: OnnxOp) -> int | None:
     """ONNX's seed is a float. A whole one means what it means to NetBuilder, and any other counts by its bits."""
     seed = call.attr("seed", None)
     if seed is None:
-        raise UnsupportedError(
-            f"{call.label} has no seed, and new random values at every run are not supported.\n"
-            "Make the noise an input of the model, or give the node a seed to get the same values every time."
-        )
+        return None
     return int(seed) if float(seed).is_integer() else int.from_bytes(struct.pack(">d", seed))
 
 
@@ -46,11 +41,34 @@ def _like(draw: Callable[[OnnxOp, Shape, DType], str]) -> Converter:
     return lambda call: draw(call, call.shape(), dtype_attribute(call, "dtype", call.emit.type(call.input()).dtype))
 
 
+def _multinomial(call: OnnxOp) -> str:
+    """Each sample is the number of classes whose running total of chances a uniform draw has passed."""
+    emit, (batch, classes), count = call.emit, call.shape(), call.attr("sample_size", 1)
+    chances = emit("softmax", emit.cast(call.input(), DType.FLOAT64), axes=(1,))
+    totals = emit.reshape(emit("cumsum", chances, axis=1, exclusive=False, reverse=False), (batch, 1, classes))
+    draws = distributions.uniform(emit, (batch, count, 1), DType.FLOAT64, 0, 1, _seed(call))
+    passed = emit("less_equal", totals, emit("mul", draws, arranging.along(emit, totals, 2, slice(-1, None))))
+    samples = compound.reduce(emit, "reduce_sum", emit.cast(passed, DType.INT32), [2], keepdims=False)
+    return emit.cast(
+        emit("minimum", samples, emit.scalar(classes - 1, samples)), dtype_attribute(call, "dtype", DType.INT32)
+    )
+
+
 def _dropout(call: OnnxOp) -> list[str]:
     emit, x = call.emit, call.input()
     call.attr("ratio", 0), call.attr("seed", 0)
-    if call.optional(2) is not None and call.value(2).any() and (call.optional(1) is None or call.value(1).any()):
-        call.unsupported("training mode")
+    training, ratio = call.optional(2), call.optional(1) or emit.constant(np.array(0.5, np.float32))
+    if training and all(not emit.is_constant(each) or emit.value(each).any() for each in (training, ratio)):
+        wide = emit.widen(x)
+        ratio = emit.cast(emit.reshape(ratio, ()), emit.type(wide).dtype)
+        chance = emit(
+            "sub", emit.scalar(1, wide), emit("select", emit.reshape(training, ()), ratio, emit.scalar(0, wide))
+        )
+        mask = distributions.bernoulli(emit, arranging.broadcast(emit, chance, call.shape()), DType.BOOL, _seed(call))
+        return [
+            emit.cast(emit("select", mask, emit("div", wide, chance), emit.scalar(0, wide)), emit.type(x).dtype),
+            mask,
+        ]
     if call.output_count == 1:
         return [x]
     kept = emit.constant(np.array(True)) if call.opset >= 10 else emit.scalar(1, x)
@@ -63,5 +81,6 @@ CONVERTERS: Mapping[str, Converter] = {
     "RandomUniformLike": _like(_uniform),
     "RandomNormalLike": _like(_normal),
     "Bernoulli": _like(lambda call, shape, dtype: distributions.bernoulli(call.emit, call.input(), dtype, _seed(call))),
+    "Multinomial": _multinomial,
     "Dropout": _dropout,
 }

@@ -9,12 +9,14 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from stages.create.builder import GraphBuilder
+from stages.create.frontends.blueprint import is_known
 from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_nodes
-from stages.ir.operators.operator import broadcast_shape
+from stages.create.reading import is_read, tidied
+from stages.ir.graph import Shape
 from stages.ir.scalar.index import ceil_div
-from stages.ir.sizes import is_open, larger, same, smaller
+from stages.ir.sizes import indicator, is_open, larger, same, smaller
 
 _CONSTANT_FORMS = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
 
@@ -31,14 +33,27 @@ def _shape(call: OnnxOp) -> str:
 
 
 def _reshape(call: OnnxOp) -> str:
-    shape, old = call.ints("shape", 1), call.shape()
-    if not call.attr("allowzero", 0):
+    shape, old, keeps_zero = call.ints("shape", 1, is_signed=True), call.shape(), call.attr("allowzero", 0)
+    if any(map(is_read, shape)):
+        return call.emit.reshape(call.input(), _read_shape(call, shape, () if keeps_zero else old))
+    if not keeps_zero:
         # An open size that turns out to be 0 stands for the old one too.
         for axis, extent in enumerate(shape):
             if is_open(extent) and old[axis : axis + 1] != (extent,) and axis < len(old):
                 call.emit.require(extent >= smaller(old[axis], 1), "was compiled for sizes above 0")
         shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
     return compound.reshape(call.emit, call.input(), shape)
+
+
+def _read_shape(call: OnnxOp, given: Shape, old: Shape) -> list[int]:
+    """Any size that comes from data may be the 0 that stands for the `old` one, or the -1 for whatever is left."""
+    emit, sizes = call.emit, list[int]()
+    for size, before in zip(given, itertools.chain(old, itertools.repeat(0)), strict=False):
+        emit.require(size >= -1, "was given a size below -1")
+        sizes.append(tidied(emit, abs(size) + before * indicator(same(size, 0))))
+    emit.require(sum(indicator(size < 0) for size in given) <= 1, "was given -1 for more than one size")
+    left = emit.named(emit.type(call.input()).size // larger(math.prod(sizes), 1))
+    return [tidied(emit, size + (left - 1) * indicator(each < 0)) for size, each in zip(sizes, given, strict=True)]
 
 
 def _squeeze(call: OnnxOp) -> str:
@@ -65,20 +80,24 @@ def _transpose(call: OnnxOp) -> str:
 
 
 def _slice(call: OnnxOp) -> str:
-    starts, ends, shape = call.ints("starts", 1), call.ints("ends", 2), call.shape()
-    axes, steps = call.ints("axes", 3, range(len(starts))), call.ints("steps", 4, (1,) * len(starts))
+    axes, shape = call.ints("axes", 3, None), call.shape()
+    starts, ends = call.ints("starts", 1, is_signed=True, typical=0), call.ints("ends", 2, is_signed=True)
+    steps = call.ints("steps", 4, (1,) * len(starts), is_signed=True, typical=1)
+    axes = range(len(starts)) if axes is None else axes
     slices = [slice(None)] * len(shape)
     for axis, start, end, step in zip(map(call.axis, axes), starts, ends, steps, strict=True):
         # Unlike Python, ONNX starts at the first element when it steps backwards from before it.
-        if step < 0 and call.emit.counts_from_end(start):
+        if call.emit.is_inner((start, end, step, shape[axis])):
+            start = larger(compound.from_front(start, shape[axis]), 0)
+        elif step < 0 and call.emit.counts_from_end(start):
             start = -call.emit.smaller(-start - shape[axis], 0)
         slices[axis] = slice(start, end, step)
     return compound.sliced(call.emit, call.input(), slices)
 
 
 def _pad(call: OnnxOp) -> str:
-    emit, rank, pads = call.emit, len(call.shape()), call.ints("pads", 1)
-    axes = call.ints("axes", 3, range(rank))
+    emit, rank = call.emit, len(call.shape())
+    axes, pads = call.ints("axes", 3, range(rank)), call.ints("pads", 1, is_signed=True, typical=1)
     before, after = [0] * rank, [0] * rank
     for axis, lead, trail in zip(map(call.axis, axes), pads[: len(axes)], pads[len(axes) :], strict=True):
         before[axis], after[axis] = lead, trail
@@ -106,7 +125,8 @@ def _in_blocks(move: Callable[[GraphBuilder, str, int, bool], str]) -> Converter
 
 
 def _expand(call: OnnxOp) -> str:
-    return arranging.broadcast(call.emit, call.input(), broadcast_shape(call.shape(), call.ints("shape", 1)))
+    emit, shape = call.emit, call.emit.joint([call.ints("shape", 1), call.shape()])
+    return arranging.broadcast(emit, emit.stretched(call.input(), shape), shape)
 
 
 def _constant_of_shape(call: OnnxOp) -> str:
@@ -116,6 +136,8 @@ def _constant_of_shape(call: OnnxOp) -> str:
 
 def _range(call: OnnxOp) -> str:
     call.attr("stash_type", None)  # float64 is at least as precise as any that it can ask for
+    if call.emit.assumptions and not all(is_known(call.emit, each) for each in call.inputs):
+        return arranging.range_from_data(call.emit, *call.inputs)
     if any(map(call.emit.follows_from_sizes, call.inputs)):
         return call.emit.cast(arranging.range_between(call.emit, *call.inputs), call.emit.type(call.input()).dtype)
     values = arranging.arange(*(call.value(number).item() for number in range(3)))

@@ -9,8 +9,9 @@ from typing import Any, NoReturn, Protocol, TypeAlias
 import onnx
 
 from stages.create.builder import GraphBuilder
-from stages.create.frontends.blueprint import known_sizes, known_value
+from stages.create.frontends.blueprint import computed_sizes, known_sizes, known_value
 from stages.create.frontends.onnx.bodies import Body
+from stages.create.reading import USUAL
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
@@ -122,21 +123,25 @@ class OnnxOp:
             return value.decode(errors="replace")
         return tuple(value) if isinstance(value, list) else value
 
-    def ints(self, name: str, number: int, default: Any = _REQUIRED) -> Any:
-        """What old opsets give as the attribute `name`, and new ones as an input."""
+    def ints(
+        self, name: str, number: int, default: Any = _REQUIRED, is_signed: bool = False, typical: int = USUAL
+    ) -> Any:
+        """What old opsets give as the attribute `name`, and new ones as an input. Axes cannot come from data."""
         if self.optional(number) is None:
             return self.attr(name, default)
-        return self.sizes(number)
+        if name == "axes":
+            return known_sizes(self.emit, self.input(number), self.label, f"input {number}")
+        return computed_sizes(self.emit, self.input(number), self.label, f"input {number}", is_signed, typical)
 
     def whole(self, number: int) -> int:
         """An input of one element, truncated. It may be an open size."""
         x = self.emit.cast(self.input(number), DType.INT64)
-        (size,) = known_sizes(self.emit, x, self.label, f"input {number}")
+        (size,) = computed_sizes(self.emit, x, self.label, f"input {number}")
         return size
 
     def sizes(self, number: int) -> Shape:
-        """An input of whole numbers that must be known at compile time, if only as open sizes."""
-        return known_sizes(self.emit, self.input(number), self.label, f"input {number}")
+        """An input of whole numbers, of which any may be open. One that comes from data must not be below 0."""
+        return computed_sizes(self.emit, self.input(number), self.label, f"input {number}")
 
     def scalar(self, name: str) -> str:
         """A constant of one element as a true scalar, which the code embeds."""

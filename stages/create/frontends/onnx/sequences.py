@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stages.create.frontends.decompositions import arranging
-from stages.create.frontends.onnx.control import part, picked, stacked
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
+from stages.create.frontends.onnx.unrolling import part, picked, stacked
 from stages.create.limits import require_nodes
 from stages.ir.sizes import is_open
 
