@@ -18,12 +18,14 @@ from stages.create.frontends.onnx import (
     indexing,
     integer_layers,
     layers,
+    microsoft,
     movement,
     pointwise,
     quantisation,
     recurrent,
     reductions,
     resampling,
+    selection,
     sequences,
     serial,
     signals,
@@ -40,12 +42,14 @@ CONVERTERS: Mapping[str, Converter] = {
     **integer_layers.CONVERTERS,
     **layers.CONVERTERS,
     **recurrent.CONVERTERS,
+    **microsoft.CONVERTERS,
     **movement.CONVERTERS,
     **pointwise.CONVERTERS,
     **quantisation.CONVERTERS,
     **distributions.CONVERTERS,
     **reductions.CONVERTERS,
     **resampling.CONVERTERS,
+    **selection.CONVERTERS,
     **sequences.CONVERTERS,
     **serial.CONVERTERS,
     **signals.CONVERTERS,
@@ -147,7 +151,7 @@ class Walk:
         call = OnnxOp(node, operands, self)
         try:
             with converting(self.emit, call.label):
-                made = CONVERTERS[node.op_type](call)
+                made = CONVERTERS[operator_name(node)](call)
         except (TypeError, ValueError, IndexError, ArithmeticError) as error:
             call.malformed(f"has inputs or attributes that do not fit each other ({error})")
         if call.unread:
