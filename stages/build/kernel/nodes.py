@@ -7,6 +7,7 @@
                | Claim(local, counters, index) | Meet(counter, arrivals)                               on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
+               | Bits(condition)                                                                       on a CPU
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
@@ -61,6 +62,14 @@ class Pick(Expr):
     def __init__(self, vector: Expr, picked: Sequence[int], second: Expr | None = None) -> None:
         super().__init__(vector.dtype, len(picked))
         self.vector, self.picked, self.second = vector, picked, second or vector
+
+
+class Bits(Expr):
+    """The lanes of a condition as the bits of an int64, the first lane lowest."""
+
+    def __init__(self, condition: Expr) -> None:
+        super().__init__(DType.INT64, 1)
+        self.condition = condition
 
 
 class Exchange(Expr):
@@ -243,7 +252,7 @@ def parts(root: Expr) -> list[Expr]:
                 below = (expr.condition, expr.then, expr.otherwise)
             case Checked() as expr:
                 below = (expr.value, expr.ok)
-            case AnyLane() as expr:
+            case AnyLane() | Bits() as expr:
                 below = (expr.condition,)
             case Pick() as expr:
                 below = (expr.vector, expr.second)

@@ -25,12 +25,13 @@ from stages.ir.operators import (
     recurrence,
     reduction,
     resampling,
+    selection,
     serial,
     sizes,
     transcendental,
 )
 from stages.ir.operators.cells import Recurrence
-from stages.ir.operators.operator import Contraction, Operator, Serial, Sort, Substitution, Window
+from stages.ir.operators.operator import Compaction, Contraction, Operator, Serial, Sort, Substitution, Window
 
 OPERATORS: Mapping[str, Operator] = {
     operator.name: operator
@@ -49,6 +50,7 @@ OPERATORS: Mapping[str, Operator] = {
         resampling,
         reduction,
         serial,
+        selection,
         recurrence,
         normalisation,
         pooling,
@@ -86,7 +88,7 @@ def reduction_length(graph: Graph, node: Node) -> int:
     if window := window_of(graph, node):
         return math.prod(slide.kernel for slide in window.slides.values())
     if form := serial_of(graph, node):
-        return 1 if isinstance(form, Sort) else form.length
+        return 1 if isinstance(form, Sort | Compaction) else form.length
     if OPERATORS[node.op].fold:
         return math.prod(graph.types[node.inputs[0]].shape[axis] for axis in node.attrs["axes"])
     return 1

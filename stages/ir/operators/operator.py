@@ -181,7 +181,16 @@ class Substitution:
     unit_diagonal: bool = False
 
 
-Serial: TypeAlias = Scan | Sort | Scatter | Substitution | Recurrence  # what carries a value from step to step
+@dataclass(frozen=True)
+class Compaction:
+    """The first `count` places at which a vector is true. If there are fewer, 0 fills up."""
+
+    length: int
+    count: int
+
+
+# What carries a value from step to step.
+Serial: TypeAlias = Scan | Sort | Scatter | Substitution | Compaction | Recurrence
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from stages.build.kernel.halves import lowered_cast
 from stages.build.kernel.nodes import (
     THREAD,
     THREADS,
+    Bits,
     Buffer,
     Load,
     Local,
@@ -108,6 +109,9 @@ class Values:
                 return self._branch(expr) if expr.condition.lanes == 1 else self._blend(expr)
             case AnyLane():
                 return self.out.any(self.expr(expr.condition))
+            case Bits():
+                condition, bits = self.expr(expr.condition), Type(f"i{expr.condition.lanes}")
+                return self.out.convert("zext", self.out.pure(bits, f"bitcast {condition} to {bits}"), "i64")
             case Checked():
                 return self._checked(expr)
         return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])

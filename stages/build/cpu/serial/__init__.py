@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from stages.build.cpu import costs
+from stages.build.cpu.serial.compaction import CompactionNest
 from stages.build.cpu.serial.problem import Nest, Problem, SerialKnobs
 from stages.build.cpu.serial.scan import ScanNest
 from stages.build.cpu.serial.scatter import ScatterNest
@@ -18,7 +19,7 @@ from stages.build.cpu.serial.substitution import SubstitutionNest
 from stages.build.kernel.builder import Module
 from stages.build.template import Template
 from stages.ir.operators import serial_of
-from stages.ir.operators.operator import Scan, Scatter, Sort, Substitution
+from stages.ir.operators.operator import Compaction, Scan, Scatter, Sort, Substitution
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -27,6 +28,7 @@ _NESTS: Mapping[type, Callable[[Problem, Any], Nest]] = {
     Sort: SortNest,
     Scatter: ScatterNest,
     Substitution: SubstitutionNest,
+    Compaction: CompactionNest,
 }
 
 

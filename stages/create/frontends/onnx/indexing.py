@@ -11,31 +11,10 @@ from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.create.limits import require_table
-from stages.ir.sizes import is_open
 
 
 def _gather(op: str) -> Converter:
     return lambda call: call.emit(op, call.input(0), call.input(1), axis=call.axis(call.attr("axis", 0)))
-
-
-def _compress(call: OnnxOp) -> str:
-    emit, x, axis = call.emit, call.input(), call.attr("axis", None)
-    chosen = emit.constant(np.flatnonzero(call.value(1)))
-    if axis is None:
-        return emit("gather", emit.reshape(x, (emit.type(x).size,)), chosen, axis=0)
-    return emit("gather", x, chosen, axis=call.axis(axis))
-
-
-def _non_zero(call: OnnxOp) -> str:
-    """Old exporters write a range as NonZero of a constant."""
-    emit, x, shape = call.emit, call.input(), call.shape()
-    while (node := emit.producers.get(x)) and node.op in ("cast", "broadcast") and not emit.is_constant(x):
-        x = node.inputs[0]
-    if len(shape) == 1 and is_open(shape) and emit.is_constant(x) and (emit.value(x) == 1).all():
-        return emit.reshape(emit.positions(shape[0]), (1, *shape))
-    if not emit.is_constant(call.input()):
-        call.unsupported("an input that is not constant, so that the size of its output is unknown")
-    return call.emit.constant(np.argwhere(call.value(0)).T.astype(np.int64))
 
 
 def _one_hot(call: OnnxOp) -> str:
@@ -116,8 +95,6 @@ CONVERTERS: Mapping[str, Converter] = {
     "Gather": _gather("gather"),
     "GatherElements": _gather("gather_elements"),
     "GatherND": lambda call: call.emit("gather_nd", call.input(0), call.input(1), batch=call.attr("batch_dims", 0)),
-    "Compress": _compress,
-    "NonZero": _non_zero,
     "OneHot": _one_hot,
     "Trilu": _trilu,
     "EyeLike": _eye_like,

@@ -62,6 +62,12 @@ def substitution(b, dice):
     return b.triangular_solve(a, sides, upper, unit_diagonal=dice.random() < 0.3)
 
 
+def compaction(b, dice):
+    length = dice.choice((1, 63, 64, 65, 128, 1000))
+    count = dice.choice((1, length, dice.randint(1, length)))
+    return b._apply("true_places", b.input("mask", (length,), "bool"), count=count)
+
+
 def drawn_graph(form, seed):
     b, dice = NetBuilder(), random.Random(f"{form.__name__} {seed}")
     y = form(b, dice)
@@ -71,7 +77,7 @@ def drawn_graph(form, seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("form", [scan, sort, scatter, substitution])
+@pytest.mark.parametrize("form", [scan, sort, scatter, substitution, compaction])
 def test_drawn_schedules_of_drawn_tasks_match_the_reference(form, seed):
     assert_drawn_schedules_are_right(drawn_graph(form, seed), "serial", seed)
 
