@@ -40,7 +40,7 @@ from stages.ir.sizes import (
 )
 
 _SHORT, _FEW = 16, 4
-_KEPT = ("assumptions", "operators", "_count", "_reserved")  # when a checkpoint is gone back to
+_KEPT = ("assumptions", "operators", "loops", "_count", "_reserved")  # when a checkpoint is gone back to
 
 
 class GraphBuilder:
@@ -60,6 +60,7 @@ class GraphBuilder:
         self.decided: dict[str, Array] = {}  # inputs whose values are at hand, in case an axis or a rank needs them
         self.consulted: dict[str, None] = {}  # those that were needed
         self.deciding: dict[str, None] = {}  # small inputs from which inner sizes have been read
+        self.loops: dict[Hashable, Any] = {}  # what has been found out about each
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
         self._declared: dict[str, TensorType] = {}  # their types, with every symbol that they came with

@@ -106,10 +106,13 @@ def loop(
     The body is first added for the initial shapes. Each size that it changes becomes a symbol, and it is added again.
     Sizes that start equal and stay equal share one, so that a model's equal layers stay one task.
     """
-    undo, attempt = emit.checkpoint(), _Loop(emit, initial, frozenset(), {})
+    # A loop within another is added again with it, and starts from what it came to then.
+    key = emit.origin, tuple(emit.type(x).rank for x in initial)
+    undo, attempt = emit.checkpoint(), _Loop(emit, initial, *emit.loops.get(key, (frozenset(), {})))
     while further := attempt.add(goes, body):
         undo()
         attempt = further
+    emit.loops[key] = attempt.constant, attempt.classes
     return attempt.results(count())
 
 
@@ -118,13 +121,17 @@ class _Loop:
         self, emit: GraphBuilder, initial: Sequence[str], constant: frozenset[int], classes: Mapping[_Axis, int]
     ) -> None:
         """The values that are `constant` need not be carried. `classes` has the axes that vary."""
-        self._emit, self._initial, self._constant, self._classes = emit, initial, constant, classes
+        self._emit, self._initial, self.constant, kinds = emit, initial, constant, dict[Hashable, int]()
+        self.classes = {
+            (number, axis): kinds.setdefault((kind, emit.type(initial[number]).shape[axis]), len(kinds))
+            for (number, axis), kind in classes.items()
+        }
         self._carried = [number for number in range(len(initial)) if number not in constant]
 
     def _shape(self, number: int, sizes: Mapping[int, int]) -> Shape:
         shape = enumerate(self._emit.type(self._initial[number]).shape)
         return tuple(
-            sizes[self._classes[number, axis]] if (number, axis) in self._classes else old for axis, old in shape
+            sizes[self.classes[number, axis]] if (number, axis) in self.classes else old for axis, old in shape
         )
 
     def add(self, goes: str, body: Callable[[Sequence[str]], Turn]) -> _Loop | None:
@@ -132,7 +139,7 @@ class _Loop:
         emit, initial = self._emit, self._initial
         assert emit.assumptions
         self._first_own = emit.assumptions.first_inner + len(emit.assumptions.inner)
-        self._starts = {kind: emit.type(initial[number]).shape[axis] for (number, axis), kind in self._classes.items()}
+        self._starts = {kind: emit.type(initial[number]).shape[axis] for (number, axis), kind in self.classes.items()}
         variables = _Variables(emit)
         self._turns = variables.new(0, _USUAL_TURNS)
         self._heads = {
@@ -148,7 +155,7 @@ class _Loop:
             _require_alike(emit, values, turn.carried, "turns whose values")
             if further := self._refined(values, turn.carried):
                 return further
-            ends = {kind: emit.type(turn.carried[number]).shape[axis] for (number, axis), kind in self._classes.items()}
+            ends = {kind: emit.type(turn.carried[number]).shape[axis] for (number, axis), kind in self.classes.items()}
             self._growth = {kind: emit.assumptions.known(ends[kind] - own[kind]) for kind in ends}
             for kind, head in self._heads.items():
                 variables.will_be(head, ends[kind])
@@ -164,11 +171,9 @@ class _Loop:
         constant, classes = frozenset(at for at in range(len(old)) if old[at] == new[at]), dict[_Axis, int]()
         for number in (at for at in range(len(old)) if at not in constant):
             for axis, pair in enumerate(zip(emit.type(old[number]).shape, emit.type(new[number]).shape, strict=True)):
-                if pair[0] != pair[1] or (number, axis) in self._classes:
-                    classes[number, axis] = kinds.setdefault((self._classes.get((number, axis)), pair), len(kinds))
-        if lost := self._constant - constant:  # only by a choice that went the other way
-            raise UnlikeError(f"{emit.origin} carries {len(lost)} values in a way that depends on their sizes.")
-        is_same = (constant, classes) == (self._constant, self._classes)
+                if pair[0] != pair[1] or (number, axis) in self.classes:
+                    classes[number, axis] = kinds.setdefault((self.classes.get((number, axis)), pair), len(kinds))
+        is_same = (constant, classes) == (self.constant, self.classes)
         return None if is_same else _Loop(emit, self._initial, constant, classes)
 
     def _is_own(self, size: int) -> bool:

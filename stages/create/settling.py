@@ -29,7 +29,7 @@ def settled(graph: Graph, assumptions: Assumptions) -> Graph:
     # No schedule can be chosen for a task that is empty.
     used = dict.fromkeys(size for type in graph.types.values() if 0 not in type.shape for size in type.shape)
     filled: Iterator[Truth] = (assumptions.known(size) > 0 for size in used)
-    wishes = [Guard(each, "with no empty tensor", assumptions.point) for each in filled if isinstance(each, Condition)]
+    wishes = [Guard(each, "with no empty tensor") for each in filled if isinstance(each, Condition)]
     chosen = _allowed([each for each in places if each not in assumptions.solved], [*guards, *wishes])
     renamed = {each: symbol(places[each], value, each.is_signed) for each, value in chosen.items()}
 

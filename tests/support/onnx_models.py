@@ -109,6 +109,6 @@ def assert_agrees_with_onnxruntime(model, **keywords):
     assert [(name, each.dtype) for name, each in outputs.items()] == [
         (name, each.dtype) for name, each in expected.items()
     ]
-    for results in (outputs, reference(graph, inputs)):
+    for results in (outputs, reference(load_graph(model, with_control=False) if graph.has_control else graph, inputs)):
         problem = mismatch(results, expected, MODEL_TOLERANCE)
         assert problem is None, problem

@@ -72,10 +72,8 @@ def test_dimensions_that_compile_bound_stay_bound():
             call()
 
 
-def test_an_input_that_decides_a_shape_is_specialised_by_its_value():
+def test_an_input_that_decides_a_shape_is_specialised_only_by_a_prepared_value():
     model, x = pipeline.compile(reshaper(), passes=[compiled := Compilations()]), normal(2, 6)
-    with pytest.raises(PipelineError, match=r'"shape" decides a shape. Pass values='):
-        model.prepare()
     model.prepare(values={"shape": [3, 4]})
     shape = np.zeros(2, np.int64)
     for shape[:] in ((3, 4), (12, 1), (3, 4)):
@@ -89,8 +87,10 @@ def test_an_input_that_decides_a_shape_is_specialised_by_its_value():
 
 def test_with_no_run_to_bring_a_value_the_error_shows_the_flag():
     with pytest.raises(PipelineError, match=r"--input shape=FILE.npy"):
-        graph_for(reshaper(), {})
-    assert graph_for(reshaper(), {"shape": np.array([3, 4]), "x": normal(2, 6)}).inputs == ("x",)
+        graph_for(reshaper(), {}, with_control=False)
+    assert graph_for(reshaper(), {"shape": np.array([3, 4]), "x": normal(2, 6)}, with_control=False).decided == (
+        "shape",
+    )
 
 
 def test_the_cache_keeps_what_was_used_last():

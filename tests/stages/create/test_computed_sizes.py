@@ -7,6 +7,7 @@ import pytest
 
 from stages.create.frontends import open_model
 from stages.ir.sizes import SizeNeededError
+from tests.support.control_models import assert_as_onnxruntime, floats
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.support.open_cases import OpenReference
@@ -76,8 +77,9 @@ def test_a_computed_size_is_right_for_all_sizes(name):
 
 def test_a_float_is_not_taken_for_a_ratio_that_rounds_otherwise():
     """In float32, 50 times 0.3 is above 15."""
-    with pytest.raises(SizeNeededError):
-        OpenReference(open_model(of_size(lambda b, n, k: in_floats(b, n, "Mul", 0.3, "Ceil"))))
+    model = of_size(lambda b, n, k: in_floats(b, n, "Mul", 0.3, "Ceil"))
+    shapes = [{name: (size,) * len(each.shape) for name, each in open_model(model).inputs.items()} for size in (49, 50)]
+    assert_as_onnxruntime(model, *({name: floats(*shape) for name, shape in each.items()} for each in shapes))
 
 
 @pytest.mark.parametrize(

@@ -89,7 +89,6 @@ BEYOND = {
     "parts of a split": (lambda: single_node("Split", (4,), opset=18, num_outputs=HUGE), "200,000 operators"),
     "operands of a sum": (lambda: single_node("Einsum", *[(2,)] * 65, equation=",".join("a" * 65)), "64 operands"),
     "functions": (lambda: calling(20, 3), "200,000 operators"),
-    "loops": (lambda: looping(3, 1000), "200,000 operators"),
     "nested functions": (lambda: calling(2000, 1), "24 levels"),
     "nested loops": (lambda: looping(25, 1).SerializeToString(), "24 levels"),
     "nested beyond protobuf": (lambda: looping(40, 1).SerializeToString(), "24 levels"),
@@ -122,6 +121,11 @@ def test_past_a_limit_a_model_is_refused_before_anything_is_allocated(case, monk
 )
 def test_at_a_limit_a_model_runs(model, x, sign):
     np.testing.assert_array_equal(pipeline.compile(model.SerializeToString()).run({"x0": x})["t0"], sign * x)
+
+
+def test_loops_that_would_unroll_past_the_limit_are_refused_in_their_first_turns():
+    with pytest.raises(PipelineError, match="200,000 operators"):
+        load_graph(looping(3, 1000), with_control=False)
 
 
 @pytest.mark.parametrize("through", chains.THROUGH)

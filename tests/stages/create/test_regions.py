@@ -169,3 +169,22 @@ def test_many_threads_run_one_model_at_once():
         each.join()
     assert all(len(seen) == 1 and 1 <= total / (4.0**at * 100) < 2 for at, (seen, total) in results.items())
     assert len(results) == 6
+
+
+@pytest.mark.parametrize(("axis", "is_new"), [(0, 0), (1, 0), (1, 1), (-1, 1)])
+def test_a_loop_appends_to_a_sequence(axis, is_new):
+    model = parsed(f"""g (int64 count, int64 at, float[2, n] x) => (float all, int64 length, float[2, n] one) {{
+        first = SequenceConstruct(x)
+        items, last = Loop(count, "", first, x) <body = b (int64 turn, bool goes, seq(float[2, n]) old, float[2, n] now)
+                => (bool more, seq(float[2, n]) new, float[2, n] next) {{
+            more = Identity(goes)
+            next = Cos(now)
+            new = SequenceInsert(old, next)
+        }}>
+        all = ConcatFromSequence<axis = {axis}, new_axis = {is_new}>(items)
+        length = SequenceLength(items)
+        one = SequenceAt(items, at)
+    }}""")
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    cases = (3, 1, 4), (0, 0, 1), (1200, -2, 3)
+    assert_as_onnxruntime(model, *({"count": np.array(c), "at": np.array(at), "x": floats(2, n)} for c, at, n in cases))

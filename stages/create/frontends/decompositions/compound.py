@@ -170,4 +170,5 @@ def _inner_range(emit: GraphBuilder, extent: int, part: slice) -> tuple[int, int
         larger((stop - start) * (1 + 2 * first), 0),
         tidied(emit, emit.smaller(abs(step), LARGEST_SYMBOL - 1)),
     )
-    return tidied(emit, larger(start, 0)), step, tidied(emit, (tidied(emit, span) + stride - 1) // stride)
+    count = (tidied(emit, span) + stride - 1) // stride
+    return tidied(emit, larger(start, 0)), step, emit.named(count) if is_open(step) else count

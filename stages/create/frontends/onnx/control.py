@@ -12,7 +12,7 @@ from stages.create import regions
 from stages.create.frontends.blueprint import ValuesNeededError, is_known, known_sizes
 from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx import unrolling
-from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
+from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
 from stages.create.reading import require_true
 from stages.create.regions import Turn, UnlikeError
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -88,7 +88,7 @@ def _branched(call: OnnxOp, condition: str) -> Sequence[Value]:
         except PipelineError as error:
             raise error if isinstance(error, UnsupportedError) else _Impossible(taken, error) from None
         forms.append([None if isinstance(each, str) else len(each) for each in values])
-        if forms[-1] != forms[0]:
+        if forms[-1] != forms[0] or any(isinstance(x, Stack) for each in values for x in each):
             raise UnlikeError(f"{call.label} has sides whose sequences differ in length, which is not supported.")
         return [x for each in values for x in ([each] if isinstance(each, str) else each)]
 
@@ -103,7 +103,7 @@ def _branched(call: OnnxOp, condition: str) -> Sequence[Value]:
 
 
 def _looped_or_unrolled(
-    call: OnnxOp, looped: Callable[[], Sequence[str]], unrolled: Callable[[], Sequence[Value]]
+    call: OnnxOp, looped: Callable[[], Sequence[Value]], unrolled: Callable[[], Sequence[Value]]
 ) -> Sequence[Value]:
     if not call.emit.assumptions:
         return unrolled()
@@ -137,9 +137,10 @@ def _loop(call: OnnxOp) -> Sequence[Value]:
     return results
 
 
-def _while(call: OnnxOp) -> Sequence[str]:
-    """The number of the turn and the condition are carried like any other value."""
-    emit, state = call.emit, call.tensors([each or call.malformed("lacks a value") for each in call.operands[2:]])
+def _while(call: OnnxOp) -> Sequence[Value]:
+    """The number of the turn is carried like any other value. What each turn appends to a sequence is a row."""
+    emit, state = call.emit, [call.malformed("lacks a value") if each is None else each for each in call.operands[2:]]
+    tensors, appends = {at: each for at, each in enumerate(state) if isinstance(each, str)}, list[int]()
     limit, condition = (each and emit.reshape(each, ()) for each in (call.optional(0), call.optional(1)))
     always, zero = emit.constant(np.array(True)), emit.constant(np.zeros((), np.int64))
     limit, is_counted = limit and emit.cast(limit, DType.INT64), [False]
@@ -153,12 +154,14 @@ def _while(call: OnnxOp) -> Sequence[str]:
         return emit("less", turn, limit) if is_true(flag) else emit("bitwise_and", emit("less", turn, limit), flag)
 
     def body(values: Sequence[str]) -> Turn:
-        turn, *carried = values
-        # The body runs only while the condition holds.
-        flag, *results = call.tensors(call.run("body", [turn, always, *carried]))
-        flag, turn = emit.reshape(flag, ()) if condition else always, emit("add", turn, emit.scalar(1, turn))
-        is_counted[0] = is_true(flag) and is_true(condition or always)
-        return Turn(goes(turn, flag), [turn, *results[: len(carried)]], results[len(carried) :])
+        turn, carried = values[0], dict(zip(tensors, values[1:], strict=True))
+        given: list[Value] = [carried.get(at, (Stack(),)) for at in range(len(state))]
+        flag, *results = call.run("body", [turn, always, *given])  # which runs only while the condition holds
+        appends[:] = [at for at in range(len(state)) if at not in tensors and results[at] != given[at]]
+        rows = [*(_appended(call, results[at]) for at in appends), *call.tensors(results[len(state) :])]
+        flag = emit.reshape(call.tensors([flag])[0], ()) if condition else always
+        is_counted[0], turn = is_true(flag) and is_true(condition or always), emit("add", turn, emit.scalar(1, turn))
+        return Turn(goes(turn, flag), [turn, *call.tensors([results[at] for at in tensors])], rows)
 
     def count() -> int | None:
         if not (limit and is_counted[0] and is_known(emit, limit)):
@@ -166,7 +169,18 @@ def _while(call: OnnxOp) -> Sequence[str]:
         (turns,) = known_sizes(emit, limit, call.label, "its count")
         return None if surely(turns >= LARGEST_SYMBOL) else larger(turns, 0)
 
-    return regions.loop(emit, goes(zero, condition or always), [zero, *state], body, count)[1:]
+    made = iter(regions.loop(emit, goes(zero, condition or always), [zero, *tensors.values()], body, count)[1:])
+    last: dict[int, Value] = dict(enumerate(state)) | {at: next(made) for at in tensors}
+    last |= {at: (*state[at], Stack(next(made))) for at in appends}
+    return [*last.values(), *made]
+
+
+def _appended(call: OnnxOp, sequence: Value) -> str:
+    if isinstance(sequence, str) or len(sequence) != 2 or sequence[0] != "" or isinstance(sequence[1], Stack):
+        call.unsupported("a sequence to which a turn does more than append one item")
+    if call.emit.is_inner(call.emit.type(sequence[1]).shape):
+        call.unsupported("a sequence whose items differ in shape")
+    return sequence[1]
 
 
 def _scan(call: OnnxOp) -> Sequence[str]:

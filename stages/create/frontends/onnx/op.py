@@ -24,6 +24,13 @@ _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.Attribute
 Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence of them
 
 
+class Stack(str):
+    """Stands in a sequence for as many items as a loop had turns, which this tensor stacks.
+
+    Within the loop it is empty, and stands for all the items so far.
+    """
+
+
 class Scope(Protocol):
     """Where a node stands."""
 
@@ -76,9 +83,12 @@ class OnnxOp:
             each if isinstance(each, str) else self.unsupported("a sequence in place of a tensor") for each in values
         ]
 
-    def sequence(self) -> tuple[str, ...]:
+    def sequence(self, takes_stacks: bool = False) -> tuple[str, ...]:
         """The first input."""
-        return value if isinstance(value := self.operands[0], tuple) else self.malformed("lacks a sequence")
+        items = value if isinstance(value := self.operands[0], tuple) else self.malformed("lacks a sequence")
+        if not takes_stacks and any(isinstance(each, Stack) for each in items):
+            raise SizeNeededError(f"{self.label} needs the length of a sequence that a loop has made.")
+        return items
 
     def input(self, number: int = 0) -> str:
         name = self.optional(number)

@@ -1,4 +1,4 @@
-"""Converters for sequences inside a model. Their lengths are known at compile time, so they leave no trace."""
+"""Converters for sequences inside a model. They are taken apart when compiling, so they leave no trace."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from stages.create.frontends.blueprint import is_known
 from stages.create.frontends.decompositions import arranging
-from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
+from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
 from stages.create.frontends.onnx.unrolling import part, picked, stacked
 from stages.create.limits import require_nodes
 from stages.ir.sizes import is_open
@@ -29,8 +30,8 @@ def _empty(call: OnnxOp) -> Sequence[Value]:
 
 
 def _insert(call: OnnxOp) -> Sequence[Value]:
-    items = call.sequence()
-    at = _position(call, 2, len(items))
+    items = call.sequence(takes_stacks=True)
+    at = _position(call, 2, len(items)) if call.optional(2) else len(items)
     return [(*items[:at], call.input(1), *items[at:])]
 
 
@@ -56,11 +57,37 @@ def _split(call: OnnxOp) -> Sequence[Value]:
     return [tuple(part(call, x, axis, start, stop) for start, stop in itertools.pairwise(edges))]
 
 
+def _stacks(call: OnnxOp) -> list[str]:
+    """The items, each with a further first axis."""
+    items, emit = call.sequence(takes_stacks=True), call.emit
+    if "" in items:
+        call.unsupported("a sequence that a loop is still making")
+    return [str(x) if isinstance(x, Stack) else emit.reshape(x, (1, *emit.type(x).shape)) for x in items]
+
+
+def _at(call: OnnxOp) -> str:
+    """A position from data picks among items of one shape."""
+    emit, items = call.emit, call.sequence(takes_stacks=True)
+    if Stack not in map(type, items) and (is_known(emit, call.input(1)) or len(set(map(emit.type, items))) != 1):
+        return items[_position(call, 1, len(items) - 1)]
+    return emit("gather", emit("concat", *_stacks(call), axis=0), emit.reshape(call.input(1), ()), axis=0)
+
+
 def _concat(call: OnnxOp) -> str:
-    items, axis = call.sequence(), call.attr("axis")
-    if call.attr("new_axis", 0):
-        return stacked(call, items, axis)
-    return call.emit("concat", *items, axis=call.axis(axis, call.emit.type(items[0]).rank))
+    emit, items, axis, is_new = call.emit, call.sequence(takes_stacks=True), call.attr("axis"), call.attr("new_axis", 0)
+    if Stack not in map(type, items):
+        return (
+            stacked(call, items, axis)
+            if is_new
+            else emit("concat", *items, axis=call.axis(axis, emit.type(items[0]).rank))
+        )
+    parts = []
+    for stack in _stacks(call):
+        count, *shape = emit.type(stack).shape
+        at = call.axis(axis, len(shape) + is_new)
+        moved = emit.transpose(stack, (*range(1, at + 1), 0, *range(at + 1, len(shape) + 1)))
+        parts.append(moved if is_new else emit.reshape(moved, (*shape[:at], count * shape[at], *shape[at + 1 :])))
+    return emit("concat", *parts, axis=at)
 
 
 def _identity(call: OnnxOp) -> Sequence[Value]:
@@ -73,8 +100,8 @@ CONVERTERS: Mapping[str, Converter] = {
     "SequenceConstruct": lambda call: [tuple(call.inputs)],
     "SequenceInsert": _insert,
     "SequenceErase": _erase,
-    "SequenceAt": lambda call: call.sequence()[_position(call, 1, len(call.sequence()) - 1)],
-    "SequenceLength": lambda call: call.emit.constant(np.array(len(call.sequence()), np.int64)),
+    "SequenceAt": _at,
+    "SequenceLength": lambda call: call.emit.sizes([sum(call.emit.type(x).shape[0] for x in _stacks(call))], ()),
     "SplitToSequence": _split,
     "ConcatFromSequence": _concat,
 }

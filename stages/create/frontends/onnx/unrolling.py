@@ -15,6 +15,13 @@ _MOST_TRIPS = 1024
 
 
 def holds(call: OnnxOp, condition: str) -> bool:
+    emit = call.emit
+    if any(
+        emit.type(name).dtype.is_float for name in emit.sources(condition)
+    ):  # a graph for each value would be absurd
+        call.unsupported(
+            f"a condition from floating-point inputs {'to choose a rank' if emit.assumptions else 'on a GPU'}"
+        )
     return bool(call.known(condition, "its condition").item())
 
 

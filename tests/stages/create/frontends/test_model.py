@@ -54,15 +54,15 @@ def test_a_proto_may_be_edited_after_it_was_opened():
 
 def test_only_inputs_whose_values_decide_a_shape_are_asked_for():
     with pytest.raises(ValuesNeededError) as caught:
-        load_graph(reshaping(2))
+        load_graph(reshaping(2), with_control=False)
     assert caught.value.names == ("a",)
     graph = load_graph(reshaping(2), values={"a": np.array([1, -2])})
-    assert (graph.inputs, graph.types[graph.outputs[0]].shape) == (("x",), (3, 4))
+    assert (graph.decided, graph.types[graph.outputs[0]].shape) == (("a",), (3, 4))
 
 
 def test_a_large_input_is_never_specialised_on():
     with pytest.raises(UnsupportedError, match="known only at run time") as caught:
-        load_graph(reshaping(5000))
+        load_graph(reshaping(65), with_control=False)
     assert not isinstance(caught.value, ValuesNeededError)
 
 
@@ -73,12 +73,11 @@ def test_every_output_of_a_node_keeps_its_name():
     assert {"left", "right"} <= set(load_graph(b.model(b("Sub", "left", "right"))).types)
 
 
-def test_a_graph_can_be_cut_and_given_values_too():
+def test_a_graph_can_be_cut_and_an_input_with_a_value_stays_an_input():
     b = NetBuilder()
     total = b.add(b.input("x", (2,)), b.input("y", (2,)))
     b.neg(total)
     for model in (b, b.build()):
         value = np.float32([1, 2])
         graph = load_graph(model, outputs=[total.name], values={"y": value})
-        value[:] = 0
-        assert reference(graph, {"x": np.ones(2)})[total.name].tolist() == [2, 3]
+        assert reference(graph, {"x": np.ones(2), "y": -value})[total.name].tolist() == [0, -1]

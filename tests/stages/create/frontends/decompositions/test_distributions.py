@@ -5,6 +5,7 @@ import pytest
 
 import pipeline
 from stages.create import NetBuilder
+from stages.create.frontends import load_graph
 from tests.support.kernels import RUNNABLE, computed, graph_of
 from tests.support.onnx_models import OnnxBuilder, single_node
 
@@ -65,9 +66,20 @@ def test_an_onnx_seed_gives_netbuilders_tensor_at_every_run(shape):
 
 
 @pytest.mark.parametrize("op", ["RandomUniformLike", "RandomNormalLike", "Bernoulli"])
-def test_a_random_operator_without_a_seed_is_refused(op):
-    with pytest.raises(pipeline.UnsupportedError, match="has no seed"):
-        pipeline.compile(single_node(op, (3,)))
+def test_a_random_operator_without_a_seed_gives_new_values_but_not_on_a_gpu(op):
+    model, chances = single_node(op, (99,)), {"x0": np.full(99, 0.5)}
+    compiled = pipeline.compile(model)
+    assert not np.array_equal(compiled.run(chances)["t0"], compiled.run(chances)["t0"])
+    with pytest.raises(pipeline.UnsupportedError, match="not supported on a GPU"):
+        load_graph(model, with_control=False)
+
+
+def test_multinomial_draws_each_class_with_its_chance():
+    chances = np.array([[0.1, 0, 0.9], [0.5, 0.25, 0.25]])
+    with np.errstate(divide="ignore"):
+        drawn = pipeline.compile(single_node("Multinomial", (2, 3), sample_size=20000)).run({"x0": np.log(chances) + 7})
+    assert drawn["t0"].dtype == np.int32
+    np.testing.assert_allclose([np.bincount(each) / 20000 for each in drawn["t0"]], chances, atol=0.02)
 
 
 @pytest.mark.parametrize(("opset", "dtype"), [(9, np.float32), (13, bool)])

@@ -47,39 +47,48 @@ def test_a_branch_on_a_shape_is_resolved(size, op):
     assert_agrees_with_onnxruntime(model)
 
 
-def test_a_branch_on_a_flag_asks_for_its_value():
+def test_without_control_a_branch_on_a_flag_asks_for_its_value():
     model = branching(lambda b: b("Not", b.input("flag", (1,), "bool")))
     with pytest.raises(ValuesNeededError, match='If "fork"') as caught:
-        load_graph(model)
+        load_graph(model, with_control=False)
     assert caught.value.names == ("flag",)
     graph = load_graph(model, values={"flag": np.array([True])})
-    assert (graph.inputs, graph.nodes[-1].op) == (("x",), "neg")
+    assert (graph.decided, graph.nodes[-1].op) == (("flag",), "neg")
 
 
 def positive(b):
     return b("Greater", b("ReduceSum", "x", keepdims=0), np.float32(0))
 
 
-def test_a_branch_on_data_is_chosen_at_run_time():
-    model = branching(positive)
-    compiled = pipeline.compile(load_graph(model))
+@pytest.mark.parametrize(("with_control", "otherwise"), [(False, "a Neg h"), (True, "a Transpose h")])
+def test_a_branch_on_data_is_chosen_at_run_time(with_control, otherwise):
+    model = branching(positive, otherwise=otherwise)
+    compiled = pipeline.compile(load_graph(model, with_control=with_control))
     for feed in ({"x": normal(2, 3)}, {"x": -normal(2, 3)}):
         (ours,), (theirs,) = compiled.run(feed).values(), onnxruntime_outputs(model, feed).values()
         np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
 
-def test_a_branch_on_data_cannot_choose_between_shapes():
-    with pytest.raises(UnsupportedError, match="choose between shapes"):
-        load_graph(branching(positive, otherwise="a Transpose h"))
+def test_without_control_a_branch_on_data_cannot_choose_between_shapes():
+    with pytest.raises(UnsupportedError, match="different shapes on a GPU"):
+        load_graph(branching(positive, otherwise="a Transpose h"), with_control=False)
 
 
-def test_a_branch_on_a_mask_asks_for_its_value_only_to_choose_between_shapes():
+def test_a_branch_on_data_cannot_choose_between_ranks():
+    b = OnnxBuilder()
+    sides = {"then_branch": subgraph("", "a", "a Relu x"), "else_branch": subgraph("", "a", "a Flatten x")}
+    b.input("x", (9, 9, 9))
+    with pytest.raises(UnsupportedError, match="differ in rank"):
+        load_graph(b.model(b("If", positive(b), **sides)))
+
+
+def test_without_control_a_branch_on_a_mask_asks_for_its_value_only_to_choose_between_shapes():
     def anywhere(b):
         return b("Greater", b("ReduceSum", b.input("mask", (5,), "int64"), keepdims=0), 0)
 
     assert_agrees_with_onnxruntime(branching(anywhere))
     with pytest.raises(ValuesNeededError):
-        load_graph(branching(anywhere, otherwise="a Transpose h"))
+        load_graph(branching(anywhere, otherwise="a Transpose h"), with_control=False)
 
 
 def test_unsupported_operators_are_found_in_branches():
@@ -98,18 +107,18 @@ def test_a_loop_ends_at_its_count_or_its_condition(trips, start):
     assert_agrees_with_onnxruntime(several(b, "Loop", "end rows", trips, start, "x", body=body))
 
 
-def test_a_loop_that_data_ends_is_refused():
+def test_without_control_a_loop_that_data_ends_is_refused():
     b = OnnxBuilder()
     body = subgraph("i go v", "on next", "next Add v v", "on Less next x")
-    with pytest.raises(UnsupportedError, match="to end a loop"):
-        load_graph(several(b, "Loop", "end", None, True, b.input("x", ()), body=body))
+    with pytest.raises(UnsupportedError, match="floating-point inputs on a GPU"):
+        load_graph(several(b, "Loop", "end", None, True, b.input("x", ()), body=body), with_control=False)
 
 
-def test_an_endless_loop_is_refused():
+def test_without_control_an_endless_loop_is_refused():
     b = OnnxBuilder()
     body = subgraph("i go v", "on next", "on Identity go", "next Neg v")
     with pytest.raises(UnsupportedError, match="more than 1024 iterations"):
-        load_graph(several(b, "Loop", "end", None, True, b.input("x", (3,)), body=body))
+        load_graph(several(b, "Loop", "end", None, True, b.input("x", (3,)), body=body), with_control=False)
 
 
 @pytest.mark.parametrize(

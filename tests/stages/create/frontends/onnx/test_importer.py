@@ -1,6 +1,5 @@
-import numpy as np
 import pytest
-from onnx import TensorProto, helper, parser
+from onnx import TensorProto, helper
 
 from pipeline import PipelineError, UnsupportedError
 from stages.create.frontends import load_graph
@@ -72,8 +71,6 @@ def test_an_unsupported_operator_that_no_output_needs_does_no_harm():
         (single_node("Relu", (3,), novelty=1), 'attribute "novelty"'),
         (single_node("Reshape", (3,), (1,)), "known only at run time"),
         (single_node("Cast", (3,), to=TensorProto.STRING), "dtype string"),
-        (single_node("Dropout", (3,), np.float32(0.5), True), "training mode"),
-        (single_node("Loop", 5000, None, body=parser.parse_graph("g (int64 i, bool c) => (bool c) {}")), "iterations"),
     ],
 )
 def test_what_is_valid_but_not_implemented_is_named(model, message):
