@@ -48,6 +48,7 @@ class _Use:
     terms: int = 1  # a weight in sums of so many products
     definite: bool = False
     factors: int = 0  # in products of so many
+    reach: int = 0  # boxes in an image of so many pixels each way
 
 
 def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
@@ -80,6 +81,8 @@ def _uses(graph: Graph) -> dict[str, _Use]:
                 limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
             elif domain is Domain.FACTOR:
                 use.factors = reduction_length(graph, node)
+            elif domain is Domain.BOXES:
+                use.reach = min(graph.types[node.inputs[0]].shape[1:3])
             elif domain is Domain.SHIFT:
                 limits[1] = 8 * graph.types[name].dtype.itemsize
             elif domain in _EDGES:
@@ -131,6 +134,9 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
     if use.definite and type.rank >= 2 and type.shape[-1] == type.shape[-2]:
         # The random part's eigenvalues stay within about 0.5 of zero, and the diagonal lifts them all.
         values = (values + values.mT - 1) / (2 * max(type.shape[-1], 1) ** 0.5) + 1.5 * np.eye(type.shape[-1])
+    elif use.reach:
+        centres, sizes = values[..., :2], values[..., 2:] / 3
+        values = use.reach * np.concatenate([centres - sizes / 2, centres + sizes / 2], -1)
     elif use.factors:
         values = np.exp((values - 0.5) / use.factors**0.5)
     elif use.beyond:

@@ -36,6 +36,11 @@ def _rnn(b, x):
     return b._apply("recurrence", x, *map(b.constant, operands), direction="forward", kind="RNN", activations=("relu",))
 
 
+def _bins(b, x, boxes):
+    attrs = {"shape": (2, 2), "dtype": "float32", "ratio": 0, "half_pixel": True, "is_max": False}
+    return b._apply("roi_align", x, boxes, b.constant(np.zeros(3, np.int64)), **attrs)
+
+
 # For each template, a graph with one task that it serves, and the knobs.
 CASES = {
     "cpu": {
@@ -58,6 +63,7 @@ CASES = {
             {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},
         ),
         "grouped": (graph_of(lambda b, x: b.conv(x, normal(8, 2, 1, 1), groups=4), (1, 8, 2, 2)), {"columns": 2}),
+        "bins": (graph_of(_bins, (1, 6, 6, 8), (3, 4)), {"vectors": 1}),
         "attention": (
             graph_of(lambda b, q, k, v: b.attention(q, k, v), (1, 2, 8), (1, 8, 8), (1, 8, 8)),
             {"block": 1, "key_vectors": 1, "rows": 2, "value_vectors": 1},

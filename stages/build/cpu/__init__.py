@@ -2,6 +2,7 @@
 
 from stages.build.cpu import (
     attention,
+    bins,
     contraction,
     costs,
     grouped,
@@ -19,7 +20,9 @@ from stages.build.cpu import (
 from stages.build.cpu.llvm import machine, printer
 from stages.build.template import Backend
 
-_SINGLE = [each.TEMPLATE for each in (map, transpose, rows, serial, recurrent, window, contraction, winograd, grouped)]
+_SINGLE = [
+    each.TEMPLATE for each in (map, transpose, rows, serial, recurrent, window, contraction, winograd, grouped, bins)
+]
 
 BACKEND = Backend(
     templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),

@@ -15,7 +15,7 @@ from stages.build.kernel.builder import Module
 from stages.build.kernel.nodes import Memory
 from stages.build.template import Template
 from stages.ir.operators import serial_of
-from stages.ir.operators.operator import Compaction
+from stages.ir.operators.operator import Compaction, Suppression
 from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -27,7 +27,7 @@ _SLOWER = 20  # one thread of a GPU against one core
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[SerialKnobs, float]]:
-    if task.anchor and isinstance(serial_of(task.graph, task.anchor), Compaction):
+    if task.anchor and isinstance(serial_of(task.graph, task.anchor), Compaction | Suppression):
         return
     threads = costs.gpu(target).multiprocessors * costs.LANES
     cycles = {

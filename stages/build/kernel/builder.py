@@ -55,14 +55,16 @@ class Kernel:
         self._block = outer
 
     @contextmanager
-    def loop(self, start: IndexLike, stop: IndexLike, unroll: bool = False) -> Iterator[Index]:
+    def loop(
+        self, start: IndexLike, stop: IndexLike, unroll: bool = False, goes_on: Local | None = None
+    ) -> Iterator[Index]:
         """A loop that runs exactly once is no loop, and one that cannot run is dropped."""
         start, stop = Index.of(start), Index.of(stop)
         count = stop - start
         if count.lo == count.hi == 1:
             yield start
             return
-        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [], unroll)
+        loop = Loop(Var(start.lo, max(start.lo, stop.hi - 1)), start, stop, [], unroll, goes_on)
         if count.hi > 0:
             self._block.append(loop)
         with self._inside(loop.body):
@@ -103,7 +105,7 @@ class Kernel:
             start, stop = ((THREADS - 1 + thread * count) / THREADS for thread in (owner, owner + 1))
         else:
             start, stop = Const(0, DType.INT64), THREAD.equals(0).cast(DType.INT64) * count
-        return self.bind(Index.of(Computed(start, 0, most))), self.bind(Index.of(Computed(stop, 0, most)))
+        return self.index(start, most), self.index(stop, most)
 
     def bind(self, index: Index, opaque: bool = False) -> Index:
         """Compute a scalar index here, once."""
@@ -112,6 +114,10 @@ class Kernel:
         var = Var(index.lo, index.hi)
         self._block.append(Bind(var, index, opaque))
         return Index.of(var)
+
+    def index(self, value: Expr, most: IndexLike) -> Index:
+        """Bind an int64 that the caller knows to lie from 0 to `most`."""
+        return self.bind(Index.of(Computed(value, 0, Index.of(most).hi)))
 
     def local(self, value: Expr, lanes: int | None = None) -> Local:
         local = Local(value.dtype, lanes or value.lanes)

@@ -1,7 +1,7 @@
 """The nodes of the kernel IR, and walks over them.
 
     Module    := Kernel... and the Packers of its parameters
-    Statement := Loop(var, start, stop, body) | Branch(condition, then, otherwise) | Bind(var, index)
+    Statement := Loop(var, start, stop, body, goes_on) | Branch(condition, then, otherwise) | Bind(var, index)
                | Assign(local, Expr) | Store(buffer, index, Expr) | Prefetch(buffer, index, level)
                | Together(locals, Exprs) | FreeRegisters | Settle(locals) | Masked(lanes, body)       on a CPU
                | Claim(local, counters, index) | Meet(counter, arrivals)                               on a CPU
@@ -106,6 +106,7 @@ class Loop:
     stop: Index
     body: list[Statement]
     unroll: bool = False  # a hint
+    goes_on: Local | None = None  # on a CPU: the loop ends after a turn that leaves this false
 
 
 @dataclass(frozen=True)

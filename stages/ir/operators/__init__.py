@@ -9,6 +9,7 @@ from stages.ir.graph import Graph, Node
 from stages.ir.operators import (
     activations,
     attention,
+    boxes,
     control,
     convolution,
     convolution_gradients,
@@ -31,7 +32,16 @@ from stages.ir.operators import (
     transcendental,
 )
 from stages.ir.operators.cells import Recurrence
-from stages.ir.operators.operator import Compaction, Contraction, Operator, Serial, Sort, Substitution, Window
+from stages.ir.operators.operator import (
+    Compaction,
+    Contraction,
+    Operator,
+    Serial,
+    Sort,
+    Substitution,
+    Suppression,
+    Window,
+)
 
 OPERATORS: Mapping[str, Operator] = {
     operator.name: operator
@@ -51,6 +61,7 @@ OPERATORS: Mapping[str, Operator] = {
         reduction,
         serial,
         selection,
+        boxes,
         recurrence,
         normalisation,
         pooling,
@@ -88,7 +99,7 @@ def reduction_length(graph: Graph, node: Node) -> int:
     if window := window_of(graph, node):
         return math.prod(slide.kernel for slide in window.slides.values())
     if form := serial_of(graph, node):
-        return 1 if isinstance(form, Sort | Compaction) else form.length
+        return 1 if isinstance(form, Sort | Compaction | Suppression) else form.length
     if OPERATORS[node.op].fold:
         return math.prod(graph.types[node.inputs[0]].shape[axis] for axis in node.attrs["axes"])
     return 1
@@ -99,17 +110,18 @@ def flops(graph: Graph, node: Node) -> int:
     if OPERATORS[node.op].element:
         return 0
     if form := serial_of(graph, node):
-        return _serial_flops(form, graph.types[node.inputs[-1]].size, graph.types[node.output].size)
+        visited = node.inputs[1 if isinstance(form, Suppression) else -1]
+        return _serial_flops(form, graph.types[visited].size, graph.types[node.output].size)
     operations = 1 if is_map(node) else len(node.inputs)
     return operations * graph.types[node.output].size * reduction_length(graph, node)
 
 
-def _serial_flops(form: Serial, last_operand: int, results: int) -> int:
+def _serial_flops(form: Serial, operand: int, results: int) -> int:
     match form:
         case Recurrence():
             return form.flops
         case Sort():
-            return last_operand * form.count.bit_length()  # comparisons
+            return operand * form.count.bit_length()  # comparisons
         case Substitution():
             return results * form.length // (1 if form.factor else 3)
-    return last_operand
+    return operand

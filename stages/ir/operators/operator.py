@@ -59,6 +59,7 @@ class Domain(enum.Enum):
     UNIT = enum.auto()  # between -1 and 1
     ABOVE_ONE = enum.auto()
     SHIFT = enum.auto()  # a count of bits
+    BOXES = enum.auto()  # pairs of corners, in the pixels of the first operand, whose channels are last
     FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
@@ -189,8 +190,23 @@ class Compaction:
     count: int
 
 
+@dataclass(frozen=True)
+class Suppression:
+    """For each batch and class, the boxes by falling score, less those that overlap an earlier one that is kept.
+
+    The first `count` of them are listed. If there are fewer, -1 fills up.
+    """
+
+    length: int
+    count: int
+    passes: Callable[[Sequence[Operand], Expr], Expr]  # whether a score of the second operand is high enough
+    key: Callable[[Expr], Expr]  # an int32 that rises with it, and is never the least
+    box: Callable[[Sequence[Operand], Index, Index], Sequence[Expr]]  # (operands, batch, number): all that tells
+    overlap: Callable[[Sequence[Operand], Sequence[Expr], Sequence[Expr]], Expr]  # whether two do by too much
+
+
 # What carries a value from step to step.
-Serial: TypeAlias = Scan | Sort | Scatter | Substitution | Compaction | Recurrence
+Serial: TypeAlias = Scan | Sort | Scatter | Substitution | Compaction | Suppression | Recurrence
 
 
 @dataclass(frozen=True)

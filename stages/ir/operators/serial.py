@@ -73,7 +73,7 @@ def _argsort(x: Array, axis: int, count: int, descending: bool) -> Array:
     return (x.shape[axis] - 1 - np.flip(order, axis) if descending else order).take(np.arange(count), axis)
 
 
-def _sort_key(x: Expr) -> Expr:
+def sort_key(x: Expr) -> Expr:
     """A signed integer in the same order as `x`. Both zeros are one key, and every NaN is the greatest."""
     dtype = DType.INT64 if x.dtype.itemsize == 8 else DType.INT32
     lo, hi = dtype.limits
@@ -85,7 +85,7 @@ def _sort_key(x: Expr) -> Expr:
 
 
 def _argsort_form(x: TensorType, axis: int, count: int, descending: bool) -> Sort:
-    return Sort(axis, x.shape[axis], count, (lambda element: ~_sort_key(element)) if descending else _sort_key)
+    return Sort(axis, x.shape[axis], count, (lambda element: ~sort_key(element)) if descending else sort_key)
 
 
 # For each way to combine an update: its meaning, and its expressions for numbers and for bool.

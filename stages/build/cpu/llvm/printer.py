@@ -163,7 +163,9 @@ class _Printer:
         with out.nested():
             self._block(loop.body)
             following = out.fresh(I64, f"add nsw {counter}, 1")
-            out.do(f"br {out.compare('icmp slt', following, stop)}, label %{body}, label %{after}")
+            again = out.compare("icmp slt", following, stop)
+            again = out.binary("and", again, values.locals[loop.goes_on]) if loop.goes_on else again
+            out.do(f"br {again}, label %{body}, label %{after}")
         latch = out.block
         flows = [(counter, start, following), *((carried[each], before[each], values.locals[each]) for each in before)]
         out.lines[header:header] = [

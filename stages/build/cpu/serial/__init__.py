@@ -16,10 +16,11 @@ from stages.build.cpu.serial.scan import ScanNest
 from stages.build.cpu.serial.scatter import ScatterNest
 from stages.build.cpu.serial.sort import SortNest
 from stages.build.cpu.serial.substitution import SubstitutionNest
+from stages.build.cpu.serial.suppression import SuppressionNest
 from stages.build.kernel.builder import Module
 from stages.build.template import Template
 from stages.ir.operators import serial_of
-from stages.ir.operators.operator import Compaction, Scan, Scatter, Sort, Substitution
+from stages.ir.operators.operator import Compaction, Scan, Scatter, Sort, Substitution, Suppression
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -29,6 +30,7 @@ _NESTS: Mapping[type, Callable[[Problem, Any], Nest]] = {
     Scatter: ScatterNest,
     Substitution: SubstitutionNest,
     Compaction: CompactionNest,
+    Suppression: SuppressionNest,
 }
 
 

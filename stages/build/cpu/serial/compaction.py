@@ -15,10 +15,10 @@ from collections.abc import Iterator
 
 from stages.build.cpu.serial.problem import Option, Problem, SerialKnobs
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.nodes import Bits
+from stages.build.kernel.nodes import Bits, Local
 from stages.ir.dtypes import DType
 from stages.ir.operators.operator import Compaction
-from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, Primitive, below, call, minimum
+from stages.ir.scalar.expr import Const, Expr, IndexValue, Primitive, below, call, minimum
 from stages.ir.scalar.index import Index, ceil_div, lanes
 from stages.ir.sizes import larger, typical
 
@@ -26,12 +26,9 @@ _WORD = 64
 _NONE = Const(0, DType.INT64)
 
 
-def true_bits(kernel: Kernel, bits: Expr, most: Expr | int = _WORD) -> Iterator[Expr]:
-    """Opens a loop over the numbers of the first `most` bits that are set in an int64."""
-    left = kernel.local(bits)
-    with kernel.loop(0, kernel.bind(Index.of(Computed(minimum(_ones(left), most), 0, _WORD)))):
-        yield _ones(~left & (left - 1))
-        kernel.assign(left, left & (left - 1))
+def lowest_bit(bits: Expr) -> Expr:
+    """The number of the first that is set."""
+    return _ones(~bits & (bits - 1))
 
 
 def _ones(bits: Expr) -> Expr:
@@ -56,15 +53,16 @@ class CompactionNest:
                 kernel.assign(found, found + _ones(self._bits(kernel, word)))
             kernel.assign(found, minimum(found, IndexValue(count)))
             with kernel.loop(start, stop) as word:
-                for bit in true_bits(kernel, self._bits(kernel, word), IndexValue(count) - found):
-                    at = kernel.bind(Index.of(Computed(found, 0, count.hi - 1)))
-                    self.problem.store(kernel, (at,), IndexValue(word * _WORD) + bit)
-                    kernel.assign(found, found + 1)
+                bits, first = self._bits(kernel, word), kernel.index(found, count)
+                kernel.assign(found, minimum(found + _ones(bits), IndexValue(count)))
+                with kernel.loop(first, kernel.index(found, count)) as at:
+                    self.problem.store(kernel, (at,), IndexValue(word * _WORD) + lowest_bit(bits))
+                    kernel.assign(bits, bits & (bits - 1))
             with kernel.when(below(self.words - 1, stop)):
-                with kernel.loop(kernel.bind(Index.of(Computed(found, 0, count.hi))), count) as at:
+                with kernel.loop(kernel.index(found, count), count) as at:
                     self.problem.store(kernel, (at,), _NONE)
 
-    def _bits(self, kernel: Kernel, word: Index) -> Expr:
+    def _bits(self, kernel: Kernel, word: Index) -> Local:
         bits, first = kernel.local(_NONE), word * _WORD
         with kernel.when(below(first + _WORD - 1, self.form.length)):
             kernel.assign(bits, Bits(self.mask((first + lanes(_WORD),))))

@@ -22,7 +22,7 @@ GATHER = 3  # cycles for each lane of a load or a store whose lanes are not cont
 class SerialKnobs:
     across: bool  # each lane holds a row or a matrix of its own; otherwise vectors lie along one
     vectors: int  # side by side
-    block: int  # steps that are taken together: the keys of a sorting network, or the rows of a substitution
+    block: int  # steps that are taken together: the keys of a network or a tournament, or a substitution's rows
     parallel: bool
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -52,4 +52,15 @@ def _non_zero(call: OnnxOp) -> str:
     return emit("concat", *rows, axis=0)
 
 
-CONVERTERS: Mapping[str, Converter] = {"Compress": _compress, "NonZero": _non_zero, **boxes.CONVERTERS}
+def _unique(call: OnnxOp) -> Sequence[str]:
+    axis = call.attr("axis", None)
+    x, axis = (_flat(call, 0), 0) if axis is None else (call.input(), call.axis(axis))
+    return selecting.unique(call.emit, x, axis, bool(call.attr("sorted", 1)))
+
+
+CONVERTERS: Mapping[str, Converter] = {
+    "Compress": _compress,
+    "NonZero": _non_zero,
+    "Unique": _unique,
+    **boxes.CONVERTERS,
+}

@@ -68,6 +68,15 @@ def compaction(b, dice):
     return b._apply("true_places", b.input("mask", (length,), "bool"), count=count)
 
 
+def suppression(b, dice):
+    batch, classes, length = dice.randint(1, 2), dice.randint(1, 3), dice.choice((1, 5, 16, 64, 67, 300, 4200))
+    operands = b.input("boxes", (batch, length, 4)), b.input("scores", (batch, classes, length))
+    limits = [b.input("most", ()) if dice.random() < 0.3 else b.constant(np.float32(dice.choice((0, 0.3, 0.6))))]
+    limits += [b.constant(np.float32(dice.choice((0, 1.7))))] * dice.randint(0, 1)
+    count = min(dice.choice((1, 40, 300)), length)
+    return b._apply("suppress", *operands, *limits, count=count, centred=dice.random() < 0.5)
+
+
 def drawn_graph(form, seed):
     b, dice = NetBuilder(), random.Random(f"{form.__name__} {seed}")
     y = form(b, dice)
@@ -77,7 +86,7 @@ def drawn_graph(form, seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("form", [scan, sort, scatter, substitution, compaction])
+@pytest.mark.parametrize("form", [scan, sort, scatter, substitution, compaction, suppression])
 def test_drawn_schedules_of_drawn_tasks_match_the_reference(form, seed):
     assert_drawn_schedules_are_right(drawn_graph(form, seed), "serial", seed)
 

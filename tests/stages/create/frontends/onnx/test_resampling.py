@@ -3,8 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-import pipeline
-from stages.errors import PipelineError, UnsupportedError
+from stages.errors import PipelineError
 from tests.support.kernels import assert_compiles_to_the_reference, computed, graph_of, normal
 from tests.support.onnx_models import assert_agrees_with_onnxruntime, single_node
 
@@ -87,21 +86,6 @@ def test_a_wild_grid_reads_only_the_image(padding):
         lambda b, x, at: b.grid_sample(x, at, "nearest", padding), np.ones((1, 2, 3, 3), np.float32), grid
     )
     assert (result == (padding != "zeros")).all()
-
-
-def roi_align(**keywords):
-    boxes = np.float32([[0, 0, 12, 9], [3.3, 2.2, 3.9, 7], [-9, -4, 30, 25]])
-    return single_node("RoiAlign", IMAGE, boxes, np.array([1, 0, 1]), output_height=3, output_width=2, **keywords)
-
-
-@pytest.mark.parametrize(("mode", "opset"), [("avg", 16), ("avg", 11), ("max", 16)])
-def test_roi_align_agrees_with_onnxruntime(mode, opset):
-    assert_agrees_with_onnxruntime(roi_align(mode=mode, opset=opset, sampling_ratio=2, spatial_scale=0.75))
-
-
-def test_roi_align_with_adaptive_sampling_is_refused():
-    with pytest.raises(UnsupportedError, match="sampling_ratio"):
-        pipeline.compile(roi_align())
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from stages.create.frontends import load_graph
+from stages.errors import UnsupportedError
 from tests.support.control_models import assert_as_onnxruntime, assert_same, compiled_once, floats, parsed
 
 DOUBLED = """doubled (float[a, b] x) => (float[a, b] y) <float zero = {0}, float two = {2}> {
@@ -65,3 +67,56 @@ def test_places_that_one_side_of_a_branch_has_listed_are_listed_again_after_it()
         outer = NonZero(mask)
     }"""
     assert_as_onnxruntime(parsed(text), *({"mask": floats(9) > 0, "which": np.array(each)} for each in (True, False)))
+
+
+def unique(declared, attributes, dtype="float"):
+    kept = ", ".join("?" for _ in declared.split(",")) if "axis" in attributes else "?"
+    results = f"{dtype}[{kept}] y, int64[?] at, int64[?] which, int64[?] often"
+    return parsed(f"""distinct ({dtype}[{declared}] x) => ({results}) {{
+        y, at, which, often = Unique<{attributes}>(x)
+    }}""")
+
+
+def few_values(*shape):
+    return np.float32(np.random.default_rng(0).integers(-1, 2, shape))
+
+
+@pytest.mark.parametrize("is_sorted", [0, 1])
+@pytest.mark.parametrize(
+    ("declared", "axis", "shapes"),
+    [
+        ("a, b", "", [(1, 1), (3, 5), (40, 9)]),
+        ("a, b", ", axis = 0", [(1, 1), (50, 1), (50, 3), (4, 20)]),
+        ("2, 30, 2", ", axis = -2", [(2, 30, 2)]),
+    ],
+)
+def test_unique_agrees_with_onnxruntime(declared, axis, shapes, is_sorted):
+    feeds = ({"x": x} for shape in shapes for x in (few_values(*shape), floats(*shape), np.ones(shape, np.float32)))
+    assert_as_onnxruntime(unique(declared, f"sorted = {is_sorted}{axis}"), *feeds)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "x"),
+    [
+        ("float", np.float32([np.nan, 0, -np.inf, -0.0, np.nan, 1, np.inf])),
+        ("int64", np.int64([2**63 - 1, -(2**63), 2**63 - 1, 2**63 - 2])),
+        ("bool", np.array([True, False, True])),
+    ],
+)
+def test_unique_agrees_with_numpy_on_extremes_and_on_nothing(dtype, x):
+    run = compiled_once(unique("n", "sorted = 1", dtype))
+    for each in (x, x[:0]):
+        assert_same(
+            run({"x": each}), dict(zip(("y", "at", "which", "often"), np.unique(each, True, True, True), strict=True))
+        )
+
+
+def test_slices_that_are_empty_are_all_the_same():
+    run = compiled_once(unique("a, b", "axis = 0"))
+    assert [run({"x": floats(*shape)})["often"].tolist() for shape in ((3, 0), (0, 3))] == [[3], []]
+
+
+@pytest.mark.parametrize("node", ["NonZero(x)", "Unique(x)"])
+def test_a_gpu_refuses_a_count_from_data(node):
+    with pytest.raises(UnsupportedError, match="not supported on a GPU"):
+        load_graph(parsed(f"kept (float[9] x) => (y) {{ y = {node} }}"), with_control=False)
