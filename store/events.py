@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -60,6 +61,12 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     values: Json = {}  # of the inputs that decided a shape
     sizes: str = ""  # the ranges or samples, if it is for many
     workload: str = ""  # a digest of the sizes that stand for those. Only times with equal ones can be compared
+    calls: dict[str, float] = {}  # of each task in the mean call, if the model was run to find that out
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """How often each task counts in the model's time."""
+        return {key: self.calls.get(key, count) for key, count in self.counts.items()} if self.calls else self.counts
 
 
 class TaskDefined(TaskEvent, frozen=True, tag="task"):

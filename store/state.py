@@ -315,7 +315,7 @@ class RunState:
         return self.disturbed > _BUSY / 2 * max(self.timings, _FEWEST_TIMINGS)
 
     def excludes(self, key: str) -> bool:
-        """Whether the run was narrowed to other tasks."""
+        """Whether the run was narrowed to other tasks, or its calls of the model never ran this one."""
         return key in self.retired and self.retired[key].cause == "excluded"
 
     def _measured(self, event: Trial | Retime, is_default: bool) -> None:

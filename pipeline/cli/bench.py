@@ -8,13 +8,13 @@ import importlib
 import os
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_saved
+from pipeline.cli.inputs import blaming_made_up, input_flags, load_saved
 from pipeline.cli.options import (
     input_option,
     json_option,
@@ -26,7 +26,7 @@ from pipeline.cli.options import (
     strict_option,
     user_path,
 )
-from pipeline.cli.output import ms, print_json, print_table
+from pipeline.cli.output import complain, ms, print_json, print_table
 from pipeline.cli.streams import Stream, saved_call, saved_stream, stream_of
 from pipeline.compiling.computation import compile
 from pipeline.compiling.coverage import is_tuned_only_open
@@ -41,6 +41,7 @@ from stages.create.stage import graph_of_one_size
 from stages.errors import JobError, PipelineError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.shapes import Dims, Shapes, has_ranges
+from stages.ir.steering import is_random, steering_inputs
 from stages.ir.target import Target, thread_count
 from stages.run.random_inputs import fill_arguments
 from store.samples import paired_ratio
@@ -48,6 +49,7 @@ from store.samples import paired_ratio
 _PAUSE_SECONDS = 0.1  # between engines, for the threads of the last one to stop spinning
 _BLOCK_SECONDS = 0.2
 _FEWEST_CALLS = 3
+_UNLIKE = "not finite, or other shapes"
 Engine: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]  # runs the model once
 
 
@@ -95,7 +97,8 @@ def command(
             stream = saved_stream(saved, shapes, dims, given)
         else:
             stream = [saved_call(saved, shapes, dims, given)]
-        _bench_saved(saved, stream, blocks, as_json)
+        with blaming_made_up([name for name in saved.inputs if samples is None and name not in given]):
+            _bench_saved(saved, stream, blocks, as_json)
         return
     machine, peers = Target.parse(target, threads), _peers(against)
     blueprint = open_model(model, outputs, params_combined)
@@ -103,7 +106,7 @@ def command(
         raise PipelineError("other engines would run the whole model. Leave out --outputs or --against.")
     if peers and (is_paddle(model) or not os.path.isfile(model)):
         raise PipelineError("other engines need an ONNX file. Name one, or leave out --against.")
-    ours = functools.partial(compile, target=target, threads=threads, **passes)
+    ours = functools.partial(compile, target=target, threads=threads, seed=0, **passes)
     if is_stream:
         stream = stream_of(Demand(blueprint, shapes, dims, given, samples))
         ours = functools.partial(ours, blueprint, shapes=shapes, dims=dims, cache_size=len(stream))
@@ -118,19 +121,32 @@ def command(
     compiled = ours(log=log, strict=strict)
     engines: dict[str, Engine] = {"tuneline": compiled.run} | ({"untuned": ours().run} if log else {})
     say_if_untuned(log)
+    graphs = [each.plan.graph for each in compiled._specialisations.held()]
+    steering = dict.fromkeys(name for graph in graphs for name in steering_inputs(graph))
+    seeded = [name for name in steering if samples is None and name not in given]
+    with blaming_made_up(seeded):
+        varies = any(map(is_random, graphs)) and _varies(engines, stream)
+        for inputs in stream if seeded else ():  # before another engine can be blamed
+            for engine in engines.values():
+                engine(inputs)
+    if seeded:
+        complain(f"the model's work depends on values that are seeded data here. Pass {input_flags(seeded)}.", "note")
     for name in peers:
         engines[name] = _peer(name, model, given, stream, thread_count(threads))
+    if peers and varies:
+        complain("the model draws random numbers, so its outputs cannot be compared with another engine's.", "note")
 
-    results = _compare(engines, stream, blocks)
+    results = _compare(engines, stream, blocks, peers if varies else ())
     report: dict[str, Any] = {
         "model": blueprint.name,
         "target": machine.name,
         "tuned": log is not None,
         "calls": len(stream),
+        "random": varies,
     }
     report["engines"] = results
     if not as_json:
-        _print_engines(results, len(stream))
+        _print_engines(results, len(stream), peers if varies else ())
     if profiled:
         engines.clear()
         code = compiled._specialisations
@@ -170,12 +186,20 @@ def _peer(name: str, path: str, given: Mapping[str, Array], stream: Stream, thre
     return (lambda inputs: engine({**constants, **inputs})) if constants else engine
 
 
-def _compare(engines: Mapping[str, Engine], stream: Stream, blocks: int) -> dict[str, dict[str, Any]]:
+def _varies(engines: Mapping[str, Engine], stream: Stream) -> bool:
+    """Whether its random numbers reach the outputs. Our engines draw the same ones if they are called equally often."""
+    gaps = [_difference(engine(inputs), engine(inputs)) for inputs in stream for engine in engines.values()]
+    return any(gap != 0 for gap in gaps)
+
+
+def _compare(
+    engines: Mapping[str, Engine], stream: Stream, blocks: int, incomparable: Collection[str] = ()
+) -> dict[str, dict[str, Any]]:
     gaps: dict[str, list[float | None]] = {name: [] for name in engines}
     for inputs in stream:
-        expected = engines["tuneline"](inputs)
-        for name, engine in engines.items():
-            gaps[name].append(_difference(expected, engine(inputs)))
+        outputs = {name: engine(inputs) for name, engine in engines.items()}
+        for name, each in outputs.items():
+            gaps[name].append(None if name in incomparable else _difference(outputs["tuneline"], each))
     times = _alternate(engines, stream, blocks)
     return {
         name: {
@@ -187,9 +211,14 @@ def _compare(engines: Mapping[str, Engine], stream: Stream, blocks: int) -> dict
     }
 
 
-def _print_engines(results: Mapping[str, Mapping[str, Any]], calls: int) -> None:
+def _print_engines(results: Mapping[str, Mapping[str, Any]], calls: int, incomparable: Collection[str] = ()) -> None:
     rows = [
-        (name, ms(each["ms"]), f"{each['ratio']:.3f}", "not finite" if gap is None else f"{gap:.1e}")
+        (
+            name,
+            ms(each["ms"]),
+            f"{each['ratio']:.3f}",
+            "-" if name in incomparable else _UNLIKE if gap is None else f"{gap:.1e}",
+        )
         for name, each in results.items()
         for gap in [each["difference"]]
     ]
@@ -257,10 +286,13 @@ def _mean_ms(engine: Engine, stream: Stream) -> float:
 
 
 def _difference(ours: Mapping[str, Array], theirs: Mapping[str, Array]) -> float | None:
-    """The largest in any output, relative to its largest finite value. None if a NaN or an infinity differs."""
+    """The largest in any output, relative to its largest finite value. None if a shape, NaN or infinity differs."""
     largest = 0.0
     for name, array in ours.items():
         a, b = array.astype(np.float64), theirs[name].astype(np.float64)
+        if a.shape != b.shape and not a.size == b.size == 1:
+            return None
+        a, b = a.ravel(), b.ravel()
         finite = np.isfinite(a) & np.isfinite(b)
         if not np.array_equal(a[~finite], b[~finite], equal_nan=True):
             return None

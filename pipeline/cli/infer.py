@@ -11,7 +11,7 @@ from typing import Any
 import click
 import numpy as np
 
-from pipeline.cli.inputs import load_saved
+from pipeline.cli.inputs import blaming_made_up, load_saved
 from pipeline.cli.options import (
     input_option,
     log_option,
@@ -37,6 +37,7 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
 from stages.ir.reference import reference
 from stages.ir.shapes import Dims, Shapes, has_ranges
+from stages.ir.steering import steering_inputs
 from stages.ir.target import Target
 from stages.run.arrays import require_names
 from stages.run.random_inputs import fill_arguments
@@ -58,12 +59,14 @@ from stages.run.random_inputs import fill_arguments
 @click.option(
     "--check", is_flag=True, help="Print every kernel's inputs and output, and compare them with NumPy in float64."
 )
+@click.option("--seed", type=int, metavar="N", help="Seeds the model's random operators, so that a run repeats.")
 @model_options
 def command(
     model: str,
     inputs: Sequence[str],
     output: Path | None,
     check: bool,
+    seed: int | None,
     shapes: Shapes,
     dims: Dims,
     outputs: Sequence[str] | None,
@@ -82,7 +85,9 @@ def command(
         saved = load_saved(model, threads)
         arrays = saved_call(saved, shapes, dims, given)
         require_names(given, saved.inputs, "input", every=bool(given))
-        _report(saved.run(arrays), output, is_random=bool(arrays) and not given)
+        with blaming_made_up([] if given else list(arrays)):
+            results = saved.run(arrays)
+        _report(results, output, is_random=bool(arrays) and not given)
         return 0
     blueprint = open_model(model, outputs, params_combined)
     sized = functools.partial(graph_for, blueprint, with_control=not target.startswith("cuda"))
@@ -94,14 +99,16 @@ def command(
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)
     machine = Target.parse(target, threads)
-    settings = {"log": log, "strict": strict, "target": target, "threads": threads, **passes}
+    settings = {"log": log, "strict": strict, "target": target, "threads": threads, "seed": seed, **passes}
     if is_ranged or is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
-        results = compile(blueprint, shapes=shapes, dims=dims, **settings).run(given | arrays, check=check)
+        compiled, arrays = compile(blueprint, shapes=shapes, dims=dims, **settings), given | arrays
     else:
-        results = compile(graph, **settings).run(arrays, check=check)
+        compiled = compile(graph, **settings)
+    with blaming_made_up([] if given else steering_inputs(graph)):
+        results = compiled.run(arrays, check=check)
     _report(results, output, is_random=bool(graph.inputs) and not given)
     say_if_untuned(log)
-    if check:
+    if check and not graph.has_control:  # the reference has none, so the steps were all that could be checked
         limit = model_tolerance(graph, machine)
         if not (problem := mismatch(results, reference(graph, arrays), limit)):
             click.echo(f"The outputs agree with the reference, within {limit:.2g} of the largest value.")

@@ -5,14 +5,16 @@ A file's header is held against the data that follows it before anything is allo
 
 from __future__ import annotations
 
+import contextlib
 import io
 import lzma
 import math
+import shlex
 import tokenize
 import warnings
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -111,6 +113,25 @@ def made_up(
     whole = {name: np.zeros(type.shape, type.dtype.numpy) for name, type in types.items() if type.dtype.is_integer}
     graph = Graph("", tuple(types), (), (), types, {})
     return fill_arguments(graph, 0, {**whole, **variant.values, **given})
+
+
+def input_flags(names: Iterable[str]) -> str:
+    return " ".join(f"--input {shlex.quote(f'{name}=FILE.npy')}" for name in names)
+
+
+@contextlib.contextmanager
+def blaming_made_up(names: Sequence[str]) -> Iterator[None]:
+    """Around a run, for which the values of these inputs were made up."""
+    try:
+        yield
+    except PipelineError as error:
+        if not names or type(error) is not PipelineError:
+            raise
+        raise PipelineError(
+            f"{str(error).partition('. Check the inputs')[0].rstrip('.')}.\n"
+            f"The data for {', '.join(map(quoted, names))} was made up, and may not suit the model. "
+            f"Pass {input_flags(names)}."
+        ) from None
 
 
 def _refuse_compiler_flags() -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
@@ -17,7 +17,9 @@ from stages.create.passes import Passes
 from stages.create.stage import cannot_stay_open, plan_for
 from stages.ir.shapes import Dims, Shapes
 from stages.ir.sizes import SizeNeededError
+from stages.ir.steering import is_steered
 from stages.ir.target import Target
+from stages.ir.task import Plan
 from stages.run.arrays import some_inputs
 
 
@@ -66,7 +68,7 @@ def command(
             | {"space": len(spaces[key]), "schedule": spaces[key].default.to_json()}
             for key, task in plan.tasks.items()
         ]
-        print_json({"model": plan.graph.name, "target": machine.name, "tasks": tasks})
+        print_json({"model": plan.graph.name, "target": machine.name, "tasks": tasks, "control": list(_outline(plan))})
         return
     graph = plan.graph
     click.echo(f"{printable(graph.name)} on {machine.name}, untuned")
@@ -75,6 +77,10 @@ def command(
     for kind, names in (("input", graph.inputs), ("output", graph.outputs)):
         for name in names:
             click.echo(f"{kind} {printable(name)}: {graph.types[name]}")
+    for line in _outline(plan):
+        click.echo(printable(line))
+    if is_steered(graph):
+        click.echo("each step is counted once, and sizes from data are taken to be typical")
     rows = [
         (key[:8], task.name, plan.counts[key], f"{work[key] / 1e6:.1f}", len(spaces[key]), spaces[key].default)
         for key, task in plan.tasks.items()
@@ -82,3 +88,27 @@ def command(
     print_table(["key", "task", ">count", ">MFLOP", ">space", "schedule"], rows)
     flops = sum(work[step.task] for step in plan.steps)
     click.echo(f"{counted(len(plan.tasks), 'task')} in {counted(len(plan.steps), 'step')}, {flops / 1e6:,.1f} MFLOP")
+
+
+def _outline(plan: Plan) -> Iterator[str]:
+    """The branches, loops, inner sizes and draws, with the steps between them."""
+    depth, done = 0, 0
+
+    def steps(end: int) -> list[str]:
+        return [f"{'  ' * depth}step{f's {done + 1} to' * (end > done + 1)} {end}"] * (end > done)
+
+    for mark in plan.marks:
+        node, attrs = mark.node, mark.node.attrs
+        yield from steps(mark.position)
+        depth, done = depth - (node.op in ("else", "end_if", "end_loop")), mark.position
+        if node.op == "set_sizes":
+            text = ", ".join(f"n{at} = {size}" for at, size in zip(attrs["numbers"], attrs["values"], strict=True))
+        elif node.op == "read_size":
+            text = f"n{attrs['number']} is read from data"
+        else:
+            text = "draw random numbers" if node.op == "draw" else node.op.replace("_", " ")
+        if text:
+            is_named = node.origin and node.op in ("read_size", "draw", "if", "loop")
+            yield "  " * depth + text + f", for {node.origin}" * bool(is_named)
+        depth += node.op in ("if", "else", "loop")
+    yield from steps(len(plan.steps)) if plan.marks else ()

@@ -47,6 +47,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def how_often(count: float) -> str:
+    return f"{count:.0f}" if count >= 100 else f"{count:.3g}"
+
+
 def ms(value: float | None) -> str:
     return "-" if value is None else f"{value:.4f}" if value < 0.1 else f"{value:.3f}" if value < 10 else f"{value:.1f}"
 

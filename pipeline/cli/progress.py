@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from pipeline.cli.output import log, ms, printable, table
+from pipeline.cli.output import how_often, log, ms, printable, table
 from pipeline.tuning.tuner import Tuner
 from store.events import Adoption, Event, Retime, Retired, RunStarted, Trial
 from store.state import RunState, State
@@ -40,7 +40,7 @@ async def show_progress(tuner: Tuner, live: bool) -> None:
 
 def _model_ms(state: State, run: RunState) -> tuple[float, float]:
     """The sums over the tasks that have been measured, by default and at best."""
-    tasks = [(count, state.tasks[key, run.started.target]) for key, count in run.started.counts.items()]
+    tasks = [(count, state.tasks[key, run.started.target]) for key, count in run.started.weights.items()]
     return sum(count * (task.default_ms or 0) for count, task in tasks), sum(
         count * (task.best_ms or 0) for count, task in tasks
     )
@@ -49,10 +49,13 @@ def _model_ms(state: State, run: RunState) -> tuple[float, float]:
 def _picture(state: State, run: RunState, seconds: float) -> RenderableType:
     started, settings = run.started, run.started.settings
     tasks = [
-        (count, state.tasks[key, started.target]) for key, count in started.counts.items() if not run.excludes(key)
+        (count, state.tasks[key, started.target]) for key, count in started.weights.items() if not run.excludes(key)
     ]
     tasks.sort(key=lambda each: -each[0] * (each[1].default_ms or each[1].defined.estimate_ms))
-    rows = [(task.defined.name, count, task.trials, ms(task.default_ms), ms(task.best_ms)) for count, task in tasks]
+    rows = [
+        (task.defined.name, how_often(count), task.trials, ms(task.default_ms), ms(task.best_ms))
+        for count, task in tasks
+    ]
     bounds = (
         (seconds, settings["budget"]),
         (run.trials, settings["trials"]),

@@ -22,7 +22,7 @@ from pipeline.cli.options import (
     samples_option,
     user_path,
 )
-from pipeline.cli.output import counted, ms, print_json, print_table, printable
+from pipeline.cli.output import counted, how_often, ms, print_json, print_table, printable
 from pipeline.cli.progress import show_progress
 from pipeline.policy import DEFAULT_MIN_GAIN, DEFAULT_SCHEDULER, DEFAULT_SEARCH
 from pipeline.policy.scheduler import POLICIES
@@ -160,8 +160,11 @@ async def _tune(tuner: Tuner) -> tuple[int, bool]:
 
 
 def _summarise(result: TuningResult, log: str) -> None:
-    tasks = sorted(result.tasks, key=lambda task: -task.count * (task.default_ms or 0))
-    rows = [(task.key[:8], task.name, task.count, task.trials, ms(task.default_ms), ms(task.best_ms)) for task in tasks]
+    tasks = sorted(result.tasks, key=lambda task: -task.calls * (task.default_ms or 0))
+    rows = [
+        (task.key[:8], task.name, how_often(task.calls), task.trials, ms(task.default_ms), ms(task.best_ms))
+        for task in tasks
+    ]
     print_table(["key", "task", ">count", ">trials", ">default ms", ">best ms"], rows[:_TASKS_LISTED])
     if len(rows) > _TASKS_LISTED:
         click.echo(f"and {len(rows) - _TASKS_LISTED} more tasks; `replay {shlex.quote(log)}` lists them all")
@@ -196,8 +199,8 @@ def _doubt(result: TuningResult) -> str | None:
             "The machine was busy, so disturbed timings were left out, and gains may be missed or go unstated. "
             "When it is quiet, `bench` or a run with --trials 0 will measure them."
         )
-    total = sum(task.count * (task.default_ms or math.nan) for task in result.tasks)
-    if result.default_ms and abs(math.log(total / result.default_ms)) > math.log(_AGREEMENT):
+    total = sum(task.calls * (task.default_ms or math.nan) for task in result.tasks if task.calls)
+    if result.default_ms and total and abs(math.log(total / result.default_ms)) > math.log(_AGREEMENT):
         return (
             f"The tasks' defaults sum to {ms(total)} ms, since each was timed alone and at its best moment. "
             "Trust the whole model's time."

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 
 from pipeline.compiling.selection import Selected
+from stages.ir.dtypes import Array
 from stages.ir.function import Function
-from stages.ir.graph import Graph, Node, Place, TensorType, places_of, tracer
+from stages.ir.graph import Graph, Node, Place, Shape, TensorType, places_of, tracer, viewed
 from stages.ir.reference import Constants
-from stages.ir.sizes import by_number
+from stages.ir.sizes import by_number, symbols_of
 from stages.ir.target import Target
 from stages.ir.task import Plan
 from stages.run.executable import Executable
@@ -33,7 +35,37 @@ class Compiled:
     def written(self) -> Mapping[str, TensorType]:
         """The plan's tensors that a run fills."""
         plan = self.plan
-        return {name: plan.graph.types[name] for name in (*(step.output for step in plan.steps), *plan.results)}
+        names = *(step.output for step in plan.steps), *plan.results, *self.handed
+        return {name: plan.graph.types[name] for name in names}
+
+    @cached_property
+    def handed(self) -> Mapping[str, int]:
+        """The results of branches and loops, each with the number of the first step that may read it."""
+        return {name: mark.position for mark in self.plan.marks for name in mark.results.values()}
+
+    @cached_property
+    def first_steps(self) -> Mapping[str | int, int]:
+        """The step from which on a tensor of the plan has a value, or an inner size by its number."""
+        found: dict[str | int, int] = {step.output: number for number, step in enumerate(self.plan.steps)}
+        for mark in self.plan.marks:
+            attrs = mark.node.attrs
+            numbers = [attrs["number"]] if mark.node.op == "read_size" else attrs.get("numbers", ())
+            found |= dict.fromkeys((*numbers, *mark.results.values()), mark.position)
+        return found
+
+    def first_step(self, name: str) -> int:
+        """That from which on one of the `places` can be seen."""
+        place = self.places[name]
+        numbers = (each.number for node in place.moves for each in symbols_of(node.attrs.get("shape")))
+        return max(self.first_steps.get(each, 0) for each in (place.tensor, *numbers))
+
+    def seen(self, name: str, stored: Array, sizes: Shape) -> Array | None:
+        """One of the `places`, unless it lies on a way that was not taken and so these sizes do not fit it."""
+        place = self.places[name]
+        moves = tuple(node.given(by_number(sizes)) for node in place.moves)
+        shapes = [node.attrs["shape"] for node in moves if node.op == "reshape"]
+        fits = all(min(shape, default=0) >= 0 and math.prod(shape) == stored.size for shape in shapes)
+        return viewed(stored, Place(place.tensor, moves)) if fits else None
 
     @cached_property
     def places(self) -> Mapping[str, Place]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,10 +13,14 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.compiling.code import Specialisation
+from pipeline.compiling.executions import executions_of
 from stages.build import probes
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
+from stages.ir.graph import Shape
+from stages.ir.sizes import by_number
 from stages.ir.target import Target
+from stages.run.control import Dice
 from stages.run.device import Stopwatch, slots_of
 from stages.run.devices import device_of
 
@@ -82,10 +86,12 @@ def profile(
 ) -> Profile:
     """Of the mean call. Each time is a median over whole runs, so that kernels meet caches as the model leaves them.
 
-    `names` are those of tasks with open sizes, by key.
+    `names` are those of tasks with open sizes, by key. A model's random numbers stay the same from here on.
     """
     peaks = measure_peaks(calls[0][0].target)
     for code, inputs in calls:
+        if code.program.controller:  # so that every run is the same work
+            code.program.controller.dice = Dice(0, repeats=True)
         code.program.run(inputs)
     runs: list[list[list[float]]] = [[] for _ in calls]
     outside: list[float] = []
@@ -99,12 +105,22 @@ def profile(
 
     sums: defaultdict[str, Array] = defaultdict(lambda: np.zeros(4))  # of calls, ms, operations and bytes
     labels, kernels = dict[str, tuple[str, str]](), 0
-    for (code, _), own in zip(calls, runs, strict=True):
-        for step, ms in zip(code.plan.steps, np.median(own, axis=0).tolist(), strict=True):
-            task = code.plan.tasks[step.task]
-            sums[step.task] += 1, ms, task.flops, task.nbytes
-            labels.setdefault(step.task, (task.name, str(code.selected[step.task].schedule)))
-            kernels += len(code.functions[step.task].kernels)
+    for (code, inputs), own in zip(calls, runs, strict=True):
+        plan = code.plan
+        executions = (
+            executions_of(plan, code.program, inputs)
+            if plan.marks
+            else {key: Counter[Shape]({(): count}) for key, count in plan.counts.items()}
+        )
+        for step, ms in zip(plan.steps, np.median(own, axis=0).tolist(), strict=True):
+            if step.task in executions:
+                sums[step.task][1] += ms
+        for key, met in executions.items():
+            for sizes, count in met.items():
+                task = plan.tasks[key].given(by_number(sizes))
+                sums[key] += count, 0, count * task.flops, count * task.nbytes
+            labels.setdefault(key, (plan.tasks[key].name, str(code.selected[key].schedule)))
+            kernels += met.total() * len(code.functions[key].kernels)
     total, tasks, kernels = float(sum(each[1] for each in sums.values())), [], round(kernels / len(calls))
     for key, each in sorted(sums.items(), key=lambda item: -item[1][1]):
         (count, ms, flops, nbytes), (name, schedule) = each.tolist(), labels[key]

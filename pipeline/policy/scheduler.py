@@ -26,7 +26,7 @@ _LEAST_MS = 1e-6
 class LiveTask:
     key: str
     state: TaskState
-    count: int
+    count: float  # in the mean call
     choices: int  # in this run
     in_flight: int
     pace: float = 1.0  # of this machine: the measured ms for each one of the analytical model's
@@ -119,7 +119,7 @@ def decide(
     state: State, run: RunState, scheduler: Scheduler, in_flight: Mapping[str, int], min_gain: float = DEFAULT_MIN_GAIN
 ) -> Decision:
     """Which task gets the next batch of trials, and which are retired first. It is held to the protocol."""
-    counts = {key: count for key, count in run.started.counts.items() if not run.excludes(key)}
+    counts = {key: count for key, count in run.started.weights.items() if not run.excludes(key)}
     states = {key: state.tasks[key, run.started.target] for key in counts}
     pace = _pace(states.values())
     tasks = [LiveTask(key, states[key], counts[key], run.choices[key], in_flight.get(key, 0), pace) for key in counts]

@@ -64,7 +64,7 @@ class Part:
     """A task's part in one model."""
 
     task: int  # its place in `Findings.tasks`
-    count: int
+    count: float  # in the mean call
     seconds: float  # of work on it in this model's runs
     slices: list[float]  # the same, for equal stretches of the tuning time
     retired_at: list[float]
@@ -191,7 +191,7 @@ def _spelt(schedule: Json) -> str:
 
 def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping[Filed, int]) -> Model:
     state, started = tracks.state, tracks.state.runs[track.runs[-1]].started
-    target, counts = started.target, started.counts
+    target, counts = started.target, started.weights
     tasks = {key: task for key in counts if (task := state.task_of(started.run, key, target))}
     if tasks.keys() != counts.keys():
         raise LogError(f"event {started.seq} names a task that the log does not define. Use another log.")
@@ -224,7 +224,9 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
     ]
     estimate, breaks = _estimate(tracks, track, counts, clock)
     prospects = [
-        _prospect(tasks[key], tracks.tasks[filed(tasks[key])], counts[key], track.retired.get(key)) for key in keys
+        _prospect(tasks[key], tracks.tasks[filed(tasks[key])], counts[key], track.retired.get(key))
+        for key in keys
+        if counts[key]
     ]
     return Model(
         key=started.model + f"-{started.workload}" * bool(started.workload),
@@ -278,7 +280,7 @@ def _options(target: str) -> list[str]:
 
 
 def _estimate(
-    tracks: Tracks, track: ModelTrack, counts: Mapping[str, int], clock: Clock
+    tracks: Tracks, track: ModelTrack, counts: Mapping[str, float], clock: Clock
 ) -> tuple[list[tuple[float, float]], list[int]]:
     """Each default has its final time throughout. So the curve moves when a schedule takes over, not with noise."""
     weights = {key: count * track.default_ms[key] for key, count in counts.items() if key in track.default_ms}
@@ -296,7 +298,7 @@ def _estimate(
     return points, breaks
 
 
-def _prospect(task: TaskState, track: TaskTrack, count: int, retired: Retired | None) -> Prospect:
+def _prospect(task: TaskState, track: TaskTrack, count: float, retired: Retired | None) -> Prospect:
     half, closed = task.trials // 2, None
     if retired and retired.cause == "failing":
         closed = "failing"

@@ -23,13 +23,14 @@ from pipeline.compiling.profile import measure_peaks
 from pipeline.compiling.selection import require_whole
 from pipeline.policy.loading import PolicySpec, name_of, policy_of
 from pipeline.policy.relatives import family_of, read_relatives, sizes_of
-from pipeline.tuning.adoption import adopt, with_no_gain
+from pipeline.tuning.adoption import adopt, build_all, with_no_gain
 from pipeline.tuning.dispatcher import Dispatcher
 from pipeline.tuning.journal import Journal
 from pipeline.tuning.proposer import Proposer
 from pipeline.tuning.result import TuningResult
 from pipeline.tuning.settings import DEFAULT_BUDGET, Settings, seconds_of
 from pipeline.tuning.stopping import Stopping
+from pipeline.tuning.survey import survey
 from pipeline.tuning.wiring import Stage, Wiring, stages_of
 from pipeline.workers import StartWorkers, Workers, workers_for
 from pipeline.workers.local import Lease
@@ -43,6 +44,7 @@ from stages.flow.offload import Offload, WorkerError, cause_of, retried
 from stages.ir.dtypes import Array
 from stages.ir.shapes import require_mappings
 from stages.ir.sizes import SizeNeededError, by_number
+from stages.ir.steering import is_steered
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan, Task, digest_of
 from stages.ir.workload import Workload
@@ -55,6 +57,7 @@ from store.state import State
 from store.writer import LogWriter
 
 _EXCLUDED = "the run was narrowed to other tasks"
+_NEVER_RAN = "the model never ran it on these inputs"
 _FOR_PASSES = ("decompose", "default_passes", "passes", "prerun", "direct")
 _FOR_CREATE = ("shapes", "dims", "samples", "outputs", "params_combined", *_FOR_PASSES)
 _LIMIT_SECONDS = 10.0
@@ -117,9 +120,13 @@ class Tuning:
         # Bad input must leave no file, so the log is opened last.
         plan = await wiring.plan(self._model, functools.partial(self._create, target=target))
         inputs = await anyio.to_thread.run_sync(self._inputs, plan, abandon_on_cancel=True)
-        excluded = [Retired(key, target.name, "excluded", _EXCLUDED) for key in settings.excluded(plan)]
+        reasons = dict.fromkeys(settings.excluded(plan), _EXCLUDED)
         proposer = Proposer(workers.general, settings.search, target, settings.seed)
         await proposer.require_loadable()
+        if is_steered(plan.graph):
+            plan = await self._surveyed(plan, workers, builder, inputs, stopping)
+        reasons |= {key: _NEVER_RAN for key, calls in plan.workload.calls.items() if not calls}
+        excluded = [Retired(key, target.name, "excluded", reason) for key, reason in reasons.items()]
         definitions = await define(plan, target, workers.general)
         peaks = await peaks_for_log(workers.timing, target, settings)
         async with LogWriter.open(self._log) as writer:
@@ -157,6 +164,16 @@ class Tuning:
         given = {**self._given, **workload.timed[0].given}
         return some_inputs(graph, {name: given[name] for name in graph.inputs if name in given})
 
+    async def _surveyed(
+        self, plan: Plan, workers: Workers, builder: Builder, inputs: Mapping[str, Array], stopping: Stopping
+    ) -> Plan:
+        workload = dataclasses.replace(plan.workload, samples=(), failure="the run was stopped")
+        with stopping.scope():
+            schedules = {each.task: each.default for each in await define(plan, workers.target, workers.general)}
+            defaults = await build_all(plan, workers.target, builder, schedules)
+            workload = await survey(plan, defaults.functions, workers, self._settings, inputs)
+        return dataclasses.replace(plan, workload=workload)
+
     async def _relatives(self, plan: Plan, target: Target) -> State:
         if not self._settings.transfer or self._settings.trials == 0:
             return State()
@@ -175,8 +192,16 @@ class Tuning:
             else {key: list(map(int, graph.types[key].shape)) for key in graph.inputs},
             values={key: each.tolist() for key, each in deciding.items() if np.isfinite(each).all()},
             sizes=plan.workload.label,
-            workload=digest_of([(each.share, each.sizes) for each in plan.workload.timed]) * graph.has_open_inputs,
+            workload=_digest(plan),
+            calls=dict(plan.workload.calls),
         )
+
+
+def _digest(plan: Plan) -> str:
+    workload = plan.workload
+    if is_steered(plan.graph):
+        return digest_of([workload.calls, {key: workload.of_task(task).label for key, task in plan.tasks.items()}])
+    return digest_of([(each.share, each.sizes) for each in workload.timed]) * plan.graph.has_open_inputs
 
 
 def recall(log: Log, plan: Plan, target: Target) -> tuple[State, dict[str, int]]:
@@ -197,7 +222,7 @@ async def define(plan: Plan, target: Target, offload: Offload) -> list[TaskDefin
     definitions: dict[str, TaskDefined] = {}
 
     async def one(task: Task) -> None:
-        definitions[task.key] = await retried(offload, _definition, task, target, plan.workload.of_task(task.graph))
+        definitions[task.key] = await retried(offload, _definition, task, target, plan.workload.of_task(task))
 
     async with anyio.create_task_group() as calls:
         for task in plan.tasks.values():

@@ -231,7 +231,7 @@ class Dispatcher:
                 await look_again(key, default)
 
         async with anyio.create_task_group() as tasks:
-            for key in self._plan.tasks:
+            for key in (key for key, weight in self._journal.run.started.weights.items() if weight):
                 tasks.start_soon(settle, key)
 
     async def _follow_up(

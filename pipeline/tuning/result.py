@@ -27,6 +27,7 @@ class TaskResult:
     retired: str | None  # why
     _task: Task = field(repr=False)
     _target: Target = field(repr=False)
+    calls: float = 0  # in the mean call of the model. Without branches and loops, that is `count`
 
     @property
     def subgraph(self) -> Graph:
@@ -38,7 +39,7 @@ class TaskResult:
         return build_function(self._task, self._target, self.schedule)
 
     def to_json(self) -> dict[str, Any]:
-        plain = ("key", "name", "count", "trials", "default_ms", "best_ms", "retired")
+        plain = ("key", "name", "count", "calls", "trials", "default_ms", "best_ms", "retired")
         schedules = {"schedule": self.schedule.to_json(), "adopted": self.adopted and self.adopted.to_json()}
         return {name: getattr(self, name) for name in plain} | schedules
 
@@ -64,15 +65,15 @@ class TuningResult:
     def of(plan: Plan, target: Target, state: State, run: RunState) -> TuningResult:
         assert run.finished
         adoption = next((each for each in state.adoptions.values() if each.run == run.started.run), None)
+        weights = run.started.weights
 
         def of_task(key: str) -> TaskResult:
             known, task = state.tasks[key, target.name], plan.tasks[key]
             adopted = Schedule.from_json(adoption.schedules[key].schedule) if adoption else None
             retired = run.retired[key].reason if key in run.retired else None
             times, schedule = (known.default_ms, known.best_ms), Schedule.from_json(known.schedule)
-            return TaskResult(
-                key, task.name, plan.counts[key], known.trials, *times, schedule, adopted, retired, task, target
-            )
+            about = key, task.name, plan.counts[key], known.trials
+            return TaskResult(*about, *times, schedule, adopted, retired, task, target, weights[key])
 
         return TuningResult(
             model=plan.graph.name,

@@ -20,17 +20,16 @@ from stages.errors import PipelineError, SizeWarning, quoted
 from stages.ir.dtypes import Array, converted, holds_floats
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.shapes import Dims, Shapes, narrow_shapes, ranges_of, require_mappings, spelt_size
-from stages.ir.sizes import SizeNeededError, by_number, is_open, substituted, symbols_of
-from stages.ir.workload import Case, Workload
+from stages.ir.sizes import SizeNeededError, by_number, substituted, symbols_of
+from stages.ir.steering import is_steered
+from stages.ir.workload import AWKWARD, WATCHED, Case, Workload, elements_of, standing_for
 
 Samples: TypeAlias = Iterable[Mapping[str, npt.ArrayLike]]
 _Axis: TypeAlias = tuple[str, int]  # of an input
 _Values: TypeAlias = dict[int, int]  # by place among a call's sizes
 
 _DRAWS = 48  # from ranges
-_TIMED, _WATCHED = 3, 4
 _NEARBY, _FURTHEST = 16, 512  # steps from a size that the guards refuse
-_AWKWARD = 37  # a prime above the widest tiles
 
 
 class Sample(dict[str, Array]):
@@ -79,6 +78,15 @@ class Demand:
         shapes = [tuple(sample[name].shape for name in self.inputs) for sample in self.samples]
         return self.samples[shapes.index(Counter(shapes).most_common(1)[0][0])]
 
+    def like(self, sample: Mapping[str, Array], graph: Graph) -> tuple[Case, ...]:
+        """The samples that are served by the graph which was made for that one."""
+        return tuple(
+            Case((), 1.0, each, _label(each))
+            for each in self.samples
+            if all(each[name].shape == sample[name].shape for name in self.inputs)
+            and all(np.array_equal(each[name], sample[name]) for name in graph.decided)
+        )
+
     def graphs(self) -> list[Graph]:
         """As `compile` has them. Raises SizeNeededError if it has none."""
         try:
@@ -96,7 +104,7 @@ class Demand:
             attempts = [(graph, self._attempts(graph, drawn, given)) for graph in graphs]
             for graph, (sizes, problem) in _in_turn(attempts):
                 if not problem:
-                    found.append((graph, Case(sizes, share, _fitting(graph, sizes, given))))
+                    found.append((graph, Case(sizes, share, _fitting(graph, sizes, given), _label(given))))
                     break
             else:
                 refusals.append(next(self._attempts(graphs[0], drawn, given))[1] or "")
@@ -122,8 +130,12 @@ class Demand:
                 f"{self.label} take is tuned. Tune again with the other sizes alone."
             )
         cases = [case for each, case in calls if each is graph]
-        timed, watched = _standing_for(graph, cases)
-        return graph, Workload(self.label, timed, watched, _probes(graph, watched[0] if watched else timed[0], timed))
+        elements = elements_of(graph, {case.sizes for case in cases})
+        timed, watched = standing_for({case: elements[case.sizes] for case in cases})
+        probes = _probes(graph, watched[0] if watched else timed[0], timed)
+        return graph, Workload(
+            self.label, timed, watched, probes, tuple(cases) * bool(self.samples) * is_steered(graph)
+        )
 
     def _guessed(self, graph: Graph, case: Case) -> str | None:
         """An open dimension that follows from nothing that is known, and is no batch of one."""
@@ -144,11 +156,12 @@ class Demand:
         if not (listed := list(samples) if is_listed else []) or not all(isinstance(each, Mapping) for each in listed):
             raise PipelineError("samples must be a list of one or more calls, each a mapping from name to array.")
         labels = [each.label if isinstance(each, Sample) else f"sample {at}" for at, each in enumerate(listed)]
-        whole = [self._given | self._conformed(each, label) for label, each in zip(labels, listed, strict=True)]
+        whole = [Sample(self._given | self._conformed(each, label)) for label, each in zip(labels, listed, strict=True)]
         for label, sample in zip(labels, whole, strict=True):
+            sample.label = label
             if lacking := [name for name in self.inputs if name not in sample]:
                 raise PipelineError(f"{label} lacks the input {quoted(lacking[0])}. Give all in each sample.")
-        return whole
+        return [*whole]
 
     def _conformed(self, given: Mapping[str, npt.ArrayLike], owner: str) -> dict[str, Array]:
         arrays = {}
@@ -212,11 +225,15 @@ def draws(axes: Mapping[_Axis, tuple[Hashable, range]]) -> Iterator[tuple[dict[_
     else:
         spread = ([each[len(each) * (2 * at + 1) // (2 * _DRAWS)] for at in range(_DRAWS)] for each in ranges.values())
         columns = [tuple(dice.sample(each, _DRAWS)) for each in spread]
-    rungs = [tuple(_rung(each, at / (_WATCHED - 1)) for each in ranges.values()) for at in range(_WATCHED)]
+    rungs = [tuple(_rung(each, at / (WATCHED - 1)) for each in ranges.values()) for at in range(WATCHED)]
     for share, rows in ((1.0, list(zip(*columns, strict=True))), (0.0, rungs)):
         for row in rows:
             steps = {variable: each.index(size) for (variable, each), size in zip(ranges.items(), row, strict=True)}
             yield {axis: each[steps[leaders[variable] or variable]] for axis, (variable, each) in axes.items()}, share
+
+
+def _label(given: Mapping[str, Array]) -> str:
+    return given.label if isinstance(given, Sample) else ""
 
 
 def _warn(message: str) -> None:
@@ -294,38 +311,12 @@ def _fitting(graph: Graph, sizes: Shape, given: Mapping[str, Array]) -> dict[str
     return {name: array for name, array in given.items() if array.shape == types[name].shape}
 
 
-def _standing_for(graph: Graph, cases: Sequence[Case]) -> tuple[tuple[Case, ...], tuple[Case, ...]]:
-    """Those to time and those to watch. What suits a size suits those near it in ratio, so that is how bands go."""
-    tensors = Counter(type.size for type in graph.types.values() if is_open(type.shape))
-    work = {
-        sizes: math.log1p(sum(count * substituted(size, by_number(sizes)) for size, count in tensors.items()))
-        for sizes in {case.sizes for case in cases}
-    }
-    ordered = sorted(cases, key=lambda case: (work[case.sizes], case.sizes))
-    calls = [case for case in ordered if case.share]
-    least, span = work[ordered[0].sizes], work[ordered[-1].sizes] - work[ordered[0].sizes]
-
-    def band(case: Case) -> int:
-        return min(int(_TIMED * (work[case.sizes] - least) / (span or 1)), _TIMED - 1)
-
-    def nearest(cases: Sequence[Case], level: float) -> Case:
-        return min(cases, key=lambda case: abs(work[case.sizes] - level))
-
-    timed = {}
-    for members in (list(each) for _, each in itertools.groupby(calls, band)):
-        mean = nearest(members, math.log(np.mean([math.exp(work[case.sizes]) for case in members])))
-        timed[mean.sizes] = replace(mean, share=len(members) / len(calls))
-    rungs = (nearest(ordered, least + span * at / (_WATCHED - 1)) for at in range(_WATCHED))
-    watched = {case.sizes: replace(case, share=0.0) for case in rungs if case.sizes not in timed}
-    return tuple(timed.values()), tuple(watched.values())
-
-
 def _probes(graph: Graph, low: Case, timed: Sequence[Case]) -> tuple[Case, ...]:
     """The smallest sizes above 0 that the guards allow, odd ones that all differ, and the user's own small ones."""
     scalars = {name: low.given[name] for name in graph.scalars}
     usual = {each.number: timed[-1].sizes[each.number] for each in symbols_of(graph.sizes)}
     free = sorted(number for number in usual if number < len(graph.sizes) - len(scalars))
-    odd = {at: min(max(usual[at], 2), _AWKWARD + 2 * (turn % 4)) | 1 for turn, at in enumerate(free)}
+    odd = {at: min(max(usual[at], 2), AWKWARD + 2 * (turn % 4)) | 1 for turn, at in enumerate(free)}
     ones = (usual | {at: min(size, max(usual[at], 1)) for at in free} for size in range(1, _FURTHEST))
     probes = [replace(low, share=0.0)]
     for candidates in (ones, _near(graph, usual | odd, set(free))):

@@ -23,6 +23,7 @@ from stages.ir.dtypes import Array
 from stages.ir.graph import Graph
 from stages.ir.shapes import Dims, Shapes, bind_shapes, has_ranges, narrow_shapes, require_mappings
 from stages.ir.sizes import SizeNeededError, by_number
+from stages.ir.steering import is_steered
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
 from stages.ir.workload import Case, Workload
@@ -54,7 +55,7 @@ async def create(
         plan = plan_for(open_model(model, outputs, params_combined), arrays, shapes, dims, samples, chosen, target)
         for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
             types = [task.graph.types[name] for name in (*task.graph.inputs, task.output)]
-            tried = plan.workload.of_task(task.graph).tried
+            tried = plan.workload.of_task(task).tried
             nbytes = sum(type.given(by_number(case.sizes)).nbytes for type in types for case in tried)
             require_memory(nbytes, f"the task {task.name}")
         return plan
@@ -89,8 +90,9 @@ def plan_for(
             raise cannot_stay_open(error) from None
         cause = f"the model's dimensions cannot stay open ({str(error).rstrip('.')})"
         warnings.warn(f"{cause}, so only the samples' commonest shape is tuned.", SizeWarning, stacklevel=1)
-    plan = plan_of(graph_for(blueprint, sample := demand.commonest(), with_control=with_control), passes, target)
-    return dataclasses.replace(plan, workload=Workload(timed=(Case((), 1.0, sample),)))
+    graph = graph_for(blueprint, sample := demand.commonest(), with_control=with_control)
+    workload = Workload(timed=(Case((), 1.0, sample),), samples=demand.like(sample, graph) * is_steered(graph))
+    return dataclasses.replace(plan_of(graph, passes, target), workload=workload)
 
 
 def graph_of_one_size(

@@ -109,7 +109,7 @@ class Task:
 
     def mean_work(self, workload: Workload) -> tuple[int, int]:
         """The `flops` and `nbytes` of the mean call."""
-        sized = [(case.share, self.given(by_number(case.sizes))) for case in workload.of_task(self.graph).timed]
+        sized = [(case.share, self.given(by_number(case.sizes))) for case in workload.of_task(self).timed]
         return round(sum(share * each.flops for share, each in sized)), round(
             sum(share * each.nbytes for share, each in sized)
         )

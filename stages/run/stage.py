@@ -61,7 +61,7 @@ class Runner:
         self._machines, self._spread = machines_of(offload), offload if isinstance(offload, Spread) else None
         tasks = [plan.tasks[step.task] for step in plan.steps] if plan else []
         self._model_bytes = sum(task.graph.types[name].nbytes for task in tasks for name in task.parameters)
-        self._workload_of = functools.cache(lambda task: (plan.workload if plan else FIXED).of_task(task.graph))
+        self._workload_of = functools.cache(lambda task: (plan.workload if plan else FIXED).of_task(task))
         self._allowance = functools.cache(lambda task: allowance(task, self._workload_of(task).tried))
         self._inputs: AsyncLruCache[SharedTensors] = AsyncLruCache(_INPUTS_KEPT * self._machines)
 

@@ -24,6 +24,7 @@ from store.events import Adopted, Adoption, Json
 from store.state import State
 
 _CALLS = 30  # of the model, in the shortest confirmation
+_SLOWDOWN = 20  # that is allowed for, against a call that was timed. Checking it step by step takes far longer
 _CONFIRMATIONS = 2  # tries. Code that ends two workers is taken to be the cause
 
 
@@ -80,14 +81,15 @@ async def adopt(
         if rebuilt.functions[key].digest == each.digest and each.digest not in tasks[key].wrong
     }
     standing = await build_all(plan, target, builder, same, defaults)
-    proposed = await build_all(plan, target, builder, {key: task.schedule for key, task in tasks.items()}, defaults)
+    # Nothing can be confirmed of a task that these calls never run.
+    best = {key: task.schedule for key, task in tasks.items() if plan.workload.calls.get(key, 1)}
+    proposed = await build_all(plan, target, builder, same | best, defaults)
 
     sets = (defaults, standing, proposed)
-    cases = (*plan.workload.timed, *plan.workload.watched)
-    calls = sum(count * allowance(plan.tasks[key], cases) for key, count in plan.counts.items())
-    limit = 10 * len(cases) + settings.timeout + _CALLS * calls
-    limit += GPU_START_SECONDS * isinstance(target, CudaTarget)
     try:
+        if plan.workload.failure:
+            raise PipelineError(plan.workload.failure)
+        limit = _limit(plan, settings) + GPU_START_SECONDS * isinstance(target, CudaTarget)
         arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs
         verdict = await retried(timing, confirm, *arguments, limit=limit, tries=_CONFIRMATIONS)
     except JobError:
@@ -118,6 +120,16 @@ async def adopt(
         ),
         verdict.is_disturbed,
     )
+
+
+def _limit(plan: Plan, settings: Settings) -> float:
+    workload = plan.workload
+    cases = (*workload.timed, *workload.watched)
+    if workload.calls:
+        seconds = len(cases) * _SLOWDOWN * workload.seconds
+    else:
+        seconds = sum(count * allowance(plan.tasks[key], cases) for key, count in plan.counts.items())
+    return 10 * len(cases) + settings.timeout + _CALLS * seconds
 
 
 def with_no_gain(adoption: Adoption) -> Adoption:

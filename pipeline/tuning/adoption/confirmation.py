@@ -3,34 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-from pipeline.compiling.compiler import open_program_of, program_of
 from pipeline.tuning.adoption.race import Ratio, Times, mean_ratio, race, ratio_of
+from pipeline.tuning.calls import Functions, ModelCall, Programs
 from stages.check.comparison import mismatch, model_tolerance
 from stages.check.intervals import after_steps
-from stages.check.trace import Trace
-from stages.errors import PipelineError
+from stages.check.trace import Look, Trace
+from stages.errors import AccuracyError, PipelineError
 from stages.ir.dtypes import Array
-from stages.ir.function import Function
-from stages.ir.sizes import by_number
+from stages.ir.graph import Graph, Shape
+from stages.ir.steering import DECISIONS
 from stages.ir.target import Target
 from stages.ir.task import Plan
-from stages.ir.workload import Case
 from stages.run.devices import device_of
-from stages.run.executable import Arenas, Executable
-from stages.run.open_program import OpenProgram
-from stages.run.random_inputs import fill_arguments
-from stages.run.weights import Weights
-
-Functions: TypeAlias = Mapping[str, Function]  # by task
+from stages.run.executable import Executable
 
 _SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.4
+_MOST_CHECKS = 64  # of one step in a loop, at the same sizes
 _MOST_LOSS = 0.03  # against the defaults, at any one of many sizes
 
 
@@ -48,49 +43,12 @@ def digests_of(functions: Functions) -> dict[str, str]:
     return {key: function.digest for key, function in functions.items()}
 
 
-class _Programs:
-    """The model with each set of functions. They share their weights."""
-
-    def __init__(self, plan: Plan, target: Target) -> None:
-        self.plan, self.target, self._weights, self._arenas = plan, target, Weights(device_of(target)), Arenas()
-        self._made: dict[tuple[str, ...], Executable | OpenProgram] = {}
-
-    def __call__(self, functions: Functions) -> Executable | OpenProgram:
-        plan, identity = self.plan, tuple(functions[key].digest for key in self.plan.tasks)
-        if identity not in self._made:
-            self._made[identity] = (
-                open_program_of(plan, functions, self.target, self._weights, self._arenas)
-                if plan.graph.has_open_inputs
-                else program_of(plan, functions, self.target, self._weights)
-            )
-        return self._made[identity]
-
-
-class _Call:
-    """The model at one of its sizes, with inputs."""
-
-    def __init__(self, programs: _Programs, case: Case, seed: int, given: Mapping[str, Array]) -> None:
-        self._programs, self._case, self.share, plan = programs, case, case.share, programs.plan
-        self.plan = plan.given(by_number(case.sizes)) if plan.graph.has_open_inputs else plan
-        self.inputs = fill_arguments(self.plan.graph, seed, case.given if plan.graph.has_open_inputs else given)
-        shapes = ", ".join(str(array.shape) for array in list(self.inputs.values())[:2])
-        self.where = f" with the input shapes {shapes}" * plan.graph.has_open_inputs
-        self._sized: dict[OpenProgram, Executable] = {}
-
-    def program(self, functions: Functions) -> Executable:
-        if not isinstance(program := self._programs(functions), OpenProgram):
-            return program
-        if program not in self._sized:
-            shapes = [array.shape for array in self.inputs.values()]
-            self._sized[program] = program.at(shapes, self._case.sizes[sum(map(len, shapes)) :])
-        return self._sized[program]
-
-    def race(self, sets: Sequence[Functions], seconds: float, by_steps: bool = True) -> list[Times]:
-        """Equal sets are timed once."""
-        field = list(dict.fromkeys(map(self.program, sets)))
-        measure = Executable.profile if by_steps else (lambda each, inputs: [each.time(inputs)])
-        times = dict(zip(field, race(field, self.inputs, seconds, measure), strict=True))
-        return [times[self.program(each)] for each in sets]
+def _raced(call: ModelCall, sets: Sequence[Functions], seconds: float, by_steps: bool = True) -> list[Times]:
+    """Equal sets are timed once."""
+    field = list(dict.fromkeys(map(call.program, sets)))
+    measure = Executable.profile if by_steps else (lambda each, inputs: [each.time(inputs)])
+    times = dict(zip(field, race(field, call.inputs, seconds, measure), strict=True))
+    return [times[call.program(each)] for each in sets]
 
 
 def confirm(
@@ -108,9 +66,9 @@ def confirm(
     Having won alone, they get the benefit of the doubt. What remains is timed afresh, because the samples that
     chose it would flatter it. With open sizes, times are those expected of a call, and no size may lose much.
     """
-    programs, workload = _Programs(plan, target), plan.workload
+    programs, workload = Programs(plan, target), plan.workload
     timed, watched, checked = (
-        [_Call(programs, case, seed, given) for case in cases]
+        [ModelCall(programs, case, seed, given) for case in cases]
         for cases in (workload.timed, workload.watched, workload.checked)
     )
     calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
@@ -123,20 +81,21 @@ def confirm(
     is_queued, sets = device_of(target).is_queued, (defaults, standing, proposed)
     is_contest = len({*map(programs, sets)}) > 1
     raced = {
-        each: each.race(sets, _CONFIRMING_SECONDS / haste, not is_queued) for each in (calls if is_contest else timed)
+        each: _raced(each, sets, _CONFIRMING_SECONDS / haste, not is_queued)
+        for each in (calls if is_contest else timed)
     }
     expected = {each: each.program(defaults).run(each.inputs) for each in calls}
     for call in checked:
         with contextlib.suppress(PipelineError):  # sizes that were made up may give indices that are out of range
             expected[call] = call.program(defaults).run(call.inputs)
 
-    def times(call: _Call, functions: Functions) -> Times:
+    def times(call: ModelCall, functions: Functions) -> Times:
         return next(each for each, its in zip(raced[call], sets, strict=True) if its is functions)
 
     def changed(functions: Functions, rival: Functions) -> list[str]:
         return [key for key in plan.tasks if functions[key].digest != rival[key].digest]
 
-    def ratio_at(call: _Call, functions: Functions, rival: Functions) -> Ratio:
+    def ratio_at(call: ModelCall, functions: Functions, rival: Functions) -> Ratio:
         if not (keys := changed(functions, rival)):
             return Ratio(1, 0)
         return ratio_of(times(call, functions), times(call, rival), slice(None) if is_queued else np.isin(owners, keys))
@@ -171,11 +130,16 @@ def confirm(
 
 
 def _sifted(
-    calls: Sequence[_Call], owners: Array, defaults: Functions, standing: Functions, proposed: Functions, seconds: float
+    calls: Sequence[ModelCall],
+    owners: Array,
+    defaults: Functions,
+    standing: Functions,
+    proposed: Functions,
+    seconds: float,
 ) -> Functions:
     """`owners` has the task of each step."""
     sets = [proposed, standing, *[defaults] * (len(calls) > 1)]
-    raced = [call.race(sets, seconds) for call in calls]
+    raced = [_raced(call, sets, seconds) for call in calls]
     chosen, losses = dict(proposed), dict[str, Array]()
     for key in proposed:
         own = [[times.of(owners == key) for times in each] for each in raced]
@@ -212,11 +176,13 @@ def disagreement(
     A sum taken in another order may tip an argmax or a quantiser, and all that follows then differs by any amount. So
     an output behind a step may differ, if each new kernel is right for the very values that it met in the model.
     """
-    tolerance, actual, stepped = model_tolerance(plan.graph, target), tuned.run(inputs), after_steps(plan.graph)
+    tolerance, actual, stepped = model_tolerance(plan.graph, target), tuned.run(inputs), _tippable(plan.graph)
     if not mismatch(actual, expected, tolerance):
         return None
     if problem := mismatch(actual, {name: each for name, each in expected.items() if name not in stepped}, tolerance):
         return problem
+    if plan.marks:
+        return _followed(plan, target, tuned, changed, inputs)
 
     types = plan.graph.types
     values = dict(zip(tuned.inputs, tuned.readable(inputs), strict=True))
@@ -231,3 +197,34 @@ def disagreement(
     return mismatch(
         actual, {name: trace.value(result).reshape(each.shape) for (name, each), result in apart}, tolerance
     )
+
+
+def _tippable(graph: Graph) -> set[str]:
+    """What is behind a step. Once one has decided a size or a branch, all that follows is."""
+    stepped = after_steps(graph)
+    for number, node in enumerate(graph.nodes):
+        if node.op in DECISIONS and node.inputs[0] in stepped:
+            return stepped | {each.output for each in graph.nodes[number:]}
+    return stepped
+
+
+def _followed(
+    plan: Plan, target: Target, tuned: Executable, changed: Collection[str], inputs: Mapping[str, Array]
+) -> str | None:
+    """The first step of a model with control that is wrong."""
+    trace = Trace(plan, target, dict(zip(tuned.inputs, tuned.readable(inputs), strict=True)))
+    checks = Counter[tuple[int, Shape]]()
+
+    def visit(number: int, sizes: Array, look: Look) -> None:
+        step, problem = plan.steps[number], trace.note(number, sizes, look)
+        checks[alike := (number, trace.values[step.output].shape)] += 1
+        if not problem and step.task in changed and checks[alike] <= _MOST_CHECKS:
+            problem = trace.mismatch(step)
+        if problem:
+            raise AccuracyError(f"in {plan.tasks[step.task].name}, {problem}")
+
+    try:
+        tuned.follow(inputs, visit)
+    except AccuracyError as error:
+        return str(error)
+    return None

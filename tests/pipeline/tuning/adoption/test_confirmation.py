@@ -1,11 +1,18 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
 from pipeline import NetBuilder
+from pipeline.compiling.compiler import program_of
 from pipeline.tuning.adoption.confirmation import confirm, digests_of, disagreement
+from stages.build import build_function
+from stages.create import rewrite
+from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.run.program import Program
 from tests.support import faults
+from tests.support.control_models import parsed
 from tests.support.faults import MARK, SIZE, TARGET
 
 builder = NetBuilder()
@@ -72,4 +79,32 @@ def test_an_output_behind_a_step_may_differ_only_if_every_kernel_is_right(first,
     expected = defaults.run({"x": x})
     assert tuned.run({"x": x})["class"] != expected["class"]
     found = disagreement(plan, TARGET, tuned, plan.tasks, {"x": x}, expected)
+    assert problem in found if problem else found is None
+
+
+TIPPED = """tipped (float[4] x) => (float[?] y) <int64 zero = {0}, int64 one = {1}> {
+    kept = CumSum(x, zero)
+    last = ReduceMax<keepdims = 0>(kept)
+    whole = Ceil(last)
+    count = Cast<to = 7>(whole)
+    frames = Range(zero, count, one)
+    y = Cast<to = 1>(frames)
+}"""
+
+
+@pytest.mark.parametrize(("factor", "problem"), [(1 + 2**-22, None), (1.5, "cum")], ids=["by rounding", "by a fault"])
+def test_an_outputs_size_may_differ_only_if_every_kernel_is_right(factor, problem):
+    plan, inputs = plan_of(load_graph(parsed(TIPPED))), {"x": np.ones(4, np.float32)}
+
+    def scaled(emit, node):
+        result = emit(node.op, *node.inputs, **node.attrs)
+        return emit("mul", result, emit.constant(np.array(factor, np.float32))) if "cum" in node.op else result
+
+    defaults, tuned = (
+        program_of(plan, {key: build_function(change(task), TARGET) for key, task in plan.tasks.items()}, TARGET)
+        for change in (lambda task: task, lambda task: dataclasses.replace(task, graph=rewrite(task.graph, scaled)))
+    )
+    expected = defaults.run(inputs)
+    assert len(tuned.run(inputs)["y"]) > len(expected["y"]) == 4
+    found = disagreement(plan, TARGET, tuned, plan.tasks, inputs, expected)
     assert problem in found if problem else found is None
