@@ -126,9 +126,9 @@ def command(
     seeded = [name for name in steering if samples is None and name not in given]
     with blaming_made_up(seeded):
         varies = any(map(is_random, graphs)) and _varies(engines, stream)
-        for inputs in stream if seeded else ():  # before another engine can be blamed
+        for call in stream if seeded else ():  # before another engine can be blamed
             for engine in engines.values():
-                engine(inputs)
+                engine(call)
     if seeded:
         complain(f"the model's work depends on values that are seeded data here. Pass {input_flags(seeded)}.", "note")
     for name in peers:

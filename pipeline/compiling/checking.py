@@ -76,7 +76,12 @@ class _CheckedRun(Trace):
         self.first_not_finite, self.turns, self._wrong = "", Counter[int](), dict[int, str]()
         self._number, self._changed = 0, ""  # the latest step, and what the passes were first found to have changed
         self._parts = defaultdict[int, list[Graph]](list)  # of the source, by the step after which each is compared
-        for number, part in _parts(code):
+        source = primitive(code.source)
+        # The model's names for the source's tensors that can be seen. Those of a side or a body have others there.
+        whole = {place.tensor: name for name, place in places_of(source).items() if place and not place.moves}
+        self._stored = {tensor: name for tensor, name in whole.items() if name in code.places}
+        self._stored |= {name: name for name in code.places if name in source.types}
+        for number, part in _parts(code, source, self._stored):
             self._parts[number].append(part)
 
     def require_right(self) -> None:
@@ -103,7 +108,7 @@ class _CheckedRun(Trace):
             self.values[step.output] = within
         self._judge(number, problem)
         for part in () if self._wrong or self._changed else self._parts[number]:
-            for name in (self._code.places[each].tensor for each in part.inputs if each in self._code.places):
+            for name in (self._code.places[self._stored[each]].tensor for each in part.inputs if each in self._stored):
                 if name in self._code.handed and (type := self.type(name)).size:
                     self.values[name] = look(name, type).copy()
             self._changed = self._changed or self._compared(part) or ""
@@ -150,11 +155,11 @@ class _CheckedRun(Trace):
         """Its output is computed from the stored tensors before it, so that errors do not add up."""
         part, arrays = part.given(by_number(self.sizes)) if self.sizes else part, dict[str, Array]()
         for name in (*part.inputs, *part.outputs):
-            if not (place := self._code.places.get(name)):
+            if not (place := self._code.places.get(own := self._stored.get(name, ""))):
                 arrays[name] = self.value(name)
             elif (
                 place.tensor in self.values
-                and (seen := self._code.seen(name, self.values[place.tensor], self.sizes)) is not None
+                and (seen := self._code.seen(own, self.values[place.tensor], self.sizes)) is not None
             ):
                 arrays[name] = seen
             else:
@@ -181,18 +186,17 @@ class _CheckedRun(Trace):
         return name, array if seen is None else seen
 
 
-def _parts(code: Specialisation) -> Iterator[tuple[int, Graph]]:
+def _parts(code: Specialisation, source: Graph, stored: Mapping[str, str]) -> Iterator[tuple[int, Graph]]:
     """What computes each stored tensor in the source, if no mark is within that. Each has the step that stores it."""
-    source, plan = primitive(code.source), code.plan
-    steps = {step.output: number for number, step in enumerate(plan.steps)}
+    steps = {step.output: number for number, step in enumerate(code.plan.steps)}
     given = dict.fromkeys(source.inputs, 0)  # each with the step from which on it can be seen
-    for name in (node.output for node in source.nodes if node.output in code.places):
-        first, number = code.first_step(name), steps.get(code.places[name].tensor)
-        if not plan.marks:
-            yield 0, source.between(given, name)
-        elif number == first:
-            part = source.between({each: None for each in given if given[each] <= first}, name)
+    for tensor in (node.output for node in source.nodes if node.output in stored):
+        first = code.first_step(stored[tensor])
+        if not code.plan.marks:
+            yield 0, source.between(given, tensor)
+        elif steps.get(code.places[stored[tensor]].tensor) == first:
+            part = source.between({each: None for each in given if given[each] <= first}, tensor)
             is_sized = all(code.first_steps.get(each, 0) <= first for each in typical_sizes(part))
             if is_sized and not any(OPERATORS[node.op].is_control for node in part.nodes):
                 yield first, part
-        given[name] = first
+        given[tensor] = first

@@ -57,7 +57,7 @@ class Compiled:
         """That from which on one of the `places` can be seen."""
         place = self.places[name]
         numbers = (each.number for node in place.moves for each in symbols_of(node.attrs.get("shape")))
-        return max(self.first_steps.get(each, 0) for each in (place.tensor, *numbers))
+        return max([self.first_steps.get(place.tensor, 0), *(self.first_steps.get(each, 0) for each in numbers)])
 
     def seen(self, name: str, stored: Array, sizes: Shape) -> Array | None:
         """One of the `places`, unless it lies on a way that was not taken and so these sizes do not fit it."""

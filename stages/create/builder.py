@@ -57,6 +57,7 @@ class GraphBuilder:
         self._sizes: dict[str, Array | None] = {}
         self._stretched: dict[tuple[str, Shape], str] = {}  # so that all layers share one copy of a mask
         self.inner_sizes: dict[Hashable, int] = {}  # by what they were read or computed from
+        self.local_names: dict[str, str] = {}  # the tensors of a model's sides and bodies, by its names for them
         self.decided: dict[str, Array] = {}  # inputs whose values are at hand, in case an axis or a rank needs them
         self.consulted: dict[str, None] = {}  # those that were needed
         self.deciding: dict[str, None] = {}  # small inputs from which inner sizes have been read

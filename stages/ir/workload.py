@@ -13,7 +13,7 @@ import numpy as np
 
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape
-from stages.ir.sizes import by_number, is_open, substituted, symbols_of
+from stages.ir.sizes import by_number, is_open, substituted, symbols_of, typical
 
 if TYPE_CHECKING:
     from stages.ir.task import Task
@@ -52,10 +52,10 @@ class Workload:
         """Sizes that no case has a value for make all typical."""
         if task.key in self.tasks:
             return self.tasks[task.key]
-        if not (typical := typical_sizes(task.graph)):
+        if not (usual := typical_sizes(task.graph)):
             return FIXED
-        if not self.label or self.failure or max(typical) >= len(self.timed[0].sizes):
-            return Workload("typical", (Case(listed(typical), 1.0),))
+        if not self.label or self.failure or max(usual) >= len(self.timed[0].sizes):
+            return Workload("typical", (Case(listed(usual), 1.0),))
         return task_workload(task.graph, self.timed, self.checked)
 
     @property
@@ -89,9 +89,12 @@ def task_workload(graph: Graph, timed: Iterable[Case], checked: Iterable[Case]) 
 
 
 def elements_of(graph: Graph, sizes: Iterable[Shape]) -> dict[Shape, int]:
-    """Of all its tensors with open shapes, which is a measure of its work."""
+    """Of all its tensors with open shapes, which is a measure of its work. Sizes past the last are typical."""
     tensors = Counter(type.size for type in graph.types.values() if is_open(type.shape))
-    return {each: sum(count * substituted(size, by_number(each)) for size, count in tensors.items()) for each in sizes}
+    return {
+        each: sum(count * typical(substituted(size, by_number(each))) for size, count in tensors.items())
+        for each in sizes
+    }
 
 
 def standing_for(amounts: Mapping[Case, int]) -> tuple[tuple[Case, ...], tuple[Case, ...]]:

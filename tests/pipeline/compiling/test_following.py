@@ -14,12 +14,12 @@ from tests.support.control_models import assert_same, floats, ints, parsed
 from tests.support.onnx_models import onnxruntime_outputs
 
 SPEECH = {"x": floats(3, 4), "durations": np.array([2, 0, 2.5], np.float32)}
-DOUBLING = {"x": np.ones(2, np.float32), "limit": np.float32(1000)}
+DOUBLING = {"x": np.ones(2, np.float32), "limit": np.array(1000, np.float32)}
 CALLS = {
     "then": (models.GUARDED_GATHER, {"i": ints(1, 2)}),
     "else": (models.GUARDED_GATHER, {"i": ints(1, 9)}),
     "growing": (models.DOUBLING, DOUBLING),
-    "no turn": (models.COUNTED, {"count": np.int64(0), "x": floats(3)}),
+    "no turn": (models.COUNTED, {"count": np.array(0, np.int64), "x": floats(3)}),
     "sizes": (models.DURATIONS, SPEECH),
     "empty": (models.DURATIONS, SPEECH | {"durations": np.zeros(3, np.float32)}),
 }
@@ -59,7 +59,7 @@ def test_inner_tensors_show_their_last_values():
     model = pipeline.compile(parsed(models.DOUBLING), dims={"n": 2})
     for limit, turns in ((1000, 9), (10, 3)):
         model.set("x", DOUBLING["x"])
-        model.set("limit", np.float32(limit))
+        model.set("limit", np.array(limit, np.float32))
         model.execute()
         assert model.get("twice").tolist() == [2**turns] * 2
         assert model.get("longer").tolist() == np.repeat(2 ** np.arange(turns + 1), 2).tolist()
@@ -93,7 +93,7 @@ def capped(graph):
     return rewrite(graph, rule)
 
 
-LONG = {"count": np.int64(60), "x": np.zeros(3, np.float32)}
+LONG = {"count": np.array(60, np.int64), "x": np.zeros(3, np.float32)}
 
 
 def test_a_long_loop_prints_a_few_turns_and_checks_all(monkeypatch, capsys):

@@ -72,7 +72,7 @@ async def test_a_task_is_timed_at_the_sizes_that_it_met_as_often_as_it_met_them(
     own = (await surveyed(plan)).of_task(task)
     assert result_shapes(task, own.timed) == [(5, 4), (700, 4)]
     assert [case.share for case in own.timed] == [0.75, 0.25]
-    assert {(0, 4), (1, 4)} <= set(result_shapes(task, own.checked))
+    assert (1, 4) in result_shapes(task, own.checked)
 
 
 async def test_a_task_in_a_loop_counts_for_each_turn_and_is_timed_at_a_few_of_its_sizes():

@@ -82,6 +82,8 @@ class OnnxBlueprint:
         walk.convert(self._computing, self._needed)
         graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
         tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}
+        if graph.has_control:
+            tensors |= {name: each for name, each in emit.local_names.items() if name not in self._names}
         places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
         return dataclasses.replace(graph, places=places)
 

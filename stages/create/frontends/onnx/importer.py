@@ -140,7 +140,9 @@ class Walk:
             each.name: self.emit.constant(body.source.array(each)) for each in graph.initializer
         }
         own.update(zip(body.inputs, arguments, strict=True))
-        return Walk(body, self.emit, ChainMap(own, self.values))._results(body.outputs)
+        results = Walk(body, self.emit, ChainMap(own, self.values))._results(body.outputs)
+        self.emit.local_names |= {name: value for name, value in own.items() if isinstance(value, str)}
+        return results
 
     def _results(self, outputs: Sequence[str]) -> list[Value]:
         reader = self.emit.origin
