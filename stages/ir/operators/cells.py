@@ -17,6 +17,17 @@ DIRECTIONS = {"forward": (False,), "reverse": (True,), "bidirectional": (False, 
 Value: TypeAlias = Any  # with an element for each unit
 Values: TypeAlias = Mapping[str, Value]
 
+# The activations that have parameters, as functions of `apply`, a value, an alpha and perhaps a beta.
+_PARAMETRIC: Mapping[str, Callable[..., Value]] = {
+    "affine": lambda apply, x, alpha, beta: apply("add", apply("mul", x, alpha), beta),
+    "elu": lambda apply, x, alpha: apply("select", apply("less", x, 0.0), apply("mul", apply("expm1", x), alpha), x),
+    "hardsigmoid": lambda apply, *operands: _clipped(apply, _PARAMETRIC["affine"](apply, *operands), 0.0, 1.0),
+    "leakyrelu": lambda apply, x, alpha: apply("prelu", x, alpha),
+    "scaledtanh": lambda apply, x, alpha, beta: apply("mul", apply("tanh", apply("mul", x, beta)), alpha),
+    "thresholdedrelu": lambda apply, x, alpha: apply("select", apply("greater", x, alpha), x, 0.0),
+}
+ACTIVATIONS = frozenset(("relu", "sigmoid", "softplus", "softsign", "tanh", *_PARAMETRIC))
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -25,6 +36,7 @@ class Cell:
     clip: float | None = None
     linear_before_reset: bool = False
     input_forget: bool = False
+    parameters: tuple[tuple[float, ...], ...] | None = None  # of each activation, if any has some
 
     @property
     def states(self) -> tuple[str, ...]:
@@ -68,9 +80,12 @@ class Terms:
         return self.apply("add", self.products[gate], self.inputs[gate])
 
     def activated(self, which: int, x: Value) -> Value:
-        if (clip := self.cell.clip) is not None:
-            x = self.apply("minimum", self.apply("maximum", x, -clip), clip)
-        return self.apply(self.cell.activations[which], x)
+        clip = self.cell.clip
+        return self.unclipped(which, x if clip is None else _clipped(self.apply, x, -clip, clip))
+
+    def unclipped(self, which: int, x: Value) -> Value:
+        name, parameters = self.cell.activations[which], self.cell.parameters and self.cell.parameters[which]
+        return _PARAMETRIC[name](self.apply, x, *parameters) if parameters else self.apply(name, x)
 
     def ending(self, **states: Value) -> Values:
         """The states after the step, and its "output". A sequence that has ended keeps its states and gives zeros."""
@@ -93,6 +108,10 @@ class Recurrence:
     @property
     def flops(self) -> int:
         return 2 * self.steps * len(self.backwards) * self.batch * GATES[self.cell.kind] * self.length * self.length
+
+
+def _clipped(apply: Callable[..., Value], x: Value, low: float, high: float) -> Value:
+    return apply("minimum", apply("maximum", x, low), high)
 
 
 def _rnn(terms: Terms) -> Values:
@@ -130,4 +149,4 @@ def _lstm(terms: Terms) -> Values:
     admit = gate(0, c)
     keep = apply("sub", 1.0, admit) if terms.cell.input_forget else gate(2, c)
     c = apply("add", apply("mul", keep, c), apply("mul", admit, terms.activated(1, terms.sum(3))))
-    return terms.ending(h=apply("mul", gate(1, c), apply(terms.cell.activations[2], c)), c=c)
+    return terms.ending(h=apply("mul", gate(1, c), terms.unclipped(2, c)), c=c)

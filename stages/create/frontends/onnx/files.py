@@ -23,6 +23,10 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host import spill
 from stages.ir.dtypes import Array, DType
 
+NO_STRINGS = (
+    "Strings are not supported: encode text as numbers before the model, and give classes integer labels. "
+    "Or cut strings off its end with --outputs (in Python, outputs=)."
+)
 _LARGEST_FILE = 2**31 - 1  # that protobuf can parse
 _TENSOR_DATA: tuple[Any, ...] = ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data")
 _CHECKPOINTS = (".pdparams", ".pt", ".pth", ".safetensors")
@@ -110,8 +114,9 @@ class Source:
         if tensor.data_location != onnx.TensorProto.EXTERNAL:
             try:
                 return onnx.numpy_helper.to_array(tensor)
-            except (ValueError, TypeError, OverflowError) as error:
-                raise PipelineError(f"cannot read {owner}: {error}\nExport the model again.") from None
+            except (ValueError, TypeError, OverflowError):
+                problem = f"its data is not that of {dtype}{list(tensor.dims)}"
+                raise PipelineError(f"cannot read {owner}: {problem}.\nExport the model again.") from None
         if self.path is None:
             raise PipelineError("the model keeps its weights in other files. Pass its path, so that they can be found.")
         return _external(self.path, tensor, nbytes, owner).view(dtype.numpy).reshape(tuple(tensor.dims))
@@ -147,7 +152,8 @@ def dtype_of(code: int, owner: str) -> DType:
     except (KeyError, UnsupportedError):
         known = code in onnx.TensorProto.DataType.values()
         name = onnx.TensorProto.DataType.Name(code).lower() if known else f"number {code}"
-        raise UnsupportedError(f"{owner} has the dtype {name}. Supported are: {', '.join(DType)}.") from None
+        advice = NO_STRINGS if code == onnx.TensorProto.STRING else f"Supported are: {', '.join(DType)}."
+        raise UnsupportedError(f"{owner} has the dtype {name}. {advice}") from None
 
 
 def _external(model: Path, tensor: onnx.TensorProto, nbytes: int, owner: str) -> Array:

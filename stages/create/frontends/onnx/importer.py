@@ -18,7 +18,9 @@ from stages.create.frontends.onnx import (
     indexing,
     integer_layers,
     layers,
+    legacy,
     microsoft,
+    ml,
     movement,
     pointwise,
     quantisation,
@@ -41,6 +43,8 @@ CONVERTERS: Mapping[str, Converter] = {
     **indexing.CONVERTERS,
     **integer_layers.CONVERTERS,
     **layers.CONVERTERS,
+    **legacy.CONVERTERS,
+    **ml.CONVERTERS,
     **recurrent.CONVERTERS,
     **microsoft.CONVERTERS,
     **movement.CONVERTERS,
@@ -55,7 +59,7 @@ CONVERTERS: Mapping[str, Converter] = {
     **signals.CONVERTERS,
 }
 
-OLDEST_OPSET = 9
+OLDEST_OPSET = 7
 _WITHOUT_USABLE_BODY = {"SequenceMap"}
 
 
@@ -64,9 +68,10 @@ def require_supported(body: Body, outputs: Sequence[str]) -> None:
         _refuse_opset(body.opsets[""])
     if missing := Counter(_unsupported(body, outputs)):
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
+        advice = "\n".join(dict.fromkeys(ml.advice(*body.needed(outputs))))
         raise UnsupportedError(
             f"the model uses operators that are not supported: {listed}.\n"
-            "Export it without them, or cut them off with --outputs (in Python, outputs=)."
+            f"{advice or 'Export it without them, or cut them off with --outputs (in Python, outputs=).'}"
         )
 
 
@@ -75,7 +80,9 @@ def _unsupported(body: Body, outputs: Sequence[str]) -> Iterator[str]:
     nodes, needed = body.needed(outputs)
     for node in nodes:
         name = operator_name(node)
-        if name in CONVERTERS:
+        if ml.needs_strings(node, needed):
+            yield f"{name} of strings"
+        elif name in CONVERTERS:
             _require_opset(body, node)
         elif function := body.function(node):
             lacking = list(_unsupported(function, function.wanted(node, needed)))
@@ -151,15 +158,21 @@ class Walk:
 
     def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         call = OnnxOp(node, operands, self)
+        name = operator_name(node)
+        convert = legacy.BEFORE_OPSET_9.get(name, CONVERTERS[name]) if call.opset < 9 else CONVERTERS[name]
         try:
             with converting(self.emit, call.label):
-                made = CONVERTERS[operator_name(node)](call)
-        except (TypeError, ValueError, IndexError, ArithmeticError) as error:
-            call.malformed(f"has inputs or attributes that do not fit each other ({error})")
+                made = convert(call)
+        except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError):
+            given = ", ".join(map(self._described, operands)) or "no input"
+            call.malformed(f"has inputs or attributes that do not fit each other: it was given {given}")
         if call.unread:
             call.unsupported(f"the attribute {quoted(min(call.unread))}")
         results = zip(node.output, [recognised(self.emit, made)] if isinstance(made, str) else made, strict=False)
         return {name: value for name, value in results if name}
+
+    def _described(self, operand: Value | None) -> str:
+        return str(self.emit.type(operand)) if isinstance(operand, str) else "nothing" if operand is None else "a sequence"
 
     def _inline(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         types = [self.emit.type(each) if isinstance(each, str) else None for each in operands]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from stages.create.frontends.decompositions import compound, pooling
+from stages.create.frontends.decompositions.deformable import deform_conv
 from stages.create.frontends.decompositions.einsum import einsum
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.errors import PipelineError
@@ -46,6 +47,12 @@ def _kernel(call: OnnxOp, weights: int = 1) -> Shape:
 def convolution(call: OnnxOp, x: str, weights: str, bias: str | None, weights_input: int = 1) -> str:
     attrs = _geometry(call, _kernel(call, weights_input)) | {"groups": call.attr("group", 1)}
     return compound.conv(call.emit, x, weights, bias, **attrs)
+
+
+def _deform_conv(call: OnnxOp) -> str:
+    operands = call.input(0), call.input(1), call.input(2), call.optional(3), call.optional(4)
+    groups = call.attr("group", 1), call.attr("offset_group", 1)
+    return deform_conv(call.emit, *operands, *groups, **_geometry(call, _kernel(call)))
 
 
 def _conv_transpose(call: OnnxOp) -> str:
@@ -154,6 +161,7 @@ def _gemm(call: OnnxOp) -> str:
 CONVERTERS: Mapping[str, Converter] = {
     "Conv": lambda call: convolution(call, call.input(0), call.input(1), call.optional(2)),
     "ConvTranspose": _conv_transpose,
+    "DeformConv": _deform_conv,
     "MaxPool": _pool(_max_pool),
     "AveragePool": _pool(_average_pool),
     "LpPool": _pool(_lp_pool),

@@ -8,23 +8,39 @@ from collections.abc import Mapping
 
 from stages.create.frontends.decompositions.recurrent import Layer, sweep
 from stages.create.frontends.onnx.op import Converter, OnnxOp
-from stages.ir.operators.cells import DIRECTIONS, Cell
+from stages.ir.operators.cells import ACTIVATIONS, DIRECTIONS, Cell
 
-_ACTIVATIONS = ("relu", "tanh", "sigmoid")
+# The defaults of those that take an alpha, or an alpha and a beta. Where it has none, ONNX Runtime takes 0.
+_PARAMETERS = {
+    "affine": (0.0, 0.0),
+    "elu": (1.0,),
+    "hardsigmoid": (0.2, 0.5),
+    "leakyrelu": (0.01,),
+    "scaledtanh": (0.0, 0.0),
+    "thresholdedrelu": (0.0,),
+}
 _SWITCHES = {"RNN": (), "GRU": ("linear_before_reset",), "LSTM": ("input_forget",)}
 
 
 def _cells(call: OnnxOp, kind: str, defaults: tuple[str, ...], directions: int) -> list[Cell]:
     """One for each direction."""
     named = tuple(name.decode(errors="replace").lower() for name in call.attr("activations", ()))
-    if other := set(named) - set(_ACTIVATIONS):
+    if other := set(named) - ACTIVATIONS:
         call.unsupported(f"the activation {min(other)!r}")
     if 0 < len(named) < directions * len(defaults):
         call.malformed(f"has {len(named)} activations, and needs {directions * len(defaults)}")
-    call.attr("activation_alpha", ()), call.attr("activation_beta", ())  # none of these three has a parameter
+    lists = [iter(call.attr(name, ())) for name in ("activation_alpha", "activation_beta")]
     clip, switches = call.attr("clip", math.inf), {name: bool(call.attr(name, 0)) for name in _SWITCHES[kind]}
-    own = (named[direction * len(defaults) :][: len(defaults)] or defaults for direction in range(directions))
-    return [Cell(kind, each, float(clip) if clip < math.inf else None, **switches) for each in own]
+    cells = []
+    for direction in range(directions):
+        own = named[direction * len(defaults) :][: len(defaults)] or defaults
+        # Each activation takes the next value of the lists that it has a use for.
+        taken = tuple(tuple(map(float, map(next, lists, _PARAMETERS.get(name, ())))) for name in own)
+        if not all(math.isfinite(value) for values in taken for value in values):
+            call.malformed("has an activation_alpha or an activation_beta that is not finite")
+        limit = float(clip) if clip < math.inf else None
+        cells.append(Cell(kind, own, limit, parameters=taken if any(taken) else None, **switches))
+    return cells
 
 
 def _layer(kind: str, defaults: tuple[str, ...], state_inputs: tuple[int, ...]) -> Converter:

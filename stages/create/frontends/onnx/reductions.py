@@ -60,6 +60,12 @@ def _batch_norm(call: OnnxOp) -> list[str]:
     x, scale, bias, *running = (call.input(number) for number in range(5))
     if call.opset < 14 and call.output_count > 1:
         call.unsupported("training mode before opset 14")
+    if call.opset < 9 and not call.attr("spatial", 1) and len(shape := call.shape(1)) > 1:
+        # Each element of an item has statistics of its own, as if it were a channel.
+        if not emit.agree(call.shape()[1:], shape):
+            call.malformed("needs statistics for each element of an item")
+        flat = (emit.reshape(each, (emit.type(scale).size,)) for each in (scale, bias, *running))
+        return [emit.reshape(emit("batch_norm", compound.flatten(emit, x, 1), *flat, epsilon=epsilon), call.shape())]
     if not call.attr("training_mode", 0):
         return [emit("batch_norm", x, scale, bias, *running, epsilon=epsilon)]
 

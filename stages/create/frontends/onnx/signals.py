@@ -11,8 +11,7 @@ import onnx
 from stages.create.frontends.decompositions import compound
 from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
-from stages.create.limits import require_table
-from stages.ir.dtypes import Array, converted
+from stages.ir.dtypes import Array, DType, converted
 from stages.ir.sizes import SizeNeededError, is_open
 
 _LONGEST = 4096  # the matrix grows with the square of the length
@@ -71,15 +70,26 @@ def _stft(call: OnnxOp) -> str:
 
 def _mel_weight_matrix(call: OnnxOp) -> str:
     """Triangles between whole bins, as the specification's reference draws them."""
-    bands, length, rate, *hertz = (call.value(number).item() for number in range(5))
-    low, high = (math.log1p(each / 700) for each in hertz)
-    require_table(bands * length, call.label)
-    mels = np.linspace(low, high, bands + 2, endpoint=False)
-    edges, bins = (length + 1) * 700 * np.expm1(mels) // rate, np.arange(length // 2 + 1)[:, None]
-    left, centre, right = edges[:-2], edges[1:-1], edges[2:]
-    widths = np.maximum(np.where(bins < centre, centre - left, right - centre), 1)
+    emit, bands, length = call.emit, call.whole(0), call.whole(1)
+    for size in bands, length:
+        emit.require(size >= 0, "was given a size below 0")
+    rate, *hertz = (emit.cast(emit.reshape(call.input(number), ()), DType.FLOAT64) for number in (2, 3, 4))
+
+    def apply(op: str, x: str, value: float) -> str:
+        return emit(op, x, emit.scalar(value, x))
+
+    low, high = (emit("log1p", apply("div", each, 700)) for each in hertz)
+    step, numbers = apply("div", emit("sub", high, low), bands + 2), emit.cast(emit.positions(bands), DType.FLOAT64)
+
+    def edges(first: int) -> str:
+        mels = emit("add", emit("mul", apply("add", numbers, first), step), low)
+        return emit("floor", emit("div", apply("mul", emit("expm1", mels), (length + 1) * 700), rate))
+
+    (left, centre, right), bins = map(edges, range(3)), emit.cast(emit.positions(length // 2 + 1, 0, 2), DType.FLOAT64)
+    widths = emit("select", emit("less", bins, centre), emit("sub", centre, left), emit("sub", right, centre))
+    fall = emit("div", emit("abs", emit("sub", bins, centre)), apply("maximum", widths, 1))
     dtype = dtype_of(call.attr("output_datatype", onnx.TensorProto.FLOAT), call.label)
-    return call.emit.constant(converted(np.maximum(1 - np.abs(bins - centre) / widths, 0), dtype))
+    return emit.cast(apply("maximum", emit("sub", emit.scalar(1, fall), fall), 0), dtype)
 
 
 CONVERTERS: Mapping[str, Converter] = {"DFT": _dft, "STFT": _stft, "MelWeightMatrix": _mel_weight_matrix}
