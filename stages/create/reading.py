@@ -49,6 +49,16 @@ def read_sizes(emit: GraphBuilder, tensor: str, is_signed: bool = False, typical
     return tuple(each if is_signed or not is_read(each) else emit.named(each) for each in sizes)
 
 
+def read_computed(emit: GraphBuilder, scalar: str, typical: int) -> int:
+    """A signed number, as the code computes it. So floats round as they do there, even if it follows from sizes."""
+    require_control(emit, "takes a size from data")
+    if emit.is_constant(scalar):
+        return int(emit.value(scalar))
+    if emit.is_shape_arithmetic(scalar):
+        emit.deciding |= dict.fromkeys(emit.sources(scalar))
+    return _read(emit, _Unknown(scalar, 0), typical)
+
+
 def require_true(emit: GraphBuilder, flag: str, problem: str) -> None:
     """Of a bool of one element. The run fails if it is not."""
     (value,) = read_sizes(emit, emit.cast(flag, DType.INT64), is_signed=True, typical=1)

@@ -192,7 +192,10 @@ class _Fraction:
         """Both parts, for arithmetic that a rounding error would spoil. So a third must come out whole."""
         if not is_open(self.denominator) and self.denominator.bit_count() == 1:
             return self.numerator, self.denominator
-        require(same(self.numerator % self.denominator, 0), "a size does not divide as it was compiled to")
+        rest = self.numerator % self.denominator
+        if is_open(self.denominator) and (typical(rest) or not _is_steady(same(rest, 0))):  # such as 800 over a side
+            raise TypeError
+        require(same(rest, 0), "a size does not divide as it was compiled to")
         return self.numerator // self.denominator, 1
 
     def __add__(self, other: _Fraction) -> _Fraction:

@@ -72,7 +72,10 @@ def _sampled(emit: GraphBuilder, x: str, offsets: str, mask: str | None, slides:
     factors, terms = per_sample(mask, 1) if mask else [], []
     for corner in itertools.product(*axes):
         row = emit.positions(batch, 0, len(shape))
-        for index, extent in (*zip((each.index for each in corner), extents, strict=True), (emit.positions(groups), groups)):
+        for index, extent in (
+            *zip((each.index for each in corner), extents, strict=True),
+            (emit.positions(groups), groups),
+        ):
             row = emit("add", emit("mul", row, emit.scalar(extent, row)), index)
         weight = functools.reduce(functools.partial(emit, "mul"), [*(each.weight for each in corner), *factors])
         is_inside = functools.reduce(functools.partial(emit, "bitwise_and"), (each.is_inside for each in corner))
@@ -102,7 +105,9 @@ def deform_conv(
     slides, channels = slides_of(tuple(extents), kernel=tuple(kernel), **geometry), own * groups
     outputs = [window_count(each, False) for each in slides]
     for operand, count, role in (offsets, rank, "offsets"), (mask, 1, "mask"):
-        if operand and not emit.agree(emit.type(operand).shape, shape := (batch, offset_groups * taps * count, *outputs)):
+        if operand and not emit.agree(
+            emit.type(operand).shape, shape := (batch, offset_groups * taps * count, *outputs)
+        ):
             raise emit.refusal("deform_conv", f"its {role} must have the shape {shape}", x, weights, operand)
     samples = _sampled(emit, emit.widen(x), offsets, mask, slides, offset_groups)
     samples = emit.reshape(samples, (batch, *outputs, taps, groups, own))

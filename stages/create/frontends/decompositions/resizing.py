@@ -73,6 +73,8 @@ def scaled_in_float32(emit: GraphBuilder, extent: int, scale: float) -> Axis:
     ratio, extents = simplest(scale), np.arange(_LONGEST_SCALED + 1)
     differs = np.floor(extents.astype(np.float32) * np.float32(scale)) != extents * ratio.numerator // ratio.denominator
     if differs.any() or ratio.denominator.bit_count() > 1:
+        if emit.is_inner(extent):
+            raise SizeNeededError(f"{emit.origin} scales a size by a number that float32 rounds.")
         emit.require(extent < (int(differs.argmax()) or _LONGEST_SCALED), "was compiled for smaller sizes")
     return scaled(extent, scale)
 
@@ -176,27 +178,38 @@ def _mapping(lines: Sequence[_Line]) -> dict[str, Any]:
     return {key: tuple(getattr(line, field) for line in lines) for key, field in fields.items()}
 
 
+def as_blendable(emit: GraphBuilder, x: str) -> str:
+    dtype = emit.type(x).dtype
+    return emit.cast(x, DType.FLOAT32 if dtype.itemsize < 4 else DType.FLOAT64) if dtype.is_integer else x
+
+
+def from_blended(emit: GraphBuilder, x: str, dtype: DType) -> str:
+    return emit.cast(emit("round", x) if dtype.is_integer else x, dtype)
+
+
 def _interpolated(emit: GraphBuilder, x: str, lines: Sequence[_Line], method: Method) -> str:
-    dtype, shape = emit.type(x).dtype, emit.type(x).shape
-    if dtype.is_integer:
-        x = emit.cast(x, DType.FLOAT32 if dtype.itemsize < 4 else DType.FLOAT64)
+    dtype, shape, x = emit.type(x).dtype, emit.type(x).shape, as_blendable(emit, x)
     changed = [axis for axis, line in enumerate(lines) if line != _Line(shape[axis])]
     together = math.prod(len(taps(method.mode, lines[axis].width)) for axis in changed) <= _MOST_TAPS
     attrs = _mapping(lines) | {"widths": tuple(line.width for line in lines)}
     attrs |= {"kernel": method.mode, "cubic": method.cubic, "exclude_outside": method.exclude_outside}
     for axes in [changed] if together else [[axis] for axis in changed]:
         x = emit("interpolate", x, **only_along(axes, emit.type(x).shape, **attrs))
-    return emit.cast(emit("round", x), dtype) if dtype.is_integer else x
+    return from_blended(emit, x, dtype)
 
 
-def resize(emit: GraphBuilder, x: str, axes: Sequence[Axis], method: Method) -> str:
-    """`axes` has an entry for each axis of `x`."""
+def require_known(emit: GraphBuilder, x: str, method: Method) -> None:
     for what, choice, known in (
         ("mode", method.mode, ("nearest", *RADII)),
         ("coordinates", method.coordinates, _COORDINATES),
         ("rounding", method.rounding, _ROUNDINGS),
     ):
         check(emit, "resize", x, str(choice) in known, f"the {what} must be one of {', '.join(known)}, not {choice!r}")
+
+
+def resize(emit: GraphBuilder, x: str, axes: Sequence[Axis], method: Method) -> str:
+    """`axes` has an entry for each axis of `x`."""
+    require_known(emit, x, method)
     valid = all(not surely(axis.count < 0) and axis.scale > 0 for axis in axes)
     check(emit, "resize", x, valid, "sizes cannot be negative, and scales must be positive")
     lines, shape = [_line(axis, method) for axis in axes], tuple(axis.count for axis in axes)

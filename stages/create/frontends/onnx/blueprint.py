@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import onnx
 
-from stages.create.assumptions import Assumptions
+from stages.create.assumptions import Assumptions, guess
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import declare_inputs, require_tensors
 from stages.create.frontends.onnx.bodies import Body, operator_name
 from stages.create.frontends.onnx.files import Source, dtype_of
 from stages.create.frontends.onnx.importer import Walk, require_supported
-from stages.errors import UnsupportedError, quoted
+from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
@@ -88,20 +88,35 @@ class OnnxBlueprint:
         return dataclasses.replace(graph, places=places)
 
     def _signatures(self, names: Sequence[str]) -> dict[str, Signature]:
-        """As declared; else as ONNX infers them; else with the dtype that they have when all open sizes are 1."""
+        """As declared; else as ONNX infers them; else with the dtype that they have in some graph."""
         graph = self._source.proto.graph
         known = _typed([*graph.input, *graph.value_info, *graph.output])
         if not known.keys() >= set(names):
             known = _typed(self._inferred()) | known
         found = {name: signature_of(known[name], "output") for name in names if name in known}
         if missing := [name for name in names if name not in known]:
-            ones = {
-                name: tuple(dim if isinstance(dim, int) else 1 for dim in each.shape or ())
-                for name, each in self.inputs.items()
-            }
-            types = self._graph(ones, {}, missing).types
+            types = self._some_graph(missing).types
             found |= {name: Signature(None, types[name].dtype) for name in missing}
         return {name: found[name] for name in names}
+
+    def _some_graph(self, outputs: Sequence[str]) -> Graph:
+        """With all open sizes 1, or if a window is longer than that, with typical ones."""
+
+        def graph(size: Callable[[Signature, int], int]) -> Graph:
+            named: dict[object, int] = {}
+            shapes = {
+                name: tuple(
+                    dim if isinstance(dim, int) else named.setdefault(dim or (name, axis), size(each, axis))
+                    for axis, dim in enumerate(each.shape or ())
+                )
+                for name, each in self.inputs.items()
+            }
+            return self._graph(shapes, {}, outputs, Assumptions(first_inner=sum(map(len, shapes.values()))))
+
+        try:
+            return graph(lambda signature, axis: 1)
+        except PipelineError:
+            return graph(guess)
 
     def _inferred(self) -> list[onnx.ValueInfoProto]:
         model = self._source.proto

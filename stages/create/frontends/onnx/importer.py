@@ -80,7 +80,7 @@ def _unsupported(body: Body, outputs: Sequence[str]) -> Iterator[str]:
     nodes, needed = body.needed(outputs)
     for node in nodes:
         name = operator_name(node)
-        if ml.needs_strings(node, needed):
+        if name in CONVERTERS and ml.needs_strings(node, needed):
             yield f"{name} of strings"
         elif name in CONVERTERS:
             _require_opset(body, node)
@@ -172,7 +172,9 @@ class Walk:
         return {name: value for name, value in results if name}
 
     def _described(self, operand: Value | None) -> str:
-        return str(self.emit.type(operand)) if isinstance(operand, str) else "nothing" if operand is None else "a sequence"
+        return (
+            str(self.emit.type(operand)) if isinstance(operand, str) else "nothing" if operand is None else "a sequence"
+        )
 
     def _inline(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         types = [self.emit.type(each) if isinstance(each, str) else None for each in operands]

@@ -143,7 +143,9 @@ def _label_encoder(call: OnnxOp) -> str:
 
     def listed(role: str) -> Array:
         forms = {"tensor": None, "int64s": np.int64, "floats": np.float32}
-        given = [np.asarray(each, forms[form]) for form in forms if (each := call.attr(f"{role}_{form}", None)) is not None]
+        given = [
+            np.asarray(each, forms[form]) for form in forms if (each := call.attr(f"{role}_{form}", None)) is not None
+        ]
         return given[0].ravel() if len(given) == 1 else call.malformed(f"needs one list of {role}")
 
     keys, values = listed("keys"), listed("values")
@@ -221,7 +223,10 @@ def _linear_classifier(call: OnnxOp) -> list[str]:
         transform = "NONE" if transform.startswith("SOFTMAX") else transform
     # Where the labels are strings, nothing needs this output.
     table = emit.constant(np.array(labels or range(classes), np.int64))
-    return [emit("gather", table, compound.without_axes(emit, best, [1]), axis=0), _transformed(call, scores, transform)]
+    return [
+        emit("gather", table, compound.without_axes(emit, best, [1]), axis=0),
+        _transformed(call, scores, transform),
+    ]
 
 
 CONVERTERS: Mapping[str, Converter] = {

@@ -42,9 +42,10 @@ class Scope(Protocol):
 
 
 @functools.lru_cache(1024)
-def _attribute_kinds(operator: str, opset: int) -> Mapping[str, int]:
+def _attribute_kinds(operator: str, opset: int, domain: str) -> Mapping[str, int]:
     try:
-        attributes: Mapping[str, Any] = onnx.defs.get_schema(operator, opset).attributes
+        schema = onnx.defs.get_schema(operator, opset, "" if domain == "ai.onnx" else domain)
+        attributes: Mapping[str, Any] = schema.attributes
         return {name: each.type.value for name, each in attributes.items()}
     except (onnx.defs.SchemaError, TypeError):
         return {}
@@ -60,7 +61,7 @@ class OnnxOp:
         self.unread = set(self._attributes)
         self.emit.count_operator()
         for name, attribute in self._attributes.items():
-            kind = _attribute_kinds(node.op_type, self.opset).get(name, attribute.type)
+            kind = _attribute_kinds(node.op_type, self.opset, node.domain).get(name, attribute.type)
             if not attribute.type or kind not in (attribute.type, _AS_FLOATS.get(attribute.type)):
                 self.malformed(f"has an attribute {quoted(name)} of the wrong type")
 

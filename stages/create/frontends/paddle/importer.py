@@ -104,8 +104,9 @@ def _apply(emit: GraphBuilder, program: Program, step: Step, tensors: Mapping[st
     try:
         with converting(emit, call.label):
             made = step.converter.convert(call)
-    except (TypeError, ValueError, IndexError, ArithmeticError) as error:
-        call.malformed(f"has operands or attributes that do not fit each other ({error})")
+    except (TypeError, ValueError, IndexError, ArithmeticError):
+        given = ", ".join(str(emit.type(name)) for names in operands.values() for name in names) or "no operand"
+        call.malformed(f"has operands or attributes that do not fit each other: it was given {given}")
     call.require_all_read()
     results = dict(zip(step.results, [made] if isinstance(made, str) else made, strict=False))
     for name, tensor in results.items():

@@ -8,6 +8,7 @@ from stages.build import build_function, space_of
 from stages.check.comparison import mismatch, task_mismatch
 from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
+from stages.create.passes.unrolling import unroll_recurrences
 from stages.host.gpu import TYPICAL_GPUS
 from stages.ir import Target
 from stages.ir.operators.cells import DIRECTIONS
@@ -111,3 +112,28 @@ def test_a_state_of_another_batch_is_refused():
     compiled = compile_open(layer("RNN", 3, "steps", "batch", given="h"))
     with pytest.raises(pipeline.PipelineError, match="cannot take the inputs"):
         compiled.run({"x": np.zeros((2, 3, 5), np.float32), "h": np.zeros((1, 2, 3), np.float32)})
+
+
+@pytest.mark.parametrize(
+    ("op", "activations", "alphas", "betas"),
+    [
+        ("LSTM", "HardSigmoid Tanh Tanh " * 2, [], []),
+        ("LSTM", "HardSigmoid Elu Affine Sigmoid Softsign ScaledTanh", [0.3, 0.7, 0.5, 1.5], [0.4, 0.1, 0.6]),
+        ("GRU", "Sigmoid LeakyRelu HardSigmoid LeakyRelu", [0.2, 0.1], [0.6]),
+        ("RNN", "Softplus ThresholdedRelu", [0.3], []),
+    ],
+)
+def test_activations_take_their_parameters_in_turn(op, activations, alphas, betas):
+    lists = {name: each for name, each in (("activation_alpha", alphas), ("activation_beta", betas)) if each}
+    model = layer(op, 21, 5, 3, "bidirectional", "blh", activations=activations.split(), **lists)
+    graph = load_graph(model)
+    expected = onnxruntime_outputs(model, inputs := feed_of(graph, 5, 0))
+    assert mismatch(pipeline.compile(graph).run(inputs), expected, 1e-4) is None
+    for each in graph, unroll_recurrences(graph):
+        assert mismatch(reference(each, inputs), expected, 1e-4) is None
+
+
+def test_activations_without_parameters_add_no_attribute_to_a_task():
+    graph = load_graph(layer("RNN", 3, 2, 1, activations=["Relu"], activation_alpha=[0.5]))
+    (node,) = (each for each in graph.nodes if each.op == "recurrence")
+    assert node.attrs.keys() == {"direction", "kind", "activations", "linear_before_reset", "input_forget"}

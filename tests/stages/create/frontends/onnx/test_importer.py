@@ -88,6 +88,10 @@ def test_what_is_valid_but_not_implemented_is_named(model, message):
         (single_node("Softmax", (3,), axis=2), "axis 2 is out of range"),
         (single_node("Flatten", (3,), axis=2), "axis 2 is out of range"),
         (single_node("Slice", (3,), [0], [3], [0], [0]), "do not fit each other"),
+        (
+            single_node("STFT", (32,), 4, None, 8),
+            r"each other: it was given float32\[32\], int64\[\], nothing, int64\[\]\. The",
+        ),
         (single_node("Conv", (1, 1, 4), (1, 1, 2), kernel_shape=[3]), "kernel_shape"),
     ],
 )

@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from tests.support.control_models import assert_as_onnxruntime, floats
+from tests.support.onnx_models import OnnxBuilder
+
+
+@pytest.mark.parametrize("window", [None, np.hanning(16).astype(np.float32)])
+def test_stft_takes_a_signal_of_rank_2(window):
+    b = OnnxBuilder()
+    model = b.model(b("STFT", b.input("x", ("n", "samples")), np.int64(4), window, np.int64(16)))
+    assert_as_onnxruntime(model, {"x": floats(2, 50)}, {"x": floats(1, 16)})
+
+
+@pytest.mark.slow
+def test_a_mel_matrix_is_computed_from_inputs_by_code_that_is_compiled_once():
+    b, dtypes = OnnxBuilder(), {"bands": "i8", "length": "i8", "rate": "i8", "low": "f", "high": "f"}
+    model = b.model(b("MelWeightMatrix", *(b.input(name, (), dtype) for name, dtype in dtypes.items())))
+    cases = (8, 16, 8192, 0, 4096), (80, 400, 16000, 20, 7600), (1, 63, 22050, 133.3, 6855.5)
+    assert_as_onnxruntime(
+        model, *(dict(zip(dtypes, map(np.array, each, dtypes.values()), strict=True)) for each in cases)
+    )
