@@ -25,7 +25,7 @@ from stages.ir.sizes import same
 class _Neighbour(NamedTuple):
     """A pixel beside each sample, along one axis."""
 
-    index: str
+    pixel: str
     weight: str
     is_inside: str
 
@@ -73,7 +73,7 @@ def _sampled(emit: GraphBuilder, x: str, offsets: str, mask: str | None, slides:
     for corner in itertools.product(*axes):
         row = emit.positions(batch, 0, len(shape))
         for index, extent in (
-            *zip((each.index for each in corner), extents, strict=True),
+            *zip((each.pixel for each in corner), extents, strict=True),
             (emit.positions(groups), groups),
         ):
             row = emit("add", emit("mul", row, emit.scalar(extent, row)), index)
@@ -104,6 +104,8 @@ def deform_conv(
         arranging.check(emit, "deform_conv", x, fits, "the channels do not divide into its groups")
     slides, channels = slides_of(tuple(extents), kernel=tuple(kernel), **geometry), own * groups
     outputs = [window_count(each, False) for each in slides]
+    for count in outputs:
+        arranging.check(emit, "deform_conv", x, count > 0, "the kernel is larger than the padded input")
     for operand, count, role in (offsets, rank, "offsets"), (mask, 1, "mask"):
         if operand and not emit.agree(
             emit.type(operand).shape, shape := (batch, offset_groups * taps * count, *outputs)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -20,14 +20,10 @@ def _scaled(call: OnnxOp, x: str, name: str, *default: float) -> str:
     return call.emit("mul", x, call.emit.scalar(call.attr(name, *default), x))
 
 
-def _widened(convert: Converter) -> Converter:
+def _widened(convert: Callable[[OnnxOp], str]) -> Converter:
     """Of a converter that computes with `_input`."""
 
-    def narrowed(call: OnnxOp) -> str:
-        assert isinstance(y := convert(call), str)
-        return call.emit.cast(y, call.emit.type(call.input()).dtype)
-
-    return narrowed
+    return lambda call: call.emit.cast(convert(call), call.emit.type(call.input()).dtype)
 
 
 def _input(call: OnnxOp) -> str:
@@ -41,7 +37,7 @@ def _affine(call: OnnxOp) -> str:
     return call.emit("add", x, call.emit.scalar(call.attr("beta", 0.0), x))
 
 
-def _stretched(op: str) -> Converter:
+def _stretched(op: str) -> Callable[[OnnxOp], str]:
     return lambda call: _scaled(call, call.emit(op, _scaled(call, _input(call), "beta")), "alpha")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from stages.create.frontends.decompositions import compound
 from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.ir.dtypes import Array, DType, converted
-from stages.ir.sizes import SizeNeededError, is_open
+from stages.ir.sizes import SizeNeededError, is_open, larger
 
 _LONGEST = 4096  # the matrix grows with the square of the length
 
@@ -61,10 +62,18 @@ def _stft(call: OnnxOp) -> str:
     matrix = _matrix(call, parts, length, length, False, bool(call.attr("onesided", 1)))
     filters = emit.constant(matrix.transpose(2, 3, 1, 0).reshape(-1, parts, length))
     filters = emit("mul", filters, window) if window else filters
-    geometry = {"strides": call.ints("frame_step", 1), "pads": (0, 0), "dilations": (1,), "groups": 1}
-    frames = compound.conv(
-        emit, emit.transpose(emit.reshape(call.input(), shape), (0, 2, 1)), filters, None, **geometry
-    )
+    signal, step = emit.reshape(call.input(), shape), call.whole(1)
+    if is_open(step):  # which a convolution's stride cannot be
+        for fits in step > 0, samples >= length:
+            emit.require(fits, "needs a step above 0, and a signal that holds a frame")
+        count = emit.named((samples - length) // larger(step, 1) + 1)
+        starts = emit("mul", emit.positions(count, 0, 2), emit.sizes([step], ()))
+        frames = emit("gather", signal, emit("add", starts, emit.positions(length)), axis=1)
+        waves = emit.reshape(emit.transpose(filters, (2, 1, 0)), (length * parts, emit.type(filters).shape[0]))
+        spectra = compound.matmul(emit, emit.reshape(frames, (batch, count, length * parts)), waves)
+        return emit.reshape(spectra, (batch, count, *matrix.shape[2:]))
+    geometry: dict[str, Any] = {"strides": (step,), "pads": (0, 0), "dilations": (1,), "groups": 1}
+    frames = compound.conv(emit, emit.transpose(signal, (0, 2, 1)), filters, None, **geometry)
     return emit.reshape(emit.transpose(frames, (0, 2, 1)), (batch, emit.type(frames).shape[2], *matrix.shape[2:]))
 
 

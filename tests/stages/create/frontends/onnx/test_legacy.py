@@ -72,7 +72,7 @@ def test_scan_runs_each_item_of_a_batch_to_its_length(lengths):
 
 
 def test_a_length_beyond_what_is_scanned_is_an_error():
-    with pytest.raises(pipeline.PipelineError, match="Scan.*a length beyond its inputs"):
+    with pytest.raises(pipeline.PipelineError, match=r"Scan.*a length beyond its inputs"):
         pipeline.compile(scan(2, 4, "n")).run(feed(1, 5))
 
 

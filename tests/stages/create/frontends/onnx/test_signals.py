@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import pipeline
 from tests.support.control_models import assert_as_onnxruntime, floats
 from tests.support.onnx_models import OnnxBuilder
 
@@ -20,3 +21,18 @@ def test_a_mel_matrix_is_computed_from_inputs_by_code_that_is_compiled_once():
     assert_as_onnxruntime(
         model, *(dict(zip(dtypes, map(np.array, each, dtypes.values()), strict=True)) for each in cases)
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("parts", [1, 2])
+def test_stft_takes_its_step_from_data(parts):
+    b = OnnxBuilder()
+    step = b("Cast", b.input("step", ()), to=7) if parts == 2 else b.input("step", (), "int64")
+    model = b.model(b("STFT", b.input("x", (2, "samples", parts)), step, floats(8), onesided=2 - parts))
+    feeds = [
+        {"x": floats(2, 30, parts), "step": np.array(each, np.float32 if parts == 2 else np.int64)}
+        for each in (3, 1, 40)
+    ]
+    compiled = assert_as_onnxruntime(model, *feeds)
+    with pytest.raises(pipeline.PipelineError, match="STFT"):
+        compiled.run(feeds[0] | {"step": np.zeros_like(feeds[0]["step"])})
