@@ -95,7 +95,7 @@ def _unsupported(body: Body, outputs: Sequence[str]) -> Iterator[str]:
 
 def _require_opset(body: Body, node: onnx.NodeProto) -> None:
     """An older opset does no harm where the operator has not changed since."""
-    if (opset := body.opset(node)) < OLDEST_OPSET:
+    if (opset := body.opset(node)) < OLDEST_OPSET and operator_name(node) == node.op_type:
         schema = body.schema(node, OLDEST_OPSET)
         if schema is None or schema.since_version > opset:
             _refuse_opset(opset)

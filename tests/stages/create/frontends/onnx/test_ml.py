@@ -122,3 +122,9 @@ def test_scores_can_be_had_without_labels_that_are_strings():
 def test_a_refusal_says_why(model, message):
     with pytest.raises(pipeline.PipelineError, match=message):
         pipeline.compile(model)
+
+
+def test_the_domain_counts_its_own_opsets():
+    model = ml("LabelEncoder", ints(0, 0), keys_int64s=[3], values_int64s=[8])
+    model.opset_import[-1].version = 2
+    assert_as_onnxruntime(model, {"x": ints(3, 4)})
