@@ -14,11 +14,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stages.build.kernel.builder import Kernel
-from stages.build.kernel.nodes import loads
+from stages.build.kernel.nodes import Load, parts
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.expr import Expr, IndexValue, below
-from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, greatest, lanes, least, unflatten, variable
+from stages.ir.scalar.index import (
+    Atom,
+    Index,
+    IndexLike,
+    Position,
+    Ratio,
+    ceil_div,
+    children,
+    greatest,
+    lanes,
+    least,
+    unflatten,
+    variable,
+)
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -105,7 +118,7 @@ class Lines:
             lines = Lines(shape[:split], shape[split:])
             strips = Strips.of(lines.length, width, 1)
             position = lines.position(variable(lines.count), strips.indices(variable(strips.count))[0])
-            if all(load.index.lane_stride in (0, 1) for value in reads(position) for load in loads(value)):
+            if all(_suits_vectors(part) for value in reads(position) for part in parts(value)):
                 return lines
         return Lines(shape[:last], shape[last:])
 
@@ -119,6 +132,17 @@ class Lines:
 
     def position(self, line: IndexLike, along: IndexLike) -> Position:
         return (*unflatten(line, self.outer), *unflatten(along, self.inner))
+
+
+def _suits_vectors(part: Expr) -> bool:
+    """A test of a position, as in a concatenation, must not divide each lane by an open size."""
+    if isinstance(part, IndexValue):
+        return not any(map(_divides_lanes, part.index.terms))
+    return not isinstance(part, Load) or part.index.lane_stride in (0, 1)
+
+
+def _divides_lanes(atom: Atom) -> bool:
+    return atom.lanes > 1 and (isinstance(atom, Ratio) or any(map(_divides_lanes, children(atom))))
 
 
 @contextmanager
