@@ -47,6 +47,9 @@ Size = TypeVar("Size")
 @log_option
 @strict_option
 @input_option
+@click.option(
+    "--seed", type=int, metavar="N", help="Makes the model's random numbers repeat from one loading to the next."
+)
 @many_shapes_options
 def command(
     model: str,
@@ -54,6 +57,7 @@ def command(
     log: str | None,
     strict: bool,
     inputs: Sequence[str],
+    seed: int | None,
     target: str,
     threads: int | None,
     shapes: Mapping[str, Sequence[Shape]],
@@ -77,7 +81,7 @@ def command(
     values, blueprint = read_inputs(inputs), open_model(model, outputs, params_combined)
     fixed = {name: array.shape for name, array in values.items() if name not in shapes} | _fixed(shapes)
     specialisations = Specialisations(
-        blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict), 1
+        blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict, seed), 1
     )
     _compile(specialisations, [(_nth(shapes, number), _nth(dims, number)) for number in range(count)], values, strict)
     bundle = bundle_of(specialisations)
@@ -85,9 +89,8 @@ def command(
     say_if_untuned(log)
     if machine.threads == 1 and threads is None:
         complain("the schedules are for one thread. For a larger machine, pass its number with --threads.", "note")
-    kinds = ["code for any size"] * bool(bundle.open_images) + [counted(len(bundle.images), "shape")] * bool(
-        bundle.images
-    )
+    kinds = ["code for any size"] * bool(bundle.open_images)
+    kinds += [counted(len(bundle.variants), "shape")] * bool(bundle.images)
     click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {' and '.join(kinds)}"))
 
 
@@ -105,10 +108,10 @@ def _compile(
             return
         if model.why_not_open:
             complain(f"the model's dimensions cannot stay open: {_cause(model.why_not_open)}.", "note")
+    exact = [each for each in named if not has_ranges(*each)]
     try:
-        for shapes, dims in named:
-            if not has_ranges(shapes, dims):
-                model.for_sizes(shapes, dims, values)
+        for shapes, dims in exact:
+            model.for_sizes(shapes, dims, values)
     except ValuesNeededError as error:
         if not (lacking := [name for name in error.names if name not in values]):
             raise
@@ -124,6 +127,13 @@ def _compile(
             problem = str(error)
         if problem:
             complain(f"the file takes only the named shapes. For open sizes, {_cause(problem)}.", "note")
+    if values and not model.open_code:
+        try:
+            for shapes, dims in exact:
+                model.for_sizes(shapes, dims, {})
+        except PipelineError as error:  # as above, or the values decide a rank or an axis
+            cause = "" if isinstance(error, ValuesNeededError) else f" For others, {_cause(str(error))}."
+            complain(f"where an input decides a shape, the file takes only the given value.{cause}", "note")
 
 
 def _opened(model: Specialisations) -> bool:

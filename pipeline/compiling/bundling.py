@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import dataclasses
+from collections.abc import Mapping
 
 import numpy as np
 import xxhash
@@ -13,11 +14,12 @@ from pipeline.compiling.specialisation import Specialisations
 from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
 from pipeline.export.files import path_of
 from pipeline.export.writers import write
-from stages.build.compiler import build_sizer
+from stages.build.compiler import build_routines, build_sizer
 from stages.build.cpu import pool
 from stages.errors import PipelineError, UnsupportedError
 from stages.ir.dtypes import Array
-from stages.ir.graph import Shape, Signature, TensorType
+from stages.ir.graph import Signature, TensorType
+from stages.run.control import Dice
 from stages.run.device import Jump
 from stages.run.open_executable import SizedExecutable
 from stages.run.open_program import OpenProgram
@@ -60,15 +62,15 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         images.append(_at_sizes(open_images, code.program, weights))
     if with_met and met:
         places = {shapes: place for place, shapes in enumerate(specialisations.arrivals())}
-        images.sort(key=lambda image: places.get(_shapes(image, specialisations.inputs), -1))
+        images.sort(key=lambda image: places.get(image.shapes(specialisations.inputs), -1))
     is_open, isa = specialisations.is_open, target.instructions
-    return Bundle(
+    bundle = Bundle(
         name=specialisations.blueprint.name,
         target=target.name,
         architecture=isa.architecture,
         features=isa.features,
         inputs=specialisations.inputs if is_open else _signatures(images[0].layout.inputs),
-        outputs=specialisations.blueprint.outputs if is_open else _signatures(images[0].layout.outputs),
+        outputs=specialisations.blueprint.outputs if is_open else _signatures(kept[0][0].program.declared_outputs()),
         dims=_sized(specialisations.blueprint.inputs, specialisations.inputs),
         tuning=tally({key: each for code in codes for key, each in code.selected.items()}),
         images=tuple(images),
@@ -76,15 +78,12 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         runtime=pool.runtime(isa.architecture),
         objects=tuple(objects),
         weights=tuple(weights.distinct),
+        seed=Dice(specialisations.seed).seed,
     )
+    return dataclasses.replace(bundle, images=tuple(dict.fromkeys((*bundle.variants, *images))))
 
 
-def _shapes(image: Image, names: Iterable[str]) -> tuple[Shape, ...]:
-    tensors: dict[str, TensorType | Array] = {**image.layout.inputs, **image.values}
-    return tuple(tensors[name].shape for name in names)
-
-
-def _signatures(types: Mapping[str, TensorType]) -> dict[str, Signature]:
+def _signatures(types: Mapping[str, TensorType | Signature]) -> dict[str, Signature]:
     return {name: Signature(type.shape, type.dtype) for name, type in types.items()}
 
 
@@ -131,16 +130,19 @@ def _open_image(code: OpenCode, objects: dict[bytes, int], weights: _Weights) ->
     return OpenImage(program.layout, first, _calls(code, program, objects), weights.numbers(program.weights))
 
 
-def _calls(code: Compiled, program: Program | OpenProgram, objects: dict[bytes, int]) -> tuple[KernelCall, ...]:
-    if program.layout.control:
-        raise UnsupportedError("a model with control cannot be saved yet.")
-    # The program of a foreign target has other code for the same calls.
-    functions = [code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels]
-    return tuple(
-        KernelCall(objects.setdefault(function.code, len(objects)), call[1], tuple(call[2]), tuple(origins))
-        for function, call, origins in zip(functions, program.calls, program.origins, strict=True)
-        if not isinstance(call, Jump)
-    )
+def _calls(code: Compiled, program: Program | OpenProgram, objects: dict[bytes, int]) -> tuple[KernelCall | Jump, ...]:
+    """The program of a foreign target has other code for the same calls."""
+    tasks = (code.functions[step.task] for step in code.plan.steps for _ in code.functions[step.task].kernels)
+    routines, calls = {}, list[KernelCall | Jump]()
+    if control := program.layout.control:
+        routines = dict.fromkeys(control.routines, build_routines(program.routines, control.state, code.target))
+    for number, (call, origins) in enumerate(zip(program.calls, program.origins, strict=True)):
+        if isinstance(call, Jump):
+            calls.append(call)
+        else:
+            object = objects.setdefault((routines.get(number) or next(tasks)).code, len(objects))
+            calls.append(KernelCall(object, call[1], tuple(call[2]), tuple(origins)))
+    return tuple(calls)
 
 
 def _at_sizes(images: Mapping[OpenProgram, OpenImage], sized: SizedExecutable, weights: _Weights) -> Image:

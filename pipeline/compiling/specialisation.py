@@ -51,7 +51,7 @@ class Specialisations(Dispatch[Specialisation]):
     ) -> None:
         if not isinstance(most, int) or most < 1:
             raise PipelineError(f"cache_size must be a whole number above 0, not {most!r}.")
-        self.blueprint, self._compile, self._most = blueprint, compile, most
+        self.blueprint, self._compile, self._most, self.seed = blueprint, compile, most, compile.seed
         self._declared = {name: each.shape for name, each in blueprint.inputs.items()}
         self._narrowed = narrow_shapes(self._declared, shapes, dims)
         self._shapes, self._dims = dict(shapes), dict(dims)
@@ -140,9 +140,17 @@ class Specialisations(Dispatch[Specialisation]):
         return [*(self._general.latest.values() or (() if exact else self.open_code[::-1])), *exact]
 
     def shapes(self) -> list[dict[str, Shape]]:
-        """Of the inputs of each that is `current`. The one that was used last comes last."""
+        """Of the inputs of each that is `current`. The one that was used last comes last.
+
+        Code that only serves the values that were not prepared is left out.
+        """
         with self._lock:
-            return [dict(self._requests[key][0]) for key in self._by_age()]
+            requests = [self._requests[key] for key in self._by_age()]
+        return [
+            dict(shapes)
+            for shapes, values in requests
+            if not any(values.keys() < more.keys() and shapes == same for same, more in requests)
+        ]
 
     def _by_age(self) -> list[Hashable]:
         return [*(key for key in self._requests if key not in self._ready), *self._ready]

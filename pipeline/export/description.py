@@ -42,7 +42,7 @@ class OpenTensor(Struct):
 
 
 class Step(Struct, tag_field="kind"):
-    """One that branches or loops will hold lists of further steps."""
+    """They are numbered from 0, without the sizer."""
 
 
 class CallStep(Step, tag="call"):
@@ -60,11 +60,45 @@ class SizerStep(Step, tag="sizer"):
     guards: tuple[str, ...]
 
 
-class Code(Struct):
+class RoutineStep(Step, tag="routine"):
+    object: Count
+    symbol: str
+    slots: tuple[Count, ...]
+    culprit: str  # what it grows blocks for
+    problems: tuple[str, ...]
+
+
+class JumpStep(Step, tag="jump"):
+    slot: Count
+    unless: Annotated[int, Meta(ge=0, le=2)]
+    target: Count
+
+
+AnyStep: TypeAlias = CallStep | SizerStep | RoutineStep | JumpStep
+
+
+class Late(Struct):
+    """An output of which data decides a size."""
+
+    name: str
+    slot: Count
+    words: list[tuple[Count, Count]]  # an axis, and where the state has its size
+
+
+class Control(Struct):
+    sizes: Count  # the words of the state that come before its head
+    state_slot: Count
+    table_slot: Count
+    blocks: tuple[Count, ...]
+    late: list[Late]
+
+
+class Code(Struct, kw_only=True, omit_defaults=True):
     slots: Count
     weights: list[tuple[Count, Count]]  # slot and number
     in_arena: list[tuple[Count, Count]]  # slot and offset, or in open code the offset's place in the answer
-    steps: list[CallStep | SizerStep]
+    steps: list[AnyStep]
+    control: Control | None = None
 
 
 class Specialisation(Code):
@@ -108,6 +142,7 @@ class Description(Needs):
     specialisations: list[Specialisation]
     open: list[OpenCode]
     dims: dict[str, Count] = field(default_factory=dict)
+    seed: Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)] | None = None
 
 
 def upgraded(plain: Any, format: int) -> Any:

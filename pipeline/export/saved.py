@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,14 +14,19 @@ import numpy as np
 from pipeline.export import container
 from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
 from pipeline.export.description import (
+    AnyStep,
     CallStep,
     Code,
+    Control,
     Description,
     Extent,
+    JumpStep,
+    Late,
     Needs,
     OpenCode,
     OpenTensor,
     Port,
+    RoutineStep,
     SizerStep,
     Specialisation,
     Tensor,
@@ -32,16 +37,21 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host import system
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Signature, TensorType
+from stages.ir.routine import StateLayout
 from stages.ir.target import best_instruction_set, lacking_features
+from stages.run.control import ControlLayout, LateOutput
+from stages.run.device import Jump
 from stages.run.executable import Layout
 from stages.run.open_executable import HEAD, OpenLayout
 
 #: How kernels and the thread pool are called. Every release must go on running each one that there has been.
 ABI = 1
+_CONTROL = "control"
 #: The names in a file's `requires` that this release knows.
-ABILITIES: frozenset[str] = frozenset()
+ABILITIES = frozenset({_CONTROL})
 
 _ELF = b"\x7fELF"
+_MOST_SIZES = 1 << 24  # in a state
 
 
 def write_saved(bundle: Bundle, path: Path) -> None:
@@ -55,13 +65,14 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         system=_system_of(bundle),
         architecture=bundle.architecture,
         features=bundle.features,
-        requires=(),
+        requires=(_CONTROL,) * bundle.has_control,
         name=bundle.name,
         target=bundle.target,
         tuning=dict(bundle.tuning),
         inputs=_ports(bundle.inputs),
         outputs=_ports(bundle.outputs),
         dims=dict(bundle.dims),
+        seed=bundle.seed,
         runtime=extents[len(weights)],
         objects=extents[len(weights) + 1 :],
         weights=extents[: len(weights)],
@@ -98,7 +109,8 @@ def _specialisation(image: Image) -> Specialisation:
         shared_scratch=layout.shared_scratch,
         thread_scratch=layout.thread_scratch,
         parallel=layout.is_parallel,
-        steps=[*map(_step, image.calls)],
+        steps=[*_steps(image)],
+        control=_control(layout.control),
     )
 
 
@@ -113,12 +125,27 @@ def _open_code(image: OpenImage) -> OpenCode:
         in_arena=sorted(layout.in_arena.items()),
         weights=sorted(image.weights.items()),
         answers=layout.answers,
-        steps=[SizerStep(image.sizer.object, image.sizer.symbol, layout.guards), *map(_step, image.calls)],
+        steps=[SizerStep(image.sizer.object, image.sizer.symbol, layout.guards), *_steps(image)],
+        control=_control(layout.control),
     )
 
 
-def _step(call: KernelCall) -> CallStep:
-    return CallStep(call.object, call.symbol, call.slots, call.origins)
+def _steps(image: Image | OpenImage) -> Iterator[AnyStep]:
+    routines = {*image.layout.control.routines} if image.layout.control else ()
+    for number, call in enumerate(image.calls):
+        if isinstance(call, Jump):
+            yield JumpStep(call.slot, int(call.unless), call.target)
+        elif number in routines:
+            yield RoutineStep(call.object, call.symbol, call.slots, call.origins[0], call.origins[1:])
+        else:
+            yield CallStep(call.object, call.symbol, call.slots, call.origins)
+
+
+def _control(layout: ControlLayout | None) -> Control | None:
+    if layout is None:
+        return None
+    late = [Late(name, each.slot, sorted(each.words.items())) for name, each in layout.late.items()]
+    return Control(layout.state.sizes, layout.state_slot, layout.table_slot, layout.blocks, late)
 
 
 def read_saved(path: Path) -> Bundle:
@@ -176,7 +203,7 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
 
     if not (description.specialisations or description.open):
         raise ValueError("it has no code")
-    return Bundle(
+    bundle = Bundle(
         name=description.name,
         target=description.target,
         architecture=description.architecture,
@@ -190,30 +217,77 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
         runtime=bytes(piece(description.runtime)),
         objects=tuple(bytes(piece(each)) for each in description.objects),
         weights=tuple(np.frombuffer(piece(each), np.uint8) for each in description.weights),
+        seed=description.seed,
     )
+    if bundle.has_control and not (_CONTROL in description.requires and b"tuneline_resume" in bundle.runtime):
+        raise ValueError("it has control, and does not say so or has a thread pool without it")
+    return bundle
+
+
+def _call(step: AnyStep) -> KernelCall | Jump:
+    match step:
+        case CallStep():
+            return KernelCall(step.object, step.symbol, step.slots, step.origins)
+        case RoutineStep():
+            return KernelCall(step.object, step.symbol, step.slots, (step.culprit, *step.problems))
+        case JumpStep():
+            return Jump(step.slot, step.unless, step.target)
+    raise ValueError("a sizer is out of place")
 
 
 def _calls(
-    code: Code, steps: Sequence[CallStep | SizerStep], given: Sequence[int], whole: Description
-) -> tuple[KernelCall, ...]:
+    code: Code, steps: Sequence[AnyStep], given: Sequence[int], whole: Description
+) -> tuple[KernelCall | Jump, ...]:
     """`given` are the slots that each run fills."""
-    calls = [KernelCall(each.object, each.symbol, each.slots, each.origins) for each in steps if type(each) is CallStep]
-    if len(calls) != len(steps):
-        raise ValueError("a sizer is out of place")
-    used = {*given, *(slot for call in calls for slot in call.slots)}
+    calls = tuple(map(_call, steps))
+    used = {*given, *(slot for call in calls for slot in ([call.slot] if isinstance(call, Jump) else call.slots))}
+    if control := code.control:
+        used |= {control.state_slot, control.table_slot, *control.blocks, *(each.slot for each in control.late)}
     if code.slots != len(used) or any(slot >= code.slots for slot in (*used, *dict(code.weights + code.in_arena))):
         raise ValueError("the slots do not add up")
     if any(number >= len(whole.weights) for _, number in code.weights):
         raise ValueError("a weight is missing")
-    if any(step.object >= len(whole.objects) for step in code.steps):
+    if any(step.object >= len(whole.objects) for step in code.steps if not isinstance(step, JumpStep)):
         raise ValueError("an object file is missing")
-    return tuple(calls)
+    if any(call.target > len(calls) for call in calls if isinstance(call, Jump)):
+        raise ValueError("a jump leads nowhere")
+    return calls
+
+
+def _control_layout(
+    code: Specialisation | OpenCode, steps: Sequence[AnyStep], axes: Mapping[str, Container[int]], given_sizes: int = 0
+) -> ControlLayout | None:
+    """`axes` are those of each output that data may decide."""
+    if not (control := code.control):
+        if not all(isinstance(each, CallStep) for each in steps):
+            raise ValueError("a jump or a routine is out of place")
+        return None
+    routines = {number: each for number, each in enumerate(steps) if isinstance(each, RoutineStep)}
+    own = control.table_slot, control.state_slot, *control.blocks
+    others = {*range(len(code.inputs) + len(code.outputs)), *dict(code.weights + code.in_arena)}
+    if not control.blocks or len({*own} - others) != len(own):
+        raise ValueError("the blocks do not add up")
+    if not given_sizes <= control.sizes < _MOST_SIZES or any(each.slots[-2:] != own[:2] for each in routines.values()):
+        raise ValueError("the state does not add up")
+    for each in control.late:
+        allowed = axes.get(each.name, ())
+        if not each.words or any(axis not in allowed or word >= control.sizes for axis, word in each.words):
+            raise ValueError("an output whose size data decides does not add up")
+    return ControlLayout(
+        state=StateLayout(control.sizes, len(control.blocks)),
+        state_slot=control.state_slot,
+        table_slot=control.table_slot,
+        blocks=control.blocks,
+        routines=tuple(routines),
+        late={each.name: LateOutput(each.slot, dict(each.words)) for each in control.late},
+    )
 
 
 def _image(saved: Specialisation, whole: Description) -> Image:
     calls = _calls(saved, saved.steps, range(len(saved.inputs) + len(saved.outputs)), whole)
     if {each.name for each in (*saved.inputs, *saved.values)} != {each.name for each in whole.inputs}:
         raise ValueError("the inputs do not add up")
+    empty = {each.name: [axis for axis, size in enumerate(each.shape) if not size] for each in saved.outputs}
     layout = Layout(
         inputs=_types(saved.inputs),
         outputs=_types(saved.outputs),
@@ -223,6 +297,7 @@ def _image(saved: Specialisation, whole: Description) -> Image:
         shared_scratch=saved.shared_scratch,
         thread_scratch=saved.thread_scratch,
         is_parallel=saved.parallel,
+        control=_control_layout(saved, saved.steps, empty),
     )
     return Image(layout, calls, dict(saved.weights), {each.name: _array(each) for each in saved.values})
 
@@ -238,6 +313,9 @@ def _open_image(saved: OpenCode, whole: Description) -> OpenImage:
     places, first = [place for _, place in saved.in_arena], len(HEAD) + sum(each.rank for each in saved.outputs)
     if saved.answers < first or not all(first <= place < saved.answers for place in places):
         raise ValueError("the sizer's answer does not add up")
+    if saved.control and saved.control.state_slot != saved.sizes_slot:
+        raise ValueError("the state does not add up")
+    given_sizes = sum(each.rank for each in saved.inputs) + len(saved.scalars)
     layout = OpenLayout(
         inputs={each.name: (each.rank, DType(each.dtype)) for each in saved.inputs},
         outputs={each.name: (each.rank, DType(each.dtype)) for each in saved.outputs},
@@ -247,6 +325,7 @@ def _open_image(saved: OpenCode, whole: Description) -> OpenImage:
         in_arena=dict(saved.in_arena),
         answers=saved.answers,
         guards=sizer.guards,
+        control=_control_layout(saved, steps, {each.name: range(each.rank) for each in saved.outputs}, given_sizes),
     )
     return OpenImage(layout, KernelCall(sizer.object, sizer.symbol, (0, 1), ()), calls, dict(saved.weights))
 

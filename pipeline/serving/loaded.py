@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
 import shlex
@@ -26,7 +27,9 @@ from stages.ir.shapes import bind_shapes, narrow_shapes
 from stages.ir.target import thread_count
 from stages.run import cpu
 from stages.run.arrays import readable, require_names
+from stages.run.control import Dice
 from stages.run.cpu import CPU
+from stages.run.device import Jump
 from stages.run.executable import Arenas, Executable
 from stages.run.open_executable import MisfitError, OpenExecutable, SizedExecutable
 
@@ -56,14 +59,15 @@ class _OpenVariant:
         return Variant({name: type.shape for name, type in program.inputs.items()}, {}, program)
 
 
-def load(path: str | os.PathLike[str], *, threads: int | None = None) -> SavedModel:
+def load(path: str | os.PathLike[str], *, threads: int | None = None, seed: int | None = None) -> SavedModel:
     """Open what `save` or `compile -o` wrote. Nothing is compiled, and processes share the file's weights.
 
     The file holds machine code, so load only one that you would trust as a program.
     `threads` is by default one for each core that this process may use.
+    A `seed` for the model's random operators replaces any that it was compiled with.
     """
-    threads = thread_count(threads)
-    return SavedModel(read_saved(path_of(path)), threads)
+    threads, seed, bundle = thread_count(threads), Dice(seed).seed, read_saved(path_of(path))
+    return SavedModel(bundle if seed is None else dataclasses.replace(bundle, seed=seed), threads)
 
 
 @final
@@ -133,8 +137,14 @@ class _Ports(Workspace[Variant]):
     def execute(self) -> None:
         variant, inputs = self._code()
         results = {name: type for name, type in variant.program.outputs.items() if name not in self._inputs}
-        self._hold(results)
-        variant.program.run_into(inputs, {name: self._scope[name] for name in results})
+        if variant.program.late:
+            arrays = variant.program.run(inputs)
+            self._hold({name: TensorType.of(arrays[name]) for name in results})
+            for name in results:
+                self._scope.set(name, arrays[name])
+        else:
+            self._hold(results)
+            variant.program.run_into(inputs, {name: self._scope[name] for name in results})
 
 
 class Variants(Dispatch[Variant]):
@@ -144,7 +154,7 @@ class Variants(Dispatch[Variant]):
         self.inputs, self.outputs, self._sized = bundle.inputs, bundle.outputs, bundle.dims
         self._declared = {name: each.shape for name, each in bundle.inputs.items()}
         self._variants, general = _linked(bundle, threads)
-        self._general = Sizings(general)
+        self._general, self._listed = Sizings(general), self._variants[: len(bundle.variants)]
         self._by_shapes: dict[Hashable, list[Variant]] = {}
         for variant in self._variants:
             self._by_shapes.setdefault(tuple(variant.shapes.values()), []).append(variant)
@@ -153,7 +163,7 @@ class Variants(Dispatch[Variant]):
         self.sole = None if self.is_open else first
 
     def shapes(self) -> list[dict[str, Shape]]:
-        return [dict(variant.shapes) for variant in self._variants]
+        return [dict(variant.shapes) for variant in self._listed]
 
     def first_fitting(
         self, shapes: Mapping[str, Sequence[int]], dims: Mapping[str, int], values: Mapping[str, Array]
@@ -242,19 +252,21 @@ def _linked(bundle: Bundle, threads: int) -> tuple[list[Variant], list[_OpenVari
     except RuntimeError as error:
         raise PipelineError(f"the saved model's code cannot be linked here ({error}). Compile it again.") from None
 
-    def linked(calls: Sequence[KernelCall]) -> cpu.Calls:
-        return cpu.Calls([(libraries[each.object], each.symbol, each.slots) for each in calls])
+    def linked(calls: Sequence[KernelCall | Jump]) -> cpu.Calls:
+        return cpu.Calls(
+            [each if isinstance(each, Jump) else (libraries[each.object], each.symbol, each.slots) for each in calls]
+        )
 
     def parts(image: Image | OpenImage) -> tuple[cpu.Calls, dict[int, Array], list[tuple[str, ...]], int, Arenas]:
         weights = {slot: bundle.weights[number] for slot, number in image.weights.items()}
-        return linked(image.calls), weights, [each.origins for each in image.calls], threads, arenas
+        origins = [() if isinstance(each, Jump) else each.origins for each in image.calls]
+        return linked(image.calls), weights, origins, threads, arenas
 
-    arenas, variants = Arenas(), []
+    arenas, dice, variants = Arenas(), Dice(bundle.seed), []
     for image in bundle.images:
-        tensors: dict[str, TensorType | Array] = {**image.layout.inputs, **image.values}
-        shapes = {name: tensors[name].shape for name in bundle.inputs}
-        variants.append(Variant(shapes, image.values, Executable(image.layout, *parts(image))))
-    general = (OpenExecutable(each.layout, linked([each.sizer]), *parts(each)) for each in bundle.open_images)
+        shapes = dict(zip(bundle.inputs, image.shapes(bundle.inputs), strict=True))
+        variants.append(Variant(shapes, image.values, Executable(image.layout, *parts(image), dice=dice)))
+    general = (OpenExecutable(x.layout, linked([x.sizer]), *parts(x), dice=dice) for x in bundle.open_images)
     return variants, list(map(_OpenVariant, general))
 
 

@@ -18,13 +18,16 @@ import store
 from pipeline.export import container
 from stages.ir import Target
 from store.format import VERSION
-from tests.released.write import MODEL, OTHERS, READINGS, json_lines, views_of
+from tests.released.write import MODEL, OTHERS, READINGS, STEERED_MODEL, json_lines, noise_of, views_of
+from tests.support.c_libraries import Library
 from tests.support.kernels import normal
 from tests.support.onnx_models import onnxruntime_outputs
 from tests.support.processes import ENVIRONMENT
 
 HERE = Path(__file__).parent
 VERSIONS = sorted(each.name for each in HERE.iterdir() if each.name.isdigit())
+LATER = [each for each in VERSIONS if each != "1"]
+needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 needs_avx2 = pytest.mark.skipif(Target.parse().isa not in ("avx2", "avx512"), reason="the files are for AVX2")
 
 
@@ -112,14 +115,71 @@ def test_the_saved_model_runs_on_its_own_pool_and_on_today_s(answers, batch, thr
 
 
 @needs_avx2
-@pytest.mark.parametrize("version", [each for each in VERSIONS if each != "1"])
+@pytest.mark.parametrize("version", LATER)
 def test_the_saved_model_takes_other_sizes(version):
     x, source = normal(5, 3, 12, 12), onnx.load(HERE / version / "model.onnx")
     (y,) = pipeline.load(HERE / version / "model.tuneline").run({"x": x}).values()
     np.testing.assert_allclose(y, *onnxruntime_outputs(source, {"x": x}).values(), atol=1e-5)
 
 
-@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+@needs_avx2
+@pytest.mark.parametrize("answers", LATER, indirect=True)
+def test_the_saved_model_with_control_is_right_and_keeps_its_noise(answers):
+    assert noise_of("steered.tuneline") == answers["noise"]
+    model, source = pipeline.load("steered.tuneline"), onnx.load("steered.onnx")
+    for x, turns, length in ((abs(normal(3)), 2, 700), (-abs(normal(4)), 0, 1), (abs(normal(50)), 9, 0)):
+        inputs = {"x": x, "turns": np.array(turns), "length": np.array(length)}
+        found, expected = model.run(inputs), onnxruntime_outputs(source, inputs)
+        for name in ("all", "picked"):
+            np.testing.assert_array_equal(found[name], expected[name], strict=True)
+
+
+BOTH_FORMATS = """
+import sys
+import numpy as np
+import pipeline
+
+feeds = {"model": {"x": np.load("x.npy")}, "steered": {"x": np.ones(2, np.float32), "turns": 2, "length": 3}}
+models = {}
+for name in sys.argv[1:]:
+    models[name] = pipeline.load(f"{name}.tuneline", threads=2)
+    outputs = {name: model.run(feeds[name]) for name, model in models.items()}
+np.save("y.npy", *outputs["model"].values())
+print(*outputs["steered"]["all"], [name for name in ("stages.create", "stages.build", "onnx") if name in sys.modules])
+"""
+
+
+@needs_avx2
+@pytest.mark.parametrize("order", [("model", "steered"), ("steered", "model")])
+@pytest.mark.parametrize("answers", ["1"], indirect=True)
+def test_a_model_with_control_shares_a_process_with_one_whose_pool_has_none(answers, order):
+    shutil.copy(HERE / "2" / "steered.tuneline", ".")
+    np.save("x.npy", x := normal(8, 3, 12, 12))
+    printed = subprocess.check_output([sys.executable, "-c", BOTH_FORMATS, *order], env=ENVIRONMENT, text=True)
+    assert printed == "1.0 1.0 2.0 2.0 4.0 4.0 []\n"
+    assert_is_the_model_s(x, np.load("y.npy"))
+
+
+@needs_avx2
+@needs_cc
+@pytest.mark.parametrize("answers", ["1"], indirect=True)
+def test_a_saved_model_with_the_first_pool_still_becomes_a_library(answers):
+    pipeline.load("model.tuneline").save("net.so")
+    with Library("net.so") as library:
+        assert_is_the_model_s(x := normal(8, 3, 12, 12), *library.run_alloc(x).values())
+
+
+@needs_cc
+@pytest.mark.parametrize("answers", LATER, indirect=True)
+def test_a_c_program_that_takes_sizes_from_data_works_with_a_new_library(answers, cli):
+    Path("new").mkdir()
+    assert cli("compile", *STEERED_MODEL, "-o", "new/steered.so").status == 0
+    linking = "-I.", "new/steered.so", "-Wl,-rpath,$ORIGIN/new", "-o", "caller"
+    subprocess.run(["cc", HERE / "steered_caller.c", *linking], check=True)
+    assert subprocess.check_output(["./caller"], text=True) == "1 2 3 2 4 6 4 8 12 \n0 1 2 3 \n"
+
+
+@needs_cc
 def test_a_c_program_for_the_old_header_works_with_a_new_library(answers, cli):
     Path("new").mkdir()
     assert cli("compile", *MODEL, "--dim", "batch=1", "-o", "new/net.so").status == 0

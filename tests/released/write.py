@@ -16,12 +16,15 @@ import tempfile
 import typing
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 import pipeline
 import store
 from stages.ir import Built, Failed
 from store.events import AnyEvent
+from tests.support.c_libraries import STEERED
+from tests.support.control_models import parsed
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import ENVIRONMENT
 
@@ -34,6 +37,15 @@ OTHERS = {
     "bench": ("bench", *MODEL, "--blocks", "1", "--profile", "--json"),
     "merge": ("merge", "merged.db", "tuning.db", "--json"),
 }
+
+#: From format 2 on there is a second model, with control.
+STEERED_MODEL = "steered.onnx", "--dim", "n=3", "--dim", "n=4", "--seed", "5"
+
+
+def noise_of(path):
+    """In a saved model's first two calls."""
+    model, inputs = pipeline.load(path), {"x": np.ones(3, np.float32), "turns": 1, "length": 1}
+    return [model.run(inputs)["noise"].tolist() for _ in range(2)]
 
 
 def json_lines(text):
@@ -95,7 +107,12 @@ def main(version):
     command(*compiling, "-o", "model.tuneline")
     command(*compiling, "-o", "net.so")
     (folder / "net.so").unlink()
+    onnx.save(parsed(STEERED), folder / "steered.onnx")
+    for file in ("steered.tuneline", "steered.so"):
+        command("compile", *STEERED_MODEL, "--target", "cpu:avx2", "--threads", "2", "-o", file)
+    (folder / "steered.so").unlink()
     answers = {name: json_lines(command(*arguments)) for name, arguments in READINGS.items()}
+    answers["noise"] = noise_of(folder / "steered.tuneline")
     answers["views"] = views_of(folder / "tuning.db")
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("model.onnx", "tuning.db"):

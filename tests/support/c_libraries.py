@@ -7,9 +7,26 @@ from pathlib import Path
 import numpy as np
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-OK, BAD_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_PROCESSOR, INDEX_OUT_OF_RANGE, BAD_SIZES = range(6)
+OK, BAD_ARGUMENT, OUT_OF_MEMORY, UNSUPPORTED_PROCESSOR, INDEX_OUT_OF_RANGE, BAD_SIZES, BAD_DATA = range(7)
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = dict(enumerate(["float16", "bfloat16", "float32", "float64", *INTEGERS, "bool"], 1))
+
+# A loop that keeps x and its doublings, a branch between a count up to `length` and -x, and noise.
+STEERED = """steered (float[n] x, int64 turns, int64 length) => (float[?] all, float[?] picked, float[n] noise)
+        <float nothing = {0}, int64 zero = {0}, int64 one = {1}> {
+    last, all = Loop(turns, "", x, x) <body = b (int64 turn, bool goes, float[?] now, float[?] kept)
+            => (bool more, float[?] twice, float[?] longer) {
+        more = Identity(goes)
+        twice = Add(now, now)
+        longer = Concat<axis = 0>(kept, twice)
+    }>
+    sum = ReduceSum<keepdims = 0>(x)
+    counts = Greater(sum, nothing)
+    picked = If(counts) <
+        then_branch = t () => (float[?] counted) { whole = Range(zero, length, one) counted = Cast<to = 1>(whole) },
+        else_branch = e () => (float[?] negated) { negated = Neg(x) }>
+    noise = RandomUniformLike(x)
+}"""
 
 
 def program(source, folder, *options, compiler="cc"):
@@ -42,6 +59,15 @@ class Shape(ctypes.Structure):
         ("elements", ctypes.c_size_t),
         ("bytes", ctypes.c_size_t),
     )
+
+
+class Result(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_void_p), ("shape", Shape))
+
+    def copy(self, dtype):
+        array = np.frombuffer(ctypes.string_at(self.data, self.shape.bytes), dtype)
+        assert self.data and array.size == self.shape.elements
+        return array.reshape(self.shape.sizes[: self.shape.rank])
 
 
 def counted(sizes):
@@ -113,4 +139,22 @@ class Library:
         assert [(each.elements, each.bytes) for each in shapes] == [(each.size, each.nbytes) for each in outputs]
         buffers = ([each if each.size else None for each in side] for side in (inputs, outputs))
         assert self.run_sized_into(sizes, *buffers) == (OK, "")
+        return outputs
+
+    def try_alloc(self, *inputs):
+        """The outputs by name follow the status and the message."""
+        tensors, sizes = self.tensors("output", None), [size for each in inputs for size in each.shape]
+        ctypes.memset(results := (Result * len(tensors))(), 1, ctypes.sizeof(results))
+        buffers = pointers([each if each.size else None for each in inputs])
+        status, message = self.call("run_alloc", self.model, *counted(sizes), buffers, results)
+        outputs = {}
+        if status == OK:
+            outputs = {x.name.decode(): each.copy(DTYPES[x.dtype]) for x, each in zip(tensors, results, strict=True)}
+            self.function("free_results")(results)
+        assert not any(bytes(results))
+        return status, message, outputs
+
+    def run_alloc(self, *inputs):
+        status, message, outputs = self.try_alloc(*inputs)
+        assert (status, message) == (OK, "")
         return outputs

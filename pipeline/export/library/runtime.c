@@ -11,13 +11,14 @@
 #endif
 
 #include "cores.h"
+#include "entropy.h"
 #include "net.h"
 #include "pages.h"
 #include "ram.h"
 
 #define OPERANDS (NET_INPUTS + NET_OUTPUTS)
 #define TOO_LARGE "with these sizes, the model needs more memory than this process may use. Use smaller ones."
-#define SLACK 64 /* after an arena: a kernel may read the first element of an empty tensor */
+#define SLACK 64 /* after an arena or a block: a kernel may read the first element of an empty tensor */
 
 /* An input or an output, with a message for each way in which a caller can get it wrong. */
 struct operand {
@@ -25,6 +26,8 @@ struct operand {
   size_t alignment; /* the bytes of an element */
   int slot;         /* or -1 if only its `value` matters */
   const char *missing, *misaligned, *conflicting;
+  const int *words; /* NULL unless data decides a size: for each axis, where the state has its size, or -1 */
+  int source;       /* with `words`, the slot at which it lies when the run ends */
 };
 
 /* Where a buffer that is not the caller's lies. */
@@ -33,12 +36,35 @@ struct place {
   size_t offset; /* with AS_ANSWERED, where the sizer's answer has the offset into the arena */
 };
 
+/* What a call's state has after its sizes: `StateLayout` in stages/ir/routine.py. The blocks' capacities follow, and
+ * then the bytes that each is wanted to have. */
+enum { THREADS, SEED, CALL, DRAWS, CAPACITIES };
+enum { GROW = 1 }; /* a routine's status */
+
+/* The thread pool, stages/build/cpu/pool.ll. Each library has its own, which all of its models share. */
+extern int64_t tuneline_cores;
+uint64_t tuneline_run(const uintptr_t *steps, void **slots, void *scratch, int64_t threads, int64_t *times);
+typedef uint64_t resuming(const uintptr_t *steps, void **slots, void *scratch, int64_t threads, int64_t *times,
+                          int64_t first, int64_t most);
+resuming tuneline_resume;
+void tuneline_stop(void);
+
+/* `ControlLayout` in stages/run/control.py. */
+struct control {
+  resuming *resume; /* named only by code that needs it, since the pool of a saved model of format 1 lacks it */
+  size_t sizes, state_slot, table_slot, blocks;
+  const size_t *block_slots; /* the first block is the kernels' scratch */
+  const char *is_routine;    /* by step */
+};
+
 struct code {
   const struct operand *operands; /* the inputs, then the outputs */
   const struct place *places;     /* by slot */
   size_t slots;
   const uintptr_t *steps;             /* as the pool reads them */
   const char *const *const *failures; /* by step, then by its status less 1 */
+  const struct control *control;      /* or NULL */
+  const char *late;                   /* if data decides an output's size, the message for a caller who must know it */
 };
 
 /* What a sizer's answer begins with: `HEAD` in stages/run/open_executable.py. The outputs' sizes follow. */
@@ -70,17 +96,19 @@ struct feature {
   const char *lacking;      /* the message; NULL ends the table */
 };
 
-/* Defines the limits that begin with MOST_, the messages that begin with BAD_, WEIGHT_BYTES, GIVEN_EXTENTS, and the
- * tables `features`, `declared`, `variants`, `generals` and `scalars`. */
+/* Defines the limits that begin with MOST_, the messages that begin with BAD_, WEIGHT_BYTES, GIVEN_EXTENTS,
+ * HAS_CONTROL, HAS_SEED, GIVEN_SEED, and the tables `features`, `declared`, `variants`, `generals` and `scalars`.
+ * Of the VARIANT_COUNT, those past NET_VARIANTS have no number, and serve the values that no other is made for. */
 #include "tables.h"
 
 extern const char tuneline_weights[];
 static int are_weights_moved;
 
-/* The thread pool, stages/build/cpu/pool.ll. Each library has its own, which all of its models share. */
-extern int64_t tuneline_cores;
-uint64_t tuneline_run(const uintptr_t *steps, void **slots, void *scratch, int64_t threads, int64_t *stamps);
-void tuneline_stop(void);
+/* For a tensor whose size or place is not known when a call begins. Without bytes it has no memory. */
+struct block {
+  char *start;
+  size_t bytes;
+};
 
 /* The memory that one run has to itself. */
 struct arena {
@@ -90,12 +118,15 @@ struct arena {
   char *start;
   size_t bytes;
   void *slots[MOST_SLOTS];
+  int64_t state[MOST_WORDS];
+  struct block blocks[MOST_BLOCKS]; /* which keep their sizes for the next run */
 };
 
 struct net_model {
   int threads;
   size_t memory;        /* that the process may use */
   size_t arena_bytes;   /* enough for every variant */
+  int64_t calls;        /* of code with control, so far */
   struct arena *arenas; /* only ever grows, and at its head, so that any thread may walk it */
 };
 
@@ -170,16 +201,48 @@ static int grow(struct arena *arena, size_t bytes) {
   return 1;
 }
 
+static void *address_of(const struct arena *arena, struct call *call, size_t slot) {
+  struct place place = call->code->places[slot];
+  if (place.home == IN_ARENA) return arena->start + place.offset;
+  if (place.home == IN_WEIGHTS) return (void *)(tuneline_weights + place.offset);
+  if (place.home == AS_ANSWERED) return arena->start + call->answer[place.offset];
+  return place.home == IN_SIZES ? call->sizes : NULL;
+}
+
 static void lay_out(struct arena *arena, struct call *call) {
-  for (size_t slot = 0; slot < call->code->slots; slot++) {
-    struct place place = call->code->places[slot];
-    if (place.home == IN_ARENA) arena->slots[slot] = arena->start + place.offset;
-    if (place.home == IN_WEIGHTS) arena->slots[slot] = (void *)(tuneline_weights + place.offset);
-    if (place.home == AS_ANSWERED) arena->slots[slot] = arena->start + call->answer[place.offset];
-    if (place.home == IN_SIZES) arena->slots[slot] = call->sizes;
-  }
+  for (size_t slot = 0; slot < call->code->slots; slot++) arena->slots[slot] = address_of(arena, call, slot);
   arena->variant = call->variant;
 }
+
+/* What the pool's answer means. */
+static net_status outcome(const struct code *code, uint64_t failure, const char **message) {
+  if (!failure) return answer(NET_OK, "", message);
+  uint32_t step = failure >> 32, status = (uint32_t)failure;
+  const char *text = code->failures[step][status - 1];
+  if (!code->control || !code->control->is_routine[step]) return answer(NET_INDEX_OUT_OF_RANGE, text, message);
+  return answer(status == GROW ? NET_OUT_OF_MEMORY : NET_BAD_DATA, text, message);
+}
+
+/* Of an output. Without a `state`, a size that data decides is 0. */
+static net_shape shape_of(const struct call *call, int output, const int64_t *state) {
+  const struct operand *outputs = call->code->operands + NET_INPUTS, *each = outputs + output;
+  const int64_t *known = call->variant ? each->tensor.shape : call->answer + HEAD;
+  for (int before = 0; !call->variant && before < output; before++) known += outputs[before].tensor.rank;
+  net_shape shape = {each->tensor.rank, {0}, 1, 0};
+  for (int axis = 0; axis < shape.rank; axis++) {
+    int word = each->words ? each->words[axis] : -1;
+    shape.elements *= (size_t)(shape.sizes[axis] = word < 0 ? known[axis] : state ? state[word] : 0);
+  }
+  shape.bytes = shape.elements * each->alignment;
+  return shape;
+}
+
+static net_status provide(net_result *result, net_shape shape, const char **message) {
+  *result = (net_result){malloc(shape.bytes + !shape.bytes), shape};
+  return result->data ? NET_OK : answer(NET_OUT_OF_MEMORY, "there is no memory for the model's outputs.", message);
+}
+
+#include "control.h"
 
 static int overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
   return a && b && a_bytes && b_bytes && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
@@ -256,7 +319,7 @@ static int has_values(const struct variant *variant, const void *const *inputs) 
 /* The first with these sizes and values. NULL also if another has the same sizes, split into other shapes. */
 static const struct variant *exact_variant(const int64_t *sizes, size_t count, const void *const *inputs) {
   const struct variant *found = NULL;
-  for (const struct variant *each = variants; each < variants + NET_VARIANTS; each++) {
+  for (const struct variant *each = variants; each < variants + VARIANT_COUNT; each++) {
     if (!has_sizes(each, sizes, count) || !has_values(each, inputs)) continue;
     if (!found) found = each;
     for (int at = 0; at < NET_INPUTS; at++)
@@ -345,8 +408,8 @@ net_status net_create(net_model **result, int threads, const char **message) {
   long cores = usable_cores("");
   __atomic_store_n(&tuneline_cores, cores, __ATOMIC_RELAXED);
   model->threads = threads ? threads : cores < MOST_THREADS ? (int)cores : MOST_THREADS;
-  model->memory = NET_IS_OPEN ? usable_memory("") : 0;
-  for (const struct variant *each = variants; each < variants + NET_VARIANTS; each++) {
+  model->memory = NET_IS_OPEN || HAS_CONTROL ? usable_memory("") : 0;
+  for (const struct variant *each = variants; each < variants + VARIANT_COUNT; each++) {
     size_t bytes = arena_bytes(each->head, model->threads);
     if (bytes > model->arena_bytes) model->arena_bytes = bytes;
   }
@@ -361,8 +424,10 @@ net_status net_create(net_model **result, int threads, const char **message) {
   return answer(NET_OK, "", message);
 }
 
+/* Outputs whose sizes data decides go to `results`, which may be NULL. */
 static net_status execute(net_model *model, struct call *call, const void *const *inputs, void *const *outputs,
-                          const char **message) {
+                          net_result *results, const char **message) {
+  if (call->code->late && !results) return refuse(call->code->late, message);
   if (NET_INPUTS && !inputs) return refuse("the list of inputs is NULL.", message);
   if (NET_OUTPUTS && !outputs) return refuse("the list of outputs is NULL.", message);
   const struct code *code = call->code;
@@ -382,10 +447,15 @@ static net_status execute(net_model *model, struct call *call, const void *const
     if (each->slot >= 0) arena->slots[each->slot] = call->bytes[at] ? (void *)buffer : arena->start;
   }
   int threads = call->head[IS_PARALLEL] > 0 ? model->threads : 1;
-  uint64_t failure = tuneline_run(code->steps, arena->slots, arena->start + call->head[SCRATCH_OFFSET], threads, NULL);
+  net_status status;
+  if (code->control) {
+    status = run_controlled(model, arena, call, threads, results, message);
+  } else {
+    char *scratch = arena->start + call->head[SCRATCH_OFFSET];
+    status = outcome(code, tuneline_run(code->steps, arena->slots, scratch, threads, NULL), message);
+  }
   give_back(arena);
-  if (failure) return answer(NET_INDEX_OUT_OF_RANGE, code->failures[failure >> 32][(uint32_t)failure - 1], message);
-  return answer(NET_OK, "", message);
+  return status;
 }
 
 net_status net_run(net_model *model, int number, const void *const *inputs, void *const *outputs,
@@ -394,14 +464,14 @@ net_status net_run(net_model *model, int number, const void *const *inputs, void
   if (!is_below(number, NET_VARIANTS)) return refuse(BAD_VARIANT, message);
   struct call call;
   use_variant(&call, &variants[number]);
-  return execute(model, &call, inputs, outputs, message);
+  return execute(model, &call, inputs, outputs, NULL, message);
 }
 
 net_status net_run_sized(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
                          void *const *outputs, const char **message) {
   struct call call;
   net_status status = choose(model, &call, sizes, count, inputs, message);
-  return status == NET_OK ? execute(model, &call, inputs, outputs, message) : status;
+  return status == NET_OK ? execute(model, &call, inputs, outputs, NULL, message) : status;
 }
 
 net_status net_output_shapes(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
@@ -410,15 +480,31 @@ net_status net_output_shapes(net_model *model, const int64_t *sizes, size_t coun
   struct call call;
   net_status status = choose(model, &call, sizes, count, inputs, message);
   if (status != NET_OK) return status;
-  const int64_t *answered = call.answer + HEAD;
-  for (int at = NET_INPUTS; at < OPERANDS; at++) {
-    const struct operand *each = &call.code->operands[at];
-    net_shape *shape = &shapes[at - NET_INPUTS];
-    *shape = (net_shape){each->tensor.rank, {0}, call.bytes[at] / each->alignment, call.bytes[at]};
-    for (int axis = 0; axis < shape->rank; axis++)
-      shape->sizes[axis] = call.variant ? each->tensor.shape[axis] : *answered++;
-  }
+  if (call.code->late) return refuse(call.code->late, message);
+  for (int at = 0; at < NET_OUTPUTS; at++) shapes[at] = shape_of(&call, at, NULL);
   return answer(NET_OK, "", message);
+}
+
+net_status net_run_alloc(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
+                         net_result *results, const char **message) {
+  if (!results) return refuse("the place for the results is NULL.", message);
+  memset(results, 0, NET_OUTPUTS * sizeof *results);
+  struct call call;
+  void *outputs[OPERANDS] = {NULL};
+  net_status status = choose(model, &call, sizes, count, inputs, message);
+  for (int at = 0; status == NET_OK && at < NET_OUTPUTS; at++) {
+    if (!call.code->operands[NET_INPUTS + at].words) status = provide(&results[at], shape_of(&call, at, NULL), message);
+    outputs[at] = results[at].data;
+  }
+  if (status == NET_OK) status = execute(model, &call, inputs, outputs, results, message);
+  if (status != NET_OK) net_free_results(results);
+  return status;
+}
+
+void net_free_results(net_result *results) {
+  if (!results) return;
+  for (int at = 0; at < NET_OUTPUTS; at++) free(results[at].data);
+  memset(results, 0, NET_OUTPUTS * sizeof *results);
 }
 
 /* A worker that is left is in a run of another model, whose own destruction comes later and ends it. */
@@ -428,6 +514,7 @@ void net_destroy(net_model *model) {
   for (struct arena *arena = model->arenas, *next; arena; arena = next) {
     next = arena->next;
     release(arena->start, arena->bytes);
+    release_blocks(arena);
     free(arena);
   }
   free(model);

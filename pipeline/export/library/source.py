@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import string
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ from stages.ir.function import ALIGNMENT
 from stages.ir.graph import TensorType
 from stages.ir.scalar.index import LARGEST_SYMBOL, round_up
 from stages.ir.target import MAX_THREADS
+from stages.run.control import LateOutput
+from stages.run.cpu import words_of
+from stages.run.device import Jump
 from stages.run.executable import OUT_OF_RANGE
 from stages.run.open_executable import HEAD
 
@@ -28,6 +31,7 @@ _FILES = {
 #: How every header begins.
 MARK = b"/* Written by Tuneline"
 
+_FROM_DATA = ", of a size that data decides"
 _USUAL_RANK = 8  # so that `net_shape` is the same for nearly all models
 
 _EBX, _ECX = 1, 2
@@ -86,8 +90,12 @@ def _instructions(bundle: Bundle) -> str:
 
 def _inputs(bundle: Bundle, image: Image) -> dict[str, TensorType]:
     """All of the model's, so that each has the same index in every variant."""
-    types = {**image.layout.inputs, **{name: TensorType.of(value) for name, value in image.values.items()}}
+    types = image.inputs
     return {name: types[name] for name in bundle.inputs}
+
+
+def _late(image: Image | OpenImage) -> Mapping[str, LateOutput]:
+    return image.layout.control.late if image.layout.control else {}
 
 
 class _Port(NamedTuple):
@@ -104,8 +112,12 @@ class _Port(NamedTuple):
 
 def _ports(bundle: Bundle, image: Image | OpenImage) -> list[_Port]:
     if isinstance(image, Image):
-        sides = ("input", _inputs(bundle, image)), ("output", image.layout.outputs)
-        return [_Port(kind, name, type.dtype, type.shape) for kind, types in sides for name, type in types.items()]
+        ports = [_Port("input", name, type.dtype, type.shape) for name, type in _inputs(bundle, image).items()]
+        for name, type in image.layout.outputs.items():
+            words = _late(image)[name].words if name in _late(image) else {}
+            shape = tuple(-1 if axis in words else size for axis, size in enumerate(type.shape))
+            ports.append(_Port("output", name, type.dtype, shape))
+        return ports
     return [
         _Port(
             "input", name, dtype, tuple(dim if isinstance(dim, int) else -1 for dim in bundle.inputs[name].shape or ())
@@ -135,26 +147,33 @@ def _open_listing(bundle: Bundle) -> Iterator[str]:
         deciding = ", whose value decides a shape" * (name in _scalars(bundle))
         yield f" *   input {index}: {_literal(name)}, {each.dtype}[{shape}]{deciding}"
     for index, (name, (rank, dtype)) in enumerate(bundle.open_images[0].layout.outputs.items()):
-        yield f" *   output {index}: {_literal(name)}, {dtype}[{', '.join('?' * rank)}]"
+        late = _FROM_DATA * any(name in _late(image) for image in bundle.open_images)
+        yield f" *   output {index}: {_literal(name)}, {dtype}[{', '.join('?' * rank)}]{late}"
+
+
+def _listing(bundle: Bundle, image: Image) -> Iterator[str]:
+    for kind, ports in itertools.groupby(_ports(bundle, image), lambda port: port.kind):
+        for index, port in enumerate(ports):
+            shape, fixed = port.shape or (), ", with a fixed value" * (kind == "input" and port.name in image.values)
+            size = _FROM_DATA if -1 in shape else f", {math.prod(shape) * port.dtype.itemsize} bytes"
+            yield f" *   {kind} {index}: {_literal(port.name)}, {port}{size}{fixed}"
 
 
 def header(bundle: Bundle, prefix: str) -> str:
     """It begins with a list of the tensors: for any sizes, and of each variant."""
     lines = list(_open_listing(bundle)) if bundle.open_images else []
     outputs = (each for image in bundle.all_images for each in _ports(bundle, image) if each.kind == "output")
+    count = len(bundle.variants)
     for number, image in enumerate(bundle.images):
-        lines += [" *", f" * variant {number}"]
-        for kind, types in (("input", _inputs(bundle, image)), ("output", image.layout.outputs)):
-            for index, (name, type) in enumerate(types.items()):
-                fixed = ", with a fixed value" * (kind == "input" and name in image.values)
-                lines.append(f" *   {kind} {index}: {_literal(name)}, {type}, {type.nbytes} bytes{fixed}")
+        lines += " *", f" * variant {number}" if number < count else " * other values", *_listing(bundle, image)
     return string.Template(_prefixed(_FILES["net.h"], prefix)).substitute(
         name=_literal(bundle.name),
         instructions=_instructions(bundle),
         variants="\n".join(lines),
         inputs=len(bundle.inputs),
         outputs=len(bundle.outputs),
-        count=len(bundle.images),
+        count=count,
+        is_late=int(any(map(_late, bundle.all_images))),
         is_open=int(bool(bundle.open_images)),
         rank=max([_USUAL_RANK, *(len(each.shape or ()) for each in outputs)]),
     )
@@ -162,8 +181,8 @@ def header(bundle: Bundle, prefix: str) -> str:
 
 def sources(bundle: Bundle, prefix: str) -> dict[str, str]:
     """By file name, `runtime.c` and all that it includes."""
-    runtime, tables = _prefixed(_FILES["runtime.c"], prefix), "\n".join(_tables(bundle, prefix))
-    return _FILES | {"net.h": header(bundle, prefix), "runtime.c": runtime, "tables.h": tables}
+    prefixed = {name: _prefixed(text, prefix) for name, text in _FILES.items()}
+    return prefixed | {"net.h": header(bundle, prefix), "tables.h": "\n".join(_tables(bundle, prefix))}
 
 
 def _braced(fields: Iterable[object], between: str = ", ") -> str:
@@ -186,7 +205,14 @@ def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
     ranks = {name: rank for layout in layouts for name, (rank, _) in layout.inputs.items()}
     given, listed = sum(ranks.values()), "The header lists them."
     others = f" For other sizes, call {prefix}_run_sized." * bool(layouts)
+    states = [image.layout.control.state for image in bundle.all_images if image.layout.control]
     constants = {
+        "VARIANT_COUNT": len(bundle.images),
+        "HAS_CONTROL": int(bundle.has_control),
+        "HAS_SEED": int(bundle.seed is not None),
+        "GIVEN_SEED": f"{(bundle.seed or 0) % (1 << 64)}u",
+        "MOST_WORDS": max((each.words for each in states), default=1),
+        "MOST_BLOCKS": max((each.blocks for each in states), default=1),
         "WEIGHT_BYTES": offsets[-1],
         "GIVEN_EXTENTS": given,
         "MOST_THREADS": MAX_THREADS,
@@ -255,11 +281,12 @@ def _code(
     weight_offsets: Sequence[int],
     prefix: str,
 ) -> str:
-    slots = image.layout.slots
+    slots, control = image.layout.slots, image.layout.control
     places = places | {slot: ("IN_WEIGHTS", weight_offsets[number]) for slot, number in image.weights.items()}
+    routines = {*control.routines} if control else set()
     failures = (
-        _array("const char *", (_literal(f"{origin} {OUT_OF_RANGE}") for origin in call.origins))
-        for call in image.calls
+        _array("const char *", map(_literal, _failures(call, number in routines)))
+        for number, call in enumerate(image.calls)
     )
     fields = {
         "operands": _array("struct operand", _operands(bundle, image, prefix), ",\n"),
@@ -268,15 +295,34 @@ def _code(
         "steps": _steps(image.calls),
         "failures": _array("const char *const *", failures, ",\n"),
     }
+    if control:
+        numbers = control.state.sizes, control.state_slot, control.table_slot, control.state.blocks
+        flags = _array("char", (int(number in routines) for number in range(len(image.calls))))
+        listed = _braced(["tuneline_resume", *numbers, _array("size_t", control.blocks), flags])
+        fields["control"] = _array("struct control", [listed])
+    for name in list(_late(image))[:1]:
+        problem = f"data decides the size of the output {quoted(name)}, so it is not known before the run."
+        fields["late"] = _literal(f"{problem} Call {prefix}_run_alloc.")
     return _braced((f".{name} = {value}" for name, value in fields.items()), ",\n")
 
 
-def _steps(calls: Sequence[KernelCall]) -> str:
-    steps = (
-        ", ".join([f"(uintptr_t){call.symbol}{suffix(call.object)}", *map(str, (len(call.slots), *call.slots))])
+def _failures(call: KernelCall | Jump, is_routine: bool) -> list[str]:
+    """By status, from 1 on. For a routine, the first is for blocks that cannot grow."""
+    if isinstance(call, Jump):
+        return []
+    if not is_routine:
+        return [f"{origin} {OUT_OF_RANGE}" for origin in call.origins]
+    culprit, *problems = call.origins
+    lack = f"after {culprit}, the model needs more memory than this process may use."
+    return [f"{lack} Check the inputs that its sizes come from.", *problems]
+
+
+def _steps(calls: Sequence[KernelCall | Jump]) -> str:
+    steps = [
+        call if isinstance(call, Jump) else (f"\n(uintptr_t){call.symbol}{suffix(call.object)}", call.slots)
         for call in calls
-    )
-    return _array("uintptr_t", [max((len(call.slots) for call in calls), default=0), *steps, 0], ",\n")
+    ]
+    return _array("uintptr_t", (each if isinstance(each, str) else int(each) for each in words_of(steps)))
 
 
 def _operands(bundle: Bundle, image: Image | OpenImage, prefix: str) -> Iterator[str]:
@@ -291,7 +337,10 @@ def _operands(bundle: Bundle, image: Image | OpenImage, prefix: str) -> Iterator
         value = _words(values[name].tobytes()) if kind == "input" and name in values else None
         faults = f"is NULL, and must be {port}.", f"must be aligned to {alignment} bytes.", conflicts[kind]
         messages = (_literal(f"the {kind} {quoted(name)} {each}") for each in faults)
-        yield _braced([_tensor(port, value, prefix), alignment, slots.get((kind, name), -1), *messages])
+        words, source = "NULL", -1
+        if kind == "output" and (late := _late(image).get(name)):
+            words, source = _array("int", (late.words.get(at, -1) for at in range(len(port.shape or ())))), late.slot
+        yield _braced([_tensor(port, value, prefix), alignment, slots.get((kind, name), -1), *messages, words, source])
 
 
 def _tensor(port: _Port, value: str | None, prefix: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 import pipeline
 from stages.host import system
 from stages.ir import Target
+from tests.support.control_models import NOISY, parsed
 from tests.support.kernels import RUNNABLE, normal
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.small_models import branching, perceptron, perceptron_output, saved
@@ -51,7 +52,8 @@ def test_a_dimension_with_no_size_stays_open(cli, refusal):
 def test_a_number_that_decides_a_shape_stays_open(cli, refusal, flags):
     saved(branching(), "net.onnx")
     assert cli("compile", "net.onnx", *flags, "-o", "net.tuneline").status == 0
-    assert "--input rate=FILE.npy" in refusal("infer", "net.tuneline", "--shape", "x=5")
+    if not flags:
+        assert "--input rate=FILE.npy" in refusal("infer", "net.tuneline", "--shape", "x=5")
     np.savez("in.npz", x=np.ones(5, np.float32), rate=np.array(3))
     assert cli("infer", "net.tuneline", "--input", "in.npz").out.endswith("float32[3] [0., 1., 2.]\n")
 
@@ -74,13 +76,31 @@ def test_strict_leaves_out_open_code_that_the_log_has_no_schedules_for(cli, tune
     assert ("with 1 shape" in ended.out, "only the named shapes" in ended.err) == (True, True)
 
 
-def test_an_input_that_decides_a_shape_comes_from_a_file(cli, refusal):
+def test_an_input_that_decides_a_shape_needs_no_file_and_one_adds_code_for_its_value(cli):
     b = OnnxBuilder()
     saved(b.model(b("Reshape", b.input("x", (2, 6)), b.input("shape", (2,), "int64"))), "net.onnx")
-    assert "--input shape=FILE.npy" in refusal("compile", "net.onnx", "-o", "net.tuneline")
     np.save("shape.npy", [3, 4])
-    assert cli("compile", "net.onnx", "--input", "shape=shape.npy", "-o", "net.tuneline").status == 0
+    np.savez("in.npz", x=normal(2, 6), shape=[-1, 2])
+    for flags in ((), ("--input", "shape=shape.npy")):
+        assert "with 1 shape\n" in cli("compile", "net.onnx", *flags, "-o", "net.tuneline").out
+        assert cli("infer", "net.tuneline", "--input", "in.npz").out.startswith("t0: float32[6x2]")
     assert cli("infer", "net.tuneline").out.startswith("t0: float32[3x4]")
+
+
+def test_an_input_that_decides_an_axis_comes_from_a_file(cli, refusal):
+    b = OnnxBuilder()
+    saved(b.model(b("ReduceSum", b.input("x", (2, 6, 3)), b.input("axes", (2,), "int64"))), "net.onnx")
+    assert "--input axes=FILE.npy" in refusal("compile", "net.onnx", "-o", "net.tuneline")
+    np.save("axes.npy", [0, 2])
+    assert "only the given value" in cli("compile", "net.onnx", "--input", "axes=axes.npy", "-o", "net.tuneline").err
+    assert cli("infer", "net.tuneline").out.startswith("t0: float32[1x6x1]")
+
+
+def test_the_seed_is_the_one_that_python_takes(cli):
+    saved(parsed(NOISY), "net.onnx")
+    assert cli("compile", "net.onnx", "--seed", -7, "-o", "net.tuneline").status == 0
+    models = pipeline.load("net.tuneline"), pipeline.compile("net.onnx", seed=-7)
+    np.testing.assert_array_equal(*(each.run({"x": normal(9)})["z"] for each in models))
 
 
 @pytest.mark.parametrize(

@@ -12,28 +12,11 @@ import pipeline
 from pipeline import PipelineError
 from stages.check.comparison import mismatch
 from stages.host import system
-from tests.support.c_libraries import BAD_ARGUMENT, BAD_SIZES, INDEX_OUT_OF_RANGE, OK, OUT_OF_MEMORY, Library
+from tests.support.c_libraries import BAD_ARGUMENT, BAD_SIZES, INDEX_OUT_OF_RANGE, OK, OUT_OF_MEMORY
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.support.open_models import SIZES, compile_open, compiling_nothing, drawn_model
 from tests.support.small_models import branching, perceptron, perceptron_output
-
-
-@pytest.fixture
-def shipped(tmp_path, monkeypatch):
-    """Gives a compiled model as a loaded one and as a library."""
-    monkeypatch.setenv("CC", "cc -Wall -Wextra -pedantic -Werror")
-    libraries = []
-
-    def ship(compiled):
-        compiled.save(tmp_path / "net.tuneline")
-        compiled.save(tmp_path / "net.so")
-        libraries.append(Library(tmp_path / "net.so", threads=3))
-        return pipeline.load(tmp_path / "net.tuneline", threads=3), libraries[-1]
-
-    yield ship
-    for library in libraries:
-        library.__exit__()
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -17,6 +17,7 @@ import pipeline
 from pipeline import JobError, PipelineError, UnsupportedError
 from pipeline.cli.compile import command
 from stages.host import system
+from tests.support import control_models
 from tests.support.kernels import normal
 from tests.support.processes import ENVIRONMENT
 from tests.support.small_models import perceptron, perceptron_output, saved
@@ -169,6 +170,50 @@ def test_open_code_that_does_not_add_up_is_refused(tmp_path, change, message):
     rewrite(path, lambda whole: change(whole["open"][0]))
     with pytest.raises(PipelineError, match=f"damaged.*{message}"):
         pipeline.load(path)
+
+
+@pytest.fixture(scope="module")
+def steered():
+    (compiled := pipeline.compile(control_models.parsed(control_models.DOUBLING))).prepare(dims={"n": 3})
+    return compiled
+
+
+def step(code, kind):
+    return next(each for each in code["steps"] if each["kind"] == kind)
+
+
+def test_only_a_file_with_control_requires_it(path, steered):
+    assert parsed(path)[0]["requires"] == []
+    steered.save(path)
+    assert parsed(path)[0]["requires"] == ["control"]
+
+
+@pytest.mark.parametrize("kind", ["specialisations", "open"])
+def test_control_that_does_not_add_up_is_refused(tmp_path, steered, kind):
+    for change, message in [
+        (lambda whole, code: step(code, "jump").update(target=len(code["steps"]) + 1), "jump leads nowhere"),
+        (lambda whole, code: step(code, "jump").update(slot=999), "slots do not add up"),
+        (lambda whole, code: step(code, "jump").update(unless=3), "description is wrong"),
+        (lambda whole, code: step(code, "routine").update(object=99), "object file is missing"),
+        (lambda whole, code: step(code, "routine")["slots"].reverse(), "state does not add up"),
+        (lambda whole, code: code.pop("control"), "out of place|slots do not add up"),
+        (lambda whole, code: code["control"].update(sizes=1 << 60), "state does not add up"),
+        (lambda whole, code: code["control"].update(sizes=0), "does not add up"),
+        (lambda whole, code: code["control"].update(table_slot=0), "blocks do not add up"),
+        (lambda whole, code: code["control"].update(blocks=[]), "do not add up"),
+        (lambda whole, code: code["control"].update(blocks=code["control"]["blocks"] * 2), "blocks do not add up"),
+        (lambda whole, code: code["control"]["late"][0].update(name="x"), "data decides does not add up"),
+        (lambda whole, code: code["control"]["late"][0].update(words=[[1, 0]]), "data decides does not add up"),
+        (lambda whole, code: code["control"]["late"][0].update(words=[[0, 999]]), "data decides does not add up"),
+        (lambda whole, code: code["control"]["late"][0].update(slot=999), "slots do not add up"),
+        (lambda whole, code: whole.update(requires=[]), "does not say so"),
+        (lambda whole, code: whole.update(runtime=whole["objects"][0]), "thread pool without it"),
+        (lambda whole, code: whole.update(seed=1 << 63), "description is wrong"),
+    ]:
+        steered.save(path := tmp_path / "net.tuneline")
+        rewrite(path, lambda whole, change=change: change(whole, whole[kind][0]))
+        with pytest.raises(PipelineError, match=f"damaged.*({message})"):
+            pipeline.load(path)
 
 
 def test_what_is_not_a_saved_model_is_named(tmp_path):

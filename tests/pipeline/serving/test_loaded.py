@@ -173,10 +173,23 @@ def test_an_input_that_decides_a_shape_chooses_the_code_by_its_value(reloaded):
     for shape in ([3, 4], [12, 1]):
         compiled.prepare(values={"shape": shape})
     loaded = reloaded(compiled)
-    for shape in ([12, 1], np.array([3, 4], np.int32)):
+    assert loaded.prepared == compiled.prepared == [{"shape": (2,), "x": (2, 6)}] * 2
+    for shape, is_prepared in (([4, 3], False), ([12, 1], True), (np.array([3, 4], np.int32), True)):
         np.testing.assert_array_equal(loaded.run({"x": x, "shape": shape})[y], np.maximum(x, 0).reshape(shape))
-    with pytest.raises(PipelineError, match=r"(?s)no code for .* = \[4, 3\].*= \[3, 4\].*= \[12,\s+1\]"):
-        loaded.run({"x": x, "shape": [4, 3]})
+        assert bool(loaded._variants.for_inputs({"x": x, "shape": np.array(shape)})[0].values) == is_prepared
+
+
+@pytest.mark.filterwarnings("ignore::pipeline.SizeWarning")
+def test_an_input_that_decides_an_axis_takes_only_the_values_that_were_prepared(reloaded):
+    b = OnnxBuilder()
+    y = b("CumSum", b.input("x", (2, 3, 4)), b.input("axis", (), "int64"))
+    compiled, x = pipeline.compile(b.model(y)), normal(2, 3, 4)
+    for axis in (2, 0):
+        compiled.prepare(values={"axis": axis})
+    loaded = reloaded(compiled)
+    np.testing.assert_allclose(loaded.run({"x": x, "axis": 0})[y], x.cumsum(0), atol=1e-6)
+    with pytest.raises(PipelineError, match=r"(?s)no code for .* = \[1\].*= \[2\].*= \[0\]"):
+        loaded.run({"x": x, "axis": 1})
 
 
 def test_an_input_that_is_folded_away_for_its_value_is_still_listed(reloaded):

@@ -83,7 +83,7 @@ def test_shapes_are_variants_in_the_order_of_their_preparing_and_any_thread_may_
         list(threads.map(call, range(200)))
 
 
-def test_a_value_that_decided_a_shape_is_shown_and_no_other_is_taken(tmp_path):
+def test_a_value_that_decided_a_shape_is_shown_and_its_variant_takes_no_other(tmp_path):
     b, x = OnnxBuilder(), np.arange(6, dtype=np.float32)
     shape = b.input("shape", [2], "int64")
     model = pipeline.compile(b.model(b("Transpose", b("Reshape", b.input("x", [6]), shape))))
@@ -100,6 +100,10 @@ def test_a_value_that_decided_a_shape_is_shown_and_no_other_is_taken(tmp_path):
         status, message = library.run_into([shapes[1], x], [np.empty(6, np.float32)])
         assert (status, library.find_variant(2, 6)) == (BAD_ARGUMENT, -1)
         assert message.startswith('the input "shape" decides a shape')
+        assert not library.tensors("input", 2)
+        np.testing.assert_array_equal(library.run_sized(shapes[1], x)[0], x.reshape(3, 2).T)
+        for each in ([3, 2], [1, 6], [-1, 1]):
+            np.testing.assert_array_equal(*library.run_alloc(np.array(each), x).values(), x.reshape(each).T)
 
 
 def test_every_dtype_is_described_and_scalars_inputs_and_constants_can_be_outputs(tmp_path):

@@ -13,7 +13,8 @@ from pipeline.cli.compile import command
 from pipeline.export import library
 from stages.host import system
 from stages.ir import Target
-from tests.support.c_libraries import STRICT, UNSUPPORTED_PROCESSOR, program
+from tests.support.c_libraries import STEERED, STRICT, UNSUPPORTED_PROCESSOR, program
+from tests.support.control_models import parsed
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import PATIENCE
 from tests.support.small_models import perceptron, perceptron_output, saved
@@ -52,6 +53,25 @@ def write_both(folder, target, compiler="cc", options=""):
     return program(HERE / "together.c", folder, "dense.so", "-L.", "-llookup", compiler=compiler)
 
 
+def write_steered(folder, target, compiler="cc"):
+    model = saved(parsed(STEERED), folder / "steered.onnx")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CC", compiler)
+        arguments = str(model), "-o", str(folder / "net.so"), "--dim=n=3", "--dim=n=40", "--target", target
+        command.main([*arguments, "--threads", "2"], standalone_mode=False)
+    return program(HERE / "steered.c", folder, "net.so", compiler=compiler)
+
+
+def emulator():
+    libc = subprocess.check_output([CROSS, "-print-file-name=libc.so.6"], text=True).strip()
+    return "qemu-aarch64", "-L", Path(libc).resolve().parent.parent
+
+
+@pytest.fixture(scope="module")
+def steered(tmp_path_factory):
+    return write_steered(tmp_path_factory.mktemp("steered"), TARGET)
+
+
 @pytest.fixture(scope="module")
 def together(tmp_path_factory):
     return write_both(tmp_path_factory.mktemp("libraries"), TARGET)
@@ -73,9 +93,15 @@ def test_a_program_runs_two_models_at_once_from_several_threads(together):
 
 @pytest.mark.slow
 @needs("valgrind")
-def test_nothing_leaks_and_nothing_is_touched_out_of_bounds(together):
+@pytest.mark.parametrize(("name", "argument"), [("together", "2"), ("steered", "threads")])
+def test_nothing_leaks_and_nothing_is_touched_out_of_bounds(request, name, argument):
     options = "-q", "--leak-check=full", "--show-leak-kinds=all", "--errors-for-leak-kinds=all", "--error-exitcode=9"
-    assert ended(together, "2", "valgrind", "--fair-sched=try", *options) == (0, "right\n")
+    assert ended(request.getfixturevalue(name), argument, "valgrind", "--fair-sched=try", *options) == (0, "right\n")
+
+
+@pytest.mark.parametrize("check", ["threads", "forking", "starving", "unmapping"])
+def test_a_program_runs_a_model_with_control(steered, check):
+    assert ended(steered, check) == (0, "right\n")
 
 
 @pytest.mark.parametrize("check", ["unloading", "sleeping", "forking", "floating", "signalling", "pinning", "starving"])
@@ -112,11 +138,15 @@ def test_code_for_an_old_processor_runs_there_whatever_the_compiler_would_choose
 @pytest.mark.slow
 @needs(CROSS, "qemu-aarch64")
 def test_a_library_for_aarch64_is_right(tmp_path):
-    built = write_both(tmp_path, "cpu:neon", CROSS)
-    libc = subprocess.check_output([CROSS, "-print-file-name=libc.so.6"], text=True).strip()
-    qemu = "qemu-aarch64", "-L", Path(libc).resolve().parent.parent
+    built, qemu = write_both(tmp_path, "cpu:neon", CROSS), emulator()
     assert ended(built, "4", *qemu) == (0, "right\n")
     assert ended(program(HERE / "host.c", tmp_path, "-ldl", "-lm", compiler=CROSS), "floating", *qemu) == (0, "")
+
+
+@pytest.mark.slow
+@needs(CROSS, "qemu-aarch64")
+def test_a_library_with_control_for_aarch64_is_right(tmp_path):
+    assert ended(write_steered(tmp_path, "cpu:neon", CROSS), "threads", *emulator()) == (0, "right\n")
 
 
 def test_the_library_needs_little_and_exports_only_its_functions(together):
@@ -131,7 +161,8 @@ def test_the_library_needs_little_and_exports_only_its_functions(together):
     sizes = {flags.strip(): int(size, 16) for size, flags in re.findall(r"LOAD +(?:\S+ ){3}(\S+) \S+ (...)", segments)}
     assert sizes["RW"] < 50 * 300 * 4 and "RWE" not in sizes  # the weights are not among what is writable
     defined = re.findall(r"(?:GLOBAL|WEAK) +\w+ +(?:\d+|ABS) (\S+)", elf("--dyn-syms"))
-    names = "create declared_input declared_output destroy find_variant input output output_shapes run run_sized"
+    names = "create declared_input declared_output destroy find_variant free_results input output output_shapes"
+    names += " run run_alloc run_sized"
     assert sorted(defined) == [f"lookup_{name}" for name in names.split()]
 
 
