@@ -28,6 +28,7 @@ extern "C" {
 #define NET_OUTPUTS 1
 #define NET_VARIANTS 2 /* each is the code for one set of shapes */
 #define NET_IS_OPEN 1 /* whether there is code for other sizes too */
+#define NET_SIZES_FROM_DATA 0 /* whether data may decide an output's size: then use `net_run_alloc` */
 #define NET_MAX_RANK 8
 
 typedef enum net_status {
@@ -36,7 +37,8 @@ typedef enum net_status {
   NET_OUT_OF_MEMORY = 2,
   NET_UNSUPPORTED_PROCESSOR = 3, /* it lacks instructions that the code uses */
   NET_INDEX_OUT_OF_RANGE = 4,    /* an operator was given one; the outputs hold nothing of use */
-  NET_BAD_SIZES = 5              /* the model cannot take them, and nothing has run */
+  NET_BAD_SIZES = 5,             /* the model cannot take them, and nothing has run */
+  NET_BAD_DATA = 6               /* the inputs' values led to a size that will not do; the outputs are useless */
 } net_status;
 
 typedef enum net_dtype {
@@ -46,7 +48,8 @@ typedef enum net_dtype {
   NET_BOOL = 13 /* a byte that is 0 or 1 */
 } net_dtype;
 
-/* Describes an input or an output. Its data is dense and row-major, and aligned as one element needs. */
+/* Describes an input or an output. Its data is dense and row-major, and aligned as one element needs.
+ * A size that data decides is -1, and `elements` and `bytes` are then 0. */
 typedef struct net_tensor {
   const char *name; /* UTF-8 */
   net_dtype dtype;
@@ -64,6 +67,12 @@ typedef struct net_shape {
   size_t elements;
   size_t bytes;
 } net_shape;
+
+/* An output that the library has allocated. */
+typedef struct net_result {
+  void *data;
+  net_shape shape;
+} net_result;
 
 typedef struct net_model net_model;
 
@@ -100,6 +109,15 @@ net_status net_run_sized(net_model *model, const int64_t *sizes, size_t count, c
  * values decide a shape. The others may be NULL, and so may `inputs` if there are none. */
 net_status net_output_shapes(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
                              net_shape *shapes, const char **message);
+
+/* As `net_run_sized`, but allocates the outputs, and so serves every model. The three functions above refuse a call in
+ * which data decides an output's size. It fills in NET_OUTPUTS `results`, without freeing what they held. After a
+ * failure they are all zero, and otherwise no `data` is NULL. */
+net_status net_run_alloc(net_model *model, const int64_t *sizes, size_t count, const void *const *inputs,
+                         net_result *results, const char **message);
+
+/* Frees the data of NET_OUTPUTS `results`, which may outlive their model, and zeroes them. NULL is ignored. */
+void net_free_results(net_result *results);
 
 /* Frees the model, whose runs must all have returned. NULL is ignored. Once every model is destroyed, the library
  * has no thread left, and may be unloaded. */
