@@ -82,7 +82,7 @@ def command(
         raise PipelineError("the outputs are written as an archive, under their names. Name a file that ends in .npz.")
     given = read_inputs(inputs)
     if is_saved(model):
-        saved = load_saved(model, threads)
+        saved = load_saved(model, threads, seed)
         arrays = saved_call(saved, shapes, dims, given)
         require_names(given, saved.inputs, "input", every=bool(given))
         with blaming_made_up([] if given else list(arrays)):

@@ -43,7 +43,7 @@ _BAD_ARCHIVE = (
     ValueError,
     OverflowError,
 )
-_APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "samples", "blocks", "as_json"}
+_APPLICABLE = {"model", "inputs", "output", "threads", "shapes", "dims", "samples", "blocks", "as_json", "seed"}
 
 
 def read_arrays(path: Path, only: str = "") -> dict[str, Array]:
@@ -94,9 +94,9 @@ def _array(data: bytes, label: str) -> Array:
     return array.reshape(tuple(map(int, shape)), order="F" if is_fortran else "C")
 
 
-def load_saved(path: str, threads: int | None) -> SavedModel:
+def load_saved(path: str, threads: int | None, seed: int | None = None) -> SavedModel:
     _refuse_compiler_flags()
-    return load(path, threads=threads)
+    return load(path, threads=threads, seed=seed)
 
 
 def made_up(

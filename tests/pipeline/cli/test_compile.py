@@ -101,6 +101,10 @@ def test_the_seed_is_the_one_that_python_takes(cli):
     assert cli("compile", "net.onnx", "--seed", -7, "-o", "net.tuneline").status == 0
     models = pipeline.load("net.tuneline"), pipeline.compile("net.onnx", seed=-7)
     np.testing.assert_array_equal(*(each.run({"x": normal(9)})["z"] for each in models))
+    kept, same, other = (
+        cli("infer", "net.tuneline", "--dim", "n=4", *x).out for x in ((), ["--seed=-7"], ["--seed=1"])
+    )
+    assert kept == same != other and other.startswith("y: ")
 
 
 @pytest.mark.parametrize(
