@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from stages.errors import PipelineError
@@ -15,6 +15,7 @@ from stages.ir.sizes import (
     Guard,
     Truth,
     is_open,
+    same,
     size_of,
     substituted,
     surely,
@@ -64,6 +65,7 @@ class Assumptions:
         self.stretchable: dict[int, str | None] = {}  # dimensions that may be 1 and broadcast, with their names
         self.first_inner, self.point = first_inner, 0  # the marks so far
         self.inner: dict[Symbol, Birth] = {}
+        self.firm: set[Symbol] = set()  # inner ones that, like the inputs' own, are taken not to be a 1 that broadcasts
         self._regions: tuple[tuple[int, bool], ...] = ()  # those that are open: their first point, and if they loop
 
     def value(self, symbol: Symbol) -> int:
@@ -92,6 +94,19 @@ class Assumptions:
         self._regions, self._lowest = outer, lowest
         for condition in [each for each, guard in self._guards.items() if guard.point and each not in known]:
             self._past.append(self._guards.pop(condition))
+
+    def may_broadcast(self, sizes: Collection[int]) -> bool:
+        """Whether, of different sizes that meet, one may turn out to be 1 rather than equal to the others."""
+        symbols = {frozenset(symbols_of(size)) for size in sizes}
+        inner = frozenset().union(*symbols) & self.inner.keys()
+        return bool(inner) and (
+            any(surely(size <= 1) for size in sizes) or (len(symbols) > 1 and not inner <= self.firm)
+        )
+
+    def equations(self) -> list[Guard]:
+        """Those that have been solved for the inputs' sizes."""
+        solved = (each for each in self.solved if each not in self.inner)
+        return [Guard(same(size_of(Index.of(each)), self.solved[each]), self.reasons[each]) for each in solved]
 
     def guards(self) -> list[Guard]:
         found: dict[tuple[Condition, int], Guard] = {}

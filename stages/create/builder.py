@@ -176,22 +176,24 @@ class GraphBuilder:
         """What they broadcast to. An inner size may turn out to be 1, since no other code could take over then."""
         rank, result = max(map(len, shapes)), list[int]()
         for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
-            joint, *others = sorted(dict.fromkeys(each for each in extents if each != 1), key=is_open) or [1]
-            if not self.is_inner((joint, *others)):
-                joint = agreed([joint, *others], "these shapes do not broadcast")
-                others = []
-            for size in others if is_open(joint) else ():
-                joint = self.named(broadcast_size(joint, size))
-            for size in extents if others else ():
-                self.require(same((size - 1) * (joint - size), 0), "has shapes that do not broadcast")
+            joint, *others = sizes = sorted(dict.fromkeys(each for each in extents if each != 1), key=is_open) or [1]
+            if others and self.assumptions and self.assumptions.may_broadcast(sizes):
+                for size in others if is_open(joint) else ():
+                    joint = self.named(broadcast_size(joint, size))
+                for size in sizes:
+                    self.require(same((size - 1) * (joint - size), 0), "has shapes that do not broadcast")
+            else:
+                joint = agreed(sizes, "these shapes do not broadcast")
             result.append(joint)
         return tuple(result)
 
     def stretched(self, x: str, shape: Shape) -> str:
         """Along those of its axes on which it differs from a `joint` shape, and may be 1."""
-        old = self.type(x).shape
+        old, judge = self.type(x).shape, self.assumptions
         pairs = zip(old, shape[len(shape) - len(old) :], strict=True)
-        return self._stretch(x, tuple(new if is_open(own) and self.is_inner((own, new)) else own for own, new in pairs))
+        return self._stretch(
+            x, tuple(new if is_open(own) and judge and judge.may_broadcast((own, new)) else own for own, new in pairs)
+        )
 
     def _stretch(self, x: str, shape: Shape) -> str:
         if shape != self.type(x).shape and (x, shape) not in self._stretched:
@@ -308,7 +310,8 @@ class GraphBuilder:
         wanted = stretched_shapes(shapes, assumptions.stretchable, lambda number: self._is_raw(node.inputs[number]))
         inputs = tuple(map(self._stretch, node.inputs, wanted))
         if len(set(wanted)) > 1 and any(map(self.is_inner, wanted)):
-            joint = self.joint(wanted)
+            with collecting():  # the node's own shape rule asks for the rest
+                joint = self.joint(wanted)
             inputs = tuple(self.stretched(x, joint) for x in inputs)
         return Node(node.op, inputs, node.output, node.attrs, node.origin)
 

@@ -14,6 +14,7 @@ from stages.ir.sizes import is_open, same, size_of, smaller, surely, symbols_of,
 
 _USUAL_TURNS = 32
 _Axis: TypeAlias = tuple[int, int]  # the number of a carried value, and one of its axes
+_Guess: TypeAlias = tuple[frozenset[int], Mapping[_Axis, int]]
 
 
 class UnlikeError(UnsupportedError):
@@ -110,8 +111,12 @@ def loop(
     key = emit.origin, tuple(emit.type(x).rank for x in initial)
     undo, attempt = emit.checkpoint(), _Loop(emit, initial, *emit.loops.get(key, (frozenset(), {})))
     while further := attempt.add(goes, body):
+        assert emit.assumptions
+        equations = emit.assumptions.equations()
         undo()
-        attempt = further
+        for equation in equations:  # so that sizes which the body takes to be equal start so
+            emit.assumptions.require(equation.condition, equation.problem, of_all_calls=True)
+        attempt = _Loop(emit, initial, *further)
     emit.loops[key] = attempt.constant, attempt.classes
     return attempt.results(count())
 
@@ -134,8 +139,8 @@ class _Loop:
             sizes[self.classes[number, axis]] if (number, axis) in self.classes else old for axis, old in shape
         )
 
-    def add(self, goes: str, body: Callable[[Sequence[str]], Turn]) -> _Loop | None:
-        """Another to try instead, unless the body has kept to what this one took for granted."""
+    def add(self, goes: str, body: Callable[[Sequence[str]], Turn]) -> _Guess | None:
+        """Another guess, unless the body has kept to what this one took for granted."""
         emit, initial = self._emit, self._initial
         assert emit.assumptions
         self._first_own = emit.assumptions.first_inner + len(emit.assumptions.inner)
@@ -148,6 +153,7 @@ class _Loop:
         mark = emit("loop", goes, *(initial[number] for number in self._carried))
         with emit.region(loops=True):
             own, values = {kind: _now(emit, head) for kind, head in self._heads.items()}, list(initial)
+            emit.assumptions.firm.update(symbols_of(tuple(own[kind] for kind in own if self._starts[kind] != 1)))
             before = _now(emit, self._turns)
             for index, number in enumerate(self._carried):
                 values[number] = _result(emit, mark, index, self._shape(number, own), initial[number])
@@ -166,7 +172,7 @@ class _Loop:
         self._end = emit("end_loop", turn.goes, *operands, *turn.rows, turns=before)
         return None
 
-    def _refined(self, old: Sequence[str], new: Sequence[str]) -> _Loop | None:
+    def _refined(self, old: Sequence[str], new: Sequence[str]) -> _Guess | None:
         emit, kinds = self._emit, dict[Hashable, int]()
         constant, classes = frozenset(at for at in range(len(old)) if old[at] == new[at]), dict[_Axis, int]()
         for number in (at for at in range(len(old)) if at not in constant):
@@ -174,7 +180,7 @@ class _Loop:
                 if pair[0] != pair[1] or (number, axis) in self.classes:
                     classes[number, axis] = kinds.setdefault((self.classes.get((number, axis)), pair), len(kinds))
         is_same = (constant, classes) == (self.constant, self.classes)
-        return None if is_same else _Loop(emit, self._initial, constant, classes)
+        return None if is_same else (constant, classes)
 
     def _is_own(self, size: int) -> bool:
         return any(each.number >= self._first_own for each in symbols_of(size))
