@@ -55,7 +55,7 @@ class GraphBuilder:
         # The small tensors that follow from open sizes alone, as objects. One whose value would take a guard is None
         # until a shape or a branch needs it: as mere data, the code computes it for any size.
         self._sizes: dict[str, Array | None] = {}
-        self._stretched: dict[tuple[str, Shape], str] = {}  # so that all layers share one copy of a mask
+        self._shared: dict[Hashable, str] = {}
         self.inner_sizes: dict[Hashable, int] = {}  # by what they were read or computed from
         self.local_names: dict[str, str] = {}  # the tensors of a model's sides and bodies, by its names for them
         self.decided: dict[str, Array] = {}  # inputs whose values are at hand, in case an axis or a rank needs them
@@ -196,18 +196,22 @@ class GraphBuilder:
         )
 
     def _stretch(self, x: str, shape: Shape) -> str:
-        if shape != self.type(x).shape and (x, shape) not in self._stretched:
-            self._stretched[x, shape] = self("stretch", x, shape=shape)
-        return self._stretched.get((x, shape), x)
+        return x if shape == self.type(x).shape else self.shared((x, shape), lambda: self("stretch", x, shape=shape))
+
+    def shared(self, key: Hashable, make: Callable[[], str]) -> str:
+        """One tensor for all layers that ask by the same key, such as a mask."""
+        if self._shared.get(key) not in self.types:  # or it has been renamed
+            self._shared[key] = make()
+        return self._shared[key]
 
     @contextlib.contextmanager
     def region(self, loops: bool) -> Iterator[None]:
         """Around a side of a branch or the body of a loop. What is learnt within it is forgotten afterwards."""
         assert self.assumptions
-        kept = dict(self._sizes), dict(self._stretched), dict(self.inner_sizes)
+        kept = dict(self._sizes), dict(self._shared), dict(self.inner_sizes)
         with self.assumptions.region(loops):
             yield
-        self._sizes, self._stretched, self.inner_sizes = kept
+        self._sizes, self._shared, self.inner_sizes = kept
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that undoes all that is added from now on. It still counts towards the limit on operators."""

@@ -45,6 +45,8 @@ class _Use:
     beyond: _Beyond | None = None
     below: int | None = None  # an index into so many elements
     is_index: bool = False  # so that `below` is a must
+    is_count: bool = False  # from which a constant is taken to give an index
+    is_mask: bool = False  # that is summed to such a count, so that all of it should be set
     terms: int = 1  # a weight in sums of so many products
     definite: bool = False
     factors: int = 0  # in products of so many
@@ -75,6 +77,9 @@ def _uses(graph: Graph) -> dict[str, _Use]:
             use.is_index |= domain is Domain.INDEX or computes_index
             if computes_index and not operator.element and node.op not in _KEEP_VALUES:
                 limits.append(1)  # arithmetic could take anything but 0 out of range
+            is_lessened = node.op == "sub" and node.inputs[1] in graph.constants
+            use.is_count |= (computes_index and is_lessened) or (result.is_count and is_map(node))
+            use.is_mask |= (result.is_count and node.op == "reduce_sum") or (result.is_mask and node.op in _KEEP_VALUES)
             if domain is Domain.FEW:
                 limits[1] = 4
             elif domain is Domain.INDEX:
@@ -121,6 +126,8 @@ def _of_operand(graph: Graph, node: Node, number: int, result: _Beyond) -> _Beyo
 
 
 def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
+    if use.is_mask:
+        return np.ones(type.shape, type.dtype.numpy)
     if type.dtype is DType.BOOL:
         return np.asarray(random.random(type.shape) < 0.5)
     lo, hi = type.dtype.limits

@@ -78,6 +78,8 @@ class _Links:
             weights.append(reader)
         if not (reader and _is_matmul(reader) and self._feeds_directly(weights[-1].last.output, reader.anchor)):
             return []
+        if reader.anchor and self.types[reader.anchor.inputs[1]].shape[-2] != rows.domain[-1]:
+            return []  # only a guard says that they are equal, so the product would copy all weights before it starts
         for feeder in self._feeders(middle):
             scores = [feeder]
             while scores[0].is_view and (earlier := self._feeders(scores[0])):

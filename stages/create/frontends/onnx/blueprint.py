@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
@@ -18,6 +20,7 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
 from stages.ir.shapes import bind_shapes
+from stages.ir.sizes import symbol
 
 _LARGEST_SHAPE = 64  # elements; ONNX's shape inference is spared the values of larger initialisers
 
@@ -100,7 +103,7 @@ class OnnxBlueprint:
         return {name: found[name] for name in names}
 
     def _some_graph(self, outputs: Sequence[str]) -> Graph:
-        """With all open sizes 1, or if a window is longer than that, with typical ones."""
+        """With all open sizes 1, or typical if a window is longer than that, or open if one is a sum of others."""
 
         def graph(size: Callable[[Signature, int], int]) -> Graph:
             named: dict[object, int] = {}
@@ -113,10 +116,11 @@ class OnnxBlueprint:
             }
             return self._graph(shapes, {}, outputs, Assumptions(first_inner=sum(map(len, shapes.values()))))
 
-        try:
-            return graph(lambda signature, axis: 1)
-        except PipelineError:
-            return graph(guess)
+        for size in (lambda signature, axis: 1, guess):
+            with contextlib.suppress(PipelineError):
+                return graph(size)
+        numbers = itertools.count()
+        return graph(lambda signature, axis: symbol(next(numbers), guess(signature, axis)))
 
     def _inferred(self) -> list[onnx.ValueInfoProto]:
         model = self._source.proto

@@ -33,7 +33,9 @@ class Body:
 
     @staticmethod
     def of_model(source: Source) -> Body:
-        return Body(source, (), (), (), _opsets(source.proto.opset_import)).nested(source.proto.graph)
+        opsets = _opsets(source.proto.opset_import)
+        newest = {"": onnx.defs.onnx_opset_version()} if opsets else {}  # as in ONNX Runtime, if only others are listed
+        return Body(source, (), (), (), newest | opsets).nested(source.proto.graph)
 
     def nested(self, graph: onnx.GraphProto) -> Body:
         inputs, outputs = [each.name for each in graph.input], [each.name for each in graph.output]

@@ -68,6 +68,7 @@ def require_supported(body: Body, outputs: Sequence[str]) -> None:
         _refuse_opset(body.opsets[""])
     if missing := Counter(_unsupported(body, outputs)):
         listed = ", ".join(f"{quoted(name)[1:-1]} ({count})" for name, count in sorted(missing.items()))
+        microsoft.refuse_layouts(missing)
         advice = "\n".join(dict.fromkeys(ml.advice(*body.needed(outputs))))
         raise UnsupportedError(
             f"the model uses operators that are not supported: {listed}.\n"

@@ -149,7 +149,7 @@ def _global_pool(op: str) -> Converter:
     return lambda call: call.emit(op, call.input(), axes=tuple(range(2, len(call.shape()))))
 
 
-def _gemm(call: OnnxOp) -> str:
+def gemm(call: OnnxOp) -> str:
     emit, flips = call.emit, (call.attr("transA", 0), call.attr("transB", 0))
     operands = (
         compound.flipped(emit, call.input(number)) if flips[number] else call.input(number) for number in (0, 1)
@@ -168,7 +168,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "GlobalAveragePool": _global_pool("reduce_mean"),
     "GlobalMaxPool": _global_pool("reduce_max"),
     "GlobalLpPool": _global_lp_pool,
-    "Gemm": _gemm,
+    "Gemm": gemm,
     "MatMul": lambda call: compound.matmul(call.emit, call.input(0), call.input(1)),
     "Einsum": lambda call: einsum(call.emit, call.attr("equation"), call.inputs),
 }

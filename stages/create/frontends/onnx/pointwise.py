@@ -103,8 +103,8 @@ def _celu(call: OnnxOp) -> str:
     return call.emit("elu", call.input(), alpha=alpha, gamma=1.0, rate=1 / alpha)
 
 
-def _swish(call: OnnxOp) -> str:
-    emit, x, alpha = call.emit, call.input(), call.attr("alpha", 1.0)
+def swish(call: OnnxOp, alpha: float) -> str:
+    emit, x = call.emit, call.input()
     return emit("silu", x) if alpha == 1 else emit("mul", x, emit("sigmoid", emit("mul", x, _number(call, alpha))))
 
 
@@ -153,6 +153,6 @@ CONVERTERS: Mapping[str, Converter] = {
     "Selu": _selu,
     "Celu": _celu,
     "Gelu": lambda call: _unary(_choice(call, "approximate", compound.GELUS, "none"))(call),
-    "Swish": _swish,
+    "Swish": lambda call: swish(call, call.attr("alpha", 1.0)),
     "Shrink": _shrink,
 }

@@ -80,20 +80,20 @@ def _batch_norm(call: OnnxOp) -> list[str]:
     return [emit("batch_norm", x, scale, bias, *moments, epsilon=epsilon), *running]
 
 
-def _stashed(call: OnnxOp) -> tuple[str, DType]:
+def stashed(call: OnnxOp) -> tuple[str, DType]:
     """The input, at least as precise as the attribute `stash_type` asks, and that type."""
     stash = dtype_of(call.attr("stash_type", 1), f"the attribute stash_type of {call.label}")
     return call.emit.cast(call.input(), stash) if stash is DType.FLOAT64 else call.input(), stash
 
 
-def _trailing_axes(call: OnnxOp) -> Shape:
+def trailing_axes(call: OnnxOp) -> Shape:
     rank, axis = len(call.shape()), call.attr("axis", -1)
     return () if axis == rank else tuple(range(call.axis(axis), rank))
 
 
 def _layer_norm(call: OnnxOp) -> list[str]:
-    emit, axes, epsilon = call.emit, _trailing_axes(call), call.attr("epsilon", 1e-5)
-    x, stash = _stashed(call)
+    emit, axes, epsilon = call.emit, trailing_axes(call), call.attr("epsilon", 1e-5)
+    x, stash = stashed(call)
     saved = []
     if call.output_count > 1:
         mean, variance = statistics.moments(emit, x, axes)
@@ -102,18 +102,16 @@ def _layer_norm(call: OnnxOp) -> list[str]:
     return [emit.cast(y, emit.type(call.input()).dtype), *saved]
 
 
-def _rms_norm(call: OnnxOp) -> str:
+def rms_norm(call: OnnxOp) -> str:
     emit, scale = call.emit, call.input(1)
-    x, result = _stashed(call)[0], emit.type(scale).dtype
+    x, result = stashed(call)[0], emit.type(scale).dtype
     x = emit.cast(x, result) if result.itemsize > emit.type(x).dtype.itemsize else x
-    return emit.cast(emit("rms_norm", x, scale, axes=_trailing_axes(call), epsilon=call.attr("epsilon", 1e-5)), result)
+    return emit.cast(emit("rms_norm", x, scale, axes=trailing_axes(call), epsilon=call.attr("epsilon", 1e-5)), result)
 
 
 def _group_norm(call: OnnxOp) -> str:
     groups, epsilon = call.attr("num_groups"), call.attr("epsilon", 1e-5)
-    y = statistics.group_norm(
-        call.emit, _stashed(call)[0], call.input(1), call.input(2), groups=groups, epsilon=epsilon
-    )
+    y = statistics.group_norm(call.emit, stashed(call)[0], call.input(1), call.input(2), groups=groups, epsilon=epsilon)
     return call.emit.cast(y, call.emit.type(call.input()).dtype)
 
 
@@ -162,7 +160,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "LpNormalization": _lp_norm,
     "MeanVarianceNormalization": _mean_variance_norm,
     "NegativeLogLikelihoodLoss": lambda call: _nll_loss(call, call.input()),
-    "RMSNormalization": _rms_norm,
+    "RMSNormalization": rms_norm,
     "Softmax": lambda call: call.emit("softmax", call.input(), axes=_softmax_axes(call)),
     "SoftmaxCrossEntropyLoss": _cross_entropy_loss,
 }

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from stages.create import NetBuilder
@@ -5,6 +6,8 @@ from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from stages.ir.task import Task
 from tests.support.kernels import graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.open_models import assert_agrees_at, compile_open
 
 
 def anchors(graph, target=None):
@@ -78,3 +81,13 @@ def test_a_chain_is_the_same_task_after_the_log():
     (task,) = (task for task in plan_of(inverted_block(56)).tasks.values() if task.cuts)
     again = Task.from_json(task.to_json())
     assert (again.key, again.parts) == (task.key, task.parts)
+
+
+def test_attention_runs_where_only_a_guard_gives_keys_and_values_one_length():
+    b, random = OnnxBuilder(), np.random.default_rng(0)
+    lengths = {"k": 3, "old_k": 4, "v": 5, "old_v": 2, "q": 6}
+    k, old_k, v, old_v, q = (b.input(name, (2, f"{name}_length", 8)) for name in lengths)
+    scores = b("MatMul", q, b("Transpose", b("Concat", old_k, k, axis=1), perm=[0, 2, 1]))
+    model = b.model(b("MatMul", b("Softmax", scores), b("Concat", old_v, v, axis=1)))
+    inputs = {name: random.standard_normal((2, length, 8), np.float32) for name, length in lengths.items()}
+    assert_agrees_at(compile_open(model), model, inputs)

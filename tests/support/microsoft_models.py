@@ -1,0 +1,80 @@
+"""Models of ONNX Runtime's own operators."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from onnx import helper
+
+from stages.check.comparison import mismatch
+from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
+from tests.support.open_models import compile_open, compiling_nothing
+
+
+class MicrosoftBuilder(OnnxBuilder):
+    def own(self, op, *inputs, outputs=1, domain="com.microsoft", **attributes):
+        """A node of `com.microsoft`. Returns a list if it has several outputs."""
+        self(op, *inputs, domain=domain, **attributes)
+        names = self.nodes[-1].output
+        names.extend([f"{names[0]}.{number}" for number in range(1, outputs)])
+        return list(names) if outputs > 1 else names[0]
+
+    def model(self, *outputs):
+        model = super().model(*outputs)
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+        return model
+
+
+@dataclass
+class Given:
+    """An input, whose sizes are numbers or sums of names. `draw` has the generator, the shape and the sizes."""
+
+    shape: tuple
+    dtype: str = "float32"
+    draw: object = lambda random, shape, sizes: random.standard_normal(shape)
+
+
+def whole(shape, low, high, dtype="int32"):
+    return Given(shape, dtype, lambda random, shape, sizes: random.integers(low, size_of(high, sizes) + 1, shape))
+
+
+def size_of(dim, sizes):
+    return sum(sizes[name] for name in dim.split("+")) if isinstance(dim, str) else dim
+
+
+def weights(*shape, dtype="float32"):
+    return (np.random.default_rng(shape).standard_normal(shape) * 0.4).astype(dtype)
+
+
+class Case:
+    """One node. Tuples among its inputs are the shapes of floats that a call gives."""
+
+    def __init__(self, op, *inputs, outputs=1, opset=17, dtype="float32", **attributes):
+        b, inputs = MicrosoftBuilder(opset), [Given(x, dtype) if isinstance(x, tuple) else x for x in inputs]
+        self.given = {f"x{number}": x for number, x in enumerate(inputs) if isinstance(x, Given)}
+        names = [b.input(f"x{n}", x.shape, x.dtype) if isinstance(x, Given) else x for n, x in enumerate(inputs)]
+        made = b.own(op, *names, outputs=outputs, **attributes)
+        self.model = b.model(*(made if outputs > 1 else [made]))
+
+    def inputs(self, **sizes):
+        random = np.random.default_rng(list(sizes.values()))
+        return {
+            name: np.asarray(x.draw(random, [size_of(dim, sizes) for dim in x.shape], sizes)).astype(x.dtype)
+            for name, x in self.given.items()
+        }
+
+    def check(self, *calls, truth=None, tolerance=2e-5):
+        """One compile serves all calls. `truth` takes the inputs, for what ONNX Runtime has no kernel on a CPU."""
+        compiled = compile_open(self.model)
+        for sizes in calls or [{}]:
+            inputs = self.inputs(**sizes)
+            with compiling_nothing():
+                actual = compiled.run(inputs)
+            if truth:
+                expected = dict(zip(actual, truth(*inputs.values()), strict=True))
+            else:
+                expected = onnxruntime_outputs(self.model, inputs)
+                assert [each.dtype for each in actual.values()] == [each.dtype for each in expected.values()]
+            assert mismatch(actual, expected, tolerance) is None, sizes
+
+    def by_onnxruntime(self, *arrays):
+        return list(onnxruntime_outputs(self.model, dict(zip(self.given, arrays, strict=True))).values())
