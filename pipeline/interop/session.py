@@ -177,7 +177,7 @@ class InferenceSession:
         self._overridable: Mapping[str, Signature] = {}
         self._sizes: dict[Any, int] = {}
         if saved:
-            if others := sorted(keywords.keys() - {"threads"}):
+            if others := sorted(keywords.keys() - {"threads", "seed"}):
                 raise PipelineError(f"a saved model is compiled already. Leave out {others[0]}=.")
             self._model = self._declared = load(saved, **keywords)
         else:

@@ -114,3 +114,10 @@ def test_a_long_loop_prints_a_few_turns_and_checks_all(monkeypatch, capsys):
 def test_a_pass_that_changes_a_loops_body_is_found_out():
     with pytest.raises(pipeline.AccuracyError, match=r"the passes changed.*is 40\.0 and should be 41\.0"):
         pipeline.compile(parsed(models.COUNTED), passes=[capped]).run(LONG, check=True)
+
+
+def test_a_session_takes_a_seed_for_a_saved_model_too(tmp_path):
+    model, inputs = pipeline.compile(parsed(models.NOISY), seed=3), {"x": floats(5)}
+    model.save(tmp_path / "m.tuneline")
+    (noise,) = pipeline.InferenceSession(tmp_path / "m.tuneline", seed=3).run(["z"], inputs)
+    assert np.array_equal(noise, model.run(inputs)["z"])
