@@ -44,6 +44,8 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
     `with_met` gives an image to each of the latest sizes that open code has served, since a C program may know its
     shape only as a variant's number. Those numbers follow the order in which the shapes first came.
     """
+    if with_met:
+        specialisations.pin_met()
     kept, (general, met) = specialisations.current(), specialisations.current_open()
     codes = [*general, *(code for code, _ in kept)]
     if not codes:

@@ -30,6 +30,8 @@ class Compiled:
     ) -> None:
         """`source` is the graph as it was read, before any pass. The mappings are by task."""
         self.source, self.plan, self.selected, self.functions, self.target = source, plan, selected, functions, target
+        is_late = any(source.is_inner(source.types[name].shape) for name in source.outputs)
+        self.deciding = source.deciding if is_late else ()
 
     @cached_property
     def written(self) -> Mapping[str, TensorType]:
@@ -110,6 +112,7 @@ class _Sized(Specialisation):
     def __init__(self, general: OpenCode, program: SizedExecutable) -> None:
         self._general, self._sizes = general, program.sizes
         self.program, self.selected, self.target = program, general.selected, general.target
+        self.deciding = general.deciding
 
     @cached_property
     def source(self) -> Graph:  # type: ignore[override]

@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.compiler import Compiler
@@ -57,7 +58,7 @@ class Specialisations(Dispatch[Specialisation]):
         self._shapes, self._dims = dict(shapes), dict(dims)
         self.inputs = {name: Signature(self._narrowed[name], each.dtype) for name, each in blueprint.inputs.items()}
         self.outputs, self.sole = blueprint.outputs, None
-        self.is_open = not all(
+        self.is_open = self._has_open_shapes = not all(
             shape is not None and all(isinstance(size, int) for size in shape) for shape in self._narrowed.values()
         )
 
@@ -68,6 +69,7 @@ class Specialisations(Dispatch[Specialisation]):
         self._turns: dict[Hashable, threading.Lock] = {}  # of those that are being compiled
         self._deciding: tuple[str, ...] = ()  # inputs whose values have been needed
         self._pinned: tuple[tuple[str, ...], ...] = ()  # others, for whose values code has been prepared
+        self._met: dict[Hashable, _Request] = {}  # the latest calls in which a few numbers decided an output's size
         self._changed: Mapping[str, Array] = {}  # parameters; replaced, never altered
         self._outdated: list[Specialisation] = []  # kept until the next is made, which takes over their weights
         self._general = Sizings()
@@ -107,7 +109,7 @@ class Specialisations(Dispatch[Specialisation]):
                 self.open_code = made
             except SizeNeededError as error:
                 self.open_code, self.why_not_open = (), str(error)
-                self._warn(f"its dimensions cannot stay open: {error}")
+                self._warn(f"its dimensions cannot stay open: {error}" if self._has_open_shapes else str(error))
             self._general, self._opened_for = Sizings(self.open_code), changed
 
     def _open_graphs(self, parameters: Mapping[str, Array]) -> list[Graph]:
@@ -120,9 +122,10 @@ class Specialisations(Dispatch[Specialisation]):
     def _warn(self, cause: str) -> None:
         if not self._has_warned:
             self._has_warned, first = True, cause.partition("\n")[0].rstrip(".")
+            what = "size" if self._has_open_shapes else f"value of {', '.join(map(quoted, self._deciding))}"
             message = (
-                f"the model is compiled for each new size, within the call that brings it, because {first}. "
-                "`prepare` the sizes ahead."
+                f"the model is compiled for each new {what}, within the call that brings it, because {first}. "
+                f"`prepare` the {what.split()[0]}s ahead."
             )
             warnings.warn(message, SizeWarning, stacklevel=callers_level())
 
@@ -247,6 +250,25 @@ class Specialisations(Dispatch[Specialisation]):
                 raise misfit(shapes, error) from None
             self._warn(f"the code for open sizes does not serve these ({refusal})")
             return found
+
+    def for_inputs(self, inputs: Mapping[str, npt.ArrayLike]) -> tuple[Specialisation, Mapping[str, npt.ArrayLike]]:
+        code, taken = super().for_inputs(inputs)
+        if code.deciding:
+            with contextlib.suppress(
+                LookupError, TypeError, ValueError, RuntimeError
+            ):  # the run will say what is wrong
+                shapes = {name: type.shape for name, type in code.program.inputs.items()}
+                values = {name: np.array(inputs[name], self.inputs[name].dtype.numpy) for name in code.deciding}
+                self._met[_key(shapes, values)] = shapes, values
+                if len(self._met) > self._most:
+                    del self._met[next(iter(self._met))]
+        return code, taken
+
+    def pin_met(self) -> None:
+        """Prepare the latest values that have decided an output's size, since a C program may count on that size."""
+        for shapes, values in list(self._met.values()):
+            with contextlib.suppress(PipelineError):
+                self._pin(shapes, self._read(shapes, values, values))
 
     def _pin(self, shapes: Mapping[str, Shape], arrays: Mapping[str, Array]) -> None:
         """Sizes and branches that follow from a few prepared numbers get code for exactly those."""

@@ -56,6 +56,7 @@ class Assumptions:
     ) -> None:
         self.scalars = dict(scalars or {})  # the inputs whose values are symbols
         self.takes_flags = scalars is not None  # whether the import would be repeated with more of those
+        self.forks = True  # whether an If on the inputs' sizes is one of the choices, rather than a branch in the code
         self.choices, self._chosen = list(choices), 0
         self.solved: dict[Symbol, int] = {}  # in terms of the others
         self.reasons: dict[Symbol, str] = {}  # for which each was

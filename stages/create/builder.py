@@ -60,7 +60,7 @@ class GraphBuilder:
         self.local_names: dict[str, str] = {}  # the tensors of a model's sides and bodies, by its names for them
         self.decided: dict[str, Array] = {}  # inputs whose values are at hand, in case an axis or a rank needs them
         self.consulted: dict[str, None] = {}  # those that were needed
-        self.deciding: dict[str, None] = {}  # small inputs from which inner sizes have been read
+        self.deciding: dict[str, None] = {}  # small inputs on which a size or a branch has turned out to depend
         self.loops: dict[Hashable, Any] = {}  # what has been found out about each
         self.origin = ""  # given to the nodes that are added
         self.inputs: list[str] = []
@@ -500,4 +500,5 @@ class GraphBuilder:
             {name: type for name, type in types.items() if name in needed},
             {name: array for name, array in self.constants.items() if name in needed},
             decided=tuple(sorted(self.consulted)),
+            deciding=tuple(sorted(self.deciding)),
         )

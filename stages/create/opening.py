@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
@@ -20,19 +21,25 @@ _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameters: Mapping[str, Array]) -> list[Graph]:
     """One for each way through the model's branches on sizes, the way of typical sizes first.
 
+    If there are too many ways, a last graph takes the rest, and branches as it runs.
+
     Each open dimension of each input starts as a symbol of its own, whatever its name. Raises why if there is none.
     """
     numbers = itertools.count()
     shapes = {name: _symbolic(name, each, numbers) for name, each in inputs.items()}
     scalars: dict[str, int] = {}
     graphs, errors, pending = list[Graph](), list[PipelineError](), [list[bool]()]
-    for _ in range(_MOST_IMPORTS):
-        if not pending or len(graphs) == _MOST_VARIANTS:
-            break
-        forced = pending.pop(0)
+
+    def begun(forced: Sequence[bool]) -> Assumptions:
         assumptions = Assumptions(forced, scalars, sum(map(len, shapes.values())) + len(scalars))
         for name, signature in inputs.items():
             assumptions.stretchable |= stretchable(signature, shapes[name])
+        return assumptions
+
+    for _ in range(_MOST_IMPORTS):
+        if not pending or len(graphs) == _MOST_VARIANTS:
+            break
+        assumptions = begun(forced := pending.pop(0))
         try:
             graphs.append(settled(blueprint.graph(shapes, parameters, assumptions), assumptions))
         except ValuesNeededError as error:
@@ -45,6 +52,11 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
             errors.append(error)
         made = assumptions.choices
         pending += ([*made[:at], not made[at]] for at in range(len(forced), len(made)))
+    if pending:
+        (assumptions := begun(())).forks = False
+        with contextlib.suppress(PipelineError):
+            graph = settled(blueprint.graph(shapes, parameters, assumptions), assumptions)
+            graphs += [graph] * any(node.op == "if" for node in graph.nodes)
     if not graphs:
         raise errors[0] if errors else SizeNeededError("the model has too many branches on sizes")
     return graphs

@@ -137,6 +137,7 @@ class Graph:
     dimensions: Mapping[int, str] = field(default_factory=dict)  # the names that NetBuilder was given, by number
     inner: int = 0  # how many sizes the model computes as it runs. Their numbers follow those of `sizes`
     decided: tuple[str, ...] = ()  # the inputs for one value of which it was made
+    deciding: tuple[str, ...] = ()  # small ones, for any value of which it works out sizes and branches as it runs
 
     @property
     def has_control(self) -> bool:

@@ -25,7 +25,7 @@ import store
 from pipeline.compiling.profile import measure_peaks
 from stages.ir import Target
 from tests.benchmarks.footprint import ENGINES, THREADS, timed
-from tests.benchmarks.workloads import FEEDS
+from tests.benchmarks.workloads import FEEDS, PUBLISHED_FEEDS
 
 TURN_SECONDS = 0.3
 PAUSE_SECONDS = 0.1  # for the threads of the last engine to stop spinning
@@ -34,7 +34,7 @@ SIZES = 5  # that are timed one by one
 
 def stream(name, seed=0):
     random = np.random.default_rng(seed)
-    return (FEEDS[name](random) for _ in itertools.count())
+    return ((FEEDS | PUBLISHED_FEEDS)[name](random) for _ in itertools.count())
 
 
 def shapes_of(feed):

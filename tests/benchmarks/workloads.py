@@ -1,12 +1,13 @@
 """Write models that are deployed with open sizes, each with one input beside it, and draw their streams of inputs.
 
-    pip install torch==2.13.0 transformers onnx onnxscript
+    pip install torch==2.13.0 transformers onnx onnxscript onnxruntime
     python -m tests.benchmarks.workloads FOLDER [NAME ...]
 
-FEEDS draws inputs of the sizes that a service would meet, and needs only NumPy. `minilm` is written by models.py.
-The published files keep their own licences, and are only fetched.
+FEEDS draws inputs of the sizes that a service would meet, and needs only NumPy. `minilm` is written by models.py,
+which comes first, and the detectors by detectors.py. The published files keep their own licences, and are only fetched.
 """
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -61,6 +62,24 @@ def speech(random: Random) -> Feed:
     }
 
 
+def phonemes(random: Random) -> Feed:
+    """The two noise scales are 0, so that the output can be compared. Real use has 0.667 and 0.8."""
+    count = random.integers(20, 120)
+    return {
+        "input": random.integers(1, 100, (1, count)),
+        "input_lengths": np.array([count]),
+        "scales": np.float32([0, 1, 0]),
+    }
+
+
+def picture(*sizes: int | range) -> Callable[[Random], Feed]:
+    def draw(random: Random) -> Feed:
+        shape = [size if isinstance(size, int) else random.choice(size) for size in sizes]
+        return {"image": random.random((3, *shape), np.float32)}
+
+    return draw
+
+
 FEEDS = {
     "minilm": sentences,
     "ocr_detection": lambda random: {"x": floats(random, 1, 3, *(32 * random.integers(8, 26, 2)))},
@@ -68,6 +87,13 @@ FEEDS = {
     "ocr_recognition": lambda random: {"x": floats(random, random.integers(1, 4), 3, 48, random.integers(48, 900))},
     "silero_vad": speech,
     "smollm2": decoding,
+}
+PUBLISHED_FEEDS = {
+    "piper": phonemes,
+    "minilm_optimised": sentences,
+    "detector": picture(640, 640),
+    "ssdlite": picture(320, 320),
+    **dict.fromkeys(("faster_rcnn", "mask_rcnn", "retinanet"), picture(range(240, 480), range(320, 640))),
 }
 
 
@@ -128,7 +154,29 @@ def decoder(repository: str) -> Callable[[Path], None]:
     return write
 
 
+def from_hub(repository: str, name: str) -> Callable[[Path], None]:
+    def write(path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+
+        shutil.copyfile(hf_hub_download(repository, name), path)
+
+    return write
+
+
+def optimised(source: str) -> Callable[[Path], None]:
+    """As ONNX Runtime's transformer optimiser leaves it."""
+
+    def write(path: Path) -> None:
+        from onnxruntime.transformers.optimizer import optimize_model
+
+        optimize_model(str(path.with_name(f"{source}.onnx")), "bert", opt_level=0).save_model_to_file(str(path))
+
+    return write
+
+
 WRITERS = {
+    "piper": from_hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+    "minilm_optimised": optimised("minilm"),
     "ocr_detection": from_wheel("rapidocr==3.10.0", "rapidocr/models/PP-OCRv6_det_small.onnx"),
     "ocr_direction": from_wheel("rapidocr==3.10.0", "rapidocr/models/ch_ppocr_mobile_v2.0_cls_mobile.onnx"),
     "ocr_recognition": from_wheel("rapidocr==3.10.0", "rapidocr/models/PP-OCRv6_rec_small.onnx"),
@@ -140,4 +188,4 @@ if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
     for name in sys.argv[2:] or WRITERS:
         WRITERS[name](folder / f"{name}.onnx")
-        np.savez(folder / f"{name}.npz", **FEEDS[name](np.random.default_rng(0)))
+        np.savez(folder / f"{name}.npz", **(FEEDS | PUBLISHED_FEEDS)[name](np.random.default_rng(0)))

@@ -50,7 +50,11 @@ def _values_needed(problem: str, names: Sequence[str]) -> ValuesNeededError:
 
 def is_known(emit: GraphBuilder, tensor: str) -> bool:
     """Whether it is a constant, follows from open sizes, or follows from inputs that the graph is made for."""
-    return emit.is_constant(tensor) or emit.open_value(tensor) is not None or emit.decided_value(tensor) is not None
+    if emit.is_constant(tensor) or emit.open_value(tensor) is not None or emit.decided_value(tensor) is not None:
+        return True
+    if emit.is_shape_arithmetic(tensor):
+        emit.deciding |= dict.fromkeys(emit.sources(tensor))
+    return False
 
 
 def known_sizes(emit: GraphBuilder, tensor: str, reader: str, role: str) -> Shape:

@@ -119,8 +119,10 @@ def test_data_that_will_not_do_gets_its_status_and_leaves_both_usable(shipped):
         assert_both_are_right(model, loaded, library, [{"shape": ints(n, 3), "at": np.array(1)} for n in (5, 0)])
 
 
-def test_one_prepared_value_is_the_only_variant_and_other_values_are_served_too(shipped, tmp_path):
-    (compiled := pipeline.compile(model := parsed(FILLED))).prepare(values={"shape": [2, 3]})
+@pytest.mark.parametrize("is_prepared", [True, False])
+def test_a_value_that_was_prepared_or_run_is_the_only_variant_and_others_are_served_too(shipped, tmp_path, is_prepared):
+    compiled = pipeline.compile(model := parsed(FILLED))
+    compiled.prepare(values={"shape": [2, 3]}) if is_prepared else compiled.run({"shape": [2, 3], "at": 0})
     loaded, library = shipped(compiled)
     assert "NET_VARIANTS 1 " in (tmp_path / "net.h").read_text() and library.find_variant(2) == 0
     assert [each.tolist() for each in library.run(None, np.array(1))] == [[9, 10], [[1] * 3] * 2]

@@ -188,3 +188,15 @@ def test_a_loop_appends_to_a_sequence(axis, is_new):
     model.graph.output[0].type.tensor_type.ClearField("shape")
     cases = (3, 1, 4), (0, 0, 1), (1200, -2, 3)
     assert_as_onnxruntime(model, *({"count": np.array(c), "at": np.array(at), "x": floats(2, n)} for c, at, n in cases))
+
+
+def test_more_branches_on_sizes_than_there_may_be_graphs_are_still_compiled_once():
+    ifs = "".join(
+        f"""two{at} = Constant<value_int = {2**at}>() shifted{at} = Div(size, two{at}) bit{at} = Mod(shifted{at}, two)
+        is{at} = Greater(bit{at}, zero)
+        x{at + 1} = If(is{at}) <then_branch = t () => (float[n] p) {{ p = Neg(x{at}) }},
+                                else_branch = e () => (float[n] q) {{ q = Cos(x{at}) }}>"""
+        for at in range(3)
+    )
+    head = "g (float[n] x0) => (float[n] x3) <int64 two = {2}, int64 zero = {0}>"
+    assert_as_onnxruntime(parsed(f"{head} {{ size = Size(x0) {ifs} }}"), *({"x0": floats(n)} for n in range(9)))

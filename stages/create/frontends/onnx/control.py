@@ -18,7 +18,7 @@ from stages.create.regions import Turn, UnlikeError
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import DType
 from stages.ir.scalar.index import LARGEST_SYMBOL
-from stages.ir.sizes import larger, surely
+from stages.ir.sizes import Condition, larger, surely
 
 _SIDES = {True: "then_branch", False: "else_branch"}
 _WORTH_UNROLLING = 2000  # operators, if that makes a loop's results as large in every call
@@ -28,7 +28,8 @@ def _if(call: OnnxOp) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
     truth = None if (known := emit.open_value(condition, branches=True)) is None else known.item()
-    if truth is not None and not emit.is_inner(truth):
+    forks = emit.assumptions and emit.assumptions.forks and not emit.is_inner(truth)
+    if truth is not None and (forks or not isinstance(truth, Condition)):
         return call.run(_SIDES[emit.choose(truth)])
     if truth is None and is_known(emit, condition):
         return call.run(_SIDES[unrolling.holds(call, condition)])
@@ -43,7 +44,7 @@ def _if(call: OnnxOp) -> Sequence[Value]:
         undo()
         if truth is None and not emit.is_shape_arithmetic(condition):
             raise error
-    return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else emit.assume(truth)])
+    return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else emit.choose(truth)])
 
 
 def _flags(call: OnnxOp, condition: str) -> list[str]:

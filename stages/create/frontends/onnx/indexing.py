@@ -58,7 +58,7 @@ def _tensor_scatter(call: OnnxOp) -> str:
 def _col2im(call: OnnxOp) -> str:
     """Each pixel gathers the entries that land on it, filled up to one number with an appended zero, and sums them."""
     emit, (batch, rows, columns) = call.emit, call.shape()
-    image, block = call.ints("image_shape", 1), call.ints("block_shape", 2)
+    image, block = (tuple(call.value(number).tolist()) for number in (1, 2))
     rank, pixels, entries = len(image), math.prod(image), math.prod(block) * columns
     pads = np.reshape(call.attr("pads", (0,) * 2 * rank), (2, rank))
     strides, dilations = (np.array(call.attr(name, (1,) * rank)) for name in ("strides", "dilations"))
