@@ -53,7 +53,7 @@ class _Problem:
     @staticmethod
     def of(task: Task, target: Target) -> _Problem | None:
         anchor, types = task.anchor, task.graph.types
-        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float:
+        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float or "into" in anchor.attrs:
             return None
         conv = Convolution.of(types[anchor.inputs[0]].shape, types[anchor.inputs[1]].shape, **anchor.attrs)
         width, group = target.lanes(types[anchor.output].dtype.compute), conv.inputs

@@ -60,6 +60,8 @@ def convolution_of(task: Task, target: Target) -> tuple[Problem, Convolution] | 
     problem = Problem.of(task, target)
     if not problem or problem.anchor.op != "conv" or task.graph.types[problem.lhs].dtype is not DType.FLOAT32:
         return None
+    if "into" in problem.anchor.attrs:
+        return None
     x, w = (task.graph.types[name].shape for name in problem.anchor.inputs)
     conv = Convolution.of(x, w, **problem.anchor.attrs)
     return (problem, conv) if conv.suits_winograd and conv.sliding.channels_last else None

@@ -144,6 +144,7 @@ class _Links:
         form, weights = contraction_of(self.graph, anchor), self.types[anchor.inputs[1]]
         return bool(
             form
+            and "into" not in anchor.attrs
             and typical(math.prod(form.k)) <= terms
             and typical(weights.nbytes) <= _MOST_WEIGHTS
             and self._is_plain(group)
@@ -156,4 +157,4 @@ class _Links:
 
 
 def _is_matmul(group: Group) -> bool:
-    return group.anchor is not None and group.anchor.op == "matmul"
+    return group.anchor is not None and group.anchor.op == "matmul" and "into" not in group.anchor.attrs

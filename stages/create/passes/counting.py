@@ -69,4 +69,6 @@ def mark_direct(graph: Graph, every: bool) -> Graph:
 
 def _suits_winograd(graph: Graph, node: Node) -> bool:
     x, w = (graph.types[name] for name in node.inputs)
-    return x.dtype.is_float and Convolution.of(x.shape, w.shape, **node.attrs).suits_winograd
+    return (
+        x.dtype.is_float and "into" not in node.attrs and Convolution.of(x.shape, w.shape, **node.attrs).suits_winograd
+    )

@@ -81,7 +81,7 @@ def _with_constant(emit: GraphBuilder, node: Node) -> tuple[str, str] | None:
 
 def _scale_for_weights(emit: GraphBuilder, layer: Node, scale: str) -> tuple[int, ...] | None:
     """The shape in which `scale` applies to the layer's weights, if it varies only by output channel."""
-    if layer.op not in ("conv", "matmul") or not emit.is_constant(layer.inputs[1]):
+    if layer.op not in ("conv", "matmul") or "into" in layer.attrs or not emit.is_constant(layer.inputs[1]):
         return None
     output, weights, type = emit.type(layer.output), emit.type(layer.inputs[1]), emit.type(scale)
     if weights.dtype.is_half or weights.rank < 2:  # scaled halves could leave their range, where the sum does not

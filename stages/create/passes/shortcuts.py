@@ -97,6 +97,6 @@ def _decay(emit: GraphBuilder, node: Node) -> str:
 def _scale_on_the_right(emit: GraphBuilder, node: Node) -> str:
     """The right operand is copied into panels anyway. The left one can be read in place once it has no factor."""
     (lhs, factor), rhs = _applied(emit, node.inputs[0], "mul"), node.inputs[1]
-    if _LEAST_FACTOR <= abs(factor) <= 1 and not emit.is_constant(rhs):
+    if _LEAST_FACTOR <= abs(factor) <= 1 and not emit.is_constant(rhs) and "into" not in node.attrs:
         return emit("matmul", lhs, emit("mul", rhs, emit.scalar(factor, rhs)))
     return unchanged(emit, node)

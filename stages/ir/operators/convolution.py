@@ -15,7 +15,16 @@ import numpy as np
 
 from stages.ir.dtypes import Array
 from stages.ir.graph import Shape, TensorType
-from stages.ir.operators.operator import Contraction, Operand, Operator, Window, numeric_dtype, require
+from stages.ir.operators.operator import (
+    Contraction,
+    Operand,
+    Operator,
+    Window,
+    narrowed_to,
+    product_dtype,
+    require,
+    widened_to,
+)
 from stages.ir.operators.sliding import Sliding, T
 from stages.ir.scalar.expr import Expr, fma
 from stages.ir.scalar.index import ZERO, Position
@@ -41,6 +50,7 @@ class Convolution:
 
     @staticmethod
     def of(x: Shape, w: Shape, groups: int, channels_last: bool, direct: bool = False, **geometry: Any) -> Convolution:
+        geometry = {key: each for key, each in geometry.items() if key not in ("into", "saturating")}
         require(len(x) == len(w) >= 3, "input and weights must have the same rank, at least 3")
         filters, inputs, kernel = filter_sizes(w, groups, channels_last)
         sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)
@@ -78,14 +88,14 @@ class Convolution:
 
 
 def _conv_type(x: TensorType, w: TensorType, **attrs: Any) -> TensorType:
-    return TensorType(Convolution.of(x.shape, w.shape, **attrs).shape, numeric_dtype(x, w))
+    return TensorType(Convolution.of(x.shape, w.shape, **attrs).shape, product_dtype(x, w, attrs.get("into")))
 
 
 def _conv(x: Array, w: Array, **attrs: Any) -> Array:
-    conv = Convolution.of(x.shape, w.shape, **attrs)
+    conv, (x, w) = Convolution.of(x.shape, w.shape, **attrs), widened_to(attrs.get("into"), x, w)
     sliding, filters, product = conv.sliding, conv.by_tap(w), np.multiply if conv.inputs == 1 else np.matmul
     terms = (product(conv.by_group(view, conv.inputs), filters[tap].swapaxes(0, 1)) for tap, view in sliding.taps(x, 0))
-    total = functools.reduce(np.add, terms).swapaxes(0, 1)
+    total = narrowed_to(attrs.get("into"), functools.reduce(np.add, terms)).swapaxes(0, 1)
     return sliding.restore(total.reshape(sliding.batch, *sliding.outputs, conv.groups * conv.outputs))
 
 
@@ -114,7 +124,7 @@ def _conv_window(x: TensorType, w: TensorType, **attrs: Any) -> Window | None:
     def step(total: Expr, position: Position, taps: Position, operands: Sequence[Operand]) -> Expr:
         batch, channel, outputs = sliding.split(position)
         seen = operands[0](sliding.join(batch, channel // conv.outputs, sliding.sources(outputs, taps)))
-        return fma(seen, operands[1](conv.weight(channel, ZERO, taps)), total)
+        return fma(seen.cast(total.dtype), operands[1](conv.weight(channel, ZERO, taps)).cast(total.dtype), total)
 
     return Window(sliding.axes, 0, step)
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
+
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape, TensorType
 from stages.ir.operators.cells import Recurrence
@@ -243,6 +245,35 @@ def common_dtype(*types: TensorType) -> DType:
 def numeric_dtype(*types: TensorType) -> DType:
     require(common_dtype(*types) is not DType.BOOL, "its operands must be numbers, not bool; cast them first")
     return types[0].dtype
+
+
+def product_dtype(a: TensorType, b: TensorType, into: str | None) -> DType:
+    """Of a sum of products. With the attribute `into`, operands of any narrower dtypes are converted to that first."""
+    if into is None:
+        return numeric_dtype(a, b)
+    dtype = DType(into)
+    fits = (
+        each.dtype is dtype or (each.dtype.itemsize <= 2 and dtype.is_float >= each.dtype.is_float) for each in (a, b)
+    )
+    require(dtype in (DType.INT32, DType.FLOAT32) and all(fits), f"its operands do not widen into {into}")
+    return dtype
+
+
+def widened_to(into: str | None, *arrays: Array) -> list[Array]:
+    """For the meaning of such a sum. Integers are summed in float64 where that is exact, since it is far quicker."""
+    return [
+        each if into is None else each.astype(np.float64 if _is_exact(into, arrays) else np.int64) for each in arrays
+    ]
+
+
+def narrowed_to(into: str | None, total: Array) -> Array:
+    return total.astype(np.int64).astype(np.int32) if into == DType.INT32 else total
+
+
+def _is_exact(into: str, arrays: Sequence[Array]) -> bool:
+    return (
+        into != DType.INT32 or min(each.size for each in arrays) << 8 * sum(each.itemsize for each in arrays) < 1 << 53
+    )
 
 
 def float_dtype(*types: TensorType) -> DType:

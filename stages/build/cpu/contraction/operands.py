@@ -51,7 +51,7 @@ def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
                 for vector, n in enumerate(panels.indices(panel)):
                     position = form.rhs(unflatten(batch * problem.sharers, form.batch), k, n)
                     exists = every(*map(inside, position, problem.task.graph.types[problem.rhs].shape))
-                    value = guarded(exists, problem.fused.value(problem.rhs, position), 0)
+                    value = guarded(exists, problem.operand(problem.rhs, position), 0)
                     kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
     return packed
 
@@ -86,7 +86,7 @@ def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: T
             first, k = panels.vector_start(panel, vector), steps.indices(strip)
             columns = [first + n if panels.overlaps else least(first + n, form.n - 1) for n in range(width)]
             positions = [form.rhs(unflatten(batch, form.batch), tuple(k), n) for n in columns]
-            square = [kernel.local(problem.fused.value(problem.rhs, position)) for position in positions]
+            square = [kernel.local(problem.operand(problem.rhs, position)) for position in positions]
             start = tiling.piece_offset(batch, panel, ZERO) + vector * width + lanes(width)
             for step, line in enumerate(transposed(kernel, square)):
                 kernel.store(packed, start + (steps.start(strip) + step) * tiling.line, line)
@@ -94,7 +94,7 @@ def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: T
 
 def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
     """Copy the left operand, with its prologue and its padding, and say how to read the copy."""
-    fused, reach, dtype = problem.fused, problem.lhs_reach, problem.dtype
+    reach, dtype = problem.lhs_reach, problem.dtype
     shape = problem.task.graph.types[problem.lhs].shape
     *outer, last = order = _memory_order(problem)
     extents = [reach[axis][1] - reach[axis][0] + 1 for axis in order]
@@ -118,7 +118,7 @@ def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
 
         def original(at: Index) -> Expr:
             position = source | {last: at + reach[last][0]}
-            return fused.value(problem.lhs, tuple(position[axis] for axis in range(len(shape))))
+            return problem.operand(problem.lhs, tuple(position[axis] for axis in range(len(shape))))
 
         line = flatten(place, extents[:-1]) * extents[-1]
         start, stop = (smaller(larger(edge - reach[last][0], 0), length) for edge in (0, shape[last]))

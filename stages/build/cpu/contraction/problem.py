@@ -89,6 +89,10 @@ class Problem:
         form = task.anchor and contraction_of(task.graph, task.anchor)
         return Problem(task, task.anchor, form, target, homes) if task.anchor and form else None
 
+    def operand(self, name: str, position: Position) -> Expr:
+        """An element of one, in the dtype of the sum."""
+        return self.fused.value(name, position).cast(self.dtype)
+
     @cached_property
     def _general(self) -> tuple[Position, dict[Atom, int]]:
         """A general position of the left operand, and the extent of each variable in it."""
@@ -119,7 +123,7 @@ class Problem:
         """The inner loop reads with plain strides, so padding and prologues need a copy."""
         axes = zip(self.lhs_reach, self.task.graph.types[self.lhs].shape, strict=True)
         is_inside = all(surely(first >= 0) and surely(last < extent) for (first, last), extent in axes)
-        return not (is_inside and affine_load(self.fused.value(self.lhs, self._general[0])))
+        return not (is_inside and affine_load(self.operand(self.lhs, self._general[0])))
 
     @cached_property
     def sharers(self) -> int:
