@@ -56,6 +56,8 @@ class Target:
     threads: int
     l1_bytes: int
     l2_bytes: int
+    # Instructions beyond the set, in LLVM's names. Only a kernel that uses one needs a processor that has it.
+    extensions: tuple[str, ...] = dataclasses.field(default=(), kw_only=True)
 
     @staticmethod
     def parse(text: str = "cpu", threads: int | None = None) -> Target:
@@ -78,10 +80,12 @@ class Target:
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Target:
         kind = CudaTarget if str(data["isa"]).startswith("sm_") else Target
-        return kind(**{field.name: data[field.name] for field in dataclasses.fields(kind)})
+        fields = {field.name: data[field.name] for field in dataclasses.fields(kind) if not field.kw_only}
+        return kind(**fields, extensions=tuple(data.get("extensions", ())))
 
     def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        fields = {name: value for name, value in dataclasses.asdict(self).items() if name != "extensions"}
+        return fields | ({"extensions": list(self.extensions)} if self.extensions else {})
 
     @property
     def name(self) -> str:
