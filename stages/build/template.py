@@ -48,6 +48,7 @@ class Printed:
     shared_scratch: int
     thread_scratch: int
     launches: Mapping[str, Launch] = field(default_factory=dict)
+    extensions: frozenset[str] = frozenset()  # of the target's, those that the code uses
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _SINGLE = [
 BACKEND = Backend(
     templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),
     cycles_per_ms=costs.CYCLES_PER_MS,
-    print=lambda module, prefix, target: printer.print_module(module, prefix, target.instructions),
+    print=printer.print_module,
     source=lambda modules, target: printer.text_of(*modules),
     machine_code=lambda text, target: machine.object_code(
         text, target.instructions.architecture, target.instructions.llvm_cpu

@@ -7,7 +7,7 @@
                | Claim(local, counters, index) | Meet(counter, arrivals)                               on a CPU
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
-               | Bits(condition)                                                                       on a CPU
+               | Bits(condition) | Dot(instruction, total, left, right) | Repeated(group, times)       on a CPU
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
@@ -21,6 +21,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from stages.ir.dots import DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Expr, Guarded, IndexValue
 from stages.ir.scalar.index import Atom, Index, Var, children
@@ -70,6 +71,24 @@ class Bits(Expr):
     def __init__(self, condition: Expr) -> None:
         super().__init__(DType.INT64, 1)
         self.condition = condition
+
+
+class Dot(Expr):
+    """Each int32 lane of `total`, plus the products of its neighbouring `terms` lanes of `left` and of `right`."""
+
+    def __init__(self, instruction: DotInstruction, total: Expr, left: Expr, right: Expr) -> None:
+        super().__init__(total.dtype, total.lanes)
+        assert (left.dtype, right.dtype) == (instruction.left, instruction.right)
+        assert left.lanes == right.lanes == total.lanes * instruction.terms
+        self.instruction, self.total, self.left, self.right = instruction, total, left, right
+
+
+class Repeated(Expr):
+    """A few lanes of integers, again and again."""
+
+    def __init__(self, group: Expr, times: int) -> None:
+        super().__init__(group.dtype, group.lanes * times)
+        self.group, self.times = group, times
 
 
 class Exchange(Expr):
@@ -257,6 +276,10 @@ def parts(root: Expr) -> list[Expr]:
                 below = (expr.condition,)
             case Pick() as expr:
                 below = (expr.vector, expr.second)
+            case Dot() as expr:
+                below = (expr.total, expr.left, expr.right)
+            case Repeated() as expr:
+                below = (expr.group,)
             case _:
                 below = ()
         pending += (child for child in dict.fromkeys(below) if child not in found)

@@ -50,7 +50,7 @@ class Convolution:
 
     @staticmethod
     def of(x: Shape, w: Shape, groups: int, channels_last: bool, direct: bool = False, **geometry: Any) -> Convolution:
-        geometry = {key: each for key, each in geometry.items() if key not in ("into", "saturating")}
+        geometry = {key: each for key, each in geometry.items() if key != "into"}
         require(len(x) == len(w) >= 3, "input and weights must have the same rank, at least 3")
         filters, inputs, kernel = filter_sizes(w, groups, channels_last)
         sliding = Sliding.of(x, kernel, channels_last=channels_last, **geometry)

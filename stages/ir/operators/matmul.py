@@ -23,7 +23,7 @@ from stages.ir.scalar.index import ZERO
 from stages.ir.sizes import is_open, same
 
 
-def _matmul_type(a: TensorType, b: TensorType, into: str | None = None, **hints: Any) -> TensorType:
+def _matmul_type(a: TensorType, b: TensorType, into: str | None = None) -> TensorType:
     require(a.rank >= 2 and b.rank >= 2, "its operands need at least two axes")
     inner = a.shape[-1], b.shape[-2]
     require(same(*inner), "the inner sizes " + ("" if is_open(inner) else f"{inner[0]} and {inner[1]} ") + "differ")
@@ -32,7 +32,7 @@ def _matmul_type(a: TensorType, b: TensorType, into: str | None = None, **hints:
     )
 
 
-def _matmul(a: Array, b: Array, into: str | None = None, **hints: Any) -> Array:
+def _matmul(a: Array, b: Array, into: str | None = None) -> Array:
     return narrowed_to(into, np.matmul(*widened_to(into, a, b)))
 
 

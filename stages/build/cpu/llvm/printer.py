@@ -28,7 +28,7 @@ from stages.build.kernel.nodes import (
 from stages.build.template import Printed
 from stages.ir.scalar.expr import Const
 from stages.ir.scalar.index import ZERO
-from stages.ir.target import InstructionSet
+from stages.ir.target import Target
 
 _SHORT_WAIT = 20_000  # looks, of about a cycle each
 
@@ -38,10 +38,10 @@ def text_of(*modules: Printed) -> str:
     return "\n".join([*(each for module in modules for each in module.definitions), *declarations.values(), ""])
 
 
-def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
-    kernels = {f"{prefix}_{number}": _Printer(module, kernel, isa) for number, kernel in enumerate(module.kernels)}
+def print_module(module: Module, prefix: str, target: Target) -> Printed:
+    kernels = {f"{prefix}_{number}": _Printer(module, kernel, target) for number, kernel in enumerate(module.kernels)}
     packers = {
-        f"{prefix}_pack{number}": _Printer(module, each.kernel, isa) for number, each in enumerate(module.packers)
+        f"{prefix}_pack{number}": _Printer(module, each.kernel, target) for number, each in enumerate(module.packers)
     }
     # Without these LLVM splits 512-bit vectors in two.
     attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
@@ -50,7 +50,9 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
     for symbol, printer in (kernels | packers).items():
         signature = f"i32 @{symbol}(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads)"
         # A packer runs once and waits for memory, so optimising it only makes the build a tenth longer.
-        effort = " noinline optnone" * (symbol in packers and isa.architecture == "x86_64")
+        effort = " noinline optnone" * (symbol in packers and target.instructions.architecture == "x86_64")
+        if extensions := ",".join(f"+{each}" for each in sorted(printer.values.extensions)):
+            effort += f' "target-features"="{extensions}"'
         sections.append(f"define {signature} {attributes}{effort} {{\n{printer.body}\n}}\n")
         declarations |= printer.out.declarations | printer.values.entry.declarations
     used = (buffer for printer in kernels.values() for buffer in printer.values.used)
@@ -62,14 +64,15 @@ def print_module(module: Module, prefix: str, isa: InstructionSet) -> Printed:
         frozenset(buffer.place for buffer in used if buffer.memory is Memory.ARGUMENT),
         module.scratch_bytes[Memory.SHARED],
         module.scratch_bytes[Memory.PRIVATE],
+        extensions=frozenset(each for printer in (kernels | packers).values() for each in printer.values.extensions),
     )
 
 
 class _Printer:
-    def __init__(self, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
+    def __init__(self, module: Module, kernel: Kernel, target: Target) -> None:
         self.out = out = Writer()
-        self._isa = isa
-        self.values = Values(out, module, kernel, isa)
+        self._isa = target.instructions
+        self.values = Values(out, module, kernel, target)
         out.do("%status = alloca i32")
         out.do("store i32 0, ptr %status")
         self._block(kernel.body)

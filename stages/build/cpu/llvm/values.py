@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from stages.build.cpu.llvm import dots
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
 from stages.build.kernel.builder import Kernel, Module
@@ -16,10 +17,12 @@ from stages.build.kernel.nodes import (
     THREADS,
     Bits,
     Buffer,
+    Dot,
     Load,
     Local,
     Memory,
     Pick,
+    Repeated,
     Store,
     forgetting,
     statements,
@@ -44,19 +47,20 @@ from stages.ir.scalar.index import (
     least,
 )
 from stages.ir.sizes import is_open, larger, surely
-from stages.ir.target import InstructionSet
+from stages.ir.target import Target
 
 
 class Values:
     """Knows what each variable holds at the point that is being written."""
 
-    def __init__(self, out: Writer, module: Module, kernel: Kernel, isa: InstructionSet) -> None:
+    def __init__(self, out: Writer, module: Module, kernel: Kernel, target: Target) -> None:
         self.out = out
         self.vars: dict[Atom, Value] = {}
         self.locals: dict[Local, Value] = {}
         self.used: set[Buffer] = set()
+        self.extensions: set[str] = set()  # that the instructions written so far need
         self.prologue: list[str] = []  # fetches the address of each buffer that is used
-        self._module, self._arguments, self._isa = module, kernel.arguments, isa
+        self._module, self._arguments, self._target = module, kernel.arguments, target
         self._written = {statement.buffer for statement in statements(kernel.body) if isinstance(statement, Store)}
         self._mask: Value | None = None  # the lanes that may touch memory
         self._valid: Value | None = None  # those of a Masked block, whose scalars may all touch memory
@@ -87,7 +91,7 @@ class Values:
     def _write(self, expr: Expr) -> Value:
         match expr:
             case Call(primitive=Primitive.CAST, arguments=(x,)) if steps := lowered_cast(
-                x, expr.dtype, self._isa.converts_float16
+                x, expr.dtype, self._target.instructions.converts_float16
             ):
                 return self.expr(steps)
             case Call():
@@ -105,6 +109,10 @@ class Values:
                 return self.index(expr.index)
             case Pick():
                 return self._pick(expr)
+            case Dot():
+                return self._dot(expr)
+            case Repeated():
+                return dots.repeated(self.out, self.expr(expr.group), expr.times)
             case Guarded():
                 return self._branch(expr) if expr.condition.lanes == 1 else self._blend(expr)
             case AnyLane():
@@ -115,6 +123,14 @@ class Values:
             case Checked():
                 return self._checked(expr)
         return Value(I64, {THREAD: "%thread", THREADS: "%threads"}[expr])
+
+    def _dot(self, expr: Dot) -> Value:
+        """A target that lacks the instruction gets its model, so a kernel can be run on any processor."""
+        dot, operands = expr.instruction, [self.expr(each) for each in (expr.total, expr.left, expr.right)]
+        if not dot.is_offered(self._target) or expr.lanes > self._target.lanes(expr.dtype):
+            return dots.modelled(self.out, dot, *operands)
+        self.extensions |= set(filter(None, [dot.extension(self._target)]))
+        return dots.native(self.out, dot, *operands)
 
     def _pick(self, expr: Pick) -> Value:
         vector, type = self.expr(expr.vector), Type.of(expr.dtype, expr.lanes)
