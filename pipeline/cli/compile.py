@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -172,7 +173,7 @@ def destination(text: str, threads: int | None, log: Log | None) -> Target:
     if "/" in text:
         return _named(text, threads, log)
     here = Target.parse(text, threads)
-    if log is None or text != f"cpu:{here.isa}":
+    if log is None or text != here.short_name:
         return here
     alike = {name: each for name, each in _logged(log).items() if each.isa == here.isa}
     if not here.is_foreign and any(each.processor == here.processor for each in alike.values()):
@@ -180,7 +181,7 @@ def destination(text: str, threads: int | None, log: Log | None) -> Target:
     found = {name: each for name, each in alike.items() if threads in (None, each.threads)}
     if len(found) > 1:
         raise PipelineError(f"the log {label(log)} has several such targets. Pass one of: {', '.join(found)}.")
-    return next(iter(found.values()), here)
+    return dataclasses.replace(next(iter(found.values()), here), extensions=here.extensions)
 
 
 def _named(name: str, threads: int | None, log: Log | None) -> Target:

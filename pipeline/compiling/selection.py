@@ -13,6 +13,7 @@ from stages.build import build_function
 from stages.build.compiler import default_of, is_legal
 from stages.errors import PipelineError
 from stages.host.gpu import LIBRARIES
+from stages.ir.dots import DOTS, offered
 from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
@@ -91,13 +92,7 @@ def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | Non
         return None
     schedule = Schedule.from_json(recorded)
     if not is_legal(task, target, schedule):
-        is_library = schedule.template in LIBRARIES
-        lacking = (
-            f"{schedule.template}, which is not installed"
-            if is_library
-            else "a schedule that this release does not have"
-        )
-        return Selected(default_of(task, target), "default", f"with {lacking} (the default is used)")
+        return Selected(default_of(task, target), "default", f"with {_lacking(schedule, target)} (the default is used)")
     if not adoption:
         return Selected(schedule, "incumbent", "tuned but not confirmed on this model (the best so far is used)")
     built = build_function(task, target, schedule).digest
@@ -106,3 +101,12 @@ def _own(plan: Plan, task: Task, target: Target, state: State) -> Selected | Non
     if built != digest:
         return Selected(schedule, "incumbent", "measured with another release's code (the schedule is used)")
     return Selected(schedule, "adopted")
+
+
+def _lacking(schedule: Schedule, target: Target) -> str:
+    """Why a logged schedule is not in its task's space."""
+    if schedule.template in LIBRARIES:
+        return f"{schedule.template}, which is not installed"
+    if (dot := DOTS.get(str(dict(schedule.knobs).get("dot")))) and dot not in offered(target):
+        return f"the instruction {dot.name}, which {target.short_name} does not use"
+    return "a schedule that this release does not have"

@@ -172,7 +172,7 @@ def build_for_host(task: Task, target: Target, schedule: Schedule) -> Function:
         own, ported = build_function(task, target, schedule), function_of(_lower(task, target, schedule), host)
         return encode_function(dataclasses.replace(own, code=ported.code, runtime=ported.runtime))
 
-    return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.isa}", make))
+    return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.short_name}", make))
 
 
 def build_sizer(

@@ -33,6 +33,7 @@ _CPUS = "sys/devices/system/cpu"
 _SAME_KIND = 0.9  # of a core's speed. Cores of one kind boost to clocks that are a few percent apart
 _CLEAN_MAPPING = r"^(\w+)-(\w+) r-.p .*{}.*\n(?:[A-Z].*\n)*?Anonymous: +0 kB\n(?:[A-Z].*\n)*?Swap: +0 kB$"
 _ARCHITECTURES = {"x86_64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
+_AT_HWCAP, _HWCAP_ASIMDDP = 16, 1 << 20
 
 
 def architecture() -> str:
@@ -41,6 +42,11 @@ def architecture() -> str:
             f"Tuneline runs on Linux, on x86-64 or AArch64, and this is {sys.platform} on {platform.machine()}."
         )
     return _ARCHITECTURES[platform.machine()]
+
+
+def has_arm_dot_product() -> bool:
+    """Asked on AArch64. Every Mac of that kind has it."""
+    return sys.platform == "darwin" or bool(ctypes.CDLL(None).getauxval(ctypes.c_ulong(_AT_HWCAP)) & _HWCAP_ASIMDDP)
 
 
 def _read(path: Path) -> str:

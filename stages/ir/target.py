@@ -47,6 +47,8 @@ INSTRUCTION_SETS = {
     "sse4": InstructionSet("x86_64", "x86-64-v2", _SSE4, vector_bytes=16, registers=16, pointers=10),
     "neon": InstructionSet("aarch64", "generic", (), vector_bytes=16, registers=32, pointers=24),
 }
+# What may follow a set's name and a plus, and LLVM's name for that.
+EXTENSIONS = {"avx512": {"vnni": "avx512vnni"}, "avx2": {"vnni": "avxvnni"}, "sse4": {}, "neon": {"dot": "dotprod"}}
 
 
 @dataclass(frozen=True)
@@ -61,20 +63,25 @@ class Target:
 
     @staticmethod
     def parse(text: str = "cpu", threads: int | None = None) -> Target:
-        """This machine, with all of its vector instructions (`cpu`) or with those named (`cpu:avx2`)."""
-        choices = ", ".join(["cpu", *(f"cpu:{name}" for name in INSTRUCTION_SETS), "cuda", "cuda:sm_NN"])
-        device, _, isa = str(text).partition(":")
+        """This machine, with all of its vector instructions (`cpu`) or those named (`cpu:avx2`, `cpu:avx2+vnni`)."""
+        device, _, named = str(text).partition(":")
         if device.removesuffix(_TF32) == "cuda":
             return CudaTarget.parse(text, threads)
-        if device != "cpu" or (isa and isa not in INSTRUCTION_SETS):
+        known = [*INSTRUCTION_SETS, *(f"{isa}+{word}" for isa, words in EXTENSIONS.items() for word in words)]
+        if device != "cpu" or (named and named not in known):
+            choices = ", ".join(["cpu", *(f"cpu:{name}" for name in known), "cuda", "cuda:sm_NN"])
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
-        is_our_kind = not isa or INSTRUCTION_SETS[isa].architecture == system.architecture()
+        isa, *words = (named or best_instruction_set()).split("+")
+        if not named:
+            words = [word for word, feature in EXTENSIONS[isa].items() if not lacking_features([feature])]
+        is_our_kind = INSTRUCTION_SETS[isa].architecture == system.architecture()
         return Target(
-            isa=isa or best_instruction_set(),
+            isa=isa,
             processor=llvm.get_host_cpu_name() if is_our_kind else "generic",
             threads=thread_count(threads),
             l1_bytes=system.cache_size(1) or 32 << 10,
             l2_bytes=system.cache_size(2) or 512 << 10,
+            extensions=tuple(EXTENSIONS[isa][word] for word in words),
         )
 
     @staticmethod
@@ -89,8 +96,14 @@ class Target:
 
     @property
     def name(self) -> str:
-        """What results are filed under."""
+        """What results are filed under. Extensions only add schedules to some spaces, so they are no part of it."""
         return f"cpu:{self.isa}/{self.processor}/{self.threads}t"
+
+    @property
+    def short_name(self) -> str:
+        """A processor's instructions, as `parse` takes them."""
+        words = [word for word, feature in EXTENSIONS[self.isa].items() if feature in self.extensions]
+        return "+".join([f"cpu:{self.isa}", *words])
 
     @property
     def instructions(self) -> InstructionSet:
@@ -106,13 +119,15 @@ class Target:
     @property
     def is_foreign(self) -> bool:
         """Whether it is a processor whose code this one cannot run."""
-        return self.isa in INSTRUCTION_SETS and self.isa not in _host_instruction_sets()
+        return self.isa in INSTRUCTION_SETS and (
+            self.isa not in _host_instruction_sets() or bool(lacking_features(self.extensions))
+        )
 
     def require_runnable(self) -> None:
         if self.is_foreign:
             raise PipelineError(
-                f"this processor cannot run cpu:{self.isa} code. Use the target cpu; or `inspect --code` to read it, "
-                "or `compile -o` to write it to a file."
+                f"this processor cannot run {self.short_name} code. Use the target cpu; or `inspect --code` to read "
+                "it, or `compile -o` to write it to a file."
             )
 
 
@@ -185,8 +200,14 @@ def best_instruction_set() -> str:
 
 def lacking_features(features: Sequence[str]) -> list[str]:
     """Those that this processor does not have, or whose registers its system does not save."""
-    has = llvm.get_host_cpu_features() if features else {}
-    return [feature for feature in features if not has.get(feature)]
+    return [feature for feature in features if feature not in _host_features()]
+
+
+@functools.cache
+def _host_features() -> frozenset[str]:
+    if system.architecture() == "aarch64":  # where LLVM reports only a few
+        return frozenset(["dotprod"] * system.has_arm_dot_product())
+    return frozenset(feature for feature, is_there in llvm.get_host_cpu_features().items() if is_there)
 
 
 @functools.cache

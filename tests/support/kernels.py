@@ -26,6 +26,9 @@ def _can_run(name):
 
 
 RUNNABLE = [name for name in ("cpu:avx512", "cpu:avx2", "cpu:sse4", "cpu:neon") if _can_run(name)]
+RUNNABLE_WITH_DOTS = RUNNABLE + [
+    name for name in ("cpu:avx512+vnni", "cpu:avx2+vnni", "cpu:neon+dot") if _can_run(name)
+]
 
 
 def fixed_target(isa="avx512", threads=2):
