@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stages.create.builder import GraphBuilder
-from stages.create.frontends.decompositions import compound
+from stages.create.frontends.decompositions import compound, integer_products
 from stages.ir.operators.cells import GATES, Cell
 from stages.ir.sizes import same
 
@@ -25,13 +25,15 @@ class Layer:
     lengths: str | None
     states: Sequence[str | None]
     peepholes: str | None = None
+    quantisation: Sequence[str] = ()  # a scale and a zero point for each row of the weights, if those are integers
 
     def only(self, emit: GraphBuilder, direction: int) -> Layer:
         def own(x: str) -> str:
             return stretch(emit, x, 0, direction, 1)
 
         bias, peepholes, *states = (each and own(each) for each in (self.bias, self.peepholes, *self.states))
-        return Layer(own(self.weights), own(self.recurrence), bias, self.lengths, states, peepholes)
+        quantisation = [*map(own, self.quantisation)]
+        return Layer(own(self.weights), own(self.recurrence), bias, self.lengths, states, peepholes, quantisation)
 
 
 def stretch(emit: GraphBuilder, x: str, axis: int, start: int, count: int) -> str:
@@ -53,6 +55,16 @@ def _biases(emit: GraphBuilder, cell: Cell, bias: str, hidden: int) -> tuple[str
     return total, stretch(emit, bias, 1, columns + free, hidden)
 
 
+def _input_products(emit: GraphBuilder, x: str, layer: Layer) -> str:
+    """For all steps and directions at once."""
+    directions, columns, features = emit.type(layer.weights).shape
+    weights = emit.transpose(emit.reshape(emit.widen(layer.weights), (directions * columns, features)), (1, 0))
+    if not layer.quantisation:
+        return emit("matmul", emit.widen(x), weights)
+    scale, zero = (emit.reshape(each, (directions * columns,)) for each in layer.quantisation)
+    return integer_products.dynamic(emit, x, weights, scale, zero)
+
+
 def sweep(emit: GraphBuilder, cell: Cell, direction: str, x: str, layer: Layer) -> list[str]:
     """Over `x` of `(steps, batch, features)`.
 
@@ -64,10 +76,9 @@ def sweep(emit: GraphBuilder, cell: Cell, direction: str, x: str, layer: Layer) 
     if any(emit.type(each).rank == 0 for each in (layer.lengths, layer.peepholes, *layer.states) if each):
         raise emit.refusal(cell.kind, "its lengths, states and peepholes cannot be scalars", *operands)
     (steps, _, _), dtype = emit.type(x).shape, emit.type(x).dtype
-    (directions, columns, features), hidden = emit.type(layer.weights).shape, emit.type(layer.recurrence).shape[2]
+    (directions, columns, _), hidden = emit.type(layer.weights).shape, emit.type(layer.recurrence).shape[2]
     emit.require(operator.index(hidden) > 0, "has no units")
-    weights = emit.transpose(emit.reshape(emit.widen(layer.weights), (directions * columns, features)), (1, 0))
-    x, vectors = emit("matmul", emit.widen(x), weights), layer.peepholes
+    x, vectors = _input_products(emit, x, layer), layer.peepholes
     if layer.bias:
         bias, scaled = _biases(emit, cell, emit.widen(layer.bias), hidden)
         x, vectors = emit("add", x, compound.reshape(emit, bias, (directions * columns,))), vectors or scaled

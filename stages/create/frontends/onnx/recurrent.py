@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from stages.create.frontends.decompositions.recurrent import Layer, sweep
 from stages.create.frontends.onnx.op import Converter, OnnxOp
@@ -43,8 +43,8 @@ def _cells(call: OnnxOp, kind: str, defaults: tuple[str, ...], directions: int) 
     return cells
 
 
-def _layer(kind: str, defaults: tuple[str, ...], state_inputs: tuple[int, ...]) -> Converter:
-    def convert(call: OnnxOp) -> list[str]:
+def _layer(kind: str, defaults: tuple[str, ...], state_inputs: tuple[int, ...]) -> Callable[..., list[str]]:
+    def convert(call: OnnxOp, quantisation: Sequence[str] = ()) -> list[str]:
         emit, batch_first, direction = call.emit, call.attr("layout", 0), call.attr("direction", "forward")
         directions, hidden = operator.index(call.shape(1)[0]), operator.index(call.shape(2)[-1])
         if directions != len(DIRECTIONS.get(direction, ())) or call.attr("hidden_size", hidden) != hidden:
@@ -55,7 +55,8 @@ def _layer(kind: str, defaults: tuple[str, ...], state_inputs: tuple[int, ...]) 
 
         x, cells = time_first(call.input(0)), _cells(call, kind, defaults, directions)
         states = [name and time_first(name) for name in map(call.optional, state_inputs)]
-        layer = Layer(call.input(1), call.input(2), call.optional(3), call.optional(4), states, call.optional(7))
+        bias, lengths, peepholes = map(call.optional, (3, 4, 7))
+        layer = Layer(call.input(1), call.input(2), bias, lengths, states, peepholes, quantisation)
         if len(set(cells)) == 1:
             y, *finals = sweep(emit, cells[0], direction, x, layer)
         else:
@@ -67,8 +68,10 @@ def _layer(kind: str, defaults: tuple[str, ...], state_inputs: tuple[int, ...]) 
     return convert
 
 
+lstm = _layer("LSTM", ("sigmoid", "tanh", "tanh"), (5, 6))
+
 CONVERTERS: Mapping[str, Converter] = {
     "RNN": _layer("RNN", ("tanh",), (5,)),
     "GRU": _layer("GRU", ("sigmoid", "tanh"), (5,)),
-    "LSTM": _layer("LSTM", ("sigmoid", "tanh", "tanh"), (5, 6)),
+    "LSTM": lstm,
 }

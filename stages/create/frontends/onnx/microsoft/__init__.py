@@ -4,19 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from stages.create.frontends.onnx.microsoft import attention, grouped, layers, norms, positions
+from stages.create.frontends.onnx.microsoft import attention, grouped, layers, norms, positions, products, qlinear
 from stages.create.frontends.onnx.microsoft.operands import taking
 from stages.create.frontends.onnx.op import Converter
 from stages.errors import UnsupportedError, quoted
 
-_OWN = {**attention.CONVERTERS, **grouped.CONVERTERS, **layers.CONVERTERS, **norms.CONVERTERS, **positions.CONVERTERS}
+_OWN = {
+    **attention.CONVERTERS,
+    **grouped.CONVERTERS,
+    **layers.CONVERTERS,
+    **norms.CONVERTERS,
+    **positions.CONVERTERS,
+    **products.CONVERTERS,
+    **qlinear.CONVERTERS,
+}
 
 CONVERTERS: Mapping[str, Converter] = {
     **{f"com.microsoft.{name}": converter for name, converter in _OWN.items()},
     "SimplifiedLayerNormalization": taking(2, norms.simplified_layer_norm),  # which it writes in ONNX's own domain
 }
 
-_LAYOUTS = ("com.microsoft.nchwc.", "com.ms.internal.nhwc.", "com.microsoft.NhwcFusedConv", "com.microsoft.NhwcMaxPool")
+_LAYOUTS = ("com.microsoft.nchwc.", "com.ms.internal.nhwc.", "com.microsoft.NhwcFusedConv")
 
 
 def refuse_layouts(operators: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from stages.create.frontends.decompositions import arranging, compound
 from stages.create.frontends.onnx import indexing, layers, movement, pointwise, resampling
-from stages.create.frontends.onnx.microsoft.operands import biased, shaped, taking
+from stages.create.frontends.onnx.microsoft.operands import biased, channels_first, shaped, taking
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.errors import quoted
 
@@ -60,11 +60,11 @@ def _fused_conv(call: OnnxOp) -> str:
 
 
 def _nhwc_conv(call: OnnxOp) -> str:
-    """The layout pass takes these transpositions out again."""
-    emit, rank = call.emit, len(call.shape())
-    x, weights = (emit.transpose(call.input(number), (0, rank - 1, *range(1, rank - 1))) for number in (0, 1))
-    call.operands = x, weights, call.optional(2)
-    return emit.transpose(layers.convolution(call, x, weights, call.optional(2)), (0, *range(2, rank), 1))
+    """The channels of its weights come last too."""
+    rank = len(call.shape())
+    weights = call.emit.transpose(call.input(1), (0, rank - 1, *range(1, rank - 1)))
+    call.operands = call.input(), weights, call.optional(2)
+    return layers.convolution(call, call.input(), weights, call.optional(2))
 
 
 def _fused_matmul(call: OnnxOp) -> str:
@@ -140,7 +140,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "GemmFastGelu": taking(3, _gemm_fast_gelu),
     "FusedGemm": taking(3, _fused_gemm),
     "FusedConv": taking(4, _fused_conv),
-    "NhwcConv": taking(3, _nhwc_conv),
+    "NhwcConv": taking(3, channels_first(_nhwc_conv)),
     "ExpandDims": taking(2, _expand_dims),
     "GatherND": taking(2, indexing.CONVERTERS["GatherND"]),
     "GridSample": taking(2, resampling.CONVERTERS["GridSample"]),

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from stages.create.frontends.decompositions import arranging, compound, statistics
 from stages.create.frontends.onnx import reductions
-from stages.create.frontends.onnx.microsoft.operands import biased, count, shaped, taking
+from stages.create.frontends.onnx.microsoft.operands import biased, by_tensor, count, shaped, taking
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.ir.dtypes import DType
 
@@ -48,23 +48,24 @@ def _skip_layer_norm(call: OnnxOp, centres: bool) -> list[str]:
     return [emit.cast(y, dtype), *(emit.cast(each, DType.FLOAT32) for each in (mean, inverse)), emit.cast(x, dtype)]
 
 
-def _embed_layer_norm(call: OnnxOp) -> list[str]:
-    emit, dtype = call.emit, call.emit.type(call.input(2)).dtype
+def _embed_layer_norm(call: OnnxOp, restored: Callable[[str, int], str] = lambda x, number: x) -> list[str]:
+    """`restored` gives the floats that a part of the input of some number stands for."""
+    emit = call.emit
     batch, length = shaped(call, call.input(), "input_ids", None, None)
     _, width = shaped(call, call.input(2), "word_embedding", None, None)
     places, _ = shaped(call, call.input(3), "position_embedding", None, width)
-    terms = [emit("gather", call.input(2), call.input(), axis=0)]
+    terms = [restored(emit("gather", call.input(2), call.input(), axis=0), 2)]
     if call.optional(1) or call.optional(4):
         shaped(call, call.input(1), "segment_ids", batch, length)
         shaped(call, call.input(4), "segment_embedding", None, width)
-        terms.append(emit("gather", call.input(4), call.input(1), axis=0))
+        terms.append(restored(emit("gather", call.input(4), call.input(1), axis=0), 4))
     if positions := call.optional(8):
         shaped(call, positions, "position_ids", 1 if call.shape(8)[:1] == (1,) else batch, length)
-        terms.append(emit("gather", call.input(3), positions, axis=0))
+        rows = emit("gather", call.input(3), positions, axis=0)
     else:
         emit.require(length <= places, f"has embeddings for no more than {places} positions")
-        terms.append(emit("slice", call.input(3), starts=(0, 0), steps=(1, 1), shape=(length, width)))
-    x = functools.reduce(functools.partial(emit, "add"), map(emit.widen, terms))
+        rows = emit("slice", call.input(3), starts=(0, 0), steps=(1, 1), shape=(length, width))
+    x = functools.reduce(functools.partial(emit, "add"), map(emit.widen, [*terms, restored(rows, 3)]))
     call.attr("mask_index_type", 0)  # it only says whether the lengths are wanted
     if mask := call.optional(7):
         shaped(call, mask, "mask", batch, length)
@@ -72,8 +73,17 @@ def _embed_layer_norm(call: OnnxOp) -> list[str]:
         lengths = compound.reduce(emit, "reduce_sum", ones, [1], keepdims=False)
     else:
         lengths = arranging.broadcast(emit, emit.constant(np.zeros((), np.int32)), (batch,))
-    y = _normalised(call, "layer_norm", x, call.input(5), call.input(6))
+    y = _normalised(call, "layer_norm", x, *(restored(call.input(number), number) for number in (5, 6)))
+    dtype = emit.type(terms[0]).dtype
     return [emit.cast(y, dtype), lengths, emit.cast(x, dtype)]
+
+
+def _quantised_embed_layer_norm(call: OnnxOp) -> list[str]:
+    """Inputs 2 to 6 have their scales from 8 on, and their zero points from 13 on. The tables stay in 8 bits."""
+    used = filter(call.optional, range(2, 7))
+    parameters = {number: (by_tensor(call, number + 6), by_tensor(call, number + 11)) for number in used}
+    call.operands = call.operands[:8]
+    return _embed_layer_norm(call, lambda x, number: call.emit("dequantize", x, *parameters[number]))[:2]
 
 
 def _group_norm(call: OnnxOp, x: str) -> str:
@@ -106,6 +116,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "SkipLayerNormalization": taking(5, lambda call: _skip_layer_norm(call, centres=True)),
     "SkipSimplifiedLayerNormalization": taking(4, lambda call: _skip_layer_norm(call, centres=False)),
     "EmbedLayerNormalization": taking(9, _embed_layer_norm),
+    "QEmbedLayerNormalization": taking(18, _quantised_embed_layer_norm),
     "GroupNorm": taking(3, lambda call: _group_norm(call, call.input())),
     "SkipGroupNorm": taking(5, _skip_group_norm),
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from stages.create.frontends.decompositions import quantisation
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
@@ -17,6 +18,20 @@ def taking(count: int, convert: Converter) -> Converter:
         for number in filter(call.optional, range(count, len(call.operands))):
             call.unsupported(f"input {number}")
         return convert(call)
+
+    return converter
+
+
+def channels_first(convert: Converter) -> Converter:
+    """For an image whose channels come last. The layout pass takes these transpositions out again."""
+
+    def converter(call: OnnxOp) -> str:
+        emit, rank = call.emit, len(call.shape())
+        if rank < 3:
+            call.malformed(f"needs at least 3 axes in its input, which has {rank}")
+        call.operands = emit.transpose(call.input(), (0, rank - 1, *range(1, rank - 1))), *call.operands[1:]
+        y = convert(call)
+        return emit.transpose(y if isinstance(y, str) else call.tensors(y)[0], (0, *range(2, rank), 1))
 
     return converter
 
@@ -68,3 +83,27 @@ def biased(call: OnnxOp, x: str, bias: str | None) -> str:
         return x
     shaped(call, bias, "bias", *call.emit.type(x).shape[-1:])
     return call.emit("add", x, call.emit.cast(bias, call.emit.type(x).dtype))
+
+
+def by_tensor(call: OnnxOp, number: int) -> str:
+    """A scale or a zero point that serves a whole tensor, as a scalar."""
+    if call.emit.type(call.input(number)).size != 1:
+        call.malformed(f"needs one element in input {number}, which has the shape {call.shape(number)}")
+    return call.emit.reshape(call.input(number), ())
+
+
+def _zero_point(call: OnnxOp, number: int, like: str) -> str:
+    if call.optional(number):
+        return by_tensor(call, number)
+    return quantisation.no_offset(call.emit, call.emit.type(like).dtype)
+
+
+def dequantised(call: OnnxOp, number: int, scale: int, zero: int) -> str:
+    """All three are numbers of inputs."""
+    x = call.input(number)
+    return quantisation.dequantize(call.emit, x, by_tensor(call, scale), _zero_point(call, zero, x))
+
+
+def quantised(call: OnnxOp, x: str, scale: int, zero: int, like: str) -> str:
+    """By the inputs of these numbers. With no zero point, the dtype is that of `like`."""
+    return quantisation.quantize(call.emit, x, by_tensor(call, scale), _zero_point(call, zero, like))
