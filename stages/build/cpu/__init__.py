@@ -17,11 +17,13 @@ from stages.build.cpu import (
     window,
     winograd,
 )
+from stages.build.cpu.contraction import integers
 from stages.build.cpu.llvm import machine, printer
 from stages.build.template import Backend
 
 _SINGLE = [
-    each.TEMPLATE for each in (map, transpose, rows, serial, recurrent, window, contraction, winograd, grouped, bins)
+    each.TEMPLATE
+    for each in (map, transpose, rows, serial, recurrent, window, contraction, integers, winograd, grouped, bins)
 ]
 
 BACKEND = Backend(

@@ -23,7 +23,7 @@ def multiply_add(kernel: Kernel, totals: Totals, lefts: Sequence[Load], rights: 
 
     The tile leaves no register for a load that is made early, so the loads keep their order.
     """
-    line = [kernel.local(right.in_order()) for right in rights]
+    line = [kernel.local(right.in_order().cast(totals[0][0].dtype)) for right in rights]
     for left, row in zip(lefts, totals, strict=True):
         value = kernel.local(left.in_order())
         for total, vector in zip(row, line, strict=True):

@@ -22,11 +22,11 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from stages.build.cpu import costs, stealing
-from stages.build.cpu.contraction.operands import pack_rhs, stage_lhs
+from stages.build.cpu.contraction.operands import Staging, pack_rhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
-from stages.build.cpu.tile import multiply_add, zeros
+from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.nodes import Buffer, Load, Local, Memory
+from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.strips import Strips, grid_rows, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
@@ -79,11 +79,26 @@ class Prefetch:
     length: int
 
 
+@dataclass(frozen=True)
+class Pass:
+    """Where a tile finds its operands for one pass."""
+
+    rows: list[Load]  # the first element of each
+    number: Index  # of the piece
+    piece: Index
+    length: Index  # steps for each tap
+    fetch: Prefetch | None
+
+
 def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
     module, problem = Module(task), Problem.of(task, target)
     assert problem
-    kernel = Kernel()
-    nest = Nest(module, kernel, problem, knobs)
+    return whole_product(module, Nest(module, Kernel(), problem, knobs))
+
+
+def whole_product(module: Module, nest: Nest) -> Module:
+    """Shares all tiles and panels among the threads."""
+    kernel, problem, knobs, task, target = nest.kernel, nest.problem, nest.knobs, module.task, nest.problem.target
     split, panels = len(problem.form.m) - 1 if nest.goes_by_lines else 0, nest.tiling.panels.count
     lines, axes = problem.form.m[:split], problem.form.m[split:]
     strips = Strips.of(math.prod(axes), 1, knobs.rows)
@@ -136,7 +151,7 @@ class Nest:
         self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
         self.packed = pack_rhs(module, problem, tiling)
         self.lhs = (
-            stage_lhs(module, problem)
+            self._staged(module)
             if knobs.stage or problem.must_stage
             else functools.partial(problem.fused.value, problem.lhs)
         )
@@ -146,6 +161,9 @@ class Nest:
         self.low = 1 if is_many or not is_open(problem.m) else min(ceil_div(knobs.rows, 2), _MOST_LOW_ROWS)
         self.pitch = round_up(knobs.rows, self.low)  # rows from one slot to the next
         self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * self.pitch * tiling.line, is_padded=True)
+
+    def _staged(self, module: Module) -> Callable[[Position], Load]:
+        return Staging.of_lhs(self.problem).write(module)
 
     @functools.cached_property
     def goes_by_lines(self) -> bool:
@@ -222,7 +240,7 @@ class Nest:
             for total, index in cells:
                 kernel.store(self.partial, index, total)
 
-        self._accumulate(batch, panel, pass_, rows, fetch, totals)
+        self._accumulate(self._pass(batch, panel, pass_, rows, fetch), totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
@@ -240,46 +258,55 @@ class Nest:
                 waited = [Load(self.partial, waiting(row, vector)) for vector in range(self.knobs.vectors)]
                 self._finish(batch, panel, tile.row(row), waited)
 
-    def _accumulate(
-        self,
-        batch: Index,
-        panel: Index,
-        pass_: Index,
-        rows: list[Position],
-        fetch: Prefetch | None,
-        totals: list[list[Local]],
-    ) -> None:
-        kernel, problem, tiling, unroll = self.kernel, self.problem, self.tiling, self.knobs.unroll
+    def _pass(self, batch: Index, panel: Index, pass_: Index, rows: list[Position], fetch: Prefetch | None) -> Pass:
+        kernel, problem, tiling = self.kernel, self.problem, self.tiling
         leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
         first_k = (*unflatten(leading, problem.leading), *(ZERO for _ in problem.taps), chunk * tiling.depth)
         origins = [self._lhs(batch, m, first_k) for m in rows]
-        buffer, bases = origins[0].buffer, self._bases([origin.index for origin in origins])
+        firsts = [Load(origins[0].buffer, base) for base in self._bases([origin.index for origin in origins])]
         piece = kernel.bind(tiling.piece_offset(batch, panel, pass_))
-        width, corner = tiling.panels.lanes, (ZERO,) * len(problem.form.m)
-
-        def steps(tap: Index, first: Index, count: int) -> None:
-            for step in (first + offset for offset in range(count)):
-                k = (*(ZERO for _ in problem.leading), *unflatten(tap, problem.taps), step)
-                along = self._lhs(ZERO, corner, k).index - self._lhs(ZERO, corner, (ZERO,) * len(k)).index
-                line = piece + (tap * tiling.depth + step) * tiling.line + lanes(width)
-                right = [Load(self.packed, line + vector * width) for vector in range(self.knobs.vectors)]
-                multiply_add(kernel, totals, [Load(buffer, base + along) for base in bases], right)
-
         length = least(tiling.depth, problem.inner - chunk * tiling.depth)
         if is_open(problem.inner):
             length = kernel.bind(greatest(length, 0))
         elif problem.inner % tiling.depth == 0:
             length = Index.of(tiling.depth)
+        return Pass(firsts, tiling.piece_number(batch, panel, pass_), piece, length, fetch)
+
+    def _accumulate(self, pass_: Pass, totals: Totals) -> None:
+        kernel, tiling, unroll, length = self.kernel, self.tiling, self.knobs.unroll, pass_.length
+
+        def steps(tap: Index, first: Index, count: int) -> None:
+            for step in (first + offset for offset in range(count)):
+                self._step(totals, *self._operands(pass_, self._along(tap, step), tap * tiling.depth + step))
+
         with kernel.loop(0, tiling.taps) as tap:
             with kernel.loop(0, length // unroll) as turn:
-                if fetch:
-                    turns = tap * ceil_div(tiling.depth, unroll) + turn
-                    start = piece + tiling.piece + fetch.start + turns * fetch.stride
-                    prefetch_piece(kernel, self.packed, start, ZERO, 1, fetch.length)
+                self._fetch(pass_, tap * ceil_div(tiling.depth, unroll) + turn)
                 steps(tap, turn * unroll, unroll)
-            if problem.inner % unroll or tiling.depth % unroll:
+            if self.problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
                     steps(tap, step, 1)
+
+    def _fetch(self, pass_: Pass, turn: Index) -> None:
+        if fetch := pass_.fetch:
+            start = pass_.piece + self.tiling.piece + fetch.start + turn * fetch.stride
+            prefetch_piece(self.kernel, self.packed, start, ZERO, 1, fetch.length)
+
+    def _along(self, tap: Index, step: Index) -> Index:
+        """How far a step lies from the first element of a row."""
+        problem, corner = self.problem, (ZERO,) * len(self.problem.form.m)
+        k = (*(ZERO for _ in problem.leading), *unflatten(tap, problem.taps), step)
+        return self._lhs(ZERO, corner, k).index - self._lhs(ZERO, corner, (ZERO,) * len(k)).index
+
+    def _operands(self, pass_: Pass, along: Index, step: Index) -> tuple[list[Load], list[Index]]:
+        """Of a step: an element of each row, and where the vectors of its line start."""
+        line, width = pass_.piece + step * self.tiling.line, self.tiling.panels.lanes
+        lefts = [Load(first.buffer, first.index + along) for first in pass_.rows]
+        return lefts, [line + vector * width for vector in range(self.knobs.vectors)]
+
+    def _step(self, totals: Totals, lefts: list[Load], starts: list[Index]) -> None:
+        rights = [Load(self.packed, start + lanes(self.tiling.panels.lanes)) for start in starts]
+        multiply_add(self.kernel, totals, lefts, rights)
 
     def _lhs(self, batch: Index, m: Position, k: Position) -> Load:
         form = self.problem.form

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load, stepping
@@ -12,7 +14,8 @@ from stages.build.cpu.tile import transposed
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory, loads
 from stages.build.kernel.strips import Strips, shared_grid
-from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
+from stages.ir.graph import Shape
+from stages.ir.scalar.expr import Const, Expr, every, inside
 from stages.ir.scalar.index import (
     ZERO,
     Index,
@@ -34,32 +37,43 @@ ALIASING_BYTES = 512
 
 def pack_rhs(module: Module, problem: Problem, tiling: Tiling) -> Buffer:
     """The right operand as `[batch, panel, pass, tap, step, line]`."""
-    form, panels = problem.form, tiling.panels
-    shape = (problem.batch // problem.sharers, panels.count, tiling.passes)
-    kernel, packed = module.rearrangement(problem.rhs, problem.dtype, math.prod(shape) * tiling.piece)
+    kernel, packed = module.rearrangement(problem.rhs, problem.word, count_pieces(problem, tiling) * tiling.piece)
     if _lies_along_k(problem):
         _pack_transposed(kernel, packed, problem, tiling)
         return packed
-    with kernel.loop(*kernel.share(math.prod(shape))) as unit:
-        batch, panel, pass_ = unflatten(unit, shape)
-        leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
-        with kernel.loop(0, tiling.taps) as tap:
-            with kernel.loop(0, least(tiling.depth, problem.inner - chunk * tiling.depth)) as step:
-                along = least(chunk * tiling.depth + step, problem.inner - 1)  # tells the bounds what the loop knows
-                k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), along)
-                line = unit * tiling.piece + (tap * tiling.depth + step) * tiling.line
-                for vector, n in enumerate(panels.indices(panel)):
-                    position = form.rhs(unflatten(batch * problem.sharers, form.batch), k, n)
-                    exists = every(*map(inside, position, problem.task.graph.types[problem.rhs].shape))
-                    value = guarded(exists, problem.operand(problem.rhs, position), 0)
-                    kernel.store(packed, line + vector * panels.lanes + lanes(panels.lanes), value)
+    width = tiling.panels.lanes
+    with kernel.loop(*kernel.share(count_pieces(problem, tiling))) as piece:
+        with steps_of_piece(kernel, problem, tiling, piece) as (step, positions):
+            for vector, position in enumerate(positions):
+                place = piece * tiling.piece + step * tiling.line + vector * width + lanes(width)
+                kernel.store(packed, place, problem.packed_word(position))
     return packed
+
+
+def count_pieces(problem: Problem, tiling: Tiling) -> int:
+    return problem.batch // problem.sharers * tiling.panels.count * tiling.passes
+
+
+@contextlib.contextmanager
+def steps_of_piece(
+    kernel: Kernel, problem: Problem, tiling: Tiling, piece: Index
+) -> Iterator[tuple[Index, list[Position]]]:
+    """Loops over them. Gives each one's number in the piece, and where its vectors lie in the right operand."""
+    form, panels = problem.form, tiling.panels
+    batch, panel, pass_ = unflatten(piece, (problem.batch // problem.sharers, panels.count, tiling.passes))
+    leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
+    with kernel.loop(0, tiling.taps) as tap:
+        with kernel.loop(0, least(tiling.depth, problem.inner - chunk * tiling.depth)) as step:
+            along = least(chunk * tiling.depth + step, problem.inner - 1)  # tells the bounds what the loop knows
+            k = (*unflatten(leading, problem.leading), *unflatten(tap, problem.taps), along)
+            at = unflatten(batch * problem.sharers, form.batch)
+            yield tap * tiling.depth + step, [form.rhs(at, k, n) for n in panels.indices(panel)]
 
 
 def _lies_along_k(problem: Problem) -> bool:
     """Whether the right operand is a transposed matrix, of which whole squares can be read."""
     form, width = problem.form, problem.target.lanes(problem.dtype)
-    if problem.anchor.op != "matmul" or typical(form.n) < width or not surely(problem.inner >= width):
+    if problem.dot or problem.anchor.op != "matmul" or typical(form.n) < width or not surely(problem.inner >= width):
         return False
 
     def is_contiguous(k: Index, n: Index) -> bool:
@@ -89,47 +103,62 @@ def _pack_transposed(kernel: Kernel, packed: Buffer, problem: Problem, tiling: T
             square = [kernel.local(problem.operand(problem.rhs, position)) for position in positions]
             start = tiling.piece_offset(batch, panel, ZERO) + vector * width + lanes(width)
             for step, line in enumerate(transposed(kernel, square)):
-                kernel.store(packed, start + (steps.start(strip) + step) * tiling.line, line)
+                kernel.store(packed, start + (steps.start(strip) + step) * tiling.line, line.cast(packed.dtype))
 
 
-def stage_lhs(module: Module, problem: Problem) -> Callable[[Position], Load]:
-    """Copy the left operand, with its prologue and its padding, and say how to read the copy."""
-    reach, dtype = problem.lhs_reach, problem.dtype
-    shape = problem.task.graph.types[problem.lhs].shape
-    *outer, last = order = _memory_order(problem)
-    extents = [reach[axis][1] - reach[axis][0] + 1 for axis in order]
-    length = extents[-1]
-    if length * dtype.itemsize % ALIASING_BYTES == 0:
-        extents[-1] += costs.CACHE_LINE // dtype.itemsize
-    copy = module.scratch(Memory.SHARED, dtype, math.prod(extents))
-    kernel = module.kernel()
+@dataclass(frozen=True)
+class Staging:
+    """A copy of the part of a tensor that is read, with its prologue and its padding."""
 
-    def fill(line: Index, start: int, stop: int, value: Callable[[Index], Expr]) -> None:
-        if not surely(start >= stop):
-            _vector_loop(
-                kernel, stop - start, problem, lambda at: kernel.store(copy, line + start + at, value(start + at))
-            )
+    shape: Shape
+    reach: Sequence[tuple[int, int]]  # along each axis, the first and the last place
+    order: Sequence[int]  # of the axes in the copy
+    value: Callable[[Position], Expr]
+    padding: Expr
+    lanes: int
 
-    def zero(at: Index) -> Expr:
-        return Const(0, dtype)
+    @staticmethod
+    def of_lhs(problem: Problem) -> Staging:
+        shape, value = problem.task.graph.types[problem.lhs].shape, functools.partial(problem.operand, problem.lhs)
+        order = memory_order(shape, lambda position: affine_load(problem.fused.value(problem.lhs, position)))
+        padding, width = Const(0, problem.dtype), problem.target.lanes(problem.dtype)
+        return Staging(shape, problem.lhs_reach, order, value, padding, width)
 
-    with _shared_lines(kernel, extents[:-1]) as place:
-        source = {axis: at + reach[axis][0] for axis, at in zip(outer, place, strict=True)}
+    def write(self, module: Module) -> Callable[[Position], Load]:
+        """Adds the kernel that makes the copy, and says how to read it."""
+        shape, reach, dtype = self.shape, self.reach, self.padding.dtype
+        *outer, last = order = self.order
+        extents = [reach[axis][1] - reach[axis][0] + 1 for axis in order]
+        length = extents[-1]
+        if length * dtype.itemsize % ALIASING_BYTES == 0:
+            extents[-1] += costs.CACHE_LINE // dtype.itemsize
+        copy = module.scratch(Memory.SHARED, dtype, math.prod(extents))
+        kernel = module.kernel()
 
-        def original(at: Index) -> Expr:
-            position = source | {last: at + reach[last][0]}
-            return problem.operand(problem.lhs, tuple(position[axis] for axis in range(len(shape))))
+        def fill(line: Index, start: int, stop: int, value: Callable[[Index], Expr] = lambda at: self.padding) -> None:
+            if not surely(start >= stop):
+                strips = Strips.of(stop - start, self.lanes, 1)
+                with kernel.loop(0, strips.count) as strip:
+                    for (at,) in strips.cases(kernel, strip):
+                        kernel.store(copy, line + start + at, value(start + at))
 
-        line = flatten(place, extents[:-1]) * extents[-1]
-        start, stop = (smaller(larger(edge - reach[last][0], 0), length) for edge in (0, shape[last]))
-        with kernel.when(every(*(inside(source[axis], shape[axis]) for axis in outer))):
-            fill(line, 0, start, zero)
-            fill(line, start, stop, original)
-            fill(line, stop, length, zero)
-        with kernel.otherwise():
-            fill(line, 0, length, zero)
+        with _shared_lines(kernel, extents[:-1]) as place:
+            source = {axis: at + reach[axis][0] for axis, at in zip(outer, place, strict=True)}
 
-    return lambda position: Load(copy, flatten([position[axis] - reach[axis][0] for axis in order], extents))
+            def original(at: Index) -> Expr:
+                position = source | {last: at + reach[last][0]}
+                return self.value(tuple(position[axis] for axis in range(len(shape))))
+
+            line = flatten(place, extents[:-1]) * extents[-1]
+            start, stop = (smaller(larger(edge - reach[last][0], 0), length) for edge in (0, shape[last]))
+            with kernel.when(every(*(inside(source[axis], shape[axis]) for axis in outer))):
+                fill(line, 0, start)
+                fill(line, start, stop, original)
+                fill(line, stop, length)
+            with kernel.otherwise():
+                fill(line, 0, length)
+
+        return lambda position: Load(copy, flatten([position[axis] - reach[axis][0] for axis in order], extents))
 
 
 @contextlib.contextmanager
@@ -145,18 +174,10 @@ def _shared_lines(kernel: Kernel, shape: Sequence[int]) -> Iterator[Position]:
             yield unflatten(unit, shape)
 
 
-def _vector_loop(kernel: Kernel, extent: int, problem: Problem, body: Callable[[Index], None]) -> None:
-    strips = Strips.of(extent, problem.target.lanes(problem.dtype), 1)
-    with kernel.loop(0, strips.count) as strip:
-        for (vector,) in strips.cases(kernel, strip):
-            body(vector)
-
-
-def _memory_order(problem: Problem) -> list[int]:
-    """The operand's axes as its source holds them, so that a transposition costs nothing: only strides change."""
-    shape = problem.task.graph.types[problem.lhs].shape
+def memory_order(shape: Shape, source: Callable[[Position], Load | None]) -> list[int]:
+    """A tensor's axes as its source holds them, so that a transposition costs nothing: only strides change."""
     position = tuple(map(variable, shape))
-    load = affine_load(problem.fused.value(problem.lhs, position))
+    load = source(position)
 
     def stride(axis: int) -> float:
         if shape[axis] == 1:

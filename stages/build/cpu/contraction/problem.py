@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -11,10 +12,12 @@ from typing import TypeVar
 from stages.build.kernel.fused import Fused, Homes
 from stages.build.kernel.nodes import Load, Local, mentions, parts
 from stages.build.kernel.strips import Strips
-from stages.ir.graph import Node
+from stages.ir.dots import DotInstruction
+from stages.ir.dtypes import DType
+from stages.ir.graph import Node, Shape
 from stages.ir.operators import contraction_of
 from stages.ir.operators.operator import Contraction
-from stages.ir.scalar.expr import Expr
+from stages.ir.scalar.expr import Expr, every, guarded, inside
 from stages.ir.scalar.index import Atom, Index, Position, Product, Var, ceil_div, is_size, variable
 from stages.ir.sizes import is_open, larger, size_of, surely
 from stages.ir.target import Target
@@ -52,6 +55,10 @@ def affine_load(value: Expr) -> Load | None:
     )
 
 
+def stays_inside(reach: Sequence[tuple[int, int]], shape: Shape) -> bool:
+    return all(surely(first >= 0) and surely(last < extent) for (first, last), extent in zip(reach, shape, strict=True))
+
+
 def _with_long_passes(form: Contraction) -> Contraction:
     """A long filter over a channel or two, as of a waveform, has its taps as the last reduction axis."""
     if len(form.k) < 2 or is_open(form.k) or form.k[-2] <= _MOST_TAPS or form.k[-1] >= _SHORTEST_PASS:
@@ -70,6 +77,8 @@ def _with_long_passes(form: Contraction) -> Contraction:
 
 class Problem:
     """The reduction axes are `leading`, which passes step through, then `taps`, then one of length `inner`."""
+
+    dot: DotInstruction | None = None  # what a step does, if it is no plain multiply-add
 
     def __init__(self, task: Task, anchor: Node, form: Contraction, target: Target, homes: Homes | None) -> None:
         self.task, self.anchor, self.target = task, anchor, target
@@ -92,6 +101,17 @@ class Problem:
     def operand(self, name: str, position: Position) -> Expr:
         """An element of one, in the dtype of the sum."""
         return self.fused.value(name, position).cast(self.dtype)
+
+    @cached_property
+    def word(self) -> DType:
+        """What a panel holds for one column and one step. Narrow weights stay narrow, and are widened in registers."""
+        dtype = self.task.graph.types[self.rhs].dtype
+        is_quick = dtype is not DType.FLOAT16 or self.target.instructions.converts_float16
+        return dtype if self.rhs in self.task.parameters and is_quick else self.dtype
+
+    def packed_word(self, position: Position) -> Expr:
+        exists = every(*map(inside, position, self.task.graph.types[self.rhs].shape))
+        return guarded(exists, self.fused.value(self.rhs, position), 0).cast(self.word)
 
     @cached_property
     def _general(self) -> tuple[Position, dict[Atom, int]]:
@@ -121,8 +141,7 @@ class Problem:
     @cached_property
     def must_stage(self) -> bool:
         """The inner loop reads with plain strides, so padding and prologues need a copy."""
-        axes = zip(self.lhs_reach, self.task.graph.types[self.lhs].shape, strict=True)
-        is_inside = all(surely(first >= 0) and surely(last < extent) for (first, last), extent in axes)
+        is_inside = stays_inside(self.lhs_reach, self.task.graph.types[self.lhs].shape)
         return not (is_inside and affine_load(self.operand(self.lhs, self._general[0])))
 
     @cached_property
@@ -181,6 +200,9 @@ class Tiling:
         """Elements of a panel for one pass."""
         return self.taps * self.depth * self.line
 
-    def piece_offset(self, batch: Index, panel: Index, pass_: Index) -> Index:
+    def piece_number(self, batch: Index, panel: Index, pass_: Index) -> Index:
         """Pieces lie in the order of their use."""
-        return ((batch // self.sharers * self.panels.count + panel) * self.passes + pass_) * self.piece
+        return (batch // self.sharers * self.panels.count + panel) * self.passes + pass_
+
+    def piece_offset(self, batch: Index, panel: Index, pass_: Index) -> Index:
+        return self.piece_number(batch, panel, pass_) * self.piece

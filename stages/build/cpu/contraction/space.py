@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
+from stages.build.cpu.contraction.words import dots_for
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.kernel.strips import even_sizes
@@ -34,17 +35,22 @@ UNHIDDEN_COLD = 0.8
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
-    if not (problem := Problem.of(task.typical, target)):
-        return
-    if task.is_open and (general := Problem.of(task, target)) and is_open(general.m):
+    if (problem := Problem.of(task.typical, target)) and not dots_for(task, target):
+        yield from settings(problem, task)
+
+
+def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, float]]:
+    """`problem` is the task at its typical sizes."""
+    if task.is_open and (general := Problem.of(task, problem.target)) and is_open(general.m):
         problem.m = max(problem.m, _FEWEST_OPEN_ROWS)
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
+            turns = (1,) if problem.dot and problem.dot.saturates else unrolls(depth, rows * vectors)
             for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem)):
                 for block in _blocks(problem, tiling, panels):
                     traffic = _traffic(problem, tiling, panels, block, stage)
-                    for unroll, prefetch in itertools.product(unrolls(depth, rows * vectors), (True, False)):
+                    for unroll, prefetch in itertools.product(turns, (True, False)):
                         knobs = ContractionKnobs(rows, vectors, depth, block, panels, unroll, prefetch, stage)
                         yield knobs, _cycles(problem, tiling, knobs, traffic)
 
@@ -52,6 +58,7 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
 def register_tiles(problem: Problem, m: int) -> list[tuple[int, int]]:
     """The tiles that fit the registers beside one broadcast value and a line of the panel, best for m rows first."""
     registers, needed = problem.target.instructions.registers, ceil_div(problem.form.n, problem.lanes)
+    registers -= problem.dot.spare if problem.dot else 0
     tiles = [
         (rows, vectors)
         for vectors in even_sizes(needed, range(1, _MOST_VECTORS + 1))
@@ -81,7 +88,8 @@ def _group_sizes(problem: Problem, tiling: Tiling) -> list[int]:
 
 def _aliases(problem: Problem) -> bool:
     """Whether the rows of the left operand, read where they are, fall into one or two sets of L1."""
-    return problem.m > 1 and problem.inner * problem.dtype.itemsize % (4 * ALIASING_BYTES) == 0
+    step_bytes = problem.dot.terms * problem.dot.left.itemsize if problem.dot else problem.dtype.itemsize
+    return problem.m > 1 and problem.inner * step_bytes % (4 * ALIASING_BYTES) == 0
 
 
 def _stagings(problem: Problem) -> tuple[bool, ...]:
@@ -116,6 +124,8 @@ def tile_cycles(problem: Problem, tiling: Tiling) -> float:
 
 def _step(problem: Problem, rows: int, vectors: int) -> float:
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
+    if dot := problem.dot:
+        return max(rows * vectors * dot.cost / costs.VECTOR_PORTS, dot.latency) + _READ * (rows + vectors + spilled)
     return step_cycles(rows, vectors) + _READ * spilled
 
 
@@ -139,7 +149,7 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
     blocks = ceil_div(my_tiles, block)
     calls = units * panels * tiling.passes
 
-    piece = tiling.piece * itemsize
+    piece = tiling.piece * problem.word.itemsize
     group_bytes = panels * tiling.passes * piece
     tile_bytes = types[problem.lhs].nbytes / problem.batch / tiles
     if not stage:
