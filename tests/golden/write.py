@@ -41,6 +41,10 @@ def _bins(b, x, boxes):
     return b._apply("roi_align", x, boxes, b.constant(np.zeros(3, np.int64)), **attrs)
 
 
+def _bytes(b, x):
+    return b._apply("matmul", x, b.constant(np.ones((8, 8), np.int8)), into="int32")
+
+
 # For each template, a graph with one task that it serves, and the knobs.
 CASES = {
     "cpu": {
@@ -57,6 +61,11 @@ CASES = {
             graph_of(lambda b, x: b.relu(b.matmul(x, normal(8, 16))), (4, 8)),
             {"rows": 2, "vectors": 1, "block": 2, "panels": 2, "depth": 8, "unroll": 2}
             | {"prefetch": True, "stage": False},
+        ),
+        "integer_contraction": (
+            graph_of(_bytes, (2, 8), dtype="uint8"),
+            {"rows": 2, "vectors": 1, "block": 1, "panels": 1, "depth": 2, "unroll": 1, "dot": "pmaddubsw"}
+            | {"prefetch": False, "stage": False},
         ),
         "winograd": (
             graph_of(lambda b, x: b.conv(x, normal(16, 16, 3, 3)), (1, 16, 4, 4)),

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
-from stages.build.cpu.contraction.words import dots_for
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.contraction.words import dots_for
 from stages.build.kernel.strips import even_sizes
 from stages.ir.scalar.index import ceil_div, round_up
 from stages.ir.sizes import is_open

@@ -33,7 +33,11 @@ def dots_for(task: Task, target: Target) -> list[DotInstruction]:
     if not anchor or anchor.attrs.get("into") != DType.INT32 or not contraction_of(task.graph, anchor):
         return []
     lhs, rhs = (task.graph.types[name].dtype for name in anchor.inputs)
-    return [dot for dot in offered(target) if lhs.is_integer and lhs.itemsize <= dot.left.itemsize and _holds(dot.right, rhs)]
+    return [
+        dot
+        for dot in offered(target)
+        if lhs.is_integer and lhs.itemsize <= dot.left.itemsize and _holds(dot.right, rhs)
+    ]
 
 
 def _holds(wide: DType, narrow: DType) -> bool:
@@ -56,6 +60,11 @@ def _moved(position: Position, axis: int, to: Index) -> Position:
     return (*position[:axis], to, *position[axis + 1 :])
 
 
+def _axis_of(position: Position, otherwise: int) -> int:
+    """The one that varies. None does in a matmul whose sums have one term."""
+    return next((axis for axis, index in enumerate(position) if index.terms), len(position) + otherwise)
+
+
 class WordProblem(Problem):
     """A position in an operand is that of a word's first term. The others follow on `lhs_axis` and `rhs_axis`."""
 
@@ -66,10 +75,10 @@ class WordProblem(Problem):
         assert task.anchor and form
         self.dot = dot
         batch, m, k = ((ZERO,) * len(each) for each in (form.batch, form.m, form.k))
+        along = (*k[:-1], variable(2))
         self.lhs_axis, self.rhs_axis = (
-            next(axis for axis, index in enumerate(position) if index.terms)
-            for along in [(*k[:-1], variable(2))]
-            for position in (form.lhs(batch, m, along), form.rhs(batch, along, ZERO))
+            _axis_of(form.lhs(batch, m, along), -1),
+            _axis_of(form.rhs(batch, along, ZERO), -2),
         )
 
         def first_term(k: Position) -> Position:

@@ -1,26 +1,64 @@
 """Products of narrow integers, held to NumPy's sums in int64."""
 
+import dataclasses
 import itertools
+import math
+import random
 
 import numpy as np
 import pytest
 
 import pipeline
+from stages.build import build_function, space_of
+from stages.build.compiler import build_for_host, default_of
 from stages.create.builder import GraphBuilder
-from stages.ir import TensorType
+from stages.ir import DType, Target, TensorType
+from stages.ir.sizes import symbol
+from stages.ir.task import Task
+from tests.support.kernels import fixed_target, run_fenced
+from tests.support.open_models import at_the_edge
 
 SIGNS = list(itertools.product((np.uint8, np.int8), repeat=2))
+OPERANDS = [*SIGNS, (np.uint8, np.int8), (np.int16, np.int16), (np.uint16, np.int8), (np.int8, np.int16)]
+TARGETS = [f"cpu:{each}" for each in ("sse4", "avx2", "avx2+vnni", "avx512", "avx512+vnni", "neon", "neon+dot")]
 
 
-def extreme(rng, shape, dtype):
-    """Half of the values are the ends of the range."""
+def extreme(rng, shape, dtype, share=0.5):
+    """A share of the values are the ends of the range. With a small share, the others are small."""
     lo, hi = np.iinfo(dtype).min, np.iinfo(dtype).max
-    return np.where(rng.random(shape) < 0.5, rng.choice([lo, hi], shape), rng.integers(lo, hi + 1, shape)).astype(dtype)
+    others = rng.integers(lo, hi + 1, shape) // (1 if share >= 0.5 else 3)
+    return np.where(rng.random(shape) < share, rng.choice([lo, hi], shape), others).astype(dtype)
 
 
 def product_graph(op, x, w, into="int32", **attrs):
     emit = GraphBuilder("product")
     return emit.finish({"y": emit(op, emit.input("x", TensorType.of(x)), emit.constant(w), into=into, **attrs)})
+
+
+def task_of(make, *types, is_packed=True):
+    emit = GraphBuilder("product")
+    names = [emit.input(f"x{number}", type) for number, type in enumerate(types)]
+    return Task(emit.finish({"y": make(emit, *names)}), frozenset(names[1:2] * is_packed))
+
+
+def drawn_results(dice, name, task, arrays, sizes=()):
+    """Of a schedule for each instruction. A target that this processor lacks is run through the plain models."""
+    l1, l2 = dice.choice(((2 << 10, 16 << 10), (32 << 10, 1 << 20)))
+    target = dataclasses.replace(Target.parse(name, threads=dice.randint(1, 4)), l1_bytes=l1, l2_bytes=l2)
+    by_dot = {dict(each.knobs)["dot"]: each for each in space_of(task, target).sample(200, dice.randrange(99))}
+    for schedule in by_dot.values():
+        function = (build_for_host if target.is_foreign else build_function)(task, target, schedule)
+        edged = [at_the_edge(each, last=True) for each in arrays]
+        yield run_fenced(function.at(sizes), edged, target.threads), str(schedule)
+
+
+def convolved(x, w, strides, dilations, groups):
+    """Channels first, without padding."""
+    spans = [(size - 1) * step + 1 for size, step in zip(w.shape[2:], dilations, strict=True)]
+    windows = np.lib.stride_tricks.sliding_window_view(x.astype(np.int64), spans, (2, 3))
+    windows = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
+    pairs = zip(np.split(windows, groups, 1), np.split(w.astype(np.int64), groups), strict=True)
+    return np.concatenate([np.einsum("ncyxij,ocij->noyx", *pair) for pair in pairs], 1)
 
 
 @pytest.mark.parametrize("into", ["int32", "float32"])
@@ -30,3 +68,78 @@ def test_a_product_is_exact_at_the_extremes(left, right, into):
     x, w = extreme(rng, (13, 70), left), extreme(rng, (70, 37), right)
     result = pipeline.compile(product_graph("matmul", x, w, into)).run({"x": x})["y"]
     np.testing.assert_array_equal(result, x.astype(np.int64) @ w.astype(np.int64))
+
+
+@pytest.mark.parametrize("seed", range(len(TARGETS) * len(OPERANDS)))
+def test_drawn_schedules_of_drawn_matmuls_are_exact(seed):
+    dice, rng = random.Random(seed), np.random.default_rng(seed)
+    name, (left, right) = TARGETS[seed % len(TARGETS)], OPERANDS[seed % len(OPERANDS)]
+    sizes = m, k, n = dice.choice((1, 2, 7, 29)), dice.choice((1, 3, 8, 37, 64, 301)), dice.choice((1, 5, 16, 41, 96))
+    rows, inner, columns = (symbol(at, 40) if dice.random() < 0.3 else size for at, size in enumerate(sizes))
+    batch, turned = dice.choice(((), (), (2,))), dice.random() < 0.25
+    x, w = extreme(rng, (*batch, m, k), left), extreme(rng, (*batch, k, n), right, dice.choice((0.5, 0.03)))
+
+    def make(emit, x, w):
+        order = (*range(len(batch)), len(batch) + 1, len(batch))
+        return emit("matmul", emit.transpose(x, order) if turned else x, w, into="int32")
+
+    types = (
+        TensorType((*batch, *((inner, rows) if turned else (rows, inner))), DType.of(x.dtype)),
+        TensorType((*batch, inner, columns), DType.of(w.dtype)),
+    )
+    task = task_of(make, *types, is_packed=not batch)
+    expected = (x.astype(np.int64) @ w.astype(np.int64)).astype(np.int32)
+    for result, schedule in drawn_results(dice, name, task, [x.swapaxes(-1, -2) if turned else x, w], sizes):
+        np.testing.assert_array_equal(result, expected, schedule)
+
+
+@pytest.mark.parametrize("seed", range(len(TARGETS) * len(OPERANDS)))
+def test_drawn_schedules_of_drawn_convolutions_are_exact(seed):
+    dice, rng = random.Random(seed), np.random.default_rng(seed)
+    name, (left, right) = TARGETS[seed % len(TARGETS)], OPERANDS[seed % len(OPERANDS)]
+    groups, channels, filters = dice.choice((1, 1, 3)), dice.choice((2, 3, 4, 10, 32)), dice.choice((3, 16, 40))
+    kernel = dice.choice(((1, 1), (3, 3), (3, 3), (2, 5), (1, 67)))
+    strides, dilations = (dice.choices((1, 1, 2), k=2) for _ in range(2))
+    sizes = [(size - 1) * step + dice.randint(1, 12) for size, step in zip(kernel, dilations, strict=True)]
+    pads, fill = dice.choices((0, 1, 2), k=4), dice.choice((None, 77))
+    x = extreme(rng, (dice.randint(1, 2), groups * channels, *sizes), left)
+    w = extreme(rng, (groups * filters, channels, *kernel), right, dice.choice((0.5, 0.03)))
+    is_last, is_given_last = dice.random() < 0.75, dice.random() < 0.7
+    image = [symbol(at, size + 9) if dice.random() < 0.3 else size for at, size in enumerate(sizes)]
+
+    def make(emit, x, w):
+        if is_last != is_given_last:
+            x = emit.transpose(x, (0, 2, 3, 1) if is_last else (0, 3, 1, 2))
+        if fill:
+            before, after = ((0, *each, 0) if is_last else (0, 0, *each) for each in (pads[:2], pads[2:]))
+            x = emit("pad", x, emit.scalar(fill, x), before=before, after=after)
+        geometry = {"strides": tuple(strides), "dilations": tuple(dilations), "pads": (0,) * 4 if fill else tuple(pads)}
+        return emit("conv", x, w, groups=groups, channels_last=is_last, into="int32", **geometry)
+
+    given = [x.transpose(0, 2, 3, 1) if is_given_last else x, w.transpose(2, 3, 1, 0) if is_last else w]
+    shape = (len(x), *image, x.shape[1]) if is_given_last else (*x.shape[:2], *image)
+    task = task_of(make, TensorType(shape, DType.of(x.dtype)), TensorType.of(given[1]))
+    padded = np.pad(x, [(0, 0), (0, 0), pads[::2], pads[1::2]], constant_values=fill or 0)
+    expected = convolved(padded, w, strides, dilations, groups).astype(np.int32)
+    for result, schedule in drawn_results(dice, name, task, given, sizes):
+        np.testing.assert_array_equal(result, expected.transpose(0, 2, 3, 1) if is_last else expected, schedule)
+
+
+def test_no_pair_of_weights_saturates():
+    """Every pair, beside the activations that strain it most. Neighbours are alike, so some whole lines are safe."""
+    w = np.array(list(itertools.product(range(-128, 128), repeat=2)), np.int8).T
+    w, x = np.concatenate([w, w]), np.array(list(itertools.product((0, 255), repeat=4)), np.uint8)
+    task = task_of(lambda emit, x, w: emit("matmul", x, w, into="int32"), TensorType.of(x), TensorType.of(w))
+    target = fixed_target("sse4")
+    schedule = next(each for each in space_of(task, target) if dict(each.knobs)["dot"] == "pmaddubsw")
+    result = run_fenced(build_for_host(task, target, schedule), [x, np.ascontiguousarray(w)], target.threads)
+    np.testing.assert_array_equal(result, x.astype(np.int64) @ w.astype(np.int64))
+
+
+@pytest.mark.parametrize(("dtype", "into"), [("int8", "int32"), ("int8", "float32"), ("bfloat16", "float32")])
+@pytest.mark.parametrize("isa", ["avx2", "neon"])
+def test_packed_weights_stay_narrow(dtype, into, isa):
+    x, w = TensorType((50, 256), DType("uint8" if into == "int32" else into)), TensorType((256, 384), DType(dtype))
+    task, target = task_of(lambda emit, x, w: emit("matmul", x, w, into=into), x, w), fixed_target(isa)
+    packings = build_function(task, target, default_of(task, target)).packings
+    assert sum(each.nbytes for each in packings) <= math.ceil(w.nbytes * 1.1)
