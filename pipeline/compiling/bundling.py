@@ -66,11 +66,13 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         places = {shapes: place for place, shapes in enumerate(specialisations.arrivals())}
         images.sort(key=lambda image: places.get(image.shapes(specialisations.inputs), -1))
     is_open, isa = specialisations.is_open, target.instructions
+    used = {each.name: each for code in codes for function in code.functions.values() for each in function.extensions}
+    extensions = tuple(used[name] for name in sorted(used))
     bundle = Bundle(
         name=specialisations.blueprint.name,
         target=target.name,
         architecture=isa.architecture,
-        features=isa.features,
+        features=(*isa.features, *(each.name for each in extensions)),
         inputs=specialisations.inputs if is_open else _signatures(images[0].layout.inputs),
         outputs=specialisations.blueprint.outputs if is_open else _signatures(kept[0][0].program.declared_outputs()),
         dims=_sized(specialisations.blueprint.inputs, specialisations.inputs),
@@ -81,6 +83,7 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         objects=tuple(objects),
         weights=tuple(weights.distinct),
         seed=Dice(specialisations.seed).seed,
+        extensions=extensions,
     )
     return dataclasses.replace(bundle, images=tuple(dict.fromkeys((*bundle.variants, *images))))
 

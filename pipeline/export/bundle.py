@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from stages.ir.dtypes import Array
+from stages.ir.function import Extension
 from stages.ir.graph import Shape, Signature, TensorType
 from stages.run.device import Jump
 from stages.run.executable import Layout
@@ -75,6 +76,7 @@ class Bundle:
     weights: tuple[Array, ...] = field(repr=False)  # bytes, packed, which kernels need aligned to ALIGNMENT
     open_images: tuple[OpenImage, ...] = ()
     seed: int | None = None  # an int64
+    extensions: tuple[Extension, ...] = ()  # which are among the `features` too
 
     @property
     def variants(self) -> list[Image]:

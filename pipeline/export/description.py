@@ -143,6 +143,7 @@ class Description(Needs):
     open: list[OpenCode]
     dims: dict[str, Count] = field(default_factory=dict)
     seed: Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)] | None = None
+    self_checks: dict[str, Extent] = field(default_factory=dict)  # by feature
 
 
 def upgraded(plain: Any, format: int) -> Any:

@@ -36,6 +36,7 @@ from pipeline.export.description import (
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host import system
 from stages.ir.dtypes import Array, DType
+from stages.ir.function import Extension
 from stages.ir.graph import Signature, TensorType
 from stages.ir.routine import StateLayout
 from stages.ir.target import best_instruction_set, lacking_features
@@ -56,9 +57,10 @@ _MOST_SIZES = 1 << 24  # in a state
 
 def write_saved(bundle: Bundle, path: Path) -> None:
     """Equal bundles give equal bytes."""
-    weights = bundle.weights
-    pieces = [*(each.data for each in weights), *(memoryview(each) for each in (bundle.runtime, *bundle.objects))]
-    extents = container.extents(pieces)
+    checks = {each.name: each.self_check for each in bundle.extensions}
+    code = bundle.runtime, *bundle.objects, *checks.values()
+    pieces = [*(each.data for each in bundle.weights), *(memoryview(each) for each in code)]
+    extents = iter(container.extents(pieces))
     description = Description(
         device="cpu",
         abi=ABI,
@@ -73,9 +75,10 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         outputs=_ports(bundle.outputs),
         dims=dict(bundle.dims),
         seed=bundle.seed,
-        runtime=extents[len(weights)],
-        objects=extents[len(weights) + 1 :],
-        weights=extents[: len(weights)],
+        weights=[next(extents) for _ in bundle.weights],
+        runtime=next(extents),
+        objects=[next(extents) for _ in bundle.objects],
+        self_checks=dict(zip(checks, extents, strict=True)),
         specialisations=[_specialisation(image) for image in bundle.images],
         open=[_open_code(image) for image in bundle.open_images],
     )
@@ -218,6 +221,7 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
         objects=tuple(bytes(piece(each)) for each in description.objects),
         weights=tuple(np.frombuffer(piece(each), np.uint8) for each in description.weights),
         seed=description.seed,
+        extensions=tuple(Extension(name, bytes(piece(each))) for name, each in description.self_checks.items()),
     )
     if bundle.has_control and not (_CONTROL in description.requires and b"tuneline_resume" in bundle.runtime):
         raise ValueError("it has control, and does not say so or has a thread pool without it")

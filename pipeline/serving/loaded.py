@@ -247,6 +247,7 @@ def _linked(bundle: Bundle, threads: int) -> tuple[list[Variant], list[_OpenVari
     for object, symbol in bundle.kernels:
         symbols[object].add(symbol)
     try:
+        cpu.require_extensions(bundle.extensions)
         cpu.POOL.offer(bundle.runtime, is_saved=True)
         libraries = cpu.load_together(zip(bundle.objects, symbols, strict=True))
     except RuntimeError as error:

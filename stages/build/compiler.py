@@ -13,6 +13,7 @@ import msgspec
 from stages.build import cpu, cuda
 from stages.build.cache import Cache, decode_function, encode_function
 from stages.build.cpu import routines, sizer
+from stages.build.cpu.llvm import self_check
 from stages.build.cuda import vendor
 from stages.build.kernel.builder import Module
 from stages.build.template import Backend, Printed, Template, serving
@@ -170,7 +171,9 @@ def build_for_host(task: Task, target: Target, schedule: Schedule) -> Function:
 
     def make() -> bytes:
         own, ported = build_function(task, target, schedule), function_of(_lower(task, target, schedule), host)
-        return encode_function(dataclasses.replace(own, code=ported.code, runtime=ported.runtime))
+        return encode_function(
+            dataclasses.replace(own, code=ported.code, runtime=ported.runtime, extensions=ported.extensions)
+        )
 
     return decode_function(_cached(f"{_function_key(task, target, schedule)} on {host.short_name}", make))
 
@@ -227,5 +230,6 @@ def function_of(module: Module, target: Target, make_code: Callable[[str], bytes
         thread_scratch=printed.thread_scratch,
         runtime=backend.runtime(target),
         launches=printed.launches,
+        extensions=tuple(self_check.extension_of(name, target.isa) for name in sorted(printed.extensions)),
         is_open=task.is_open,
     )

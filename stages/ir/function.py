@@ -27,6 +27,19 @@ class Packing:
 
 
 @dataclass(frozen=True)
+class Extension:
+    """Instructions beyond a target's set, which some code uses."""
+
+    name: str  # LLVM's
+    # An object file with `int32 symbol(void)`, which is 0 if they compute on this processor what they are meant to.
+    self_check: bytes = field(repr=False)
+
+    @staticmethod
+    def symbol_of(name: str) -> str:
+        return f"tuneline_check_{name}"
+
+
+@dataclass(frozen=True)
 class Launch:
     """How a CUDA kernel is started. It takes a pointer to each of `buffers`, then `char *scratch, int *status`.
 
@@ -75,6 +88,7 @@ class Function:
     runtime: bytes = field(repr=False)  # the thread pool, as an object file for the same processor
     launches: Mapping[str, Launch] = field(default_factory=dict)  # by symbol, if `code` is a cubin
     parts: Mapping[str, Part] = field(default_factory=dict)  # by symbol, if `code` only describes them
+    extensions: tuple[Extension, ...] = ()  # of its target's, only those that `code` uses
     is_open: bool = False
     sizes: Shape = ()  # that open code has been given
 

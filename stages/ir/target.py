@@ -101,9 +101,7 @@ class Target:
 
     @property
     def short_name(self) -> str:
-        """A processor's instructions, as `parse` takes them."""
-        words = [word for word, feature in EXTENSIONS[self.isa].items() if feature in self.extensions]
-        return "+".join([f"cpu:{self.isa}", *words])
+        return short_name(self.isa, self.extensions)
 
     @property
     def instructions(self) -> InstructionSet:
@@ -181,6 +179,11 @@ class CudaTarget(Target):
                 "Use the target cuda, or `inspect --code` to read it."
             )
         require_compiler(self.isa)
+
+
+def short_name(isa: str, features: Sequence[str]) -> str:
+    """An instruction set with those of its extensions that are among the features, as `Target.parse` takes it."""
+    return "+".join([f"cpu:{isa}", *(word for word, feature in EXTENSIONS[isa].items() if feature in features)])
 
 
 def thread_count(threads: int | None) -> int:

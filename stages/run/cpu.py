@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import itertools
 import os
 import threading
@@ -15,16 +16,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import llvmlite.binding as llvm
 import numpy as np
 
-from stages.errors import UnsupportedError
+from stages.errors import PipelineError, UnsupportedError
 from stages.host import system
 from stages.host.forks import fork_safe, unforked
 from stages.ir.dtypes import Array
+from stages.ir.function import Extension, Function
+from stages.ir.target import best_instruction_set, lacking_features
 from stages.run import arrays
 from stages.run.device import Call, Failure, Jump, Slots, Stopwatch
 
 if TYPE_CHECKING:
     from stages.flow.tensors import SharedTensors
-    from stages.ir.function import Function
 
 _DATA_FIELD = object.__basicsize__  # the first after the object's header, as every extension of NumPy has compiled in
 _word_at = ctypes.c_size_t.from_address
@@ -73,11 +75,30 @@ _libraries: weakref.WeakValueDictionary[str, Library] = weakref.WeakValueDiction
 
 def load(function: Function) -> Library:
     """Equal code is loaded once."""
+    require_extensions(function.extensions)
     library = _libraries.get(function.digest)
     if library is None:
         symbols = (*function.kernels, *(packing.symbol for packing in function.packings))
         library = _libraries[function.digest] = Library(function.code, symbols)
     return library
+
+
+def require_extensions(extensions: Iterable[Extension]) -> None:
+    for each in extensions:
+        if lacking_features([each.name]):
+            problem = f"the code uses {each.name}, which this processor lacks"
+        elif not _is_right(each):
+            problem = f"this processor, or its emulator, gives wrong sums in a test of its {each.name} instructions"
+        else:
+            continue
+        raise PipelineError(f"{problem}. Compile the model for the target cpu:{best_instruction_set()}.")
+
+
+@functools.cache
+def _is_right(extension: Extension) -> bool:
+    symbol = Extension.symbol_of(extension.name)
+    library = Library(extension.self_check, [symbol])
+    return not ctypes.CFUNCTYPE(ctypes.c_int32)(library.address(symbol))()
 
 
 def load_together(objects: Iterable[tuple[bytes, Iterable[str]]]) -> list[Library]:

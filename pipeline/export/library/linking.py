@@ -61,6 +61,7 @@ def find_compiler(architecture: str) -> list[str]:
 def link(compiler: Sequence[str], bundle: Bundle, prefix: str, folder: Path, soname: str, output: Path) -> None:
     """`folder` is empty. The files in it have names of ours, so none of the user's is ever parsed."""
     objects = {f"{number}.o": with_suffix(code, source.suffix(number)) for number, code in enumerate(bundle.objects)}
+    objects |= {f"{each.name}.o": each.self_check for each in bundle.extensions}
     objects["pool.o"] = bundle.runtime
     *offsets, end = source.weight_offsets(bundle)
     # A file can be mapped with huge pages only where it is aligned to them, which is worth the padding if it is large.

@@ -8,6 +8,8 @@
 #include <string.h>
 #ifdef __x86_64__
 #include <cpuid.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 #include "cores.h"
@@ -89,11 +91,13 @@ struct scalar {
   const char *out_of_range;
 };
 
-/* What CPUID must show. */
+/* What CPUID must show, or on AArch64 a bit of AT_HWCAP. */
 struct feature {
-  unsigned leaf, word, bit; /* `word` counts from EAX to EDX */
-  unsigned registers;       /* those that the operating system must save, as bits of XCR0 */
-  const char *lacking;      /* the message; NULL ends the table */
+  unsigned leaf, subleaf, word, bit; /* `word` counts from EAX to EDX */
+  unsigned registers;                /* those that the operating system must save, as bits of XCR0 */
+  const char *lacking;               /* the message; NULL ends the table */
+  int32_t (*self_check)(void);       /* NULL, or 0 if the instructions compute what they are meant to */
+  const char *wrong;                 /* the message if they do not */
 };
 
 /* Defines the limits that begin with MOST_, the messages that begin with BAD_, WEIGHT_BYTES, GIVEN_EXTENTS,
@@ -150,20 +154,29 @@ static net_status lack_memory(const char **message) {
   return answer(NET_OUT_OF_MEMORY, "there is no memory for the model's intermediate values.", message);
 }
 
-/* The message for the first feature that this processor lacks, or NULL. */
-static const char *lacking_feature(void) {
+static int has(const struct feature *feature) {
 #ifdef __x86_64__
   unsigned words[4], saved = 0;
   if (__get_cpuid(1, &words[0], &words[1], &words[2], &words[3]) && (words[2] & bit_OSXSAVE))
     __asm__ volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
-  for (const struct feature *each = features; each->lacking; each++) {
-    int is_known = __get_cpuid_count(each->leaf, 0, &words[0], &words[1], &words[2], &words[3]);
-    if (!is_known || !(words[each->word] >> each->bit & 1) || (each->registers & ~saved)) return each->lacking;
-  }
-  return NULL;
+  /* Leaf 7 answers with zeros for a subleaf that it does not have. */
+  int is_known = __get_cpuid_count(feature->leaf, feature->subleaf, &words[0], &words[1], &words[2], &words[3]);
+  return is_known && (words[feature->word] >> feature->bit & 1) && !(feature->registers & ~saved);
 #else
-  return features->lacking;
+  return getauxval(AT_HWCAP) >> feature->bit & 1;
 #endif
+}
+
+/* The message for the first feature that this processor lacks or gets wrong, or NULL. */
+static const char *lacking_feature(void) {
+  static int has_passed;
+  if (__atomic_load_n(&has_passed, __ATOMIC_RELAXED)) return NULL;
+  for (const struct feature *each = features; each->lacking; each++) {
+    if (!has(each)) return each->lacking;
+    if (each->self_check && each->self_check()) return each->wrong;
+  }
+  __atomic_store_n(&has_passed, 1, __ATOMIC_RELAXED);
+  return NULL;
 }
 
 /* It is taken already. */

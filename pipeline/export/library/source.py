@@ -13,10 +13,10 @@ from typing import NamedTuple
 from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
 from stages.errors import quoted
 from stages.ir.dtypes import DType
-from stages.ir.function import ALIGNMENT
+from stages.ir.function import ALIGNMENT, Extension
 from stages.ir.graph import TensorType
 from stages.ir.scalar.index import LARGEST_SYMBOL, round_up
-from stages.ir.target import MAX_THREADS
+from stages.ir.target import MAX_THREADS, short_name
 from stages.run.control import LateOutput
 from stages.run.cpu import words_of
 from stages.run.device import Jump
@@ -34,19 +34,22 @@ MARK = b"/* Written by Tuneline"
 _FROM_DATA = ", of a size that data decides"
 _USUAL_RANK = 8  # so that `net_shape` is the same for nearly all models
 
-_EBX, _ECX = 1, 2
+_EAX, _EBX, _ECX = 0, 1, 2
 _EXTENDED, _YMM, _ZMM = 0x80000001, 0x06, 0xE6
-# By LLVM's name, the fields of `struct feature`.
-_CPUID = {
-    name: (leaf, word, bit, registers)
-    for leaf, word, registers, bits in (
-        (1, _ECX, 0, {"sse3": 0, "ssse3": 9, "cx16": 13, "sse4.1": 19, "sse4.2": 20}),
-        (1, _ECX, 0, {"crc32": 20, "movbe": 22, "popcnt": 23}),
-        (1, _ECX, _YMM, {"fma": 12, "xsave": 26, "avx": 28, "f16c": 29}),
-        (7, _EBX, 0, {"bmi": 3, "bmi2": 8}),
-        (7, _EBX, _YMM, {"avx2": 5}),
-        (7, _EBX, _ZMM, {"avx512f": 16, "avx512dq": 17, "avx512cd": 28, "avx512bw": 30, "avx512vl": 31}),
-        (_EXTENDED, _ECX, 0, {"sahf": 0, "lzcnt": 5}),
+# By LLVM's name, where `struct feature` looks for it.
+_FEATURES = {
+    name: (leaf, subleaf, word, bit, registers)
+    for leaf, subleaf, word, registers, bits in (
+        (1, 0, _ECX, 0, {"sse3": 0, "ssse3": 9, "cx16": 13, "sse4.1": 19, "sse4.2": 20}),
+        (1, 0, _ECX, 0, {"crc32": 20, "movbe": 22, "popcnt": 23}),
+        (1, 0, _ECX, _YMM, {"fma": 12, "xsave": 26, "avx": 28, "f16c": 29}),
+        (7, 0, _EBX, 0, {"bmi": 3, "bmi2": 8}),
+        (7, 0, _EBX, _YMM, {"avx2": 5}),
+        (7, 0, _EBX, _ZMM, {"avx512f": 16, "avx512dq": 17, "avx512cd": 28, "avx512bw": 30, "avx512vl": 31}),
+        (7, 0, _ECX, _ZMM, {"avx512vnni": 11}),
+        (7, 1, _EAX, _YMM, {"avxvnni": 4}),
+        (_EXTENDED, 0, _ECX, 0, {"sahf": 0, "lzcnt": 5}),
+        (0, 0, 0, 0, {"dotprod": 20}),  # AArch64 has only the bit
     )
     for name, bit in bits.items()
 }
@@ -85,7 +88,8 @@ def weight_offsets(bundle: Bundle) -> list[int]:
 
 
 def _instructions(bundle: Bundle) -> str:
-    return bundle.target.partition("/")[0]
+    """The least target that has all which the code uses."""
+    return short_name(bundle.target.partition("/")[0].removeprefix("cpu:"), bundle.features)
 
 
 def _inputs(bundle: Bundle, image: Image) -> dict[str, TensorType]:
@@ -200,6 +204,23 @@ def _words(data: bytes) -> str:
     return _array("uint64_t", (f"{int.from_bytes(data[at : at + 8], 'little')}u" for at in range(0, len(data) + 1, 8)))
 
 
+def _features(bundle: Bundle) -> Iterator[str]:
+    """Extensions come last, since their self-checks need the rest."""
+    checks = {each.name: Extension.symbol_of(each.name) for each in bundle.extensions}
+    yield from (f"int32_t {symbol}(void);" for symbol in checks.values())
+    yield "static const struct feature features[] = {"
+    for name in bundle.features:
+        advice = "Compile the model on this machine, or for a target that it has."
+        lacking = f"the model is code for {_instructions(bundle)}, and this processor lacks {name}. {advice}"
+        wrong = (
+            f"this processor, or its emulator, gives wrong sums in a test of its {name} instructions. "
+            f"Compile the model for the target {bundle.target.partition('/')[0]}."
+        )
+        check = (checks[name], _literal(wrong)) if name in checks else ("NULL", "NULL")
+        yield _braced([*_FEATURES[name], _literal(lacking), *check]) + ","
+    yield "{0}};"
+
+
 def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
     offsets, layouts = weight_offsets(bundle), [image.layout for image in bundle.open_images]
     ranks = {name: rank for layout in layouts for name, (rank, _) in layout.inputs.items()}
@@ -233,12 +254,7 @@ def _tables(bundle: Bundle, prefix: str) -> Iterator[str]:
     for object, symbol in bundle.kernels:
         yield f"int32_t {symbol}{suffix(object)}(void **buffers, void *scratch, int64_t thread, int64_t threads);"
 
-    yield "static const struct feature features[] = {"
-    for name in bundle.features:
-        advice = "Compile the model on this machine, or for a target that it has."
-        lacking = f"the model is code for {_instructions(bundle)}, and this processor lacks {name}. {advice}"
-        yield _braced([*_CPUID[name], _literal(lacking)]) + ","
-    yield "{0}};"
+    yield from _features(bundle)
 
     starts, scalars = dict(zip(ranks, itertools.accumulate(ranks.values(), initial=0), strict=False)), []
     for name in _scalars(bundle):

@@ -195,6 +195,8 @@ def _difference(offer: Offer | PipelineError, best: Offer) -> str:
         return str(offer).partition(". ")[0]
     if offer.target.name != best.target.name:
         return f"it is {offer.target.name}"
+    if offer.target.extensions != best.target.extensions:
+        return f"it is {offer.target.short_name}, and not {best.target.short_name}"
     if offer.target != best.target:
         return "its processor is another variant of that model"
     return f"it has cores for only {offer.cores} of the threads"

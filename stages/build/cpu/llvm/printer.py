@@ -31,6 +31,8 @@ from stages.ir.scalar.index import ZERO
 from stages.ir.target import Target
 
 _SHORT_WAIT = 20_000  # looks, of about a cycle each
+# Without these LLVM splits 512-bit vectors in two.
+ATTRIBUTES = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
 
 
 def text_of(*modules: Printed) -> str:
@@ -43,8 +45,6 @@ def print_module(module: Module, prefix: str, target: Target) -> Printed:
     packers = {
         f"{prefix}_pack{number}": _Printer(module, each.kernel, target) for number, each in enumerate(module.packers)
     }
-    # Without these LLVM splits 512-bit vectors in two.
-    attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
     sections = []
     declarations: dict[str, str] = {}
     for symbol, printer in (kernels | packers).items():
@@ -53,7 +53,7 @@ def print_module(module: Module, prefix: str, target: Target) -> Printed:
         effort = " noinline optnone" * (symbol in packers and target.instructions.architecture == "x86_64")
         if extensions := ",".join(f"+{each}" for each in sorted(printer.values.extensions)):
             effort += f' "target-features"="{extensions}"'
-        sections.append(f"define {signature} {attributes}{effort} {{\n{printer.body}\n}}\n")
+        sections.append(f"define {signature} {ATTRIBUTES}{effort} {{\n{printer.body}\n}}\n")
         declarations |= printer.out.declarations | printer.values.entry.declarations
     used = (buffer for printer in kernels.values() for buffer in printer.values.used)
     return Printed(

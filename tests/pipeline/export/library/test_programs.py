@@ -13,6 +13,8 @@ from pipeline.cli.compile import command
 from pipeline.export import library
 from stages.host import system
 from stages.ir import Target
+from tests.support.aarch64 import COMPILER as CROSS
+from tests.support.aarch64 import emulator
 from tests.support.c_libraries import STEERED, STRICT, UNSUPPORTED_PROCESSOR, program
 from tests.support.control_models import parsed
 from tests.support.onnx_models import OnnxBuilder
@@ -23,7 +25,6 @@ HERE, BATCHES = Path(__file__).parent, (3, 40, 41, 42)
 IS_X86 = system.architecture() == "x86_64"
 # No emulator here knows AVX-512.
 TARGET = "cpu:avx2" if Target.parse().isa == "avx512" else "cpu"
-CROSS = "aarch64-linux-gnu-gcc"
 
 
 def needs(*programs, x86=False):
@@ -60,11 +61,6 @@ def write_steered(folder, target, compiler="cc"):
         arguments = str(model), "-o", str(folder / "net.so"), "--dim=n=3", "--dim=n=40", "--target", target
         command.main([*arguments, "--threads", "2"], standalone_mode=False)
     return program(HERE / "steered.c", folder, "net.so", compiler=compiler)
-
-
-def emulator():
-    libc = subprocess.check_output([CROSS, "-print-file-name=libc.so.6"], text=True).strip()
-    return "qemu-aarch64", "-L", Path(libc).resolve().parent.parent
 
 
 @pytest.fixture(scope="module")

@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 
@@ -42,6 +43,13 @@ def test_nodes_whose_targets_share_a_name_may_still_be_unlike():
     offers = [*[offer("haswell", cores=2)] * 3, offer("haswell", l2_bytes=1 << 18), *[offer("haswell")] * 2]
     with pytest.warns(TuningWarning, match=r"c: it has cores for only 2 of the threads; d: .* another variant"):
         assert list(choose("abcdef", offers)) == [4, 5]
+
+
+def test_a_node_without_the_others_dot_instructions_is_left_out():
+    plain = offer("alderlake")
+    vnni = dataclasses.replace(plain, target=dataclasses.replace(plain.target, extensions=("avxvnni",)))
+    with pytest.warns(TuningWarning, match=r"a: it is cpu:avx2, and not cpu:avx2\+vnni"):
+        assert list(choose("abc", [plain, vnni, vnni])) == [1, 2]
 
 
 def test_when_no_node_can_run_the_target_the_error_is_a_node_s_own():
