@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from stages.create.frontends.blueprint import ValuesNeededError, is_known, known
 from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx import unrolling
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
+from stages.create.frontends.onnx.packing import Packer
 from stages.create.reading import require_true
 from stages.create.regions import Turn, UnlikeError
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -20,6 +22,7 @@ from stages.ir.dtypes import DType
 from stages.ir.scalar.index import LARGEST_SYMBOL
 from stages.ir.sizes import Condition, larger, surely
 
+_Way: TypeAlias = Callable[[], Sequence[Value]]
 _SIDES = {True: "then_branch", False: "else_branch"}
 _WORTH_UNROLLING = 2000  # operators, if that makes a loop's results as large in every call
 
@@ -37,12 +40,12 @@ def _if(call: OnnxOp) -> Sequence[Value]:
         return _selected(call, condition)
     if flags := _flags(call, condition):
         raise ValuesNeededError(f"{call.label} depends on {', '.join(map(quoted, flags))}.", flags)
-    undo = emit.checkpoint()
+    undo, is_data = emit.checkpoint(), truth is None and not emit.is_shape_arithmetic(condition)
     try:
-        return _branched(call, condition)
+        return _branched(call, condition, packs=is_data or emit.is_inner(truth))
     except UnlikeError as error:
         undo()
-        if truth is None and not emit.is_shape_arithmetic(condition):
+        if is_data:
             raise error
     return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else emit.choose(truth)])
 
@@ -80,43 +83,50 @@ class _Impossible(Exception):
         self.side, self.cause = side, cause
 
 
-def _branched(call: OnnxOp, condition: str) -> Sequence[Value]:
-    emit, undo, forms = call.emit, call.emit.checkpoint(), list[list[int | None]]()
+def _branched(call: OnnxOp, condition: str, packs: bool) -> Sequence[Value]:
+    """Sequences are handed on item by item, unless their lengths differ or are open. Those it `packs`, or refuses."""
+    emit, undo, packer, packed = call.emit, call.emit.checkpoint(), Packer(call), set[int]()
+    lengths: dict[bool, list[int | None]] = {}
 
     def side(taken: bool) -> list[str]:
         try:
             values = call.run(_SIDES[taken])
         except PipelineError as error:
             raise error if isinstance(error, UnsupportedError) else _Impossible(taken, error) from None
-        forms.append([None if isinstance(each, str) else len(each) for each in values])
-        if forms[-1] != forms[0] or any(isinstance(x, Stack) for each in values for x in each):
-            raise UnlikeError(f"{call.label} has sides whose sequences differ in length, which is not supported.")
+        values = [packer.pack(at, each) if at in packed else each for at, each in enumerate(values)]
+        lengths[taken] = [None if isinstance(each, str) else len(each) for each in values]
+        for at, (each, length, first) in enumerate(zip(values, lengths[taken], lengths[True], strict=True)):
+            if length != first or any(isinstance(x, Stack) for x in each):
+                if not packs or None in (length, first):
+                    raise UnlikeError(f"{call.label} has sides whose sequences differ in length, which is not supported.")
+                packed.add(at)
+                packer.again()
         return [x for each in values for x in ([each] if isinstance(each, str) else each)]
 
     try:
-        results = iter(regions.branch(emit, condition, lambda: side(True), lambda: side(False)))
+        results = iter(packer.settled(lambda: regions.branch(emit, condition, lambda: side(True), lambda: side(False))))
     except _Impossible as impossible:
         undo()
         other = emit("bitwise_not", condition) if impossible.side else condition
         require_true(emit, other, f"took a side that cannot run: {str(impossible.cause).partition('. ')[0]}")
         return call.run(_SIDES[not impossible.side])
-    return [next(results) if length is None else tuple(itertools.islice(results, length)) for length in forms[0]]
+    made = [next(results) if length is None else tuple(itertools.islice(results, length)) for length in lengths[True]]
+    return [packer.unpack(at, str(each)) if at in packed else each for at, each in enumerate(made)]
 
 
 def _looped_or_unrolled(
-    call: OnnxOp, looped: Callable[[], Sequence[Value]], unrolled: Callable[[], Sequence[Value]]
+    call: OnnxOp, looped: _Way, unrolled: _Way, last_resort: _Way | None = None
 ) -> Sequence[Value]:
     if not call.emit.assumptions:
         return unrolled()
-    undo = call.emit.checkpoint()
-    try:
-        return looped()
-    except UnsupportedError as error:
-        undo()
+    undo, errors = call.emit.checkpoint(), list[UnsupportedError]()
+    for way in filter(None, (looped, unrolled, last_resort)):
         try:
-            return unrolled()
-        except UnsupportedError as other:
-            raise (other if isinstance(other, ValuesNeededError) else error) from None
+            return way()
+        except UnsupportedError as error:
+            undo()
+            errors.append(error)
+    raise next((each for each in errors if isinstance(each, ValuesNeededError)), errors[-1 if last_resort else 0])
 
 
 def _loop(call: OnnxOp) -> Sequence[Value]:
@@ -126,8 +136,14 @@ def _loop(call: OnnxOp) -> Sequence[Value]:
     def has_inner_sizes(results: Sequence[Value]) -> bool:
         return any(emit.is_inner(emit.type(x).shape) for x in results if isinstance(x, str))
 
-    undo = emit.checkpoint()
-    results = _looped_or_unrolled(call, lambda: _while(call), lambda: unrolling.loop(call))
+    def carrying() -> Sequence[Value]:
+        packer = Packer(call)
+        return packer.settled(lambda: _while(call, packer))
+
+    undo, has_sequences = emit.checkpoint(), any(isinstance(each, tuple) for each in call.operands)
+    results = _looped_or_unrolled(
+        call, lambda: _while(call), lambda: unrolling.loop(call), carrying if has_sequences else None
+    )
     if has_inner_sizes(results):
         redo = emit.checkpoint()
         undo()
@@ -138,10 +154,21 @@ def _loop(call: OnnxOp) -> Sequence[Value]:
     return results
 
 
-def _while(call: OnnxOp) -> Sequence[Value]:
-    """The number of the turn is carried like any other value. What each turn appends to a sequence is a row."""
+def _while(call: OnnxOp, packer: Packer | None = None) -> Sequence[Value]:
+    """The number of the turn is carried like any other value.
+
+    What each turn appends to a sequence is a row. With a `packer`, the whole sequence is carried instead.
+    """
     emit, state = call.emit, [call.malformed("lacks a value") if each is None else each for each in call.operands[2:]]
-    tensors, appends = {at: each for at, each in enumerate(state) if isinstance(each, str)}, list[int]()
+
+    def packed(at: int, value: Value) -> str:
+        return packer.pack(at, value) if packer and isinstance(state[at], tuple) else call.tensors([value])[0]
+
+    def unpacked(at: int, tensor: str) -> Value:
+        return packer.unpack(at, tensor) if packer and isinstance(state[at], tuple) else tensor
+
+    tensors = {at: packed(at, each) for at, each in enumerate(state) if packer or isinstance(each, str)}
+    appends = list[int]()
     limit, condition = (each and emit.reshape(each, ()) for each in (call.optional(0), call.optional(1)))
     always, zero = emit.constant(np.array(True)), emit.constant(np.zeros((), np.int64))
     limit, is_counted = limit and emit.cast(limit, DType.INT64), [False]
@@ -155,14 +182,14 @@ def _while(call: OnnxOp) -> Sequence[Value]:
         return emit("less", turn, limit) if is_true(flag) else emit("bitwise_and", emit("less", turn, limit), flag)
 
     def body(values: Sequence[str]) -> Turn:
-        turn, carried = values[0], dict(zip(tensors, values[1:], strict=True))
+        turn, carried = values[0], {at: unpacked(at, x) for at, x in zip(tensors, values[1:], strict=True)}
         given: list[Value] = [carried.get(at, (Stack(),)) for at in range(len(state))]
         flag, *results = call.run("body", [turn, always, *given])  # which runs only while the condition holds
         appends[:] = [at for at in range(len(state)) if at not in tensors and results[at] != given[at]]
         rows = [*(_appended(call, results[at]) for at in appends), *call.tensors(results[len(state) :])]
         flag = emit.reshape(call.tensors([flag])[0], ()) if condition else always
         is_counted[0], turn = is_true(flag) and is_true(condition or always), emit("add", turn, emit.scalar(1, turn))
-        return Turn(goes(turn, flag), [turn, *call.tensors([results[at] for at in tensors])], rows)
+        return Turn(goes(turn, flag), [turn, *(packed(at, results[at]) for at in tensors)], rows)
 
     def count() -> int | None:
         if not (limit and is_counted[0] and is_known(emit, limit)):
@@ -171,7 +198,7 @@ def _while(call: OnnxOp) -> Sequence[Value]:
         return None if surely(turns >= LARGEST_SYMBOL) else larger(turns, 0)
 
     made = iter(regions.loop(emit, goes(zero, condition or always), [zero, *tensors.values()], body, count)[1:])
-    last: dict[int, Value] = dict(enumerate(state)) | {at: next(made) for at in tensors}
+    last: dict[int, Value] = dict(enumerate(state)) | {at: unpacked(at, next(made)) for at in tensors}
     last |= {at: (*state[at], Stack(next(made))) for at in appends}
     return [*last.values(), *made]
 

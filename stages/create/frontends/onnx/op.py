@@ -25,10 +25,21 @@ Value: TypeAlias = str | tuple[str, ...]  # a tensor of the graph, or a sequence
 
 
 class Stack(str):
-    """Stands in a sequence for as many items as a loop had turns, which this tensor stacks.
+    """Stands in a sequence for any number of items, which this tensor stacks.
 
-    Within the loop it is empty, and stands for all the items so far.
+    Within a loop that only appends it is empty, and stands for all the items so far.
     """
+
+
+class Joined(Stack):
+    """Its items differ in size along one axis, and the tensor joins them along that. They cannot be told apart."""
+
+    axis: int
+
+    def __new__(cls, tensor: str, axis: int) -> Joined:
+        made = super().__new__(cls, tensor)
+        made.axis = axis
+        return made
 
 
 class Scope(Protocol):
@@ -88,8 +99,16 @@ class OnnxOp:
         """The first input."""
         items = value if isinstance(value := self.operands[0], tuple) else self.malformed("lacks a sequence")
         if not takes_stacks and any(isinstance(each, Stack) for each in items):
-            raise SizeNeededError(f"{self.label} needs the length of a sequence that a loop has made.")
+            raise SizeNeededError(f"{self.label} needs the length of a sequence, which is open.")
         return items
+
+    def stack(self, item: str) -> str:
+        """What an element of a sequence stands for, along a further first axis."""
+        if item == "":
+            self.unsupported("a sequence that a loop is still making")
+        if isinstance(item, Joined):
+            raise SizeNeededError(f"{self.label} needs the sizes of a sequence's items, which differ.")
+        return str(item) if isinstance(item, Stack) else self.emit.reshape(item, (1, *self.emit.type(item).shape))
 
     def input(self, number: int = 0) -> str:
         name = self.optional(number)

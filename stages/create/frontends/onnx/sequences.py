@@ -1,4 +1,4 @@
-"""Converters for sequences inside a model. They are taken apart when compiling, so they leave no trace."""
+"""Converters for sequences inside a model. They are taken apart when compiling, or else are one tensor."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import numpy as np
 from stages.create.frontends.blueprint import is_known
 from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
+from stages.create.frontends.onnx.packing import flattened, item_type
 from stages.create.frontends.onnx.unrolling import part, picked, stacked
 from stages.create.limits import require_nodes
 from stages.ir.sizes import is_open
@@ -36,15 +37,36 @@ def _insert(call: OnnxOp) -> Sequence[Value]:
 
 
 def _erase(call: OnnxOp) -> Sequence[Value]:
+    """Of a sequence whose length is open, only the first item or the last."""
+    end = call.value(1).item() if call.optional(1) else -1
+    if end in (0, -1) and _has_stacks(call.sequence(takes_stacks=True)):
+        count = call.emit.type(stack := _whole(call)).shape[0]
+        call.emit.require(count > 0, "was given an empty sequence")
+        return [(Stack(part(call, stack, 0, 1 + end, count + end)),)]
     items = call.sequence()
     at = _position(call, 1, len(items) - 1)
     return [items[:at] + items[at + 1 :]]
 
 
+def _are_ones(call: OnnxOp, extent: int) -> bool:
+    """Whether the sizes are a list of ones of an open length, as in PyTorch's `repeat_interleave`."""
+    emit, node = call.emit, call.emit.producers.get(call.input(1))
+    if not (node and node.op == "broadcast" and is_open(call.shape(1)) and emit.is_constant(node.inputs[0])):
+        return False
+    return bool((emit.value(node.inputs[0]) == 1).all()) and emit.agree(call.shape(1), [extent])
+
+
 def _split(call: OnnxOp) -> Sequence[Value]:
     x, axis, keepdims = call.input(), call.axis(call.attr("axis", 0)), call.attr("keepdims", 1)
-    extent = call.shape()[axis]
-    if call.optional(1) is None and not keepdims:
+    emit, shape, given = call.emit, call.shape(), call.optional(1)
+    extent, is_listed = shape[axis], bool(given and call.shape(1))
+    is_single = not given or (not is_listed and call.value(1).item() == 1)
+    # The specification ignores `keepdims` if there is a size. ONNX Runtime does not, and PyTorch's `unbind` needs that.
+    kept = (1,) * bool(keepdims or is_listed)
+    if is_open(extent) and (is_single or _are_ones(call, extent)):
+        moved = emit.transpose(x, (axis, *range(axis), *range(axis + 1, len(shape))))
+        return [(Stack(emit.reshape(moved, (extent, *shape[:axis], *kept, *shape[axis + 1 :]))),)]
+    if is_single and not kept:
         require_nodes(extent, call.label)
         return [tuple(picked(call, x, axis, at) for at in range(extent))]
     if call.optional(1) and call.shape(1) and (is_open(extent) or call.emit.follows_from_sizes(call.input(1))):
@@ -59,35 +81,40 @@ def _split(call: OnnxOp) -> Sequence[Value]:
 
 def _stacks(call: OnnxOp) -> list[str]:
     """The items, each with a further first axis."""
-    items, emit = call.sequence(takes_stacks=True), call.emit
-    if "" in items:
-        call.unsupported("a sequence that a loop is still making")
-    return [str(x) if isinstance(x, Stack) else emit.reshape(x, (1, *emit.type(x).shape)) for x in items]
+    return list(map(call.stack, call.sequence(takes_stacks=True)))
+
+
+def _whole(call: OnnxOp) -> str:
+    """All items, along a further first axis."""
+    stacks = _stacks(call)
+    return call.emit("concat", *stacks, axis=0) if stacks[1:] else stacks[0]
+
+
+def _has_stacks(items: Sequence[str]) -> bool:
+    return any(isinstance(each, Stack) for each in items)
 
 
 def _at(call: OnnxOp) -> str:
     """A position from data picks among items of one shape."""
     emit, items = call.emit, call.sequence(takes_stacks=True)
-    if Stack not in map(type, items) and (is_known(emit, call.input(1)) or len(set(map(emit.type, items))) != 1):
+    if not _has_stacks(items) and (is_known(emit, call.input(1)) or len(set(map(emit.type, items))) != 1):
         return items[_position(call, 1, len(items) - 1)]
-    return emit("gather", emit("concat", *_stacks(call), axis=0), emit.reshape(call.input(1), ()), axis=0)
+    return emit("gather", _whole(call), emit.reshape(call.input(1), ()), axis=0)
 
 
 def _concat(call: OnnxOp) -> str:
     emit, items, axis, is_new = call.emit, call.sequence(takes_stacks=True), call.attr("axis"), call.attr("new_axis", 0)
-    if Stack not in map(type, items):
-        return (
-            stacked(call, items, axis)
-            if is_new
-            else emit("concat", *items, axis=call.axis(axis, emit.type(items[0]).rank))
-        )
-    parts = []
-    for stack in _stacks(call):
-        count, *shape = emit.type(stack).shape
-        at = call.axis(axis, len(shape) + is_new)
-        moved = emit.transpose(stack, (*range(1, at + 1), 0, *range(at + 1, len(shape) + 1)))
-        parts.append(moved if is_new else emit.reshape(moved, (*shape[:at], count * shape[at], *shape[at + 1 :])))
-    return emit("concat", *parts, axis=at)
+    if "" in items:
+        call.unsupported("a sequence that a loop is still making")
+    rank = item_type(call, items[0]).rank
+    if not is_new:
+        at = call.axis(axis, rank)
+        return emit("concat", *(flattened(call, x, at) for x in items), axis=at)
+    if not _has_stacks(items):
+        return stacked(call, items, axis)
+    at = call.axis(axis, rank + 1)
+    order = (*range(1, at + 1), 0, *range(at + 1, rank + 1))
+    return emit("concat", *(emit.transpose(each, order) for each in _stacks(call)), axis=at)
 
 
 def _identity(call: OnnxOp) -> Sequence[Value]:
