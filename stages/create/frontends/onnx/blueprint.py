@@ -72,7 +72,7 @@ class OnnxBlueprint:
         self,
         shapes: Mapping[str, Shape],
         values: Mapping[str, Array],
-        outputs: Iterable[str],
+        outputs: Collection[str],
         assumptions: Assumptions | None = None,
     ) -> Graph:
         if not assumptions:
@@ -81,7 +81,7 @@ class OnnxBlueprint:
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
         for name, array in self.parameters.items():
             emit.constant(values.get(name, array), name)
-        walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True)
+        walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True, wanted=outputs)
         walk.convert(self._computing, self._needed)
         graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
         tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}

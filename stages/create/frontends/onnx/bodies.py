@@ -118,6 +118,10 @@ def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
     return [each.g for each in node.attribute if each.HasField("g")]
 
 
+def reads(node: onnx.NodeProto) -> set[str]:
+    return set(node.input).union(*map(_captured, subgraphs(node)))
+
+
 def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
@@ -133,9 +137,9 @@ def _needed(nodes: Sequence[onnx.NodeProto], outputs: Iterable[str]) -> tuple[li
     while pending:
         needed.add(name := pending.pop())
         if (number := producers.get(name)) is not None and number not in before:
-            reads = set(nodes[number].input).union(*map(_captured, subgraphs(nodes[number])))
-            before[number] = sorted(producers[each] for each in reads if each in producers)
-            pending += reads
+            read = reads(nodes[number])
+            before[number] = sorted(producers[each] for each in read if each in producers)
+            pending += read
     order = sorted(before)
     # ONNX asks for sorted nodes, but ONNX Runtime does not, and so edited models often have them out of order.
     if any(earlier >= number for number in order for earlier in before[number]):

@@ -31,6 +31,7 @@ def _if(call: OnnxOp) -> Sequence[Value]:
     emit, condition = call.emit, call.emit.reshape(call.input(), ())
     call.attr("then_branch"), call.attr("else_branch")
     truth = None if (known := emit.open_value(condition, branches=True)) is None else known.item()
+    truth = emit.assumptions.settled(truth) if emit.assumptions else truth
     forks = emit.assumptions and emit.assumptions.forks and not emit.is_inner(truth)
     if truth is not None and (forks or not isinstance(truth, Condition)):
         return call.run(_SIDES[emit.choose(truth)])
@@ -47,7 +48,7 @@ def _if(call: OnnxOp) -> Sequence[Value]:
         undo()
         if is_data:
             raise error
-    return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else emit.choose(truth)])
+    return call.run(_SIDES[unrolling.holds(call, condition) if truth is None else call.chooses_rank(truth)])
 
 
 def _flags(call: OnnxOp, condition: str) -> list[str]:
@@ -98,7 +99,9 @@ def _branched(call: OnnxOp, condition: str, packs: bool) -> Sequence[Value]:
         for at, (each, length, first) in enumerate(zip(values, lengths[taken], lengths[True], strict=True)):
             if length != first or any(isinstance(x, Stack) for x in each):
                 if not packs or None in (length, first):
-                    raise UnlikeError(f"{call.label} has sides whose sequences differ in length, which is not supported.")
+                    raise UnlikeError(
+                        f"{call.label} has sides whose sequences differ in length, which is not supported."
+                    )
                 packed.add(at)
                 packer.again()
         return [x for each in values for x in ([each] if isinstance(each, str) else each)]
@@ -114,9 +117,7 @@ def _branched(call: OnnxOp, condition: str, packs: bool) -> Sequence[Value]:
     return [packer.unpack(at, str(each)) if at in packed else each for at, each in enumerate(made)]
 
 
-def _looped_or_unrolled(
-    call: OnnxOp, looped: _Way, unrolled: _Way, last_resort: _Way | None = None
-) -> Sequence[Value]:
+def _looped_or_unrolled(call: OnnxOp, looped: _Way, unrolled: _Way, last_resort: _Way | None = None) -> Sequence[Value]:
     if not call.emit.assumptions:
         return unrolled()
     undo, errors = call.emit.checkpoint(), list[UnsupportedError]()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap, Counter
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -24,6 +24,7 @@ from stages.create.frontends.onnx import (
     movement,
     pointwise,
     quantisation,
+    ranks,
     recurrent,
     reductions,
     resampling,
@@ -34,7 +35,7 @@ from stages.create.frontends.onnx import (
 )
 from stages.create.frontends.onnx.bodies import Body, operator_name, subgraphs
 from stages.create.frontends.onnx.idioms import recognised
-from stages.create.frontends.onnx.op import Converter, OnnxOp, Value
+from stages.create.frontends.onnx.op import Converter, OnnxOp, RankInDoubt, Value
 from stages.errors import PipelineError, UnsupportedError, quoted
 
 CONVERTERS: Mapping[str, Converter] = {
@@ -117,6 +118,8 @@ class Walk:
     emit: GraphBuilder
     values: MutableMapping[str, Value | None]  # by the body's names. None is an input that the caller left out
     keeps_names: bool = False  # only the outermost graph's names are unique
+    wanted: Collection[str] = ()  # what is read after the last node
+    rank_branches: int = 2  # how many more of them may lie within each other
 
     def find(self, name: str, reader: str) -> Value | None:
         if name and name not in self.values:
@@ -131,11 +134,16 @@ class Walk:
         return value
 
     def convert(self, nodes: Sequence[onnx.NodeProto], needed: set[str]) -> None:
-        for node in nodes:
-            label, before = self.body.label(node), len(self.emit.types)
+        pending = list(reversed(nodes))
+        while pending:
+            label, before = self.body.label(node := pending.pop()), len(self.emit.types)
             operands = [self.find(name, label) for name in node.input]
             self.emit.origin = label
-            results = (self._apply if operator_name(node) in CONVERTERS else self._inline)(node, operands, needed)
+            try:
+                results = (self._apply if operator_name(node) in CONVERTERS else self._inline)(node, operands, needed)
+            except RankInDoubt as doubt:
+                pending = ranks.decided(self, [node, *reversed(pending)], needed, doubt.truth)[::-1]
+                continue
             if wanted := needed.intersection(node.output).difference(results):
                 raise UnsupportedError(
                     f"{label} uses the optional output {quoted(min(wanted))}, which is not supported."
@@ -148,14 +156,14 @@ class Walk:
             each.name: self.emit.constant(body.source.array(each)) for each in graph.initializer
         }
         own.update(zip(body.inputs, arguments, strict=True))
-        results = Walk(body, self.emit, ChainMap(own, self.values))._results(body.outputs)
+        results = self._within(body, ChainMap(own, self.values), body.outputs)
         self.emit.local_names |= {name: value for name, value in own.items() if isinstance(value, str)}
         return results
 
-    def _results(self, outputs: Sequence[str]) -> list[Value]:
-        reader = self.emit.origin
-        self.convert(*self.body.needed(outputs))
-        return [self.tensor(name, reader) if (value := self.find(name, reader)) is None else value for name in outputs]
+    def _within(self, body: Body, values: MutableMapping[str, Value | None], outputs: Sequence[str]) -> list[Value]:
+        walk, reader = Walk(body, self.emit, values, wanted=outputs, rank_branches=self.rank_branches), self.emit.origin
+        walk.convert(*body.needed(outputs))
+        return [walk.tensor(name, reader) if (value := walk.find(name, reader)) is None else value for name in outputs]
 
     def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         call = OnnxOp(node, operands, self)
@@ -190,7 +198,7 @@ class Walk:
             if lacking := sorted(set(_unsupported(function, wanted))):
                 OnnxOp(node, operands, self).unsupported(f"a form that ONNX defines by {', '.join(lacking)}")
         values = dict.fromkeys(function.inputs) | dict(zip(function.inputs, operands, strict=False))
-        results = dict(zip(wanted, Walk(function, self.emit, values)._results(wanted), strict=True))
+        results = dict(zip(wanted, self._within(function, values, wanted), strict=True))
         pairs = zip(node.output, function.outputs, strict=False)
         return {name: results[formal] for name, formal in pairs if name and formal in results}
 

@@ -88,7 +88,8 @@ def _pool(convert: Callable[[OnnxOp, dict[str, Any]], list[str]]) -> Converter:
         except PipelineError as error:
             call.malformed(f"is wrong: {error}")
         for excess in filter(is_open, map(_excess, slides)):
-            call.emit.require(excess <= 0, "was compiled for inputs that hold its kernel")
+            if not (ceil_mode and call.emit.is_inner(excess)):
+                call.emit.require(excess <= 0, "was compiled for inputs that hold its kernel")
         excesses = [0 if is_open(excess) else max(excess, 0) for excess in map(_excess, slides)]
         counts = [window_count(each, ceil_mode or excess > 0) for each, excess in zip(slides, excesses, strict=True)]
         floors = [window_count(each, False) for each in slides]

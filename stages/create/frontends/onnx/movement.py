@@ -59,7 +59,7 @@ def _read_shape(call: OnnxOp, given: Shape, old: Shape) -> list[int]:
 def _squeeze(call: OnnxOp) -> str:
     shape, given = call.shape(), call.ints("axes", 1, None)
     axes = (
-        [axis for axis, extent in enumerate(shape) if call.emit.choose(same(extent, 1))]
+        [axis for axis, extent in enumerate(shape) if call.chooses_rank(same(extent, 1))]
         if given is None
         else list(map(call.axis, given))
     )

@@ -16,7 +16,7 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Shape
 from stages.ir.operators.operator import normal_axis
-from stages.ir.sizes import SizeNeededError
+from stages.ir.sizes import Condition, SizeNeededError, Truth
 
 _REQUIRED: Any = object()
 _AS_FLOATS = {onnx.AttributeProto.INT: onnx.AttributeProto.FLOAT, onnx.AttributeProto.INTS: onnx.AttributeProto.FLOATS}
@@ -40,6 +40,13 @@ class Joined(Stack):
         made = super().__new__(cls, tensor)
         made.axis = axis
         return made
+
+
+class RankInDoubt(Exception):
+    """The rank of a node's result depends on a size from data. The walk settles `truth`, and converts it again."""
+
+    def __init__(self, truth: Condition) -> None:
+        self.truth = truth
 
 
 class Scope(Protocol):
@@ -125,6 +132,13 @@ class OnnxOp:
             raise
         except PipelineError as error:
             self.malformed(f"is wrong: {error}")
+
+    def chooses_rank(self, truth: Truth) -> bool:
+        """Whether it holds. The converter must not have added anything that matters yet."""
+        judge = self.emit.assumptions
+        if judge and isinstance(truth := judge.settled(truth), Condition) and judge.is_inner(truth):
+            raise RankInDoubt(truth)
+        return self.emit.choose(truth)
 
     def value(self, number: int) -> Array:
         """An input that must be known at compile time."""
