@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from stages.errors import PipelineError
+from stages.errors import PipelineError, quoted
 from stages.host import system
 from stages.ir.dtypes import Array
 from stages.ir.graph import TensorType
@@ -123,7 +123,13 @@ class Controller:
             shape = [
                 int(state[late.words[at]]) if at in late.words else size for at, size in enumerate(outputs[name].shape)
             ]
-            outputs[name] = output = np.empty(shape, outputs[name].dtype)
+            try:
+                outputs[name] = output = np.empty(shape, outputs[name].dtype)
+            except ValueError:  # an empty one, whose other sizes overflow
+                raise PipelineError(
+                    f"no array can have the shape {tuple(shape)} of the output {quoted(name)}. "
+                    "Check the inputs that its sizes come from."
+                ) from None
             ctypes.memmove(address(output), table[late.slot], output.nbytes)
         self._idle.append(room)
         return failure

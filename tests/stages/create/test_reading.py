@@ -135,3 +135,10 @@ def test_prepared_values_get_code_for_their_sizes():
     for shape, is_exact in ((2, 3), True), ((3, 2), False):
         code, _ = compiled._dispatch.for_inputs(feed := {"x": floats(6), "s": ints(*shape)})
         assert (compiled.run(feed)["y"].shape, not code.plan.marks) == (shape, is_exact)
+
+
+def test_an_empty_output_whose_other_sizes_are_absurd_is_an_error():
+    run = compiled_once(parsed("g (int64[3] shape, float[1] x) => (float[?, ?, ?] y) { y = Expand(x, shape) }"))
+    with pytest.raises(pipeline.PipelineError, match="no array can have the shape"):
+        run({"shape": ints(2**31 - 2, 2**31 - 2, 0), "x": floats(1)})
+    assert run({"shape": ints(2, 3, 0), "x": floats(1)})["y"].shape == (2, 3, 0)
