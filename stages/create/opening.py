@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
-from stages.create.settling import settled
+from stages.create.settling import NoSizesError, settled
 from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
 from stages.ir.dtypes import Array
@@ -21,7 +21,7 @@ _MOST_VARIANTS, _MOST_IMPORTS = 4, 24  # for the sides of branches on sizes
 def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameters: Mapping[str, Array]) -> list[Graph]:
     """One for each way through the model's branches on sizes, the way of typical sizes first.
 
-    If there are too many ways, a last graph takes the rest, and branches as it runs.
+    If there are too many ways, or one is only for empty tensors, a last graph takes the rest, and branches as it runs.
 
     Each open dimension of each input starts as a symbol of its own, whatever its name. Raises why if there is none.
     """
@@ -52,7 +52,7 @@ def open_graphs(blueprint: Blueprint, inputs: Mapping[str, Signature], parameter
             errors.append(error)
         made = assumptions.choices
         pending += ([*made[:at], not made[at]] for at in range(len(forced), len(made)))
-    if pending:
+    if pending or (graphs and any(isinstance(each, NoSizesError) for each in errors)):
         (assumptions := begun(())).forks = False
         with contextlib.suppress(PipelineError):
             graph = settled(blueprint.graph(shapes, parameters, assumptions), assumptions)

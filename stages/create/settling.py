@@ -16,6 +16,10 @@ _MOST_GUESSES, _MOST_FOR_ONE = 3000, 60
 _NEAR = (*(1 << power for power in range(15)), *range(3, 13), 24, 48, 96, 224, 384, 576, 640, 768)
 
 
+class NoSizesError(SizeNeededError):
+    """None were found that the guards allow, or only some at which a tensor is empty."""
+
+
 def settled(graph: Graph, assumptions: Assumptions) -> Graph:
     """With only the symbols that were not solved for, and with typical values that the guards allow.
 
@@ -67,4 +71,4 @@ def _allowed(symbols: Sequence[Symbol], guards: Sequence[Guard]) -> dict[Symbol,
         tried = [*nearest[: 2 + turn], abs(typical(size) - changed.typical), dice.randrange(1, 2 + turn)]
         fitting = [each for each in tried if failed.condition.given({**values, changed: each}.__getitem__)]
         values[changed] = (fitting[0] if turn < len(_NEAR) else dice.choice(fitting)) if fitting else dice.choice(tried)
-    raise SizeNeededError(f"no sizes were found that it can take ({failed and failed.problem})")
+    raise NoSizesError(f"no sizes were found that it can take ({failed and failed.problem})")

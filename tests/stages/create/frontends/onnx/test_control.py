@@ -6,6 +6,7 @@ import pipeline
 from pipeline import PipelineError, UnsupportedError
 from stages.create.frontends import load_graph, open_model
 from stages.create.frontends.blueprint import ValuesNeededError
+from tests.support.control_models import assert_as_onnxruntime, floats, parsed
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs
 
@@ -152,3 +153,14 @@ def test_a_position_outside_a_sequence_is_an_error():
     b = OnnxBuilder()
     with pytest.raises(PipelineError, match="position 1 in a sequence of 1"):
         load_graph(b.model(b("SequenceAt", b("SequenceConstruct", b.input("x", (2,))), 1)))
+
+
+@pytest.mark.parametrize("width", ["4", "m"])
+def test_a_side_for_empty_inputs_needs_no_code_of_its_own(width):
+    model = parsed(f"""g (float[n, {width}] x) => (float y) <int64 zero = {{0}}, float z = {{0}}> {{
+        size = Size(x)
+        has_any = Greater(size, zero)
+        y = If(has_any) <then_branch = t () => (float p) {{ p = ReduceMax<keepdims = 0>(x) }},
+                         else_branch = e () => (float q) {{ q = Identity(z) }}>
+    }}""")
+    assert_as_onnxruntime(model, *({"x": floats(n, 4)} for n in (3, 0, 1)))
