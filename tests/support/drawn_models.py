@@ -302,3 +302,16 @@ def transpose_model(seed):
         return b.transpose(b.maximum(x, shift) if seed % 2 else x, order)
 
     return graph_of(make, shape, shape[-1:], dtype=dtype)
+
+
+def bins_model(seed):
+    dice, numbers = random.Random(seed), np.random.default_rng(seed)
+    count, attrs = dice.randint(9, 20), {"shape": (dice.randint(1, 4), dice.randint(1, 4)), "dtype": "float32"}
+    corners = numbers.uniform(-1, 6, (count, 2))
+    boxes = np.hstack([corners, corners + numbers.uniform(0.5, 7, (count, 2))]).astype(np.float32)
+    attrs |= {"ratio": seed % 3, "half_pixel": seed % 2 == 0, "is_max": seed % 4 == 3}
+
+    def make(b, x):
+        return b.relu(b._apply("roi_align", x, b.constant(boxes), b.constant(numbers.integers(0, 2, count)), **attrs))
+
+    return graph_of(make, (2, 11, 12, dice.choice([5, 16, 37])))

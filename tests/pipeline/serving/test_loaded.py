@@ -79,6 +79,7 @@ MODELS = {
     "contraction": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "winograd": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "grouped": lambda: graph_of(lambda b, x: b.conv(x, normal(32, 2, 3, 3), groups=16), (1, 32, 15, 15)),
+    "bins": lambda: drawn_models.bins_model(0),
     "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),
     "parts": lambda: drawn_models.attention_model(1),
