@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import zlib
 from collections.abc import Mapping
@@ -12,12 +13,20 @@ import numpy.typing as npt
 
 from stages.host.system import require_memory
 from stages.ir.dtypes import Array, DType
-from stages.ir.graph import Graph, Node, TensorType
+from stages.ir.graph import Graph, Node, Shape, TensorType
 from stages.ir.operators import OPERATORS, is_map, reduction_length
 from stages.ir.operators.operator import Domain
+from stages.ir.scalar.index import ceil_div
 from stages.run.arrays import some_inputs
+from stages.run.fitting import fitted, is_narrow
 
 _KEEP_VALUES = ("identity", "cast", "select", "maximum", "minimum", "abs")
+# Over a whole range of integers, these would nearly always give one answer, or overflow.
+_OF_FEW_VALUES = ("equal", "not_equal", "pow", "range")
+_FEW = 8  # the size of such integers
+_AT_EACH_END = 1 / 8  # of the other integers
+_WILD_SHARE = 1 / 256  # of the blocks of a weight
+_FEWEST_WILD = 16
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,10 @@ class _Use:
     is_index: bool = False  # so that `below` is a must
     is_count: bool = False  # from which a constant is taken to give an index
     is_mask: bool = False  # that is summed to such a count, so that all of it should be set
+    is_few: bool = False  # an integer that is compared, divides, or may become a size
+    turns_float: bool = False  # with no scale, so that an integer beyond a byte would swamp the floats that it meets
+    is_zero_point: bool = False  # or any other offset that many elements share
+    is_read: bool = False
     terms: int = 1  # a weight in sums of so many products
     definite: bool = False
     factors: int = 0  # in products of so many
@@ -54,15 +67,31 @@ class _Use:
 
 
 def fill_arguments(graph: Graph, seed: int, given: Mapping[str, npt.ArrayLike] | None = None) -> dict[str, Array]:
-    """An array for every input: the one given, or else one that depends only on the seed and the name."""
+    """An array for every input: the one given, or else one that is drawn from the seed and the name."""
     arrays, uses = some_inputs(graph, given or {}), _uses(graph)
     require_memory(sum(graph.types[name].nbytes for name in graph.inputs if name not in arrays), "the model's input")
-    return {
+    # Unlike a task, a model has its own weights and scales, and its wide integers may count anything.
+    has_weights = any(graph.types[name].rank for name in graph.constants)
+    is_model = has_weights or any(OPERATORS[node.op].is_control for node in graph.nodes)
+    for name in graph.inputs:
+        uses[name].is_few |= is_model and not is_narrow(graph.types[name].dtype)
+    filled = {
         name: arrays[name]
         if name in arrays
         else _random(np.random.default_rng([seed, zlib.crc32(name.encode())]), graph.types[name], uses[name])
         for name in graph.inputs
     }
+    if is_model:
+        return filled
+    drawn = [name for name in graph.inputs if name not in arrays]
+    scalable = [name for name in drawn if _is_scalable(graph.types[name].dtype, uses[name])]
+    return fitted(graph, filled, scalable, movable=[name for name in scalable if not uses[name].beyond])
+
+
+def _is_scalable(dtype: DType, use: _Use) -> bool:
+    is_bound = use.small or use.definite or use.factors or use.reach or (use.beyond and use.beyond.edge)
+    is_counted = use.below is not None or use.is_mask or (use.is_few and dtype.is_integer)
+    return not (is_bound or is_counted or is_narrow(dtype) or dtype is DType.BOOL)
 
 
 def _uses(graph: Graph) -> dict[str, _Use]:
@@ -98,11 +127,26 @@ def _uses(graph: Graph) -> dict[str, _Use]:
             use.below = min((limit for limit in limits if limit is not None), default=None)
             use.definite |= domain is Domain.DEFINITE or (result.definite and is_map(node))
             use.factors = use.factors or result.factors * is_map(node)
+            _note_integer_use(graph, node, number, use, result)
             if operator.element:
                 use.terms = max(use.terms, result.terms)
             elif number == 1 and not is_map(node):
                 use.terms = max(use.terms, reduction_length(graph, node))
     return uses
+
+
+def _note_integer_use(graph: Graph, node: Node, number: int, use: _Use, result: _Use) -> None:
+    operator, (operand, output) = OPERATORS[node.op], (graph.types[each] for each in (node.inputs[number], node.output))
+    use.is_read = True
+    use.is_few |= operator.is_control or result.is_few
+    if operand.dtype.is_integer:
+        use.is_few |= node.op in _OF_FEW_VALUES or operator.domains.get(number) is Domain.POSITIVE
+        use.is_few |= node.op == "cast" and output.dtype is DType.BOOL
+    is_scaled = is_narrow(operand.dtype) and (node.op == "dequantize" or "into" in node.attrs)
+    use.turns_float |= (output.dtype.is_float or result.turns_float) and not is_scaled
+    use.is_zero_point |= node.op in ("quantize", "dequantize") and number == 2
+    use.is_zero_point |= node.op in ("add", "sub") and operand.size == 1 < output.size
+    use.is_zero_point |= result.is_zero_point and node.op != "quantize" and is_map(node)
 
 
 def _of_operand(graph: Graph, node: Node, number: int, result: _Beyond) -> _Beyond:
@@ -130,11 +174,11 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
         return np.ones(type.shape, type.dtype.numpy)
     if type.dtype is DType.BOOL:
         return np.asarray(random.random(type.shape) < 0.5)
-    lo, hi = type.dtype.limits
     if use.below is not None:
+        hi = type.dtype.limits[1]
         return np.asarray(random.integers(0, max(1, int(min(use.below, hi))), type.shape)).astype(type.dtype.numpy)
     if type.dtype.is_integer:
-        return np.asarray(random.integers(1 if use.beyond else int(max(lo, -8)), 9, type.shape, type.dtype.numpy))
+        return np.asarray(_integers(random, type, use), type.dtype.numpy)
     values: Array = np.asarray(random.random(type.shape, dtype=np.float32))
     # Of order 1. Weights are scaled as trained ones are, so that sums of products are of order 1 too.
     size = _SMALL if use.small else 1
@@ -151,3 +195,52 @@ def _random(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
     else:
         values = (values - 0.5) * (size * (12 / use.terms) ** 0.5)
     return np.asarray(values).astype(type.dtype.numpy, copy=False)
+
+
+def _integers(random: np.random.Generator, type: TensorType, use: _Use) -> Array:
+    """From the whole range where that is valid, since a kernel that saturates or mistakes a sign is right on few."""
+    lo, hi = map(int, type.dtype.limits)
+    lo = 1 if use.beyond else lo
+    if use.is_few or not use.is_read or (use.turns_float and type.dtype.itemsize > 1):
+        return np.asarray(random.integers(max(lo, -_FEW), _FEW + 1, type.shape, type.dtype.numpy))
+    if is_narrow(type.dtype) and use.terms > 1:
+        return _weights(random, type, lo, hi)
+    if is_narrow(type.dtype) and use.is_zero_point:  # at an end, it would have half of the results clamped
+        return _near_the_middle(random, type.shape, lo, hi)
+    return _with_ends(random, type, lo, hi)
+
+
+def _with_ends(random: np.random.Generator, type: TensorType, lo: int, hi: int) -> Array:
+    values = np.asarray(random.integers(lo, hi, type.shape, type.dtype.numpy, endpoint=True))
+    chance = np.asarray(random.random(type.shape, np.float32))
+    values[chance < _AT_EACH_END], values[chance > 1 - _AT_EACH_END] = lo, hi
+    return values
+
+
+def _near_the_middle(random: np.random.Generator, shape: Shape, lo: int, hi: int) -> Array:
+    """Within a quarter of the range of it."""
+    middle, eighth = (lo + hi + 1) // 2, (hi - lo + 1) // 8
+    first, second = (random.integers(-eighth, eighth + 1, shape, np.int32) for _ in range(2))
+    return np.asarray(middle + first + second)
+
+
+def _weights(random: np.random.Generator, type: TensorType, lo: int, hi: int) -> Array:
+    """Mild as trained ones are, since a kernel may take a slower way for large ones; but with a few wild blocks.
+
+    A block has two elements along every axis, so that large weights are neighbours in a sum however that runs. Half of
+    the blocks are all at one end of the range.
+    """
+    values = _near_the_middle(random, type.shape, lo, hi)
+    grid = tuple(ceil_div(each, 2) for each in type.shape)
+    blocks = math.prod(grid)
+    count = max(int(blocks * _WILD_SHARE), min(_FEWEST_WILD, ceil_div(blocks, 2)))
+    if not (type.rank and count):
+        return values
+    starts = np.unravel_index(random.choice(blocks, count, replace=False), grid)
+    kinds = np.arange(count) % 4
+    for corner in itertools.product(*(range(min(each, 2)) for each in type.shape)):
+        at = (
+            np.minimum(2 * start + step, size - 1) for start, step, size in zip(starts, corner, type.shape, strict=True)
+        )
+        values[tuple(at)] = np.select([kinds == 0, kinds == 1], [lo, hi], random.integers(lo, hi + 1, count))
+    return values

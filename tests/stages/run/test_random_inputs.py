@@ -74,3 +74,20 @@ def test_indices_fit_the_smallest_table_that_they_reach(dtype):
 def test_shift_counts_span_the_width_and_stay_below_it():
     counts = fill_arguments(graph_of(lambda b, x, n: b.shift_left(x, n), (999,), (999,), dtype="int16"), 0)["x1"]
     assert set(counts.tolist()) == set(range(16))
+
+
+@pytest.mark.parametrize("dtype", [each for each in DType if each.is_integer])
+def test_integers_cover_their_range_with_both_ends(dtype):
+    x = fill_arguments(graph_of(lambda b, x, y: b.add(x, y), (900,), (900,), dtype=dtype), 0)["x0"]
+    assert (int(x.min()), int(x.max())) == (np.iinfo(x.dtype).min, np.iinfo(x.dtype).max)
+    assert np.histogram(x.astype(float), 8)[0].all()
+
+
+def test_integers_that_are_compared_are_sometimes_equal():
+    graph = graph_of(lambda b, x, y: b.equal(x, y), (900,), (900,), dtype="int32")
+    assert 0.01 < reference(graph, fill_arguments(graph, 0))["y"].mean() < 0.2
+
+
+def test_wide_integers_do_not_swamp_the_floats_that_they_become():
+    graph = graph_of(lambda b, x: b.exp(b.cast(b.neg(x), "float32")), (900,), dtype="int16")
+    assert np.isfinite(reference(graph, fill_arguments(graph, 0))["y"].astype(np.float32)).all()
