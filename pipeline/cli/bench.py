@@ -229,13 +229,14 @@ def _print_engines(results: Mapping[str, Mapping[str, Any]], calls: int, incompa
 
 def _print_profile(found: Profile) -> None:
     peaks = found.peaks
-    click.echo(
-        f"\nThis machine's peaks: {peaks.gflops:.0f} GFLOP/s, and {peaks.gbytes_per_second:.1f} GB/s from memory."
-    )
+    rates = [f"{peaks.gflops:.0f} GFLOP/s"]
+    if any(task.peak_gflops != peaks.gflops for task in found.tasks):
+        rates += f"{peaks.int8_gops:.0f} in int8", f"{peaks.int16_gops:.0f} in int16"
+    click.echo(f"\nThis machine's peaks: {', '.join(rates)}, and {peaks.gbytes_per_second:.1f} GB/s from memory.")
     rows = [
         (
             *(task.key[:8], task.name, task.count, ms(task.ms), f"{task.share:.1%}"),
-            *(f"{task.gflops:.1f}", f"{task.gflops / peaks.gflops:.0%}"),
+            *(f"{task.gflops:.1f}", f"{task.gflops / task.peak_gflops:.0%}"),
             *(f"{task.gbytes_per_second:.1f}", f"{task.gbytes_per_second / peaks.gbytes_per_second:.0%}"),
             task.schedule,
         )

@@ -15,11 +15,13 @@ import numpy.typing as npt
 from pipeline.compiling.code import Specialisation
 from pipeline.compiling.executions import executions_of
 from stages.build import probes
+from stages.ir.dots import quickest
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.graph import Shape
 from stages.ir.sizes import by_number
 from stages.ir.target import Target
+from stages.ir.task import Task
 from stages.run.control import Dice
 from stages.run.device import Stopwatch, slots_of
 from stages.run.devices import device_of
@@ -36,6 +38,11 @@ class Peaks:
     gflops: float  # of float32 multiply-adds
     gbytes_per_second: float  # read from main memory
     barrier_ms: float  # from the end of one kernel to the start of the next
+    int8_gops: float | None = None  # of the quickest dot instruction for such operands, on a CPU
+    int16_gops: float | None = None
+
+    def for_task(self, task: Task) -> float:
+        return {8: self.int8_gops, 16: self.int16_gops}.get(task.integer_bits or 0) or self.gflops
 
 
 def measure_peaks(target: Target) -> Peaks:
@@ -44,14 +51,23 @@ def measure_peaks(target: Target) -> Peaks:
         gflops=flops / best_ms(multiplying, target) / 1e6,
         gbytes_per_second=nbytes / best_ms(reading, target) / 1e6,
         barrier_ms=best_ms(probes.idling(target), target, _IDLE_KERNELS) / _IDLE_KERNELS,
+        int8_gops=_integer_peak(target, 8),
+        int16_gops=_integer_peak(target, 16),
     )
+
+
+def _integer_peak(target: Target, bits: int) -> float | None:
+    if not (dot := quickest(target, bits)):
+        return None
+    dotting, operations = probes.dotting(target, dot)
+    return operations / best_ms(dotting, target) / 1e6
 
 
 def best_ms(function: Function, target: Target, repeats: int = 1) -> float:
     device = device_of(target)
     with device.on(None):
         buffers = [device.allocate(type.nbytes) for type in (*function.inputs, *function.outputs)]
-        function.inputs[0].view(buffers[0])[:] = 0.5  # pages that were never written are all the same one
+        function.inputs[0].view(buffers[0])[:] = 1  # pages that were never written are all the same one
         calls = device.calls([(function, function.kernels[0], range(len(buffers)))] * repeats)
         slots, watches = slots_of(list(map(device.address, buffers))), []
         for _ in range(_PROBE_CALLS):
@@ -70,6 +86,7 @@ class TaskProfile:
     gflops: float  # counting the operations of direct arithmetic
     gbytes_per_second: float  # counting each input and the output once
     schedule: str
+    peak_gflops: float  # the machine's, in the task's kind of arithmetic
 
 
 @dataclass(frozen=True)
@@ -104,7 +121,7 @@ def profile(
             outside.append((time.perf_counter() - start) * 1e3 - sum(own[-1]))
 
     sums: defaultdict[str, Array] = defaultdict(lambda: np.zeros(4))  # of calls, ms, operations and bytes
-    labels, kernels = dict[str, tuple[str, str]](), 0
+    labels, kernels = dict[str, tuple[Task, str]](), 0
     for (code, inputs), own in zip(calls, runs, strict=True):
         plan = code.plan
         executions = (
@@ -119,11 +136,11 @@ def profile(
             for sizes, count in met.items():
                 task = plan.tasks[key].given(by_number(sizes))
                 sums[key] += count, 0, count * task.flops, count * task.nbytes
-            labels.setdefault(key, (plan.tasks[key].name, str(code.selected[key].schedule)))
+            labels.setdefault(key, (plan.tasks[key], str(code.selected[key].schedule)))
             kernels += met.total() * len(code.functions[key].kernels)
     total, tasks, kernels = float(sum(each[1] for each in sums.values())), [], round(kernels / len(calls))
     for key, each in sorted(sums.items(), key=lambda item: -item[1][1]):
-        (count, ms, flops, nbytes), (name, schedule) = each.tolist(), labels[key]
+        (count, ms, flops, nbytes), (task, schedule) = each.tolist(), labels[key]
         figures = math.ceil(count / len(calls)), ms / len(calls), ms / total, flops / ms / 1e6, nbytes / ms / 1e6
-        tasks.append(TaskProfile(key, names.get(key, name), *figures, schedule))
+        tasks.append(TaskProfile(key, names.get(key, task.name), *figures, schedule, peaks.for_task(task)))
     return Profile(peaks, tasks, kernels, kernels * peaks.barrier_ms, max(statistics.median(outside), 0))

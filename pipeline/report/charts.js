@@ -92,18 +92,27 @@ function sharesChart(model, width) {
   ];
 }
 
+/** The name and the peak of each kind of integer that the model's products are in. */
+function integerPeaks({ roof, placed }) {
+  return Object.entries(roof?.integer_gops ?? {})
+    .filter(([bits]) => placed.some(({ task }) => task.integer_bits === Number(bits)))
+    .map(([bits, peak]) => [`int${bits}`, peak]);
+}
+
 function rooflineChart(model, width) {
   const { roof, placed } = model;
   if (!placed.length) return null;
   const intensity = ({ task }) => task.flops / task.nbytes;
   const rate = ({ task }, field) => task.flops / task[field] / 1e6;
-  const ridge = roof ? [roof.gflops / roof.gbytes_per_second] : [];
-  const roofAt = (x) => Math.min(roof.gflops, x * roof.gbytes_per_second);
-  const xs = [...placed.map(intensity), ...ridge];
+  const integers = integerPeaks(model);
+  const peaks = roof ? [roof.gflops, ...integers.map(([, peak]) => peak)] : [];
+  const ridge = (peak) => peak / roof.gbytes_per_second;
+  const roofAt = (x, peak) => Math.min(peak, x * roof.gbytes_per_second);
+  const xs = [...placed.map(intensity), ...peaks.map(ridge)];
   const [left, right] = [lowest(xs) / 1.8, highest(xs) * 1.8];
-  const outline = roof ? [left, ...ridge, right].map((x) => [x, roofAt(x)]) : [];
+  const outline = (peak) => [left, ridge(peak), right].map((x) => [x, roofAt(x, peak)]);
   const rates = placed.flatMap((part) => [rate(part, "default_ms"), rate(part, "best_ms")]);
-  const ys = [...rates, ...outline.map(([, y]) => y)];
+  const ys = [...rates, ...peaks.flatMap(outline).map(([, y]) => y)];
   const [bottom, top] = [lowest(ys) / 1.3, highest(ys) * 1.6];
   const margin = { ...MARGIN, t: legendRoom(width) };
   const height = 440;
@@ -115,7 +124,7 @@ function rooflineChart(model, width) {
   });
   const alongRoof = Array.from({ length: roof ? 200 : 0 }, (_, step) => left * (right / left) ** (step / 200));
   const obstacles = [
-    ...alongRoof.map((x) => pixel(x, roofAt(x))),
+    ...peaks.flatMap((peak) => alongRoof.map((x) => pixel(x, roofAt(x, peak)))),
     ...placed.map((part) => ({ ...pixel(intensity(part), rate(part, "default_ms")), radius: 3.5 })),
   ];
   const dots = placed.map((part) => ({
@@ -147,7 +156,8 @@ function rooflineChart(model, width) {
   const savesOperations = (dot) => dot.part.task.schedule.startsWith("winograd(");
   const [label, dash] = roof?.is_measured ? ["Measured roof", "solid"] : ["Assumed roof", "dash"];
   const traces = [
-    line(label, outline, { color: ORANGE, width: 2.5, dash }),
+    line(label, roof ? outline(roof.gflops) : [], { color: ORANGE, width: 2.5, dash }),
+    ...integers.map(([name, peak]) => line(`Roof for ${name}`, outline(peak), { color: ORANGE, width: 1.25, dash })),
     markers(
       "Default",
       placed.map((part) => point(part, "default_ms")),

@@ -48,6 +48,7 @@ class TaskFindings:
     name: str
     flops: int
     nbytes: int | None  # None if this release cannot read its definition
+    integer_bits: int | None  # as `Task.integer_bits`
     space: int
     default_ms: float | None
     best_ms: float | None
@@ -160,16 +161,18 @@ def findings_of(events: Iterable[Event]) -> Findings:
 
 
 def _task(task: TaskState, track: TaskTrack, roof: Roof | None) -> TaskFindings:
-    defined, nbytes = task.defined, task.defined.nbytes if task.defined.workload else _nbytes(task.defined.definition)
+    defined, (nbytes, integer_bits) = task.defined, _measures(task.defined.definition)
+    nbytes = defined.nbytes if defined.workload else nbytes
     return TaskFindings(
         key=defined.task,
         name=defined.name,
         flops=defined.flops,
         nbytes=nbytes,
+        integer_bits=integer_bits,
         space=defined.space,
         default_ms=task.default_ms,
         best_ms=task.best_ms,
-        roof_ms=roof.least_ms(defined.flops, nbytes) if roof and nbytes else None,
+        roof_ms=roof.least_ms(defined.flops, nbytes, integer_bits) if roof and nbytes else None,
         default=_spelt(defined.default),
         schedule=_spelt(task.schedule),
         best=[(_spelt(each.schedule), each.score, each.ms, each.retimed) for each in task.top(_BEST_SCHEDULES)],
@@ -178,11 +181,12 @@ def _task(task: TaskState, track: TaskTrack, roof: Roof | None) -> TaskFindings:
     )
 
 
-def _nbytes(definition: Json) -> int | None:
+def _measures(definition: Json) -> tuple[int | None, int | None]:
     try:
-        return Task.from_json(definition).nbytes
+        task = Task.from_json(definition)
+        return None if task.is_open else task.nbytes, task.integer_bits
     except (PipelineError, LookupError, TypeError, ValueError):
-        return None
+        return None, None
 
 
 def _spelt(schedule: Json) -> str:

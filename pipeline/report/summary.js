@@ -82,11 +82,12 @@ function showNotes(model) {
         `The roof is ${figure(roof.gflops)} GFLOP/s in float32 and ${figure(roof.gbytes_per_second)} GB/s from memory,`,
       roof?.is_measured && "measured on the machine that ran the trials.",
       roof?.is_measured === false && "assumed from the target's description: no run in this log measured it.",
+      ...integerPeaks(model).map(([name, peak]) => `For products in ${name} it is ${figure(peak)}.`),
       !roof && "The roof of this target is not known.",
       placed.length && "Larger dots take more of the model's time.",
       roof &&
         placed.length &&
-        "A task can pass the roof, by a cache, Winograd's method, narrow types or tensor cores.",
+        "A task can pass the roof, by a cache, Winograd's method or tensor cores.",
       roof && placed.length && !placed.some((part) => part.room) && "No task is below it.",
       !measured.length && nothing,
       measured.length > placed.length &&

@@ -285,7 +285,7 @@ def _recent_peaks(target: Target) -> dict[str, float]:
     cache, key = Cache.of_user(), f"peaks {target} {os.uname().nodename} {time.time() // _FRESH_SECONDS}"
     if cache and (data := cache.read(key)):
         return dict(json.loads(data))
-    peaks = {name: round(value, 6) for name, value in dataclasses.asdict(measure_peaks(target)).items()}
+    peaks = {name: round(value, 6) for name, value in dataclasses.asdict(measure_peaks(target)).items() if value}
     if cache:
         cache.write(key, json.dumps(peaks).encode())
     return peaks

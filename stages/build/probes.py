@@ -6,18 +6,21 @@ import functools
 import operator
 
 from stages.build.compiler import function_of
+from stages.build.cpu.contraction.words import seen_as
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.fused import Fused
-from stages.build.kernel.nodes import Load
+from stages.build.kernel.nodes import Dot, Load
+from stages.ir.dots import DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.function import Function
 from stages.ir.graph import Graph, Node, TensorType
-from stages.ir.scalar.expr import Expr, fma
+from stages.ir.scalar.expr import Const, Expr, fma
 from stages.ir.scalar.index import Index, lanes
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Task
 
 _CHAINS = 12  # independent ones: more than a multiply-add's latency times its ports, and they fit 16 registers
+_COLUMNS = 3  # of a tile
 _TURNS = 100_000
 _BLOCK = 1024  # threads, on a GPU
 _READ_BYTES = {False: 256 << 20, True: 1 << 30}  # well past the last cache of a CPU, and of a GPU
@@ -28,8 +31,8 @@ def _workers(target: Target) -> int:
     return 2 * target.multiprocessors * _BLOCK if isinstance(target, CudaTarget) else target.threads
 
 
-def _module(read: int, written: int) -> tuple[Module, Fused]:
-    types = {"x": TensorType((read,), DType.FLOAT32), "y": TensorType((written,), DType.FLOAT32)}
+def _module(read: int, written: int, dtype: DType = DType.FLOAT32) -> tuple[Module, Fused]:
+    types = {"x": TensorType((read,), dtype), "y": TensorType((written,), dtype)}
     node = Node("slice", ("x",), "y", {"starts": (0,), "steps": (1,), "shape": (written,)})
     task = Task(Graph("probe", ("x",), ("y",), (node,), types, {}), frozenset())
     return Module(task), Fused(task)
@@ -57,6 +60,34 @@ def multiplying(target: Target) -> tuple[Function, int]:
                 kernel.assign(total, fma(factor, factor, total))
         kernel.store(fused.output, at, functools.reduce(operator.add, totals))
     return function_of(module, target), 2 * workers * width * _CHAINS * _TURNS
+
+
+def dotting(target: Target, dot: DotInstruction) -> tuple[Function, int]:
+    """A tile of a CPU's dot instruction, and the number of operations.
+
+    Its left operands are loaded in each turn, or LLVM would take the multiplications out of the loop.
+    """
+    width, workers = target.lanes(DType.INT32), target.threads
+    rows = min(target.vector_registers - _COLUMNS - 1 - dot.spare, 2 * _CHAINS) // _COLUMNS
+    module, fused = _module(width * (rows + _COLUMNS), workers * width, DType.INT32)
+    kernel, source = module.kernel(), fused.homes["x"].buffer
+
+    def operand(dtype: DType, number: int) -> Expr:
+        terms = width * dot.terms
+        return kernel.local(Load(seen_as(source, dtype), number * terms + lanes(terms), ordered=True))
+
+    with kernel.loop(*kernel.share(workers)) as worker:
+        line = [operand(dot.right, rows + column) for column in range(_COLUMNS)]
+        totals = [[kernel.local(Const(0, DType.INT32), width) for _ in line] for _ in range(rows)]
+        with kernel.loop(0, _TURNS):
+            for number, row in enumerate(totals):
+                left = operand(dot.left, number)
+                for total, right in zip(row, line, strict=True):
+                    kernel.assign(total, Dot(dot, total, left, right))
+                kernel.settle(row)
+        sums: list[Expr] = [total for row in totals for total in row]
+        kernel.store(fused.output, worker * width + lanes(width), functools.reduce(operator.add, sums))
+    return function_of(module, target), 2 * workers * width * dot.terms * rows * _COLUMNS * _TURNS
 
 
 def reading(target: Target) -> tuple[Function, int]:

@@ -55,3 +55,8 @@ def offered(target: Target) -> list[DotInstruction]:
         if each.is_offered(target):
             best.setdefault((each.left, each.right), each)
     return list(best.values())
+
+
+def quickest(target: Target, bits: int) -> DotInstruction | None:
+    """Of those that take operands of so many bits. A GPU has none."""
+    return next((each for each in offered(target) if 8 * each.left.itemsize >= bits), None)

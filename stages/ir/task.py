@@ -91,6 +91,13 @@ class Task:
         return tuple(Task(graph, self.parameters.intersection(graph.inputs)) for graph in graphs)
 
     @cached_property
+    def integer_bits(self) -> int | None:
+        """Of the widest operand, if all its products are sums of 8- or 16-bit integers. That decides their peak."""
+        products = [node for node in self.graph.nodes if node.op in ("matmul", "conv")]
+        bits = max((8 * self.graph.types[name].dtype.itemsize for node in products for name in node.inputs), default=0)
+        return bits if 0 < bits <= 16 and all(node.attrs.get("into") == "int32" for node in products) else None
+
+    @cached_property
     def flops(self) -> int:
         """At typical sizes, like `nbytes`."""
         return self.typical.flops if self.is_open else sum(flops(self.graph, node) for node in self.graph.nodes)

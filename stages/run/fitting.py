@@ -25,8 +25,8 @@ _BOUNDING = {"maximum": 0.1, "minimum": 0.9}  # the share of the values that a b
 _FITTED = _MULTIPLYING | _DIVIDING | _SHIFTING | dict.fromkeys(_BOUNDING, (0, 1))
 _KEEPING_SIZE = ("identity", "cast", "round", "relu", "leaky_relu", *_SHIFTING, *_BOUNDING)
 _LINEAR = ("identity", "cast", "mul")
-# The size of requantised results, by their bytes. A few of 8 bits are then clamped. If those of 16 filled their range, a
-# float sum's own error would exceed a step, and none could be compared exactly.
+# The size of requantised results, by their bytes. A few of 8 bits are then clamped. If those of 16 filled their range,
+# a float sum's own error would exceed a step, and none could be compared exactly.
 _WANTED = {1: 42.0, 2: 250.0}
 
 

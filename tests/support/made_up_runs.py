@@ -21,11 +21,13 @@ REASONS = {
 }
 
 
-def product(rows, depth=256):
-    """Of 2 * rows * depth**2 operations, on 4 * (2 * rows * depth + depth**2) bytes."""
+def product(rows, depth=256, dtype="float32"):
+    """Of 2 * rows * depth**2 operations, on 4 * (2 * rows * depth + depth**2) bytes in float32."""
     shapes = {"x": (rows, depth), "w": (depth, depth)}
-    inputs = [{"name": name, "shape": shape, "dtype": "float32", "parameter": False} for name, shape in shapes.items()]
-    nodes = [{"op": "matmul", "inputs": ["x", "w"], "output": "y", "attrs": {}}]
+    inputs = [{"name": name, "shape": shape, "dtype": dtype, "parameter": False} for name, shape in shapes.items()]
+    nodes = [
+        {"op": "matmul", "inputs": ["x", "w"], "output": "y", "attrs": {"into": "int32"} if "int" in dtype else {}}
+    ]
     return Task.from_json({"inputs": inputs, "constants": [], "nodes": nodes})
 
 
@@ -34,10 +36,10 @@ def schedule(number):
     return {"template": "contraction", **knobs, "panels": 2, "prefetch": True, "stage": False, "unroll": 4}
 
 
-def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, seed=0):
+def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, seed=0, dtype="float32"):
     """Its events, the last two of which are the adoption and the end. Each takes 0.1 s."""
     draw, model, on = random.Random(seed), f"model of {tasks}", target.name
-    defined = {task.key: task for task in (product(2 + 7 * number**2) for number in range(tasks))}
+    defined = {task.key: task for task in (product(2 + 7 * number**2, dtype=dtype) for number in range(tasks))}
     counts = {key: 1 + place % 3 for place, key in enumerate(defined)}
     settings = {"scheduler": "efficiency_priority", "search": "guided"}
     events = [RunStarted(model, on, name, counts, settings, "0", peaks=peaks)]

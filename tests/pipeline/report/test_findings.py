@@ -136,6 +136,15 @@ def test_the_roof_is_the_best_that_any_run_measured_on_that_target():
 
 
 @pytest.mark.parametrize(
+    ("dtype", "measured", "peak"), [("float32", True, 2), ("int8", True, 8), ("int16", True, 4), ("int8", False, 2)]
+)
+def test_an_integer_product_has_the_roof_of_its_dot_instruction(dtype, measured, peak):
+    peaks = PEAKS | {"gflops": 2.0} | ({"int8_gops": 8.0, "int16_gops": 4.0} if measured else {})
+    (task,) = findings_of(stamped(run(4, 1, peaks=peaks, dtype=dtype))).tasks
+    assert task.roof_ms == pytest.approx(task.flops / peak / 1e6)
+
+
+@pytest.mark.parametrize(
     ("target", "gflops"),
     [(CPU, 4 * 2.5 * 32), (CudaTarget.of(TYPICAL_GPUS["sm_90"]), 132 * 1.6 * 256)],  # units, GHz, operations a cycle
 )

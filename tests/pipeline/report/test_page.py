@@ -11,7 +11,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import CudaTarget
 from store import read_events, replay
 from tests.support.browser import column, rows
-from tests.support.made_up_runs import run, stamped
+from tests.support.made_up_runs import PEAKS, run, stamped
 
 CHARTS = ["latency", "shares", "roofline", "budget", "timeline", "failures", "trials"]
 MARKUP = [
@@ -229,3 +229,11 @@ def test_an_outcome_with_no_words_of_its_own_is_shown_and_is_no_failure(show):
     assert {each.partition(":")[0] for each in column(page, "listed", "Outcome")} == words | {"Right"}
     assert page.eval_on_selector("#trials", "({data}) => data[2].x.length") == counts["build_failed"]
     assert is_sensible(page)
+
+
+@pytest.mark.slow
+def test_integer_products_are_drawn_under_their_own_roof(show):
+    page = show(stamped(run(12, dtype="int8", peaks=PEAKS | {"int8_gops": 800.0, "int16_gops": 400.0})))
+    traces = page.evaluate("document.getElementById('roofline').data.map(trace => [trace.name, trace.y.at(-1)])")
+    assert [each for each in traces if "oof" in each[0]] == [["Measured roof", 200], ["Roof for int8", 800]]
+    assert "For products in int8 it is 800." in page.inner_text("#roofline-note") and is_sensible(page)

@@ -21,7 +21,7 @@ def measure_with(monkeypatch, tmp_path):
 
 async def test_a_run_records_the_peaks_of_its_machine(log):
     found = await recorded(log, budget=60)
-    assert found.keys() == {"gflops", "gbytes_per_second", "barrier_ms"}
+    assert found.keys() == {"gflops", "gbytes_per_second", "barrier_ms", "int8_gops", "int16_gops"}
     assert all(value > 0 for value in found.values())
 
 
