@@ -26,7 +26,7 @@ def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = 
     is_for_gpu = isinstance(target, CudaTarget)
     if is_for_gpu and (mark := next((node for node in graph.nodes if node.op in MARKS), None)):
         raise UnsupportedError(f"{mark.origin or 'the model'} is not supported on a GPU. Use the target cpu.")
-    graph, fences = optimise(unroll_recurrences(graph) if is_for_gpu else graph, passes or Passes())
+    graph, fences = optimise(unroll_recurrences(graph) if is_for_gpu else graph, passes or Passes(), is_for_gpu)
     # Fusion ends a group at every output.
     fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences, *_crossing(graph)))
     planner = _Planner(graph)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stages.create.passes.counting import mark_direct
+from stages.create.passes.integers import integers
 from stages.create.passes.layout import channels_last
 from stages.create.passes.prerun import fold_constants, fold_empty
 from stages.create.passes.rewrite import rewrite, unchanged
@@ -23,7 +24,8 @@ Pass: TypeAlias = Callable[[Graph], Graph]
 PASSES: Mapping[str, Pass] = {
     each.__name__: each for each in (decompose, simplify, shortcuts, fold_scales, channels_last, fold_constants)
 }
-_DEFAULTS = (simplify, shortcuts, fold_scales, channels_last, simplify)
+_DEFAULTS = (simplify, integers, shortcuts, fold_scales, channels_last, simplify)
+_FOR_CPUS = (integers,)
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,12 @@ class Passes:
         object.__setattr__(self, "passes", tuple(self.passes))  # a later shape must get the same ones
 
 
-def optimise(graph: Graph, passes: Passes) -> tuple[Graph, list[str]]:
+def optimise(graph: Graph, passes: Passes, is_for_gpu: bool = False) -> tuple[Graph, list[str]]:
     """A graph of primitive operators, and the tensors that fusion must not cross: those around a kept composite."""
     if passes.decompose:
         graph = primitive(graph)
     for default in _DEFAULTS if passes.default_passes else ():
-        graph = default(graph)
+        graph = graph if is_for_gpu and default in _FOR_CPUS else default(graph)
     for further in passes.passes:
         graph = PASSES[further](graph) if isinstance(further, str) else _foreign(further, graph)
     fences = [name for node in graph.nodes if OPERATORS[node.op].expand for name in (*node.inputs, node.output)]

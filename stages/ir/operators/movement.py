@@ -104,7 +104,7 @@ def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
 
 def _pad_type(x: TensorType, fill: TensorType, before: Shape, after: Shape) -> TensorType:
     require(len(before) == len(after) == x.rank, f"it needs two amounts for each of the {x.rank} axes")
-    require(fill.rank == 0, "the fill value must be a scalar")
+    require(fill.size == 1, "the fill value must be a scalar")
     shape = tuple(map(sum, zip(x.shape, before, after, strict=True)))
     require_each((extent >= 0 for extent in shape), "the negative padding removes more than there is")
     return TensorType(shape, common_dtype(x, fill))
@@ -114,17 +114,18 @@ def _pad(x: Array, fill: Array, before: Shape, after: Shape) -> Array:
     if x.ndim == 0:
         return x
     amounts = list(zip(before, after, strict=True))
-    grown = np.pad(x, [(max(lead, 0), max(trail, 0)) for lead, trail in amounts], constant_values=fill)
+    grown = np.pad(x, [(max(lead, 0), max(trail, 0)) for lead, trail in amounts], constant_values=fill.reshape(()))
     kept = zip(amounts, grown.shape, strict=True)
     return grown[tuple(slice(max(-lead, 0), max(extent + min(trail, 0), 0)) for (lead, trail), extent in kept)]
 
 
 def _pad_element(position: Position, x: Operand, fill: Operand, before: Shape, after: Shape) -> Expr:
+    value = fill((ZERO,) * fill.type.rank)
     if not x.type.size:
-        return fill(())
+        return value
     source = tuple(index - lead for index, lead in zip(position, before, strict=True))
     axes = zip(source, x.type.shape, before, after, strict=True)
-    return guarded(every(*(inside(at, extent) for at, extent, *amounts in axes if any(amounts))), x(source), fill(()))
+    return guarded(every(*(inside(at, extent) for at, extent, *amounts in axes if any(amounts))), x(source), value)
 
 
 def _slice_type(x: TensorType, starts: Shape, steps: Shape, shape: Shape) -> TensorType:

@@ -8,7 +8,10 @@ from stages.ir.dtypes import Array, DType, converted
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, common_dtype, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
-from stages.ir.scalar.expr import Expr, Primitive, call
+from stages.ir.scalar.expr import Const, Expr, Primitive, call, maximum, minimum, select
+
+_ROUNDER = 1.5 * 2**23  # the float32 sum of this and a smaller number holds that number's nearest integer in its bits
+_FAR_BELOW = -(2.0**17)  # what any zero point leaves within 16 bits
 
 
 # The quotient is rounded to `precision` before it is rounded to a whole number, which decides the near ties.
@@ -24,8 +27,19 @@ def _quantize_array(x: Array, scale: Array, zero: Array, precision: str) -> Arra
 
 
 def _quantize(x: Expr, scale: Expr, zero: Expr, precision: str) -> Expr:
-    quotient = (x / scale).cast(DType(precision)).cast(x.dtype)
-    return (call(Primitive.ROUND, quotient) + zero.cast(x.dtype)).cast(zero.dtype)
+    quotient = (x if _is(scale, 1) else x / scale).cast(DType(precision)).cast(x.dtype)
+    if x.dtype is not DType.FLOAT32:
+        return (call(Primitive.ROUND, quotient) + zero.cast(x.dtype)).cast(zero.dtype)
+    # NaN goes to the bottom, which is 0 without a sign. Far above, the bits no longer count, but they still rise.
+    shifted = select(quotient > _FAR_BELOW, quotient, _FAR_BELOW) + _ROUNDER
+    whole = shifted.bitcast(DType.INT32) - (_ROUNDER - zero.cast(x.dtype)).bitcast(DType.INT32)
+    low, high = zero.dtype.limits
+    whole = select(quotient.differs(quotient), 0, whole) if low else whole
+    return minimum(maximum(whole, low), high).cast(zero.dtype)
+
+
+def _is(x: Expr, value: float) -> bool:
+    return isinstance(x, Const) and x.value == value
 
 
 def _dequantized_dtype(x: TensorType, scale: TensorType, zero: TensorType) -> DType:
@@ -36,7 +50,29 @@ def _dequantized_dtype(x: TensorType, scale: TensorType, zero: TensorType) -> DT
 
 def _dequantize(x: Expr, scale: Expr, zero: Expr) -> Expr:
     wide = DType.INT32 if x.dtype.itemsize < 4 else DType.FLOAT64
-    return (x.cast(wide) - zero.cast(wide)).cast(scale.dtype) * scale
+    return (x if _is(zero, 0) else x.cast(wide) - zero.cast(wide)).cast(scale.dtype) * scale
+
+
+_OTHER_SIGN = {DType.INT8: DType.UINT8, DType.INT16: DType.UINT16}
+_OTHER_SIGN |= {unsigned: signed for signed, unsigned in _OTHER_SIGN.items()}
+
+
+def _flipped_dtype(x: TensorType) -> DType:
+    require(x.dtype in _OTHER_SIGN, "it takes integers of 8 or 16 bits")
+    return _OTHER_SIGN[x.dtype]
+
+
+def _flip_array(x: Array) -> Array:
+    other = _OTHER_SIGN[DType.of(x.dtype)]
+    return np.asarray(x.view(other.numpy) ^ other.numpy.type(_sign_bit(other)))
+
+
+def _flip(x: Expr) -> Expr:
+    return (x ^ _sign_bit(x.dtype)).cast(_OTHER_SIGN[x.dtype])
+
+
+def _sign_bit(dtype: DType) -> int:
+    return (-1 if dtype.is_signed else 1) << 8 * dtype.itemsize - 1
 
 
 _SCALE = {1: Domain.POSITIVE}
@@ -49,4 +85,6 @@ OPERATORS = (
         _dequantize,
         _dequantized_dtype,
     ),
+    # Signed to unsigned or back, in the same order: the least value of one dtype becomes the least of the other.
+    pointwise("flip_sign_bit", _flip_array, _flip, _flipped_dtype),
 )

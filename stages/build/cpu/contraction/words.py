@@ -166,7 +166,8 @@ class WordProblem(Problem):
         before: Sequence[int] = (0,) * types[name].rank
         node = self.fused.producers.get(name)
         if node and node.op == "pad" and stays_inside(self.lhs_reach, types[name].shape):
-            name, fill, before = node.inputs[0], self.fused.value(node.inputs[1], ()), node.attrs["before"]
+            name, before = node.inputs[0], node.attrs["before"]
+            fill = self.fused.value(node.inputs[1], (ZERO,) * types[node.inputs[1]].rank)
 
         def converted(value: Expr) -> Expr:
             return (value.cast(DType.INT32) - self.offset if self.offset else value).cast(self.dot.left)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from stages.create.frontends.decompositions import compound
+from stages.create.frontends.decompositions import compound, quantisation
 from stages.create.frontends.onnx.layers import convolution
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.ir.dtypes import DType
@@ -27,12 +27,14 @@ def _centred(call: OnnxOp, number: int, zero: int, trailing: int) -> str:
 def _requantised(call: OnnxOp, total: str, left_trailing: int, right_trailing: int) -> str:
     """Both QLinear operators have the operands' scales as inputs 1 and 4, then the result's scale and zero point."""
     emit = call.emit
-    left, right, scale, zero = (
-        emit.cast(_parameter(call, number, trailing) or call.input(number), DType.FLOAT32)
+    *scales, zero = (
+        _parameter(call, number, trailing) or call.input(number)
         for number, trailing in ((1, left_trailing), (4, right_trailing), (6, left_trailing), (7, left_trailing))
     )
-    scaled = emit("mul", emit.cast(total, DType.FLOAT32), emit("div", emit("mul", left, right), scale))
-    return emit.cast(emit("add", emit("round", scaled), zero), emit.type(call.input(7)).dtype)
+    left, right, scale = (emit.cast(each, DType.FLOAT32) for each in scales)
+    factor = emit("div", emit("mul", left, right), scale)
+    steps = emit("dequantize", total, factor, quantisation.no_offset(emit, DType.INT32))
+    return emit("quantize", steps, emit.scalar(1, steps), zero, precision=DType.FLOAT32.value)
 
 
 def _matmul_integer(call: OnnxOp) -> str:
