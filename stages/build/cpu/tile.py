@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from stages.build.kernel.builder import Kernel
-from stages.build.kernel.nodes import Load, Local, Pick
+from stages.build.kernel.nodes import Dot, Load, Local, Pick, Repeated
+from stages.ir.dots import DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import Const, fma
 
@@ -18,16 +19,19 @@ def zeros(kernel: Kernel, rows: int, vectors: int, dtype: DType, lanes: int) -> 
     return [[kernel.local(Const(0, dtype), lanes) for _ in range(vectors)] for _ in range(rows)]
 
 
-def multiply_add(kernel: Kernel, totals: Totals, lefts: Sequence[Load], rights: Sequence[Load]) -> None:
-    """One step of the reduction: a scalar for each row, times a line of vectors.
+def multiply_add(
+    kernel: Kernel, totals: Totals, lefts: Sequence[Load], rights: Sequence[Load], dot: DotInstruction | None = None
+) -> None:
+    """One step of the reduction: a scalar for each row, times a line of vectors. With `dot`, each is of whole words.
 
     The tile leaves no register for a load that is made early, so the loads keep their order.
     """
-    line = [kernel.local(right.in_order().cast(totals[0][0].dtype)) for right in rights]
+    corner = totals[0][0]
+    line = [kernel.local(right.in_order().cast(dot.right if dot else corner.dtype)) for right in rights]
     for left, row in zip(lefts, totals, strict=True):
-        value = kernel.local(left.in_order())
+        value = kernel.local(Repeated(left.in_order(), corner.lanes) if dot else left.in_order())
         for total, vector in zip(row, line, strict=True):
-            kernel.assign(total, fma(value, vector, total))
+            kernel.assign(total, Dot(dot, total, value, vector) if dot else fma(value, vector, total))
         kernel.settle(row)
 
 

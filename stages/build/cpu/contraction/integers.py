@@ -24,7 +24,7 @@ from stages.build.cpu.contraction.operands import count_pieces, steps_of_piece
 from stages.build.cpu.contraction.problem import ContractionKnobs
 from stages.build.cpu.contraction.space import settings
 from stages.build.cpu.contraction.words import WordProblem, dots_for, seen_as
-from stages.build.cpu.tile import Totals
+from stages.build.cpu.tile import Totals, multiply_add
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Dot, Load, Memory, Repeated
 from stages.build.template import Template
@@ -156,33 +156,26 @@ class _Nest(Nest):
                 write(totals, *self._operands(pass_, along, step))
         return None
 
-    def _left(self, first: Load) -> Expr:
-        word = Load(first.buffer, first.index + lanes(self.dot.terms), ordered=True)
-        return self.kernel.local(Repeated(word, self.tiling.panels.lanes))
+    def _left(self, first: Load) -> Load:
+        return Load(first.buffer, first.index + lanes(self.dot.terms))
 
-    def _right(self, start: Index) -> Expr:
+    def _right(self, start: Index) -> Load:
         terms, weights = self.dot.terms, seen_as(self.packed, self.problem.weights)
-        vector = Load(weights, start * terms + lanes(self.tiling.panels.lanes * terms), ordered=True)
-        return self.kernel.local(vector.cast(self.dot.right))
+        return Load(weights, start * terms + lanes(self.tiling.panels.lanes * terms))
 
     def _step(self, totals: Totals, lefts: list[Load], starts: list[Index]) -> None:
-        line = list(map(self._right, starts))
-        for first, row in zip(lefts, totals, strict=True):
-            left = self._left(first)
-            for total, right in zip(row, line, strict=True):
-                self.kernel.assign(total, Dot(self.dot, total, left, right))
-            self.kernel.settle(row)
+        multiply_add(self.kernel, totals, list(map(self._left, lefts)), list(map(self._right, starts)), self.dot)
 
     def _mirrored_step(self, totals: Totals, lefts: list[Load], starts: list[Index]) -> None:
-        """Vector by vector, since each takes two registers."""
         kernel = self.kernel
-        for start, column in zip(starts, zip(*totals, strict=True), strict=True):
-            right = self._right(start)
-            size = kernel.local(abs(right).bitcast(DType.UINT8))
-            flips = kernel.local(select(right < 0, Const(-1, DType.INT8), 0) ^ -0x80)
-            kernel.settle([size, flips])
-            for first, total in zip(lefts, column, strict=True):
-                kernel.assign(total, Dot(self.dot, total, size, self._left(first).bitcast(DType.INT8) ^ flips))
+        line = [kernel.local(self._right(start).in_order()) for start in starts]
+        sizes = [kernel.local(abs(right).bitcast(DType.UINT8)) for right in line]
+        flips = [kernel.local(select(right < 0, Const(-1, DType.INT8), 0) ^ -0x80) for right in line]
+        kernel.settle([*sizes, *flips])
+        for first, row in zip(lefts, totals, strict=True):
+            left = kernel.local(Repeated(self._left(first).in_order(), row[0].lanes).bitcast(DType.INT8))
+            for total, size, flip in zip(row, sizes, flips, strict=True):
+                kernel.assign(total, Dot(self.dot, total, size, left ^ flip))
                 kernel.settle([total])
 
 

@@ -11,6 +11,7 @@ from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.words import dots_for
 from stages.build.kernel.strips import even_sizes
+from stages.ir.dots import DotInstruction
 from stages.ir.scalar.index import ceil_div, round_up
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
@@ -58,11 +59,16 @@ def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, f
 def register_tiles(problem: Problem, m: int) -> list[tuple[int, int]]:
     """The tiles that fit the registers beside one broadcast value and a line of the panel, best for m rows first."""
     registers, needed = problem.target.instructions.registers, ceil_div(problem.form.n, problem.lanes)
-    registers -= problem.dot.spare if problem.dot else 0
+
+    def most_rows(vectors: int) -> int:
+        if problem.dot and problem.dot.saturates:  # its mirrored form holds each vector of the line twice
+            return min((registers - 1 - problem.dot.spare) // vectors - 1, (registers - 2) // vectors - 2)
+        return (registers - 1 - (problem.dot.spare if problem.dot else 0)) // vectors - 1
+
     tiles = [
         (rows, vectors)
         for vectors in even_sizes(needed, range(1, _MOST_VECTORS + 1))
-        for rows in even_sizes(m, range(1, min(_MOST_ROWS, (registers - 1) // vectors - 1) + 1))
+        for rows in even_sizes(m, range(1, min(_MOST_ROWS, most_rows(vectors)) + 1))
     ]
 
     def cycles(tile: tuple[int, int]) -> float:
@@ -111,9 +117,10 @@ def unrolls(depth: int, registers: int) -> tuple[int, ...]:
     return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
-def step_cycles(rows: int, vectors: int) -> float:
+def step_cycles(rows: int, vectors: int, dot: DotInstruction | None = None) -> float:
     """Of one reduction step with everything in L1."""
-    return max(rows * vectors / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (rows + vectors)
+    cost, latency = (dot.cost, dot.latency) if dot else (1, costs.FMA_LATENCY)
+    return max(rows * vectors * cost / costs.VECTOR_PORTS, latency) + _READ * (rows + vectors)
 
 
 def tile_cycles(problem: Problem, tiling: Tiling) -> float:
@@ -124,9 +131,7 @@ def tile_cycles(problem: Problem, tiling: Tiling) -> float:
 
 def _step(problem: Problem, rows: int, vectors: int) -> float:
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
-    if dot := problem.dot:
-        return max(rows * vectors * dot.cost / costs.VECTOR_PORTS, dot.latency) + _READ * (rows + vectors + spilled)
-    return step_cycles(rows, vectors) + _READ * spilled
+    return step_cycles(rows, vectors, problem.dot) + _READ * spilled
 
 
 @dataclass(frozen=True)

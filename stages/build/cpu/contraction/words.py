@@ -17,6 +17,7 @@ from stages.build.kernel.builder import Module
 from stages.build.kernel.nodes import Buffer, Load, loads, parts
 from stages.ir.dots import DotInstruction, offered
 from stages.ir.dtypes import DType
+from stages.ir.graph import Node
 from stages.ir.operators import contraction_of
 from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, lanes, variable
@@ -45,11 +46,11 @@ def _holds(wide: DType, narrow: DType) -> bool:
 
 
 def seen_as(buffer: Buffer, dtype: DType) -> Buffer:
-    """The same memory. One kernel must not write it as one dtype and read it as another."""
+    """The same memory. What a kernel writes as one dtype, it must not read as another."""
     return replace(buffer, dtype=dtype, size=buffer.size * buffer.dtype.itemsize // dtype.itemsize)
 
 
-def _word(terms: Sequence[Expr]) -> Expr:
+def word_of(terms: Sequence[Expr]) -> Expr:
     """The first term is lowest."""
     size = terms[0].dtype.itemsize
     wide = [term.cast(_UNSIGNED[size]).cast(_UNSIGNED[size * len(terms)]) for term in terms]
@@ -107,7 +108,7 @@ class WordProblem(Problem):
         return [guarded(every(*map(inside, at, shape)), self.fused.value(self.rhs, at), 0) for at in places]
 
     def packed_word(self, position: Position) -> Expr:
-        return _word(self.weights_of(position))
+        return word_of(self.weights_of(position))
 
     @cached_property
     def _whole_reach(self) -> list[tuple[int, int]]:
@@ -126,16 +127,16 @@ class WordProblem(Problem):
 
     def stage(self, module: Module) -> Callable[[Position], Load]:
         """Copies the left operand, term by term if its words lie together already, and else word by word."""
-        plain, before = self._unpadded()
+        plain, before = self.unpadded()
         terms, axis, shape = self.dot.terms, self.lhs_axis, plain.shape
         along = plain.order[-1] == axis and typical(shape[axis]) > terms
-        if along or is_open(shape[axis]) or before[axis] or any(each % terms for each in self._starts):
+        if along or is_open(shape[axis]) or any(each % terms for each in self._starts):
             read = replace(plain, order=[*(each for each in plain.order if each != axis), axis]).write(module)
             return lambda position: read(tuple(map(operator.sub, position, before)))
 
         def word(position: Position) -> Expr:
             places = (_moved(position, axis, position[axis] * terms + term) for term in range(terms))
-            return _word([guarded(inside(at[axis], shape[axis]), plain.value(at), plain.padding) for at in places])
+            return word_of([guarded(inside(at[axis], shape[axis]), plain.value(at), plain.padding) for at in places])
 
         count, (first, last) = ceil_div(shape[axis], terms), plain.reach[axis]
         words = Staging(
@@ -143,7 +144,7 @@ class WordProblem(Problem):
             [*plain.reach[:axis], (first // terms, last // terms), *plain.reach[axis + 1 :]],
             sorted(plain.order, key=lambda each: each != axis) if plain.order[-1] == axis else plain.order,
             word,
-            _word([plain.padding] * terms),
+            word_of([plain.padding] * terms),
             self.target.lanes(DType.UINT32),
         ).write(module)
 
@@ -159,13 +160,17 @@ class WordProblem(Problem):
         index = self._general[0][self.lhs_axis]
         return [index.offset, *index.terms.values()]
 
-    def _unpadded(self) -> tuple[Staging, Sequence[int]]:
+    def _keeps_channels(self, pad: Node) -> bool:
+        return not any(pad.attrs[end][axis] != 0 for end in ("before", "after") for axis in (0, self.lhs_axis))
+
+    def unpadded(self) -> tuple[Staging, Sequence[int]]:
         """Padding with a zero point is an operator before the product. The copy does that as it would its own."""
         name, types = self.lhs, self.task.graph.types
         fill: Expr = Const(0, types[name].dtype)
         before: Sequence[int] = (0,) * types[name].rank
         node = self.fused.producers.get(name)
-        if node and node.op == "pad" and stays_inside(self.lhs_reach, types[name].shape):
+        pads_image = node and node.op == "pad" and self.anchor.op == "conv" and self._keeps_channels(node)
+        if node and pads_image and stays_inside(self.lhs_reach, types[name].shape):
             name, before = node.inputs[0], node.attrs["before"]
             fill = self.fused.value(node.inputs[1], (ZERO,) * types[node.inputs[1]].rank)
 

@@ -41,12 +41,14 @@ def task_of(make, *types, is_packed=True):
     return Task(emit.finish({"y": make(emit, *names)}), frozenset(names[1:2] * is_packed))
 
 
-def drawn_results(dice, name, task, arrays, sizes=()):
-    """Of a schedule for each instruction. A target that this processor lacks is run through the plain models."""
+def drawn_results(dice, name, task, arrays, sizes=(), template="integer_contraction"):
+    """Of a schedule of each kind. A target that this processor lacks is run through the plain models."""
     l1, l2 = dice.choice(((2 << 10, 16 << 10), (32 << 10, 1 << 20)))
     target = dataclasses.replace(Target.parse(name, threads=dice.randint(1, 4)), l1_bytes=l1, l2_bytes=l2)
-    by_dot = {dict(each.knobs)["dot"]: each for each in space_of(task, target).sample(200, dice.randrange(99))}
-    for schedule in by_dot.values():
+    drawn = space_of(task, target).sample(10_000, dice.randrange(99))
+    kinds = {(dict(each.knobs).get("dot"), dict(each.knobs).get("size")): each for each in drawn}
+    assert any(each.template == "integer_contraction" for each in drawn)
+    for schedule in (each for each in kinds.values() if each.template == template):
         function = (build_for_host if target.is_foreign else build_function)(task, target, schedule)
         edged = [at_the_edge(each, last=True) for each in arrays]
         yield run_fenced(function.at(sizes), edged, target.threads), str(schedule)
@@ -123,6 +125,60 @@ def test_drawn_schedules_of_drawn_convolutions_are_exact(seed):
     expected = convolved(padded, w, strides, dilations, groups).astype(np.int32)
     for result, schedule in drawn_results(dice, name, task, given, sizes):
         np.testing.assert_array_equal(result, expected.transpose(0, 2, 3, 1) if is_last else expected, schedule)
+
+
+def winograd_results(seed, x, w, pads=(0, 0, 0, 0), fill=None, is_open=False):
+    """Of both sizes of tile, with what they must be. The arrays have their channels last."""
+
+    def make(emit, x, w):
+        if fill:
+            x = emit("pad", x, emit.scalar(fill, x), before=(0, *pads[:2], 0), after=(0, *pads[2:], 0))
+        geometry = {"strides": (1, 1), "dilations": (1, 1), "pads": (0,) * 4 if fill else pads}
+        return emit("conv", x, w, groups=1, channels_last=True, into="int32", **geometry)
+
+    shape = (len(x), symbol(0, 20), symbol(1, 20), x.shape[-1]) if is_open else x.shape
+    task = task_of(make, TensorType(shape, DType.of(x.dtype)), TensorType.of(w))
+    padded = np.pad(x, [(0, 0), pads[::2], pads[1::2], (0, 0)], constant_values=fill or 0)
+    expected = convolved(padded.transpose(0, 3, 1, 2), w.transpose(3, 2, 0, 1), (1, 1), (1, 1), 1).transpose(0, 2, 3, 1)
+    found = drawn_results(random.Random(seed), TARGETS[seed % len(TARGETS)], task, [x, w], x.shape[1:3], "winograd")
+    return [(result, expected, schedule) for result, schedule in found]
+
+
+def assert_both_are_exact(results):
+    assert len(results) == 2
+    for each in results:
+        np.testing.assert_array_equal(*each)
+
+
+@pytest.mark.parametrize("seed", range(len(TARGETS)))
+def test_winograd_is_exact(seed):
+    dice, rng, (left, right) = random.Random(seed), np.random.default_rng(seed), SIGNS[seed % len(SIGNS)]
+    channels, filters = dice.choice((16, 22, 150)), dice.choice((16, 19, 48))
+    x, w = extreme(rng, (2, dice.randint(3, 14), 9, channels), left), extreme(rng, (3, 3, channels, filters), right)
+    pads = tuple(dice.choices((0, 1, 2), k=4))
+    assert_both_are_exact(winograd_results(seed, x, w, pads, (None, 77)[seed % 2], is_open=seed % 3 == 0))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_no_pattern_overflows_the_transforms_of_winograd(dtype):
+    """A transform is largest for some product of a pattern of signs down and one across."""
+
+    def patterns(size):
+        signs = np.array(list(itertools.product((1, -1), repeat=size)))
+        squares = np.einsum("ai,bj->abij", signs, signs[: len(signs) // 2]).reshape(-1, size, size)
+        return np.where(squares > 0, np.iinfo(dtype).max, np.iinfo(dtype).min).astype(dtype)
+
+    x, w = patterns(6)[..., None].repeat(16, -1), patterns(3).transpose(1, 2, 0)[:, :, None].repeat(16, 2)
+    assert_both_are_exact(winograd_results(0, x, w))
+
+
+def test_winograd_serves_only_sums_that_it_can_hold():
+    def results(channels):
+        x, w = np.full((1, 6, 6, channels), 255, np.uint8), np.full((3, 3, channels, 16), -128, np.int8)
+        return winograd_results(1, x, w)
+
+    assert_both_are_exact(results(1826))
+    assert not results(1828)
 
 
 def test_no_pair_of_weights_saturates():
