@@ -216,7 +216,9 @@ def function_of(module: Module, target: Target, make_code: Callable[[str], bytes
     printed = _print(module, target)
     source = backend.source([printed], target)
     packings = tuple(
-        Packing(symbol, packer.source, packer.packed.size * packer.packed.dtype.itemsize, digest_of(body))
+        Packing(
+            symbol, packer.source, packer.packed.size * packer.packed.dtype.itemsize, digest_of(body), packer.steers
+        )
         for packer, (symbol, body) in zip(module.packers, printed.packers.items(), strict=True)
     )
     return Function(

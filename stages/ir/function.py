@@ -24,6 +24,7 @@ class Packing:
     source: int  # among the inputs
     nbytes: int
     layout: str  # packings with equal layouts give equal bytes for equal sources
+    steers: bool = False  # loops or addresses depend on what it writes, so no other bytes can stand in for that
 
 
 @dataclass(frozen=True)

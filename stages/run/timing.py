@@ -31,7 +31,7 @@ from stages.ir.workload import FIXED, Workload
 from stages.run.cpu import CPU
 from stages.run.device import Call, Device, Stopwatch, slots_of
 from stages.run.devices import device_of, zeros
-from stages.run.instruction import Instruction, call, sizes_of
+from stages.run.instruction import Instruction, call, pack, sizes_of
 from stages.run.random_inputs import fill_arguments
 from store.samples import calm, is_clearly_faster, is_disturbed, seems_faster
 
@@ -89,7 +89,8 @@ class _Ring:
     """A stand-in for a model's weights, of which each call reads the next stretch.
 
     Code for the CPU packs all weights of any size, and only multiplies by what it has packed, so its speed does not
-    depend on the values. Rivals share the ring: with memory of its own, each would keep the luck of its pages.
+    depend on the values. The few packings that steer it are made from the trial's weights instead.
+    Rivals share the ring: with memory of its own, each would keep the luck of its pages.
     """
 
     def __init__(self, nbytes: int) -> None:
@@ -100,10 +101,14 @@ class _Ring:
     def rotation(self, function: Function, inputs: Sequence[Array]) -> Rotation:
         *offsets, size = _edges(function)
         addresses, base = list(map(CPU.address, inputs)), CPU.address(self.memory)
+        real = {each: CPU.allocate(each.nbytes) for each in function.packings if each.steers}
+        for packing, memory in real.items():
+            pack(function, packing, inputs[packing.source], memory, threads=1)
+        places = [CPU.address(real[each]) if each.steers else None for each in function.packings]
         while True:
             start = self._next if self._next + size <= len(self.memory) else 0
             self._next = start + size
-            yield addresses, [base + start + offset for offset in offsets]
+            yield addresses, [place or base + start + offset for place, offset in zip(places, offsets, strict=True)]
 
 
 _ring = functools.lru_cache(maxsize=1)(_Ring)

@@ -173,6 +173,7 @@ class Packer:
     kernel: Kernel
     source: int
     packed: Buffer
+    steers: bool = False
 
 
 @dataclass
@@ -200,14 +201,15 @@ class Module:
         self.scratch_bytes[memory] += round_up(larger(size, 0) * dtype.itemsize, ALIGNMENT)
         return buffer
 
-    def rearrangement(self, name: str, dtype: DType, size: int) -> tuple[Kernel, Buffer]:
+    def rearrangement(self, name: str, dtype: DType, size: int, steers: bool = False) -> tuple[Kernel, Buffer]:
         """A kernel to fill with a copy of a tensor in another order, and the buffer for that copy.
 
-        It runs once, at compile time, if the tensor is a parameter, and before the other kernels if not.
+        It runs once, at compile time, if the tensor is a parameter, and before the other kernels if not. See `Packing`
+        for `steers`.
         """
         if name not in self.task.parameters or is_open(size):
             return self.kernel(), self.scratch(Memory.SHARED, dtype, size)
         inputs = self.task.graph.inputs
         packed = Buffer(Memory.ARGUMENT, len(inputs) + 1 + len(self.packers), dtype, size)
-        self.packers.append(Packer(Kernel(), inputs.index(name), packed))
+        self.packers.append(Packer(Kernel(), inputs.index(name), packed, steers))
         return self.packers[-1].kernel, packed

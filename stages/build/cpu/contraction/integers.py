@@ -95,7 +95,9 @@ class _Nest(Nest):
     def _pack_notes(self, module: Module) -> Buffer:
         problem, tiling, width = self.problem, self.tiling, self.tiling.panels.lanes
         count = count_pieces(problem, tiling)
-        kernel, notes = module.rearrangement(problem.rhs, DType.INT32, count * self.note_size)
+        kernel, notes = module.rearrangement(
+            problem.rhs, DType.INT32, count * self.note_size, steers=self.dot.saturates
+        )
         with kernel.loop(*kernel.share(count)) as piece:
             firsts = [kernel.local(Const(0, DType.INT32), width) for _ in range(self.knobs.vectors)]
             safe, unsafe = (kernel.local(Const(0, DType.INT64)) for _ in range(2))
