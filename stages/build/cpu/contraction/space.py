@@ -33,6 +33,7 @@ _ROW_RESTART = 2.0  # when a pass jumps to the next tap
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
 UNHIDDEN_COLD = 0.8
+_MIRRORING = 0.7  # three instructions, in about half of the steps
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
@@ -131,7 +132,15 @@ def tile_cycles(problem: Problem, tiling: Tiling) -> float:
 
 def _step(problem: Problem, rows: int, vectors: int) -> float:
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
-    return step_cycles(rows, vectors, problem.dot) + _READ * spilled
+    return step_cycles(rows, vectors, problem.dot) + _READ * spilled + vectors * _preparing(problem)
+
+
+def _preparing(problem: Problem) -> float:
+    """Cycles for each vector of a panel, between loading it and multiplying by it."""
+    if not (dot := problem.dot):
+        return 0.0
+    is_widened = problem.word.itemsize < dot.terms * dot.right.itemsize
+    return _MIRRORING * dot.saturates + is_widened / costs.VECTOR_PORTS
 
 
 @dataclass(frozen=True)

@@ -160,36 +160,45 @@ class WordProblem(Problem):
         index = self._general[0][self.lhs_axis]
         return [index.offset, *index.terms.values()]
 
-    def _keeps_channels(self, pad: Node) -> bool:
-        return not any(pad.attrs[end][axis] != 0 for end in ("before", "after") for axis in (0, self.lhs_axis))
+    def _padding(self) -> tuple[Node, Sequence[int]] | None:
+        """The `pad` of a convolution's image, if that is all its padding; and which of its axes each of ours is."""
+        shape, node = self.task.graph.types[self.lhs].shape, self.fused.producers.get(self.lhs)
+        axes: Sequence[int] = range(len(shape))
+        if node and node.op == "transpose":
+            axes, node = node.attrs["order"], self.fused.producers.get(node.inputs[0])
+        if not (node and node.op == "pad" and self.anchor.op == "conv" and stays_inside(self.lhs_reach, shape)):
+            return None
+        others = (node.attrs[end][axes[axis]] for end in ("before", "after") for axis in (0, self.lhs_axis))
+        return (node, axes) if all(amount == 0 for amount in others) else None
 
     def unpadded(self) -> tuple[Staging, Sequence[int]]:
-        """Padding with a zero point is an operator before the product. The copy does that as it would its own."""
+        """The left operand, and the padding before it. A copy pads with a zero point as quickly as with zeros."""
         name, types = self.lhs, self.task.graph.types
         fill: Expr = Const(0, types[name].dtype)
-        before: Sequence[int] = (0,) * types[name].rank
-        node = self.fused.producers.get(name)
-        pads_image = node and node.op == "pad" and self.anchor.op == "conv" and self._keeps_channels(node)
-        if node and pads_image and stays_inside(self.lhs_reach, types[name].shape):
-            name, before = node.inputs[0], node.attrs["before"]
-            fill = self.fused.value(node.inputs[1], (ZERO,) * types[node.inputs[1]].rank)
+        axes: Sequence[int] = range(types[name].rank)
+        before = [0 for _ in axes]
+        if padding := self._padding():
+            pad, axes = padding
+            name, before = pad.inputs[0], [pad.attrs["before"][axis] for axis in axes]
+            fill = self.fused.value(pad.inputs[1], (ZERO,) * types[pad.inputs[1]].rank)
+
+        def element(position: Position) -> Expr:
+            return self.fused.value(name, tuple(position[axes.index(axis)] for axis in range(len(axes))))
 
         def converted(value: Expr) -> Expr:
             return (value.cast(DType.INT32) - self.offset if self.offset else value).cast(self.dot.left)
 
-        shape = types[name].shape
-        element = self.fused.value(name, tuple(map(variable, shape)))
-        widest = max(self.dot.left, *(part.dtype for part in parts(element)), key=lambda dtype: dtype.itemsize)
-
         def source(position: Position) -> Load | None:
-            found = [load for load in loads(self.fused.value(name, position)) if affine_load(load)]
+            found = [load for load in loads(element(position)) if affine_load(load)]
             return max(found, key=lambda load: len(load.index.terms), default=None)
 
+        shape = tuple(types[name].shape[axis] for axis in axes)
+        dtypes = [self.dot.left, *(part.dtype for part in parts(element(tuple(map(variable, shape)))))]
         return Staging(
             shape,
             [(first - lead, last - lead) for (first, last), lead in zip(self._whole_reach, before, strict=True)],
             memory_order(shape, source),
-            lambda position: converted(self.fused.value(name, position)),
+            lambda position: converted(element(position)),
             converted(fill),
-            max(self.target.lanes(widest), self.target.lanes(DType.INT32)),
+            max(min(map(self.target.lanes, dtypes)), self.target.lanes(DType.INT32)),
         ), before

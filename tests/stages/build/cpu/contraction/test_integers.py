@@ -110,11 +110,11 @@ def test_drawn_schedules_of_drawn_convolutions_are_exact(seed):
     image = [symbol(at, size + 9) if dice.random() < 0.3 else size for at, size in enumerate(sizes)]
 
     def make(emit, x, w):
+        if fill:
+            before, after = ((0, *each, 0) if is_given_last else (0, 0, *each) for each in (pads[:2], pads[2:]))
+            x = emit("pad", x, emit.scalar(fill, x), before=before, after=after)
         if is_last != is_given_last:
             x = emit.transpose(x, (0, 2, 3, 1) if is_last else (0, 3, 1, 2))
-        if fill:
-            before, after = ((0, *each, 0) if is_last else (0, 0, *each) for each in (pads[:2], pads[2:]))
-            x = emit("pad", x, emit.scalar(fill, x), before=before, after=after)
         geometry = {"strides": tuple(strides), "dilations": tuple(dilations), "pads": (0,) * 4 if fill else tuple(pads)}
         return emit("conv", x, w, groups=groups, channels_last=is_last, into="int32", **geometry)
 
