@@ -23,6 +23,7 @@ from stages.run.fitting import fitted, is_narrow
 _KEEP_VALUES = ("identity", "cast", "select", "maximum", "minimum", "abs")
 # Over a whole range of integers, these would nearly always give one answer, or overflow.
 _OF_FEW_VALUES = ("equal", "not_equal", "pow", "range")
+_PICKING = ("max_pool", "reduce_max", "reduce_min", "argmax", "argmin")
 _FEW = 8  # the size of such integers
 _AT_EACH_END = 1 / 8  # of the other integers
 _WILD_SHARE = 1 / 256  # of the blocks of a weight
@@ -60,6 +61,7 @@ class _Use:
     turns_float: bool = False  # with no scale, so that an integer beyond a byte would swamp the floats that it meets
     is_zero_point: bool = False  # or any other offset that many elements share
     is_read: bool = False
+    rivals: int = 1  # of which only the greatest or the least is kept
     terms: int = 1  # a weight in sums of so many products
     definite: bool = False
     factors: int = 0  # in products of so many
@@ -142,6 +144,7 @@ def _note_integer_use(graph: Graph, node: Node, number: int, use: _Use, result: 
     if operand.dtype.is_integer:
         use.is_few |= node.op in _OF_FEW_VALUES or operator.domains.get(number) is Domain.POSITIVE
         use.is_few |= node.op == "cast" and output.dtype is DType.BOOL
+    use.rivals = max(use.rivals, reduction_length(graph, node) if node.op in _PICKING else result.rivals * is_map(node))
     is_scaled = is_narrow(operand.dtype) and (node.op == "dequantize" or "into" in node.attrs)
     use.turns_float |= (output.dtype.is_float or result.turns_float) and not is_scaled
     use.is_zero_point |= node.op in ("quantize", "dequantize") and number == 2
@@ -207,13 +210,13 @@ def _integers(random: np.random.Generator, type: TensorType, use: _Use) -> Array
         return _weights(random, type, lo, hi)
     if is_narrow(type.dtype) and use.is_zero_point:  # at an end, it would have half of the results clamped
         return _near_the_middle(random, type.shape, lo, hi)
-    return _with_ends(random, type, lo, hi)
+    return _with_ends(random, type, lo, hi, _AT_EACH_END / use.rivals)
 
 
-def _with_ends(random: np.random.Generator, type: TensorType, lo: int, hi: int) -> Array:
+def _with_ends(random: np.random.Generator, type: TensorType, lo: int, hi: int, share: float) -> Array:
     values = np.asarray(random.integers(lo, hi, type.shape, type.dtype.numpy, endpoint=True))
     chance = np.asarray(random.random(type.shape, np.float32))
-    values[chance < _AT_EACH_END], values[chance > 1 - _AT_EACH_END] = lo, hi
+    values[chance < share], values[chance > 1 - share] = lo, hi
     return values
 
 

@@ -91,3 +91,8 @@ def test_integers_that_are_compared_are_sometimes_equal():
 def test_wide_integers_do_not_swamp_the_floats_that_they_become():
     graph = graph_of(lambda b, x: b.exp(b.cast(b.neg(x), "float32")), (900,), dtype="int16")
     assert np.isfinite(reference(graph, fill_arguments(graph, 0))["y"].astype(np.float32)).all()
+
+
+def test_the_greatest_of_several_integers_is_seldom_the_end_of_their_range():
+    graph = graph_of(lambda b, x: b.reduce_max(x, [1]), (900, 9), dtype="uint8")
+    assert 0 < (reference(graph, fill_arguments(graph, 0))["y"] == 255).mean() < 0.25
