@@ -77,6 +77,10 @@ CASES = {
             graph_of(lambda b, q, k, v: b.attention(q, k, v), (1, 2, 8), (1, 8, 8), (1, 8, 8)),
             {"block": 1, "key_vectors": 1, "rows": 2, "value_vectors": 1},
         ),
+        "transposed_attention": (
+            graph_of(lambda b, q, k, v: b.attention(q, k, v), (1, 8, 2), (1, 2, 2), (1, 2, 2)),
+            {"together": 3, "vectors": 1},
+        ),
         "lines": (
             _CHAIN,
             {"columns": 1, "first_rows": 1, "first_vectors": 1, "last_rows": 0, "last_vectors": 0, "vectors": 1},

@@ -14,6 +14,7 @@ from stages.build.cpu import (
     rows,
     serial,
     transpose,
+    transposed_attention,
     window,
     winograd,
 )
@@ -27,7 +28,7 @@ _SINGLE = [
 ]
 
 BACKEND = Backend(
-    templates=(*_SINGLE, attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),
+    templates=(*_SINGLE, attention.TEMPLATE, transposed_attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),
     cycles_per_ms=costs.CYCLES_PER_MS,
     print=printer.print_module,
     source=lambda modules, target: printer.text_of(*modules),

@@ -74,31 +74,33 @@ def _exp_rest(r: Decimal) -> Decimal:
     return (r.exp() - 1 - r) / (r * r)
 
 
-def _exp_parts(x: Expr, tail: Expr | None = None) -> tuple[Expr, Expr]:
-    """The integer n and the float e with `exp(x + tail) = 2**n * (1 + e)`. The caller has bounded x."""
+def _exp_parts(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, Expr]:
+    """For `exp(x + tail) = 2**n * (1 + e)`, the biased exponent of `2**(n + more)` and e. The caller has bounded x.
+
+    Only the low bits of that integer count.
+    """
     form = _FORMATS[x.dtype]
-    # Adding this leaves round(x / ln 2) in the low bits of the mantissa.
-    shifter = Const(1.5 * 2.0**form.mantissa, x.dtype)
+    # Adding this rounds x / ln 2, and leaves the exponent in the low bits of the mantissa.
+    shifter = Const(1.5 * 2.0**form.mantissa + form.bias + more, x.dtype)
     shifted = fma(x if tail is None else x + tail, 1 / _LN2, shifter)
     n = shifted - shifter
     high, low = series.pieces(series.ln2(), form.mantissa - 11)
     r = fma(n, -low, fma(n, -high, x)) if tail is None else fma(n, -high, x) + fma(n, -low, tail)
     rest = polynomial(r, series.fitted(_exp_rest, -0.35, 0.35, form.exp_terms))
-    return shifted.bitcast(form.bits) - shifter.bitcast(form.bits), fma(rest, r * r, r)
+    return shifted.bitcast(form.bits), fma(rest, r * r, r)
 
 
-def _power_of_two(n: Expr, dtype: DType) -> Expr:
-    """0 for the n just below the normal range."""
-    form = _FORMATS[dtype]
-    return ((n + form.bias) << form.mantissa).bitcast(dtype)
+def _power_of_two(biased: Expr, dtype: DType) -> Expr:
+    """0 for the exponent just below the normal range."""
+    return (biased << _FORMATS[dtype].mantissa).bitcast(dtype)
 
 
 def exp(x: Expr, tail: Expr | None = None, doublings: int = 0) -> Expr:
     """`exp(x + tail) * 2**doublings`, where `tail` holds bits that x has no room for."""
     form = _FORMATS[x.dtype]
     reach = (form.bias + form.mantissa + 3) * _LN2  # past the denormals, so that 0 comes out even where they are kept
-    n, e = _exp_parts(minimum(maximum(x, -reach), reach), tail)
-    # Two factors, since 2**n alone may be out of range when the result is not.
+    n, e = _exp_parts(minimum(maximum(x, -reach), reach), tail, form.bias)
+    # Two factors, each with a bias, since 2**n alone may be out of range when the result is not.
     half = n >> 1
     first = _power_of_two(half + doublings if doublings else half, x.dtype)
     return fma(e, first, first) * _power_of_two(n - half, x.dtype)
@@ -118,8 +120,8 @@ def _bounded_expm1(x: Expr) -> Expr:
 
 
 def expm1(x: Expr) -> Expr:
-    n, e = _exp_parts(minimum(maximum(x, -40), (_FORMATS[x.dtype].bias + 1.25) * _LN2))
-    half = _power_of_two(n - 1, x.dtype)
+    n, e = _exp_parts(minimum(maximum(x, -40), (_FORMATS[x.dtype].bias + 1.25) * _LN2), more=-1)
+    half = _power_of_two(n, x.dtype)
     return select(abs(x) < x.dtype.epsilon / 2, x, 2 * fma(e, half, half - 0.5))
 
 
@@ -271,7 +273,7 @@ def erf_gelu(x: Expr) -> Expr:
     shifter = Const(1.5 * 2.0**form.mantissa + form.bias, x.dtype)
     shifted = exponent + shifter
     fraction = polynomial(exponent - (shifted - shifter), series.fitted(_two_to_the, -0.5, 0.5, 6))
-    scale = (shifted.bitcast(form.bits) << form.mantissa).bitcast(x.dtype)
+    scale = _power_of_two(shifted.bitcast(form.bits), x.dtype)
     return fma(-(size * scale), fraction, maximum(x, 0))
 
 

@@ -181,7 +181,7 @@ entry:
   %v23 = icmp slt i64 0, %v20
   br i1 %v23, label %loop21, label %after22
 loop21:
-  %i24 = phi i64 [0, %entry], [%v252, %after214]
+  %i24 = phi i64 [0, %entry], [%v245, %after207]
   %v25 = freeze i64 %v11
   %v26 = mul nsw i64 %v25, -1
   %v27 = add nsw i64 %v26, %v18
@@ -240,7 +240,7 @@ after33:
 after29:
   br i1 %v30, label %loop70, label %after71
 loop70:
-  %i72 = phi i64 [0, %after29], [%v211, %loop70]
+  %i72 = phi i64 [0, %after29], [%v204, %loop70]
   %v73 = load <8 x float>, ptr %private0, align 4
   %v74 = getelementptr float, ptr %private0, i64 16
   %v75 = load <8 x float>, ptr %v74, align 4
@@ -308,10 +308,10 @@ loop70:
   %v137 = fcmp olt <8 x float> splat (float 0x0000000000000000), %v135
   %v138 = select <8 x i1> %v136, <8 x float> splat (float 0x0000000000000000), <8 x float> %v134
   %v139 = select <8 x i1> %v137, <8 x float> splat (float 0x0000000000000000), <8 x float> %v135
-  %v140 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v138, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000000000000))
-  %v141 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v139, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000000000000))
-  %v142 = fsub <8 x float> %v140, splat (float 0x4168000000000000)
-  %v143 = fsub <8 x float> %v141, splat (float 0x4168000000000000)
+  %v140 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v138, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000FE0000000))
+  %v141 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v139, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000FE0000000))
+  %v142 = fsub <8 x float> %v140, splat (float 0x4168000FE0000000)
+  %v143 = fsub <8 x float> %v141, splat (float 0x4168000FE0000000)
   %v144 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v142, <8 x float> splat (float 0xBFE62E0000000000), <8 x float> %v138)
   %v145 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v143, <8 x float> splat (float 0xBFE62E0000000000), <8 x float> %v139)
   %v146 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v142, <8 x float> splat (float 0xBF00BFBE80000000), <8 x float> %v144)
@@ -330,119 +330,112 @@ loop70:
   %v159 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v155, <8 x float> %v157, <8 x float> %v147)
   %v160 = bitcast <8 x float> %v140 to <8 x i32>
   %v161 = bitcast <8 x float> %v141 to <8 x i32>
-  %v162 = bitcast float 0x4168000000000000 to i32
-  %v163 = insertelement <8 x i32> poison, i32 %v162, i32 0
-  %v164 = shufflevector <8 x i32> %v163, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v165 = sub <8 x i32> %v160, %v164
-  %v166 = sub <8 x i32> %v161, %v164
-  %v167 = add <8 x i32> %v165, splat (i32 127)
-  %v168 = add <8 x i32> %v166, splat (i32 127)
-  %v169 = shl <8 x i32> %v167, splat (i32 23)
-  %v170 = shl <8 x i32> %v168, splat (i32 23)
-  %v171 = bitcast <8 x i32> %v169 to <8 x float>
-  %v172 = bitcast <8 x i32> %v170 to <8 x float>
-  %v173 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v158, <8 x float> %v171, <8 x float> %v171)
-  %v174 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v159, <8 x float> %v172, <8 x float> %v172)
-  store <8 x float> %v173, ptr %private320, align 4
-  %v175 = getelementptr float, ptr %private320, i64 8
-  store <8 x float> %v174, ptr %v175, align 4
-  %v176 = fadd <8 x float> %v173, splat (float 0x0000000000000000)
-  %v177 = fadd <8 x float> %v174, splat (float 0x0000000000000000)
-  %v178 = shufflevector <8 x float> %v176, <8 x float> %v176, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
-  %v179 = shufflevector <8 x float> %v176, <8 x float> %v176, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
+  %v162 = shl <8 x i32> %v160, splat (i32 23)
+  %v163 = shl <8 x i32> %v161, splat (i32 23)
+  %v164 = bitcast <8 x i32> %v162 to <8 x float>
+  %v165 = bitcast <8 x i32> %v163 to <8 x float>
+  %v166 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v158, <8 x float> %v164, <8 x float> %v164)
+  %v167 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v159, <8 x float> %v165, <8 x float> %v165)
+  store <8 x float> %v166, ptr %private320, align 4
+  %v168 = getelementptr float, ptr %private320, i64 8
+  store <8 x float> %v167, ptr %v168, align 4
+  %v169 = fadd <8 x float> %v166, splat (float 0x0000000000000000)
+  %v170 = fadd <8 x float> %v167, splat (float 0x0000000000000000)
+  %v171 = shufflevector <8 x float> %v169, <8 x float> %v169, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+  %v172 = shufflevector <8 x float> %v169, <8 x float> %v169, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
+  %v173 = fadd <4 x float> %v171, %v172
+  %v174 = shufflevector <4 x float> %v173, <4 x float> %v173, <2 x i32> <i32 0, i32 1>
+  %v175 = shufflevector <4 x float> %v173, <4 x float> %v173, <2 x i32> <i32 2, i32 3>
+  %v176 = fadd <2 x float> %v174, %v175
+  %v177 = extractelement <2 x float> %v176, i32 0
+  %v178 = shufflevector <8 x float> %v170, <8 x float> %v170, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
+  %v179 = shufflevector <8 x float> %v170, <8 x float> %v170, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
   %v180 = fadd <4 x float> %v178, %v179
   %v181 = shufflevector <4 x float> %v180, <4 x float> %v180, <2 x i32> <i32 0, i32 1>
   %v182 = shufflevector <4 x float> %v180, <4 x float> %v180, <2 x i32> <i32 2, i32 3>
   %v183 = fadd <2 x float> %v181, %v182
   %v184 = extractelement <2 x float> %v183, i32 0
-  %v185 = shufflevector <8 x float> %v177, <8 x float> %v177, <4 x i32> <i32 0, i32 1, i32 2, i32 3>
-  %v186 = shufflevector <8 x float> %v177, <8 x float> %v177, <4 x i32> <i32 4, i32 5, i32 6, i32 7>
-  %v187 = fadd <4 x float> %v185, %v186
-  %v188 = shufflevector <4 x float> %v187, <4 x float> %v187, <2 x i32> <i32 0, i32 1>
-  %v189 = shufflevector <4 x float> %v187, <4 x float> %v187, <2 x i32> <i32 2, i32 3>
-  %v190 = fadd <2 x float> %v188, %v189
-  %v191 = extractelement <2 x float> %v190, i32 0
-  %v192 = extractelement <2 x float> %v183, i32 1
-  %v193 = extractelement <2 x float> %v190, i32 1
-  %v194 = fadd float %v184, %v192
-  %v195 = fadd float %v191, %v193
-  %v196 = fcmp olt float %v194, 0x3FF0000000000000
-  %v197 = fcmp olt float %v195, 0x3FF0000000000000
-  %v198 = select i1 %v196, float 0x3FF0000000000000, float %v194
-  %v199 = select i1 %v197, float 0x3FF0000000000000, float %v195
-  %v200 = fdiv float 0x3FF0000000000000, %v198
-  %v201 = fdiv float 0x3FF0000000000000, %v199
-  %v202 = load <8 x float>, ptr %private320, align 4
-  %v203 = load <8 x float>, ptr %v175, align 4
-  %v204 = insertelement <8 x float> poison, float %v200, i32 0
-  %v205 = shufflevector <8 x float> %v204, <8 x float> poison, <8 x i32> zeroinitializer
-  %v206 = fmul <8 x float> %v202, %v205
-  %v207 = insertelement <8 x float> poison, float %v201, i32 0
-  %v208 = shufflevector <8 x float> %v207, <8 x float> poison, <8 x i32> zeroinitializer
-  %v209 = fmul <8 x float> %v203, %v208
-  store <8 x float> %v206, ptr %private128, align 4
-  %v210 = getelementptr float, ptr %private128, i64 16
-  store <8 x float> %v209, ptr %v210, align 4
-  %v211 = add nsw i64 %i72, 1
-  %v212 = icmp slt i64 %v211, %v27
-  br i1 %v212, label %loop70, label %after71
+  %v185 = extractelement <2 x float> %v176, i32 1
+  %v186 = extractelement <2 x float> %v183, i32 1
+  %v187 = fadd float %v177, %v185
+  %v188 = fadd float %v184, %v186
+  %v189 = fcmp olt float %v187, 0x3FF0000000000000
+  %v190 = fcmp olt float %v188, 0x3FF0000000000000
+  %v191 = select i1 %v189, float 0x3FF0000000000000, float %v187
+  %v192 = select i1 %v190, float 0x3FF0000000000000, float %v188
+  %v193 = fdiv float 0x3FF0000000000000, %v191
+  %v194 = fdiv float 0x3FF0000000000000, %v192
+  %v195 = load <8 x float>, ptr %private320, align 4
+  %v196 = load <8 x float>, ptr %v168, align 4
+  %v197 = insertelement <8 x float> poison, float %v193, i32 0
+  %v198 = shufflevector <8 x float> %v197, <8 x float> poison, <8 x i32> zeroinitializer
+  %v199 = fmul <8 x float> %v195, %v198
+  %v200 = insertelement <8 x float> poison, float %v194, i32 0
+  %v201 = shufflevector <8 x float> %v200, <8 x float> poison, <8 x i32> zeroinitializer
+  %v202 = fmul <8 x float> %v196, %v201
+  store <8 x float> %v199, ptr %private128, align 4
+  %v203 = getelementptr float, ptr %private128, i64 16
+  store <8 x float> %v202, ptr %v203, align 4
+  %v204 = add nsw i64 %i72, 1
+  %v205 = icmp slt i64 %v204, %v27
+  br i1 %v205, label %loop70, label %after71
 after71:
-  br i1 %v30, label %loop213, label %after214
-loop213:
-  %i215 = phi i64 [0, %after71], [%v250, %after217]
+  br i1 %v30, label %loop206, label %after207
+loop206:
+  %i208 = phi i64 [0, %after71], [%v243, %after210]
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
-  br label %loop216
-loop216:
-  %i218 = phi i64 [0, %loop213], [%v247, %loop216]
-  %v219 = phi <8 x float> [splat (float 0x0000000000000000), %loop213], [%v241, %loop216]
-  %v220 = phi <8 x float> [splat (float 0x0000000000000000), %loop213], [%v246, %loop216]
-  %v221 = mul nsw i64 %i218, 16
-  %v222 = getelementptr float, ptr %shared256, i64 %v221
-  %v223 = load <8 x float>, ptr %v222, align 4
-  %v224 = mul nsw i64 %i218, 2
-  %v225 = getelementptr float, ptr %private128, i64 %v224
-  %v226 = load float, ptr %v225, align 4
-  %v227 = insertelement <8 x float> poison, float %v226, i32 0
-  %v228 = shufflevector <8 x float> %v227, <8 x float> poison, <8 x i32> zeroinitializer
-  %v229 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v228, <8 x float> %v223, <8 x float> %v219)
-  call void asm sideeffect "", "v"(<8 x float> %v229)
-  %v230 = getelementptr float, ptr %v225, i64 16
+  br label %loop209
+loop209:
+  %i211 = phi i64 [0, %loop206], [%v240, %loop209]
+  %v212 = phi <8 x float> [splat (float 0x0000000000000000), %loop206], [%v234, %loop209]
+  %v213 = phi <8 x float> [splat (float 0x0000000000000000), %loop206], [%v239, %loop209]
+  %v214 = mul nsw i64 %i211, 16
+  %v215 = getelementptr float, ptr %shared256, i64 %v214
+  %v216 = load <8 x float>, ptr %v215, align 4
+  %v217 = mul nsw i64 %i211, 2
+  %v218 = getelementptr float, ptr %private128, i64 %v217
+  %v219 = load float, ptr %v218, align 4
+  %v220 = insertelement <8 x float> poison, float %v219, i32 0
+  %v221 = shufflevector <8 x float> %v220, <8 x float> poison, <8 x i32> zeroinitializer
+  %v222 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v221, <8 x float> %v216, <8 x float> %v212)
+  call void asm sideeffect "", "v"(<8 x float> %v222)
+  %v223 = getelementptr float, ptr %v218, i64 16
+  %v224 = load float, ptr %v223, align 4
+  %v225 = insertelement <8 x float> poison, float %v224, i32 0
+  %v226 = shufflevector <8 x float> %v225, <8 x float> poison, <8 x i32> zeroinitializer
+  %v227 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v226, <8 x float> %v216, <8 x float> %v213)
+  call void asm sideeffect "", "v"(<8 x float> %v227)
+  %v228 = getelementptr float, ptr %v215, i64 8
+  %v229 = load <8 x float>, ptr %v228, align 4
+  %v230 = getelementptr float, ptr %v218, i64 1
   %v231 = load float, ptr %v230, align 4
   %v232 = insertelement <8 x float> poison, float %v231, i32 0
   %v233 = shufflevector <8 x float> %v232, <8 x float> poison, <8 x i32> zeroinitializer
-  %v234 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v233, <8 x float> %v223, <8 x float> %v220)
+  %v234 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v233, <8 x float> %v229, <8 x float> %v222)
   call void asm sideeffect "", "v"(<8 x float> %v234)
-  %v235 = getelementptr float, ptr %v222, i64 8
-  %v236 = load <8 x float>, ptr %v235, align 4
-  %v237 = getelementptr float, ptr %v225, i64 1
-  %v238 = load float, ptr %v237, align 4
-  %v239 = insertelement <8 x float> poison, float %v238, i32 0
-  %v240 = shufflevector <8 x float> %v239, <8 x float> poison, <8 x i32> zeroinitializer
-  %v241 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v240, <8 x float> %v236, <8 x float> %v229)
-  call void asm sideeffect "", "v"(<8 x float> %v241)
-  %v242 = getelementptr float, ptr %v225, i64 17
-  %v243 = load float, ptr %v242, align 4
-  %v244 = insertelement <8 x float> poison, float %v243, i32 0
-  %v245 = shufflevector <8 x float> %v244, <8 x float> poison, <8 x i32> zeroinitializer
-  %v246 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v245, <8 x float> %v236, <8 x float> %v234)
-  call void asm sideeffect "", "v"(<8 x float> %v246)
-  %v247 = add nsw i64 %i218, 1
-  %v248 = icmp slt i64 %v247, 4
-  br i1 %v248, label %loop216, label %after217
-after217:
-  store <8 x float> %v241, ptr %argument3, align 4
-  %v249 = getelementptr float, ptr %argument3, i64 8
-  store <8 x float> %v246, ptr %v249, align 4
-  %v250 = add nsw i64 %i215, 1
-  %v251 = icmp slt i64 %v250, %v27
-  br i1 %v251, label %loop213, label %after214
-after214:
-  %v252 = add nsw i64 %i24, 1
-  %v253 = icmp slt i64 %v252, %v20
-  br i1 %v253, label %loop21, label %after22
+  %v235 = getelementptr float, ptr %v218, i64 17
+  %v236 = load float, ptr %v235, align 4
+  %v237 = insertelement <8 x float> poison, float %v236, i32 0
+  %v238 = shufflevector <8 x float> %v237, <8 x float> poison, <8 x i32> zeroinitializer
+  %v239 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v238, <8 x float> %v229, <8 x float> %v227)
+  call void asm sideeffect "", "v"(<8 x float> %v239)
+  %v240 = add nsw i64 %i211, 1
+  %v241 = icmp slt i64 %v240, 4
+  br i1 %v241, label %loop209, label %after210
+after210:
+  store <8 x float> %v234, ptr %argument3, align 4
+  %v242 = getelementptr float, ptr %argument3, i64 8
+  store <8 x float> %v239, ptr %v242, align 4
+  %v243 = add nsw i64 %i208, 1
+  %v244 = icmp slt i64 %v243, %v27
+  br i1 %v244, label %loop206, label %after207
+after207:
+  %v245 = add nsw i64 %i24, 1
+  %v246 = icmp slt i64 %v245, %v20
+  br i1 %v246, label %loop21, label %after22
 after22:
-  %v254 = load i32, ptr %status
-  ret i32 %v254
+  %v247 = load i32, ptr %status
+  ret i32 %v247
 }
 
 declare <8 x float> @llvm.fmuladd.v8f32(<8 x float>, <8 x float>, <8 x float>)

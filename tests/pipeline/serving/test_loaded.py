@@ -82,6 +82,7 @@ MODELS = {
     "bins": lambda: drawn_models.bins_model(0),
     "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),
+    "transposed_attention": lambda: drawn_models.attention_model(1),
     "parts": lambda: drawn_models.attention_model(1),
     "lines": lambda: drawn_models.lines_model(1),
 }

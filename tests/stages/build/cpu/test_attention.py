@@ -35,8 +35,9 @@ def test_long_sequences_need_no_memory_for_all_their_scores():
     assert function.scratch(2) < 4 * 2048 * 2048 * 4 / 10
 
 
-def test_products_that_batch_differently_have_only_their_parts():
+def test_products_that_batch_differently_are_left_to_the_other_templates():
     graph = graph_of(lambda b, q, k, v: b.matmul(b.softmax(b.matmul(q, k)), v), (3, 5, 8), (8, 6), (3, 6, 4))
     (task,) = plan_of(graph).tasks.values()
-    assert [each.template for each in space_of(task, Target.parse())] == ["parts"]
-    assert_drawn_schedules_are_right(graph, "parts", 0)
+    assert {each.template for each in space_of(task, Target.parse())} == {"parts", "transposed_attention"}
+    for template in ("parts", "transposed_attention"):
+        assert_drawn_schedules_are_right(graph, template, 0)

@@ -32,6 +32,7 @@ MODELS = {
     "recurrent": lambda seed: load_graph(drawn_layer(seed + 1, 5, 1 + seed % 2)),
     "transpose": drawn_models.transpose_model,
     "attention": drawn_models.attention_model,
+    "transposed_attention": drawn_models.attention_model,
     "lines": drawn_models.lines_model,
     "parts": drawn_models.attention_model,
 }

@@ -1,0 +1,329 @@
+"""The transposed attention template: the chain of `attention`, with a query in each lane of a vector.
+
+    for batch in the thread's share: copy its keys and its values
+        for strip of `vectors` vectors of queries:                 # the last few vectors go one by one
+            scores[key, strip] = epilogue(keys[key] @ queries[strip].T)
+            for reduction: total[strip] = fold(element(scores[key, strip]) for key)
+            output[strip] = epilogue((values.T @ weights[:, strip]).T)
+
+So no reduction crosses lanes, nothing between the products needs a mask, and threads never wait for each other.
+That pays where heads are narrow and the softmax is much of the work. With few queries, most lanes are idle.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from stages.build.cpu import costs
+from stages.build.cpu.contraction.operands import ALIASING_BYTES
+from stages.build.cpu.contraction.space import step_cycles
+from stages.build.cpu.tile import Totals, multiply_add, transposed, zeros
+from stages.build.cpu.transposed_attention.chain import SINGLE, Chain, Side, varies
+from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import Buffer, Load, Local, Memory, loads
+from stages.build.kernel.strips import Strips, even_sizes, shared_grid
+from stages.ir.dtypes import DType
+from stages.ir.operators.operator import broadcast_position
+from stages.ir.scalar.expr import TRUE, Const, Expr, below, fma
+from stages.ir.scalar.index import ZERO, Index, ceil_div, greatest, lanes, least, round_up, unflatten, variable
+from stages.ir.sizes import is_open
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_MOST_ROWS = 8  # of a register tile
+PASS = 64  # keys. Each pass sums from zero, which keeps the error of a long sum small, and its weights stay in L1
+_OUTPUT_VECTORS = 4  # in one turn of the epilogue
+
+Matrix: TypeAlias = Callable[[Index, Index], Expr]
+Copy: TypeAlias = Callable[[Index, Index], Load]
+Joining: TypeAlias = Callable[[Index, Index, Side], Expr]  # its element for a key and a vector of queries
+
+
+@dataclass(frozen=True)
+class TransposedKnobs:
+    vectors: int
+    together: int  # vectors of a reduction's elements that are computed side by side
+
+
+def tile_rows(extent: int, vectors: int, target: Target) -> int:
+    """Of the register tile that covers so many soonest."""
+    most = min((target.instructions.registers - 1) // vectors - 1, _MOST_ROWS)
+    sizes = range(1, most + 1) if is_open(extent) else even_sizes(extent, range(1, most + 1))
+    return min(
+        sizes, key=lambda rows: step_cycles(rows, vectors) * (1 / rows if is_open(extent) else ceil_div(extent, rows))
+    )
+
+
+def _held(dtype: DType) -> DType:
+    """Vectors of bools are slow to shuffle."""
+    return SINGLE if dtype is DType.BOOL else dtype
+
+
+@dataclass(frozen=True)
+class _Panel:
+    """A row of a strip's queries for each key or each feature."""
+
+    buffer: Buffer
+    lanes: int
+    vectors: int
+
+    def __call__(self, row: Index, vector: Index) -> Load:
+        return Load(self.buffer, (row * self.vectors + vector) * self.lanes + lanes(self.lanes))
+
+
+class _Nest:
+    """Copies and panels have rows to spare, so a tile may reach past their ends. What it computes there is unused."""
+
+    def __init__(self, chain: Chain, target: Target, knobs: TransposedKnobs) -> None:
+        self.chain, self.target, self.knobs, self.lanes = chain, target, knobs, target.lanes(SINGLE)
+        self.module, self.fused = Module(chain.task), Fused(chain.task)
+        self.kernel = self.module.kernel()
+        self.scores, self.outputs = self._panel(chain.keys), self._panel(chain.width)
+
+    def write(self) -> Module:
+        chain, kernel, vectors = self.chain, self.kernel, self.knobs.vectors
+        count = ceil_div(chain.queries, self.lanes)
+        with shared_grid(kernel, chain.batch, count) as (row, start, stop):
+            batch = kernel.bind(row, opaque=True)
+            first, last = (chain.shape(node.output)[:-2] for node in (chain.first, chain.last))
+            keys, queries = (self._matrix((name, first), batch) for name in reversed(chain.first.inputs))
+            keys = self._copied(keys, chain.depth, chain.keys)
+            values = self._copied(self._matrix((chain.last.inputs[1], last), batch), chain.keys, chain.width)
+            sides = {side: self._matrix(side, batch) for side in chain.sides}
+            shared = {
+                side: self._copied(matrix, 1, self._length(side))
+                for side, matrix in sides.items()
+                if not varies(chain.shape(side[0]), -2)
+            }
+            with kernel.loop(0, (stop - start + vectors - 1) // vectors) as strip:
+                top = kernel.bind(start + strip * vectors, opaque=True)
+                used = kernel.bind(least(vectors, stop - top))
+                with kernel.loop(0, used) as vector:
+                    panel = self._turned(queries, chain.depth, top, vector)
+                    own = {
+                        side: self._turned(matrix, self._length(side), top, vector)
+                        for side, matrix in sides.items()
+                        if side not in shared
+                    }
+
+                def joining(key: Index, vector: Index, side: Side) -> Expr:
+                    at = key if self._length(side) != 1 else ZERO
+                    value = own[side](at, vector) if side in own else shared[side](ZERO, at)
+                    return value.cast(chain.types[side[0]].dtype.compute)
+
+                def attend(group: Sequence[Index]) -> None:
+                    self._score(keys, panel, joining, group)
+                    self._mix(values, group, self._weigh(joining, group))
+
+                with kernel.when(below(vectors - 1, used)):
+                    attend([*map(Index.of, range(vectors))])
+                with kernel.otherwise(), kernel.loop(0, used * (vectors > 1)) as vector:
+                    attend([vector])
+                with kernel.loop(0, used) as vector:
+                    self._finish(batch, top, vector)
+        return self.module
+
+    def _length(self, side: Side) -> int:
+        return self.chain.keys if varies(self.chain.shape(side[0]), -1) else 1
+
+    def _scratch(self, dtype: DType, size: int) -> Buffer:
+        return self.module.scratch(Memory.PRIVATE, dtype, size, is_padded=True)
+
+    def _panel(self, rows: int, dtype: DType = SINGLE) -> _Panel:
+        size = (rows + max(self.lanes, _MOST_ROWS)) * self.knobs.vectors * self.lanes
+        return _Panel(self._scratch(dtype, size), self.lanes, self.knobs.vectors)
+
+    def _matrix(self, side: Side, batch: Index) -> Matrix:
+        name, outer = side[0], tuple(map(self.kernel.bind, unflatten(batch, side[1])))
+
+        def element(row: Index, column: Index) -> Expr:
+            value = self.fused.value(name, broadcast_position((*outer, row, column), self.chain.shape(name)))
+            return value.cast(_held(value.dtype))
+
+        return element
+
+    def _columns(self, extent: int) -> Strips:
+        return Strips(extent, self.lanes, self.lanes, overlaps=not is_open(extent) and extent >= self.lanes)
+
+    def _copied(self, matrix: Matrix, rows: int, columns: int) -> Copy:
+        """In the order in which it lies, since the products take one element at a time."""
+
+        def is_contiguous(row: Index, column: Index) -> bool:
+            return all(load.index.lane_stride in (0, 1) for load in loads(matrix(row, column)))
+
+        down, across = (Strips.of(each, self.lanes, 1) for each in (rows, columns))
+        row, column = (each.indices(variable(each.count))[0] for each in (down, across))
+        if is_contiguous(row, variable(columns)) and not is_contiguous(variable(rows), column) and rows != 1:
+            copy = self._lines(lambda line, at: matrix(at, line), columns, rows)
+            return lambda row, column: copy(column, row)
+        return self._lines(matrix, rows, columns)
+
+    def _lines(self, matrix: Matrix, count: int, length: int) -> Copy:
+        kernel, strips, dtype = self.kernel, self._columns(length), matrix(ZERO, ZERO).dtype
+        pitch = round_up(length, self.lanes)
+        if is_open(pitch) or pitch * dtype.itemsize % ALIASING_BYTES == 0:
+            pitch = costs.skewed(pitch, dtype.itemsize)
+        buffer = self._scratch(dtype, (count + _MOST_ROWS) * pitch + _MOST_ROWS)
+        with kernel.loop(0, count) as line:
+            if strips.overlaps and strips.count <= _MOST_ROWS:
+                for (at,) in map(strips.indices, range(strips.count)):
+                    kernel.store(buffer, line * pitch + at, matrix(line, at))
+            else:
+                with kernel.loop(0, strips.count) as strip:
+                    for (at,) in strips.cases(kernel, strip):
+                        kernel.store(buffer, line * pitch + at, matrix(line, at))
+        return lambda line, at: Load(buffer, line * pitch + at)
+
+    def _turned(self, matrix: Matrix, length: int, top: Index, vector: Index) -> _Panel:
+        """Fills one vector of a panel from a matrix with a row for each query. The last fills any lanes left over."""
+        kernel, strips, panel = self.kernel, self._columns(length), self._panel(length, matrix(ZERO, ZERO).dtype)
+        first = (top + vector) * self.lanes
+        with kernel.loop(0, strips.count) as strip:
+            start, square = kernel.bind(strips.start(strip)), self._scratch(panel.buffer.dtype, self.lanes**2)
+            with kernel.loop(0, self.lanes) as lane, kernel.masked(_valid(strips, start)):
+                query = least(first + lane, self.chain.queries - 1)
+                kernel.store(square, lane * self.lanes + lanes(self.lanes), matrix(query, start + lanes(self.lanes)))
+            rows = [kernel.local(Load(square, lane * self.lanes + lanes(self.lanes))) for lane in range(self.lanes)]
+            for number, line in enumerate(transposed(kernel, rows)):
+                self._put(panel(start + number, vector), line)
+        return panel
+
+    def _put(self, place: Load, value: Expr) -> None:
+        self.kernel.store(place.buffer, place.index, value)
+
+    def _product(
+        self, left: Copy, tile: tuple[Index, int], right: _Panel, group: Sequence[Index], span: tuple[Index, Index]
+    ) -> Totals:
+        """Both operands have a row for each term. `tile` is the first of some columns on the left, and their count."""
+        first, rows = tile
+        kernel, unroll = self.kernel, 4 if rows * len(group) <= 16 else 2
+        totals = zeros(kernel, rows, len(group), SINGLE, self.lanes)
+        for steps in self._steps(*span, unroll):
+            for step in steps:
+                lefts = [left(step, first + row) for row in range(rows)]
+                multiply_add(kernel, totals, lefts, [right(step, vector) for vector in group])
+        return totals
+
+    def _steps(self, start: Index, stop: Index, size: int) -> Iterator[list[Index]]:
+        """Opens a loop that takes `size` steps at a time, and then one for the rest."""
+        whole = (stop - start) // size
+        with self.kernel.loop(0, whole) as turn:
+            yield [start + turn * size + each for each in range(size)]
+        with self.kernel.loop(whole * size, stop - start if size > 1 else whole) as step:
+            yield [start + step]
+
+    def _passes(self) -> Iterator[tuple[Index, Index]]:
+        """Opens a loop over the keys in passes. Yields each one's start and stop."""
+        keys = self.chain.keys
+        depth = PASS if is_open(keys) else even_sizes(keys, [PASS])[0]
+        with self.kernel.loop(0, ceil_div(keys, depth)) as number:
+            is_whole = not is_open(keys) and keys % depth == 0
+            length = Index.of(depth) if is_whole else self.kernel.bind(greatest(least(depth, keys - number * depth), 0))
+            yield number * depth, number * depth + length
+
+    def _score(self, keys: Copy, queries: _Panel, joining: Joining, group: Sequence[Index]) -> None:
+        chain, kernel, rows = self.chain, self.kernel, tile_rows(self.chain.keys, len(group), self.target)
+        with kernel.loop(0, ceil_div(chain.keys, rows)) as tile:
+            first = kernel.bind(tile * rows)
+            totals = self._product(keys, (first, rows), queries, group, (ZERO, Index.of(chain.depth)))
+            for row, line in enumerate(totals):
+                for vector, total in zip(group, line, strict=True):
+                    side = functools.partial(joining, first + row, vector)
+                    self._put(
+                        self.scores(first + row, vector), chain.value(chain.scores, {chain.first.output: total}, side)
+                    )
+
+    def _weigh(self, joining: Joining, group: Sequence[Index]) -> list[dict[str, Expr]]:
+        """Leaves the weights in the scores' place, but for the normaliser. Returns each vector's values per query."""
+        chain, kernel = self.chain, self.kernel
+        known: list[dict[str, Expr]] = [{} for _ in group]
+        size = ceil_div(self.knobs.together, len(group)) if len(group) > 1 else min(self.knobs.together, 4)
+
+        def elements(name: str, held: str, keys: Sequence[Index], stores: bool) -> list[Local]:
+            cells = [(key, vector, own) for key in keys for vector, own in zip(group, known, strict=True)]
+            values = kernel.together(
+                [
+                    chain.value(name, own | {held: self.scores(key, vector)}, functools.partial(joining, key, vector))
+                    for key, vector, own in cells
+                ]
+            )
+            for (key, vector, _), value in zip(cells if stores else (), values, strict=False):
+                self._put(self.scores(key, vector), value)
+            return values
+
+        for node in chain.folds:
+            fold, dtype = chain.fold(node), chain.types[node.output].dtype.compute
+            start, stores = Const(fold.start(dtype), dtype), node is chain.folds[-1] and chain.kept != chain.scores
+            totals = [kernel.local(start, self.lanes) for _ in group]
+            for first, stop in self._passes():
+                partial = [kernel.local(start, self.lanes) for _ in group]
+                for keys in self._steps(first, stop, size):
+                    values = elements(node.inputs[0], chain.scores, keys, stores)
+                    for number, total in enumerate(partial):
+                        terms = map(fold.term, values[number :: len(group)], keys)
+                        kernel.assign(total, fold.combine(functools.reduce(fold.combine, terms), total))
+                for total, part in zip(totals, partial, strict=True):
+                    kernel.assign(total, fold.combine(part, total))
+            for own, vector, total in zip(known, group, totals, strict=True):
+                own[node.output] = kernel.local(fold.finish(total, chain.keys))
+                for name in chain.per_query(node)[1:]:
+                    own[name] = kernel.local(chain.value(name, dict(own), functools.partial(joining, ZERO, vector)))
+        if not chain.normaliser:
+            for keys in self._steps(ZERO, Index.of(chain.keys), size):
+                elements(chain.weights, chain.kept, keys, stores=True)
+        return known
+
+    def _mix(self, values: Copy, group: Sequence[Index], known: Sequence[Mapping[str, Expr]]) -> None:
+        chain, kernel, rows = self.chain, self.kernel, tile_rows(self.chain.width, len(group), self.target)
+        factors = self._panel(1)
+        for vector, own in zip(group, known, strict=True):
+            factor: Expr = Const(1, SINGLE)
+            if node := chain.normaliser:
+                factor = own[node.inputs[1]] if node.op == "mul" else 1 / own[node.inputs[1]]
+            self._put(factors(ZERO, vector), factor)
+        with kernel.loop(0, round_up(chain.width, rows)) as feature:
+            for vector in group:
+                self._put(self.outputs(feature, vector), Const(0, SINGLE))
+        for span in self._passes():
+            with kernel.loop(0, ceil_div(chain.width, rows)) as tile:
+                first = kernel.bind(tile * rows)
+                totals = self._product(values, (first, rows), self.scores, group, span)
+                for row, line in enumerate(totals):
+                    for vector, total in zip(group, line, strict=True):
+                        place = self.outputs(first + row, vector)
+                        self._put(place, fma(total, factors(ZERO, vector), place))
+
+    def _finish(self, batch: Index, top: Index, vector: Index) -> None:
+        chain, kernel, strips = self.chain, self.kernel, self._columns(self.chain.width)
+        pitch, first = round_up(chain.width, self.lanes), (top + vector) * self.lanes
+        rows = self._scratch(SINGLE, self.lanes * pitch)
+        with kernel.loop(0, strips.count) as strip:
+            start = kernel.bind(strips.start(strip))
+            square = [kernel.local(self.outputs(start + number, vector)) for number in range(self.lanes)]
+            for lane, line in enumerate(transposed(kernel, square)):
+                kernel.store(rows, lane * pitch + start + lanes(self.lanes), line)
+        outer = tuple(map(kernel.bind, unflatten(batch, chain.shape(chain.last.output)[:-2])))
+        strips = Strips.of(chain.width, self.lanes, _OUTPUT_VECTORS)
+        with (
+            kernel.loop(first, least(first + self.lanes, chain.queries)) as query,
+            kernel.loop(0, strips.count) as strip,
+        ):
+            cells = [
+                ((*outer, query, at), {chain.last.output: Load(rows, (query - first) * pitch + at)})
+                for at in strips.indices(strip)
+            ]
+            self.fused.store_together(kernel, cells)
+
+
+def _valid(strips: Strips, start: Index) -> Expr:
+    return strips.valid(start) if strips.has_tail else TRUE
+
+
+def lower(task: Task, target: Target, knobs: TransposedKnobs) -> Module:
+    chain = Chain.of(task)
+    assert chain
+    return _Nest(chain, target, knobs).write()

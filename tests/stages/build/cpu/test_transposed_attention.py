@@ -1,0 +1,122 @@
+import random
+
+import numpy as np
+import pytest
+
+from stages.build import build_function, space_of
+from stages.check.comparison import mismatch
+from stages.create.partition.tasks import plan_of
+from stages.create.passes import Passes, optimise
+from stages.ir import Target
+from stages.ir.reference import reference
+from stages.ir.sizes import by_number
+from stages.run.random_inputs import fill_arguments
+from tests.support.drawn_models import attention_model
+from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right, fixed_target, graph_of, run_fenced
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.open_models import at_the_edge, compile_open
+
+NAME = "transposed_attention"
+
+
+def optimised(graph):
+    return optimise(graph, Passes())[0]
+
+
+def chain_of(plan):
+    (task,) = (each for each in plan.tasks.values() if each.cuts)
+    return task
+
+
+def assert_is_right(task, seed, all_sizes=((),), change=lambda *arrays: None):
+    dice = random.Random(seed)
+    target = Target.parse(dice.choice(RUNNABLE), threads=3)
+    function = build_function(task, target, dice.choice([x for x in space_of(task, target) if x.template == NAME]))
+    for sizes in all_sizes:
+        graph = task.given(by_number(sizes)).graph
+        inputs = {name: at_the_edge(each, last=True) for name, each in fill_arguments(graph, seed).items()}
+        change(*inputs.values())
+        actual = run_fenced(function.at(sizes) if sizes else function, list(inputs.values()), dice.randint(1, 3))
+        assert mismatch({task.output: actual}, reference(graph, inputs), 3e-6) is None, sizes
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_drawn_schedules_match_the_reference(seed):
+    graph = attention_model(seed)
+    assert_drawn_schedules_are_right(optimised(graph) if seed % 4 else graph, NAME, seed, schedules=1)
+
+
+def _divided(b, x, _):
+    return b.div(e := b.exp(b.sub(x, b.reduce_max(x, -1, keepdims=True))), b.reduce_sum(e, -1, keepdims=True))
+
+
+MIDDLES = {
+    "a division": (_divided, (1,)),
+    "a bool mask": (lambda b, x, y: b.softmax(b.select(b.greater(y, -1.0), x, -1e4)), (2, 1, 21, 75)),
+    "a factor for each query": (lambda b, x, y: b.softmax(b.mul(x, y)), (21, 1)),
+    "a factor for each head": (lambda b, x, y: b.mul(b.softmax(x), y), (3, 1, 1)),
+    "a norm": (lambda b, x, y: b.layer_norm(x, y), (75,)),
+    "the scores again": (lambda b, x, y: b.mul(b.softmax(x), b.tanh(x)), (1,)),
+}
+
+
+@pytest.mark.parametrize("name", MIDDLES)
+def test_the_weights_may_be_spelt_in_any_way(name):
+    middle, shape = MIDDLES[name]
+    shapes = (2, 3, 21, 5), (2, 3, 5, 75), (2, 1, 75, 19), shape
+    graph = graph_of(lambda b, q, k, v, y: b.matmul(middle(b, b.matmul(q, k), y), v), *shapes)
+    assert_is_right(chain_of(plan_of(optimised(graph))), len(name))
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+def test_a_score_that_is_no_number_affects_its_query_alone(odd):
+    def make(b, q, k, v, bias):
+        return b.matmul(b.softmax(b.add(b.matmul(q, k), bias)), v)
+
+    def change(*arrays):
+        (bias,) = (each for each in arrays if each.shape == (20, 70))
+        bias[0, 0] = bias[5, 33] = bias[19, 69] = bias[7] = odd
+
+    graph = graph_of(make, (2, 20, 8), (2, 8, 70), (2, 70, 8), (20, 70))
+    assert_is_right(chain_of(plan_of(optimised(graph))), 0, change=change)
+
+
+def open_chain(keys, mask):
+    b = OnnxBuilder()
+    shapes = {"q": ("n", 3, "length", 20), "k": ("n", 3, keys, 20), "v": ("n", 3, keys, 32), "mask": mask}
+    q, k, v, mask = (b.input(name, shape) for name, shape in shapes.items())
+    scores = b("Add", b("MatMul", q, b("Transpose", k, perm=[0, 1, 3, 2])), mask)
+    compiled = compile_open(b.model(b("MatMul", b("Softmax", scores), v)))
+    (code,) = compiled._specialisations.open_code
+
+    def sizes(**given):
+        return code.program.at([tuple(given.get(dim, dim) for dim in each) for each in shapes.values()]).sizes.tolist()
+
+    return chain_of(code.plan), sizes
+
+
+@pytest.mark.parametrize("mask", [("n", 1, 1, "keys"), ("length", "keys")])
+def test_one_function_serves_all_sizes(mask):
+    task, sizes = open_chain("keys", mask)
+    pairs = (1, 1), (1, 70), (3, 0), (7, 5), (16, 64), (25, 65), (49, 9), (67, 130)
+    assert_is_right(task, len(mask), [sizes(n=1 + keys % 2, length=length, keys=keys) for length, keys in pairs])
+
+
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+def test_it_is_the_default_only_where_the_lanes_have_queries(isa):
+    def default(task):
+        return space_of(task, fixed_target(isa)).default.template
+
+    def closed(queries):
+        graph = graph_of(lambda b, *xs: b.attention(*xs), (12, queries, 32), *[(12, 128, 32)] * 2)
+        return chain_of(plan_of(optimised(graph)))
+
+    assert default(closed(128)) == NAME != default(closed(1))
+
+
+def test_a_long_sum_over_the_keys_keeps_its_digits():
+    def change(q, k, v):
+        q[:], v[:] = 0, 1 + v / 99
+
+    graph = graph_of(lambda b, *xs: b.attention(*xs), (1, 8, 4), (1, 9000, 4), (1, 9000, 4))
+    assert_is_right(chain_of(plan_of(optimised(graph))), 0, change=change)
