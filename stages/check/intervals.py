@@ -18,7 +18,7 @@ import numpy as np
 
 from stages.ir.dtypes import Array, converted
 from stages.ir.graph import Graph, Node
-from stages.ir.operators import OPERATORS, contraction_of, window_of
+from stages.ir.operators import OPERATORS, block_product_of, contraction_of, window_of
 from stages.ir.reference import meaning, widened
 
 _STEPS = {"floor", "ceil", "round", "trunc", "sign", "rem", "mod"}
@@ -48,6 +48,7 @@ def after_steps(graph: Graph) -> set[str]:
     """The tensors that depend on a computed float being rounded to a whole number, compared or ranked."""
     nodes = _reading_computed_floats(graph)
     after = {node.output for node in nodes if node.op in _STEPS or not graph.types[node.output].dtype.is_float}
+    after |= {node.output for node in nodes if (form := block_product_of(graph, node)) and form.rounds}
     for node in graph.nodes:
         if not after.isdisjoint(node.inputs):
             after.add(node.output)

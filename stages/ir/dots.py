@@ -47,6 +47,9 @@ DOTS = {
     )
 }
 
+# That instruction alone, which adds to lanes of int16. It serves operands so small that many products fit one.
+PAIRS = DotInstruction("pmaddubsw", DType.UINT8, DType.INT8, 2, cost=1, latency=1, spare=1, sets=_X86, saturates=True)
+
 
 def offered(target: Target) -> list[DotInstruction]:
     """Those that the target has, the quickest first, without any that another with the same operands makes needless."""

@@ -16,7 +16,7 @@ import numpy as np
 from stages.errors import UnsupportedError
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
-from stages.ir.operators import OPERATORS, flops, is_map
+from stages.ir.operators import OPERATORS, block_product_of, flops, is_map
 from stages.ir.sizes import Substitution, by_number, from_plain, to_plain
 from stages.ir.workload import FIXED, Workload
 
@@ -93,6 +93,8 @@ class Task:
     @cached_property
     def integer_bits(self) -> int | None:
         """Of the widest operand, if all its products are sums of 8- or 16-bit integers. That decides their peak."""
+        if self.anchor and (form := block_product_of(self.graph, self.anchor)):
+            return 8 if form.rounds else None
         products = [node for node in self.graph.nodes if node.op in ("matmul", "conv")]
         bits = max((8 * self.graph.types[name].dtype.itemsize for node in products for name in node.inputs), default=0)
         return bits if 0 < bits <= 16 and all(node.attrs.get("into") == "int32" for node in products) else None

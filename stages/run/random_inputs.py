@@ -62,6 +62,7 @@ class _Use:
     is_zero_point: bool = False  # or any other offset that many elements share
     is_read: bool = False
     rivals: int = 1  # of which only the greatest or the least is kept
+    is_packed: bool = False  # several weights to a byte
     terms: int = 1  # a weight in sums of so many products
     definite: bool = False
     factors: int = 0  # in products of so many
@@ -117,6 +118,11 @@ def _uses(graph: Graph) -> dict[str, _Use]:
                 limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
             elif domain is Domain.FACTOR:
                 use.factors = reduction_length(graph, node)
+            elif domain is Domain.CODES:
+                use.is_packed = True
+            elif domain is Domain.STEP:
+                codes = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
+                use.terms = reduction_length(graph, node) * codes**2 // 6  # the variance of a difference of two
             elif domain is Domain.BOXES:
                 use.reach = min(graph.types[node.inputs[0]].shape[1:3])
             elif domain is Domain.SHIFT:
@@ -206,7 +212,7 @@ def _integers(random: np.random.Generator, type: TensorType, use: _Use) -> Array
     lo = 1 if use.beyond else lo
     if use.is_few or not use.is_read or (use.turns_float and type.dtype.itemsize > 1):
         return np.asarray(random.integers(max(lo, -_FEW), _FEW + 1, type.shape, type.dtype.numpy))
-    if is_narrow(type.dtype) and use.terms > 1:
+    if is_narrow(type.dtype) and use.terms > 1 and not use.is_packed:
         return _weights(random, type, lo, hi)
     if is_narrow(type.dtype) and use.is_zero_point:  # at an end, it would have half of the results clamped
         return _near_the_middle(random, type.shape, lo, hi)

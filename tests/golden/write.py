@@ -45,6 +45,11 @@ def _bytes(b, x):
     return b._apply("matmul", x, b.constant(np.ones((8, 8), np.int8)), into="int32")
 
 
+def _nibbles(b, x):
+    operands = np.ones((8, 1, 8), np.uint8), normal(8, 1), np.uint8(8)
+    return b._apply("block_matmul", x, *map(b.constant, operands), bits=4, rounds=True)
+
+
 # For each template, a graph with one task that it serves, and the knobs.
 CASES = {
     "cpu": {
@@ -67,6 +72,7 @@ CASES = {
             {"rows": 2, "vectors": 1, "block": 1, "panels": 1, "depth": 2, "unroll": 1, "dot": "pmaddubsw"}
             | {"prefetch": False, "stage": False},
         ),
+        "narrow": (graph_of(_nibbles, (2, 16)), {"rows": 2, "vectors": 1, "block": 1, "ahead": 2048}),
         "winograd": (
             graph_of(lambda b, x: b.conv(x, normal(16, 16, 3, 3)), (1, 16, 4, 4)),
             {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},

@@ -8,6 +8,7 @@ from stages.build.cpu import (
     grouped,
     lines,
     map,
+    narrow,
     parts,
     pool,
     recurrent,
@@ -28,7 +29,14 @@ _SINGLE = [
 ]
 
 BACKEND = Backend(
-    templates=(*_SINGLE, attention.TEMPLATE, transposed_attention.TEMPLATE, lines.TEMPLATE, parts.template_of(_SINGLE)),
+    templates=(
+        *_SINGLE,
+        narrow.TEMPLATE,
+        attention.TEMPLATE,
+        transposed_attention.TEMPLATE,
+        lines.TEMPLATE,
+        parts.template_of(_SINGLE),
+    ),
     cycles_per_ms=costs.CYCLES_PER_MS,
     print=printer.print_module,
     source=lambda modules, target: printer.text_of(*modules),

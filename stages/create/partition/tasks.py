@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from stages.create.partition.chains import chain
 from stages.create.partition.fusion import fuse
 from stages.create.passes import Passes, optimise
+from stages.create.passes.narrow import widen_block_products
 from stages.create.passes.unrolling import unroll_recurrences
 from stages.errors import UnsupportedError
 from stages.host.forks import unforked
@@ -26,7 +27,8 @@ def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = 
     is_for_gpu = isinstance(target, CudaTarget)
     if is_for_gpu and (mark := next((node for node in graph.nodes if node.op in MARKS), None)):
         raise UnsupportedError(f"{mark.origin or 'the model'} is not supported on a GPU. Use the target cpu.")
-    graph, fences = optimise(unroll_recurrences(graph) if is_for_gpu else graph, passes or Passes(), is_for_gpu)
+    graph = widen_block_products(unroll_recurrences(graph)) if is_for_gpu else graph
+    graph, fences = optimise(graph, passes or Passes(), is_for_gpu)
     # Fusion ends a group at every output.
     fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences, *_crossing(graph)))
     planner = _Planner(graph)

@@ -9,6 +9,7 @@ from stages.ir.graph import Graph, Node
 from stages.ir.operators import (
     activations,
     attention,
+    blocks,
     boxes,
     control,
     convolution,
@@ -33,6 +34,7 @@ from stages.ir.operators import (
 )
 from stages.ir.operators.cells import Recurrence
 from stages.ir.operators.operator import (
+    BlockProduct,
     Compaction,
     Contraction,
     Operator,
@@ -54,6 +56,7 @@ OPERATORS: Mapping[str, Operator] = {
         transcendental,
         activations,
         quantisation,
+        blocks,
         random,
         movement,
         indexing,
@@ -78,6 +81,10 @@ def contraction_of(graph: Graph, node: Node) -> Contraction | None:
     return OPERATORS[node.op].contraction(*(graph.types[name] for name in node.inputs), **node.attrs)
 
 
+def block_product_of(graph: Graph, node: Node) -> BlockProduct | None:
+    return OPERATORS[node.op].block_product(*(graph.types[name] for name in node.inputs), **node.attrs)
+
+
 def window_of(graph: Graph, node: Node) -> Window | None:
     return OPERATORS[node.op].window(*(graph.types[name] for name in node.inputs), **node.attrs)
 
@@ -96,6 +103,8 @@ def reduction_length(graph: Graph, node: Node) -> int:
     """How many terms go into one output element."""
     if contraction := contraction_of(graph, node):
         return math.prod(contraction.k)
+    if product := block_product_of(graph, node):
+        return product.k
     if window := window_of(graph, node):
         return math.prod(slide.kernel for slide in window.slides.values())
     if form := serial_of(graph, node):
@@ -112,7 +121,7 @@ def flops(graph: Graph, node: Node) -> int:
     if form := serial_of(graph, node):
         visited = node.inputs[1 if isinstance(form, Suppression) else -1]
         return _serial_flops(form, graph.types[visited].size, graph.types[node.output].size)
-    operations = 1 if is_map(node) else len(node.inputs)
+    operations = 1 if is_map(node) else min(len(node.inputs), 2)
     return operations * graph.types[node.output].size * reduction_length(graph, node)
 
 

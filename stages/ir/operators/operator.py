@@ -62,6 +62,8 @@ class Domain(enum.Enum):
     ABOVE_ONE = enum.auto()
     SHIFT = enum.auto()  # a count of bits
     BOXES = enum.auto()  # pairs of corners, in the pixels of the first operand, whose channels are last
+    CODES = enum.auto()  # packed into bytes, so that any byte is as likely as another
+    STEP = enum.auto()  # from one code of a weight to the next, of which there are `index_limit`
     FEW = enum.auto()  # a few small whole numbers, so that tests for equality go both ways
 
 
@@ -131,6 +133,23 @@ class Contraction:
     @property
     def flops(self) -> int:
         return 2 * math.prod((*self.batch, *self.m, self.n, *self.k))
+
+
+@dataclass(frozen=True)
+class BlockProduct:
+    """`out[m, n] = sum over k of x[m, k] * (codes[n, k] - zeros[n, k // block]) * scales[n, k // block]`.
+
+    The operands are in the order x, codes, scales, zeros. The codes are unsigned and packed, and fill up their last
+    block. One zero point may serve all blocks. If it `rounds`, each block of a row of x is first rounded to int8, in
+    steps of 1/127 of its largest magnitude.
+    """
+
+    m: Shape
+    n: int
+    k: int
+    block: int
+    bits: int
+    rounds: bool
 
 
 @dataclass(frozen=True)
@@ -224,6 +243,7 @@ class Operator:
     fold: Fold | None = None  # over the attribute `axes`, which stay in the shape with size 1
     window: Callable[..., Window | None] = lambda *types, **attrs: None
     contraction: Callable[..., Contraction | None] = lambda *types, **attrs: None
+    block_product: Callable[..., BlockProduct | None] = lambda *types, **attrs: None
     serial: Callable[..., Serial | None] = lambda *types, **attrs: None
     expand: Callable[..., str] | None = None  # (emit, *names): the same result from other operators
 

@@ -5,27 +5,30 @@ from __future__ import annotations
 import functools
 
 from stages.build.cpu.llvm.writer import Type, Value, Writer, constant, vector_constant
-from stages.ir.dots import DotInstruction
+from stages.ir.dots import PAIRS, DotInstruction
 from stages.ir.dtypes import DType
 
 _PMADDWD = {128: "sse2.pmadd.wd", 256: "avx2.pmadd.wd", 512: "avx512.pmaddw.d.512"}
 _PMADDUBSW = {128: "ssse3.pmadd.ub.sw.128", 256: "avx2.pmadd.ub.sw", 512: "avx512.pmaddubs.w.512"}
-_FEWEST_LANES = 4
+_FEWEST_BITS = 128
 
 
 def native(out: Writer, dot: DotInstruction, total: Value, left: Value, right: Value) -> Value:
     if dot.terms == 1:  # LLVM finds a widening multiply-add by itself
         return modelled(out, dot, total, left, right)
     lanes = total.type.lanes
-    whole = max(1 << (lanes - 1).bit_length(), _FEWEST_LANES)
+    width = int(total.type.element[1:])
+    whole = max(1 << (lanes - 1).bit_length(), _FEWEST_BITS // width)
     total, left, right = (_resized(out, each, each.type.lanes // lanes * whole) for each in (total, left, right))
-    bits, type = 32 * whole, total.type
+    bits, type = width * whole, total.type
 
     def call(result: Type, name: str, *arguments: Value) -> Value:
         return out.pure(result, out.call(result, f"llvm.{name}", *arguments))
 
     if dot.name == "sdot":
         total = call(type, f"aarch64.neon.sdot.{type.suffix}.{left.type.suffix}", total, left, right)
+    elif dot == PAIRS:
+        total = out.binary("add", total, call(type, f"x86.{_PMADDUBSW[bits]}", left, right))
     elif dot.name in ("vpdpbusd", "vpdpwssd"):
         total = call(type, f"x86.avx512.{dot.name}.{bits}", total, left, right)
     else:
@@ -46,11 +49,11 @@ def modelled(out: Writer, dot: DotInstruction, total: Value, left: Value, right:
     add = functools.partial(out.binary, "add")
     terms = [out.binary("mul", widened(left, dot.left, n), widened(right, dot.right, n)) for n in range(dot.terms)]
     if dot.saturates:
-        lo, hi = (constant(bound, total.type) for bound in DType.INT16.limits)
+        lo, hi = (constant(bound, terms[0].type) for bound in DType.INT16.limits)
         terms = [
             out.intrinsic("smin", out.intrinsic("smax", pair, lo), hi) for pair in map(add, terms[::2], terms[1::2])
         ]
-    return functools.reduce(add, terms, total)
+    return functools.reduce(add, (out.convert("trunc", each, total.type.element) for each in terms), total)
 
 
 def repeated(out: Writer, group: Value, times: int) -> Value:

@@ -16,6 +16,7 @@ from stages.create.frontends.blueprint import declare_inputs, require_tensors
 from stages.create.frontends.onnx.bodies import Body, operator_name
 from stages.create.frontends.onnx.files import Source, dtype_of
 from stages.create.frontends.onnx.importer import Walk, require_supported
+from stages.create.frontends.onnx.packed import value_of
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
@@ -50,6 +51,7 @@ class OnnxBlueprint:
         tensors = {name: each for name, each in tensors.items() if name in self._needed}
         source.load(tensors.values())
         self.parameters: Mapping[str, Array] = {name: source.array(each) for name, each in tensors.items()}
+        self._weights = tensors
         self._computing = [node for node in self._nodes if not _is_weight(node)]
         self.outputs: Mapping[str, Signature] = self._signatures(outputs)
         self._overridden = frozenset(overridden)
@@ -79,9 +81,9 @@ class OnnxBlueprint:
             shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         emit = GraphBuilder(self.name, reserved=self._names, assumptions=assumptions)
         declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
-        for name, array in self.parameters.items():
-            emit.constant(values.get(name, array), name)
         walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True, wanted=outputs)
+        for name, array in self.parameters.items():
+            walk.values[name] = value_of(emit, self._weights[name], emit.constant(values.get(name, array), name))
         walk.convert(self._computing, self._needed)
         graph = emit.finish((name, walk.tensor(name, "an output")) for name in outputs)
         tensors = {name: value for name, value in walk.values.items() if isinstance(value, str)}

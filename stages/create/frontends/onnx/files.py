@@ -17,6 +17,7 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from stages.create.frontends.files import EXPORT, beside, lookalike, placeholder, read_file, reading, text_of
+from stages.create.frontends.onnx.packed import PACKED, shape_of_bytes
 from stages.create.frontends.onnx.parsing import FunctionKey, densify, merge_in_pieces, require_bounded
 from stages.create.limits import MOST_NESTING, MOST_RANK, require_memory, require_nesting, require_shape
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -59,7 +60,7 @@ class Source:
         name = text_of(os.fsencode(path.stem)) if path else proto.graph.name or "model"
         source = Source(proto, name, path and path.absolute())
         require_bounded(proto.graph, source.functions)
-        densify(proto, source._decode)
+        densify(proto, lambda tensor: source._decode(not_packed(tensor)))
         return source._without_weights()
 
     def __reduce__(self) -> tuple[Callable[..., Source], tuple[object, ...]]:
@@ -109,17 +110,21 @@ class Source:
 
     def _decode(self, tensor: onnx.TensorProto) -> Array:
         owner = f"the tensor {quoted(tensor.name)}"
-        dtype = dtype_of(tensor.data_type, owner)
-        nbytes = require_shape(tensor.dims, dtype.itemsize, owner)
+        is_packed = tensor.data_type in PACKED
+        dtype = DType.UINT8 if is_packed else dtype_of(tensor.data_type, owner)
+        require_shape(tensor.dims, dtype.itemsize, owner)
+        shape = shape_of_bytes(tensor) if is_packed else tuple(tensor.dims)
         if tensor.data_location != onnx.TensorProto.EXTERNAL:
             try:
+                if is_packed:
+                    return np.frombuffer(tensor.raw_data or bytes(tensor.int32_data), np.uint8).reshape(shape)
                 return onnx.numpy_helper.to_array(tensor)
             except (ValueError, TypeError, OverflowError):
-                problem = f"its data is not that of {dtype}{list(tensor.dims)}"
+                problem = f"its data is not that of {dtype}{list(shape)}"
                 raise PipelineError(f"cannot read {owner}: {problem}.\nExport the model again.") from None
         if self.path is None:
             raise PipelineError("the model keeps its weights in other files. Pass its path, so that they can be found.")
-        return _external(self.path, tensor, nbytes, owner).view(dtype.numpy).reshape(tuple(tensor.dims))
+        return _external(self.path, tensor, math.prod(shape) * dtype.itemsize, owner).view(dtype.numpy).reshape(shape)
 
 
 def _restored(proto: onnx.ModelProto, name: str, path: Path | None, arrays: Mapping[int, Array]) -> Source:
@@ -146,6 +151,12 @@ def _weights(graph: onnx.GraphProto) -> Iterator[onnx.TensorProto]:
             yield from (each.t for each in node.attribute if each.HasField("t"))
 
 
+def not_packed(tensor: onnx.TensorProto) -> onnx.TensorProto:
+    """Refuses integers of less than a byte, for a reader that would take their bytes for them."""
+    dtype_of(tensor.data_type, f"the tensor {quoted(tensor.name)}")
+    return tensor
+
+
 def dtype_of(code: int, owner: str) -> DType:
     try:
         return DType.of(onnx.helper.tensor_dtype_to_np_dtype(code))
@@ -153,6 +164,7 @@ def dtype_of(code: int, owner: str) -> DType:
         known = code in onnx.TensorProto.DataType.values()
         name = onnx.TensorProto.DataType.Name(code).lower() if known else f"number {code}"
         advice = NO_STRINGS if code == onnx.TensorProto.STRING else f"Supported are: {', '.join(DType)}."
+        advice = "That is supported only for the model's weights." if code in PACKED else advice
         raise UnsupportedError(f"{owner} has the dtype {name}. {advice}") from None
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import onnx
 
+from stages.create.blocks import bits_of
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import converting
 from stages.create.frontends.onnx import (
@@ -22,6 +23,7 @@ from stages.create.frontends.onnx import (
     microsoft,
     ml,
     movement,
+    packed,
     pointwise,
     quantisation,
     ranks,
@@ -153,7 +155,8 @@ class Walk:
     def enter(self, graph: onnx.GraphProto, arguments: Sequence[Value | None]) -> list[Value]:
         body = self.body.nested(graph)
         own: dict[str, Value | None] = {
-            each.name: self.emit.constant(body.source.array(each)) for each in graph.initializer
+            each.name: packed.value_of(self.emit, each, self.emit.constant(body.source.array(each)))
+            for each in graph.initializer
         }
         own.update(zip(body.inputs, arguments, strict=True))
         results = self._within(body, ChainMap(own, self.values), body.outputs)
@@ -168,6 +171,8 @@ class Walk:
     def _apply(self, node: onnx.NodeProto, operands: Sequence[Value | None], needed: set[str]) -> dict[str, Value]:
         call = OnnxOp(node, operands, self)
         name = operator_name(node)
+        if name not in packed.READERS and any(isinstance(x, str) and bits_of(self.emit, x) < 8 for x in operands):
+            call.unsupported("integers of less than 8 bits")
         convert = legacy.BEFORE_OPSET_9.get(name, CONVERTERS[name]) if call.opset < 9 else CONVERTERS[name]
         try:
             with converting(self.emit, call.label):

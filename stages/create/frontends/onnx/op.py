@@ -11,6 +11,7 @@ import onnx
 from stages.create.builder import GraphBuilder
 from stages.create.frontends.blueprint import computed_sizes, known_sizes, known_value
 from stages.create.frontends.onnx.bodies import Body
+from stages.create.frontends.onnx.files import not_packed
 from stages.create.reading import USUAL
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array, DType
@@ -162,7 +163,7 @@ class OnnxOp:
             return self.malformed(f"lacks the attribute {name}") if default is _REQUIRED else default
         value = onnx.helper.get_attribute_value(self._attributes[name])
         if isinstance(value, onnx.TensorProto):
-            return self._scope.body.source.array(value)
+            return self._scope.body.source.array(not_packed(value))
         if isinstance(value, bytes):
             return value.decode(errors="replace")
         return tuple(value) if isinstance(value, list) else value

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from stages.create.blocks import bits_of
 from stages.create.frontends.decompositions import compound
 from stages.create.frontends.onnx.files import dtype_of
 from stages.create.frontends.onnx.op import Converter, OnnxOp
@@ -48,6 +49,8 @@ def _number(call: OnnxOp, value: float) -> str:
 
 def _cast(call: OnnxOp, dtype: DType) -> str:
     call.attr("saturate", 1), call.attr("round_mode", "")  # these concern only 8-bit floats
+    if bits_of(call.emit, call.input()) < 8:  # even to the dtype that holds them, they stop being narrow
+        return call.emit("cast", call.input(), dtype=dtype.value)
     return call.emit.cast(call.input(), dtype)
 
 

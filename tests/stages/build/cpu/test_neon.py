@@ -14,6 +14,7 @@ from stages.run.random_inputs import fill_arguments
 from tests.support import drawn_models
 from tests.support.aarch64 import build_driver, emulated, needs_qemu
 from tests.support.kernels import graph_of, normal
+from tests.support.narrow_models import drawn_product
 from tests.support.open_models import assert_is_right_at_drawn_sizes, drawn_model
 from tests.support.recurrent_models import drawn_layer
 
@@ -35,6 +36,7 @@ MODELS = {
     "transposed_attention": drawn_models.attention_model,
     "lines": drawn_models.lines_model,
     "parts": drawn_models.attention_model,
+    "narrow": drawn_product,
 }
 
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from stages.create.frontends.onnx.microsoft import attention, grouped, layers, norms, positions, products, qlinear
+from stages.create.frontends.onnx.microsoft import (
+    attention,
+    grouped,
+    layers,
+    narrow,
+    norms,
+    positions,
+    products,
+    qlinear,
+)
 from stages.create.frontends.onnx.microsoft.operands import taking
 from stages.create.frontends.onnx.op import Converter
 from stages.errors import UnsupportedError, quoted
@@ -13,6 +22,7 @@ _OWN = {
     **attention.CONVERTERS,
     **grouped.CONVERTERS,
     **layers.CONVERTERS,
+    **narrow.CONVERTERS,
     **norms.CONVERTERS,
     **positions.CONVERTERS,
     **products.CONVERTERS,
