@@ -32,108 +32,111 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v106, %after64]
+  %i22 = phi i64 [%v11, %entry], [%v109, %after67]
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
   %v23 = load <8 x i32>, ptr %argument4, align 4, !invariant.load !{}
   %v24 = getelementptr i32, ptr %argument4, i64 8
   %v25 = load i32, ptr %v24, align 4, !invariant.load !{}
   %v26 = sext i32 %v25 to i64
-  %v29 = icmp slt i64 0, %v26
-  br i1 %v29, label %loop27, label %after28
-loop27:
-  %i30 = phi i64 [0, %loop19], [%v59, %loop27]
-  %v31 = phi <8 x i32> [%v23, %loop19], [%v49, %loop27]
-  %v32 = phi <8 x i32> [%v23, %loop19], [%v58, %loop27]
-  %v33 = getelementptr i16, ptr %argument4, i64 %i30
-  %v34 = getelementptr i16, ptr %v33, i64 18
-  %v35 = load i16, ptr %v34, align 2, !invariant.load !{}
-  %v36 = zext i16 %v35 to i64
-  %v37 = mul nsw i64 %v36, 32
-  %v38 = getelementptr i8, ptr %argument3, i64 %v37
-  %v39 = load <32 x i8>, ptr %v38, align 1
-  %v40 = mul nsw i64 %v36, 4
-  %v41 = getelementptr i8, ptr %argument0, i64 %v40
-  %v42 = load <4 x i8>, ptr %v41, align 1
-  %v43 = bitcast <4 x i8> %v42 to i32
-  %v44 = insertelement <8 x i32> poison, i32 %v43, i32 0
-  %v45 = shufflevector <8 x i32> %v44, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v46 = bitcast <8 x i32> %v45 to <32 x i8>
-  %v47 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v46, <32 x i8> %v39)
-  %v48 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v47, <16 x i16> splat (i16 1))
-  %v49 = add <8 x i32> %v31, %v48
-  call void asm sideeffect "", "v"(<8 x i32> %v49)
-  %v50 = getelementptr i8, ptr %v41, i64 8
-  %v51 = load <4 x i8>, ptr %v50, align 1
-  %v52 = bitcast <4 x i8> %v51 to i32
-  %v53 = insertelement <8 x i32> poison, i32 %v52, i32 0
-  %v54 = shufflevector <8 x i32> %v53, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v55 = bitcast <8 x i32> %v54 to <32 x i8>
-  %v56 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v55, <32 x i8> %v39)
-  %v57 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v56, <16 x i16> splat (i16 1))
-  %v58 = add <8 x i32> %v32, %v57
-  call void asm sideeffect "", "v"(<8 x i32> %v58)
-  %v59 = add nsw i64 %i30, 1
-  %v60 = icmp slt i64 %v59, %v26
-  br i1 %v60, label %loop27, label %after28
-after28:
-  %v61 = phi <8 x i32> [%v23, %loop19], [%v49, %loop27]
-  %v62 = phi <8 x i32> [%v23, %loop19], [%v58, %loop27]
-  %v65 = icmp slt i64 %v26, 2
-  br i1 %v65, label %loop63, label %after64
-loop63:
-  %i66 = phi i64 [%v26, %after28], [%v101, %loop63]
-  %v67 = phi <8 x i32> [%v61, %after28], [%v90, %loop63]
-  %v68 = phi <8 x i32> [%v62, %after28], [%v100, %loop63]
-  %v69 = getelementptr i16, ptr %argument4, i64 %i66
-  %v70 = getelementptr i16, ptr %v69, i64 18
-  %v71 = load i16, ptr %v70, align 2, !invariant.load !{}
-  %v72 = zext i16 %v71 to i64
-  %v73 = mul nsw i64 %v72, 32
-  %v74 = getelementptr i8, ptr %argument3, i64 %v73
-  %v75 = load <32 x i8>, ptr %v74, align 1
-  %v76 = call <32 x i8> @llvm.abs.v32i8(<32 x i8> %v75, i1 0)
-  %v77 = icmp slt <32 x i8> %v75, splat (i8 0)
-  %v78 = select <32 x i1> %v77, <32 x i8> splat (i8 -1), <32 x i8> splat (i8 0)
-  %v79 = xor <32 x i8> %v78, splat (i8 -128)
-  call void asm sideeffect "", "v,v"(<32 x i8> %v76, <32 x i8> %v79)
-  %v80 = mul nsw i64 %v72, 4
-  %v81 = getelementptr i8, ptr %argument0, i64 %v80
-  %v82 = load <4 x i8>, ptr %v81, align 1
-  %v83 = bitcast <4 x i8> %v82 to i32
-  %v84 = insertelement <8 x i32> poison, i32 %v83, i32 0
-  %v85 = shufflevector <8 x i32> %v84, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v86 = bitcast <8 x i32> %v85 to <32 x i8>
-  %v87 = xor <32 x i8> %v86, %v79
-  %v88 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v76, <32 x i8> %v87)
-  %v89 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v88, <16 x i16> splat (i16 1))
-  %v90 = add <8 x i32> %v67, %v89
-  call void asm sideeffect "", "v"(<8 x i32> %v90)
-  %v91 = getelementptr i8, ptr %v81, i64 8
-  %v92 = load <4 x i8>, ptr %v91, align 1
-  %v93 = bitcast <4 x i8> %v92 to i32
-  %v94 = insertelement <8 x i32> poison, i32 %v93, i32 0
-  %v95 = shufflevector <8 x i32> %v94, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v96 = bitcast <8 x i32> %v95 to <32 x i8>
-  %v97 = xor <32 x i8> %v96, %v79
-  %v98 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v76, <32 x i8> %v97)
-  %v99 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v98, <16 x i16> splat (i16 1))
-  %v100 = add <8 x i32> %v68, %v99
-  call void asm sideeffect "", "v"(<8 x i32> %v100)
-  %v101 = add nsw i64 %i66, 1
-  %v102 = icmp slt i64 %v101, 2
-  br i1 %v102, label %loop63, label %after64
-after64:
-  %v103 = phi <8 x i32> [%v61, %after28], [%v90, %loop63]
-  %v104 = phi <8 x i32> [%v62, %after28], [%v100, %loop63]
-  store <8 x i32> %v103, ptr %argument2, align 4
-  %v105 = getelementptr i32, ptr %argument2, i64 8
-  store <8 x i32> %v104, ptr %v105, align 4
-  %v106 = add nsw i64 %i22, 1
-  %v107 = icmp slt i64 %v106, %v18
-  br i1 %v107, label %loop19, label %after20
+  %v27 = getelementptr i32, ptr %argument4, i64 9
+  %v28 = load i32, ptr %v27, align 4, !invariant.load !{}
+  %v29 = sext i32 %v28 to i64
+  %v32 = icmp slt i64 0, %v29
+  br i1 %v32, label %loop30, label %after31
+loop30:
+  %i33 = phi i64 [0, %loop19], [%v62, %loop30]
+  %v34 = phi <8 x i32> [%v23, %loop19], [%v52, %loop30]
+  %v35 = phi <8 x i32> [%v23, %loop19], [%v61, %loop30]
+  %v36 = getelementptr i16, ptr %argument4, i64 %i33
+  %v37 = getelementptr i16, ptr %v36, i64 20
+  %v38 = load i16, ptr %v37, align 2, !invariant.load !{}
+  %v39 = zext i16 %v38 to i64
+  %v40 = mul nsw i64 %v39, 32
+  %v41 = getelementptr i8, ptr %argument3, i64 %v40
+  %v42 = load <32 x i8>, ptr %v41, align 1
+  %v43 = mul nsw i64 %v39, 4
+  %v44 = getelementptr i8, ptr %argument0, i64 %v43
+  %v45 = load <4 x i8>, ptr %v44, align 1
+  %v46 = bitcast <4 x i8> %v45 to i32
+  %v47 = insertelement <8 x i32> poison, i32 %v46, i32 0
+  %v48 = shufflevector <8 x i32> %v47, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v49 = bitcast <8 x i32> %v48 to <32 x i8>
+  %v50 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v49, <32 x i8> %v42)
+  %v51 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v50, <16 x i16> splat (i16 1))
+  %v52 = add <8 x i32> %v34, %v51
+  call void asm sideeffect "", "v"(<8 x i32> %v52)
+  %v53 = getelementptr i8, ptr %v44, i64 8
+  %v54 = load <4 x i8>, ptr %v53, align 1
+  %v55 = bitcast <4 x i8> %v54 to i32
+  %v56 = insertelement <8 x i32> poison, i32 %v55, i32 0
+  %v57 = shufflevector <8 x i32> %v56, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v58 = bitcast <8 x i32> %v57 to <32 x i8>
+  %v59 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v58, <32 x i8> %v42)
+  %v60 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v59, <16 x i16> splat (i16 1))
+  %v61 = add <8 x i32> %v35, %v60
+  call void asm sideeffect "", "v"(<8 x i32> %v61)
+  %v62 = add nsw i64 %i33, 1
+  %v63 = icmp slt i64 %v62, %v29
+  br i1 %v63, label %loop30, label %after31
+after31:
+  %v64 = phi <8 x i32> [%v23, %loop19], [%v52, %loop30]
+  %v65 = phi <8 x i32> [%v23, %loop19], [%v61, %loop30]
+  %v68 = icmp slt i64 %v29, 2
+  br i1 %v68, label %loop66, label %after67
+loop66:
+  %i69 = phi i64 [%v29, %after31], [%v104, %loop66]
+  %v70 = phi <8 x i32> [%v64, %after31], [%v93, %loop66]
+  %v71 = phi <8 x i32> [%v65, %after31], [%v103, %loop66]
+  %v72 = getelementptr i16, ptr %argument4, i64 %i69
+  %v73 = getelementptr i16, ptr %v72, i64 20
+  %v74 = load i16, ptr %v73, align 2, !invariant.load !{}
+  %v75 = zext i16 %v74 to i64
+  %v76 = mul nsw i64 %v75, 32
+  %v77 = getelementptr i8, ptr %argument3, i64 %v76
+  %v78 = load <32 x i8>, ptr %v77, align 1
+  %v79 = call <32 x i8> @llvm.abs.v32i8(<32 x i8> %v78, i1 0)
+  %v80 = icmp slt <32 x i8> %v78, splat (i8 0)
+  %v81 = select <32 x i1> %v80, <32 x i8> splat (i8 -1), <32 x i8> splat (i8 0)
+  %v82 = xor <32 x i8> %v81, splat (i8 -128)
+  call void asm sideeffect "", "v,v"(<32 x i8> %v79, <32 x i8> %v82)
+  %v83 = mul nsw i64 %v75, 4
+  %v84 = getelementptr i8, ptr %argument0, i64 %v83
+  %v85 = load <4 x i8>, ptr %v84, align 1
+  %v86 = bitcast <4 x i8> %v85 to i32
+  %v87 = insertelement <8 x i32> poison, i32 %v86, i32 0
+  %v88 = shufflevector <8 x i32> %v87, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v89 = bitcast <8 x i32> %v88 to <32 x i8>
+  %v90 = xor <32 x i8> %v89, %v82
+  %v91 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v79, <32 x i8> %v90)
+  %v92 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v91, <16 x i16> splat (i16 1))
+  %v93 = add <8 x i32> %v70, %v92
+  call void asm sideeffect "", "v"(<8 x i32> %v93)
+  %v94 = getelementptr i8, ptr %v84, i64 8
+  %v95 = load <4 x i8>, ptr %v94, align 1
+  %v96 = bitcast <4 x i8> %v95 to i32
+  %v97 = insertelement <8 x i32> poison, i32 %v96, i32 0
+  %v98 = shufflevector <8 x i32> %v97, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v99 = bitcast <8 x i32> %v98 to <32 x i8>
+  %v100 = xor <32 x i8> %v99, %v82
+  %v101 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v79, <32 x i8> %v100)
+  %v102 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v101, <16 x i16> splat (i16 1))
+  %v103 = add <8 x i32> %v71, %v102
+  call void asm sideeffect "", "v"(<8 x i32> %v103)
+  %v104 = add nsw i64 %i69, 1
+  %v105 = icmp slt i64 %v104, 2
+  br i1 %v105, label %loop66, label %after67
+after67:
+  %v106 = phi <8 x i32> [%v64, %after31], [%v93, %loop66]
+  %v107 = phi <8 x i32> [%v65, %after31], [%v103, %loop66]
+  store <8 x i32> %v106, ptr %argument2, align 4
+  %v108 = getelementptr i32, ptr %argument2, i64 8
+  store <8 x i32> %v107, ptr %v108, align 4
+  %v109 = add nsw i64 %i22, 1
+  %v110 = icmp slt i64 %v109, %v18
+  br i1 %v110, label %loop19, label %after20
 after20:
-  %v108 = load i32, ptr %status
-  ret i32 %v108
+  %v111 = load i32, ptr %status
+  ret i32 %v111
 }
 
 define i32 @task_fea342bdaae1cd19_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {
@@ -233,102 +236,174 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v103, %after24]
+  %i22 = phi i64 [%v11, %entry], [%v167, %after24]
   br label %loop23
 loop23:
-  %i25 = phi i64 [0, %loop19], [%v99, %after44]
-  %v26 = phi <8 x i32> [splat (i32 0), %loop19], [%v96, %after44]
-  %v27 = phi i64 [0, %loop19], [%v97, %after44]
-  %v28 = phi i64 [0, %loop19], [%v98, %after44]
-  %v29 = mul nsw i64 %i25, 32
-  %v30 = getelementptr i8, ptr %argument1, i64 %v29
-  %v31 = load <8 x i8>, ptr %v30, align 1, !invariant.load !{}
-  %v32 = sext <8 x i8> %v31 to <8 x i32>
-  %v33 = getelementptr i8, ptr %v30, i64 8
-  %v34 = load <8 x i8>, ptr %v33, align 1, !invariant.load !{}
-  %v35 = sext <8 x i8> %v34 to <8 x i32>
-  %v36 = getelementptr i8, ptr %v30, i64 16
-  %v37 = load <8 x i8>, ptr %v36, align 1, !invariant.load !{}
-  %v38 = sext <8 x i8> %v37 to <8 x i32>
-  %v39 = getelementptr i8, ptr %v30, i64 24
-  %v40 = load <8 x i8>, ptr %v39, align 1, !invariant.load !{}
-  %v41 = sext <8 x i8> %v40 to <8 x i32>
-  %v45 = icmp slt <8 x i32> splat (i32 0), %v38
-  %v46 = select <8 x i1> %v45, <8 x i32> splat (i32 0), <8 x i32> %v38
-  %v47 = sub <8 x i32> splat (i32 0), %v46
-  %v48 = icmp slt <8 x i32> splat (i32 0), %v41
-  %v49 = select <8 x i1> %v48, <8 x i32> splat (i32 0), <8 x i32> %v41
-  %v50 = sub <8 x i32> %v47, %v49
-  %v51 = icmp slt <8 x i32> %v38, splat (i32 0)
-  %v52 = select <8 x i1> %v51, <8 x i32> splat (i32 0), <8 x i32> %v38
-  %v53 = icmp slt <8 x i32> %v41, splat (i32 0)
-  %v54 = select <8 x i1> %v53, <8 x i32> splat (i32 0), <8 x i32> %v41
-  %v55 = add <8 x i32> %v52, %v54
-  %v56 = icmp slt <8 x i32> %v50, %v55
-  %v57 = select <8 x i1> %v56, <8 x i32> %v55, <8 x i32> %v50
-  %v58 = icmp slt <8 x i32> splat (i32 0), %v32
-  %v59 = select <8 x i1> %v58, <8 x i32> splat (i32 0), <8 x i32> %v32
-  %v60 = sub <8 x i32> splat (i32 0), %v59
-  %v61 = icmp slt <8 x i32> splat (i32 0), %v35
-  %v62 = select <8 x i1> %v61, <8 x i32> splat (i32 0), <8 x i32> %v35
-  %v63 = sub <8 x i32> %v60, %v62
-  %v64 = icmp slt <8 x i32> %v32, splat (i32 0)
-  %v65 = select <8 x i1> %v64, <8 x i32> splat (i32 0), <8 x i32> %v32
-  %v66 = icmp slt <8 x i32> %v35, splat (i32 0)
-  %v67 = select <8 x i1> %v66, <8 x i32> splat (i32 0), <8 x i32> %v35
-  %v68 = add <8 x i32> %v65, %v67
-  %v69 = icmp slt <8 x i32> %v63, %v68
-  %v70 = select <8 x i1> %v69, <8 x i32> %v68, <8 x i32> %v63
-  %v71 = icmp slt <8 x i32> %v57, %v70
-  %v72 = select <8 x i1> %v71, <8 x i32> %v70, <8 x i32> %v57
-  %v73 = icmp slt <8 x i32> splat (i32 128), %v72
-  %v74 = call i1 @llvm.vector.reduce.or.v8i1(<8 x i1> %v73)
-  br i1 %v74, label %then42, label %else43
-then42:
-  %v75 = mul <8 x i32> %v32, splat (i32 127)
-  %v76 = add <8 x i32> %v75, %v65
-  %v77 = mul <8 x i32> %v35, splat (i32 127)
-  %v78 = add <8 x i32> %v77, %v67
-  %v79 = add <8 x i32> %v76, %v78
-  %v80 = mul <8 x i32> %v38, splat (i32 127)
-  %v81 = add <8 x i32> %v80, %v52
-  %v82 = add <8 x i32> %v79, %v81
-  %v83 = mul <8 x i32> %v41, splat (i32 127)
-  %v84 = add <8 x i32> %v83, %v54
-  %v85 = add <8 x i32> %v82, %v84
-  %v86 = add <8 x i32> %v26, %v85
-  %v87 = sub i64 1, %v27
-  %v88 = trunc i64 %i25 to i16
-  %v89 = getelementptr i16, ptr %argument4, i64 %v87
-  %v90 = getelementptr i16, ptr %v89, i64 18
-  store i16 %v88, ptr %v90, align 2
-  %v91 = add i64 %v27, 1
-  br label %after44
-else43:
-  %v92 = trunc i64 %i25 to i16
-  %v93 = getelementptr i16, ptr %argument4, i64 %v28
-  %v94 = getelementptr i16, ptr %v93, i64 18
-  store i16 %v92, ptr %v94, align 2
-  %v95 = add i64 %v28, 1
-  br label %after44
-after44:
-  %v96 = phi <8 x i32> [%v86, %then42], [%v26, %else43]
-  %v97 = phi i64 [%v91, %then42], [%v27, %else43]
-  %v98 = phi i64 [%v28, %then42], [%v95, %else43]
-  %v99 = add nsw i64 %i25, 1
-  %v100 = icmp slt i64 %v99, 2
-  br i1 %v100, label %loop23, label %after24
+  %i25 = phi i64 [0, %loop19], [%v161, %after77]
+  %v26 = phi <8 x i32> [splat (i32 0), %loop19], [%v153, %after77]
+  %v27 = phi i64 [0, %loop19], [%v154, %after77]
+  %v28 = phi i64 [0, %loop19], [%v155, %after77]
+  %v29 = phi <8 x i32> [splat (i32 129), %loop19], [%v156, %after77]
+  %v30 = phi <8 x i32> [splat (i32 129), %loop19], [%v157, %after77]
+  %v31 = phi <8 x i32> [splat (i32 129), %loop19], [%v158, %after77]
+  %v32 = phi <8 x i32> [splat (i32 129), %loop19], [%v159, %after77]
+  %v33 = phi i64 [0, %loop19], [%v160, %after77]
+  %v34 = mul nsw i64 %i25, 32
+  %v35 = getelementptr i8, ptr %argument1, i64 %v34
+  %v36 = load <8 x i8>, ptr %v35, align 1, !invariant.load !{}
+  %v37 = sext <8 x i8> %v36 to <8 x i32>
+  %v38 = getelementptr i8, ptr %v35, i64 8
+  %v39 = load <8 x i8>, ptr %v38, align 1, !invariant.load !{}
+  %v40 = sext <8 x i8> %v39 to <8 x i32>
+  %v41 = getelementptr i8, ptr %v35, i64 16
+  %v42 = load <8 x i8>, ptr %v41, align 1, !invariant.load !{}
+  %v43 = sext <8 x i8> %v42 to <8 x i32>
+  %v44 = getelementptr i8, ptr %v35, i64 24
+  %v45 = load <8 x i8>, ptr %v44, align 1, !invariant.load !{}
+  %v46 = sext <8 x i8> %v45 to <8 x i32>
+  %v47 = mul <8 x i32> %v37, splat (i32 1)
+  %v48 = icmp slt <8 x i32> %v47, splat (i32 0)
+  %v49 = select <8 x i1> %v48, <8 x i32> splat (i32 0), <8 x i32> %v47
+  %v50 = mul <8 x i32> %v40, splat (i32 1)
+  %v51 = icmp slt <8 x i32> %v50, splat (i32 0)
+  %v52 = select <8 x i1> %v51, <8 x i32> splat (i32 0), <8 x i32> %v50
+  %v53 = add <8 x i32> %v49, %v52
+  %v54 = mul <8 x i32> %v37, splat (i32 -1)
+  %v55 = icmp slt <8 x i32> %v54, splat (i32 0)
+  %v56 = select <8 x i1> %v55, <8 x i32> splat (i32 0), <8 x i32> %v54
+  %v57 = mul <8 x i32> %v40, splat (i32 -1)
+  %v58 = icmp slt <8 x i32> %v57, splat (i32 0)
+  %v59 = select <8 x i1> %v58, <8 x i32> splat (i32 0), <8 x i32> %v57
+  %v60 = add <8 x i32> %v56, %v59
+  %v61 = mul <8 x i32> %v43, splat (i32 1)
+  %v62 = icmp slt <8 x i32> %v61, splat (i32 0)
+  %v63 = select <8 x i1> %v62, <8 x i32> splat (i32 0), <8 x i32> %v61
+  %v64 = mul <8 x i32> %v46, splat (i32 1)
+  %v65 = icmp slt <8 x i32> %v64, splat (i32 0)
+  %v66 = select <8 x i1> %v65, <8 x i32> splat (i32 0), <8 x i32> %v64
+  %v67 = add <8 x i32> %v63, %v66
+  %v68 = mul <8 x i32> %v43, splat (i32 -1)
+  %v69 = icmp slt <8 x i32> %v68, splat (i32 0)
+  %v70 = select <8 x i1> %v69, <8 x i32> splat (i32 0), <8 x i32> %v68
+  %v71 = mul <8 x i32> %v46, splat (i32 -1)
+  %v72 = icmp slt <8 x i32> %v71, splat (i32 0)
+  %v73 = select <8 x i1> %v72, <8 x i32> splat (i32 0), <8 x i32> %v71
+  %v74 = add <8 x i32> %v70, %v73
+  %v78 = icmp slt <8 x i32> %v60, %v53
+  %v79 = select <8 x i1> %v78, <8 x i32> %v53, <8 x i32> %v60
+  %v80 = icmp slt <8 x i32> %v67, %v79
+  %v81 = select <8 x i1> %v80, <8 x i32> %v79, <8 x i32> %v67
+  %v82 = icmp slt <8 x i32> %v74, %v81
+  %v83 = select <8 x i1> %v82, <8 x i32> %v81, <8 x i32> %v74
+  %v84 = icmp slt <8 x i32> splat (i32 128), %v83
+  %v85 = call i1 @llvm.vector.reduce.or.v8i1(<8 x i1> %v84)
+  br i1 %v85, label %then75, label %else76
+then75:
+  %v86 = mul <8 x i32> %v37, splat (i32 127)
+  %v87 = icmp slt <8 x i32> %v37, splat (i32 0)
+  %v88 = select <8 x i1> %v87, <8 x i32> splat (i32 0), <8 x i32> %v37
+  %v89 = add <8 x i32> %v86, %v88
+  %v90 = mul <8 x i32> %v40, splat (i32 127)
+  %v91 = icmp slt <8 x i32> %v40, splat (i32 0)
+  %v92 = select <8 x i1> %v91, <8 x i32> splat (i32 0), <8 x i32> %v40
+  %v93 = add <8 x i32> %v90, %v92
+  %v94 = add <8 x i32> %v89, %v93
+  %v95 = mul <8 x i32> %v43, splat (i32 127)
+  %v96 = icmp slt <8 x i32> %v43, splat (i32 0)
+  %v97 = select <8 x i1> %v96, <8 x i32> splat (i32 0), <8 x i32> %v43
+  %v98 = add <8 x i32> %v95, %v97
+  %v99 = add <8 x i32> %v94, %v98
+  %v100 = mul <8 x i32> %v46, splat (i32 127)
+  %v101 = icmp slt <8 x i32> %v46, splat (i32 0)
+  %v102 = select <8 x i1> %v101, <8 x i32> splat (i32 0), <8 x i32> %v46
+  %v103 = add <8 x i32> %v100, %v102
+  %v104 = add <8 x i32> %v99, %v103
+  %v105 = add <8 x i32> %v26, %v104
+  %v106 = sub i64 1, %v27
+  %v107 = trunc i64 %i25 to i16
+  %v108 = getelementptr i16, ptr %argument4, i64 %v106
+  %v109 = getelementptr i16, ptr %v108, i64 20
+  store i16 %v107, ptr %v109, align 2
+  %v110 = add i64 %v27, 1
+  br label %after77
+else76:
+  %v111 = trunc i64 %i25 to i16
+  %v112 = getelementptr i16, ptr %argument4, i64 %v28
+  %v113 = getelementptr i16, ptr %v112, i64 20
+  store i16 %v111, ptr %v113, align 2
+  %v114 = add i64 %v28, 1
+  %v118 = add <8 x i32> %v32, %v74
+  %v119 = add <8 x i32> %v31, %v67
+  %v120 = add <8 x i32> %v30, %v60
+  %v121 = add <8 x i32> %v29, %v53
+  %v122 = icmp slt <8 x i32> %v120, %v121
+  %v123 = select <8 x i1> %v122, <8 x i32> %v121, <8 x i32> %v120
+  %v124 = icmp slt <8 x i32> %v119, %v123
+  %v125 = select <8 x i1> %v124, <8 x i32> %v123, <8 x i32> %v119
+  %v126 = icmp slt <8 x i32> %v118, %v125
+  %v127 = select <8 x i1> %v126, <8 x i32> %v125, <8 x i32> %v118
+  %v128 = icmp slt <8 x i32> splat (i32 128), %v127
+  %v129 = call i1 @llvm.vector.reduce.or.v8i1(<8 x i1> %v128)
+  br i1 %v129, label %then115, label %else116
+then115:
+  br label %after117
+else116:
+  %v130 = add i64 %v33, 0
+  %v131 = sub i64 %v114, 2
+  %v132 = add i64 %v131, 0
+  %v133 = getelementptr i16, ptr %argument4, i64 %v132
+  %v134 = getelementptr i16, ptr %v133, i64 20
+  %v135 = load i16, ptr %v134, align 2
+  %v136 = getelementptr i16, ptr %argument4, i64 %v130
+  %v137 = getelementptr i16, ptr %v136, i64 20
+  %v138 = load i16, ptr %v137, align 2
+  store i16 %v135, ptr %v137, align 2
+  store i16 %v138, ptr %v134, align 2
+  %v139 = add i64 %v33, 1
+  %v140 = add i64 %v131, 1
+  %v141 = getelementptr i16, ptr %argument4, i64 %v140
+  %v142 = getelementptr i16, ptr %v141, i64 20
+  %v143 = load i16, ptr %v142, align 2
+  %v144 = getelementptr i16, ptr %argument4, i64 %v139
+  %v145 = getelementptr i16, ptr %v144, i64 20
+  %v146 = load i16, ptr %v145, align 2
+  store i16 %v143, ptr %v145, align 2
+  store i16 %v146, ptr %v142, align 2
+  %v147 = add i64 %v33, 2
+  br label %after117
+after117:
+  %v148 = phi <8 x i32> [%v53, %then115], [splat (i32 129), %else116]
+  %v149 = phi <8 x i32> [%v60, %then115], [splat (i32 129), %else116]
+  %v150 = phi <8 x i32> [%v67, %then115], [splat (i32 129), %else116]
+  %v151 = phi <8 x i32> [%v74, %then115], [splat (i32 129), %else116]
+  %v152 = phi i64 [%v33, %then115], [%v147, %else116]
+  br label %after77
+after77:
+  %v153 = phi <8 x i32> [%v105, %then75], [%v26, %after117]
+  %v154 = phi i64 [%v110, %then75], [%v27, %after117]
+  %v155 = phi i64 [%v28, %then75], [%v114, %after117]
+  %v156 = phi <8 x i32> [%v29, %then75], [%v148, %after117]
+  %v157 = phi <8 x i32> [%v30, %then75], [%v149, %after117]
+  %v158 = phi <8 x i32> [%v31, %then75], [%v150, %after117]
+  %v159 = phi <8 x i32> [%v32, %then75], [%v151, %after117]
+  %v160 = phi i64 [%v33, %then75], [%v152, %after117]
+  %v161 = add nsw i64 %i25, 1
+  %v162 = icmp slt i64 %v161, 2
+  br i1 %v162, label %loop23, label %after24
 after24:
-  store <8 x i32> %v96, ptr %argument4, align 4
-  %v101 = trunc i64 %v98 to i32
-  %v102 = getelementptr i32, ptr %argument4, i64 8
-  store i32 %v101, ptr %v102, align 4
-  %v103 = add nsw i64 %i22, 1
-  %v104 = icmp slt i64 %v103, %v18
-  br i1 %v104, label %loop19, label %after20
+  store <8 x i32> %v153, ptr %argument4, align 4
+  %v163 = trunc i64 %v160 to i32
+  %v164 = getelementptr i32, ptr %argument4, i64 8
+  store i32 %v163, ptr %v164, align 4
+  %v165 = trunc i64 %v155 to i32
+  %v166 = getelementptr i32, ptr %argument4, i64 9
+  store i32 %v165, ptr %v166, align 4
+  %v167 = add nsw i64 %i22, 1
+  %v168 = icmp slt i64 %v167, %v18
+  br i1 %v168, label %loop19, label %after20
 after20:
-  %v105 = load i32, ptr %status
-  ret i32 %v105
+  %v169 = load i32, ptr %status
+  ret i32 %v169
 }
 
 declare <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8>, <32 x i8>)

@@ -26,6 +26,7 @@ from stages.ir.task import Task
 T = TypeVar("T")
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 _SHORTEST_PASS = 8  # steps
+_SHORTEST_JOINED = 48
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,11 @@ class Problem:
     def has_ragged(self, rows: int) -> bool:
         """Whether tiles of so many rows straddle the lines of an image, so that each row needs its own address."""
         return not self._is_dense and self.m > self.form.m[-1] and self.form.m[-1] % rows != 0
+
+    def joins_steps(self, rows: int, vectors: int, depth: int) -> bool:
+        """Whether a saturating instruction has the registers, and a pass long enough, to take two steps together."""
+        fits = (rows + 3) * vectors + 2 <= self.target.instructions.registers
+        return bool(self.dot and self.dot.saturates) and fits and math.prod(self.taps) * depth >= _SHORTEST_JOINED
 
     @cached_property
     def epilogue_size(self) -> int:

@@ -33,6 +33,7 @@ _ROW_RESTART = 2.0  # when a pass jumps to the next tap
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
 UNHIDDEN_COLD = 0.8
+_JOINED = 0.92  # of the time, if about half of the steps can be joined
 _MIRRORING = 0.7  # three instructions, in about half of the steps
 
 
@@ -189,6 +190,7 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
     target, rows = problem.target, knobs.rows
     step = _step(problem, rows, knobs.vectors) + (0.1 + _PREFETCH * knobs.prefetch) / knobs.unroll
+    step *= _JOINED if problem.joins_steps(rows, knobs.vectors, knobs.depth) else 1
     if not knobs.stage and _aliases(problem):
         step += _READ * max(0, rows - _L1_WAYS_FREE)
     call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL

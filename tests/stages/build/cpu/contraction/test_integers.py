@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pipeline
-from stages.build import build_function, space_of
+from stages.build import build_function, source_of, space_of
 from stages.build.compiler import build_for_host, default_of
 from stages.create.builder import GraphBuilder
 from stages.ir import DType, Target, TensorType
@@ -190,6 +190,23 @@ def test_no_pair_of_weights_saturates():
     schedule = next(each for each in space_of(task, target) if dict(each.knobs)["dot"] == "pmaddubsw")
     result = run_fenced(build_for_host(task, target, schedule), [x, np.ascontiguousarray(w)], target.threads)
     np.testing.assert_array_equal(result, x.astype(np.int64) @ w.astype(np.int64))
+
+
+@pytest.mark.parametrize("name", ["cpu:sse4", "cpu:avx2", "cpu:avx512"])
+def test_steps_are_joined_only_as_far_as_16_bits_hold_them(name):
+    """Each step has one sign, and its pairs sum to about 64 or 128. So some steps just fit, alone or in twos."""
+    rng = np.random.default_rng(0)
+    pairs = rng.choice([0, 63, 64, 65, 128, 129], 400, p=[0.1, 0.2, 0.3, 0.2, 0.1, 0.1]) * rng.choice([1, -1], 400)
+    w = np.stack([pairs // 2, pairs - pairs // 2] * 2, 1).reshape(-1, 1).repeat(32, 1).astype(np.int8)
+    x = np.concatenate([np.full((4, len(w)), 255, np.uint8), extreme(rng, (8, len(w)), np.uint8)])
+    task = task_of(lambda emit, x, w: emit("matmul", x, w, into="int32"), TensorType.of(x), TensorType.of(w))
+    target = fixed_target(name.removeprefix("cpu:"))
+    schedule = next(
+        each for each in space_of(task, target) if {"rows": 4, "dot": "pmaddubsw"}.items() <= set(each.knobs)
+    )
+    assert "x i16>" in next(line for line in source_of(task, target, schedule).splitlines() if "= add <" in line)
+    function = (build_for_host if target.is_foreign else build_function)(task, target, schedule)
+    np.testing.assert_array_equal(run_fenced(function, [x, w], 2), x.astype(np.int64) @ w.astype(np.int64))
 
 
 @pytest.mark.parametrize(("dtype", "into"), [("int8", "int32"), ("int8", "float32"), ("bfloat16", "float32")])
