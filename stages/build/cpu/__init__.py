@@ -5,6 +5,7 @@ from stages.build.cpu import (
     bins,
     contraction,
     costs,
+    depthwise,
     grouped,
     lines,
     map,
@@ -25,7 +26,20 @@ from stages.build.template import Backend
 
 _SINGLE = [
     each.TEMPLATE
-    for each in (map, transpose, rows, serial, recurrent, window, contraction, integers, winograd, grouped, bins)
+    for each in (
+        map,
+        transpose,
+        rows,
+        serial,
+        recurrent,
+        window,
+        depthwise,
+        contraction,
+        integers,
+        winograd,
+        grouped,
+        bins,
+    )
 ]
 
 BACKEND = Backend(

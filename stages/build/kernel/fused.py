@@ -8,17 +8,18 @@ Half types are widened as they are loaded and narrowed as they are stored, so te
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from stages.build.kernel.builder import Kernel
-from stages.build.kernel.nodes import Buffer, Load, Memory
+from stages.build.kernel.nodes import Buffer, Load, Memory, Packed, Pick
 from stages.ir.graph import Node, TensorType
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Operand, broadcast_position
-from stages.ir.scalar.expr import Checked, Computed, Const, Expr
-from stages.ir.scalar.index import Index, Position, ceil_div, flatten, reshaped
+from stages.ir.scalar.expr import Checked, Computed, Const, Expr, Saturated
+from stages.ir.scalar.index import Index, Position, ceil_div, flatten, lanes, reshaped
 from stages.ir.task import Task
 
 _SIDE_BY_SIDE = 4  # enough to hide the latency of arithmetic; more crowd the constants out of the registers
@@ -79,9 +80,22 @@ class Fused:
         """`store` for many positions, of which a few at a time are computed side by side."""
         size = ceil_div(len(cells), ceil_div(len(cells), _SIDE_BY_SIDE))
         for group in (cells[first : first + size] for first in range(0, len(cells), size)):
-            values = kernel.together([self._stored(*cell) for cell in group])
-            for (position, _), value in zip(group, values, strict=True):
-                kernel.store(self.output, self._index(position), value)
+            values = [self._stored(*cell) for cell in group]
+            indices = [self._index(position) for position, _ in group]
+            sources = [each.source for each in values if isinstance(each, Saturated) and each.lanes == indices[0].lanes]
+            if self.output.dtype.itemsize == 1 and len(sources) == len(group) > 1 and indices[0].lane_stride == 1:
+                self._store_packed(kernel, indices, kernel.together(sources))
+                continue
+            for index, value in zip(indices, kernel.together(values), strict=True):
+                kernel.store(self.output, index, value)
+
+    def _store_packed(self, kernel: Kernel, indices: Sequence[Index], sources: Sequence[Expr]) -> None:
+        """Vectors become bytes more cheaply together. Those that lie side by side are also stored as one."""
+        packed, width = kernel.local(Packed(sources, self.output.dtype)), indices[0].lanes
+        starts = [at for at, index in enumerate(indices) if not at or index != indices[at - 1] + width]
+        for start, stop in itertools.pairwise([*starts, len(indices)]):
+            run = indices[start] - lanes(width) + lanes((stop - start) * width)
+            kernel.store(self.output, run, Pick(packed, range(start * width, stop * width)))
 
     def _stored(self, position: Position, known: Mapping[str, Expr] | None) -> Expr:
         return self.value(self.result, position, known).cast(self.output.dtype)

@@ -8,6 +8,7 @@
                | Barrier | WarpCall(name, locals, arguments)                                           on a GPU
     Expr      := those of the IR | Load(buffer, index) | Local | Pick(Expr, lanes) | THREAD | THREADS
                | Bits(condition) | Dot(instruction, total, left, right) | Repeated(group, times)       on a CPU
+               | Packed(vectors)                                                                       on a CPU
                | Exchange(Expr, distance) | Address(buffer, index) | Tf32(Expr)                        on a GPU
 
 Indices count elements. An index that holds a lane number makes the load or store a vector one.
@@ -89,6 +90,14 @@ class Repeated(Expr):
     def __init__(self, group: Expr, times: int) -> None:
         super().__init__(group.dtype, group.lanes * times)
         self.group, self.times = group, times
+
+
+class Packed(Expr):
+    """Two to four vectors of int32 one after the other, saturated to bytes."""
+
+    def __init__(self, vectors: Sequence[Expr], dtype: DType) -> None:
+        super().__init__(dtype, sum(each.lanes for each in vectors))
+        self.vectors = tuple(vectors)
 
 
 class Exchange(Expr):
@@ -280,6 +289,8 @@ def parts(root: Expr) -> list[Expr]:
                 below = (expr.total, expr.left, expr.right)
             case Repeated() as expr:
                 below = (expr.group,)
+            case Packed() as expr:
+                below = expr.vectors
             case _:
                 below = ()
         pending += (child for child in dict.fromkeys(below) if child not in found)

@@ -8,7 +8,7 @@ from stages.ir.dtypes import Array, DType, converted
 from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Domain, common_dtype, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
-from stages.ir.scalar.expr import Const, Expr, Primitive, call, maximum, minimum, select
+from stages.ir.scalar.expr import Const, Expr, Primitive, Saturated, call, select
 
 _ROUNDER = 1.5 * 2**23  # the float32 sum of this and a smaller number holds that number's nearest integer in its bits
 _FAR_BELOW = -(2.0**17)  # what any zero point leaves within 16 bits
@@ -33,9 +33,7 @@ def _quantize(x: Expr, scale: Expr, zero: Expr, precision: str) -> Expr:
     # NaN goes to the bottom, which is 0 without a sign. Far above, the bits no longer count, but they still rise.
     shifted = select(quotient > _FAR_BELOW, quotient, _FAR_BELOW) + _ROUNDER
     whole = shifted.bitcast(DType.INT32) - (_ROUNDER - zero.cast(x.dtype)).bitcast(DType.INT32)
-    low, high = zero.dtype.limits
-    whole = select(quotient.differs(quotient), 0, whole) if low else whole
-    return minimum(maximum(whole, low), high).cast(zero.dtype)
+    return Saturated(select(quotient.differs(quotient), 0, whole) if zero.dtype.is_signed else whole, zero.dtype)
 
 
 def _is(x: Expr, value: float) -> bool:

@@ -156,6 +156,15 @@ class Call(Expr):
         self.primitive, self.arguments = primitive, arguments
 
 
+class Saturated(Call):
+    """`source` as narrower integers, at the end of their range where it lies beyond. It is a cast that remembers."""
+
+    def __init__(self, source: Expr, dtype: DType) -> None:
+        low, high = dtype.limits
+        super().__init__(Primitive.CAST, (minimum(maximum(source, low), high),), dtype)
+        self.source = source
+
+
 class Guarded(Expr):
     """A select whose branches touch memory only in the lanes that choose them."""
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stages.build.cpu.llvm import dots
+from stages.build.cpu.llvm import dots, narrowing
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
 from stages.build.kernel.builder import Kernel, Module
@@ -21,6 +21,7 @@ from stages.build.kernel.nodes import (
     Load,
     Local,
     Memory,
+    Packed,
     Pick,
     Repeated,
     Store,
@@ -29,7 +30,18 @@ from stages.build.kernel.nodes import (
     unwritten,
 )
 from stages.ir.dtypes import DType
-from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Const, Expr, Guarded, IndexValue, Primitive
+from stages.ir.scalar.expr import (
+    AnyLane,
+    Call,
+    Checked,
+    Computed,
+    Const,
+    Expr,
+    Guarded,
+    IndexValue,
+    Primitive,
+    Saturated,
+)
 from stages.ir.scalar.index import (
     Atom,
     Index,
@@ -111,6 +123,8 @@ class Values:
                 return self._pick(expr)
             case Dot():
                 return self._dot(expr)
+            case Packed():
+                return self._packed(expr)
             case Repeated():
                 return dots.repeated(self.out, self.expr(expr.group), expr.times)
             case Guarded():
@@ -131,6 +145,13 @@ class Values:
             return dots.modelled(self.out, dot, *operands)
         self.extensions |= set(filter(None, [dot.extension(self._target)]))
         return dots.native(self.out, dot, *operands)
+
+    def _packed(self, expr: Packed) -> Value:
+        if narrowing.can_pack(width := expr.vectors[0].lanes, self._target):
+            return narrowing.packed(self.out, list(map(self.expr, expr.vectors)), expr.dtype)
+        pairs = (expr.vectors[at : at + 2] for at in range(0, len(expr.vectors), 2))
+        halves = [Pick(pair[0], range(2 * width), pair[-1]) for pair in pairs]
+        return self.expr(Saturated(Pick(halves[0], range(expr.lanes), halves[-1]), expr.dtype))
 
     def _pick(self, expr: Pick) -> Value:
         vector, type = self.expr(expr.vector), Type.of(expr.dtype, expr.lanes)

@@ -13,11 +13,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from stages.create.builder import GraphBuilder
-from stages.create.passes.integers.operands import VIEWS, dequantised, flipped, is_moderate, is_ordinary, made_by
+from stages.create.passes.integers.operands import (
+    VIEWS,
+    dequantised,
+    flipped,
+    is_all,
+    is_moderate,
+    is_ordinary,
+    made_by,
+)
 from stages.ir.dtypes import DType
 from stages.ir.graph import Node
 
-_CLAMPS = ("relu", "maximum", "minimum")
 _DEEPEST = 6  # operators between a dequantize and a quantize
 
 
@@ -57,8 +64,8 @@ class _Rounding:
             and self._same(source.zero, self.zero)
         ):
             return source.values
-        if node := self._private(x, depth, *_CLAMPS):
-            return self._clamped(node, depth)
+        if (clamp := self._bounded(x, depth)) and self._is_needless(clamp[0], clamp[2]):
+            return self.of(clamp[1], depth - 1)
         if (node := self._private(x, depth, "concat")) and not (
             emit.type(self.scale).rank or emit.type(self.zero).rank
         ):
@@ -79,20 +86,21 @@ class _Rounding:
     def _private(self, x: str, depth: int, *ops: str) -> Node | None:
         return made_by(self.emit, x, *ops) if depth and self.uses.get(x, 1) <= 1 else None
 
-    def _clamped(self, node: Node, depth: int) -> str | None:
-        """Rounding keeps the order, so the bound is rounded too. Mostly the dtype ends there anyway."""
+    def _bounded(self, x: str, depth: int) -> tuple[str, str, str] | None:
+        """If `x` is the `maximum` or the `minimum` of a tensor and a number: that operator, and those two."""
         emit = self.emit
-        x, *bounds = sorted(node.inputs, key=emit.is_constant)
-        bound = bounds[0] if bounds else emit.scalar(0, x)
+        if not (node := self._private(x, depth, "relu", "maximum", "minimum")):
+            return None
+        inner, *bounds = sorted(node.inputs, key=emit.is_constant)
+        bound = bounds[0] if bounds else emit.scalar(0, inner)
         if not emit.is_constant(bound) or emit.type(bound).rank or np.isnan(emit.value(bound)):
             return None
-        if not (result := self.of(x, depth - 1)):
-            return None
-        is_upper, limit = node.op == "minimum", self._quantize(bound, self.scale)
-        if (emit.value(limit) == emit.type(limit).dtype.limits[is_upper]).all():
-            return result
-        is_embedded = emit.type(result).rank and not emit.type(limit).rank
-        return emit("minimum" if is_upper else "maximum", result, emit.reshape(limit, (1,)) if is_embedded else limit)
+        return "minimum" if node.op == "minimum" else "maximum", inner, bound
+
+    def _is_needless(self, op: str, bound: str) -> bool:
+        """Quantisers mostly let the dtype's range end where an activation does."""
+        limit = self._quantize(bound, self.scale)
+        return is_all(self.emit, limit, self.emit.type(limit).dtype.limits[op == "minimum"])
 
     def _in_steps(self, x: str, factors: tuple[tuple[str, str], ...], depth: int) -> str | None:
         """`x` over the result's scale. `factors` are the constants that multiply or divide it on its way there."""
@@ -108,6 +116,12 @@ class _Rounding:
         if source := dequantised(emit, x):
             factor = source.scale and scaled(source.scale)
             return factor and emit("dequantize", source.values, factor, source.zero)
+        if not factors and (clamp := self._bounded(x, depth)):
+            op, inner, bound = clamp
+            steps, limit = self._in_steps(inner, (), depth - 1), scaled(bound)
+            if not steps or not limit:
+                return None
+            return emit(op, steps, emit.reshape(limit, emit.type(limit).shape or (1,) * bool(emit.type(steps).rank)))
         if node := self._private(x, depth, "add", "sub"):
             a, b = (self._in_steps(each, factors, depth - 1) for each in node.inputs)
             return a and b and emit(node.op, a, b)
