@@ -50,6 +50,12 @@ def _nibbles(b, x):
     return b._apply("block_matmul", x, *map(b.constant, operands), bits=4, rounds=True)
 
 
+def _depthwise(b, x):
+    geometry = {"strides": (1, 1), "dilations": (1, 1), "pads": (0,) * 4, "groups": 16, "channels_last": True}
+    sums = b._apply("conv", x, b.constant(np.ones((2, 2, 1, 16), np.int8)), into="int32", **geometry)
+    return b.quantize(b.dequantize(sums, 0.25), 1.0, 3)
+
+
 # For each template, a graph with one task that it serves, and the knobs.
 CASES = {
     "cpu": {
@@ -72,6 +78,7 @@ CASES = {
             {"rows": 2, "vectors": 1, "block": 1, "panels": 1, "depth": 2, "unroll": 1, "dot": "pmaddubsw"}
             | {"prefetch": False, "stage": False},
         ),
+        "depthwise": (graph_of(_depthwise, (1, 2, 3, 16), dtype="uint8"), {"dot": "pmaddwd", "lanes": 8, "rows": 1}),
         "narrow": (graph_of(_nibbles, (2, 16)), {"rows": 2, "vectors": 1, "block": 1, "ahead": 2048}),
         "winograd": (
             graph_of(lambda b, x: b.conv(x, normal(16, 16, 3, 3)), (1, 16, 4, 4)),

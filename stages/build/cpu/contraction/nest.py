@@ -48,7 +48,6 @@ from stages.ir.sizes import is_open, same, surely, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
-_LONGEST_EPILOGUE = 330  # expressions in one tile; a longer one is a loop over the tile's rows
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
 _MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
@@ -145,6 +144,8 @@ def prefetch_piece(kernel: Kernel, packed: Buffer, piece: Index, step: Index, st
 
 class Nest:
     """Writes tiles into `kernel`. The kernels that prepare the operands are added to the module, to run before it."""
+
+    longest_epilogue = 330  # expressions in one tile; a longer one is a loop over the tile's rows
 
     def __init__(self, module: Module, kernel: Kernel, problem: Problem, knobs: ContractionKnobs) -> None:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
@@ -246,7 +247,7 @@ class Nest:
             for total, index in cells:
                 kernel.assign(total, total + Load(self.partial, index))
         is_last = below(tiling.passes - 2, pass_)
-        if len(cells) * problem.epilogue_size <= _LONGEST_EPILOGUE:
+        if len(cells) * problem.epilogue_size <= self.longest_epilogue:
             with kernel.when(is_last):
                 for m, line in zip(rows, totals, strict=True):
                     self._finish(batch, panel, m, line)
