@@ -18,6 +18,7 @@ from stages.run.arrays import readable, require_inputs, writable
 from stages.run.control import ControlLayout, Controller, Dice, LateOutput, Observer, seen
 from stages.run.cpu import CPU, address
 from stages.run.device import Calls, Device, Failure, Slots, Stopwatch, slots_of
+from stages.run.outputs import FEW_OUTPUTS, Recycler
 
 #: What a kernel's status means, after the name of the node that it stands for.
 OUT_OF_RANGE = "was given an index that is out of range. Check the inputs that it comes from."
@@ -87,6 +88,7 @@ class Arenas:
     def __init__(self, device: Device = CPU) -> None:
         self._device = device
         self.idle: list[Arena] = []
+        self.recycler = Recycler()
         self._all: weakref.WeakValueDictionary[int, Arena] = weakref.WeakValueDictionary()
 
     @property
@@ -241,8 +243,11 @@ class Executable:
         return writable(name, value, type, others)
 
     def _run(self, inputs: Mapping[str, npt.ArrayLike], watch: Stopwatch | None) -> dict[str, Array]:
-        arrays = self.readable(inputs)
-        outputs = {name: np.empty(shape, dtype) for name, shape, dtype in zip(*self._outputs, strict=False)}
+        arrays, wanted = self.readable(inputs), zip(*self._outputs, strict=False)
+        if len(self._outputs.shapes) > FEW_OUTPUTS:
+            outputs = {name: self._arenas.recycler.empty(name, shape, dtype) for name, shape, dtype in wanted}
+        else:
+            outputs = {name: np.empty(shape, dtype) for name, shape, dtype in wanted}
         if self.controller:
             return self._controlled(arrays, outputs, watch)
         arrays += outputs.values()
