@@ -99,7 +99,8 @@ def _is_scalable(dtype: DType, use: _Use) -> bool:
 
 def _uses(graph: Graph) -> dict[str, _Use]:
     """Demands travel back from the operator that makes them, to every input that the operand is computed from."""
-    uses = {name: _Use() for name in graph.types}
+    uses, declared = {name: _Use() for name in graph.types}, graph.types
+    graph = graph.given(lambda each: each.typical) if graph.inner else graph
     for node in reversed(graph.nodes):
         operator, result = OPERATORS[node.op], uses[node.output]
         for number, name in enumerate(node.inputs):
@@ -115,7 +116,8 @@ def _uses(graph: Graph) -> dict[str, _Use]:
             if domain is Domain.FEW:
                 limits[1] = 4
             elif domain is Domain.INDEX:
-                limits[1] = operator.index_limit(*(graph.types[each] for each in node.inputs), **node.attrs)
+                types = (declared[each].given(lambda _: 1) for each in node.inputs)  # data may make a size small
+                limits[1] = operator.index_limit(*types, **node.attrs)
             elif domain is Domain.FACTOR:
                 use.factors = reduction_length(graph, node)
             elif domain is Domain.CODES:

@@ -31,6 +31,16 @@ def test_infer_checks_a_loop_and_repeats_noise_for_a_seed(cli):
     assert first == again != other
 
 
+def test_infer_takes_sums_and_indices_over_a_size_from_data(cli):
+    text = """g (float[5, 2] x, int64[1, 2] at) => (float[2, 2] y, float[1] one) <float z = {0}, int64[1] last = {1}> {
+        top = ReduceMax<keepdims = 0>(x, last) kept = Greater(top, z) rows = Compress<axis = 0>(x, kept)
+        columns = Transpose(rows) y = MatMul(columns, rows) one = GatherND(rows, at)
+    }"""
+    model = written(text, x=np.float32([[1, 2], [-1, -1], [3, 4], [0, 0], [0, 0]]), at=ints(1, 0)[None])
+    assert "[10., 14., 14., 20.]" in cli("infer", model, "--input", "in.npz").out
+    assert cli("infer", model).status == 0
+
+
 @pytest.mark.parametrize("command", ["infer", "bench"])
 def test_made_up_data_that_the_model_refuses_asks_for_the_input(cli, command):
     ended = cli(command, written(RESHAPE))
