@@ -31,7 +31,9 @@ def results(engine, path, feeds):
 
 
 def distance(path):
-    feeds = list(itertools.islice(stream(path.stem), CALLS))
+    """A decoder gets prompts, since after a cache of random numbers its outputs are chaotic."""
+    fresh = (feed for feed in stream(path.stem) if not any(feed[name].size for name in feed if name.startswith("past")))
+    feeds = list(itertools.islice(fresh, CALLS))
     truths = results("onnxruntime", path.with_stem(QUANTISED[path.stem]), feeds)
     for engine in ENGINES:
         pairs = zip(results(engine, path, feeds), truths, strict=True)
