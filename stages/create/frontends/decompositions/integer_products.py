@@ -14,7 +14,8 @@ def sums(emit: GraphBuilder, a: str, a_zero: str | None, b: str, b_zero: str | N
 
 def scaled(emit: GraphBuilder, total: str, a_scale: str, b_scale: str) -> str:
     """What the sums stand for, in float32."""
-    y = emit("mul", emit.cast(total, DType.FLOAT32), emit("mul", emit.widen(a_scale), emit.widen(b_scale)))
+    scale = emit("mul", *(emit.cast(each, DType.FLOAT32) for each in (a_scale, b_scale)))
+    y = emit("dequantize", total, scale, quantisation.no_offset(emit, DType.INT32))
     if emit.type(y).rank != emit.type(total).rank or not emit.agree(emit.type(y).shape, emit.type(total).shape):
         raise emit.refusal("matmul", "its scales must broadcast to its product", total, a_scale, b_scale)
     return y

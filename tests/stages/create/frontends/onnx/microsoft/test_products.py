@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import pipeline
+from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
 from stages.errors import PipelineError, UnsupportedError
 from tests.support.microsoft_models import Case, full_range, integers, weights, whole
 
@@ -143,6 +145,19 @@ def test_an_lstm_is_the_float_one_of_its_quantised_input_and_weights(direction, 
 
 
 W = integers(20, 12)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case("MatMulInteger16", full_range((5, 20), "int16"), integers(20, 12, dtype="int16")),
+        Case("QGemm", full_range((20, 5)), SCALE, ZERO, *quantised_weights(12, False, True), transA=1),
+        Case("DynamicQuantizeMatMul", (5, 20), *quantised_weights(12, False, False)),
+    ],
+)
+def test_the_operands_of_a_product_stay_narrow(case):
+    (product,) = (node for node in plan_of(load_graph(case.model)).graph.nodes if node.op == "matmul")
+    assert product.attrs["into"] == "int32"
 
 
 @pytest.mark.parametrize(

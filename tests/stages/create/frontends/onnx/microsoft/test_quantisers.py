@@ -93,7 +93,7 @@ QLINEAR = "QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearLeakyRelu QLinearCo
         (recurrent_network, "dynamic", False, "DynamicQuantizeLSTM"),
     ],
 )
-def test_a_quantised_network_is_as_near_to_its_original_as_on_onnxruntime(
+def test_a_quantised_network_has_integer_products_and_is_as_near_to_its_original_as_on_onnxruntime(
     network, form, is_optimised, operators, tmp_path
 ):
     original, draw = network()
@@ -103,8 +103,11 @@ def test_a_quantised_network_is_as_near_to_its_original_as_on_onnxruntime(
     (theirs,) = onnxruntime_outputs(model, inputs).values()
     model = optimised(model, tmp_path / "optimised.onnx") if is_optimised else model
     assert set(operators.split()) <= {node.op_type for node in model.graph.node}
-    (ours,) = compile_open(model).run(inputs).values()
+    compiled = compile_open(model)
+    (ours,), (code,) = compiled.run(inputs).values(), compiled._specialisations.open_code
     error = np.linalg.norm(theirs - exact)
     assert error < 0.1 * np.linalg.norm(exact)
     assert np.linalg.norm(ours - exact) < 1.1 * error  # a tie may be rounded the other way
     assert np.linalg.norm(ours - theirs) < 0.5 * error
+    layers = [task.anchor for task in code.plan.tasks.values() if task.anchor and not task.cuts]
+    assert {node.attrs.get("into") for node in layers if node.op in ("conv", "matmul")} == {"int32"}
