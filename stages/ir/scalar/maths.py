@@ -59,6 +59,20 @@ def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
     return result
 
 
+def _paired(x: Expr, coefficients: Sequence[float], plain: int) -> Expr:
+    """`polynomial` with about half the latency, for one more product. It takes two terms at a step.
+
+    The lowest `plain` terms are still added one by one, since their rounding decides the error.
+    """
+    low, high, square = coefficients[:plain], coefficients[plain:], x * x
+    *pairs, result = (polynomial(x, high[first : first + 2]) for first in range(0, len(high), 2))
+    for pair in reversed(pairs):
+        result = fma(result, square, pair)
+    for coefficient in reversed(low):
+        result = fma(result, x, coefficient)
+    return result
+
+
 def sqrt(x: Expr) -> Expr:
     return call(Primitive.SQRT, x)
 
@@ -86,7 +100,7 @@ def _exp_parts(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, 
     n = shifted - shifter
     high, low = series.pieces(series.ln2(), form.mantissa - 11)
     r = fma(n, -low, fma(n, -high, x)) if tail is None else fma(n, -high, x) + fma(n, -low, tail)
-    rest = polynomial(r, series.fitted(_exp_rest, -0.35, 0.35, form.exp_terms))
+    rest = _paired(r, series.fitted(_exp_rest, -0.35, 0.35, form.exp_terms), plain=1)
     return shifted.bitcast(form.bits), fma(rest, r * r, r)
 
 
@@ -269,10 +283,10 @@ def erf_gelu(x: Expr) -> Expr:
     """GELU in float32 with an error of an epsilon times |x|, as its formula has. It needs no division."""
     form, reach = _FORMATS[x.dtype], 13  # where the tail is 2**-127, which comes out as 0
     size = minimum(abs(x), reach)
-    exponent = polynomial(size, series.fitted(_tail_exponent, 0, reach, 10, _tail_exponent_weight))
+    exponent = _paired(size, series.fitted(_tail_exponent, 0, reach, 10, _tail_exponent_weight), plain=2)
     shifter = Const(1.5 * 2.0**form.mantissa + form.bias, x.dtype)
     shifted = exponent + shifter
-    fraction = polynomial(exponent - (shifted - shifter), series.fitted(_two_to_the, -0.5, 0.5, 6))
+    fraction = _paired(exponent - (shifted - shifter), series.fitted(_two_to_the, -0.5, 0.5, 6), plain=2)
     scale = _power_of_two(shifted.bitcast(form.bits), x.dtype)
     return fma(-(size * scale), fraction, maximum(x, 0))
 

@@ -109,6 +109,12 @@ class Chain:
             return None
         return node if node.inputs[0] == self.kept and self._is_per_query(node.inputs[1]) else None
 
+    @functools.cached_property
+    def exponent(self) -> str | None:
+        """Of a softmax that may have a mask. A key whose exponential is 0 adds nothing to its sum or to the output."""
+        is_summed = self.normaliser and self.folds[-1].op == "reduce_sum"
+        return self.nodes[self.kept].inputs[0] if is_summed and self.sides else None
+
     def fold(self, node: Node) -> Fold:
         """A softmax's maximum may overlook a NaN, whose own weight spoils all of its query's output anyway."""
         fold, shifted = OPERATORS[node.op].fold, self.normaliser and self.nodes.get(self.nodes[self.kept].inputs[0])

@@ -8,12 +8,15 @@
 
 So no reduction crosses lanes, nothing between the products needs a mask, and threads never wait for each other.
 That pays where heads are narrow and the softmax is much of the work. With few queries, most lanes are idle.
+Keys at the end whose weights are all 0, as padding's and a causal mask's are, get no exponential and no second product.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -27,8 +30,9 @@ from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, Local, Memory, loads
 from stages.build.kernel.strips import Strips, even_sizes, shared_grid
 from stages.ir.dtypes import DType
+from stages.ir.graph import Node
 from stages.ir.operators.operator import broadcast_position
-from stages.ir.scalar.expr import TRUE, Const, Expr, below, fma
+from stages.ir.scalar.expr import TRUE, AnyLane, Const, Expr, IndexValue, below, every, fma, select
 from stages.ir.scalar.index import ZERO, Index, ceil_div, greatest, lanes, least, round_up, unflatten, variable
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
@@ -36,6 +40,8 @@ from stages.ir.task import Task
 
 _MOST_ROWS = 8  # of a register tile
 PASS = 64  # keys. Each pass sums from zero, which keeps the error of a long sum small, and its weights stay in L1
+_MOST_ALONE = 4  # keys side by side for a vector that goes alone
+_VANISHING = -104  # the exponential of less rounds to 0 in float32
 _OUTPUT_VECTORS = 4  # in one turn of the epilogue
 
 Matrix: TypeAlias = Callable[[Index, Index], Expr]
@@ -75,6 +81,15 @@ class _Panel:
         return Load(self.buffer, (row * self.vectors + vector) * self.lanes + lanes(self.lanes))
 
 
+@dataclass(frozen=True)
+class _Strip:
+    """The vectors of a strip that are worked on together."""
+
+    vectors: Sequence[Index]
+    joining: Joining
+    known: Sequence[dict[str, Expr]]  # for each, what the reductions have given so far
+
+
 class _Nest:
     """Copies and panels have rows to spare, so a tile may reach past their ends. What it computes there is unused."""
 
@@ -87,7 +102,8 @@ class _Nest:
     def write(self) -> Module:
         chain, kernel, vectors = self.chain, self.kernel, self.knobs.vectors
         count = ceil_div(chain.queries, self.lanes)
-        with shared_grid(kernel, chain.batch, count) as (row, start, stop):
+        # Threads share whole strips, since a vector that goes alone adds in another order.
+        with shared_grid(kernel, chain.batch, ceil_div(count, vectors)) as (row, start, stop):
             batch = kernel.bind(row, opaque=True)
             first, last = (chain.shape(node.output)[:-2] for node in (chain.first, chain.last))
             keys, queries = (self._matrix((name, first), batch) for name in reversed(chain.first.inputs))
@@ -99,9 +115,9 @@ class _Nest:
                 for side, matrix in sides.items()
                 if not varies(chain.shape(side[0]), -2)
             }
-            with kernel.loop(0, (stop - start + vectors - 1) // vectors) as strip:
-                top = kernel.bind(start + strip * vectors, opaque=True)
-                used = kernel.bind(least(vectors, stop - top))
+            with kernel.loop(start, stop) as strip:
+                top = kernel.bind(strip * vectors, opaque=True)
+                used = kernel.bind(least(vectors, count - top))
                 with kernel.loop(0, used) as vector:
                     panel = self._turned(queries, chain.depth, top, vector)
                     own = {
@@ -116,8 +132,9 @@ class _Nest:
                     return value.cast(chain.types[side[0]].dtype.compute)
 
                 def attend(group: Sequence[Index]) -> None:
-                    self._score(keys, panel, joining, group)
-                    self._mix(values, group, self._weigh(joining, group))
+                    strip = _Strip(group, joining, [{} for _ in group])
+                    self._score(strip, keys, panel)
+                    self._mix(strip, values, self._weigh(strip, values))
 
                 with kernel.when(below(vectors - 1, used)):
                     attend([*map(Index.of, range(vectors))])
@@ -216,71 +233,88 @@ class _Nest:
         with self.kernel.loop(whole * size, stop - start if size > 1 else whole) as step:
             yield [start + step]
 
-    def _passes(self) -> Iterator[tuple[Index, Index]]:
-        """Opens a loop over the keys in passes. Yields each one's start and stop."""
-        keys = self.chain.keys
-        depth = PASS if is_open(keys) else even_sizes(keys, [PASS])[0]
-        with self.kernel.loop(0, ceil_div(keys, depth)) as number:
-            is_whole = not is_open(keys) and keys % depth == 0
+    def _passes(self, keys: Index) -> Iterator[tuple[Index, Index]]:
+        """Opens a loop over so many keys in passes. Yields each one's start and stop."""
+        depth = PASS if is_open(self.chain.keys) else even_sizes(self.chain.keys, [PASS])[0]
+        with self.kernel.loop(0, (keys + depth - 1) // depth) as number:
+            is_whole = keys.is_constant and keys.offset % depth == 0
             length = Index.of(depth) if is_whole else self.kernel.bind(greatest(least(depth, keys - number * depth), 0))
             yield number * depth, number * depth + length
 
-    def _score(self, keys: Copy, queries: _Panel, joining: Joining, group: Sequence[Index]) -> None:
-        chain, kernel, rows = self.chain, self.kernel, tile_rows(self.chain.keys, len(group), self.target)
+    def _score(self, strip: _Strip, keys: Copy, queries: _Panel) -> None:
+        chain, kernel, group = self.chain, self.kernel, strip.vectors
+        rows = tile_rows(chain.keys, len(group), self.target)
         with kernel.loop(0, ceil_div(chain.keys, rows)) as tile:
             first = kernel.bind(tile * rows)
             totals = self._product(keys, (first, rows), queries, group, (ZERO, Index.of(chain.depth)))
             for row, line in enumerate(totals):
                 for vector, total in zip(group, line, strict=True):
-                    side = functools.partial(joining, first + row, vector)
-                    self._put(
-                        self.scores(first + row, vector), chain.value(chain.scores, {chain.first.output: total}, side)
-                    )
+                    side = functools.partial(strip.joining, first + row, vector)
+                    score = chain.value(chain.scores, {chain.first.output: total}, side)
+                    self._put(self.scores(first + row, vector), score)
 
-    def _weigh(self, joining: Joining, group: Sequence[Index]) -> list[dict[str, Expr]]:
-        """Leaves the weights in the scores' place, but for the normaliser. Returns each vector's values per query."""
-        chain, kernel = self.chain, self.kernel
-        known: list[dict[str, Expr]] = [{} for _ in group]
-        size = ceil_div(self.knobs.together, len(group)) if len(group) > 1 else min(self.knobs.together, 4)
+    def _elements(self, strip: _Strip, name: str, held: str, keys: Sequence[Index], stores: bool) -> list[Local]:
+        """Of a tensor, by key and then by vector. `held` is the one in the scores' place, which they may take."""
+        cells = [(key, vector, own) for key in keys for vector, own in zip(strip.vectors, strip.known, strict=True)]
+        values = self.kernel.together(
+            [
+                self.chain.value(name, own | {held: self.scores(key, at)}, functools.partial(strip.joining, key, at))
+                for key, at, own in cells
+            ]
+        )
+        for (key, vector, _), value in zip(cells if stores else (), values, strict=False):
+            self._put(self.scores(key, vector), value)
+        return values
 
-        def elements(name: str, held: str, keys: Sequence[Index], stores: bool) -> list[Local]:
-            cells = [(key, vector, own) for key in keys for vector, own in zip(group, known, strict=True)]
-            values = kernel.together(
-                [
-                    chain.value(name, own | {held: self.scores(key, vector)}, functools.partial(joining, key, vector))
-                    for key, vector, own in cells
-                ]
-            )
-            for (key, vector, _), value in zip(cells if stores else (), values, strict=False):
-                self._put(self.scores(key, vector), value)
-            return values
-
+    def _weigh(self, strip: _Strip, values: Copy) -> Index:
+        """Leaves the weights in the scores' place, but for the normaliser. Returns the number of keys that count."""
+        chain, count, vectors = self.chain, Index.of(self.chain.keys), len(strip.vectors)
+        size = ceil_div(self.knobs.together, vectors) if vectors > 1 else min(self.knobs.together, _MOST_ALONE)
         for node in chain.folds:
-            fold, dtype = chain.fold(node), chain.types[node.output].dtype.compute
-            start, stores = Const(fold.start(dtype), dtype), node is chain.folds[-1] and chain.kept != chain.scores
-            totals = [kernel.local(start, self.lanes) for _ in group]
-            for first, stop in self._passes():
-                partial = [kernel.local(start, self.lanes) for _ in group]
-                for keys in self._steps(first, stop, size):
-                    values = elements(node.inputs[0], chain.scores, keys, stores)
-                    for number, total in enumerate(partial):
-                        terms = map(fold.term, values[number :: len(group)], keys)
-                        kernel.assign(total, fold.combine(functools.reduce(fold.combine, terms), total))
-                for total, part in zip(totals, partial, strict=True):
-                    kernel.assign(total, fold.combine(part, total))
-            for own, vector, total in zip(known, group, totals, strict=True):
-                own[node.output] = kernel.local(fold.finish(total, chain.keys))
-                for name in chain.per_query(node)[1:]:
-                    own[name] = kernel.local(chain.value(name, dict(own), functools.partial(joining, ZERO, vector)))
+            if node is chain.folds[-1] and chain.exponent:
+                count = self._counting(strip, chain.exponent, values)
+            self._fold(strip, node, count, size)
         if not chain.normaliser:
-            for keys in self._steps(ZERO, Index.of(chain.keys), size):
-                elements(chain.weights, chain.kept, keys, stores=True)
-        return known
+            for keys in self._steps(ZERO, count, size):
+                self._elements(strip, chain.weights, chain.kept, keys, stores=True)
+        return count
 
-    def _mix(self, values: Copy, group: Sequence[Index], known: Sequence[Mapping[str, Expr]]) -> None:
-        chain, kernel, rows = self.chain, self.kernel, tile_rows(self.chain.width, len(group), self.target)
-        factors = self._panel(1)
-        for vector, own in zip(group, known, strict=True):
+    def _counting(self, strip: _Strip, exponent: str, values: Copy) -> Index:
+        """The keys up to the last that has a weight, or a value that would turn a weight of 0 into NaN."""
+        chain, kernel, features = self.chain, self.kernel, Strips.of(self.chain.width, self.lanes, self.chain.width)
+        count, vanishes = kernel.local(IndexValue(Index.of(chain.keys))), kernel.local(TRUE)
+        with kernel.loop(0, chain.keys, goes_on=vanishes) as back:
+            key = kernel.bind(greatest(chain.keys - 1 - back, 0))
+            exponents = self._elements(strip, exponent, chain.scores, [key], stores=False)
+            total = functools.reduce(operator.add, [values(key, at) for at in features.indices(0)])
+            has_weight = ~every(*(each < _VANISHING for each in exponents))
+            kernel.assign(vanishes, ~(AnyLane(has_weight) | AnyLane(~(abs(total) < math.inf))))
+            kernel.assign(count, select(vanishes, IndexValue(key), count))
+        return kernel.index(count, chain.keys)
+
+    def _fold(self, strip: _Strip, node: Node, count: Index, size: int) -> None:
+        chain, kernel, vectors = self.chain, self.kernel, strip.vectors
+        fold, dtype = chain.fold(node), chain.types[node.output].dtype.compute
+        start, stores = Const(fold.start(dtype), dtype), node is chain.folds[-1] and chain.kept != chain.scores
+        totals = [kernel.local(start, self.lanes) for _ in vectors]
+        for span in self._passes(count):
+            partial = [kernel.local(start, self.lanes) for _ in vectors]
+            for keys in self._steps(*span, size):
+                elements = self._elements(strip, node.inputs[0], chain.scores, keys, stores)
+                for number, total in enumerate(partial):
+                    terms = map(fold.term, elements[number :: len(vectors)], keys)
+                    kernel.assign(total, fold.combine(functools.reduce(fold.combine, terms), total))
+            for total, part in zip(totals, partial, strict=True):
+                kernel.assign(total, fold.combine(part, total))
+        for own, vector, total in zip(strip.known, vectors, totals, strict=True):
+            own[node.output] = kernel.local(fold.finish(total, chain.keys))
+            for name in chain.per_query(node)[1:]:
+                own[name] = kernel.local(chain.value(name, dict(own), functools.partial(strip.joining, ZERO, vector)))
+
+    def _mix(self, strip: _Strip, values: Copy, count: Index) -> None:
+        chain, kernel, group = self.chain, self.kernel, strip.vectors
+        rows, factors = tile_rows(chain.width, len(group), self.target), self._panel(1)
+        for vector, own in zip(group, strip.known, strict=True):
             factor: Expr = Const(1, SINGLE)
             if node := chain.normaliser:
                 factor = own[node.inputs[1]] if node.op == "mul" else 1 / own[node.inputs[1]]
@@ -288,7 +322,7 @@ class _Nest:
         with kernel.loop(0, round_up(chain.width, rows)) as feature:
             for vector in group:
                 self._put(self.outputs(feature, vector), Const(0, SINGLE))
-        for span in self._passes():
+        for span in self._passes(count):
             with kernel.loop(0, ceil_div(chain.width, rows)) as tile:
                 first = kernel.bind(tile * rows)
                 totals = self._product(values, (first, rows), self.scores, group, span)

@@ -26,11 +26,11 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
     batch, queries, keys = typical((chain.batch, chain.queries, chain.keys))
     width, itemsize, size = target.lanes(SINGLE), SINGLE.itemsize, chain.size()
     count, operands = ceil_div(queries, width), keys * (chain.depth + chain.width)
-    mine = ceil_div(batch * count, target.threads)
     masks = [keys for name, _ in chain.sides if varies(chain.shape(name), -2)]
     turned = sum(round_up(each, width) for each in (chain.depth, chain.width, *masks))
     edges = costs.simple_kernel(0, task.nbytes // 2, batch * count, target)
-    edges += ceil_div(mine, count) * (operands / width * _COPY + costs.streaming(operands * itemsize, target))
+    copies = ceil_div(batch, target.threads)
+    edges += copies * (operands / width * _COPY + costs.streaming(operands * itemsize, target))
 
     def cycles(vectors: int, knobs: TransposedKnobs) -> float:
         """Of a strip."""
@@ -55,5 +55,6 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
             knobs = TransposedKnobs(vectors, together)
             # An open number of queries leaves any remainder.
             rest = min((vectors - 1) / 2, count) if is_open(chain.queries) else count % vectors
-            each = ((count - rest) * cycles(vectors, knobs) / vectors + rest * cycles(1, knobs)) / count
-            yield knobs, factor * mine * each + edges
+            each = (count - rest) * cycles(vectors, knobs) / vectors + rest * cycles(1, knobs)
+            share = costs.largest_share(max(batch * ceil_div(count, vectors), 1), target.threads)
+            yield knobs, factor * share * batch * each + edges

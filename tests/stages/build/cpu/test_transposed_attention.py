@@ -7,7 +7,7 @@ from stages.build import build_function, space_of
 from stages.check.comparison import mismatch
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes, optimise
-from stages.ir import Target
+from stages.ir import Schedule, Target
 from stages.ir.reference import reference
 from stages.ir.sizes import by_number
 from stages.run.random_inputs import fill_arguments
@@ -79,6 +79,28 @@ def test_a_score_that_is_no_number_affects_its_query_alone(odd):
 
     graph = graph_of(make, (2, 20, 8), (2, 8, 70), (2, 70, 8), (20, 70))
     assert_is_right(chain_of(plan_of(optimised(graph))), 0, change=change)
+
+
+@pytest.mark.parametrize("value", [1, np.nan, np.inf])
+def test_keys_that_a_mask_hides_count_as_weights_of_zero(value):
+    def make(b, q, k, v, bias):
+        return b.matmul(b.softmax(b.add(b.matmul(q, k), bias)), v)
+
+    def change(*arrays):
+        v, bias = (next(each for each in arrays if each.shape == shape) for shape in ((3, 140, 20), (3, 70, 140)))
+        bias[0, :, 65:] = bias[1][~np.tri(70, 140, dtype=bool)] = bias[2, 1:, 1:] = -1e4
+        v[:, 100, 19] = value
+
+    graph = graph_of(make, (3, 70, 8), (3, 8, 140), (3, 140, 20), (3, 70, 140))
+    with np.errstate(invalid="ignore"):
+        assert_is_right(chain_of(plan_of(optimised(graph))), 1, change=change)
+
+
+def test_the_result_does_not_depend_on_the_number_of_threads():
+    task, target = chain_of(plan_of(graph_of(lambda b, *xs: b.attention(*xs), *[(1, 150, 8)] * 3))), Target.parse()
+    function = build_function(task, target, Schedule.of(NAME, vectors=3, together=6))
+    first, *others = (run_fenced(function, fill_arguments(task.graph, 0).values(), threads) for threads in (1, 2, 5))
+    assert all(np.array_equal(first, each) for each in others)
 
 
 def open_chain(keys, mask):
