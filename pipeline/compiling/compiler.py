@@ -40,6 +40,7 @@ from store.format import Log
 Code = TypeVar("Code", bound=Compiled)
 
 _WORTH_A_COPY = 0.1  # of a task's estimated time, for the second copy. It doubles with each further one
+_MANY_TASKS = 16  # building these leaves tens of megabytes behind, however small their weights are
 _MOST_BUILDERS = 4  # threads. A third of a build is Python, so more would only wait for their turn
 _OF_THIS_PROCESS = ("weights", "_arenas", "_packings", "_dice", "_last", "_made")
 _UNTUNED = Selected(Schedule.of(""), "default")  # its schedule is chosen by the thread that builds it
@@ -175,7 +176,7 @@ class Compiler:
         link(
             made := kind(graph, plan, selected, functions, target), {key: each.runnable for key, each in built.items()}
         )
-        if self.weights.nbytes - before >= spill.LEAST_BYTES:
+        if self.weights.nbytes - before >= spill.LEAST_BYTES or (not before and len(plan.tasks) >= _MANY_TASKS):
             _tidy(graph)
         self._made[plan.key] = made
         return made
