@@ -79,7 +79,7 @@ CASES = {
             | {"prefetch": False, "stage": False},
         ),
         "depthwise": (graph_of(_depthwise, (1, 2, 3, 16), dtype="uint8"), {"dot": "pmaddwd", "lanes": 8, "rows": 1}),
-        "narrow": (graph_of(_nibbles, (2, 16)), {"rows": 2, "vectors": 1, "block": 1, "ahead": 2048}),
+        "narrow": (graph_of(_nibbles, (2, 16)), {"rows": 2, "vectors": 1, "block": 1, "ahead": 1024}),
         "winograd": (
             graph_of(lambda b, x: b.conv(x, normal(16, 16, 3, 3)), (1, 16, 4, 4)),
             {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},

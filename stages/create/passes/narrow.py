@@ -11,18 +11,48 @@ import numpy as np
 from stages.create.blocks import Blocks, bits_of, unpacked
 from stages.create.builder import GraphBuilder
 from stages.create.passes.rewrite import Rule, rewrite, unchanged
-from stages.ir.dtypes import DType
+from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.blocks import LARGEST_ACTIVATION, LEAST_RANGE
+from stages.ir.operators.convolution import Convolution
+
+_LEAST_SHORTENED = 4 << 20  # bytes
 
 
 def narrow_weights(graph: Graph) -> Graph:
     """For a CPU."""
     if not any(node.op in ("unpack", "dequantize_blocks") or _widens_halves(graph, node) for node in graph.nodes):
         return graph
-    rules: dict[str, Rule] = {"matmul": _matmul, "conv": _of_halves, "gather": _gather}
+    rules: dict[str, Rule] = {"matmul": _matmul, "conv": _conv, "gather": _gather}
     return rewrite(graph, lambda emit, node: rules.get(node.op, unchanged)(emit, node))
+
+
+def shorten_exact_weights(graph: Graph) -> Graph:
+    """Quantisers leave a decoder's last product in float32, and it is then most of what each token reads.
+
+    If the model was trained in bfloat16, half of those bits are zero, and no result changes without them. That makes a
+    task's key depend on its weights, so it is kept to the large matrices of models that are quantised in blocks.
+    """
+
+    def rule(emit: GraphBuilder, node: Node) -> str:
+        if node.op != "matmul" or "into" in node.attrs or emit.is_constant(node.inputs[0]):
+            return unchanged(emit, node)
+        turn = emit.producers.get(weights := node.inputs[1])
+        source = turn.inputs[0] if turn and turn.op == "transpose" else weights
+        if source not in emit.constants or not _fits_bfloat16(emit.constants[source]):
+            return unchanged(emit, node)
+        halves = emit.cast(source, DType.BFLOAT16)
+        halves = emit("transpose", halves, **turn.attrs) if turn else halves
+        return emit("matmul", node.inputs[0], halves, into=DType.FLOAT32.value)
+
+    return rewrite(graph, rule) if any(node.op == "block_matmul" for node in graph.nodes) else graph
+
+
+def _fits_bfloat16(array: Array) -> bool:
+    if array.dtype != np.float32 or array.nbytes < _LEAST_SHORTENED:
+        return False
+    return not np.bitwise_or.reduce(array.view(np.uint32), axis=None) & 0xFFFF
 
 
 def _widens_halves(graph: Graph | GraphBuilder, node: Node) -> bool:
@@ -67,6 +97,12 @@ def _matmul(emit: GraphBuilder, node: Node) -> str:
     x, weights = node.inputs
     blocks = None if emit.is_constant(x) or "into" in node.attrs else _blocks(emit, weights)
     return blocks.product(emit, x) if blocks and blocks.suit_a_product(emit) else _of_halves(emit, node)
+
+
+def _conv(emit: GraphBuilder, node: Node) -> str:
+    """Winograd's algorithm needs a copy in float32 anyway, and saves more time than halves would."""
+    convolution = Convolution.of(*(emit.type(name).shape for name in node.inputs), **node.attrs)
+    return unchanged(emit, node) if convolution.suits_winograd else _of_halves(emit, node)
 
 
 def _of_halves(emit: GraphBuilder, node: Node) -> str:

@@ -63,6 +63,7 @@ class _Fetch:
 
     start: Index
     stride: Index
+    level: int  # of cache
 
 
 class _Nest:
@@ -106,16 +107,16 @@ class _Nest:
         size, others = self.problem.words * self.line, least(greatest(rows - height, 0), 1)
         near = min(self.knobs.ahead // self.codes.dtype.itemsize, size)
         start = panel * size + near + others * (size - near) + greatest(before, 0) * size // rows
-        return _Fetch(self.kernel.bind(start), self.kernel.bind((rows + height * self.line - 1) // rows))
+        stride = (rows + height * self.line - 1) // rows
+        return _Fetch(self.kernel.bind(start, opaque=True), self.kernel.bind(stride, opaque=True), min(height, 2))
 
     def _multiply(self, panel: Index, first: Index, height: int, place: Index, fetch: _Fetch | None) -> None:
         """Leaves the totals of `height` rows from row `place` of their buffer on."""
         kernel, problem, staged = self.kernel, self.problem, self.staged
         vectors = [vector * problem.lanes + lanes(problem.lanes) for vector in range(self.knobs.vectors)]
-        for row in range(height):
-            for vector in vectors:
-                kernel.store(self.totals, (place + row) * self.line + vector, Const(0, DType.FLOAT32))
-        first, spans = kernel.bind(first), problem.form.block // problem.span
+        with kernel.loop(place * len(vectors), (place + height) * len(vectors)) as total:
+            kernel.store(self.totals, total * problem.lanes + vectors[0], Const(0, DType.FLOAT32))
+        first, spans = kernel.bind(first, opaque=True), problem.form.block // problem.span
         with kernel.loop(0, problem.blocks) as block, kernel.loop(0, spans) as within:
             span, line = block * spans + within, (panel * problem.blocks + block) * self.line
             offsets = [Load(staged.offsets, (first + row) * problem.spans + span) for row in range(height)]
@@ -170,7 +171,7 @@ class _Nest:
         unroll = math.gcd(words, ceil_div(_UNROLLED_STEPS, arithmetic.fields))
         with kernel.loop(0, words // unroll) as turn:
             if fetch:
-                self._prefetch(fetch.start + (span * words + turn * unroll) * fetch.stride, unroll)
+                self._prefetch(fetch, span * words + turn * unroll, unroll)
             for step in range(unroll * arithmetic.fields):
                 word, field = span * words + turn * unroll + step // arithmetic.fields, step % arithmetic.fields
                 line = (panel * problem.words + word) * self.line * terms + lanes(width)
@@ -183,11 +184,11 @@ class _Nest:
                         kernel.assign(sum_, arithmetic.step(sum_, vector, value))
                     kernel.settle(sums)
 
-    def _prefetch(self, at: Index, words: int) -> None:
-        """So many words of each column, and their scales."""
-        at, scales = self.kernel.bind(at), self.by_block[self.problem.scales]
+    def _prefetch(self, fetch: _Fetch, first: Index, words: int) -> None:
+        """What falls to so many words from the `first` on, with its scales."""
+        at, scales = self.kernel.bind(fetch.start + first * fetch.stride), self.by_block[self.problem.scales]
         for offset in range(0, words * self.line, costs.CACHE_LINE // self.codes.dtype.itemsize):
-            self.kernel.prefetch(self.codes, at + offset, level=2)
+            self.kernel.prefetch(self.codes, at + offset, fetch.level)
         per_block = self.problem.words // self.problem.blocks
         for offset in range(0, ceil_div(words * self.line, per_block), costs.CACHE_LINE // scales.dtype.itemsize):
-            self.kernel.prefetch(scales, at // per_block + offset, level=2)
+            self.kernel.prefetch(scales, at // per_block + offset, fetch.level)

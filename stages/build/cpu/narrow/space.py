@@ -16,9 +16,9 @@ from stages.ir.task import Task
 _MOST_ROWS = 12
 _MOST_VECTORS = 4
 _ROWS_KEPT = 3  # of the tallest tiles of each width
-_AHEAD = {2048: 1.0, 512: 1.1, 8192: 1.1, 0: 1.3}  # each with the time that the weights then take to arrive
+_AHEAD = {4096: 1.0, 1024: 1.05, 0: 1.2}  # each with the time that the weights then take to arrive
 _SIMPLE_PORTS = 3  # for masks, shifts and additions
-_READ = 0.25  # cycles that a load adds to the arithmetic
+_READ = 0.4  # cycles that a load adds to the arithmetic
 _STAGING = 0.6  # cycles for an activation
 
 
@@ -54,7 +54,7 @@ def _tile_cycles(problem: Problem, height: int, vectors: int) -> float:
     unpacking = 0 if arithmetic.fields == 1 else 1.5 if arithmetic.dot else 2.2
     adding = bool(arithmetic.dot and arithmetic.dot.spare)
     step = max(sums / costs.VECTOR_PORTS, (sums * (1 + adding) + unpacking * vectors) / _SIMPLE_PORTS)
-    step += _READ * (height + vectors + unpacking * vectors)
+    step += _READ * (height + vectors)
     scaling = sums * (2 + problem.form.rounds + 2 * arithmetic.sums_pairs + (not problem.is_symmetric))
     return problem.words * arithmetic.fields * step + problem.spans * scaling / costs.VECTOR_PORTS
 

@@ -4,11 +4,15 @@ import pytest
 from onnx import TensorProto
 
 import pipeline
+from stages.build import space_of
 from stages.check.comparison import mismatch
 from stages.create.frontends import load_graph
+from stages.create.partition.tasks import plan_of
+from stages.create.passes import narrow
 from tests.emulator.kernels import run_model
-from tests.support.kernels import normal
-from tests.support.narrow_models import sub_byte, weight_bytes
+from tests.support.kernels import fixed_target, normal
+from tests.support.microsoft_models import MicrosoftBuilder
+from tests.support.narrow_models import Weights, sub_byte, weight_bytes
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs
 from tests.support.open_models import compile_open
 
@@ -100,3 +104,20 @@ def test_halves_that_are_cast_for_their_reader_stay_halves(make, shape, x, dtype
     b, weights = OnnxBuilder(21), normal(*shape).astype(dtype)
     model = b.model(make(b, b.input("x", x.shape, x.dtype), b("Cast", weights, to=TensorProto.FLOAT)))
     assert checked(model, {"x": x}) == weights.nbytes
+
+
+def test_halves_leave_a_convolution_its_winograd_schedules():
+    b, weights = OnnxBuilder(21), normal(32, 32, 3, 3).astype(np.float16)
+    model = b.model(b("Conv", b.input("x", (1, 32, 8, 8)), b("Cast", weights, to=TensorProto.FLOAT)))
+    spaces = (space_of(task, fixed_target()) for task in plan_of(load_graph(model)).tasks.values())
+    assert "winograd" in {each.template for space in spaces for each in space}
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_a_last_product_drops_its_low_bits_only_if_all_are_zero(is_exact, monkeypatch):
+    monkeypatch.setattr(narrow, "_LEAST_SHORTENED", 0)
+    b, head = MicrosoftBuilder(), normal(384, 64).astype(ml_dtypes.bfloat16).astype(np.float32)
+    head[-1, -1] *= 1 if is_exact else 1 + 2**-23
+    hidden = Weights.drawn(32, 64).node(b, b.input("x", ("rows", 32)))
+    held = checked(b.model(b("MatMul", hidden, b("Transpose", head))), {"x": normal(3, 32)})
+    assert (held < head.nbytes * 0.6) is is_exact
