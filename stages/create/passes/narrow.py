@@ -93,9 +93,14 @@ def _by_line(emit: GraphBuilder, codes: str, scales: str, zeros: str) -> Blocks 
     return Blocks(codes, emit("broadcast", scales, shape=each), zeros, axis, shape[axis])
 
 
+def _op_of(emit: GraphBuilder, name: str) -> str | None:
+    return emit.producers[name].op if name in emit.producers else None
+
+
 def _matmul(emit: GraphBuilder, node: Node) -> str:
     x, weights = node.inputs
-    blocks = None if emit.is_constant(x) or "into" in node.attrs else _blocks(emit, weights)
+    is_integer = "into" in node.attrs or all(_op_of(emit, each) == "dequantize" for each in node.inputs)  # or will be
+    blocks = None if is_integer or emit.is_constant(x) else _blocks(emit, weights)
     return blocks.product(emit, x) if blocks and blocks.suit_a_product(emit) else _of_halves(emit, node)
 
 

@@ -1,4 +1,4 @@
-; block_matmul 2x16 * 8x1x8 * 8x1 * scalar on cpu:avx2/generic/2t: narrow(ahead=2048, block=1, rows=2, vectors=1)
+; block_matmul 2x16 * 8x1x8 * 8x1 * scalar on cpu:avx2/generic/2t: narrow(ahead=1024, block=1, rows=2, vectors=1)
 define i32 @task_ea94200683fbd222_0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" {
 entry:
   %argument0.at = getelementptr ptr, ptr %buffers, i64 0
@@ -140,142 +140,150 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v135, %after127]
-  store <8 x float> splat (float 0x0000000000000000), ptr %private0, align 4
-  %v23 = getelementptr float, ptr %private0, i64 8
-  store <8 x float> splat (float 0x0000000000000000), ptr %v23, align 4
-  %v24 = getelementptr i32, ptr %argument4, i64 16
-  call void @llvm.prefetch.p0(ptr %v24, i32 0, i32 2, i32 1)
-  %v25 = getelementptr float, ptr %argument5, i64 8
-  call void @llvm.prefetch.p0(ptr %v25, i32 0, i32 2, i32 1)
-  %v26 = load <32 x i8>, ptr %argument4, align 1
-  %v27 = and <32 x i8> %v26, splat (i8 15)
-  %v28 = load <4 x i8>, ptr %shared0, align 1
-  %v29 = bitcast <4 x i8> %v28 to i32
-  %v30 = insertelement <8 x i32> poison, i32 %v29, i32 0
-  %v31 = shufflevector <8 x i32> %v30, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v32 = bitcast <8 x i32> %v31 to <32 x i8>
-  %v33 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v27, <32 x i8> %v32)
-  %v34 = add <16 x i16> splat (i16 0), %v33
-  call void asm sideeffect "", "v"(<16 x i16> %v34)
-  %v35 = getelementptr i8, ptr %shared0, i64 64
-  %v36 = load <4 x i8>, ptr %v35, align 1
-  %v37 = bitcast <4 x i8> %v36 to i32
-  %v38 = insertelement <8 x i32> poison, i32 %v37, i32 0
-  %v39 = shufflevector <8 x i32> %v38, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v40 = bitcast <8 x i32> %v39 to <32 x i8>
-  %v41 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v27, <32 x i8> %v40)
-  %v42 = add <16 x i16> splat (i16 0), %v41
-  call void asm sideeffect "", "v"(<16 x i16> %v42)
-  %v43 = lshr <32 x i8> %v26, splat (i8 4)
-  %v44 = and <32 x i8> %v43, splat (i8 15)
-  %v45 = getelementptr i8, ptr %shared0, i64 4
-  %v46 = load <4 x i8>, ptr %v45, align 1
-  %v47 = bitcast <4 x i8> %v46 to i32
-  %v48 = insertelement <8 x i32> poison, i32 %v47, i32 0
-  %v49 = shufflevector <8 x i32> %v48, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v50 = bitcast <8 x i32> %v49 to <32 x i8>
-  %v51 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v44, <32 x i8> %v50)
-  %v52 = add <16 x i16> %v34, %v51
-  call void asm sideeffect "", "v"(<16 x i16> %v52)
-  %v53 = getelementptr i8, ptr %shared0, i64 68
-  %v54 = load <4 x i8>, ptr %v53, align 1
-  %v55 = bitcast <4 x i8> %v54 to i32
-  %v56 = insertelement <8 x i32> poison, i32 %v55, i32 0
-  %v57 = shufflevector <8 x i32> %v56, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v58 = bitcast <8 x i32> %v57 to <32 x i8>
-  %v59 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v44, <32 x i8> %v58)
-  %v60 = add <16 x i16> %v42, %v59
-  call void asm sideeffect "", "v"(<16 x i16> %v60)
-  %v61 = getelementptr i8, ptr %argument4, i64 32
-  %v62 = load <32 x i8>, ptr %v61, align 1
-  %v63 = and <32 x i8> %v62, splat (i8 15)
-  %v64 = getelementptr i8, ptr %shared0, i64 8
-  %v65 = load <4 x i8>, ptr %v64, align 1
-  %v66 = bitcast <4 x i8> %v65 to i32
-  %v67 = insertelement <8 x i32> poison, i32 %v66, i32 0
-  %v68 = shufflevector <8 x i32> %v67, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v69 = bitcast <8 x i32> %v68 to <32 x i8>
-  %v70 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v63, <32 x i8> %v69)
-  %v71 = add <16 x i16> %v52, %v70
-  call void asm sideeffect "", "v"(<16 x i16> %v71)
-  %v72 = getelementptr i8, ptr %shared0, i64 72
-  %v73 = load <4 x i8>, ptr %v72, align 1
-  %v74 = bitcast <4 x i8> %v73 to i32
-  %v75 = insertelement <8 x i32> poison, i32 %v74, i32 0
-  %v76 = shufflevector <8 x i32> %v75, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v77 = bitcast <8 x i32> %v76 to <32 x i8>
-  %v78 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v63, <32 x i8> %v77)
-  %v79 = add <16 x i16> %v60, %v78
-  call void asm sideeffect "", "v"(<16 x i16> %v79)
-  %v80 = lshr <32 x i8> %v62, splat (i8 4)
-  %v81 = and <32 x i8> %v80, splat (i8 15)
-  %v82 = getelementptr i8, ptr %shared0, i64 12
-  %v83 = load <4 x i8>, ptr %v82, align 1
-  %v84 = bitcast <4 x i8> %v83 to i32
-  %v85 = insertelement <8 x i32> poison, i32 %v84, i32 0
-  %v86 = shufflevector <8 x i32> %v85, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v87 = bitcast <8 x i32> %v86 to <32 x i8>
-  %v88 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v81, <32 x i8> %v87)
-  %v89 = add <16 x i16> %v71, %v88
-  call void asm sideeffect "", "v"(<16 x i16> %v89)
-  %v90 = getelementptr i8, ptr %shared0, i64 76
-  %v91 = load <4 x i8>, ptr %v90, align 1
-  %v92 = bitcast <4 x i8> %v91 to i32
-  %v93 = insertelement <8 x i32> poison, i32 %v92, i32 0
-  %v94 = shufflevector <8 x i32> %v93, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v95 = bitcast <8 x i32> %v94 to <32 x i8>
-  %v96 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v81, <32 x i8> %v95)
-  %v97 = add <16 x i16> %v79, %v96
-  call void asm sideeffect "", "v"(<16 x i16> %v97)
-  %v98 = load i32, ptr %shared128, align 4
+  %i22 = phi i64 [%v11, %entry], [%v142, %after134]
+  br label %loop23
+loop23:
+  %i25 = phi i64 [0, %loop19], [%v28, %loop23]
+  %v26 = mul nsw i64 %i25, 8
+  %v27 = getelementptr float, ptr %private0, i64 %v26
+  store <8 x float> splat (float 0x0000000000000000), ptr %v27, align 4
+  %v28 = add nsw i64 %i25, 1
+  %v29 = icmp slt i64 %v28, 2
+  br i1 %v29, label %loop23, label %after24
+after24:
+  %v30 = getelementptr i32, ptr %argument4, i64 16
+  call void @llvm.prefetch.p0(ptr %v30, i32 0, i32 2, i32 1)
+  %v31 = getelementptr float, ptr %argument5, i64 8
+  call void @llvm.prefetch.p0(ptr %v31, i32 0, i32 2, i32 1)
+  %v32 = load <32 x i8>, ptr %argument4, align 1
+  %v33 = and <32 x i8> %v32, splat (i8 15)
+  %v34 = load <4 x i8>, ptr %shared0, align 1
+  %v35 = bitcast <4 x i8> %v34 to i32
+  %v36 = insertelement <8 x i32> poison, i32 %v35, i32 0
+  %v37 = shufflevector <8 x i32> %v36, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v38 = bitcast <8 x i32> %v37 to <32 x i8>
+  %v39 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v38)
+  %v40 = add <16 x i16> splat (i16 0), %v39
+  call void asm sideeffect "", "v"(<16 x i16> %v40)
+  %v41 = getelementptr i8, ptr %shared0, i64 64
+  %v42 = load <4 x i8>, ptr %v41, align 1
+  %v43 = bitcast <4 x i8> %v42 to i32
+  %v44 = insertelement <8 x i32> poison, i32 %v43, i32 0
+  %v45 = shufflevector <8 x i32> %v44, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v46 = bitcast <8 x i32> %v45 to <32 x i8>
+  %v47 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v46)
+  %v48 = add <16 x i16> splat (i16 0), %v47
+  call void asm sideeffect "", "v"(<16 x i16> %v48)
+  %v49 = lshr <32 x i8> %v32, splat (i8 4)
+  %v50 = and <32 x i8> %v49, splat (i8 15)
+  %v51 = getelementptr i8, ptr %shared0, i64 4
+  %v52 = load <4 x i8>, ptr %v51, align 1
+  %v53 = bitcast <4 x i8> %v52 to i32
+  %v54 = insertelement <8 x i32> poison, i32 %v53, i32 0
+  %v55 = shufflevector <8 x i32> %v54, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v56 = bitcast <8 x i32> %v55 to <32 x i8>
+  %v57 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v50, <32 x i8> %v56)
+  %v58 = add <16 x i16> %v40, %v57
+  call void asm sideeffect "", "v"(<16 x i16> %v58)
+  %v59 = getelementptr i8, ptr %shared0, i64 68
+  %v60 = load <4 x i8>, ptr %v59, align 1
+  %v61 = bitcast <4 x i8> %v60 to i32
+  %v62 = insertelement <8 x i32> poison, i32 %v61, i32 0
+  %v63 = shufflevector <8 x i32> %v62, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v64 = bitcast <8 x i32> %v63 to <32 x i8>
+  %v65 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v50, <32 x i8> %v64)
+  %v66 = add <16 x i16> %v48, %v65
+  call void asm sideeffect "", "v"(<16 x i16> %v66)
+  %v67 = getelementptr i8, ptr %argument4, i64 32
+  %v68 = load <32 x i8>, ptr %v67, align 1
+  %v69 = and <32 x i8> %v68, splat (i8 15)
+  %v70 = getelementptr i8, ptr %shared0, i64 8
+  %v71 = load <4 x i8>, ptr %v70, align 1
+  %v72 = bitcast <4 x i8> %v71 to i32
+  %v73 = insertelement <8 x i32> poison, i32 %v72, i32 0
+  %v74 = shufflevector <8 x i32> %v73, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v75 = bitcast <8 x i32> %v74 to <32 x i8>
+  %v76 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v69, <32 x i8> %v75)
+  %v77 = add <16 x i16> %v58, %v76
+  call void asm sideeffect "", "v"(<16 x i16> %v77)
+  %v78 = getelementptr i8, ptr %shared0, i64 72
+  %v79 = load <4 x i8>, ptr %v78, align 1
+  %v80 = bitcast <4 x i8> %v79 to i32
+  %v81 = insertelement <8 x i32> poison, i32 %v80, i32 0
+  %v82 = shufflevector <8 x i32> %v81, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v83 = bitcast <8 x i32> %v82 to <32 x i8>
+  %v84 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v69, <32 x i8> %v83)
+  %v85 = add <16 x i16> %v66, %v84
+  call void asm sideeffect "", "v"(<16 x i16> %v85)
+  %v86 = lshr <32 x i8> %v68, splat (i8 4)
+  %v87 = and <32 x i8> %v86, splat (i8 15)
+  %v88 = getelementptr i8, ptr %shared0, i64 12
+  %v89 = load <4 x i8>, ptr %v88, align 1
+  %v90 = bitcast <4 x i8> %v89 to i32
+  %v91 = insertelement <8 x i32> poison, i32 %v90, i32 0
+  %v92 = shufflevector <8 x i32> %v91, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v93 = bitcast <8 x i32> %v92 to <32 x i8>
+  %v94 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v87, <32 x i8> %v93)
+  %v95 = add <16 x i16> %v77, %v94
+  call void asm sideeffect "", "v"(<16 x i16> %v95)
+  %v96 = getelementptr i8, ptr %shared0, i64 76
+  %v97 = load <4 x i8>, ptr %v96, align 1
+  %v98 = bitcast <4 x i8> %v97 to i32
   %v99 = insertelement <8 x i32> poison, i32 %v98, i32 0
   %v100 = shufflevector <8 x i32> %v99, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v101 = getelementptr i32, ptr %shared128, i64 1
-  %v102 = load i32, ptr %v101, align 4
-  %v103 = insertelement <8 x i32> poison, i32 %v102, i32 0
-  %v104 = shufflevector <8 x i32> %v103, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v105 = load <8 x float>, ptr %argument5, align 4
-  %v106 = uitofp i8 8 to float
-  %v107 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v89, <16 x i16> splat (i16 1))
-  %v108 = add <8 x i32> %v100, %v107
-  %v109 = sitofp <8 x i32> %v108 to <8 x float>
-  %v110 = load float, ptr %shared192, align 4
-  %v111 = insertelement <8 x float> poison, float %v110, i32 0
-  %v112 = shufflevector <8 x float> %v111, <8 x float> poison, <8 x i32> zeroinitializer
-  %v113 = fmul <8 x float> %v105, %v112
-  %v114 = load <8 x float>, ptr %private0, align 4
-  %v115 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v109, <8 x float> %v113, <8 x float> %v114)
-  store <8 x float> %v115, ptr %private0, align 4
-  %v116 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v97, <16 x i16> splat (i16 1))
-  %v117 = add <8 x i32> %v104, %v116
-  %v118 = sitofp <8 x i32> %v117 to <8 x float>
-  %v119 = getelementptr float, ptr %shared192, i64 1
-  %v120 = load float, ptr %v119, align 4
-  %v121 = insertelement <8 x float> poison, float %v120, i32 0
-  %v122 = shufflevector <8 x float> %v121, <8 x float> poison, <8 x i32> zeroinitializer
-  %v123 = fmul <8 x float> %v105, %v122
-  %v124 = load <8 x float>, ptr %v23, align 4
-  %v125 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v118, <8 x float> %v123, <8 x float> %v124)
-  store <8 x float> %v125, ptr %v23, align 4
-  br label %loop126
-loop126:
-  %i128 = phi i64 [0, %loop19], [%v133, %loop126]
-  %v129 = mul nsw i64 %i128, 8
-  %v130 = getelementptr float, ptr %private0, i64 %v129
+  %v101 = bitcast <8 x i32> %v100 to <32 x i8>
+  %v102 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v87, <32 x i8> %v101)
+  %v103 = add <16 x i16> %v85, %v102
+  call void asm sideeffect "", "v"(<16 x i16> %v103)
+  %v104 = load i32, ptr %shared128, align 4
+  %v105 = insertelement <8 x i32> poison, i32 %v104, i32 0
+  %v106 = shufflevector <8 x i32> %v105, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v107 = getelementptr i32, ptr %shared128, i64 1
+  %v108 = load i32, ptr %v107, align 4
+  %v109 = insertelement <8 x i32> poison, i32 %v108, i32 0
+  %v110 = shufflevector <8 x i32> %v109, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v111 = load <8 x float>, ptr %argument5, align 4
+  %v112 = uitofp i8 8 to float
+  %v113 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v95, <16 x i16> splat (i16 1))
+  %v114 = add <8 x i32> %v106, %v113
+  %v115 = sitofp <8 x i32> %v114 to <8 x float>
+  %v116 = load float, ptr %shared192, align 4
+  %v117 = insertelement <8 x float> poison, float %v116, i32 0
+  %v118 = shufflevector <8 x float> %v117, <8 x float> poison, <8 x i32> zeroinitializer
+  %v119 = fmul <8 x float> %v111, %v118
+  %v120 = load <8 x float>, ptr %private0, align 4
+  %v121 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v115, <8 x float> %v119, <8 x float> %v120)
+  store <8 x float> %v121, ptr %private0, align 4
+  %v122 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v103, <16 x i16> splat (i16 1))
+  %v123 = add <8 x i32> %v110, %v122
+  %v124 = sitofp <8 x i32> %v123 to <8 x float>
+  %v125 = getelementptr float, ptr %shared192, i64 1
+  %v126 = load float, ptr %v125, align 4
+  %v127 = insertelement <8 x float> poison, float %v126, i32 0
+  %v128 = shufflevector <8 x float> %v127, <8 x float> poison, <8 x i32> zeroinitializer
+  %v129 = fmul <8 x float> %v111, %v128
+  %v130 = getelementptr float, ptr %private0, i64 8
   %v131 = load <8 x float>, ptr %v130, align 4
-  %v132 = getelementptr float, ptr %argument3, i64 %v129
-  store <8 x float> %v131, ptr %v132, align 4
-  %v133 = add nsw i64 %i128, 1
-  %v134 = icmp slt i64 %v133, 2
-  br i1 %v134, label %loop126, label %after127
-after127:
-  %v135 = add nsw i64 %i22, 1
-  %v136 = icmp slt i64 %v135, %v18
-  br i1 %v136, label %loop19, label %after20
+  %v132 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v124, <8 x float> %v129, <8 x float> %v131)
+  store <8 x float> %v132, ptr %v130, align 4
+  br label %loop133
+loop133:
+  %i135 = phi i64 [0, %after24], [%v140, %loop133]
+  %v136 = mul nsw i64 %i135, 8
+  %v137 = getelementptr float, ptr %private0, i64 %v136
+  %v138 = load <8 x float>, ptr %v137, align 4
+  %v139 = getelementptr float, ptr %argument3, i64 %v136
+  store <8 x float> %v138, ptr %v139, align 4
+  %v140 = add nsw i64 %i135, 1
+  %v141 = icmp slt i64 %v140, 2
+  br i1 %v141, label %loop133, label %after134
+after134:
+  %v142 = add nsw i64 %i22, 1
+  %v143 = icmp slt i64 %v142, %v18
+  br i1 %v143, label %loop19, label %after20
 after20:
-  %v137 = load i32, ptr %status
-  ret i32 %v137
+  %v144 = load i32, ptr %status
+  ret i32 %v144
 }
 
 define i32 @task_ea94200683fbd222_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {

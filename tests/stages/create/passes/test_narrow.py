@@ -121,3 +121,11 @@ def test_a_last_product_drops_its_low_bits_only_if_all_are_zero(is_exact, monkey
     hidden = Weights.drawn(32, 64).node(b, b.input("x", ("rows", 32)))
     held = checked(b.model(b("MatMul", hidden, b("Transpose", head))), {"x": normal(3, 32)})
     assert (held < head.nbytes * 0.6) is is_exact
+
+
+def test_four_bits_times_quantised_activations_are_an_integer_product():
+    b, step = OnnxBuilder(21), np.float32(1 / 32)
+    x = b("DequantizeLinear", b("QuantizeLinear", b.input("x", (3, 64)), step, np.uint8(128)), step, np.uint8(128))
+    model = b.model(b("MatMul", x, dequantised(b, "INT4", (64, 24), 1, 0, False)))
+    checked(model, {"x": normal(3, 64)})
+    assert "int32" in {node.attrs.get("into") for node in plan_of(load_graph(model)).graph.nodes}

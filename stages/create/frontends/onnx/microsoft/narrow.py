@@ -25,7 +25,7 @@ def _bits(call: OnnxOp) -> int:
 
 def _laid_out(call: OnnxOp, x: str, role: str, shape: Shape) -> str:
     """Older files have these flat."""
-    if call.emit.type(x).size != math.prod(shape):
+    if not call.emit.agree([call.emit.type(x).size], [math.prod(shape)]):
         call.malformed(f"needs the shape {shape} for its {role}, which has {call.emit.type(x).shape}")
     return call.emit.reshape(x, shape)
 
