@@ -3,6 +3,7 @@
 import functools
 import random
 
+import numpy as np
 import pytest
 
 from stages.build import build_function, cpu, space_of
@@ -15,13 +16,28 @@ from tests.support import drawn_models
 from tests.support.aarch64 import build_driver, emulated, needs_qemu
 from tests.support.kernels import graph_of, normal
 from tests.support.narrow_models import drawn_product
+from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import assert_is_right_at_drawn_sizes, drawn_model
 from tests.support.recurrent_models import drawn_layer
 
 pytestmark = needs_qemu
 
+SIGNS = np.uint8, np.int8
 SERIAL = (lambda b, x: b.cumsum(x, 1), lambda b, x: b.cumsum(x, 0), lambda b, x: b.argsort(x))
+
+
+def quantised_convolution(seed, groups=1):
+    """Requantised, with each combination of signs in turn."""
+    b, rng, (left, right) = OnnxBuilder(), np.random.default_rng(seed), (SIGNS[seed % 2], SIGNS[seed // 2 % 2])
+    x, w = b.input("x", (1, 20, 7 + seed, 9), left), rng.integers(0, 256, (20, 20 // groups, 3, 3)).astype(right)
+    scales, middle = rng.uniform(0.01, 0.02, 20).astype(np.float32), right(np.iinfo(right).min + 128)
+    operands = x, np.float32(0.1), left(7), w, scales, np.full(20, middle), np.float32(3), left(9)
+    return load_graph(b.model(b("QLinearConv", *operands, group=groups, pads=[1] * 4)))
+
+
 MODELS = {
+    "integer_contraction": quantised_convolution,
+    "depthwise": functools.partial(quantised_convolution, groups=20),
     "map": drawn_models.map_model,
     "rows": drawn_models.rows_model,
     "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
@@ -47,10 +63,14 @@ def driver(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("template", [each.name for each in cpu.BACKEND.templates])
+@pytest.mark.parametrize(
+    ("template", "name"),
+    [(each.name, "cpu:neon") for each in cpu.BACKEND.templates]
+    + [(each, "cpu:neon+dot") for each in ("integer_contraction", "depthwise", "narrow")],
+)
 @pytest.mark.usefixtures("small_images_are_chained")
-def test_drawn_schedules_match_the_reference(driver, tmp_path, template, seed):
-    target, ran = Target.parse("cpu:neon", threads=1 + seed % 3), 0
+def test_drawn_schedules_match_the_reference(driver, tmp_path, template, name, seed):
+    target, ran = Target.parse(name, threads=1 + seed % 3), 0
     for task in plan_of(MODELS[template](seed)).tasks.values():
         if space := [each for each in space_of(task, target) if each.template == template]:
             schedule, inputs = random.Random(seed).choice(space), fill_arguments(task.graph, seed)

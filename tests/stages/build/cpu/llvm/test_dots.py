@@ -18,7 +18,7 @@ from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Dot, Load, Repeated
 from stages.errors import PipelineError
 from stages.ir import DType, Target, TensorType
-from stages.ir.dots import DOTS
+from stages.ir.dots import DOTS, PAIRS
 from stages.ir.function import Extension
 from stages.ir.graph import Graph, Node
 from stages.ir.scalar.index import lanes
@@ -27,8 +27,9 @@ from stages.run.cpu import load, require_extensions
 from tests.support import aarch64
 from tests.support.kernels import RUNNABLE, run_fenced
 
-WIDTHS, SPAN, TURNS = (1, 2, 3, 4, 5, 8, 13, 16), 16, 200
-PAIRS = [pytest.param(dot, isa, id=f"{dot.name}-{isa}") for dot in DOTS.values() for isa, _ in dot.sets]
+WIDTHS, SPAN, TURNS = (1, 2, 3, 4, 5, 8, 13, 16, 32), 32, 100
+ALL = DOTS | {"pairs": PAIRS}
+OFFERED = [pytest.param(dot, isa, id=f"{name}-{isa}") for name, dot in ALL.items() for isa, _ in dot.sets]
 EXTENSIONS = sorted({each for dot in DOTS.values() for each in dot.sets if each[1]})
 HOST = Target.parse(RUNNABLE[0], 1)
 
@@ -37,10 +38,14 @@ def target_with(dot, isa):
     return dataclasses.replace(Target.parse(f"cpu:{isa}", 1), extensions=tuple(filter(None, [dict(dot.sets)[isa]])))
 
 
+def total_of(dot):
+    return DType.INT16 if (dot.left, dot.terms) == (PAIRS.left, PAIRS.terms) else DType.INT32
+
+
 def module_of(dot):
     """For each width, with all of `right` and with its first group repeated. Lanes past the width keep their total."""
     count = len(WIDTHS) * 2 * TURNS * SPAN
-    types = {name: TensorType((count,), DType.INT32) for name in ("total", "y")}
+    types = {name: TensorType((count,), total_of(dot)) for name in ("total", "y")}
     types |= {name: TensorType((count * dot.terms,), getattr(dot, name)) for name in ("left", "right")}
     nodes = (Node("identity", ("total",), "y", {}),)
     task = Task(Graph("dot", ("total", "left", "right"), ("y",), nodes, types, {}), frozenset())
@@ -67,13 +72,13 @@ def case_of(dot):
         anywhere = random.integers(lo, hi, (*shape, *more), endpoint=True)
         return np.where(random.random(anywhere.shape) < 0.7, random.choice([lo, hi], anywhere.shape), anywhere)
 
-    total, left, right = drawn(DType.INT32), drawn(dot.left, dot.terms), drawn(dot.right, dot.terms)
+    total, left, right = drawn(total_of(dot)), drawn(dot.left, dot.terms), drawn(dot.right, dot.terms)
     products = left * np.stack([right[:, 0], np.broadcast_to(right[:, 1, :, :1], right[:, 1].shape)], 1)
     if dot.saturates:
         products = (products[..., ::2] + products[..., 1::2]).clip(-(2**15), 2**15 - 1)
     sums = total + products.sum(-1) * (np.arange(SPAN) < np.reshape(WIDTHS, (-1, 1, 1, 1)))
-    typed = zip((total, left, right), (DType.INT32, dot.left, dot.right), strict=True)
-    return [each.astype(dtype.numpy).ravel() for each, dtype in typed], sums.astype(np.int32).ravel()
+    typed = zip((total, left, right), (total_of(dot), dot.left, dot.right), strict=True)
+    return [each.astype(dtype.numpy).ravel() for each, dtype in typed], sums.astype(total_of(dot).numpy).ravel()
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +86,7 @@ def driver(tmp_path_factory):
     return aarch64.build_driver(tmp_path_factory.mktemp("neon"))
 
 
-@pytest.mark.parametrize("dot", DOTS.values(), ids=DOTS)
+@pytest.mark.parametrize("dot", ALL.values(), ids=ALL)
 def test_a_model_sums_as_int64_does(dot):
     operands, sums = case_of(dot)
     function = function_of(module_of(dataclasses.replace(dot, sets=())), HOST)
@@ -89,7 +94,7 @@ def test_a_model_sums_as_int64_does(dot):
     np.testing.assert_array_equal(run_fenced(function, operands, 1), sums)
 
 
-@pytest.mark.parametrize(("dot", "isa"), PAIRS)
+@pytest.mark.parametrize(("dot", "isa"), OFFERED)
 def test_an_instruction_sums_as_int64_does(dot, isa):
     if (target := target_with(dot, isa)).is_foreign:
         pytest.skip(f"needs {target.short_name}")
@@ -106,7 +111,7 @@ def test_an_instruction_of_aarch64_sums_as_int64_does(driver, tmp_path, dot, tar
     np.testing.assert_array_equal(aarch64.emulated(driver, tmp_path, function, operands, 1), sums)
 
 
-@pytest.mark.parametrize(("dot", "isa"), PAIRS)
+@pytest.mark.parametrize(("dot", "isa"), OFFERED)
 def test_a_function_has_the_instruction_and_names_its_extension(dot, isa):
     target, module = target_with(dot, isa), module_of(dot)
     assembly = cpu.BACKEND.assembly(cpu.BACKEND.source([cpu.BACKEND.print(module, "f", target)], target), target)
