@@ -14,7 +14,7 @@ from stages.create.frontends.blueprint import ValuesNeededError, is_known, known
 from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx import unrolling
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
-from stages.create.frontends.onnx.packing import Packer
+from stages.create.frontends.onnx.packing import Packer, stacked_on
 from stages.create.reading import require_true
 from stages.create.regions import Turn, UnlikeError
 from stages.errors import PipelineError, UnsupportedError, quoted
@@ -254,9 +254,8 @@ def scanned_in_a_loop(
 
 
 def _placed(call: OnnxOp, stack: str, axis: int, is_backwards: bool) -> str:
-    rank = call.emit.type(stack).rank
-    axis, stack = call.axis(axis, rank), arranging.reverse(call.emit, stack, [0]) if is_backwards else stack
-    return call.emit.transpose(stack, (*range(1, axis + 1), 0, *range(axis + 1, rank)))
+    axis = call.axis(axis, call.emit.type(stack).rank)
+    return stacked_on(call, arranging.reverse(call.emit, stack, [0]) if is_backwards else stack, axis)
 
 
 CONVERTERS: Mapping[str, Converter] = {"If": _if, "Loop": _loop, "Scan": _scan}

@@ -20,18 +20,25 @@ class _Revised(Exception):
         self.packer = packer
 
 
+def stacked_on(call: OnnxOp, stack: str, axis: int) -> str:
+    """With its first axis moved there."""
+    return call.emit.transpose(stack, (*range(1, axis + 1), 0, *range(axis + 1, call.emit.type(stack).rank)))
+
+
 def flattened(call: OnnxOp, item: str, axis: int) -> str:
     """All the items that this stands for, joined along an axis."""
     if not isinstance(item, Stack) or (isinstance(item, Joined) and item.axis == axis):
         return str(item)
     count, *shape = call.emit.type(call.stack(item)).shape
-    moved = call.emit.transpose(str(item), (*range(1, axis + 1), 0, *range(axis + 1, len(shape) + 1)))
+    moved = stacked_on(call, str(item), axis)
     return call.emit.reshape(moved, (*shape[:axis], count * shape[axis], *shape[axis + 1 :]))
 
 
 def item_type(call: OnnxOp, item: str) -> TensorType:
-    type = call.emit.type(item)
-    return TensorType(type.shape[1:], type.dtype) if isinstance(item, Stack) and not isinstance(item, Joined) else type
+    if isinstance(item, Joined) or not isinstance(item, Stack):
+        return call.emit.type(item)
+    type = call.emit.type(call.stack(item))
+    return TensorType(type.shape[1:], type.dtype)
 
 
 class Packer:
@@ -62,8 +69,6 @@ class Packer:
         call, emit = self._call, self._call.emit
         if isinstance(items, str):
             call.malformed("gives a tensor in place of a sequence")
-        if "" in items:
-            call.unsupported("a sequence that a loop is still making")
         if not items and number not in self._forms:
             return emit.constant(np.empty(0, np.float32))
         if (form := self._form(number, items)) != self._forms.get(number):

@@ -10,7 +10,7 @@ import numpy as np
 from stages.create.frontends.blueprint import is_known
 from stages.create.frontends.decompositions import arranging
 from stages.create.frontends.onnx.op import Converter, OnnxOp, Stack, Value
-from stages.create.frontends.onnx.packing import flattened, item_type
+from stages.create.frontends.onnx.packing import flattened, item_type, stacked_on
 from stages.create.frontends.onnx.unrolling import part, picked, stacked
 from stages.create.limits import require_nodes
 from stages.ir.sizes import is_open
@@ -104,8 +104,6 @@ def _at(call: OnnxOp) -> str:
 
 def _concat(call: OnnxOp) -> str:
     emit, items, axis, is_new = call.emit, call.sequence(takes_stacks=True), call.attr("axis"), call.attr("new_axis", 0)
-    if "" in items:
-        call.unsupported("a sequence that a loop is still making")
     rank = item_type(call, items[0]).rank
     if not is_new:
         at = call.axis(axis, rank)
@@ -113,8 +111,7 @@ def _concat(call: OnnxOp) -> str:
     if not _has_stacks(items):
         return stacked(call, items, axis)
     at = call.axis(axis, rank + 1)
-    order = (*range(1, at + 1), 0, *range(at + 1, rank + 1))
-    return emit("concat", *(emit.transpose(each, order) for each in _stacks(call)), axis=at)
+    return emit("concat", *(stacked_on(call, each, at) for each in _stacks(call)), axis=at)
 
 
 def _identity(call: OnnxOp) -> Sequence[Value]:
