@@ -1,19 +1,18 @@
 """The data of a quantised task's trials, and the faults that it must bring to light."""
 
-import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 
-from stages.build import space_of
-from stages.build.compiler import function_of
+from stages.build.compiler import default_of, function_of
 from stages.build.cpu.contraction import integers
+from stages.build.cpu.llvm import dots
 from stages.check.comparison import task_mismatch
 from stages.create.builder import GraphBuilder
 from stages.ir import DType, Target, TensorType
+from stages.ir.dots import DOTS
 from stages.ir.reference import reference
-from stages.ir.scalar.expr import Const
 from stages.ir.task import Task
 from stages.run.random_inputs import fill_arguments
 from tests.support.kernels import RUNNABLE, run_fenced
@@ -112,15 +111,14 @@ def test_one_step_off_a_rounding_tie_is_rejected():
 @pytest.mark.parametrize("terms", [16, 4608])
 @pytest.mark.parametrize("epilogue", EPILOGUES)
 def test_a_kernel_that_saturates_is_rejected(monkeypatch, epilogue, terms):
-    """The loops are those of `pmaddubsw`, which any processor runs through its model."""
-    task, host = layer(epilogue, terms), Target.parse(RUNNABLE[0], 1)
-    target, inputs = dataclasses.replace(host, isa="sse4"), fill_arguments(task.graph, 0)
-    schedule = next(each for each in space_of(task, target) if dict(each.knobs).get("dot") == "pmaddubsw")
+    """The loops are those of `vpdpbusd`, which the host runs through its model. Then that is made to saturate."""
+    task, target, host = layer(epilogue, terms), Target.parse("cpu:avx2+vnni", 1), Target.parse(RUNNABLE[0], 1)
+    knobs, inputs = dict(default_of(task, target).knobs), fill_arguments(task.graph, 0)
+    module, exact = integers.lower(task, target, integers.IntegerKnobs(**knobs)), dots.modelled
 
     def verdict():
-        function = function_of(integers.lower(task, target, integers.IntegerKnobs(**dict(schedule.knobs))), host)
-        return task_mismatch(task.graph, inputs, {"y": run_fenced(function, inputs.values(), 1)})
+        return task_mismatch(task.graph, inputs, {"y": run_fenced(function_of(module, host), inputs.values(), 1)})
 
     assert verdict() is None
-    monkeypatch.setattr(integers, "_could_saturate", lambda weights: Const(False, DType.BOOL))
+    monkeypatch.setattr(dots, "modelled", lambda out, dot, *operands: exact(out, DOTS["pmaddubsw"], *operands))
     assert "is wrong in" in verdict()
