@@ -26,7 +26,8 @@ from store.events import Adopted, Adoption
 from tests.support import aarch64, inline
 from tests.support.c_libraries import UNSUPPORTED_PROCESSOR, program
 from tests.support.history import write
-from tests.support.kernels import RUNNABLE, RUNNABLE_WITH_DOTS
+from tests.support.kernels import RUNNABLE, RUNNABLE_WITH_DOTS, normal
+from tests.support.narrow_models import Weights
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import PATIENCE
 from tests.support.small_models import perceptron, saved
@@ -193,3 +194,12 @@ def test_a_logged_schedule_is_not_used_by_a_target_without_its_instruction(log, 
     other = select_schedules(plan, Target.parse(target, 1), log)[key]
     assert dict(other.schedule.knobs)["dot"] != dict(schedule.knobs)["dot"] == dot
     assert f"the instruction {dot}, which {target} does not use" in other.why
+
+
+def test_narrow_weights_are_tuned_on_others_and_run_in_a_c_library(log, tmp_path):
+    other, source = (Weights.drawn(96, 40, seed=seed).model(rows=(ROWS,), accuracy_level=4) for seed in (0, 1))
+    assert anyio.run(lambda: inline.tune(other, log, trials=4)).outcomes == {"ok": 4}
+    x = normal(ROWS, 96)
+    tuned = only_output(pipeline.compile(source, threads=1, log=log, strict=True), x)
+    np.testing.assert_allclose(tuned, x @ Weights.drawn(96, 40, seed=1).matrix(), atol=0.02)
+    np.testing.assert_array_equal(answer(c_program(source, tmp_path, "cpu"), x).view(np.float32), tuned.ravel())
