@@ -106,8 +106,8 @@ def _matmul(emit: GraphBuilder, node: Node) -> str:
 
 def _conv(emit: GraphBuilder, node: Node) -> str:
     """Winograd's algorithm needs a copy in float32 anyway, and saves more time than halves would."""
-    convolution = Convolution.of(*(emit.type(name).shape for name in node.inputs), **node.attrs)
-    return unchanged(emit, node) if convolution.suits_winograd else _of_halves(emit, node)
+    x, weights = (emit.type(name).shape for name in node.inputs)
+    return unchanged(emit, node) if Convolution.of(x, weights, **node.attrs).suits_winograd else _of_halves(emit, node)
 
 
 def _of_halves(emit: GraphBuilder, node: Node) -> str:

@@ -32,7 +32,7 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v109, %after67]
+  %i22 = phi i64 [%v11, %entry], [%v105, %after65]
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
   %v23 = load <8 x i32>, ptr %argument4, align 4, !invariant.load !{}
   %v24 = getelementptr i32, ptr %argument4, i64 8
@@ -44,9 +44,9 @@ loop19:
   %v32 = icmp slt i64 0, %v29
   br i1 %v32, label %loop30, label %after31
 loop30:
-  %i33 = phi i64 [0, %loop19], [%v62, %loop30]
-  %v34 = phi <8 x i32> [%v23, %loop19], [%v52, %loop30]
-  %v35 = phi <8 x i32> [%v23, %loop19], [%v61, %loop30]
+  %i33 = phi i64 [0, %loop19], [%v60, %loop30]
+  %v34 = phi <8 x i32> [%v23, %loop19], [%v51, %loop30]
+  %v35 = phi <8 x i32> [%v23, %loop19], [%v59, %loop30]
   %v36 = getelementptr i16, ptr %argument4, i64 %i33
   %v37 = getelementptr i16, ptr %v36, i64 20
   %v38 = load i16, ptr %v37, align 2, !invariant.load !{}
@@ -56,87 +56,83 @@ loop30:
   %v42 = load <32 x i8>, ptr %v41, align 1
   %v43 = mul nsw i64 %v39, 4
   %v44 = getelementptr i8, ptr %argument0, i64 %v43
-  %v45 = load <4 x i8>, ptr %v44, align 1
-  %v46 = bitcast <4 x i8> %v45 to i32
-  %v47 = insertelement <8 x i32> poison, i32 %v46, i32 0
-  %v48 = shufflevector <8 x i32> %v47, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v49 = bitcast <8 x i32> %v48 to <32 x i8>
-  %v50 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v49, <32 x i8> %v42)
-  %v51 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v50, <16 x i16> splat (i16 1))
-  %v52 = add <8 x i32> %v34, %v51
-  call void asm sideeffect "", "v"(<8 x i32> %v52)
-  %v53 = getelementptr i8, ptr %v44, i64 8
-  %v54 = load <4 x i8>, ptr %v53, align 1
-  %v55 = bitcast <4 x i8> %v54 to i32
-  %v56 = insertelement <8 x i32> poison, i32 %v55, i32 0
-  %v57 = shufflevector <8 x i32> %v56, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v58 = bitcast <8 x i32> %v57 to <32 x i8>
-  %v59 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v58, <32 x i8> %v42)
-  %v60 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v59, <16 x i16> splat (i16 1))
-  %v61 = add <8 x i32> %v35, %v60
-  call void asm sideeffect "", "v"(<8 x i32> %v61)
-  %v62 = add nsw i64 %i33, 1
-  %v63 = icmp slt i64 %v62, %v29
-  br i1 %v63, label %loop30, label %after31
+  %v45 = load i32, ptr %v44, align 1
+  %v46 = insertelement <8 x i32> poison, i32 %v45, i32 0
+  %v47 = shufflevector <8 x i32> %v46, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v48 = bitcast <8 x i32> %v47 to <32 x i8>
+  %v49 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v48, <32 x i8> %v42)
+  %v50 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v49, <16 x i16> splat (i16 1))
+  %v51 = add <8 x i32> %v34, %v50
+  call void asm sideeffect "", "v"(<8 x i32> %v51)
+  %v52 = getelementptr i8, ptr %v44, i64 8
+  %v53 = load i32, ptr %v52, align 1
+  %v54 = insertelement <8 x i32> poison, i32 %v53, i32 0
+  %v55 = shufflevector <8 x i32> %v54, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v56 = bitcast <8 x i32> %v55 to <32 x i8>
+  %v57 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v56, <32 x i8> %v42)
+  %v58 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v57, <16 x i16> splat (i16 1))
+  %v59 = add <8 x i32> %v35, %v58
+  call void asm sideeffect "", "v"(<8 x i32> %v59)
+  %v60 = add nsw i64 %i33, 1
+  %v61 = icmp slt i64 %v60, %v29
+  br i1 %v61, label %loop30, label %after31
 after31:
-  %v64 = phi <8 x i32> [%v23, %loop19], [%v52, %loop30]
-  %v65 = phi <8 x i32> [%v23, %loop19], [%v61, %loop30]
-  %v68 = icmp slt i64 %v29, 2
-  br i1 %v68, label %loop66, label %after67
-loop66:
-  %i69 = phi i64 [%v29, %after31], [%v104, %loop66]
-  %v70 = phi <8 x i32> [%v64, %after31], [%v93, %loop66]
-  %v71 = phi <8 x i32> [%v65, %after31], [%v103, %loop66]
-  %v72 = getelementptr i16, ptr %argument4, i64 %i69
-  %v73 = getelementptr i16, ptr %v72, i64 20
-  %v74 = load i16, ptr %v73, align 2, !invariant.load !{}
-  %v75 = zext i16 %v74 to i64
-  %v76 = mul nsw i64 %v75, 32
-  %v77 = getelementptr i8, ptr %argument3, i64 %v76
-  %v78 = load <32 x i8>, ptr %v77, align 1
-  %v79 = call <32 x i8> @llvm.abs.v32i8(<32 x i8> %v78, i1 0)
-  %v80 = icmp slt <32 x i8> %v78, splat (i8 0)
-  %v81 = select <32 x i1> %v80, <32 x i8> splat (i8 -1), <32 x i8> splat (i8 0)
-  %v82 = xor <32 x i8> %v81, splat (i8 -128)
-  call void asm sideeffect "", "v,v"(<32 x i8> %v79, <32 x i8> %v82)
-  %v83 = mul nsw i64 %v75, 4
-  %v84 = getelementptr i8, ptr %argument0, i64 %v83
-  %v85 = load <4 x i8>, ptr %v84, align 1
-  %v86 = bitcast <4 x i8> %v85 to i32
-  %v87 = insertelement <8 x i32> poison, i32 %v86, i32 0
-  %v88 = shufflevector <8 x i32> %v87, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v89 = bitcast <8 x i32> %v88 to <32 x i8>
-  %v90 = xor <32 x i8> %v89, %v82
-  %v91 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v79, <32 x i8> %v90)
-  %v92 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v91, <16 x i16> splat (i16 1))
-  %v93 = add <8 x i32> %v70, %v92
-  call void asm sideeffect "", "v"(<8 x i32> %v93)
-  %v94 = getelementptr i8, ptr %v84, i64 8
-  %v95 = load <4 x i8>, ptr %v94, align 1
-  %v96 = bitcast <4 x i8> %v95 to i32
-  %v97 = insertelement <8 x i32> poison, i32 %v96, i32 0
-  %v98 = shufflevector <8 x i32> %v97, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v99 = bitcast <8 x i32> %v98 to <32 x i8>
-  %v100 = xor <32 x i8> %v99, %v82
-  %v101 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v79, <32 x i8> %v100)
-  %v102 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v101, <16 x i16> splat (i16 1))
-  %v103 = add <8 x i32> %v71, %v102
-  call void asm sideeffect "", "v"(<8 x i32> %v103)
-  %v104 = add nsw i64 %i69, 1
-  %v105 = icmp slt i64 %v104, 2
-  br i1 %v105, label %loop66, label %after67
-after67:
-  %v106 = phi <8 x i32> [%v64, %after31], [%v93, %loop66]
-  %v107 = phi <8 x i32> [%v65, %after31], [%v103, %loop66]
-  store <8 x i32> %v106, ptr %argument2, align 4
-  %v108 = getelementptr i32, ptr %argument2, i64 8
-  store <8 x i32> %v107, ptr %v108, align 4
-  %v109 = add nsw i64 %i22, 1
-  %v110 = icmp slt i64 %v109, %v18
-  br i1 %v110, label %loop19, label %after20
+  %v62 = phi <8 x i32> [%v23, %loop19], [%v51, %loop30]
+  %v63 = phi <8 x i32> [%v23, %loop19], [%v59, %loop30]
+  %v66 = icmp slt i64 %v29, 2
+  br i1 %v66, label %loop64, label %after65
+loop64:
+  %i67 = phi i64 [%v29, %after31], [%v100, %loop64]
+  %v68 = phi <8 x i32> [%v62, %after31], [%v90, %loop64]
+  %v69 = phi <8 x i32> [%v63, %after31], [%v99, %loop64]
+  %v70 = getelementptr i16, ptr %argument4, i64 %i67
+  %v71 = getelementptr i16, ptr %v70, i64 20
+  %v72 = load i16, ptr %v71, align 2, !invariant.load !{}
+  %v73 = zext i16 %v72 to i64
+  %v74 = mul nsw i64 %v73, 32
+  %v75 = getelementptr i8, ptr %argument3, i64 %v74
+  %v76 = load <32 x i8>, ptr %v75, align 1
+  %v77 = call <32 x i8> @llvm.abs.v32i8(<32 x i8> %v76, i1 0)
+  %v78 = icmp slt <32 x i8> %v76, splat (i8 0)
+  %v79 = select <32 x i1> %v78, <32 x i8> splat (i8 -1), <32 x i8> splat (i8 0)
+  %v80 = xor <32 x i8> %v79, splat (i8 -128)
+  call void asm sideeffect "", "v,v"(<32 x i8> %v77, <32 x i8> %v80)
+  %v81 = mul nsw i64 %v73, 4
+  %v82 = getelementptr i8, ptr %argument0, i64 %v81
+  %v83 = load i32, ptr %v82, align 1
+  %v84 = insertelement <8 x i32> poison, i32 %v83, i32 0
+  %v85 = shufflevector <8 x i32> %v84, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v86 = bitcast <8 x i32> %v85 to <32 x i8>
+  %v87 = xor <32 x i8> %v86, %v80
+  %v88 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v77, <32 x i8> %v87)
+  %v89 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v88, <16 x i16> splat (i16 1))
+  %v90 = add <8 x i32> %v68, %v89
+  call void asm sideeffect "", "v"(<8 x i32> %v90)
+  %v91 = getelementptr i8, ptr %v82, i64 8
+  %v92 = load i32, ptr %v91, align 1
+  %v93 = insertelement <8 x i32> poison, i32 %v92, i32 0
+  %v94 = shufflevector <8 x i32> %v93, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v95 = bitcast <8 x i32> %v94 to <32 x i8>
+  %v96 = xor <32 x i8> %v95, %v80
+  %v97 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v77, <32 x i8> %v96)
+  %v98 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v97, <16 x i16> splat (i16 1))
+  %v99 = add <8 x i32> %v69, %v98
+  call void asm sideeffect "", "v"(<8 x i32> %v99)
+  %v100 = add nsw i64 %i67, 1
+  %v101 = icmp slt i64 %v100, 2
+  br i1 %v101, label %loop64, label %after65
+after65:
+  %v102 = phi <8 x i32> [%v62, %after31], [%v90, %loop64]
+  %v103 = phi <8 x i32> [%v63, %after31], [%v99, %loop64]
+  store <8 x i32> %v102, ptr %argument2, align 4
+  %v104 = getelementptr i32, ptr %argument2, i64 8
+  store <8 x i32> %v103, ptr %v104, align 4
+  %v105 = add nsw i64 %i22, 1
+  %v106 = icmp slt i64 %v105, %v18
+  br i1 %v106, label %loop19, label %after20
 after20:
-  %v111 = load i32, ptr %status
-  ret i32 %v111
+  %v107 = load i32, ptr %status
+  ret i32 %v107
 }
 
 define i32 @task_fea342bdaae1cd19_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {

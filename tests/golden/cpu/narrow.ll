@@ -140,7 +140,7 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v142, %after134]
+  %i22 = phi i64 [%v11, %entry], [%v134, %after126]
   br label %loop23
 loop23:
   %i25 = phi i64 [0, %loop19], [%v28, %loop23]
@@ -157,133 +157,125 @@ after24:
   call void @llvm.prefetch.p0(ptr %v31, i32 0, i32 2, i32 1)
   %v32 = load <32 x i8>, ptr %argument4, align 1
   %v33 = and <32 x i8> %v32, splat (i8 15)
-  %v34 = load <4 x i8>, ptr %shared0, align 1
-  %v35 = bitcast <4 x i8> %v34 to i32
-  %v36 = insertelement <8 x i32> poison, i32 %v35, i32 0
-  %v37 = shufflevector <8 x i32> %v36, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v38 = bitcast <8 x i32> %v37 to <32 x i8>
-  %v39 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v38)
-  %v40 = add <16 x i16> splat (i16 0), %v39
-  call void asm sideeffect "", "v"(<16 x i16> %v40)
-  %v41 = getelementptr i8, ptr %shared0, i64 64
-  %v42 = load <4 x i8>, ptr %v41, align 1
-  %v43 = bitcast <4 x i8> %v42 to i32
-  %v44 = insertelement <8 x i32> poison, i32 %v43, i32 0
-  %v45 = shufflevector <8 x i32> %v44, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v46 = bitcast <8 x i32> %v45 to <32 x i8>
-  %v47 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v46)
-  %v48 = add <16 x i16> splat (i16 0), %v47
-  call void asm sideeffect "", "v"(<16 x i16> %v48)
-  %v49 = lshr <32 x i8> %v32, splat (i8 4)
-  %v50 = and <32 x i8> %v49, splat (i8 15)
-  %v51 = getelementptr i8, ptr %shared0, i64 4
-  %v52 = load <4 x i8>, ptr %v51, align 1
-  %v53 = bitcast <4 x i8> %v52 to i32
-  %v54 = insertelement <8 x i32> poison, i32 %v53, i32 0
-  %v55 = shufflevector <8 x i32> %v54, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v56 = bitcast <8 x i32> %v55 to <32 x i8>
-  %v57 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v50, <32 x i8> %v56)
-  %v58 = add <16 x i16> %v40, %v57
-  call void asm sideeffect "", "v"(<16 x i16> %v58)
-  %v59 = getelementptr i8, ptr %shared0, i64 68
-  %v60 = load <4 x i8>, ptr %v59, align 1
-  %v61 = bitcast <4 x i8> %v60 to i32
-  %v62 = insertelement <8 x i32> poison, i32 %v61, i32 0
-  %v63 = shufflevector <8 x i32> %v62, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v64 = bitcast <8 x i32> %v63 to <32 x i8>
-  %v65 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v50, <32 x i8> %v64)
-  %v66 = add <16 x i16> %v48, %v65
-  call void asm sideeffect "", "v"(<16 x i16> %v66)
-  %v67 = getelementptr i8, ptr %argument4, i64 32
-  %v68 = load <32 x i8>, ptr %v67, align 1
-  %v69 = and <32 x i8> %v68, splat (i8 15)
-  %v70 = getelementptr i8, ptr %shared0, i64 8
-  %v71 = load <4 x i8>, ptr %v70, align 1
-  %v72 = bitcast <4 x i8> %v71 to i32
-  %v73 = insertelement <8 x i32> poison, i32 %v72, i32 0
-  %v74 = shufflevector <8 x i32> %v73, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v75 = bitcast <8 x i32> %v74 to <32 x i8>
-  %v76 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v69, <32 x i8> %v75)
-  %v77 = add <16 x i16> %v58, %v76
-  call void asm sideeffect "", "v"(<16 x i16> %v77)
-  %v78 = getelementptr i8, ptr %shared0, i64 72
-  %v79 = load <4 x i8>, ptr %v78, align 1
-  %v80 = bitcast <4 x i8> %v79 to i32
-  %v81 = insertelement <8 x i32> poison, i32 %v80, i32 0
-  %v82 = shufflevector <8 x i32> %v81, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v83 = bitcast <8 x i32> %v82 to <32 x i8>
-  %v84 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v69, <32 x i8> %v83)
-  %v85 = add <16 x i16> %v66, %v84
-  call void asm sideeffect "", "v"(<16 x i16> %v85)
-  %v86 = lshr <32 x i8> %v68, splat (i8 4)
-  %v87 = and <32 x i8> %v86, splat (i8 15)
-  %v88 = getelementptr i8, ptr %shared0, i64 12
-  %v89 = load <4 x i8>, ptr %v88, align 1
-  %v90 = bitcast <4 x i8> %v89 to i32
+  %v34 = load i32, ptr %shared0, align 1
+  %v35 = insertelement <8 x i32> poison, i32 %v34, i32 0
+  %v36 = shufflevector <8 x i32> %v35, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v37 = bitcast <8 x i32> %v36 to <32 x i8>
+  %v38 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v37)
+  %v39 = add <16 x i16> splat (i16 0), %v38
+  call void asm sideeffect "", "v"(<16 x i16> %v39)
+  %v40 = getelementptr i8, ptr %shared0, i64 64
+  %v41 = load i32, ptr %v40, align 1
+  %v42 = insertelement <8 x i32> poison, i32 %v41, i32 0
+  %v43 = shufflevector <8 x i32> %v42, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v44 = bitcast <8 x i32> %v43 to <32 x i8>
+  %v45 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v33, <32 x i8> %v44)
+  %v46 = add <16 x i16> splat (i16 0), %v45
+  call void asm sideeffect "", "v"(<16 x i16> %v46)
+  %v47 = lshr <32 x i8> %v32, splat (i8 4)
+  %v48 = and <32 x i8> %v47, splat (i8 15)
+  %v49 = getelementptr i8, ptr %shared0, i64 4
+  %v50 = load i32, ptr %v49, align 1
+  %v51 = insertelement <8 x i32> poison, i32 %v50, i32 0
+  %v52 = shufflevector <8 x i32> %v51, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v53 = bitcast <8 x i32> %v52 to <32 x i8>
+  %v54 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v48, <32 x i8> %v53)
+  %v55 = add <16 x i16> %v39, %v54
+  call void asm sideeffect "", "v"(<16 x i16> %v55)
+  %v56 = getelementptr i8, ptr %shared0, i64 68
+  %v57 = load i32, ptr %v56, align 1
+  %v58 = insertelement <8 x i32> poison, i32 %v57, i32 0
+  %v59 = shufflevector <8 x i32> %v58, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v60 = bitcast <8 x i32> %v59 to <32 x i8>
+  %v61 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v48, <32 x i8> %v60)
+  %v62 = add <16 x i16> %v46, %v61
+  call void asm sideeffect "", "v"(<16 x i16> %v62)
+  %v63 = getelementptr i8, ptr %argument4, i64 32
+  %v64 = load <32 x i8>, ptr %v63, align 1
+  %v65 = and <32 x i8> %v64, splat (i8 15)
+  %v66 = getelementptr i8, ptr %shared0, i64 8
+  %v67 = load i32, ptr %v66, align 1
+  %v68 = insertelement <8 x i32> poison, i32 %v67, i32 0
+  %v69 = shufflevector <8 x i32> %v68, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v70 = bitcast <8 x i32> %v69 to <32 x i8>
+  %v71 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v65, <32 x i8> %v70)
+  %v72 = add <16 x i16> %v55, %v71
+  call void asm sideeffect "", "v"(<16 x i16> %v72)
+  %v73 = getelementptr i8, ptr %shared0, i64 72
+  %v74 = load i32, ptr %v73, align 1
+  %v75 = insertelement <8 x i32> poison, i32 %v74, i32 0
+  %v76 = shufflevector <8 x i32> %v75, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v77 = bitcast <8 x i32> %v76 to <32 x i8>
+  %v78 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v65, <32 x i8> %v77)
+  %v79 = add <16 x i16> %v62, %v78
+  call void asm sideeffect "", "v"(<16 x i16> %v79)
+  %v80 = lshr <32 x i8> %v64, splat (i8 4)
+  %v81 = and <32 x i8> %v80, splat (i8 15)
+  %v82 = getelementptr i8, ptr %shared0, i64 12
+  %v83 = load i32, ptr %v82, align 1
+  %v84 = insertelement <8 x i32> poison, i32 %v83, i32 0
+  %v85 = shufflevector <8 x i32> %v84, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v86 = bitcast <8 x i32> %v85 to <32 x i8>
+  %v87 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v81, <32 x i8> %v86)
+  %v88 = add <16 x i16> %v72, %v87
+  call void asm sideeffect "", "v"(<16 x i16> %v88)
+  %v89 = getelementptr i8, ptr %shared0, i64 76
+  %v90 = load i32, ptr %v89, align 1
   %v91 = insertelement <8 x i32> poison, i32 %v90, i32 0
   %v92 = shufflevector <8 x i32> %v91, <8 x i32> poison, <8 x i32> zeroinitializer
   %v93 = bitcast <8 x i32> %v92 to <32 x i8>
-  %v94 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v87, <32 x i8> %v93)
-  %v95 = add <16 x i16> %v77, %v94
+  %v94 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v81, <32 x i8> %v93)
+  %v95 = add <16 x i16> %v79, %v94
   call void asm sideeffect "", "v"(<16 x i16> %v95)
-  %v96 = getelementptr i8, ptr %shared0, i64 76
-  %v97 = load <4 x i8>, ptr %v96, align 1
-  %v98 = bitcast <4 x i8> %v97 to i32
-  %v99 = insertelement <8 x i32> poison, i32 %v98, i32 0
-  %v100 = shufflevector <8 x i32> %v99, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v101 = bitcast <8 x i32> %v100 to <32 x i8>
-  %v102 = call <16 x i16> @llvm.x86.avx2.pmadd.ub.sw(<32 x i8> %v87, <32 x i8> %v101)
-  %v103 = add <16 x i16> %v85, %v102
-  call void asm sideeffect "", "v"(<16 x i16> %v103)
-  %v104 = load i32, ptr %shared128, align 4
-  %v105 = insertelement <8 x i32> poison, i32 %v104, i32 0
-  %v106 = shufflevector <8 x i32> %v105, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v107 = getelementptr i32, ptr %shared128, i64 1
-  %v108 = load i32, ptr %v107, align 4
-  %v109 = insertelement <8 x i32> poison, i32 %v108, i32 0
-  %v110 = shufflevector <8 x i32> %v109, <8 x i32> poison, <8 x i32> zeroinitializer
-  %v111 = load <8 x float>, ptr %argument5, align 4
-  %v112 = uitofp i8 8 to float
-  %v113 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v95, <16 x i16> splat (i16 1))
-  %v114 = add <8 x i32> %v106, %v113
-  %v115 = sitofp <8 x i32> %v114 to <8 x float>
-  %v116 = load float, ptr %shared192, align 4
-  %v117 = insertelement <8 x float> poison, float %v116, i32 0
-  %v118 = shufflevector <8 x float> %v117, <8 x float> poison, <8 x i32> zeroinitializer
-  %v119 = fmul <8 x float> %v111, %v118
-  %v120 = load <8 x float>, ptr %private0, align 4
-  %v121 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v115, <8 x float> %v119, <8 x float> %v120)
-  store <8 x float> %v121, ptr %private0, align 4
-  %v122 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v103, <16 x i16> splat (i16 1))
-  %v123 = add <8 x i32> %v110, %v122
-  %v124 = sitofp <8 x i32> %v123 to <8 x float>
-  %v125 = getelementptr float, ptr %shared192, i64 1
-  %v126 = load float, ptr %v125, align 4
-  %v127 = insertelement <8 x float> poison, float %v126, i32 0
-  %v128 = shufflevector <8 x float> %v127, <8 x float> poison, <8 x i32> zeroinitializer
-  %v129 = fmul <8 x float> %v111, %v128
-  %v130 = getelementptr float, ptr %private0, i64 8
-  %v131 = load <8 x float>, ptr %v130, align 4
-  %v132 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v124, <8 x float> %v129, <8 x float> %v131)
-  store <8 x float> %v132, ptr %v130, align 4
-  br label %loop133
-loop133:
-  %i135 = phi i64 [0, %after24], [%v140, %loop133]
-  %v136 = mul nsw i64 %i135, 8
-  %v137 = getelementptr float, ptr %private0, i64 %v136
-  %v138 = load <8 x float>, ptr %v137, align 4
-  %v139 = getelementptr float, ptr %argument3, i64 %v136
-  store <8 x float> %v138, ptr %v139, align 4
-  %v140 = add nsw i64 %i135, 1
-  %v141 = icmp slt i64 %v140, 2
-  br i1 %v141, label %loop133, label %after134
-after134:
-  %v142 = add nsw i64 %i22, 1
-  %v143 = icmp slt i64 %v142, %v18
-  br i1 %v143, label %loop19, label %after20
+  %v96 = load i32, ptr %shared128, align 4
+  %v97 = insertelement <8 x i32> poison, i32 %v96, i32 0
+  %v98 = shufflevector <8 x i32> %v97, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v99 = getelementptr i32, ptr %shared128, i64 1
+  %v100 = load i32, ptr %v99, align 4
+  %v101 = insertelement <8 x i32> poison, i32 %v100, i32 0
+  %v102 = shufflevector <8 x i32> %v101, <8 x i32> poison, <8 x i32> zeroinitializer
+  %v103 = load <8 x float>, ptr %argument5, align 4
+  %v104 = uitofp i8 8 to float
+  %v105 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v88, <16 x i16> splat (i16 1))
+  %v106 = add <8 x i32> %v98, %v105
+  %v107 = sitofp <8 x i32> %v106 to <8 x float>
+  %v108 = load float, ptr %shared192, align 4
+  %v109 = insertelement <8 x float> poison, float %v108, i32 0
+  %v110 = shufflevector <8 x float> %v109, <8 x float> poison, <8 x i32> zeroinitializer
+  %v111 = fmul <8 x float> %v103, %v110
+  %v112 = load <8 x float>, ptr %private0, align 4
+  %v113 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v107, <8 x float> %v111, <8 x float> %v112)
+  store <8 x float> %v113, ptr %private0, align 4
+  %v114 = call <8 x i32> @llvm.x86.avx2.pmadd.wd(<16 x i16> %v95, <16 x i16> splat (i16 1))
+  %v115 = add <8 x i32> %v102, %v114
+  %v116 = sitofp <8 x i32> %v115 to <8 x float>
+  %v117 = getelementptr float, ptr %shared192, i64 1
+  %v118 = load float, ptr %v117, align 4
+  %v119 = insertelement <8 x float> poison, float %v118, i32 0
+  %v120 = shufflevector <8 x float> %v119, <8 x float> poison, <8 x i32> zeroinitializer
+  %v121 = fmul <8 x float> %v103, %v120
+  %v122 = getelementptr float, ptr %private0, i64 8
+  %v123 = load <8 x float>, ptr %v122, align 4
+  %v124 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v116, <8 x float> %v121, <8 x float> %v123)
+  store <8 x float> %v124, ptr %v122, align 4
+  br label %loop125
+loop125:
+  %i127 = phi i64 [0, %after24], [%v132, %loop125]
+  %v128 = mul nsw i64 %i127, 8
+  %v129 = getelementptr float, ptr %private0, i64 %v128
+  %v130 = load <8 x float>, ptr %v129, align 4
+  %v131 = getelementptr float, ptr %argument3, i64 %v128
+  store <8 x float> %v130, ptr %v131, align 4
+  %v132 = add nsw i64 %i127, 1
+  %v133 = icmp slt i64 %v132, 2
+  br i1 %v133, label %loop125, label %after126
+after126:
+  %v134 = add nsw i64 %i22, 1
+  %v135 = icmp slt i64 %v134, %v18
+  br i1 %v135, label %loop19, label %after20
 after20:
-  %v144 = load i32, ptr %status
-  ret i32 %v144
+  %v136 = load i32, ptr %status
+  ret i32 %v136
 }
 
 define i32 @task_ea94200683fbd222_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {

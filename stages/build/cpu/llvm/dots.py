@@ -56,15 +56,6 @@ def modelled(out: Writer, dot: DotInstruction, total: Value, left: Value, right:
     return functools.reduce(add, (out.convert("trunc", each, total.type.element) for each in terms), total)
 
 
-def repeated(out: Writer, group: Value, times: int) -> Value:
-    """Through one wide scalar, which is what the processors broadcast."""
-    if group.type.lanes == 1:
-        return out.broadcast(group, times)
-    wide = Type(f"i{int(group.type.element[1:]) * group.type.lanes}")
-    type = Type(group.type.element, group.type.lanes * times)
-    return out.pure(type, f"bitcast {out.broadcast(out.pure(wide, f'bitcast {group} to {wide}'), times)} to {type}")
-
-
 def _picked(out: Writer, vector: Value, lanes: list[int]) -> Value:
     type = Type(vector.type.element, len(lanes))
     if len(lanes) == 1:

@@ -126,7 +126,7 @@ class Values:
             case Packed():
                 return self._packed(expr)
             case Repeated():
-                return dots.repeated(self.out, self.expr(expr.group), expr.times)
+                return self._repeated(expr)
             case Guarded():
                 return self._branch(expr) if expr.condition.lanes == 1 else self._blend(expr)
             case AnyLane():
@@ -152,6 +152,19 @@ class Values:
         pairs = (expr.vectors[at : at + 2] for at in range(0, len(expr.vectors), 2))
         halves = [Pick(pair[0], range(2 * width), pair[-1]) for pair in pairs]
         return self.expr(Saturated(Pick(halves[0], range(expr.lanes), halves[-1]), expr.dtype))
+
+    def _repeated(self, expr: Repeated) -> Value:
+        """Through one wide scalar, which is what the processors broadcast."""
+        out, group, type = self.out, expr.group, Type.of(expr.dtype, expr.lanes)
+        if group.lanes == 1:
+            return self.expr(group, expr.times)
+        wide = Type(f"i{8 * group.dtype.itemsize * group.lanes}")
+        if isinstance(group, Load) and group.index.lane_stride == 1 and not (self._mask or self._valid):
+            # AArch64 would widen so short a vector as it loads it, and narrow it again.
+            scalar = self._plain_load(group.buffer, self.address(group.buffer, group.index), wide, group.ordered)
+        else:
+            scalar = out.pure(wide, f"bitcast {self.expr(group)} to {wide}")
+        return out.pure(type, f"bitcast {out.broadcast(scalar, expr.times)} to {type}")
 
     def _pick(self, expr: Pick) -> Value:
         vector, type = self.expr(expr.vector), Type.of(expr.dtype, expr.lanes)
@@ -343,9 +356,13 @@ class Values:
             mask = mask or constant(True, Type("i1", index.lanes))
             value = write(type, out.call(type, name, pointer, mask, Value(type, "zeroinitializer")))
         else:
-            invariant = "" if ordered or buffer in self._written else ", !invariant.load !{}"
-            value = write(type, f"load {type}, {pointer}, align {buffer.dtype.itemsize}{invariant}")
+            value = self._plain_load(buffer, pointer, type, ordered)
         return out.compare("icmp ne", value, constant(0, type)) if buffer.dtype is DType.BOOL else value
+
+    def _plain_load(self, buffer: Buffer, pointer: Value, type: Type, ordered: bool) -> Value:
+        write = self.out.fresh if buffer in self._written else self.out.pure
+        invariant = "" if ordered or buffer in self._written else ", !invariant.load !{}"
+        return write(type, f"load {type}, {pointer}, align {buffer.dtype.itemsize}{invariant}")
 
     def store(self, buffer: Buffer, index: Index, expr: Expr) -> None:
         out = self.out

@@ -169,6 +169,8 @@ class _Nest:
         elements, terms = viewed(self.codes, arithmetic.element), arithmetic.terms
         words, width = problem.span // problem.per_word, problem.lanes * terms
         unroll = math.gcd(words, ceil_div(_UNROLLED_STEPS, arithmetic.fields))
+        if problem.target.instructions.architecture == "aarch64" and len(chains[0]) > _MOST_LOW_ROWS:
+            unroll = 1  # `settle` does nothing there, and early loads would crowd a tall tile out of the registers
         with kernel.loop(0, words // unroll) as turn:
             if fetch:
                 self._prefetch(fetch, span * words + turn * unroll, unroll)
