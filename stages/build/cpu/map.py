@@ -8,6 +8,7 @@ for line in the thread's lines:            # a line is as many trailing axes as 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,8 +18,8 @@ from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import loads, parts
 from stages.build.kernel.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
-from stages.ir.scalar.index import variable
-from stages.ir.sizes import typical
+from stages.ir.scalar.index import unflatten, variable
+from stages.ir.sizes import is_open, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -32,7 +33,20 @@ class MapKnobs:
 
 
 def _lines(fused: Fused, lanes: int) -> Lines:
+    if _edges(fused, lanes):
+        return Lines(fused.shape[:-1], fused.shape[-1:])
     return Lines.longest(fused.shape, lanes, lambda position: [fused.value(fused.result, position)])
+
+
+def _edges(fused: Fused, lanes: int) -> list[int]:
+    """Of the parts of a line, if it concatenates bytes. A vector across two would load under a mask, byte by byte."""
+    node = fused.producers.get(fused.result)
+    if not node or node.op != "concat" or fused.output.dtype.itemsize > 2 or not fused.output.dtype.is_integer:
+        return []
+    lengths = tuple(fused.graph.types[name].shape[-1] for name in node.inputs)
+    if node.attrs["axis"] != len(fused.shape) - 1 or is_open(lengths) or all(each % lanes == 0 for each in lengths):
+        return []
+    return [0, *itertools.accumulate(filter(None, lengths))]
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
@@ -59,6 +73,14 @@ def _lower(task: Task, target: Target, knobs: MapKnobs) -> Module:
     lines = _lines(fused, lanes)
     strips = Strips.of(lines.length, lanes, knobs.vectors)
     kernel = module.kernel()
+    if edges := _edges(fused, lanes):
+        with kernel.loop(*kernel.share(lines.count, knobs.parallel)) as line:
+            place = tuple(map(kernel.bind, unflatten(line, lines.outer)))
+            for first, end in itertools.pairwise(edges):
+                part = Strips.of(end - first, min(lanes, 1 << (end - first).bit_length() - 1), 1)
+                with kernel.loop(0, part.count) as strip:
+                    fused.store(kernel, (*place, first + part.indices(strip)[0]))
+        return module
     with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
             for vectors in strips.cases(kernel, strip):

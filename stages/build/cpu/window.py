@@ -21,6 +21,7 @@ from stages.build.kernel.nodes import Local, parts
 from stages.build.kernel.problems import Windows, fold_taps
 from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
+from stages.ir.dtypes import DType
 from stages.ir.operators import window_of
 from stages.ir.operators.operator import Slide
 from stages.ir.scalar.expr import Computed, IndexValue, below, select
@@ -30,6 +31,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _LONGEST_EPILOGUE = 300  # expressions in one tile
+_INTEGER_STEP = 3  # instructions, to widen, multiply and add
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def register_tiles(nest: Windows, target: Target) -> Iterator[tuple[int, int, fl
     known = {anchor.output: Local(nest.type.dtype.compute, 1)}
     epilogue = len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
     outer_taps = math.prod(nest.window.slides[axis].kernel for axis in nest.outer_axes)
+    step = _INTEGER_STEP if anchor.attrs.get("into") == DType.INT32 else 1
     for columns in even_sizes(nest.width, (1, 2, 4, 7, 8, 14)):
         for vectors in (1, 2, 4):
             strips, totals = Strips.of(nest.channels, nest.lanes, vectors), columns * vectors
@@ -58,7 +61,7 @@ def register_tiles(nest: Windows, target: Target) -> Iterator[tuple[int, int, fl
                 break
             inputs = min(columns * slide.kernel, (columns - 1) * slide.stride + slide.span)
             reads = vectors * (inputs + slide.kernel * (len(anchor.inputs) - 1))
-            work = max(totals * slide.kernel / costs.VECTOR_PORTS, reads, costs.FMA_LATENCY * slide.kernel)
+            work = max(totals * slide.kernel * step / costs.VECTOR_PORTS, reads, costs.FMA_LATENCY * slide.kernel)
             tile = outer_taps * (work + 4) + totals * epilogue / costs.VECTOR_PORTS
             yield columns, vectors, ceil_div(nest.width, columns) * strips.count * tile
 

@@ -24,7 +24,7 @@ from typing import Any, TypeAlias
 
 from stages.ir.dots import DotInstruction
 from stages.ir.dtypes import DType
-from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Expr, Guarded, IndexValue
+from stages.ir.scalar.expr import AnyLane, Call, Checked, Computed, Expr, Guarded, IndexValue, LookedUp
 from stages.ir.scalar.index import Atom, Index, Var, children
 
 
@@ -289,6 +289,8 @@ def parts(root: Expr) -> list[Expr]:
                 below = (expr.total, expr.left, expr.right)
             case Repeated() as expr:
                 below = (expr.group,)
+            case LookedUp() as expr:
+                below = (expr.first, expr.place)
             case Packed() as expr:
                 below = expr.vectors
             case _:

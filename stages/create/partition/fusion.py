@@ -145,6 +145,13 @@ class _Fusion:
         broadcast = any(_is_pointwise(each) and self._shape(each.output) != shape for each in readers)
         return not broadcast and (_is_pointwise(node) or _is_anchor(node))
 
+    def _stays_apart(self, group: Group, reader: Node) -> bool:
+        """Bytes cost little to store, and a vector holds so many that only lines of their own fill it."""
+        ops = {node.op for node in group.nodes}
+        if not self._is_quantised(group.last.output):
+            return False
+        return bool(ops & {"look_up", "concat"}) or ("quantize" in ops and is_map(reader))
+
     def _takes_prologue(self, anchor: Node, group: Group) -> bool:
         """A window computes one again for each of its rows, so it takes only what spares it a wide or padded copy."""
         if not window_of(self.graph, anchor):
@@ -157,6 +164,8 @@ class _Fusion:
             return False
         (reader,) = self.readers[name]
         host = self.home[reader.output]
+        if self._stays_apart(group, reader):
+            return False
         if host.anchor:
             welcome = reader is host.anchor and self._takes_prologue(reader, group)
         else:

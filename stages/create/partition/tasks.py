@@ -152,8 +152,13 @@ class _Canonical:
         is_constant = name in self.graph.constants
         if node := self.producers.get(name):
             inputs = tuple(map(self._visit, node.inputs))
-            new = new or f"t{len(self.nodes)}"
-            self.nodes.append(Node(node.op, inputs, new, node.attrs, node.origin))
+            # Each reader was given a `dequantize` of its own, in case they part.
+            twins = (each.output for each in self.nodes if node.op == each.op == "dequantize" and each.inputs == inputs)
+            if twin := not new and next(twins, None):
+                new = twin
+            else:
+                new = new or f"t{len(self.nodes)}"
+                self.nodes.append(Node(node.op, inputs, new, node.attrs, node.origin))
         elif is_constant and not self.graph.types[name].rank:
             # Only true scalars are embedded. A bias of one element is a weight, and must not change the key.
             constant = self.graph.constants[name]

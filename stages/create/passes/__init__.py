@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stages.create.passes.counting import mark_direct
-from stages.create.passes.integers import integers
+from stages.create.passes.integers import integers, integers_between_tasks
 from stages.create.passes.layout import channels_last
 from stages.create.passes.narrow import narrow_weights, shorten_exact_weights
 from stages.create.passes.prerun import fold_constants, fold_empty
@@ -25,8 +25,18 @@ Pass: TypeAlias = Callable[[Graph], Graph]
 PASSES: Mapping[str, Pass] = {
     each.__name__: each for each in (decompose, simplify, shortcuts, fold_scales, channels_last, fold_constants)
 }
-_DEFAULTS = (simplify, narrow_weights, shorten_exact_weights, integers, shortcuts, fold_scales, channels_last, simplify)
-_FOR_CPUS = (narrow_weights, shorten_exact_weights, integers)
+_DEFAULTS = (
+    simplify,
+    narrow_weights,
+    shorten_exact_weights,
+    integers,
+    shortcuts,
+    fold_scales,
+    channels_last,
+    simplify,
+    integers_between_tasks,
+)
+_FOR_CPUS = (narrow_weights, shorten_exact_weights, integers, integers_between_tasks)
 
 
 @dataclass(frozen=True)

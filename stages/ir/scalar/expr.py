@@ -1,7 +1,7 @@
 """Expressions: what an operator computes for one element, and the values of the kernel IR.
 
     Expr := Const | IndexValue(Index) | Call(Primitive, Expr...) | Guarded(if, then, else) | Checked(value, ok)
-          | AnyLane(condition)
+          | AnyLane(condition) | LookedUp(first, place)
 
 The kernel IR adds loads and local variables. An expression is a vector when any part of it is, and scalars
 beside a vector are broadcast, so an operator's expression is written once, as if for one element. Values of the
@@ -187,6 +187,14 @@ class Checked(Expr):
     def __init__(self, value: Expr, ok: Expr, status: int) -> None:
         super().__init__(value.dtype, max(value.lanes, ok.lanes))
         self.value, self.ok, self.status = value, ok, status
+
+
+class LookedUp(Expr):
+    """On a CPU: the byte at a uint8 `place` in a table of 256, whose `first` is given as it lies in memory."""
+
+    def __init__(self, first: Expr, place: Expr) -> None:
+        super().__init__(first.dtype, place.lanes)
+        self.first, self.place = first, place
 
 
 class Computed(Atom):

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stages.build.cpu.llvm import dots, narrowing
+from stages.build.cpu.llvm import dots, shuffles
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
 from stages.build.kernel.builder import Kernel, Module
@@ -39,6 +39,7 @@ from stages.ir.scalar.expr import (
     Expr,
     Guarded,
     IndexValue,
+    LookedUp,
     Primitive,
     Saturated,
 )
@@ -123,6 +124,8 @@ class Values:
                 return self._pick(expr)
             case Dot():
                 return self._dot(expr)
+            case LookedUp():
+                return self._looked_up(expr)
             case Packed():
                 return self._packed(expr)
             case Repeated():
@@ -146,9 +149,17 @@ class Values:
         self.extensions |= set(filter(None, [dot.extension(self._target)]))
         return dots.native(self.out, dot, *operands)
 
+    def _looked_up(self, expr: LookedUp) -> Value:
+        assert isinstance(expr.first, Load)
+        table, places = self.address(expr.first.buffer, expr.first.index), self.expr(expr.place)
+        if 1 < expr.lanes <= self._target.lanes(expr.dtype):
+            return shuffles.looked_up(self.out, table, places, self._target)
+        wide = Index.of(Computed(expr.place.cast(DType.INT64), 0, 255))
+        return self._load(expr.first.buffer, expr.first.index + wide, ordered=False)
+
     def _packed(self, expr: Packed) -> Value:
-        if narrowing.can_pack(width := expr.vectors[0].lanes, self._target):
-            return narrowing.packed(self.out, list(map(self.expr, expr.vectors)), expr.dtype)
+        if shuffles.can_pack(width := expr.vectors[0].lanes, self._target):
+            return shuffles.packed(self.out, list(map(self.expr, expr.vectors)), expr.dtype)
         pairs = (expr.vectors[at : at + 2] for at in range(0, len(expr.vectors), 2))
         halves = [Pick(pair[0], range(2 * width), pair[-1]) for pair in pairs]
         return self.expr(Saturated(Pick(halves[0], range(expr.lanes), halves[-1]), expr.dtype))

@@ -6,6 +6,7 @@ work on the integers, until it meets the quantising, and the two become one mult
     quantize(conv(dequantize(a), dequantize(w)) + bias)  ->  quantize(dequantize(conv(a, w) + offsets, factors), 1)
 
 `operands` finds the integers behind a tensor, `products` multiplies them, and `rounding` rewrites a `quantize`.
+`ranges` serves dynamic quantisation, and `tables` replaces the activations that remain.
 """
 
 from __future__ import annotations
@@ -13,9 +14,10 @@ from __future__ import annotations
 from collections import Counter
 
 from stages.create.builder import GraphBuilder
-from stages.create.passes.integers import rounding
+from stages.create.passes.integers import ranges, rounding
 from stages.create.passes.integers.operands import MOVES, is_all, made_by, sunk
 from stages.create.passes.integers.products import Products
+from stages.create.passes.integers.tables import tables
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.dtypes import DType
 from stages.ir.graph import MARKS, Graph, Node
@@ -23,28 +25,40 @@ from stages.ir.operators import OPERATORS
 
 
 def integers(graph: Graph) -> Graph:
-    if not any(type.dtype.is_integer and type.dtype.itemsize <= 2 for type in graph.types.values()):
+    if not _has_narrow_integers(graph):
         return graph
     uses = Counter([*graph.outputs, *(name for node in graph.nodes for name in node.inputs)])
-    products = Products(uses)
+    products, spans = Products(uses), dict[str, str]()
 
     def rule(emit: GraphBuilder, node: Node) -> str:
         result = None
         if node.op in MARKS:
             products.leave_region()
+            spans.clear()
         elif any(0 in type.shape for type in (graph.types[node.output], *map(emit.type, node.inputs))):
             return unchanged(emit, node)
         elif node.op in ("conv", "matmul") and "into" not in node.attrs:
             result = products.multiplied(emit, node)
         elif node.op == "add":
             result = products.biased(emit, node)
+        elif node.op in ranges.ENDS:
+            result = ranges.end_of_span(emit, node, spans)
         elif node.op == "quantize":
             result = rounding.rounded(emit, node, uses)
         elif node.op in (*MOVES, "dequantize"):
             result = sunk(emit, node)
         return result or unchanged(emit, node)
 
-    return _beside_readers(rewrite(graph, rule))
+    return rewrite(graph, rule)
+
+
+def integers_between_tasks(graph: Graph) -> Graph:
+    """The last of the passes, since the others know a pattern by the tensors that its nodes share."""
+    return _beside_readers(tables(graph)) if _has_narrow_integers(graph) else graph
+
+
+def _has_narrow_integers(graph: Graph) -> bool:
+    return any(type.dtype.is_integer and type.dtype.itemsize <= 2 for type in graph.types.values())
 
 
 def _beside_readers(graph: Graph) -> Graph:

@@ -15,7 +15,7 @@ from stages.ir.sizes import surely
 
 VIEWS = ("reshape", "transpose")
 #: Each result is one of the first operand's elements, or padding.
-MOVES = (*VIEWS, "slice", "extend", "gather", "pad", "max_pool")
+MOVES = (*VIEWS, "slice", "extend", "resize_nearest", "gather", "pad", "max_pool")
 _EXTREME = 2.0**40  # three scales within this factor of 1 multiply and divide without leaving float32's range
 
 

@@ -56,7 +56,7 @@ class _Rounding:
     zero: str
 
     def of(self, x: str, depth: int = _DEEPEST) -> str | None:
-        """`x` quantised, if it is a clamped sum of dequantised tensors and constants, or a concatenation of such."""
+        """`x` quantised, if it is dequantised tensors that are added, multiplied, clamped or concatenated."""
         emit = self.emit
         if (
             (source := dequantised(emit, x))
@@ -121,6 +121,8 @@ class _Rounding:
             steps, limit = self._in_steps(inner, (), depth - 1), scaled(bound)
             if not steps or not limit:
                 return None
+            if is_all(emit, bound, 0):  # a number that the code holds needs no test for NaN
+                return emit(op, steps, bound)
             return emit(op, steps, emit.reshape(limit, emit.type(limit).shape or (1,) * bool(emit.type(steps).rank)))
         if node := self._private(x, depth, "add", "sub"):
             a, b = (self._in_steps(each, factors, depth - 1) for each in node.inputs)
@@ -129,4 +131,8 @@ class _Rounding:
             y, factor = sorted(node.inputs, key=emit.is_constant) if node.op == "mul" else node.inputs
             if is_moderate(emit, factor):
                 return self._in_steps(y, ((node.op, factor), *factors), depth - 1)
+            gate = dequantised(emit, factor) if node.op == "mul" else None
+            if gate and gate.scale and is_moderate(emit, gate.scale):
+                steps = self._in_steps(y, factors, depth - 1)
+                return steps and emit("mul", steps, factor)
         return None

@@ -10,6 +10,7 @@ from stages.create import NetBuilder
 from stages.create.partition.tasks import plan_of
 from stages.ir import DType, Target
 from stages.ir.reference import reference
+from tests.support.kernels import RUNNABLE
 from tests.support.onnx_models import OnnxBuilder
 
 SIGNS = list(itertools.product(["uint8", "int8"], repeat=2))
@@ -190,6 +191,48 @@ def test_integer_operators_equal_int64_at_the_extremes(left, right):
     for zero in DType(left).limits:
         y = compiled.run({"x": x, "zero": np.array(zero, left)})["t0"]
         np.testing.assert_array_equal(y, (x.astype(np.int64) - zero) @ (w.astype(np.int64) - drawn(right, 19)))
+
+
+@pytest.mark.parametrize("target", RUNNABLE)
+@pytest.mark.parametrize(("dtype", "length"), [("uint8", 1000), ("int8", 257), ("uint8", 9), ("int8", 1)])
+def test_an_activation_in_several_steps_is_one_table(dtype, length, target):
+    b, zero = NetBuilder(), middle(dtype, -30)
+    x = b.dequantize(b.input("x", (length,), dtype), 1 / 16, zero)
+    gate = b.dequantize(b.quantize(b.hard_sigmoid(x, 0.25, 0.5), 1 / 64, zero), 1 / 64, zero)
+    graph = b.build({"y": b.quantize(b.mul(x, gate), 1 / 8, zero)})
+    assert [op for op in operators(plan_of(graph)) if op != "flip_sign_bit"] == ["look_up"]
+    inputs = {"x": (np.arange(length) * 37 + 200).astype(dtype)}
+    y = pipeline.compile(graph, target=target).run(inputs)["y"]
+    np.testing.assert_array_equal(y, reference(graph, inputs)["y"])
+
+
+@pytest.mark.parametrize("lengths", [(24, 3, 70), (64, 128), (1, 17)])
+def test_bytes_are_concatenated_part_by_part(lengths):
+    b = NetBuilder()
+    parts = [b.input(f"x{number}", (3, 5, length), "uint8") for number, length in enumerate(lengths)]
+    checked(b, b.concat(parts, 2))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "uint16"])
+def test_rounding_and_widening_again_in_one_task_keeps_ties_and_ends(dtype):
+    b, zero = NetBuilder(), middle(dtype, 3)
+    graph = b.build({"y": b.dequantize(b.quantize(b.input("x", (64,)), 0.5, zero), 2.0, middle(dtype, -4))})
+    x = np.float32([*np.arange(-27, 28) / 4, np.nan, np.inf, -np.inf, 1e30, -1e30, 62, -65.75, 2.0**22, -(2.0**23)])
+    np.testing.assert_array_equal(pipeline.compile(graph).run({"x": x})["y"], reference(graph, {"x": x})["y"])
+
+
+def test_a_range_is_found_in_one_pass_for_all_products_that_read_it():
+    b, x = NetBuilder(), np.arange(-64, 192, dtype=np.float32).reshape(8, 32) / 4
+    values, scale, zero = b.dynamic_quantize(b.input("x", x.shape))
+    weights = [drawn("int8", 32, 5, seed=seed) for seed in range(2)]
+    graph = b.build(
+        {f"y{n}": b.matmul(b.dequantize(values, scale, zero), b.dequantize(w, 1.0)) for n, w in enumerate(weights)}
+    )
+    plan = plan_of(graph)
+    assert [op for op in operators(plan) if op in ("span", "reduce_min", "reduce_max")] == ["span"]
+    assert products(plan) == [(DType.UINT8, DType.INT8, "int32")] * 2
+    for y, w in zip(pipeline.compile(graph).run({"x": x}).values(), weights, strict=True):
+        np.testing.assert_array_equal(y, x @ w)
 
 
 def test_a_signed_quantiser_still_makes_nan_zero():
