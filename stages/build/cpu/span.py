@@ -67,7 +67,8 @@ def _lower(task: Task, target: Target, knobs: SpanKnobs) -> Module:
                 kernel.assign(totals[number], maximum(value.bitcast(totals[0].dtype), totals[number]))
 
         whole = x.size // strips.width if strips.has_tail else strips.count
-        with kernel.loop(*(kernel.bind(each * whole // knobs.pieces) for each in (piece, piece + 1))) as strip:
+        start, stop = (kernel.bind(each * whole // knobs.pieces) for each in (piece, piece + 1))
+        with kernel.loop(start, stop) as strip:
             for number, place in enumerate(strips.indices(strip)):
                 take(number, place)
         with kernel.when(IndexValue(piece).equals(0)):
