@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import statistics
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import msgspec
@@ -12,6 +14,10 @@ Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_ou
 Cause: TypeAlias = Literal["exhausted", "failing", "converged", "excluded"]
 Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
 Order: TypeAlias = tuple[float, str, int]
+
+EXACT = "float32"  # the precision of a layer that is left as it is
+_WORST_SAMPLE = 1.5  # times the limit
+_WORTH_AN_ERROR = 0.98  # of the exact model's time
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False, tag_field="kind"):
@@ -62,6 +68,7 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     sizes: str = ""  # the ranges or samples, if it is for many
     workload: str = ""  # a digest of the sizes that stand for those. Only times with equal ones can be compared
     calls: dict[str, float] = {}  # of each task in the mean call, if the model was run to find that out
+    mix: Identity | None = None  # whose tasks it tunes, if not the exact model's
 
     @property
     def weights(self) -> Mapping[str, float]:
@@ -164,10 +171,86 @@ class Adoption(ModelEvent, frozen=True, tag="adoption"):
     disturbed: bool = False
 
 
+class LayerRecord(msgspec.Struct, frozen=True):
+    name: str
+    shape: list[int]  # of its weights
+    source: int = 0  # which of the calibration's scales are those of the tensor that it reads
+    # For each precision that it may have, the noise in its results, as a multiple of what a probe adds.
+    noise: dict[str, float] = {}
+
+
+class Calibration(ModelEvent, frozen=True, tag="calibration"):
+    """Here and in the next two, `model` is a digest of the model's operators and of its weights."""
+
+    name: str
+    plan: str  # the key of the exact model
+    samples: str  # a digest of them
+    counts: list[int]  # of those that calibrate, that choose and that confirm
+    layers: list[LayerRecord]
+    scales: list[Json]  # for each source, by precision
+    seconds: float
+
+
+class Sensitivity(ModelEvent, frozen=True, tag="sensitivity"):
+    """The model's error when these layers alone have their sources rounded to int8."""
+
+    calibration: Identity
+    layers: list[int]
+    error: float
+    seconds: float
+
+
+class Mix(ModelEvent, frozen=True, tag="mix"):
+    """The whole model with a precision for each layer, and with default schedules."""
+
+    calibration: Identity
+    precisions: list[str]
+    plan: str  # the key under which its schedules are filed
+    measure: str
+    aim: float | None  # the limit that it was chosen for
+    choosing: list[float]  # the error of each sample
+    confirming: list[float]
+    exact_ms: float  # these three are 0 or empty if it failed
+    ms: float
+    savings_ms: list[float]  # by layer
+    disturbed: bool
+    seconds: float
+
+    @property
+    def error(self) -> float:
+        return statistics.fmean(self.confirming)
+
+    @property
+    def bound(self) -> float:
+        return bound_of(self.confirming)
+
+    @property
+    def ratio(self) -> float:
+        return self.ms / self.exact_ms if self.exact_ms else 1.0
+
+    @property
+    def is_faster(self) -> bool:
+        return self.ratio < _WORTH_AN_ERROR
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many layers have each precision."""
+        return dict(Counter(self.precisions).most_common())
+
+
+def bound_of(errors: Sequence[float]) -> float:
+    """The least limit that they keep to. The mean must do so with room for chance, so that other samples will too."""
+    count = len(errors)
+    chance = (2 + 4 / count) * statistics.stdev(errors) / count**0.5 if count > 1 else 0.0
+    return max(statistics.fmean(errors) + chance, max(errors) / _WORST_SAMPLE)
+
+
 class RunFinished(ModelEvent, frozen=True, tag="run_finished"):
     stopped: str
     trials: int
     seconds: float
 
 
-AnyEvent: TypeAlias = RunStarted | TaskDefined | Choice | Trial | Twin | Retime | Retired | Adoption | RunFinished
+AnyEvent: TypeAlias = (RunStarted | TaskDefined | Choice | Trial | Twin | Retime | Retired | Adoption | RunFinished) | (
+    Calibration | Sensitivity | Mix
+)

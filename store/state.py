@@ -13,15 +13,18 @@ import msgspec
 from stages.errors import LogError, PipelineError
 from store.events import (
     Adoption,
+    Calibration,
     Choice,
     Event,
     Identity,
     Json,
+    Mix,
     Order,
     Retime,
     Retired,
     RunFinished,
     RunStarted,
+    Sensitivity,
     TaskDefined,
     TaskEvent,
     Timing,
@@ -30,6 +33,7 @@ from store.events import (
 )
 from store.format import VERSION
 from store.samples import is_disturbed
+from store.study import Study
 
 _MEASUREMENTS = (Trial, Retime)
 _IMPOSSIBLE = 0.85  # of the fastest sample, for the time that a score implies
@@ -347,6 +351,7 @@ class State:
     format: int = VERSION  # an older one gives the state that the schedulers of its runs saw
     _workloads: dict[tuple[str, str], dict[str, TaskState]] = field(default_factory=dict)  # of tasks with open sizes
     _timed_in: dict[tuple[str, str], TaskState] = field(default_factory=dict)  # the same, by run and key
+    studies: dict[Identity, Study] = field(default_factory=dict)  # by calibration
 
     def apply(self, event: Event) -> None:
         if event.seq > self.seq:
@@ -368,6 +373,12 @@ class State:
         elif isinstance(event, Adoption):
             self.adoptions[event.identity] = event
             self._filed.setdefault((event.model, event.target), []).append(event)
+        elif isinstance(event, Calibration):
+            self.studies[event.identity] = Study(event)
+        elif isinstance(event, Mix) and (study := self.studies.get(event.calibration)):
+            study.mixes.append(event)
+        elif isinstance(event, Sensitivity) and (study := self.studies.get(event.calibration)):
+            study.sensitivities.append(event)
         # A reader that asks only for some tasks does not see other models' runs start.
         if run := self.runs.get(event.run):
             self._apply_to_run(run, event)

@@ -19,6 +19,7 @@ from pipeline.cli.options import (
     input_option,
     json_option,
     log_option,
+    max_error_option,
     model_options,
     read_inputs,
     samples_option,
@@ -57,6 +58,7 @@ Engine: TypeAlias = Callable[[Mapping[str, Array]], Mapping[str, Array]]  # runs
 @click.argument("model", type=user_path)
 @log_option
 @strict_option
+@max_error_option()
 @click.option("--against", default="", metavar="onnxruntime,openvino", help="Other engines to time beside Tuneline.")
 @click.option(
     "--blocks", type=click.IntRange(1), metavar="N", default=12, show_default=True, help="Turns that each engine gets."
@@ -70,6 +72,7 @@ def command(
     model: str,
     log: str | None,
     strict: bool,
+    max_error: float | None,
     against: str,
     blocks: int,
     profiled: bool,
@@ -113,12 +116,12 @@ def command(
     else:
         graph = graph_of_one_size(blueprint, given, shapes, dims, not target.startswith("cuda"))
         stream = [fill_arguments(graph, 0, {name: given[name] for name in graph.inputs if name in given})]
-        if is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
+        if is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine, max_error is not None):
             stream, ours = [given | stream[0]], functools.partial(ours, blueprint, shapes=shapes, dims=dims)
         else:
             ours = functools.partial(ours, graph)
     given, *stream = map(_owned, (given, *stream))
-    compiled = ours(log=log, strict=strict)
+    compiled = ours(log=log, strict=strict, max_error=max_error)
     engines: dict[str, Engine] = {"tuneline": compiled.run} | ({"untuned": ours().run} if log else {})
     say_if_untuned(log)
     graphs = [each.plan.graph for each in compiled._specialisations.held()]

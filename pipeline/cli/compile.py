@@ -15,6 +15,7 @@ from pipeline.cli.options import (
     input_option,
     log_option,
     many_shapes_options,
+    max_error_option,
     read_inputs,
     say_if_untuned,
     strict_option,
@@ -23,6 +24,7 @@ from pipeline.cli.options import (
 from pipeline.cli.output import complain, counted, printable
 from pipeline.compiling.bundling import bundle_of, require_exportable
 from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.precision import Limit
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.export.writers import WRITERS
 from pipeline.serving.loaded import values_needed
@@ -47,6 +49,7 @@ Size = TypeVar("Size")
 )
 @log_option
 @strict_option
+@max_error_option()
 @input_option
 @click.option(
     "--seed", type=int, metavar="N", help="Makes the model's random numbers repeat from one loading to the next."
@@ -57,6 +60,7 @@ def command(
     output: Path,
     log: str | None,
     strict: bool,
+    max_error: float | None,
     inputs: Sequence[str],
     seed: int | None,
     target: str,
@@ -81,10 +85,13 @@ def command(
     count, machine = _count([*shapes.items(), *dims.items()]), destination(target, threads, log)
     values, blueprint = read_inputs(inputs), open_model(model, outputs, params_combined)
     fixed = {name: array.shape for name, array in values.items() if name not in shapes} | _fixed(shapes)
+    limit = None if max_error is None else Limit(max_error, None, log)
     specialisations = Specialisations(
-        blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict, seed), 1
+        blueprint, fixed, _fixed(dims), Compiler(machine, Passes(**passes), log, strict, seed, limit), 1
     )
     _compile(specialisations, [(_nth(shapes, number), _nth(dims, number)) for number in range(count)], values, strict)
+    if limit:
+        limit.close()
     bundle = bundle_of(specialisations)
     WRITERS[output.suffix](bundle, output)
     say_if_untuned(log)

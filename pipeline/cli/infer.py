@@ -15,6 +15,7 @@ from pipeline.cli.inputs import blaming_made_up, load_saved
 from pipeline.cli.options import (
     input_option,
     log_option,
+    max_error_option,
     model_options,
     read_inputs,
     say_if_untuned,
@@ -56,6 +57,7 @@ from stages.run.random_inputs import fill_arguments
 )
 @log_option
 @strict_option
+@max_error_option()
 @click.option(
     "--check", is_flag=True, help="Print every kernel's inputs and output, and compare them with NumPy in float64."
 )
@@ -73,6 +75,7 @@ def command(
     params_combined: bool | None,
     log: str | None,
     strict: bool,
+    max_error: float | None,
     target: str,
     threads: int | None,
     **passes: Any,
@@ -99,8 +102,18 @@ def command(
     require_names(taken, graph.inputs, "input", every=bool(given))
     arrays = fill_arguments(graph, 0, taken)
     machine = Target.parse(target, threads)
-    settings = {"log": log, "strict": strict, "target": target, "threads": threads, "seed": seed, **passes}
-    if is_ranged or is_tuned_only_open(log, blueprint, shapes, dims, graph, Passes(**passes), machine):
+    settings = {
+        "log": log,
+        "strict": strict,
+        "target": target,
+        "threads": threads,
+        "seed": seed,
+        "max_error": max_error,
+        **passes,
+    }
+    if is_ranged or is_tuned_only_open(
+        log, blueprint, shapes, dims, graph, Passes(**passes), machine, max_error is not None
+    ):
         compiled, arrays = compile(blueprint, shapes=shapes, dims=dims, **settings), given | arrays
     else:
         compiled = compile(graph, **settings)

@@ -16,6 +16,7 @@ import click
 from pipeline.cli.inputs import read_arrays
 from pipeline.cli.output import complain
 from pipeline.cli.streams import read_samples
+from pipeline.compiling.precision import limit_of
 from pipeline.export.container import is_saved
 from pipeline.serving.loaded import load
 from pipeline.tuning.settings import TIMES, seconds_in
@@ -184,6 +185,20 @@ def _model_options(command: Command, repeats: bool) -> Command:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 log_option = click.option("--log", type=user_path, metavar="FILE", help="Use the schedules in this tuning log.")
 strict_option = click.option("--strict", is_flag=True, help="Fail unless every task has an adopted schedule.")
+
+
+def max_error_option(
+    help: str = "Use the fastest precisions in the log that keep within this error, such as 0.01 or 1%.",
+) -> Callable[[Command], Command]:
+    def limit(text: str) -> float:
+        try:
+            return limit_of(text)
+        except PipelineError:
+            raise click.BadParameter(f"{quoted(text)} is not an error such as 0.01 or 1%.") from None
+
+    return click.option("--max-error", type=limit, metavar="ERROR", help=help)
+
+
 input_option = click.option(
     "--input",
     "inputs",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import AsyncIterator
 
 import anyio
 from rich.console import Console, Group, RenderableType
@@ -13,7 +14,7 @@ from rich.text import Text
 
 from pipeline.cli.output import how_often, log, ms, printable, table
 from pipeline.tuning.tuner import Tuner
-from store.events import Adoption, Event, Retime, Retired, RunStarted, Trial
+from store.events import Adoption, Calibration, Event, Mix, Retime, Retired, RunStarted, Trial
 from store.state import RunState, State
 
 _TASKS_SHOWN = 8
@@ -23,10 +24,13 @@ _LINE_SECONDS = 5
 
 async def show_progress(tuner: Tuner, live: bool) -> None:
     """Returns when the run has ended."""
-    state = tuner.state
-    run = next(reversed(state.runs.values()))
+    state, events = tuner.state, aiter(tuner)
+    while not isinstance(event := await anext(events), RunStarted):  # precisions come first, and take few lines
+        _log_event(state, event)
+    run = state.runs[event.run]
     if not live:
-        await _log_lines(tuner, run)
+        _log_event(state, event)
+        await _log_lines(tuner, events, run)
         return
     with Live(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as display:
         while not run.finished:
@@ -78,9 +82,9 @@ def _picture(state: State, run: RunState, seconds: float) -> RenderableType:
     )
 
 
-async def _log_lines(tuner: Tuner, run: RunState) -> None:
+async def _log_lines(tuner: Tuner, events: AsyncIterator[Event], run: RunState) -> None:
     due = time.monotonic() + _LINE_SECONDS
-    async for event in tuner:
+    async for event in events:
         _log_event(tuner.state, event)
         if time.monotonic() >= due and not run.finished:
             due = time.monotonic() + _LINE_SECONDS
@@ -103,6 +107,11 @@ def _log_event(state: State, event: Event) -> None:
                 scheduler=printable(event.settings["scheduler"]),
                 search=printable(event.settings["search"]),
             )
+        case Calibration():
+            layers = sum(bool(each.noise) for each in event.layers)
+            log.info("calibrated", model=printable(event.name), layers=layers, samples=sum(event.counts))
+        case Mix():
+            log.info("precisions", **event.counts, error=f"{event.error:.3%}", speedup=f"{1 / event.ratio:.2f}")
         case Trial() | Retime() if event.outcome != "ok":
             log.warning(event.outcome, task=event.task[:8], reason=event.reason)
         case Retime() if event.timings[0].won and len(event.timings) > 1:

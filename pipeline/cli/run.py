@@ -16,6 +16,7 @@ from pipeline.cli.options import (
     duration,
     input_option,
     json_option,
+    max_error_option,
     model_options,
     policy_option,
     read_inputs,
@@ -58,7 +59,8 @@ _STOPPED = {
     "--budget",
     type=duration,
     metavar="TIME",
-    help="Stop after this time, such as 90, 90s, 5m or 1h. By default 60s, unless --trials or --rounds is given.",
+    help="Stop after this time, such as 90, 90s, 5m or 1h. By default 60s, or 2m with --max-error, "
+    "unless --trials or --rounds is given.",
 )
 @click.option("--trials", type=int, metavar="N", help="Stop after so many new trials. 0 only confirms and adopts.")
 @click.option("--rounds", type=int, metavar="N", help="Stop after so many rounds.")
@@ -114,6 +116,9 @@ _STOPPED = {
     metavar="WHERE",
     help="local for this machine, or ray:ADDRESS for the nodes of a Ray cluster.",
 )
+@max_error_option(
+    "Also search lower precisions, for the fastest whose mean error on --samples is within this, such as 0.01 or 1%."
+)
 @input_option
 @samples_option
 @model_options
@@ -128,7 +133,7 @@ def command(model: str, inputs: Sequence[str], as_json: bool, **settings: Any) -
     if as_json:
         print_json(result.to_json())
     else:
-        _summarise(result, printable(settings["log"]))
+        _summarise(result, printable(settings["log"]), settings["max_error"])
     return 128 + caught if caught else 0 if result.default_ms is not None else 1
 
 
@@ -159,7 +164,7 @@ async def _tune(tuner: Tuner) -> tuple[int, bool]:
     return caught, has_started
 
 
-def _summarise(result: TuningResult, log: str) -> None:
+def _summarise(result: TuningResult, log: str, limit: float | None) -> None:
     tasks = sorted(result.tasks, key=lambda task: -task.calls * (task.default_ms or 0))
     rows = [
         (task.key[:8], task.name, how_often(task.calls), task.trials, ms(task.default_ms), ms(task.best_ms))
@@ -176,6 +181,15 @@ def _summarise(result: TuningResult, log: str) -> None:
         f"{counted(result.trials, 'trial')}{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; "
         f"{_STOPPED[result.stopped]}."
     )
+    if result.why_exact:
+        click.echo(f"The model stays exact: {result.why_exact}.")
+    elif result.precisions and result.exact_ms:
+        counts = ", ".join(f"{count} {name}" for name, count in result.precisions.items())
+        best = f", now {ms(result.tuned_ms)} ms ({result.exact_ms / result.tuned_ms:.2f}x)" if result.tuned_ms else ""
+        click.echo(f"exact {ms(result.exact_ms)} ms{best}, with a mean error of {result.error:.3%}. Layers: {counts}.")
+        click.echo(
+            f"Use these precisions with --log {shlex.quote(log)} --max-error {limit:g}, or with max_error= in Python."
+        )
     if result.default_ms and result.tuned_ms:
         speedup = result.default_ms / result.tuned_ms
         whose = "tuned" if result.changed or speedup == 1 else "tuned by earlier runs"

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 
+from pipeline.compiling.precision import Precision
 from pipeline.compiling.selection import Selected
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
@@ -20,6 +21,8 @@ from stages.run.open_program import OpenProgram
 
 
 class Compiled:
+    precision: Precision | None = None  # unless it is exact
+
     def __init__(
         self,
         source: Graph,
@@ -112,7 +115,7 @@ class _Sized(Specialisation):
     def __init__(self, general: OpenCode, program: SizedExecutable) -> None:
         self._general, self._sizes = general, program.sizes
         self.program, self.selected, self.target = program, general.selected, general.target
-        self.deciding = general.deciding
+        self.deciding, self.precision = general.deciding, general.precision
 
     @cached_property
     def source(self) -> Graph:  # type: ignore[override]

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.coverage import Coverage
+from pipeline.compiling.precision import Limit
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
 from stages.build.compiler import build_for_host, build_routines, build_sizer, packing_of, shortlist
@@ -95,7 +96,16 @@ class Compiler:
     what the target's own functions will read.
     """
 
-    def __init__(self, target: Target, passes: Passes, log: Log | None, strict: bool, seed: int | None = None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        passes: Passes,
+        log: Log | None,
+        strict: bool,
+        seed: int | None = None,
+        limit: Limit | None = None,
+    ) -> None:
+        self.limit = limit
         self._target, self._passes, self._log, self.seed = target, passes, log, seed
         self.coverage = Coverage(log, target, passes, strict)
         self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
@@ -142,7 +152,10 @@ class Compiler:
         return self._compile(graph, OpenCode, link)
 
     def _compile(self, graph: Graph, kind: type[Code], link: Callable[[Code, Mapping[str, Function]], None]) -> Code:
-        plan, target = plan_of(graph, self._passes, self._target), self._target
+        passes, target = self._passes, self._target
+        plan, precision = (
+            self.limit.plan(graph, passes, target) if self.limit else (plan_of(graph, passes, target), None)
+        )
         key, logged = self._last
         if plan.key in self._inherited:
             logged = self._inherited[plan.key]
@@ -177,14 +190,14 @@ class Compiler:
             made := kind(graph, plan, selected, functions, target), {key: each.runnable for key, each in built.items()}
         )
         if self.weights.nbytes - before >= spill.LEAST_BYTES or (not before and len(plan.tasks) >= _MANY_TASKS):
-            _tidy(graph)
-        self._made[plan.key] = made
+            _tidy(graph, plan)
+        made.precision, self._made[plan.key] = precision, made
         return made
 
 
-def _tidy(graph: Graph) -> None:
+def _tidy(graph: Graph, plan: Plan) -> None:
     """Give back the memory that serving does not need. It takes some milliseconds, and so is for large models."""
-    spill.page_out(graph.constants.values())
+    spill.page_out([*graph.constants.values(), *Constants.given(plan.graph).originals])
     space_of.cache_clear()
     system.release_heap()
     system.release_code("llvmlite")

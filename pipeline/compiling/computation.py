@@ -13,6 +13,7 @@ from pipeline.compiling.bundling import save
 from pipeline.compiling.checking import run_checked
 from pipeline.compiling.code import Specialisation
 from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.precision import Limit, Metric, Precision
 from pipeline.compiling.selection import Selected, tally
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.compiling.workspace import GraphWorkspace, tensor_names
@@ -75,6 +76,11 @@ class Computation(Runnable[Specialisation]):
         """How many tasks have an adopted schedule, their incumbent, one borrowed from a relative, or the default."""
         return tally(self._selected())
 
+    @property
+    def precision(self) -> Precision | None:
+        """What `max_error` has chosen, or None if the model is exact."""
+        return next((code.precision for code in self._specialisations.held() if code.precision), None)
+
     def _selected(self) -> dict[str, Selected]:
         return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
 
@@ -102,6 +108,8 @@ def compile(
     direct: bool = False,
     cache_size: int = DEFAULT_CACHE_SIZE,
     seed: int | None = None,
+    max_error: float | str | None = None,
+    metric: Metric | None = None,
 ) -> Computation:
     """Compile with the schedules that `log` holds for this model and target, or else with the defaults.
 
@@ -114,11 +122,15 @@ def compile(
     With `direct`, every product is summed term by term, so an element spoils only the outputs that it is a part of.
     Random operators give new values at each run. With a `seed`, the model's runs repeat from one compile to the next.
 
+    With `max_error`, layers take the fastest precisions that a run confirmed within that error for these very weights,
+    by `metric` if one is given, and else as the latest run measured it. Without it, the model is always exact.
+
     `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict, seed)
+    limit = None if max_error is None else Limit(max_error, metric, log)
+    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict, seed, limit)
     specialisations = Specialisations(
         open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
     )

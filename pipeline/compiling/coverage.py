@@ -14,6 +14,7 @@ from stages.create.demand import Demand
 from stages.create.frontends.blueprint import Blueprint, sized_graph
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
+from stages.create.passes.precision.layers import digests_of
 from stages.errors import PipelineError, TuningWarning, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
@@ -29,9 +30,19 @@ _MOST_PREPARED, _MOST_TRIED = 8, 16  # of the sizes that were tuned last. Each t
 
 
 def is_tuned_only_open(
-    log: Log | None, blueprint: Blueprint, shapes: Shapes, dims: Dims, graph: Graph, passes: Passes, target: Target
+    log: Log | None,
+    blueprint: Blueprint,
+    shapes: Shapes,
+    dims: Dims,
+    graph: Graph,
+    passes: Passes,
+    target: Target,
+    is_lossy: bool = False,
 ) -> bool:
-    """Whether the log has an adoption for the model as `shapes` and `dims` leave it open, and none for `graph`."""
+    """Whether the log has an adoption for the model as `shapes` and `dims` leave it open, and none for `graph`.
+
+    If the model `is_lossy`, what counts is precisions.
+    """
     if log is None:
         return False
     state = replay(log, kinds=["run_started", "adoption"])
@@ -39,6 +50,8 @@ def is_tuned_only_open(
         return False
 
     def is_adopted(each: Graph) -> bool:
+        if is_lossy:
+            return bool(replay(log, keys=[(digests_of(each)[0], target.name)], kinds=["calibration"]).studies)
         return state.adoption(plan_of(each, passes, target).key, target.name) is not None
 
     demand = Demand(blueprint, shapes, dims, {}, None)

@@ -90,6 +90,8 @@ class Specialisations(Dispatch[Specialisation]):
             self.compile_open()
             self.prepare_tuned()
         coverage.close()
+        if self._compile.limit:
+            self._compile.limit.close()
 
     def prepare_tuned(self) -> None:
         """The single sizes that the log has an adoption for."""

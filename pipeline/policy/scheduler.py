@@ -18,6 +18,7 @@ _AGEING = 0.25  # what any trial counts for, in fruitless ones
 _REACHABLE = 0.3  # of the distance to the bound
 _LEAST_ROOM = 0.05  # as a share of a task's time, since the bound is itself an estimate
 _FIRST_LOOK_ROUNDS = 2
+_FIRST_SECONDS = 2.0  # that a task takes to gain its least room
 _LEAST_SECONDS = 0.01
 _LEAST_MS = 1e-6
 
@@ -78,6 +79,11 @@ def expected_gain(task: LiveTask) -> float:
     room = max(1 - task.bound_ms / task.ms, 0) * _REACHABLE + _LEAST_ROOM
     fruitless = task.trials - task.state.improved_at
     return task.model_ms * room / (1 + (fruitless + task.trials * _AGEING) / _PATIENCE)
+
+
+def first_rate(tasks: int) -> float:
+    """The share of a model's time that each second of its first trials should save."""
+    return _LEAST_ROOM / (tasks * _FIRST_SECONDS)
 
 
 def efficiency_priority(outlook: Outlook) -> Decision:

@@ -26,8 +26,10 @@ Functions: TypeAlias = Mapping[str, Function]  # by task
 class Programs:
     """They share their weights, and every call of any of them draws the same random numbers."""
 
-    def __init__(self, plan: Plan, target: Target) -> None:
-        self.plan, self.target, self._weights, self._arenas = plan, target, Weights(device_of(target)), Arenas()
+    def __init__(self, plan: Plan, target: Target, beside: Programs | None = None) -> None:
+        self.plan, self.target = plan, target
+        self._weights: Weights = beside._weights if beside else Weights(device_of(target))
+        self._arenas: Arenas = beside._arenas if beside else Arenas()
         self._made: dict[tuple[str, ...], Executable | OpenProgram] = {}
 
     def __call__(self, functions: Functions) -> Executable | OpenProgram:

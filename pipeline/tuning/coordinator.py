@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import importlib.metadata
@@ -19,6 +20,7 @@ import numpy as np
 import numpy.typing as npt
 from anyio.abc import ObjectReceiveStream, ObjectSendStream
 
+from pipeline.compiling.precision import Metric, limit_of, measure_of
 from pipeline.compiling.profile import measure_peaks
 from pipeline.compiling.selection import require_whole
 from pipeline.policy.loading import PolicySpec, name_of, policy_of
@@ -26,6 +28,7 @@ from pipeline.policy.relatives import family_of, read_relatives, sizes_of
 from pipeline.tuning.adoption import adopt, build_all, with_no_gain
 from pipeline.tuning.dispatcher import Dispatcher
 from pipeline.tuning.journal import Journal
+from pipeline.tuning.precision.search import Found, PrecisionSearch
 from pipeline.tuning.proposer import Proposer
 from pipeline.tuning.result import TuningResult
 from pipeline.tuning.settings import DEFAULT_BUDGET, Settings, seconds_of
@@ -41,6 +44,7 @@ from stages.create.passes import Passes
 from stages.create.stage import cannot_stay_open
 from stages.errors import JobError, PipelineError
 from stages.flow.offload import Offload, WorkerError, cause_of, retried
+from stages.host.threads import abandonable
 from stages.ir.dtypes import Array
 from stages.ir.shapes import require_mappings
 from stages.ir.sizes import SizeNeededError, by_number
@@ -81,22 +85,32 @@ class Tuning:
         search: PolicySpec,
         workers: str | StartWorkers,
         stages: Mapping[str, Stage] | None,
+        max_error: float | str | None,
+        metric: Metric | None,
         **others: Any,
     ) -> None:
         self._for_create = {name: others.pop(name) for name in _FOR_CREATE}
         if budget is None and others["trials"] is None and others["rounds"] is None:
-            budget = DEFAULT_BUDGET
+            budget = DEFAULT_BUDGET * (1 if max_error is None else 2)
         self._settings = Settings(
             budget=None if budget is None else seconds_of("budget", budget),
             timeout=seconds_of("timeout", timeout),
             scheduler=policy_of("scheduler", scheduler),
             search=policy_of("search", search),
+            max_error=None if max_error is None else limit_of(max_error),
             **others,
         )
+        if max_error is None and metric is not None:
+            raise PipelineError("metric measures the error that max_error limits. Pass that too.")
+        if max_error is not None and self._for_create["samples"] is None:
+            raise PipelineError(
+                "max_error needs real inputs to measure the error on. Pass --samples FOLDER (in Python, samples=)."
+            )
+        measure_of(metric)
         self._start_workers = workers_for(workers, target, threads)
         require_path(log)
         require_mappings(inputs=inputs)
-        Passes(*(self._for_create[name] for name in _FOR_PASSES))
+        self._passes, self._metric = Passes(*(self._for_create[name] for name in _FOR_PASSES)), metric
         self._model, self._log, self._stages = model, log, stages_of({} if stages is None else stages)
         self._given = {name: as_array(name, value, "numbers") for name, value in (inputs or {}).items()}
         self._release = release()
@@ -120,20 +134,31 @@ class Tuning:
         # Bad input must leave no file, so the log is opened last.
         plan = await wiring.plan(self._model, functools.partial(self._create, target=target))
         inputs = await anyio.to_thread.run_sync(self._inputs, plan, abandon_on_cancel=True)
-        reasons = dict.fromkeys(settings.excluded(plan), _EXCLUDED)
         proposer = Proposer(workers.general, settings.search, target, settings.seed)
         await proposer.require_loadable()
-        if is_steered(plan.graph):
-            plan = await self._surveyed(plan, workers, builder, inputs, stopping)
-        reasons |= {key: _NEVER_RAN for key, calls in plan.workload.calls.items() if not calls}
-        excluded = [Retired(key, target.name, "excluded", reason) for key, reason in reasons.items()]
-        definitions = await define(plan, target, workers.general)
-        peaks = await peaks_for_log(workers.timing, target, settings)
-        async with LogWriter.open(self._log) as writer:
+        async with contextlib.AsyncExitStack() as stack:
+            journal, found = None, None
+
+            async def open_log() -> Journal:
+                return Journal(self._log, await stack.enter_async_context(LogWriter.open(self._log)), State())
+
+            if settings.max_error is not None:
+                search = await abandonable(PrecisionSearch, plan, self._passes, target, settings, self._metric)
+                opened(journal := await open_log())
+                plan = (found := await search.run(self._log, journal, workers, builder, stopping, start)).plan
+            reasons = dict.fromkeys(settings.excluded(plan), _EXCLUDED)
+            if is_steered(plan.graph):
+                plan = await self._surveyed(plan, workers, builder, inputs, stopping)
+            reasons |= {key: _NEVER_RAN for key, calls in plan.workload.calls.items() if not calls}
+            excluded = [Retired(key, target.name, "excluded", reason) for key, reason in reasons.items()]
+            definitions = await define(plan, target, workers.general)
+            peaks = await peaks_for_log(workers.timing, target, settings)
+
+            journal = journal or await open_log()
             state, saw = await anyio.to_thread.run_sync(recall, self._log, plan, target)
             relatives = await self._relatives(plan, target)
-            journal = Journal(self._log, writer, state)
-            await journal.commit([self._started(plan, target, saw, peaks), *definitions, *excluded])
+            journal.take_in(state)
+            await journal.commit([self._started(plan, target, saw, peaks, found), *definitions, *excluded])
             opened(journal)
 
             deadline = start + (settings.budget or math.inf)
@@ -141,17 +166,24 @@ class Tuning:
             stopped = await wiring.search(plan, dispatcher, stopping, deadline)
             ending: list[Event] = []
             with stopping.scope():
-                adoption = await adopt(plan, target, state, builder, workers.timing, settings, inputs)
+                adoption = await adopt(plan, target, journal.state, builder, workers.timing, settings, inputs)
                 ending.append(with_no_gain(adoption) if adoption.disturbed and journal.run.was_disturbed else adoption)
             seconds = round(anyio.current_time() - start, 3)
             stopped = stopped if ending else "interrupted"
             await journal.commit([*ending, RunFinished(plan.key, target.name, stopped, journal.run.trials, seconds)])
-        return TuningResult.of(plan, target, state, journal.run)
+        return TuningResult.of(plan, target, journal.state, journal.run, found)
 
     async def _create(self, inbox: ObjectReceiveStream[Model], outbox: ObjectSendStream[Plan], target: Target) -> None:
         """Loading keeps a core busy, as do the workers that start meanwhile, so no other tuner may be timing."""
         async with inbox, outbox, Lease().shared():
-            await create(inbox, outbox, target=target, inputs=self._given, **self._for_create)
+            await create(
+                inbox,
+                outbox,
+                target=target,
+                inputs=self._given,
+                with_source=self._settings.max_error is not None,
+                **self._for_create,
+            )
 
     def _inputs(self, plan: Plan) -> dict[str, Array]:
         """The caller's, for the confirmation. With open sizes each case has its own, which are only checked here."""
@@ -180,7 +212,9 @@ class Tuning:
         read = functools.partial(read_relatives, self._log, plan.tasks.values(), target, trials=True)
         return await anyio.to_thread.run_sync(read, abandon_on_cancel=True)
 
-    def _started(self, plan: Plan, target: Target, saw: dict[str, int], peaks: dict[str, float]) -> RunStarted:
+    def _started(
+        self, plan: Plan, target: Target, saw: dict[str, int], peaks: dict[str, float], found: Found | None
+    ) -> RunStarted:
         name = plan.graph.name.encode(errors="replace").decode()
         settings = self._settings.to_json() | {"stages": {place: name_of(each) for place, each in self._stages.items()}}
         graph, given = plan.graph, {**self._given, **plan.workload.timed[0].given}
@@ -194,6 +228,7 @@ class Tuning:
             sizes=plan.workload.label,
             workload=_digest(plan),
             calls=dict(plan.workload.calls),
+            mix=found.mix.identity if found and found.mix else None,
         )
 
 

@@ -38,6 +38,10 @@ class Journal:
     def run(self) -> RunState:
         return self.state.runs[self._writer.run]
 
+    def take_in(self, earlier: State) -> None:
+        """What the log says of the tasks, once they are known. Whoever holds the state sees it."""
+        vars(self.state).update(vars(earlier), studies=self.state.studies, seq=max(self.state.seq, earlier.seq))
+
     async def commit(self, events: Sequence[Event], then: Callable[[], None] = lambda: None) -> None:
         """`then` is called in one step with the change of the state. Those who wait for a commit share the next."""
         self._waiting[ticket := object()] = events, then

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from pipeline.tuning.precision.search import Found
 from stages.build import build_function
 from stages.ir.function import Function
 from stages.ir.graph import Graph
@@ -60,9 +61,14 @@ class TuningResult:
     changed: int = 0  # tasks for which `compile` now takes other code than before the run
     busy: bool = False  # other work on the machine kept disturbing the timings
     sizes: str = ""  # the ranges or samples that it was for. Times are then those of the mean call
+    # Of a run with `max_error`. The other times are then those of the model in the precisions that were found.
+    error: float | None = None  # the mean over the confirming samples; 0 if the model stays exact
+    exact_ms: float | None = None  # of the exact model, untuned
+    precisions: dict[str, int] = field(default_factory=dict)  # how many layers have each
+    why_exact: str | None = None
 
     @staticmethod
-    def of(plan: Plan, target: Target, state: State, run: RunState) -> TuningResult:
+    def of(plan: Plan, target: Target, state: State, run: RunState, found: Found | None = None) -> TuningResult:
         assert run.finished
         adoption = next((each for each in state.adoptions.values() if each.run == run.started.run), None)
         weights = run.started.weights
@@ -75,6 +81,7 @@ class TuningResult:
             about = key, task.name, plan.counts[key], known.trials
             return TaskResult(*about, *times, schedule, adopted, retired, task, target, weights[key])
 
+        mix, default_ms = found.mix if found else None, adoption.default_ms if adoption else None
         return TuningResult(
             model=plan.graph.name,
             target=target.name,
@@ -84,12 +91,16 @@ class TuningResult:
             stopped=run.finished.stopped,
             adopted=adoption.adopted if adoption else False,
             reason=adoption.reason if adoption else "the run was stopped before the whole-model confirmation",
-            default_ms=adoption.default_ms if adoption else None,
+            default_ms=default_ms,
             tuned_ms=adoption.tuned_ms if adoption else None,
             tasks=tuple(map(of_task, plan.tasks)),
             changed=(adoption and adoption.changed) or 0,
             busy=run.was_busy or bool(adoption and adoption.disturbed),
             sizes=run.started.sizes,
+            error=round(mix.error, 6) if mix else 0.0 if found else None,
+            exact_ms=round((default_ms or mix.ms) / mix.ratio, 6) if mix else default_ms,
+            precisions=mix.counts if mix else {},
+            why_exact=found.reason if found else None,
         )
 
     def to_json(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ TIMES = "90, 90s, 5m or 1h30m"
 
 _UNITS = {"h": 3600, "min": 60, "m": 60, "s": 1}
 _TIME_PART = rf"\s*(\d+(?:\.\d*)?|\.\d+)\s*({'|'.join(_UNITS)})"
-DEFAULT_BUDGET = 60.0
+DEFAULT_BUDGET = 60.0  # twice that with a limit on the error
 
 
 def seconds_in(text: str) -> float | None:
@@ -53,6 +53,7 @@ class Settings:
     repeat: int
     seed: int
     timeout: float
+    max_error: float | None = None
 
     def __post_init__(self) -> None:
         for name, least, most in (

@@ -22,6 +22,7 @@ from stages.run.defaults import DEFAULT_REPEAT, DEFAULT_TIMEOUT
 if TYPE_CHECKING:
     import numpy.typing as npt
 
+    from pipeline.compiling.precision import Metric
     from pipeline.policy.loading import PolicySpec
     from pipeline.tuning.coordinator import Tuning
     from pipeline.tuning.journal import Journal
@@ -46,6 +47,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
     `scheduler` and `search` are built-in names, `module:Name`, callables or classes. `tasks` narrows the run to these
     keys or names. `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
     With a range in `dims` or `shapes`, or with the inputs of real calls as `samples`, it tunes for all those sizes.
+    With `max_error` it first finds the fastest precision for each layer that keeps the samples' mean error within that,
+    and by default has two minutes. `metric(outputs, exact_outputs, sample)` replaces the relative error.
     `workers` is `local`, `ray:ADDRESS`, or a function like `local_workers`; the target is that of their machine.
     `stages` replace built-in ones by name, such as `check`, or follow them, such as `after_check`.
     With the same keywords as `compile` it finds the same tasks. `strict` and `cache_size` do not bear on those, and
@@ -85,6 +88,8 @@ class Tuner(anyio.AsyncContextManagerMixin):
         timeout: float | str = DEFAULT_TIMEOUT,
         workers: str | StartWorkers = "local",
         stages: Mapping[str, Stage] | None = None,
+        max_error: float | str | None = None,
+        metric: Metric | None = None,
     ) -> None:
         self._arguments = {name: value for name, value in locals().items() if name not in _NOT_PASSED_ON}
         self._stopping = Stopping()

@@ -21,7 +21,6 @@ from stages.ir.dtypes import Array, converted, holds_floats
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.shapes import Dims, Shapes, narrow_shapes, ranges_of, require_mappings, spelt_size
 from stages.ir.sizes import SizeNeededError, by_number, substituted, symbols_of
-from stages.ir.steering import is_steered
 from stages.ir.workload import AWKWARD, WATCHED, Case, Workload, elements_of, standing_for
 
 Samples: TypeAlias = Iterable[Mapping[str, npt.ArrayLike]]
@@ -133,9 +132,7 @@ class Demand:
         elements = elements_of(graph, {case.sizes for case in cases})
         timed, watched = standing_for({case: elements[case.sizes] for case in cases})
         probes = _probes(graph, watched[0] if watched else timed[0], timed)
-        return graph, Workload(
-            self.label, timed, watched, probes, tuple(cases) * bool(self.samples) * is_steered(graph)
-        )
+        return graph, Workload(self.label, timed, watched, probes, tuple(cases) * bool(self.samples))
 
     def _guessed(self, graph: Graph, case: Case) -> str | None:
         """An open dimension that follows from nothing that is known, and is no batch of one."""

@@ -25,7 +25,7 @@ from stages.ir.shapes import Dims, Shapes, bind_shapes, has_ranges, narrow_shape
 from stages.ir.sizes import SizeNeededError, by_number
 from stages.ir.steering import is_steered
 from stages.ir.target import CudaTarget, Target
-from stages.ir.task import Plan
+from stages.ir.task import Plan, Source
 from stages.ir.workload import Case, Workload
 
 
@@ -45,14 +45,20 @@ async def create(
     passes: Sequence[str | Pass] = (),
     prerun: bool = True,
     direct: bool = False,
+    with_source: bool = False,
 ) -> None:
-    """Load each model and split it into tasks, in a thread. The keywords mean what they do to `Tuner`."""
+    """Load each model and split it into tasks, in a thread. The keywords mean what they do to `Tuner`.
+
+    `with_source`, a plan keeps its graph and the samples, from which others in a lower precision can be made.
+    """
 
     def planned(model: Model) -> Plan:
         chosen = Passes(decompose, default_passes, passes, prerun, direct)
         require_mappings(inputs=inputs)
         arrays = {name: np.asarray(value) for name, value in (inputs or {}).items()}
-        plan = plan_for(open_model(model, outputs, params_combined), arrays, shapes, dims, samples, chosen, target)
+        plan = plan_for(
+            open_model(model, outputs, params_combined), arrays, shapes, dims, samples, chosen, target, with_source
+        )
         for task in plan.tasks.values():  # trials keep a task's tensors on the host, for any target
             types = [task.graph.types[name] for name in (*task.graph.inputs, task.output)]
             tried = plan.workload.of_task(task).tried
@@ -71,11 +77,19 @@ def plan_for(
     samples: Samples | None,
     passes: Passes,
     target: Target | None,
+    with_source: bool = False,
 ) -> Plan:
     """With ranges or samples, it is the plan that `compile` has for open sizes, and says which to tune for."""
     with_control = not isinstance(target, CudaTarget)
     if samples is None and not has_ranges(shapes, dims):
         return plan_of(graph_of_one_size(blueprint, given, shapes, dims, with_control), passes, target)
+
+    def planned(graph: Graph, workload: Workload) -> Plan:
+        """A plan goes to workers, so it holds no more samples than it needs."""
+        source = Source(graph, workload.samples) if with_source else None
+        workload = dataclasses.replace(workload, samples=workload.samples * is_steered(graph))
+        return dataclasses.replace(plan_of(graph, passes, target), workload=workload, source=source)
+
     demand = Demand(blueprint, shapes, dims, given, samples)
     try:
         if demand.is_open:
@@ -83,16 +97,14 @@ def plan_for(
                 raise SizeNeededError("code for CUDA is made for one size at a time")
             if not all(isinstance(each, str) for each in passes.passes):
                 raise SizeNeededError("a pass of your own needs fixed sizes")
-            graph, workload = demand.workload()
-            return dataclasses.replace(plan_of(graph, passes, target), workload=workload)
+            return planned(*demand.workload())
     except SizeNeededError as error:
         if not demand.samples:
             raise cannot_stay_open(error) from None
         cause = f"the model's dimensions cannot stay open ({str(error).rstrip('.')})"
         warnings.warn(f"{cause}, so only the samples' commonest shape is tuned.", SizeWarning, stacklevel=1)
     graph = graph_for(blueprint, sample := demand.commonest(), with_control=with_control)
-    workload = Workload(timed=(Case((), 1.0, sample),), samples=demand.like(sample, graph) * is_steered(graph))
-    return dataclasses.replace(plan_of(graph, passes, target), workload=workload)
+    return planned(graph, Workload(timed=(Case((), 1.0, sample),), samples=demand.like(sample, graph)))
 
 
 def graph_of_one_size(

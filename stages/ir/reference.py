@@ -110,6 +110,10 @@ class Constants(Mapping[str, Array]):
         """Only those that the graph lists as constants."""
         return graph.constants if isinstance(graph.constants, Constants) else Constants(graph, graph.constants)
 
+    @property
+    def originals(self) -> Iterable[Array]:
+        return self._given.values()
+
     def _is_known(self, name: str) -> bool:
         return name in self._given or name in self._nodes or self._types[name].is_known_empty
 

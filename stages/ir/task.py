@@ -18,7 +18,7 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, block_product_of, flops, is_map
 from stages.ir.sizes import Substitution, by_number, from_plain, to_plain
-from stages.ir.workload import FIXED, Workload
+from stages.ir.workload import FIXED, Case, Workload
 
 
 def digest_of(value: Any) -> str:
@@ -207,6 +207,14 @@ class Mark:
 
 
 @dataclass(frozen=True, eq=False)
+class Source:
+    """What other plans of a model can be made from, and tried on."""
+
+    graph: Graph  # before any pass
+    samples: tuple[Case, ...]  # all of the user's that it serves
+
+
+@dataclass(frozen=True, eq=False)
 class Plan:
     """A model, split into tasks."""
 
@@ -217,6 +225,7 @@ class Plan:
     results: tuple[str, ...]  # for each output of the graph, a step's output that is that one's alone
     workload: Workload = FIXED  # for which a plan with open sizes is tuned
     marks: tuple[Mark, ...] = ()
+    source: Source | None = None  # only for a run that searches precisions
 
     @cached_property
     def counts(self) -> Mapping[str, int]:

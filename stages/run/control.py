@@ -140,13 +140,7 @@ class Controller:
         scratch = table[self.layout.blocks[0]]
         if observer is None:
             return self._calls.run(table, scratch, team, watch, number)
-        while number < self._calls.count:
-            following, status = self._calls.step(table, scratch, team, number)
-            if status:
-                return number, status
-            observer(number, state, table)
-            number = following
-        return None
+        return self._calls.follow(table, scratch, team, number, lambda made: observer(made, state, table))
 
     def _grow(self, room: _Room, slots: Array, culprit: str) -> None:
         """What a block holds is kept. It gets room to spare, which costs nothing until it is used."""

@@ -182,10 +182,18 @@ class Calls:
             watch.ms = (np.bincount(watch.laps, np.maximum(nanoseconds, 1) / 1e6) + (watch.ms or 0)).tolist()
         return (outcome >> 32, outcome & _STATUS) if outcome else None
 
-    def step(self, slots: Slots, scratch: int, threads: int, number: int) -> Failure:
-        """Make one call. Returns its own number and its status if it fails, and else the next one's number and 0."""
-        outcome = POOL.resume(self._address, slots, scratch, threads, None, number, 1)
-        return outcome >> 32, outcome & _STATUS
+    def follow(
+        self, slots: Slots, scratch: int, threads: int, first: int, after: Callable[[int], None]
+    ) -> Failure | None:
+        """As `run`, one call at a time. `after` is given the number of each that has been made."""
+        number = first
+        while number < self.count:
+            outcome = POOL.resume(self._address, slots, scratch, threads, None, number, 1)
+            if outcome & _STATUS:
+                return number, outcome & _STATUS
+            after(number)
+            number = outcome >> 32
+        return None
 
 
 def words_of(steps: Sequence[tuple[Kernel, Sequence[int]] | Jump]) -> list[Kernel | int]:

@@ -198,7 +198,7 @@ class Executable:
         return outputs
 
     def follow(self, inputs: Mapping[str, npt.ArrayLike], visitor: Visitor) -> dict[str, Array]:
-        """As `run`, of a model with control. The visitor is called each time that a step has run."""
+        """As `run`, on a CPU. The visitor is called each time that a step has run."""
         steps = self._steps
 
         def observer(number: int, state: Array, table: Slots) -> None:
@@ -206,7 +206,19 @@ class Executable:
                 visitor(steps.ends[number], state, lambda name, type: seen(table[steps.slots[name]], type))
 
         outputs = {name: np.empty(shape, dtype) for name, shape, dtype in zip(*self._outputs, strict=False)}
-        return self._controlled(self.readable(inputs), outputs, None, observer)
+        if self.controller:
+            return self._controlled(self.readable(inputs), outputs, None, observer)
+        arrays, arena, calls = self.readable(inputs), self._arenas.take(self.arena_bytes), cast(cpu.Calls, self._calls)
+        table, sizes = self._table(arena), np.zeros(0, np.int64) if self.sizes is None else self.sizes
+        for slot, array in enumerate((*arrays, *outputs.values())):
+            table[slot] = address(array)
+        self._finish(
+            arena,
+            calls.follow(
+                table, arena.start + self._scratch_offset, self._team, 0, lambda number: observer(number, sizes, table)
+            ),
+        )
+        return outputs
 
     def profile(self, inputs: Mapping[str, npt.ArrayLike]) -> list[float]:
         """Run once, and return the ms that each instruction took."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from stages.create.partition.chains import chain
 from stages.create.partition.fusion import fuse
-from stages.create.passes import Passes, optimise
+from stages.create.passes import Alteration, Passes, optimise
 from stages.create.passes.narrow import widen_block_products
 from stages.create.passes.unrolling import unroll_recurrences
 from stages.errors import UnsupportedError
@@ -22,13 +22,15 @@ _EDGES = ("if", "else", "end_if", "loop", "end_loop")
 
 
 @unforked()
-def plan_of(graph: Graph, passes: Passes | None = None, target: Target | None = None) -> Plan:
+def plan_of(
+    graph: Graph, passes: Passes | None = None, target: Target | None = None, alteration: Alteration | None = None
+) -> Plan:
     """Run the passes, fuse, and find which groups are the same task. Without a target, the plan is for a CPU."""
     is_for_gpu = isinstance(target, CudaTarget)
     if is_for_gpu and (mark := next((node for node in graph.nodes if node.op in MARKS), None)):
         raise UnsupportedError(f"{mark.origin or 'the model'} is not supported on a GPU. Use the target cpu.")
     graph = widen_block_products(unroll_recurrences(graph)) if is_for_gpu else graph
-    graph, fences = optimise(graph, passes or Passes(), is_for_gpu)
+    graph, fences = optimise(graph, passes or Passes(), is_for_gpu, alteration)
     # Fusion ends a group at every output.
     fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences, *_crossing(graph)))
     planner = _Planner(graph)

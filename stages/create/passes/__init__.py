@@ -21,6 +21,8 @@ from stages.ir.graph import Graph, places_of
 from stages.ir.operators import OPERATORS
 
 Pass: TypeAlias = Callable[[Graph], Graph]
+#: Follows the passes, and may change results. It also names tensors that fusion must not cross.
+Alteration: TypeAlias = Callable[[Graph], tuple[Graph, list[str]]]
 
 PASSES: Mapping[str, Pass] = {
     each.__name__: each for each in (decompose, simplify, shortcuts, fold_scales, channels_last, fold_constants)
@@ -61,7 +63,9 @@ class Passes:
         object.__setattr__(self, "passes", tuple(self.passes))  # a later shape must get the same ones
 
 
-def optimise(graph: Graph, passes: Passes, is_for_gpu: bool = False) -> tuple[Graph, list[str]]:
+def optimise(
+    graph: Graph, passes: Passes, is_for_gpu: bool = False, alteration: Alteration | None = None
+) -> tuple[Graph, list[str]]:
     """A graph of primitive operators, and the tensors that fusion must not cross: those around a kept composite."""
     if passes.decompose:
         graph = primitive(graph)
@@ -70,8 +74,10 @@ def optimise(graph: Graph, passes: Passes, is_for_gpu: bool = False) -> tuple[Gr
     for further in passes.passes:
         graph = PASSES[further](graph) if isinstance(further, str) else _foreign(further, graph)
     fences = [name for node in graph.nodes if OPERATORS[node.op].expand for name in (*node.inputs, node.output)]
-    graph = (fold_constants if passes.prerun else fold_empty)(mark_direct(primitive(graph), passes.direct))
-    return graph, [name for name in fences if name in graph.types]
+    graph = mark_direct(primitive(graph), passes.direct)
+    graph, more = alteration(graph) if alteration else (graph, [])
+    graph = (fold_constants if passes.prerun else fold_empty)(graph)
+    return graph, [name for name in (*fences, *more) if name in graph.types]
 
 
 def primitive(graph: Graph) -> Graph:
