@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from stages.create.blocks import Blocks, bits_of, unpacked
-from stages.create.frontends.onnx.microsoft.operands import biased, count, only, shaped, taking
+from stages.create.frontends.onnx.microsoft.operands import biased, count, integers, only, shaped, taking
 from stages.create.frontends.onnx.op import Converter, OnnxOp
 from stages.ir.graph import Shape
 from stages.ir.operators.blocks import BITS, BLOCK_MULTIPLE
@@ -86,7 +86,14 @@ def _gather(call: OnnxOp) -> str:
         codes = unpacked(emit, codes, bits, call.shape()[-1] * 8 // bits)
     table = Blocks(codes, call.input(2), zeros, along, block)
     table.dequantized(emit)  # which checks that its parts fit each other
-    return table.gathered(emit, call.input(1), axis)
+    indices, extent = integers(call, call.input(1), "indices"), emit.type(codes).shape[axis]
+    before, after = (emit.scalar(each, indices) for each in (-extent - 1, extent))
+    exists = emit(
+        "bitwise_and", emit("less", before, indices), emit("less", indices, after)
+    )  # any other index gives zeros
+    rows = table.gathered(emit, emit("select", exists, indices, emit.scalar(0, indices)), axis)
+    exists = emit.reshape(exists, (*call.shape(1), *(1 for _ in call.shape()[axis + 1 :])))
+    return emit("select", exists, rows, emit.scalar(0, rows))
 
 
 CONVERTERS: Mapping[str, Converter] = {"MatMulNBits": taking(6, _matmul), "GatherBlockQuantized": taking(4, _gather)}

@@ -137,6 +137,5 @@ def test_a_gather_agrees_with_onnxruntime(kind, shape, axis, along, has_zeros):
     attributes = {"gather_axis": axis, "quantize_axis": along, "block_size": 16, "bits": bits}
     model = b.model(b.own("GatherBlockQuantized", *operands, **attributes))
     compiled, inputs = compile_open(model), {"at": rng.integers(-shape[axis], shape[axis], (2, 7))}
+    inputs["at"][0, :4] = shape[axis], shape[axis] - 1, -shape[axis], -shape[axis] - 1  # beyond the ends are zeros
     assert mismatch(compiled.run(inputs), onnxruntime_outputs(model, inputs), 1e-6) is None
-    with pytest.raises(pipeline.PipelineError, match="out of range"):
-        compiled.run({"at": [[shape[axis]]]})
