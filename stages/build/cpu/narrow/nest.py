@@ -63,7 +63,6 @@ class _Fetch:
 
     start: Index
     stride: Index
-    level: int  # of cache
 
 
 class _Nest:
@@ -108,7 +107,7 @@ class _Nest:
         near = min(self.knobs.ahead // self.codes.dtype.itemsize, size)
         start = panel * size + near + others * (size - near) + greatest(before, 0) * size // rows
         stride = (rows + height * self.line - 1) // rows
-        return _Fetch(self.kernel.bind(start, opaque=True), self.kernel.bind(stride, opaque=True), min(height, 2))
+        return _Fetch(self.kernel.bind(start, opaque=True), self.kernel.bind(stride, opaque=True))
 
     def _multiply(self, panel: Index, first: Index, height: int, place: Index, fetch: _Fetch | None) -> None:
         """Leaves the totals of `height` rows from row `place` of their buffer on."""
@@ -187,10 +186,10 @@ class _Nest:
                     kernel.settle(sums)
 
     def _prefetch(self, fetch: _Fetch, first: Index, words: int) -> None:
-        """What falls to so many words from the `first` on, with its scales."""
+        """What falls to so many words from the `first` on, with its scales. A burst of these into L1 would stall the loads."""
         at, scales = self.kernel.bind(fetch.start + first * fetch.stride), self.by_block[self.problem.scales]
         for offset in range(0, words * self.line, costs.CACHE_LINE // self.codes.dtype.itemsize):
-            self.kernel.prefetch(self.codes, at + offset, fetch.level)
+            self.kernel.prefetch(self.codes, at + offset, level=2)
         per_block = self.problem.words // self.problem.blocks
         for offset in range(0, ceil_div(words * self.line, per_block), costs.CACHE_LINE // scales.dtype.itemsize):
-            self.kernel.prefetch(scales, at // per_block + offset, fetch.level)
+            self.kernel.prefetch(scales, at // per_block + offset, level=2)

@@ -16,7 +16,7 @@ from stages.ir.task import Task
 _MOST_ROWS = 12
 _MOST_VECTORS = 4
 _ROWS_KEPT = 3  # of the tallest tiles of each width
-_AHEAD = {4096: 1.0, 1024: 1.05, 0: 1.2}  # each with the time that the weights then take to arrive
+_AHEAD = {1024: 1.0, 4096: 1.05, 0: 1.1}  # each with the time that the weights then take to arrive
 _SIMPLE_PORTS = 3  # for masks, shifts and additions
 _READ = 0.4  # cycles that a load adds to the arithmetic
 _STAGING = 0.6  # cycles for an activation
