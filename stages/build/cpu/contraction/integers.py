@@ -47,7 +47,7 @@ def lower(task: Task, target: Target, knobs: IntegerKnobs) -> Module:
 
 class _Nest(Nest):
     problem: WordProblem
-    longest_epilogue = 2000  # beside sums this quick, a way through memory to a looped one costs up to a third
+    longest_epilogue = 1400  # beside sums this quick, a way through memory to a looped one costs up to a third
 
     def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: IntegerKnobs) -> None:
         super().__init__(module, kernel, problem, knobs)
