@@ -186,7 +186,7 @@ class _Nest:
                     kernel.settle(sums)
 
     def _prefetch(self, fetch: _Fetch, first: Index, words: int) -> None:
-        """What falls to so many words from the `first` on, with its scales. A burst of these into L1 would stall the loads."""
+        """The share of so many words from the `first` on, with its scales. Into L1, such a burst would stall loads."""
         at, scales = self.kernel.bind(fetch.start + first * fetch.stride), self.by_block[self.problem.scales]
         for offset in range(0, words * self.line, costs.CACHE_LINE // self.codes.dtype.itemsize):
             self.kernel.prefetch(self.codes, at + offset, level=2)
