@@ -24,7 +24,7 @@ def _copy(step, prefix, given):
     names = {name: prefix + name for node in step.graph.node for name in node.output if name} | given
     nodes = [onnx.NodeProto.FromString(node.SerializeToString()) for node in step.graph.node]
     for node in nodes:
-        node.name = prefix + node.name
+        node.name = node.name and prefix + node.name
         for listed in (node.input, node.output):
             listed[:] = [names.get(name, name) for name in listed]
     return nodes, [names[each.name] for each in step.graph.output]
