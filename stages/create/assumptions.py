@@ -185,7 +185,11 @@ class Assumptions:
         if self._chosen == len(self.choices):
             self.choices.append(bool(truth.given(lambda each: each.typical)))
         holds, self._chosen = self.choices[self._chosen], self._chosen + 1
-        self.require(truth if holds else ~truth, problem, of_all_calls=True)
+        chosen = truth if holds else ~truth
+        is_empty = chosen.relation == ">=" and surely(chosen.size <= 0)  # as an equation, that can be solved
+        if is_empty and _solution(chosen.size, symbols_of(chosen.size)):
+            chosen = same(chosen.size, 0)
+        self.require(chosen, problem, of_all_calls=True)
         return holds
 
 
