@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from stages.create.assumptions import Assumptions, guess
 from stages.create.frontends.blueprint import Blueprint, ValuesNeededError
-from stages.create.settling import NoSizesError, settled
+from stages.create.settling import settled
 from stages.create.stretches import stretchable
 from stages.errors import PipelineError, quoted
+from stages.ir.allowed_sizes import NoSizesError
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
 from stages.ir.sizes import SizeNeededError, symbol

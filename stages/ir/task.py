@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from stages.errors import UnsupportedError
+from stages.ir.allowed_sizes import allowed_sizes
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node, TensorType
 from stages.ir.operators import OPERATORS, block_product_of, flops, is_map
-from stages.ir.sizes import Substitution, by_number, from_plain, to_plain
+from stages.ir.sizes import Guard, Substitution, by_number, collecting, from_plain, symbols_of, to_plain
 from stages.ir.workload import FIXED, Case, Workload
 
 
@@ -71,8 +72,18 @@ class Task:
 
     @cached_property
     def typical(self) -> Task:
-        """At the sizes for which its schedules are listed and estimated."""
-        return self.given(lambda each: each.typical)
+        """At the sizes for which its schedules are listed and estimated.
+
+        Those are the model's, unless it lies on a side of a branch that needs others.
+        """
+        types = self.graph.types
+        with collecting() as needed:
+            for node in self.graph.nodes if self.is_open else ():
+                OPERATORS[node.op].infer(*(types[name] for name in node.inputs), **node.attrs)
+        guards = [Guard(*each, point=1) for each in needed]  # so that one which cannot be met is given up
+        values = allowed_sizes([each for guard in guards for each in symbols_of(guard.condition.size)], guards)
+        found = values if all(each.condition.given(values.__getitem__) for each in guards) else {}
+        return self.given(lambda each: found.get(each, each.typical))
 
     @property
     def output(self) -> str:
