@@ -20,6 +20,7 @@ __all__ = [
     "NetBuilder",
     "Outlook",
     "PipelineError",
+    "Precision",
     "Request",
     "RunOptions",
     "SavedModel",
@@ -46,6 +47,7 @@ __all__ = [
 if TYPE_CHECKING:
     from pipeline import backend as backend
     from pipeline.compiling.computation import Computation, compile
+    from pipeline.export.bundle import Precision
     from pipeline.interop.awaitable import compile_async, load_async
     from pipeline.interop.session import (
         ExecutionMode,
@@ -80,6 +82,7 @@ else:
     _HOMES = {
         "pipeline.interop.awaitable": ("compile_async", "load_async"),
         "pipeline.compiling.computation": ("Computation", "compile"),
+        "pipeline.export.bundle": ("Precision",),
         "pipeline.serving.loaded": ("SavedModel", "load"),
         "pipeline.tuning.result": ("TaskResult", "TuningResult"),
         "pipeline.policy.scheduler": ("Decision", "LiveTask", "Outlook"),

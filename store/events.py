@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
@@ -14,8 +14,11 @@ Outcome: TypeAlias = Literal["ok", "wrong", "build_failed", "crashed", "timed_ou
 Cause: TypeAlias = Literal["exhausted", "failing", "converged", "excluded"]
 Identity: TypeAlias = tuple[str, int]  # a run, and a number in it
 Order: TypeAlias = tuple[float, str, int]
+Amount: TypeAlias = Annotated[float, msgspec.Meta(ge=0, le=1e100)]  # whose square is still a float
+Errors: TypeAlias = Annotated[list[Amount], msgspec.Meta(min_length=1)]  # one for each sample
 
 EXACT = "float32"  # the precision of a layer that is left as it is
+RELATIVE = "relative"  # the built-in measure of error
 _WORST_SAMPLE = 1.5  # times the limit
 _WORTH_AN_ERROR = 0.98  # of the exact model's time
 
@@ -68,6 +71,8 @@ class RunStarted(ModelEvent, frozen=True, tag="run_started"):
     sizes: str = ""  # the ranges or samples, if it is for many
     workload: str = ""  # a digest of the sizes that stand for those. Only times with equal ones can be compared
     calls: dict[str, float] = {}  # of each task in the mean call, if the model was run to find that out
+    calibration: Identity | None = None  # of the study that it began with, if it has a limit on the error
+    measure: str = ""  # of that error
     mix: Identity | None = None  # whose tasks it tunes, if not the exact model's
 
     @property
@@ -185,7 +190,7 @@ class Calibration(ModelEvent, frozen=True, tag="calibration"):
     name: str
     plan: str  # the key of the exact model
     samples: str  # a digest of them
-    counts: list[int]  # of those that calibrate, that choose and that confirm
+    counts: Annotated[list[int], msgspec.Meta(min_length=3)]  # of those that calibrate, that choose and that confirm
     layers: list[LayerRecord]
     scales: list[Json]  # for each source, by precision
     seconds: float
@@ -195,8 +200,8 @@ class Sensitivity(ModelEvent, frozen=True, tag="sensitivity"):
     """The model's error when these layers alone have their sources rounded to int8."""
 
     calibration: Identity
-    layers: list[int]
-    error: float
+    layers: Annotated[list[int], msgspec.Meta(min_length=1)]
+    error: Amount
     seconds: float
 
 
@@ -208,10 +213,10 @@ class Mix(ModelEvent, frozen=True, tag="mix"):
     plan: str  # the key under which its schedules are filed
     measure: str
     aim: float | None  # the limit that it was chosen for
-    choosing: list[float]  # the error of each sample
-    confirming: list[float]
-    exact_ms: float  # these three are 0 or empty if it failed
-    ms: float
+    choosing: Errors
+    confirming: Errors
+    exact_ms: Amount  # these three are 0 or empty if it failed
+    ms: Amount
     savings_ms: list[float]  # by layer
     disturbed: bool
     seconds: float
@@ -226,7 +231,7 @@ class Mix(ModelEvent, frozen=True, tag="mix"):
 
     @property
     def ratio(self) -> float:
-        return self.ms / self.exact_ms if self.exact_ms else 1.0
+        return self.ms / self.exact_ms if self.ms and self.exact_ms else 1.0
 
     @property
     def is_faster(self) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from stages.errors import JobError, LogError
 from stages.host.forks import unforked
 from store.claims import claimed
-from store.events import Retime, TaskDefined, Trial, Twin
+from store.events import Calibration, Mix, Retime, Sensitivity, TaskDefined, Trial, Twin
 from store.format import (
     COLUMNS,
     INSERT,
@@ -25,6 +25,7 @@ from store.format import (
     upgrade_script,
 )
 from store.reader import has_schema, ordered_rows
+from store.state import State
 from store.writer import cause_of, leave_one_file, start_writing
 
 _UNFIT = "SQLITE_READONLY", "SQLITE_CORRUPT"  # the file is at fault, and not the disk
@@ -94,11 +95,13 @@ def _sound_rows(log: Log) -> Iterator[tuple[Any, ...]]:
 
     Rows are copied as they are, with any fields that this release does not know.
     """
-    defined: set[tuple[str, str]] = set()
+    defined, studied = set[tuple[str, str]](), State()
     for row in ordered_rows(log, f"{COLUMNS}, kind, key, target"):
         event = from_row(row[:-3], log)
         if isinstance(event, TaskDefined):
             defined.add((event.task, event.target))
         elif isinstance(event, Trial | Twin | Retime) and (event.task, event.target) not in defined:
             raise LogError(f"event {event.seq} of {label(log)} is about a task that it does not define. Leave it out.")
+        elif isinstance(event, Calibration | Sensitivity | Mix):
+            studied.apply(event)
         yield row

@@ -33,7 +33,7 @@ from store.events import (
 )
 from store.format import VERSION
 from store.samples import is_disturbed
-from store.study import Study
+from store.study import Study, TradeOff, trade_offs
 
 _MEASUREMENTS = (Trial, Retime)
 _IMPOSSIBLE = 0.85  # of the fastest sample, for the time that a score implies
@@ -375,10 +375,8 @@ class State:
             self._filed.setdefault((event.model, event.target), []).append(event)
         elif isinstance(event, Calibration):
             self.studies[event.identity] = Study(event)
-        elif isinstance(event, Mix) and (study := self.studies.get(event.calibration)):
-            study.mixes.append(event)
-        elif isinstance(event, Sensitivity) and (study := self.studies.get(event.calibration)):
-            study.sensitivities.append(event)
+        elif isinstance(event, Mix | Sensitivity) and (study := self.studies.get(event.calibration)):
+            study.add(event)
         # A reader that asks only for some tasks does not see other models' runs start.
         if run := self.runs.get(event.run):
             self._apply_to_run(run, event)
@@ -431,6 +429,10 @@ class State:
 
     def adoption(self, model: str, target: str) -> Adoption | None:
         return next(iter(self.standing(model, target)), None)
+
+    @property
+    def trade_offs(self) -> list[TradeOff]:
+        return trade_offs(self.studies, (run.started for run in self.runs.values()))
 
 
 def fold(events: Iterable[Event]) -> State:

@@ -27,11 +27,12 @@ from pipeline.cli.options import (
     strict_option,
     user_path,
 )
-from pipeline.cli.output import complain, ms, print_json, print_table
+from pipeline.cli.output import complain, ms, print_json, print_table, printable
 from pipeline.cli.streams import Stream, saved_call, saved_stream, stream_of
 from pipeline.compiling.computation import compile
 from pipeline.compiling.coverage import is_tuned_only_open
 from pipeline.compiling.profile import Profile, profile
+from pipeline.export.bundle import Precision
 from pipeline.export.container import is_saved
 from pipeline.serving.loaded import SavedModel
 from stages.create.demand import Demand
@@ -147,9 +148,10 @@ def command(
         "calls": len(stream),
         "random": varies,
     }
-    report["engines"] = results
+    report |= {"precision": compiled.precision and vars(compiled.precision), "engines": results}
     if not as_json:
         _print_engines(results, len(stream), peers if varies else ())
+        _print_precision(compiled.precision, len(results))
     if profiled:
         engines.clear()
         code = compiled._specialisations
@@ -172,9 +174,10 @@ def _bench_saved(model: SavedModel, stream: Stream, blocks: int, as_json: bool) 
     if as_json:
         tuned = model.tuning["default"] < sum(model.tuning.values())
         about = {"model": model._bundle.name, "target": model.target, "tuned": tuned, "calls": len(stream)}
-        print_json(about | {"engines": results})
+        print_json(about | {"precision": model.precision and vars(model.precision), "engines": results})
     else:
         _print_engines(results, len(stream))
+        _print_precision(model.precision, len(results))
 
 
 def _peer(name: str, path: str, given: Mapping[str, Array], stream: Stream, threads: int) -> Engine:
@@ -228,6 +231,11 @@ def _print_engines(results: Mapping[str, Mapping[str, Any]], calls: int, incompa
     print_table(["engine", ">ms", ">our time / its", ">output difference"], rows)
     if calls > 1:
         click.echo(f"Times are those of the mean call, in a stream of {calls}.")
+
+
+def _print_precision(precision: Precision | None, engines: int) -> None:
+    if precision:
+        click.echo(printable(f"tuneline has {precision}.") + " All others are exact." * (engines > 1))
 
 
 def _print_profile(found: Profile) -> None:

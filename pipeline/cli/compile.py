@@ -100,6 +100,8 @@ def command(
     kinds = ["code for any size"] * bool(bundle.open_images)
     kinds += [counted(len(bundle.variants), "shape")] * bool(bundle.images)
     click.echo(printable(f"wrote {quoted(str(output))} for {bundle.target}, with {' and '.join(kinds)}"))
+    if bundle.precision:
+        click.echo(printable(f"It is not exact: {bundle.precision}."))
 
 
 def _compile(

@@ -29,6 +29,7 @@ from pipeline.compiling.coverage import is_tuned_only_open
 from pipeline.export.container import is_saved
 from pipeline.export.files import replacing
 from stages.check.comparison import mismatch, model_tolerance
+from stages.check.error import relative_error
 from stages.check.intervals import has_steps
 from stages.create.demand import Demand
 from stages.create.frontends import graph_for, open_model
@@ -121,7 +122,11 @@ def command(
         results = compiled.run(arrays, check=check)
     _report(results, output, is_random=bool(graph.inputs) and not given)
     say_if_untuned(log)
-    if check and not graph.has_control:  # the reference has none, so the steps were all that could be checked
+    if precision := compiled.precision:
+        complain(f"the model is not exact: {precision}.", "note")
+    if check and precision and not graph.has_control:
+        click.echo(f"The outputs' relative error is {relative_error(results, reference(graph, arrays)):.3%}.")
+    elif check and not graph.has_control:  # the reference has none, so the steps were all that could be checked
         limit = model_tolerance(graph, machine)
         if not (problem := mismatch(results, reference(graph, arrays), limit)):
             click.echo(f"The outputs agree with the reference, within {limit:.2g} of the largest value.")

@@ -13,6 +13,7 @@ import click
 
 from pipeline.cli.options import json_option, policy_option, user_path
 from pipeline.cli.output import complain, counted, ms, print_json, print_table, printable
+from pipeline.compiling.precision import at_least
 from pipeline.export.files import replacing
 from pipeline.policy.verification import Verification, verify
 from pipeline.report.findings import findings_of
@@ -23,11 +24,12 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import Target
 from stages.ir.task import Task
 from store import Event, follow_events, read_events
-from store.events import TaskDefined
+from store.events import RELATIVE, TaskDefined
 from store.format import Log, damaged, label
 from store.merging import merge
 from store.reader import history, replay
 from store.state import Ranked, State
+from store.study import TradeOff
 
 SEQ = click.IntRange(0, 2**63 - 1)
 _KEYS_LISTED = 8
@@ -43,7 +45,7 @@ _SUFFIXES = (".html", ".htm")
 @policy_option("--scheduler", "schedulers", multiple=True, help="For --verify: your own, as module:Name. Repeatable.")
 @json_option
 def replay_command(log: str, until: int | None, verifies: bool, schedulers: Sequence[str], as_json: bool) -> int:
-    """List each task's best schedule in LOG. The model is not needed."""
+    """List each task's best schedule in LOG, and any precisions that were tried. The model is not needed."""
     if schedulers and not verifies:
         raise PipelineError("--scheduler is only for --verify. Add that, or leave it out.")
     state = replay(log, until=until)
@@ -66,17 +68,24 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
                 "seq": state.seq,
                 "tasks": tasks,
                 "adoptions": [{"name": name, **each.to_json()} for name, each in adoptions],
+                "trade_offs": [each.to_json() for each in state.trade_offs],
                 **({"verification": verification.to_json()} if verification else {}),
             }
         )
         return
     for target in dict.fromkeys(target for _, target in state.tasks):
         _print_tasks(state, target)
+    for trade_off in reversed(state.trade_offs):
+        _print_trade_off(trade_off)
     for name, each in adoptions:
         times = f"default {ms(each.default_ms)} ms, adopted {ms(each.tuned_ms)} ms"
         times += " (its last run changed nothing)" * (each.changed == 0)
-        sizes = state.runs[each.run].started.sizes if each.run in state.runs else ""
-        click.echo(printable(f"{name} on {each.target}{f', over {sizes}' * bool(sizes)}: {times}"))
+        about = [f"{name} on {each.target}"]
+        if each.run in state.runs:
+            started = state.runs[each.run].started
+            about += [f"over {started.sizes}"] * bool(started.sizes)
+            about += [f"with --max-error {started.settings.get('max_error')}"] * bool(started.mix)
+        click.echo(printable(f"{', '.join(about)}: {times}"))
     click.echo(
         f"{counted(state.seq, 'event')}, {counted(len(state.runs), 'run')}, "
         f"{counted(sum(task.trials for task in state.tasks.values()), 'trial')}"
@@ -103,6 +112,25 @@ def _print_tasks(state: State, target: str) -> None:
     ]
     click.echo(printable(target))
     print_table(["key", "task", ">trials", ">default ms", ">best ms", "schedule"], rows)
+    click.echo()
+
+
+def _print_trade_off(trade_off: TradeOff) -> None:
+    calibration, front = trade_off.study.calibration, trade_off.study.front(trade_off.measure)
+    rows = [
+        (
+            each.seq,
+            *((f"{each.error:.3%}", f"{max(each.confirming):.3%}", f"{1 / each.ratio:.2f}x") if each.ms else "---"),
+            at_least(each.bound) if each in front else "-",
+            ", ".join(f"{count} {name}" for name, count in each.counts.items())
+            + " (chosen)" * (each is trade_off.chosen),
+        )
+        for each in trade_off.mixes
+    ]
+    by = "relative error" if trade_off.measure == RELATIVE else trade_off.measure
+    about = f"precisions of {calibration.name} on {calibration.target}, by the {by} on {calibration.counts[2]} samples"
+    click.echo(printable(about + f", last for a limit of {trade_off.limit}" * (trade_off.limit is not None)))
+    print_table([">event", ">mean error", ">worst", ">speed-up", ">picked from", "layers"], rows)
     click.echo()
 
 

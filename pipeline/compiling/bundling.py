@@ -84,6 +84,7 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         weights=tuple(weights.distinct),
         seed=Dice(specialisations.seed).seed,
         extensions=extensions,
+        precision=next((code.precision for code in codes if code.precision), None),
     )
     return dataclasses.replace(bundle, images=tuple(dict.fromkeys((*bundle.variants, *images))))
 

@@ -30,7 +30,8 @@ _TURNS_SHOWN = 3  # of an instruction in a loop
 def run_checked(code: Specialisation, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
     """Prints every instruction's inputs and outputs, and then raises AccuracyError for the first that was wrong.
 
-    If none was, the model's own tensors are held to the graph as it was before the passes.
+    If none was, the model's own tensors are held to the graph as it was before the passes, unless `max_error` has
+    changed what it computes.
     """
     plan, run = code.plan, _CheckedRun(code, inputs)
     if plan.marks:
@@ -81,7 +82,7 @@ class _CheckedRun(Trace):
         whole = {place.tensor: name for name, place in places_of(source).items() if place and not place.moves}
         self._stored = {tensor: name for tensor, name in whole.items() if name in code.places}
         self._stored |= {name: name for name in code.places if name in source.types}
-        for number, part in _parts(code, source, self._stored):
+        for number, part in () if code.precision else _parts(code, source, self._stored):
             self._parts[number].append(part)
 
     def require_right(self) -> None:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 
-from pipeline.compiling.precision import Precision
 from pipeline.compiling.selection import Selected
+from pipeline.export.bundle import Precision
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.graph import Graph, Node, Place, Shape, TensorType, places_of, tracer, viewed

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.coverage import Coverage
-from pipeline.compiling.precision import Limit
+from pipeline.compiling.precision import Limit, Wider
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
 from stages.build.compiler import build_for_host, build_routines, build_sizer, packing_of, shortlist
@@ -107,7 +107,7 @@ class Compiler:
     ) -> None:
         self.limit = limit
         self._target, self._passes, self._log, self.seed = target, passes, log, seed
-        self.coverage = Coverage(log, target, passes, strict)
+        self.coverage = Coverage(log, target, passes, strict, limit)
         self._inherited: Mapping[str, Mapping[str, Selected]] = {}  # by plan, from the Compiler that this is a copy of
         self._start()
         require_log(log, strict)
@@ -137,24 +137,26 @@ class Compiler:
         """CUDA's templates need fixed sizes, and so may a caller's own pass."""
         return self.has_control and all(isinstance(each, str) for each in self._passes.passes)
 
-    def __call__(self, graph: Graph) -> Specialisation:
+    def __call__(self, graph: Graph, wider: Wider = tuple) -> Specialisation:
         def link(code: Specialisation, functions: Mapping[str, Function]) -> None:
             code.program = program_of(code.plan, functions, self._target, self.weights, self._arenas, self._dice)
 
-        return self._compile(graph, Specialisation, link)
+        return self._compile(graph, Specialisation, link, wider)
 
-    def open(self, graph: Graph) -> OpenCode:
+    def open(self, graph: Graph, wider: Wider = tuple) -> OpenCode:
         """Raises SizeNeededError if a task cannot be built for open sizes."""
 
         def link(code: OpenCode, functions: Mapping[str, Function]) -> None:
             code.program = open_program_of(code.plan, functions, self._target, self.weights, self._arenas, self._dice)
 
-        return self._compile(graph, OpenCode, link)
+        return self._compile(graph, OpenCode, link, wider)
 
-    def _compile(self, graph: Graph, kind: type[Code], link: Callable[[Code, Mapping[str, Function]], None]) -> Code:
+    def _compile(
+        self, graph: Graph, kind: type[Code], link: Callable[[Code, Mapping[str, Function]], None], wider: Wider
+    ) -> Code:
         passes, target = self._passes, self._target
         plan, precision = (
-            self.limit.plan(graph, passes, target) if self.limit else (plan_of(graph, passes, target), None)
+            self.limit.plan(graph, passes, target, wider) if self.limit else (plan_of(graph, passes, target), None)
         )
         key, logged = self._last
         if plan.key in self._inherited:

@@ -13,10 +13,11 @@ from pipeline.compiling.bundling import save
 from pipeline.compiling.checking import run_checked
 from pipeline.compiling.code import Specialisation
 from pipeline.compiling.compiler import Compiler
-from pipeline.compiling.precision import Limit, Metric, Precision
+from pipeline.compiling.precision import Limit, Metric
 from pipeline.compiling.selection import Selected, tally
 from pipeline.compiling.specialisation import Specialisations
 from pipeline.compiling.workspace import GraphWorkspace, tensor_names
+from pipeline.export.bundle import Precision
 from pipeline.serving.model import Runnable
 from stages.create import Model, Pass
 from stages.create.frontends import open_model
@@ -79,7 +80,8 @@ class Computation(Runnable[Specialisation]):
     @property
     def precision(self) -> Precision | None:
         """What `max_error` has chosen, or None if the model is exact."""
-        return next((code.precision for code in self._specialisations.held() if code.precision), None)
+        general, exact = self._specialisations.current_open()[0], self._specialisations.current()
+        return next((code.precision for code in (*general, *(code for code, _ in exact)) if code.precision), None)
 
     def _selected(self) -> dict[str, Selected]:
         return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
@@ -122,8 +124,8 @@ def compile(
     With `direct`, every product is summed term by term, so an element spoils only the outputs that it is a part of.
     Random operators give new values at each run. With a `seed`, the model's runs repeat from one compile to the next.
 
-    With `max_error`, layers take the fastest precisions that a run confirmed within that error for these very weights,
-    by `metric` if one is given, and else as the latest run measured it. Without it, the model is always exact.
+    With `max_error`, layers take the fastest precisions that a run confirmed within that error for these very weights.
+    `metric` is that of the run, if the log has several measures of error. Without `max_error`, the model is exact.
 
     `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from pipeline.compiling.precision import Limit, digests_with
 from pipeline.compiling.selection import Selected, callers_level
 from stages.create.demand import Demand
 from stages.create.frontends.blueprint import Blueprint, sized_graph
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.passes.precision.layers import digests_of
 from stages.errors import PipelineError, TuningWarning, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature
@@ -41,17 +41,17 @@ def is_tuned_only_open(
 ) -> bool:
     """Whether the log has an adoption for the model as `shapes` and `dims` leave it open, and none for `graph`.
 
-    If the model `is_lossy`, what counts is precisions.
+    If the model `is_lossy`, any precisions that are not for `graph` itself can only be found that way.
     """
     if log is None:
         return False
+    if is_lossy:
+        return not replay(log, keys=[(digests_with(passes, graph)[0], target.name)], kinds=["calibration"]).studies
     state = replay(log, kinds=["run_started", "adoption"])
     if not any(run.started.sizes and run.started.target == target.name for run in state.runs.values()):
         return False
 
     def is_adopted(each: Graph) -> bool:
-        if is_lossy:
-            return bool(replay(log, keys=[(digests_of(each)[0], target.name)], kinds=["calibration"]).studies)
         return state.adoption(plan_of(each, passes, target).key, target.name) is not None
 
     demand = Demand(blueprint, shapes, dims, {}, None)
@@ -68,8 +68,8 @@ class Coverage:
     makes. Nothing that is compiled later is an error, and a model has one warning at most.
     """
 
-    def __init__(self, log: Log | None, target: Target, passes: Passes, strict: bool) -> None:
-        self._log, self._target, self._passes, self._strict = log, target, passes, strict
+    def __init__(self, log: Log | None, target: Target, passes: Passes, strict: bool, limit: Limit | None) -> None:
+        self._log, self._target, self._passes, self._strict, self._limit = log, target, passes, strict, limit
         self._has_plans = self._may_be_covered = self._is_closed = False
         self._is_settled = False  # there has been a warning, or there is no cause for one
         self._noted: list[tuple[bool, str | None]] | None = None  # for each plan, whether it is open, and its gap
@@ -122,7 +122,7 @@ class Coverage:
         latest = {run.model: run for run in sorted(runs, key=lambda run: (run.shapes is not None, run.order))}
         found, tried = list[tuple[dict[str, Shape], dict[str, Array]]](), 0
         for run in sorted(latest.values(), key=lambda run: run.order, reverse=True):
-            if not state.adoption(run.model, target):
+            if not (self._limit if run.mix else state.adoption(run.model, target)):
                 continue
             # A run with no shapes on record may have been for this model, whatever the guess at them gives.
             self._may_be_covered |= run.shapes is None
@@ -134,7 +134,11 @@ class Coverage:
                 if len(found) == _MOST_PREPARED or (tried := tried + 1) > _MOST_TRIED:
                     break
                 graph = sized_graph(blueprint, shapes, values, not isinstance(self._target, CudaTarget))
-                if plan_of(graph, self._passes, self._target).key == run.model:
+                if run.mix and self._limit:
+                    is_tuned = self._limit.has_result(graph, self._passes, self._target)
+                else:
+                    is_tuned = plan_of(graph, self._passes, self._target).key == run.model
+                if is_tuned:
                     found.append((shapes, values))
         return found
 
@@ -166,8 +170,11 @@ class Coverage:
             else f"with these threads and shapes: {shapes}"
         )
         runs = (each.started for each in replay(self._log, kinds=["run_started"]).runs.values())
-        others = (run for run in runs if (run.name, run.target) == (graph.name, self._target.name))
-        if ranged := next((run.sizes for run in others if run.sizes and run.model != plan.key), None):
+        others = [run for run in runs if (run.name, run.target) == (graph.name, self._target.name)]
+        others = [run for run in others if run.model != plan.key]
+        if limits := [run.settings.get("max_error") for run in others if run.mix]:
+            advice += f".\nIts run with --max-error {limits[-1]} has tuned only the precisions that this limit picks"
+        elif ranged := next((run.sizes for run in others if run.sizes), None):
             advice += f".\nIts run over {ranged} applies only if the same dimensions are left open"
         return (
             f"the log {label(self._log)} has no adopted schedule for {missed.total()} of {len(selected)} tasks"

@@ -9,7 +9,7 @@ import os
 import threading
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -58,9 +58,7 @@ class Specialisations(Dispatch[Specialisation]):
         self._shapes, self._dims = dict(shapes), dict(dims)
         self.inputs = {name: Signature(self._narrowed[name], each.dtype) for name, each in blueprint.inputs.items()}
         self.outputs, self.sole = blueprint.outputs, None
-        self.is_open = self._has_open_shapes = not all(
-            shape is not None and all(isinstance(size, int) for size in shape) for shape in self._narrowed.values()
-        )
+        self.is_open = self._has_open_shapes = any(each.is_open for each in self.inputs.values())
 
         self._lock = fork_safe(threading.Lock())  # for what follows, and never held while compiling or freeing
         self._ready: OrderedDict[Hashable, Specialisation] = OrderedDict()
@@ -107,7 +105,8 @@ class Specialisations(Dispatch[Specialisation]):
             changed = self._changed
             try:
                 with self._compile.coverage.judged_together():
-                    made = list(map(self._compile.open, self._open_graphs(changed)))
+                    wider = functools.partial(self._wider, changed)
+                    made = [self._compile.open(each, wider) for each in self._open_graphs(changed)]
                 self.open_code = made
             except SizeNeededError as error:
                 self.open_code, self.why_not_open = (), str(error)
@@ -120,6 +119,14 @@ class Specialisations(Dispatch[Specialisation]):
             return open_graphs(self.blueprint, self.inputs, parameters)
         except PipelineError as error:
             raise SizeNeededError(str(error)) from None
+
+    def _wider(self, parameters: Mapping[str, Array], *first: Mapping[str, Signature]) -> Iterator[list[Graph]]:
+        """The graphs for those inputs, and then for the model's own, which a run on samples may have left open."""
+        declared = self.blueprint.inputs
+        for inputs in (*first, *[declared] * (declared != self.inputs)) if self._compile.keeps_sizes_open else ():
+            if any(each.is_open for each in inputs.values()):
+                with contextlib.suppress(PipelineError):
+                    yield open_graphs(self.blueprint, inputs, parameters)
 
     def _warn(self, cause: str) -> None:
         if not self._has_warned:
@@ -350,7 +357,8 @@ class Specialisations(Dispatch[Specialisation]):
 
     def _add(self, key: Hashable, shapes: Mapping[str, Shape], values: Mapping[str, Array]) -> Specialisation:
         changed = self._changed
-        made = self._compile(self._graph(shapes, {**changed, **values}))
+        wider = functools.partial(self._wider, changed, *[self.inputs] * (not self.why_not_open))
+        made = self._compile(self._graph(shapes, {**changed, **values}), wider)
         with self._lock:
             if changed is self._changed:
                 self._ready[key], self.sole = made, None if self.is_open else made

@@ -55,6 +55,22 @@ class OpenImage:
     weights: Mapping[int, int]
 
 
+@dataclass(frozen=True)
+class Precision:
+    """How `max_error` has made a model less exact, and what that was measured to do."""
+
+    error: float  # the mean, over the samples that confirmed it
+    worst_error: float
+    measure: str  # `relative`, or the name of a user's metric
+    speedup: float  # over the exact model, both with their default schedules
+    layers: dict[str, int]  # how many have each precision
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{count} {name}" for name, count in self.layers.items())
+        by = "" if self.measure == "relative" else f" by the {self.measure}"
+        return f"layers in {counts}, with a mean error of {self.error:.3%}{by} on the samples"
+
+
 @dataclass(frozen=True, eq=False)
 class Bundle:
     """All the code of a model, which is at least one image of either kind. They share equal objects and weights.
@@ -77,6 +93,7 @@ class Bundle:
     open_images: tuple[OpenImage, ...] = ()
     seed: int | None = None  # an int64
     extensions: tuple[Extension, ...] = ()  # which are among the `features` too
+    precision: Precision | None = None  # unless it is exact
 
     @property
     def variants(self) -> list[Image]:

@@ -119,6 +119,16 @@ class OpenCode(Code):
     answers: Count
 
 
+class Loss(Struct):
+    """Of a model that was compiled with a limit on the error."""
+
+    error: float
+    worst_error: float
+    measure: str
+    speedup: float
+    layers: dict[str, int]
+
+
 class Needs(Struct):
     """What it takes to run the code. It is read alone first, so the rest may differ with the device."""
 
@@ -144,6 +154,7 @@ class Description(Needs):
     dims: dict[str, Count] = field(default_factory=dict)
     seed: Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)] | None = None
     self_checks: dict[str, Extent] = field(default_factory=dict)  # by feature
+    precision: Loss | None = None
 
 
 def upgraded(plain: Any, format: int) -> Any:

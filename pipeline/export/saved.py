@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from pipeline.export import container
-from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage, Precision
 from pipeline.export.description import (
     AnyStep,
     CallStep,
@@ -22,6 +22,7 @@ from pipeline.export.description import (
     Extent,
     JumpStep,
     Late,
+    Loss,
     Needs,
     OpenCode,
     OpenTensor,
@@ -71,6 +72,7 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         name=bundle.name,
         target=bundle.target,
         tuning=dict(bundle.tuning),
+        precision=Loss(**vars(bundle.precision)) if bundle.precision else None,
         inputs=_ports(bundle.inputs),
         outputs=_ports(bundle.outputs),
         dims=dict(bundle.dims),
@@ -215,6 +217,7 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
         outputs={each.name: Signature(each.shape, DType(each.dtype)) for each in description.outputs},
         dims=description.dims,
         tuning=description.tuning,
+        precision=Precision(**msgspec.structs.asdict(description.precision)) if description.precision else None,
         images=tuple(_image(each, description) for each in description.specialisations),
         open_images=tuple(_open_image(each, description) for each in description.open),
         runtime=bytes(piece(description.runtime)),

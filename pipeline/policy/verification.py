@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 
 from pipeline.policy.loading import Policy, PolicySpec, blaming, policy_of
 from pipeline.policy.scheduler import POLICIES, decide
-from store.events import Choice, Event, Json, Retired, RunStarted, Trial, Twin
+from store.events import Choice, Event, Json, ModelEvent, Retired, RunStarted, Trial, Twin
 from store.format import Log
 from store.reader import history
 from store.state import RunState, State
+from store.study import KINDS
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ def verify(log: Log, *, until: int | None = None, schedulers: Iterable[PolicySpe
         assert isinstance(event, RunStarted)
         by_model[event.model, event.target].append(event)
     differences: list[Difference] = []
+    # A study of precisions is the first of its run's events, and has a key of its own.
+    studied = {each.run: each.model for each in history(log, until=until, kinds=KINDS) if isinstance(each, ModelEvent)}
     for (model, target), runs in by_model.items():
-        keys = {model, *(key for run in runs for key in run.counts)}
+        keys = {model, *(key for run in runs for key in run.counts), *(studied.get(run.run, model) for run in runs)}
         past = _Past(list(history(log, until=until, keys=[(key, target) for key in keys])))
         for started in runs:
             own, decisions = past.runs[started.run], _decisions(past.runs[started.run])

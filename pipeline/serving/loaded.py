@@ -13,7 +13,7 @@ from typing import NoReturn, final
 import numpy as np
 import numpy.typing as npt
 
-from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage
+from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage, Precision
 from pipeline.export.files import path_of
 from pipeline.export.saved import arrived, read_saved
 from pipeline.serving.dispatch import Dispatch, Sizings, misfit
@@ -85,6 +85,11 @@ class SavedModel(Runnable[Variant]):
     def tuning(self) -> Mapping[str, int]:
         """As the model said when it was saved."""
         return dict(self._bundle.tuning)
+
+    @property
+    def precision(self) -> Precision | None:
+        """As the model said when it was saved."""
+        return self._bundle.precision
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the same model again, as `Computation.save` does."""

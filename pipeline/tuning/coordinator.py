@@ -228,6 +228,8 @@ class Tuning:
             sizes=plan.workload.label,
             workload=_digest(plan),
             calls=dict(plan.workload.calls),
+            calibration=found.calibration if found else None,
+            measure=found.measure if found else "",
             mix=found.mix.identity if found and found.mix else None,
         )
 

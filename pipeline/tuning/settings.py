@@ -96,6 +96,9 @@ class Settings:
             keys = [key for key in plan.tasks if key.startswith(wanted)]
             if not named and len(keys) != 1:
                 problem = f"the keys {', '.join(keys)} all start with" if keys else "no task of the model matches"
-                raise PipelineError(f"{problem} {quoted(wanted)}. Give a key or a name that `inspect` lists.")
+                where = "`inspect` lists"
+                if self.max_error is not None:
+                    where = "`replay` lists after a run without --task, since other precisions make other tasks"
+                raise PipelineError(f"{problem} {quoted(wanted)}. Give a key or a name that {where}.")
             chosen.update(named or keys)
         return [key for key in plan.tasks if chosen and key not in chosen]

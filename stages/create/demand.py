@@ -67,10 +67,7 @@ class Demand:
 
     @property
     def is_open(self) -> bool:
-        return not all(
-            each.shape is not None and all(isinstance(size, int) for size in each.shape)
-            for each in self.inputs.values()
-        )
+        return any(each.is_open for each in self.inputs.values())
 
     def commonest(self) -> Mapping[str, Array]:
         """A sample with the shapes that most have."""

@@ -89,6 +89,10 @@ class Signature:
     shape: Declared
     dtype: DType
 
+    @property
+    def is_open(self) -> bool:
+        return self.shape is None or not all(isinstance(size, int) for size in self.shape)
+
 
 @dataclass(frozen=True)
 class Node:

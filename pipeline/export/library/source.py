@@ -165,7 +165,8 @@ def _listing(bundle: Bundle, image: Image) -> Iterator[str]:
 
 def header(bundle: Bundle, prefix: str) -> str:
     """It begins with a list of the tensors: for any sizes, and of each variant."""
-    lines = list(_open_listing(bundle)) if bundle.open_images else []
+    lines = [f" * It is not exact: {_literal(str(bundle.precision))}."] * bool(bundle.precision)
+    lines += _open_listing(bundle) if bundle.open_images else []
     outputs = (each for image in bundle.all_images for each in _ports(bundle, image) if each.kind == "output")
     count = len(bundle.variants)
     for number, image in enumerate(bundle.images):

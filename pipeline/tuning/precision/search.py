@@ -14,7 +14,7 @@ import anyio
 import anyio.to_thread
 import cloudpickle
 
-from pipeline.compiling.precision import Metric, lowering_of, measure_of
+from pipeline.compiling.precision import Metric, advice_on, digests_with, lowering_of, measure_of
 from pipeline.policy.loading import blaming
 from pipeline.policy.precision import Probe, Try, next_step
 from pipeline.policy.scheduler import first_rate
@@ -32,13 +32,12 @@ from stages.build.compiler import default_of
 from stages.check.error import WORST
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.create.passes.precision.layers import digests_of
 from stages.errors import JobError, PipelineError, UnsupportedError
 from stages.flow.offload import WorkerError, WorkerTimeoutError, retried
 from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan, Task
 from stages.run.stage import allowance
-from store.events import EXACT, Calibration, Json, Mix, Sensitivity
+from store.events import EXACT, RELATIVE, Calibration, Identity, Json, Mix, Sensitivity
 from store.format import Log
 from store.reader import history
 from store.study import KINDS, Study
@@ -62,6 +61,8 @@ class Found:
     plan: Plan
     mix: Mix | None
     reason: str | None
+    calibration: Identity | None
+    measure: str
 
 
 class PrecisionSearch:
@@ -72,7 +73,8 @@ class PrecisionSearch:
             raise UnsupportedError("max_error is not supported on a GPU. Use the target cpu, or cuda+tf32.")
         if not plan.source:
             raise PipelineError(
-                "max_error needs the model as it was read. Keep `source` in the plan that your stage sends."
+                "max_error needs the model as it was read. Keep `source` in the plan that your stage sends, "
+                "which the built-in `create` gives with `with_source=True`."
             )
         assert settings.max_error is not None
         self._plan, self._settings, self._limit, self._measure = plan, settings, settings.max_error, measure_of(metric)
@@ -80,7 +82,8 @@ class PrecisionSearch:
             pickled = cloudpickle.dumps(metric) if metric else None
         split = Split.of(plan.source.samples, plan)
         self._subject = Subject(plan.source.graph, passes, target, split, plan.workload.timed, pickled)
-        self._digest, self._token, self._keys = digests_of(plan.source.graph)[0], uuid.uuid4().hex, dict[Variant, str]()
+        self._digest = digests_with(passes, plan.source.graph)[0]
+        self._token, self._keys = uuid.uuid4().hex, dict[Variant, str]()
         seconds = sum(count * allowance(plan.tasks[key], plan.workload.timed) for key, count in plan.counts.items())
         self._seconds = _LOADING_SECONDS + settings.timeout + (sum(split.counts) + _RACED_CALLS) * seconds
 
@@ -204,20 +207,23 @@ class PrecisionSearch:
 
     def _found(self, is_done: bool) -> Found:
         study, subject = self._study, self._subject
+        about = study.calibration.identity if study else None, self._measure
         if study and (mix := study.fastest(self._limit, self._measure)):
             plan = plan_of(
                 subject.graph, subject.passes, subject.target, lowering_of(study.calibration, mix.precisions)
             )
             if plan.key != mix.plan:
                 raise JobError("the log's precisions were measured by another release. Tune into a new log.")
-            return Found(dataclasses.replace(plan, workload=self._plan.workload), mix, None)
+            return Found(dataclasses.replace(plan, workload=self._plan.workload), mix, None, *about)
         if study and not any(layer.noise for layer in study.calibration.layers):
             reason = "it has no float32 product with weights that is large enough to gain"
-        elif is_done:
-            reason = f"nothing within an error of {self._limit:g} is faster"
+        elif study and is_done:
+            reason = f"nothing within an error of {self._limit:g} is faster{advice_on(study, self._measure)}"
+            if self._measure != RELATIVE and all(each.error > self._limit for each in study.measured_by(self._measure)):
+                reason += ". A metric must give 0 for no error, and more for worse outputs"
         else:
             reason = f"the run ended before anything within an error of {self._limit:g} was found. Run again to go on"
-        return Found(dataclasses.replace(self._plan, source=None), None, reason)
+        return Found(dataclasses.replace(self._plan, source=None), None, reason, *about)
 
 
 def _since(start: float) -> float:
