@@ -29,6 +29,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _LONGEST_BODY = 40  # expressions for one vector, of which a square has many
+_WIDEST = 16  # lanes. A larger square of bytes takes seconds to build, and runs no quicker
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class _Squares:
 def _squares(task: Task, target: Target) -> _Squares | None:
     if task.anchor or all(node.op != "transpose" for node in task.graph.nodes):
         return None
-    fused, width = Fused(task), vector_lanes(task, target)
+    fused, width = Fused(task), min(vector_lanes(task, target), _WIDEST)
     ends = itertools.combinations(range(len(fused.shape)), 2)
     splits = (_Squares(fused, width, (fused.shape[:i], fused.shape[i:j], fused.shape[j:])) for i, j in ends)
     for each in sorted(splits, key=lambda each: -typical(each.sizes[1])):

@@ -6,7 +6,7 @@ work on the integers, until it meets the quantising, and the two become one mult
     quantize(conv(dequantize(a), dequantize(w)) + bias)  ->  quantize(dequantize(conv(a, w) + offsets, factors), 1)
 
 `operands` finds the integers behind a tensor, `products` multiplies them, and `rounding` rewrites a `quantize`.
-`ranges` serves dynamic quantisation, and `tables` replaces the activations that remain.
+`repeats` and `ranges` serve dynamic quantisation above all, and `tables` replaces the activations that remain.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from stages.create.builder import GraphBuilder
 from stages.create.passes.integers import ranges, rounding
 from stages.create.passes.integers.operands import MOVES, is_all, made_by, sunk
 from stages.create.passes.integers.products import Products
+from stages.create.passes.integers.repeats import without_repeats
 from stages.create.passes.integers.tables import tables
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.dtypes import DType
@@ -27,6 +28,7 @@ from stages.ir.operators import OPERATORS
 def integers(graph: Graph) -> Graph:
     if not _has_narrow_integers(graph):
         return graph
+    graph = without_repeats(graph)
     uses = Counter([*graph.outputs, *(name for node in graph.nodes for name in node.inputs)])
     products, spans = Products(uses), dict[str, str]()
 

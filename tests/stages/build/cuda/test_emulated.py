@@ -62,6 +62,21 @@ def test_a_whole_network_matches_the_reference(network, dtype):
     assert mismatch(run_model(graph, inputs), reference(graph, inputs), model_tolerance(graph)) is None
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "int8"])
+def test_a_quantised_network_equals_its_meaning(dtype):
+    """Its scales are powers of two, so nothing but the quantisers rounds."""
+
+    def make(b, x):
+        def rounded(x, scale):
+            return b.dequantize(b.quantize(x, scale, 40, dtype), scale, 40)
+
+        x = b.conv(rounded(x, 1 / 16), b.dequantize((normal(8, 4, 3, 3) * 30).astype(np.int8), 1 / 128), pads=1)
+        return rounded(b.average_pool(rounded(b.add(rounded(x, 1 / 16), 0.25), 1 / 8), 2, strides=2), 1 / 8)
+
+    graph, inputs = graph_of(make, (1, 4, 6, 6)), {"x0": normal(1, 4, 6, 6)}
+    np.testing.assert_array_equal(run_model(graph, inputs)["y"], reference(graph, inputs)["y"])
+
+
 @pytest.mark.parametrize(
     ("make", "dtype", "template", "knobs"),
     [

@@ -223,16 +223,22 @@ def test_rounding_and_widening_again_in_one_task_keeps_ties_and_ends(dtype):
 
 def test_a_range_is_found_in_one_pass_for_all_products_that_read_it():
     b, x = NetBuilder(), np.arange(-64, 192, dtype=np.float32).reshape(8, 32) / 4
-    values, scale, zero = b.dynamic_quantize(b.input("x", x.shape))
-    weights = [drawn("int8", 32, 5, seed=seed) for seed in range(2)]
-    graph = b.build(
-        {f"y{n}": b.matmul(b.dequantize(values, scale, zero), b.dequantize(w, 1.0)) for n, w in enumerate(weights)}
-    )
+    given, weights = b.input("x", x.shape), [drawn("int8", 32, 5, seed=seed) for seed in range(2)]
+    ys = [b.matmul(b.dequantize(*b.dynamic_quantize(given)), b.dequantize(w, 1.0)) for w in weights]
+    graph = b.build({"first": ys[0], "second": ys[1]})
     plan = plan_of(graph)
     assert [op for op in operators(plan) if op in ("span", "reduce_min", "reduce_max")] == ["span"]
+    assert operators(plan).count("quantize") == 2  # the tensor and its zero point
     assert products(plan) == [(DType.UINT8, DType.INT8, "int32")] * 2
     for y, w in zip(pipeline.compile(graph).run({"x": x}).values(), weights, strict=True):
         np.testing.assert_array_equal(y, x @ w)
+
+
+def test_only_equal_quantisers_of_one_tensor_become_one():
+    b = NetBuilder()
+    x = b.cast(b.input("x", (40,), "int8"), "float32")
+    parts = [b.quantize(x, scale, zero) for scale, zero in [(2.0, 9), (4.0, 9), (2.0, 9), (2.0, 100)]]
+    assert operators(checked(b, b.concat(parts, 0))).count("quantize") == 3
 
 
 def test_a_signed_quantiser_still_makes_nan_zero():
