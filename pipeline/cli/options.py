@@ -122,7 +122,7 @@ def _model_options(command: Command, repeats: bool) -> Command:
             default="cpu",
             metavar="NAME",
             help="What the code is for: cpu (this machine; the default), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, "
-            "cpu:avx512+vnni, cpu:avx2+vnni, cpu:neon+dot, cuda (this GPU) or cuda:sm_NN.",
+            "cpu:avx512+vnni, cpu:avx512+vnni+bf16, cpu:avx2+vnni, cpu:neon+dot, cuda (this GPU) or cuda:sm_NN.",
         ),
         click.option("--threads", type=int, metavar="N", help="Threads for one call. By default, the usable cores."),
         click.option(

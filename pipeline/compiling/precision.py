@@ -6,6 +6,7 @@ import contextlib
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -18,7 +19,7 @@ from pipeline.policy.fingerprint import fingerprint
 from pipeline.policy.loading import name_of
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes, optimise
-from stages.create.passes.precision.layers import digests_of
+from stages.create.passes.precision.layers import digests_of, lacking_precisions
 from stages.create.passes.precision.lowering import Lowering
 from stages.create.passes.precision.scales import Scales
 from stages.errors import LogError, PipelineError, TuningWarning
@@ -162,8 +163,10 @@ class Limit:
         if (measure := self._measure or (RELATIVE if RELATIVE in measures else measures[0])) not in measures:
             return [f"has no errors by the {measure}, only by: {', '.join(measures)}. Tune with this metric"]
         latest: dict[str, Study] = {}
+        lacking = lacking_precisions(target)  # targets that differ only in their extensions have one name
         for study in (each.study for each in recorded if each.measure == measure):
-            latest.setdefault(study.calibration.plan, study)
+            mixes = [each for each in study.mixes if lacking.isdisjoint(each.precisions)]
+            latest.setdefault(study.calibration.plan, replace(study, mixes=mixes))
         return [
             _Choice(study.calibration, mix)
             if (mix := study.fastest(self.limit, measure))

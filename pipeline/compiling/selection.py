@@ -107,6 +107,6 @@ def _lacking(schedule: Schedule, target: Target) -> str:
     """Why a logged schedule is not in its task's space."""
     if schedule.template in LIBRARIES:
         return f"{schedule.template}, which is not installed"
-    if (dot := DOTS.get(str(dict(schedule.knobs).get("dot")))) and dot not in offered(target):
+    if (dot := DOTS.get(str(dict(schedule.knobs).get("dot")))) and dot not in offered(target, dot.total):
         return f"the instruction {dot.name}, which {target.short_name} does not use"
     return "a schedule that this release does not have"

@@ -18,7 +18,7 @@ Precisions: TypeAlias = tuple[str, ...]  # by layer
 _Table: TypeAlias = Mapping[tuple[int, str], float]  # by layer and precision
 
 #: Each of the first mixes gives every layer the first of these that it may have. They show what each saves.
-_TIERS = (("int8", "weights8"), ("int16", "weights16"), ("weights4",))
+_TIERS = (("int8", "weights8"), ("int16", "weights16"), ("weights4",), ("bfloat16",))
 _LADDER = (0.01, 0.05, 0.02, 0.005, 0.1)  # other limits, for the record of the trade-off
 _TRIES = 4
 _MARGIN = 0.95  # of a limit, on the samples that choose. Those that confirm are others

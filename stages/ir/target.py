@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,18 @@ INSTRUCTION_SETS = {
     "neon": InstructionSet("aarch64", "generic", (), vector_bytes=16, registers=32, pointers=24),
 }
 # What may follow a set's name and a plus, and LLVM's name for that.
-EXTENSIONS = {"avx512": {"vnni": "avx512vnni"}, "avx2": {"vnni": "avxvnni"}, "sse4": {}, "neon": {"dot": "dotprod"}}
+EXTENSIONS = {
+    "avx512": {"vnni": "avx512vnni", "bf16": "avx512bf16"},
+    "avx2": {"vnni": "avxvnni"},
+    "sse4": {},
+    "neon": {"dot": "dotprod"},
+}
+_NAMES = [
+    "+".join((isa, *words))
+    for count in range(max(map(len, EXTENSIONS.values())) + 1)
+    for isa in INSTRUCTION_SETS
+    for words in itertools.combinations(EXTENSIONS[isa], count)
+]
 
 
 @dataclass(frozen=True)
@@ -67,9 +79,8 @@ class Target:
         device, _, named = str(text).partition(":")
         if device.removesuffix(_TF32) == "cuda":
             return CudaTarget.parse(text, threads)
-        known = [*INSTRUCTION_SETS, *(f"{isa}+{word}" for isa, words in EXTENSIONS.items() for word in words)]
-        if device != "cpu" or (named and named not in known):
-            choices = ", ".join(["cpu", *(f"cpu:{name}" for name in known), "cuda", "cuda:sm_NN"])
+        if device != "cpu" or (named and named not in _NAMES):
+            choices = ", ".join(["cpu", *(f"cpu:{name}" for name in _NAMES), "cuda", "cuda:sm_NN"])
             raise PipelineError(f'unknown target "{text}". Choose from: {choices}.')
         isa, *words = (named or best_instruction_set()).split("+")
         if not named:

@@ -6,6 +6,7 @@ writes the files again. Targets and schedules are spelt out, so nothing depends 
 Only `parts` follows the cost model, since it has no knobs and gives each part its default schedule.
 """
 
+import dataclasses
 import shutil
 from pathlib import Path
 from unittest import mock
@@ -23,6 +24,7 @@ from tests.support.kernels import fixed_target, graph_of, normal
 HERE = Path(__file__).parent
 BACKENDS = {"cpu": cpu.BACKEND, "cuda": cuda.BACKEND}
 TARGETS = {"cpu": fixed_target("avx2"), "cuda": CudaTarget.of(TYPICAL_GPUS["sm_90"])}
+_EXTENDED = {"bfloat16_contraction": dataclasses.replace(fixed_target("avx512"), extensions=("avx512bf16",))}
 
 _MAP = graph_of(lambda b, x, y: b.relu(b.add(x, y)), (4, 20), (20,))
 _SUM = graph_of(lambda b, x: b.reduce_sum(x, 1), (4, 32))
@@ -79,6 +81,11 @@ CASES = {
             {"rows": 2, "vectors": 1, "block": 1, "panels": 1, "depth": 2, "unroll": 1, "dot": "pmaddubsw"}
             | {"prefetch": False, "stage": False},
         ),
+        "bfloat16_contraction": (
+            graph_of(lambda b, x: b.matmul(x, b.cast(b.constant(normal(4, 16)), "bfloat16")), (2, 4), dtype="bfloat16"),
+            {"rows": 2, "vectors": 1, "block": 1, "panels": 1, "depth": 2, "unroll": 2, "dot": "vdpbf16ps"}
+            | {"prefetch": False, "stage": False},
+        ),
         "depthwise": (graph_of(_depthwise, (1, 2, 3, 16), dtype="uint8"), {"dot": "pmaddwd", "lanes": 8, "rows": 1}),
         "narrow": (graph_of(_nibbles, (2, 16)), {"rows": 2, "vectors": 1, "block": 1, "ahead": 1024}),
         "winograd": (
@@ -124,7 +131,7 @@ def path_of(device, template):
 
 def text_of(device, template):
     """What `source_of` gives, less the prelude that all CUDA sources begin with, under a line that names the case."""
-    (graph, knobs), target = CASES[device][template], TARGETS[device]
+    (graph, knobs), target = CASES[device][template], _EXTENDED.get(template, TARGETS[device])
     with mock.patch.multiple(chains, _WIDE_BYTES=0, _SHORTEST_LINE=1):  # so that a small image is chained
         tasks = plan_of(graph, target=target).tasks.values()
     task, schedule = max(tasks, key=lambda task: task.anchor is not None), Schedule.of(template, **knobs)

@@ -20,7 +20,7 @@ from stages.build.compiler import default_of
 from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
 from stages.host import system
-from stages.ir import Target
+from stages.ir import DType, Target
 from stages.ir.function import Extension
 from store.events import Adopted, Adoption
 from tests.support import aarch64, inline
@@ -142,6 +142,29 @@ def test_a_saved_model_needs_an_extension_only_if_it_uses_it(tmp_path, monkeypat
     assert read_saved(files["floats"]).features == read_saved(files["plain"]).features == plain.features
     with pytest.raises(pipeline.PipelineError, match=rf"with {feature}, which this one lacks.* {cases['plain'][1]}\."):
         pipeline.load(files["dots"])
+
+
+def bfloat16_model():
+    """For a core on which its dot instruction is the default; with an input, and the exact sums."""
+    random, b = np.random.default_rng(0), OnnxBuilder()
+    x, w = (random.integers(-2, 3, shape).astype(DType.BFLOAT16.numpy) for shape in ((ROWS, 64), (64, COLUMNS)))
+    sums = x.astype(np.float32) @ w.astype(np.float32)
+    return b.model(b("Cast", b("MatMul", b.input("x", x.shape, x.dtype), w), to=1)), x, sums
+
+
+@pytest.mark.skipif(system.architecture() != "x86_64", reason="needs x86-64")
+def test_files_with_the_bfloat16_instruction_run_only_where_there_is_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "znver4")
+    (source, x, expected), name = bfloat16_model(), "cpu:avx512+vnni+bf16"
+    found = answer(c_program(source, tmp_path, name), x)
+    if Target.parse("cpu:avx512+bf16").is_foreign:
+        assert found[0] == UNSUPPORTED_PROCESSOR and "for cpu:avx512+bf16, and this processor lacks" in found[1]
+    else:
+        np.testing.assert_array_equal(found.view(np.float32), expected.ravel())
+    file, plain = written(source, tmp_path / "net.tuneline", name), Target.parse(name).instructions.features
+    monkeypatch.setattr("stages.ir.target._host_features", lambda: frozenset([*plain, "avx512vnni"]))
+    with pytest.raises(pipeline.PipelineError, match="with avx512bf16, which this one lacks"):
+        pipeline.load(file)
 
 
 def test_files_whose_self_check_fails_are_refused(tmp_path):

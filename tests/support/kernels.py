@@ -26,9 +26,8 @@ def _can_run(name):
 
 
 RUNNABLE = [name for name in ("cpu:avx512", "cpu:avx2", "cpu:sse4", "cpu:neon") if _can_run(name)]
-RUNNABLE_WITH_DOTS = RUNNABLE + [
-    name for name in ("cpu:avx512+vnni", "cpu:avx2+vnni", "cpu:neon+dot") if _can_run(name)
-]
+_EXTENDED = ("cpu:avx512+vnni", "cpu:avx512+vnni+bf16", "cpu:avx2+vnni", "cpu:neon+dot")
+RUNNABLE_WITH_DOTS = RUNNABLE + list(filter(_can_run, _EXTENDED))
 
 
 def fixed_target(isa="avx512", threads=2):

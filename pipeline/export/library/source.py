@@ -48,6 +48,7 @@ _FEATURES = {
         (7, 0, _EBX, _ZMM, {"avx512f": 16, "avx512dq": 17, "avx512cd": 28, "avx512bw": 30, "avx512vl": 31}),
         (7, 0, _ECX, _ZMM, {"avx512vnni": 11}),
         (7, 1, _EAX, _YMM, {"avxvnni": 4}),
+        (7, 1, _EAX, _ZMM, {"avx512bf16": 5}),
         (_EXTENDED, 0, _ECX, 0, {"sahf": 0, "lzcnt": 5}),
         (0, 0, 0, 0, {"dotprod": 20}),  # AArch64 has only the bit
     )

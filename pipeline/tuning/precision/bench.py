@@ -110,7 +110,8 @@ class Bench:
         self._first, self._models[variant] = self._first or programs, _Model(programs, functions)
 
     def _candidates(self, plan: Plan) -> list[tuple[Layer, list[str]]]:
-        found = ((layer, precisions_for(plan.graph, layer, self._subject.timed)) for layer in layers_of(plan.graph))
+        cases, target = self._subject.timed, self._subject.target
+        found = ((layer, precisions_for(plan.graph, layer, cases, target)) for layer in layers_of(plan.graph))
         return [each for each in found if each[1]]
 
     def _truth(self, case: Case) -> dict[str, Array]:

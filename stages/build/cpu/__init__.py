@@ -1,5 +1,7 @@
 """The CPU target: templates, and LLVM to turn their kernels into machine code."""
 
+from typing import Any
+
 from stages.build.cpu import (
     attention,
     bins,
@@ -21,27 +23,25 @@ from stages.build.cpu import (
     window,
     winograd,
 )
-from stages.build.cpu.contraction import integers
+from stages.build.cpu.contraction import dotted
 from stages.build.cpu.llvm import machine, printer
-from stages.build.template import Backend
+from stages.build.template import Backend, Template
 
-_SINGLE = [
-    each.TEMPLATE
-    for each in (
-        map,
-        transpose,
-        rows,
-        span,
-        serial,
-        recurrent,
-        window,
-        depthwise,
-        contraction,
-        integers,
-        winograd,
-        grouped,
-        bins,
-    )
+_SINGLE: list[Template[Any]] = [
+    map.TEMPLATE,
+    transpose.TEMPLATE,
+    rows.TEMPLATE,
+    span.TEMPLATE,
+    serial.TEMPLATE,
+    recurrent.TEMPLATE,
+    window.TEMPLATE,
+    depthwise.TEMPLATE,
+    contraction.TEMPLATE,
+    dotted.INTEGERS,
+    dotted.BFLOAT16,
+    winograd.TEMPLATE,
+    grouped.TEMPLATE,
+    bins.TEMPLATE,
 ]
 
 BACKEND = Backend(

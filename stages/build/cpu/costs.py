@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
 from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
 
@@ -18,6 +21,19 @@ MEMORY_RATE = 3.0
 
 BARRIER = 1000
 HANDOVER = 2000  # for another core to fetch the lines that a small kernel works on
+
+
+@dataclass(frozen=True)
+class Core:
+    dots: Mapping[str, float] = field(default_factory=dict)  # their costs, where those differ from the table's
+
+
+SKYLAKE = Core()
+_ZEN = Core(dots={"vdpbf16ps": 1})
+
+
+def core_of(target: Target) -> Core:
+    return _ZEN if target.processor.startswith("znver") else SKYLAKE
 
 
 def streaming(nbytes: float, target: Target) -> float:

@@ -75,7 +75,7 @@ class Bits(Expr):
 
 
 class Dot(Expr):
-    """Each int32 lane of `total`, plus the products of its neighbouring `terms` lanes of `left` and of `right`."""
+    """Each lane of `total`, plus the products of its neighbouring `terms` lanes of `left` and of `right`."""
 
     def __init__(self, instruction: DotInstruction, total: Expr, left: Expr, right: Expr) -> None:
         super().__init__(total.dtype, total.lanes)
@@ -85,7 +85,7 @@ class Dot(Expr):
 
 
 class Repeated(Expr):
-    """A few lanes of integers, again and again."""
+    """A few lanes of integers or halves, again and again."""
 
     def __init__(self, group: Expr, times: int) -> None:
         super().__init__(group.dtype, group.lanes * times)

@@ -14,7 +14,13 @@ def test_cpu_is_the_best_instruction_set_on_the_usable_cores():
 
 
 @pytest.mark.parametrize(
-    ("name", "feature"), [("cpu:avx512+vnni", "avx512vnni"), ("cpu:avx2+vnni", "avxvnni"), ("cpu:neon+dot", "dotprod")]
+    ("name", "feature"),
+    [
+        ("cpu:avx512+vnni", "avx512vnni"),
+        ("cpu:avx512+bf16", "avx512bf16"),
+        ("cpu:avx2+vnni", "avxvnni"),
+        ("cpu:neon+dot", "dotprod"),
+    ],
 )
 def test_an_extension_is_had_only_by_name_and_shares_the_results_of_its_set(name, feature):
     extended, plain = Target.parse(name), Target.parse(name.partition("+")[0])

@@ -151,11 +151,8 @@ class Nest:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
         self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
         self.packed = pack_rhs(module, problem, tiling)
-        self.lhs = (
-            self._staged(module)
-            if knobs.stage or problem.must_stage
-            else functools.partial(problem.fused.value, problem.lhs)
-        )
+        is_staged = knobs.stage or problem.must_stage
+        self.lhs = self._staged(module) if is_staged else functools.partial(problem.stored, problem.lhs)
         # Totals wait here between passes, and on their way to a looped epilogue.
         slots = knobs.block if tiling.passes != 1 else 1
         is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= _MANY_ROWS

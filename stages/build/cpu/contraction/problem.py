@@ -103,6 +103,10 @@ class Problem:
         """An element of one, in the dtype of the sum."""
         return self.fused.value(name, position).cast(self.dtype)
 
+    def stored(self, name: str, position: Position) -> Expr:
+        """The same in its tensor's own dtype, which may be a half."""
+        return self.fused.value(name, position).cast(self.task.graph.types[name].dtype)
+
     @cached_property
     def word(self) -> DType:
         """What a panel holds for one column and one step. Narrow weights stay narrow, and are widened in registers."""

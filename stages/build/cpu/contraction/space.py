@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
-from stages.build.cpu.contraction.words import dots_for
+from stages.build.cpu.contraction.words import integer_dots
 from stages.build.kernel.strips import even_sizes
 from stages.ir.dots import DotInstruction
 from stages.ir.scalar.index import ceil_div, round_up
@@ -38,7 +38,7 @@ _MIRRORING = 0.7  # three instructions, in about half of the steps
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]]:
-    if (problem := Problem.of(task.typical, target)) and not dots_for(task, target):
+    if (problem := Problem.of(task.typical, target)) and not integer_dots(task, target):
         yield from settings(problem, task)
 
 
@@ -119,9 +119,9 @@ def unrolls(depth: int, registers: int) -> tuple[int, ...]:
     return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
-def step_cycles(rows: int, vectors: int, dot: DotInstruction | None = None) -> float:
+def step_cycles(rows: int, vectors: int, dot: DotInstruction | None = None, core: costs.Core = costs.SKYLAKE) -> float:
     """Of one reduction step with everything in L1."""
-    cost, latency = (dot.cost, dot.latency) if dot else (1, costs.FMA_LATENCY)
+    cost, latency = (core.dots.get(dot.name, dot.cost), dot.latency) if dot else (1, costs.FMA_LATENCY)
     return max(rows * vectors * cost / costs.VECTOR_PORTS, latency) + _READ * (rows + vectors)
 
 
@@ -131,9 +131,9 @@ def tile_cycles(problem: Problem, tiling: Tiling) -> float:
     return tiling.panels.count * (problem.k * step_cycles(rows, vectors) + tiling.passes * rows * vectors * _TOTAL)
 
 
-def _step(problem: Problem, rows: int, vectors: int) -> float:
+def _step(problem: Problem, rows: int, vectors: int, core: costs.Core = costs.SKYLAKE) -> float:
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
-    return step_cycles(rows, vectors, problem.dot) + _READ * spilled + vectors * _preparing(problem)
+    return step_cycles(rows, vectors, problem.dot, core) + _READ * spilled + vectors * _preparing(problem)
 
 
 def _preparing(problem: Problem) -> float:
@@ -189,7 +189,9 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
     target, rows = problem.target, knobs.rows
-    step = _step(problem, rows, knobs.vectors) + (0.1 + _PREFETCH * knobs.prefetch) / knobs.unroll
+    step = (
+        _step(problem, rows, knobs.vectors, costs.core_of(target)) + (0.1 + _PREFETCH * knobs.prefetch) / knobs.unroll
+    )
     step *= _JOINED if problem.joins_steps(rows, knobs.vectors, knobs.depth) else 1
     if not knobs.stage and _aliases(problem):
         step += _READ * max(0, rows - _L1_WAYS_FREE)

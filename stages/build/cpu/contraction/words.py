@@ -1,6 +1,7 @@
-"""An integer product as its dot instruction sees it: in words, each of which holds the terms of one step.
+"""A product as its dot instruction sees it: in words, each of which holds the terms of one step.
 
-A sum that does not fill its last word is completed with weights of zero, so it does not matter what they multiply.
+A sum that does not fill its last word is completed with weights of zero. For integers it does not matter what
+they multiply. Floats must have zeros there too, since zero times infinity is NaN.
 """
 
 from __future__ import annotations
@@ -14,12 +15,13 @@ from functools import cached_property
 from stages.build.cpu.contraction.operands import Staging, memory_order
 from stages.build.cpu.contraction.problem import Problem, affine_load, stays_inside
 from stages.build.kernel.builder import Module
+from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, loads, parts
 from stages.ir.dots import DotInstruction, offered
 from stages.ir.dtypes import DType
 from stages.ir.graph import Node
 from stages.ir.operators import contraction_of
-from stages.ir.scalar.expr import Const, Expr, every, guarded, inside
+from stages.ir.scalar.expr import Call, Const, Expr, Guarded, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, lanes, variable
 from stages.ir.sizes import is_open, typical
 from stages.ir.target import Target
@@ -28,7 +30,7 @@ from stages.ir.task import Task
 _UNSIGNED = {1: DType.UINT8, 2: DType.UINT16, 4: DType.UINT32}
 
 
-def dots_for(task: Task, target: Target) -> list[DotInstruction]:
+def integer_dots(task: Task, target: Target) -> list[DotInstruction]:
     """The instructions that can compute the task's product, the quickest first."""
     anchor = task.anchor
     if not anchor or anchor.attrs.get("into") != DType.INT32 or not contraction_of(task.graph, anchor):
@@ -39,6 +41,35 @@ def dots_for(task: Task, target: Target) -> list[DotInstruction]:
         for dot in offered(target)
         if lhs.is_integer and lhs.itemsize <= dot.left.itemsize and _holds(dot.right, rhs)
     ]
+
+
+def float_dots(task: Task, target: Target) -> list[DotInstruction]:
+    """Likewise. None may round an operand, and no word may reach into the channels of the next group."""
+    anchor, types = task.anchor, task.graph.types
+    form = anchor and contraction_of(task.graph, anchor)
+    if not anchor or not form:
+        return []
+
+    def has(name: str, dtype: DType) -> bool:
+        type = types[name]
+        return type.dtype is dtype and _is_rounded(Fused(task).value(name, tuple(map(variable, type.shape))), dtype)
+
+    return [
+        dot
+        for dot in offered(target, DType.FLOAT32)
+        if all(map(has, anchor.inputs, (dot.left, dot.right)))
+        and (anchor.attrs.get("groups", 1) == 1 or form.k[-1] % dot.terms == 0)
+    ]
+
+
+def _is_rounded(value: Expr, half: DType) -> bool:
+    """Whether it is one that a half type holds. What a prologue computes is not, until something casts it."""
+    match value:
+        case Guarded():
+            return _is_rounded(value.then, half) and _is_rounded(value.otherwise, half)
+        case Call(arguments=(source,)):
+            return value.cast(half) is source
+    return isinstance(value, Const) and value.value == 0
 
 
 def _holds(wide: DType, narrow: DType) -> bool:
@@ -53,7 +84,7 @@ def seen_as(buffer: Buffer, dtype: DType) -> Buffer:
 def word_of(terms: Sequence[Expr]) -> Expr:
     """The first term is lowest."""
     size = terms[0].dtype.itemsize
-    wide = [term.cast(_UNSIGNED[size]).cast(_UNSIGNED[size * len(terms)]) for term in terms]
+    wide = [term.bitcast(_UNSIGNED[size]).cast(_UNSIGNED[size * len(terms)]) for term in terms]
     return functools.reduce(operator.or_, (term << 8 * size * number for number, term in enumerate(wide)))
 
 
@@ -95,7 +126,7 @@ class WordProblem(Problem):
         self.weights = task.graph.types[self.rhs].dtype
         given = task.graph.types[self.lhs].dtype
         # If the instruction takes the other sign, the left operand is read as less by this, and the totals make it up.
-        self.offset = 0 if _holds(dot.left, given) else given.limits[0] - dot.left.limits[0]
+        self.offset = 0 if given is dot.left or _holds(dot.left, given) else given.limits[0] - dot.left.limits[0]
 
     @cached_property
     def word(self) -> DType:
@@ -105,7 +136,7 @@ class WordProblem(Problem):
         """The terms of a word."""
         shape, axis = self.task.graph.types[self.rhs].shape, self.rhs_axis
         places = (_moved(position, axis, position[axis] + term) for term in range(self.dot.terms))
-        return [guarded(every(*map(inside, at, shape)), self.fused.value(self.rhs, at), 0) for at in places]
+        return [guarded(every(*map(inside, at, shape)), self.stored(self.rhs, at), 0) for at in places]
 
     def packed_word(self, position: Position) -> Expr:
         return word_of(self.weights_of(position))
@@ -121,8 +152,8 @@ class WordProblem(Problem):
         type, position, axis = self.task.graph.types[self.lhs], self._general[0], self.lhs_axis
         if type.dtype is not self.dot.left or not stays_inside(self._whole_reach, type.shape):
             return True
-        load = affine_load(self.fused.value(self.lhs, position))
-        word = self.fused.value(self.lhs, _moved(position, axis, position[axis] + lanes(self.dot.terms)))
+        load = affine_load(self.stored(self.lhs, position))
+        word = self.stored(self.lhs, _moved(position, axis, position[axis] + lanes(self.dot.terms)))
         return not (load and isinstance(word, Load) and word.index == load.index + lanes(self.dot.terms))
 
     def stage(self, module: Module) -> Callable[[Position], Load]:
@@ -177,13 +208,13 @@ class WordProblem(Problem):
         fill: Expr = Const(0, types[name].dtype)
         axes: Sequence[int] = range(types[name].rank)
         before = [0 for _ in axes]
-        if padding := self._padding():
+        if self.dtype.is_integer and (padding := self._padding()):
             pad, axes = padding
             name, before = pad.inputs[0], [pad.attrs["before"][axis] for axis in axes]
             fill = self.fused.value(pad.inputs[1], (ZERO,) * types[pad.inputs[1]].rank)
 
         def element(position: Position) -> Expr:
-            return self.fused.value(name, tuple(position[axes.index(axis)] for axis in range(len(axes))))
+            return self.stored(name, tuple(position[axes.index(axis)] for axis in range(len(axes))))
 
         def converted(value: Expr) -> Expr:
             return (value.cast(DType.INT32) - self.offset if self.offset else value).cast(self.dot.left)

@@ -17,7 +17,7 @@ def native(out: Writer, dot: DotInstruction, total: Value, left: Value, right: V
     if dot.terms == 1:  # LLVM finds a widening multiply-add by itself
         return modelled(out, dot, total, left, right)
     lanes = total.type.lanes
-    width = int(total.type.element[1:])
+    width = 16 if dot == PAIRS else 32
     whole = max(1 << (lanes - 1).bit_length(), _FEWEST_BITS // width)
     total, left, right = (_resized(out, each, each.type.lanes // lanes * whole) for each in (total, left, right))
     bits, type = width * whole, total.type
@@ -31,6 +31,10 @@ def native(out: Writer, dot: DotInstruction, total: Value, left: Value, right: V
         total = out.binary("add", total, call(type, f"x86.{_PMADDUBSW[bits]}", left, right))
     elif dot.name in ("vpdpbusd", "vpdpwssd"):
         total = call(type, f"x86.avx512.{dot.name}.{bits}", total, left, right)
+    elif dot.name == "vdpbf16ps":
+        halves = Type("bfloat", left.type.lanes)
+        operands = (out.pure(halves, f"bitcast {each} to {halves}") for each in (left, right))
+        total = call(type, f"x86.avx512bf16.dpbf16ps.{bits}", total, *operands)
     else:
         if dot.saturates:
             left = call(Type("i16", 2 * whole), f"x86.{_PMADDUBSW[bits]}", left, right)
@@ -41,6 +45,8 @@ def native(out: Writer, dot: DotInstruction, total: Value, left: Value, right: V
 
 def modelled(out: Writer, dot: DotInstruction, total: Value, left: Value, right: Value) -> Value:
     """In arithmetic that every processor has. It saturates where the instruction does."""
+    if dot.total.is_float:
+        return _modelled_in_floats(out, dot, total, left, right)
 
     def widened(value: Value, dtype: DType, term: int) -> Value:
         picked = value if dot.terms == 1 else _picked(out, value, list(range(term, value.type.lanes, dot.terms)))
@@ -54,6 +60,18 @@ def modelled(out: Writer, dot: DotInstruction, total: Value, left: Value, right:
             out.intrinsic("smin", out.intrinsic("smax", pair, lo), hi) for pair in map(add, terms[::2], terms[1::2])
         ]
     return functools.reduce(add, (out.convert("trunc", each, total.type.element) for each in terms), total)
+
+
+def _modelled_in_floats(out: Writer, dot: DotInstruction, total: Value, left: Value, right: Value) -> Value:
+    """The last term first. Each product is exact. The instruction flushes denormals, as all kernels do anyway."""
+
+    def widened(value: Value, term: int) -> Value:
+        bits = out.convert("zext", _picked(out, value, list(range(term, value.type.lanes, dot.terms))), "i32")
+        return out.convert("bitcast", out.binary("shl", bits, constant(16, bits.type)), "float")
+
+    for term in reversed(range(dot.terms)):
+        total = out.binary("fadd", total, out.binary("fmul", widened(left, term), widened(right, term)))
+    return total
 
 
 def _picked(out: Writer, vector: Value, lanes: list[int]) -> Value:

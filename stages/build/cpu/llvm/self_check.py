@@ -15,7 +15,7 @@ import hashlib
 
 from stages.build.cpu.llvm import dots, machine
 from stages.build.cpu.llvm.printer import ATTRIBUTES
-from stages.build.cpu.llvm.writer import I32, Type, Value, Writer
+from stages.build.cpu.llvm.writer import I32, Type, Value, Writer, constant
 from stages.ir.dots import DOTS, DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.function import Extension
@@ -51,7 +51,9 @@ def source(name: str, isa: str) -> str:
             definitions.append(_defined(f"internal {result.type} @{symbol}({_OPERANDS}) noinline {features}", out))
             declarations |= out.declarations
             sums.append(loop.fresh(result.type, f"call {result.type} @{symbol}({_OPERANDS})"))
-        differs = loop.binary("or", differs, loop.any(loop.compare("icmp ne", *sums)))
+        differs = loop.binary(
+            "or", differs, loop.any(loop.compare("fcmp une" if dot.total.is_float else "icmp ne", *sums))
+        )
     table = "".join(f"\\{byte:02X}" for row in _ROWS for byte in row)
     rows = f'@rows = private constant [{len(_ROWS) * _ROW} x i8] c"{table}", align {_ROW}'
     entry = _defined(f"{I32} @{Extension.symbol_of(name)}()", _for_all_rows(loop, differs))
@@ -60,7 +62,18 @@ def source(name: str, isa: str) -> str:
 
 def _operands(out: Writer, dot: DotInstruction, lanes: int) -> list[Value]:
     types = Type("i32", lanes), *(Type.of(each, lanes * dot.terms) for each in (dot.left, dot.right))
-    return [out.fresh(type, f"load {type}, {at}") for type, at in zip(types, _OPERANDS.split(", "), strict=True)]
+    loaded = [out.fresh(type, f"load {type}, {at}") for type, at in zip(types, _OPERANDS.split(", "), strict=True)]
+    if not dot.total.is_float:
+        return loaded
+    total, left, right = (_moderate(out, each) for each in loaded)
+    return [out.convert("bitcast", total, "float"), left, right]
+
+
+def _moderate(out: Writer, bits: Value) -> Value:
+    """A bfloat16 of a size from 1/2 to 2, in the top bits. Then no sum is rounded, whatever the caller's mode."""
+    shift = int(bits.type.element[1:]) - 16
+    kept, exponent = (constant(each << shift, bits.type) for each in (0x80FF, 0x3F00))
+    return out.binary("or", out.binary("and", bits, kept), exponent)
 
 
 def _for_all_rows(body: Writer, differs: Value) -> Writer:

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from stages.create.size_arithmetic import LARGEST_SHAPE
+from stages.ir.dots import offered
 from stages.ir.dtypes import DType
 from stages.ir.graph import Graph, Node
 from stages.ir.operators.convolution import Convolution
 from stages.ir.reference import Constants, ancestry
 from stages.ir.sizes import by_number, is_open, substituted, to_plain, typical
+from stages.ir.target import Target
 from stages.ir.task import Plan, digest_of
 from stages.ir.workload import Case
 
@@ -47,7 +49,7 @@ def layers_of(graph: Graph) -> list[Layer]:
     return [Layer(*each) for each in enumerate(weighted)]
 
 
-def precisions_for(graph: Graph, layer: Layer, cases: Sequence[Case]) -> list[str]:
+def precisions_for(graph: Graph, layer: Layer, cases: Sequence[Case], target: Target) -> list[str]:
     """Those that could make it faster in the mean of these calls, the finest first."""
     node = layer.node
     x, w = (graph.types[name] for name in node.inputs[:2])
@@ -63,9 +65,14 @@ def precisions_for(graph: Graph, layer: Layer, cases: Sequence[Case]) -> list[st
     rows = sum(each.share * typical(substituted(results, by_number(each.sizes))) for each in cases) / w.shape[-1]
     if rows <= _FEW_ROWS:
         return ["weights16", "weights8", "weights4"][: (2 + layer.has_rows) * (w.size >= _FEWEST_STREAMED)]
-    # Winograd's method has no form for 16 bits, and gains more than they would.
+    # Winograd's method has no form for int16, and gains more than that would.
     is_winograd = not layer.has_rows and Convolution.of(x.shape, w.shape, **node.attrs).suits_winograd
-    return ["int16", "int8"][is_winograd:]
+    return [each for each in ["int16", "bfloat16", "int8"][is_winograd:] if each not in lacking_precisions(target)]
+
+
+def lacking_precisions(target: Target) -> set[str]:
+    """Those that it has no instruction for. It would compute them rightly, but more slowly than float32."""
+    return set() if offered(target, DType.FLOAT32) else {"bfloat16"}
 
 
 def layers_by_step(plan: Plan) -> list[list[int]]:

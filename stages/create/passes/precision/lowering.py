@@ -2,6 +2,7 @@
 
 A matmul finds a scale for each row as it runs, so nothing is ever clipped. A convolution sums over several pixels,
 which must therefore share a scale. That one is fixed, so the task before it can store integers.
+bfloat16 has the range of float32, and needs no scales.
 """
 
 from __future__ import annotations
@@ -89,6 +90,8 @@ class _Rewrite:
     def result(self) -> str:
         if self.precision == "weights4":
             return self._with_blocks()
+        if self.precision == "bfloat16":
+            return self._in_bfloat16()
         return self._with_narrow_weights() if self.precision.startswith("weights") else self._in_integers()
 
     def _constant(self, values: Array | float, dtype: DType = DType.FLOAT32) -> str:
@@ -121,6 +124,13 @@ class _Rewrite:
             narrow, steps = self._integers(DType.INT8)
         sums = self._product(self._scaled_source(), narrow, DType.FLOAT32)
         return emit("add", emit("mul", sums, self._constant(steps)), self._constant(self._lost(narrow, steps)))
+
+    def _in_bfloat16(self) -> str:
+        emit, halves = self.emit, self.weights.astype(DType.BFLOAT16.numpy)
+        if (key := (self.layer.source, self.scales)) not in self.shared:
+            self.shared[key] = emit.cast(self.layer.source, DType.BFLOAT16), None
+        sums = self._product(self.shared[key][0], halves, DType.FLOAT32)
+        return emit("add", sums, self._constant(self._lost(halves, np.ones((), np.float32))))
 
     def _with_blocks(self) -> str:
         emit, (blocks, steps) = self.emit, in_blocks(self.weights)

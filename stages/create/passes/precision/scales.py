@@ -26,6 +26,7 @@ LARGEST_SUM = DType.INT32.limits[1]
 ROW_LENGTH = COLUMN_LENGTH = 32_000
 LEAST_STEP = 2.0**-60
 
+_HALVES = {"weights16": DType.FLOAT16, "bfloat16": DType.BFLOAT16}
 _ROWS, _ROWS_A_SAMPLE, _COLUMNS = 256, 128, 96  # that stand for all
 _POWERS = (0.25, 0.5)  # of the ratio between a channel's weights and its values, for its factor
 _WEAKEST = 1 / 16  # of the mean channel. One that was idle in the samples need not always be
@@ -59,6 +60,8 @@ def rounded(x: Array, precision: str, scales: Scales, by_rows: bool) -> Array:
     """What is left of activations once they are quantised, as `lowering` does that."""
     if precision.startswith("weights"):
         return x
+    if precision == "bfloat16":
+        return x.astype(DType.BFLOAT16.numpy).astype(np.float32)
     centre = scales.mean if by_rows and precision == "int8" else 0
     values, level = (x - centre) * scales.factors, scales.level
     low, high = (-level, 255 - level) if precision == "int8" else (-level, level)
@@ -149,8 +152,8 @@ class Reader:
 
     def noise_of_weights(self, seen: Observed, precision: str, scales: Scales) -> float:
         taps, _, columns = self.some.shape
-        if precision == "weights16":
-            return float(seen.variances @ self.energies) * DType.FLOAT16.epsilon**2 / 24
+        if precision in _HALVES:
+            return float(seen.variances @ self.energies) * _HALVES[precision].epsilon ** 2 / 24
         scaled = (self.some / scales.factors[:, None]).reshape(-1, columns)
         variances = seen.variances * np.square(scales.factors, dtype=np.float64)
         if precision == "weights4":
@@ -175,7 +178,7 @@ def scales_for(seen: Observed, readers: Sequence[Reader], precision: str) -> Sca
             sum(each) / signal for each, signal in zip(noises(seen, readers, precision, scales), signals, strict=True)
         )
 
-    if precision == "weights16" or (precision == "int16" and seen.by_rows):  # too fine to gain by factors
+    if precision in _HALVES or (precision == "int16" and seen.by_rows):  # too fine to gain by factors
         return Scales(seen.mean, np.ones_like(seen.mean), int(DType.INT16.limits[1]))
     return min((_fitted(seen, readers, precision, each) for each in _factors(seen, readers, signals)), key=noise)
 

@@ -65,7 +65,7 @@ def driver(tmp_path_factory):
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
     ("template", "name"),
-    [(each.name, "cpu:neon") for each in cpu.BACKEND.templates]
+    [(each.name, "cpu:neon") for each in cpu.BACKEND.templates if each.name != "bfloat16_contraction"]
     + [(each, "cpu:neon+dot") for each in ("integer_contraction", "depthwise", "narrow")],
 )
 @pytest.mark.usefixtures("small_images_are_chained")

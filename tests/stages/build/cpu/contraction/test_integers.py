@@ -14,9 +14,9 @@ from stages.build.compiler import build_for_host, default_of
 from stages.create.builder import GraphBuilder
 from stages.ir import DType, Target, TensorType
 from stages.ir.sizes import symbol
-from stages.ir.task import Task
 from tests.support.kernels import fixed_target, run_fenced
 from tests.support.open_models import at_the_edge
+from tests.support.products import convolved, task_of
 
 SIGNS = list(itertools.product((np.uint8, np.int8), repeat=2))
 OPERANDS = [*SIGNS, (np.uint8, np.int8), (np.int16, np.int16), (np.uint16, np.int8), (np.int8, np.int16)]
@@ -35,12 +35,6 @@ def product_graph(op, x, w, into="int32", **attrs):
     return emit.finish({"y": emit(op, emit.input("x", TensorType.of(x)), emit.constant(w), into=into, **attrs)})
 
 
-def task_of(make, *types, is_packed=True):
-    emit = GraphBuilder("product")
-    names = [emit.input(f"x{number}", type) for number, type in enumerate(types)]
-    return Task(emit.finish({"y": make(emit, *names)}), frozenset(names[1:2] * is_packed))
-
-
 def drawn_results(dice, name, task, arrays, sizes=(), template="integer_contraction"):
     """Of a schedule of each kind. A target that this processor lacks is run through the plain models."""
     l1, l2 = dice.choice(((2 << 10, 16 << 10), (32 << 10, 1 << 20)))
@@ -52,15 +46,6 @@ def drawn_results(dice, name, task, arrays, sizes=(), template="integer_contract
         function = (build_for_host if target.is_foreign else build_function)(task, target, schedule)
         edged = [at_the_edge(each, last=True) for each in arrays]
         yield run_fenced(function.at(sizes), edged, target.threads), str(schedule)
-
-
-def convolved(x, w, strides, dilations, groups):
-    """Channels first, without padding."""
-    spans = [(size - 1) * step + 1 for size, step in zip(w.shape[2:], dilations, strict=True)]
-    windows = np.lib.stride_tricks.sliding_window_view(x.astype(np.int64), spans, (2, 3))
-    windows = windows[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
-    pairs = zip(np.split(windows, groups, 1), np.split(w.astype(np.int64), groups), strict=True)
-    return np.concatenate([np.einsum("ncyxij,ocij->noyx", *pair) for pair in pairs], 1)
 
 
 @pytest.mark.parametrize("into", ["int32", "float32"])

@@ -1,4 +1,4 @@
-"""Every dot instruction and its plain model, held to int64 arithmetic; and the self-checks of extensions."""
+"""Every dot instruction and its plain model, held to int64 or float64 arithmetic; and the self-checks of extensions."""
 
 import dataclasses
 import functools
@@ -39,7 +39,7 @@ def target_with(dot, isa):
 
 
 def total_of(dot):
-    return DType.INT16 if (dot.left, dot.terms) == (PAIRS.left, PAIRS.terms) else DType.INT32
+    return DType.INT16 if (dot.left, dot.terms) == (PAIRS.left, PAIRS.terms) else dot.total
 
 
 def module_of(dot):
@@ -68,6 +68,8 @@ def case_of(dot):
     random, shape = np.random.default_rng(0), (len(WIDTHS), 2, TURNS, SPAN)
 
     def drawn(dtype, *more):
+        if dtype.is_float:  # with all 8 bits of a bfloat16, and so near in size that no sum is rounded
+            return random.integers(-255, 256, (*shape, *more)) * 2.0 ** random.integers(-2, 1, (*shape, *more))
         lo, hi = dtype.limits
         anywhere = random.integers(lo, hi, (*shape, *more), endpoint=True)
         return np.where(random.random(anywhere.shape) < 0.7, random.choice([lo, hi], anywhere.shape), anywhere)
@@ -87,7 +89,7 @@ def driver(tmp_path_factory):
 
 
 @pytest.mark.parametrize("dot", ALL.values(), ids=ALL)
-def test_a_model_sums_as_int64_does(dot):
+def test_a_model_sums_as_numpy_does(dot):
     operands, sums = case_of(dot)
     function = function_of(module_of(dataclasses.replace(dot, sets=())), HOST)
     assert not function.extensions
@@ -95,7 +97,7 @@ def test_a_model_sums_as_int64_does(dot):
 
 
 @pytest.mark.parametrize(("dot", "isa"), OFFERED)
-def test_an_instruction_sums_as_int64_does(dot, isa):
+def test_an_instruction_sums_as_numpy_does(dot, isa):
     if (target := target_with(dot, isa)).is_foreign:
         pytest.skip(f"needs {target.short_name}")
     operands, sums = case_of(dot)
@@ -105,7 +107,7 @@ def test_an_instruction_sums_as_int64_does(dot, isa):
 @aarch64.needs_qemu
 @pytest.mark.parametrize("target", ["cpu:neon", "cpu:neon+dot"])
 @pytest.mark.parametrize("dot", [each for each in DOTS.values() if "neon" in dict(each.sets)], ids=lambda dot: dot.name)
-def test_an_instruction_of_aarch64_sums_as_int64_does(driver, tmp_path, dot, target):
+def test_an_instruction_of_aarch64_sums_as_numpy_does(driver, tmp_path, dot, target):
     operands, sums = case_of(dot)
     function = function_of(module_of(dot), Target.parse(target, 1))
     np.testing.assert_array_equal(aarch64.emulated(driver, tmp_path, function, operands, 1), sums)
@@ -122,8 +124,10 @@ def test_a_function_has_the_instruction_and_names_its_extension(dot, isa):
 
 
 def off_by_one(out, dot, total, left, right):
-    """Wrong only where a sum wraps round, as an instruction that saturates would be."""
+    """Wrong only where a sum wraps round, as an instruction that saturates would be. Floats are off by a last bit."""
     sums = dots.modelled(out, dot, total, left, right)
+    if dot.total.is_float:
+        return out.binary("fmul", sums, constant(1 + 2.0**-23, sums.type))
     products = out.binary("sub", sums, total)
     wraps = out.compare("icmp ne", sums, out.intrinsic("sadd.sat", total, products))
     return out.select(wraps, out.binary("add", sums, constant(1, sums.type)), sums)

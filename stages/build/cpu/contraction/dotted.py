@@ -1,7 +1,11 @@
-"""The integer contraction template: the same loops, with a dot instruction for a step. Its sums are exact."""
+"""The contraction's loops with a dot instruction for a step: one template for integers, and one for bfloat16.
+
+Sums of integers are exact. The plain template serves bfloat16 too, since some cores gain nothing by its instruction.
+"""
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,12 +14,12 @@ from stages.build.cpu.contraction.nest import Nest, Pass, whole_product
 from stages.build.cpu.contraction.notes import Notes
 from stages.build.cpu.contraction.problem import ContractionKnobs
 from stages.build.cpu.contraction.space import settings
-from stages.build.cpu.contraction.words import WordProblem, dots_for, seen_as
+from stages.build.cpu.contraction.words import WordProblem, float_dots, integer_dots, seen_as
 from stages.build.cpu.tile import Totals, multiply_add
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Dot, Load, Memory, Repeated
 from stages.build.template import Template
-from stages.ir.dots import DOTS, PAIRS
+from stages.ir.dots import DOTS, PAIRS, DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, select
 from stages.ir.scalar.index import ZERO, Index, Position, lanes
@@ -24,23 +28,25 @@ from stages.ir.task import Task
 
 
 @dataclass(frozen=True)
-class IntegerKnobs(ContractionKnobs):
+class DotKnobs(ContractionKnobs):
     """`depth` and `unroll` count words."""
 
     dot: str
 
 
-def space(task: Task, target: Target) -> Iterator[tuple[IntegerKnobs, float]]:
+def _space(
+    dots_for: Callable[[Task, Target], list[DotInstruction]], task: Task, target: Target
+) -> Iterator[tuple[DotKnobs, float]]:
     for dot in dots_for(task, target):
         problem = WordProblem(task.typical, target, dot)
         for knobs, cycles in settings(problem, task):
             if not dot.saturates or math.prod(problem.taps) * knobs.depth <= DType.UINT16.limits[1]:
-                yield IntegerKnobs(**vars(knobs), dot=dot.name), cycles
+                yield DotKnobs(**vars(knobs), dot=dot.name), cycles
         if not dot.saturates:  # the slower ones have no case in which they win
             break
 
 
-def lower(task: Task, target: Target, knobs: IntegerKnobs) -> Module:
+def _lower(task: Task, target: Target, knobs: DotKnobs) -> Module:
     module, problem = Module(task), WordProblem(task, target, DOTS[knobs.dot])
     return whole_product(module, (_ListedNest if problem.dot.saturates else _Nest)(module, Kernel(), problem, knobs))
 
@@ -49,7 +55,7 @@ class _Nest(Nest):
     problem: WordProblem
     longest_epilogue = 1400  # beside sums this quick, a way through memory to a looped one costs up to a third
 
-    def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: IntegerKnobs) -> None:
+    def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: DotKnobs) -> None:
         super().__init__(module, kernel, problem, knobs)
         self.dot = problem.dot
         self.notes = Notes(module, problem, self.tiling) if self.dot.saturates or problem.offset else None
@@ -78,7 +84,7 @@ class _ListedNest(_Nest):
 
     notes: Notes
 
-    def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: IntegerKnobs) -> None:
+    def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: DotKnobs) -> None:
         super().__init__(module, kernel, problem, knobs)
         tiling = self.tiling
         # `_along` for each step of a piece. It follows from the sizes, which packing does not know.
@@ -138,6 +144,7 @@ class _ListedNest(_Nest):
                 kernel.settle([total])
 
 
-TEMPLATE = Template(
-    "integer_contraction", IntegerKnobs, space, lower, packing=("vectors", "depth", "dot"), for_open_sizes=True
+INTEGERS, BFLOAT16 = (
+    Template(name, DotKnobs, functools.partial(_space, dots), _lower, ("vectors", "depth", "dot"), for_open_sizes=True)
+    for name, dots in (("integer_contraction", integer_dots), ("bfloat16_contraction", float_dots))
 )
