@@ -40,6 +40,7 @@ MODELS = {
     "depthwise": functools.partial(quantised_convolution, groups=20),
     "map": drawn_models.map_model,
     "rows": drawn_models.rows_model,
+    "span": lambda seed: graph_of(lambda b, x: b.dynamic_quantize(x)[0], (1 + seed, 37)),
     "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
     "window": drawn_models.window_model,
     "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
@@ -78,6 +79,14 @@ def test_drawn_schedules_match_the_reference(driver, tmp_path, template, name, s
             assert task_mismatch(task.graph, inputs, {task.output: result}) is None, schedule
             ran += 1
     assert ran
+
+
+@pytest.mark.parametrize("length", [5, 300])
+def test_bytes_are_looked_up_in_a_table(driver, tmp_path, length):
+    graph = graph_of(lambda b, x: b.quantize(b.sigmoid(b.dequantize(x, 0.1, 3)), 0.01), (length,), dtype="uint8")
+    (task,), target = plan_of(graph).tasks.values(), Target.parse("cpu:neon", threads=1)
+    x, table = (np.arange(length) * 37).astype(np.uint8), np.random.default_rng(0).permutation(256).astype(np.uint8)
+    np.testing.assert_array_equal(emulated(driver, tmp_path, build_function(task, target), [x, table], 1), table[x])
 
 
 @pytest.mark.slow
