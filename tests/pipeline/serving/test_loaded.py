@@ -18,6 +18,7 @@ from stages.run.random_inputs import fill_arguments
 from tests.support import drawn_models
 from tests.support.drawn_graphs import mixed_model
 from tests.support.kernels import graph_of, normal
+from tests.support.narrow_models import drawn_product
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import ENVIRONMENT, PATIENCE
 from tests.support.recurrent_models import layer
@@ -70,6 +71,12 @@ def test_drawn_models_give_the_same_bits_after_loading(seed, reloaded):
     assert_same(reloaded(compiled).run(inputs), compiled.run(inputs))
 
 
+def integer_convolution(groups):
+    b, weights = OnnxBuilder(), (normal(80, 80 // groups, 3, 3) * 30).astype(np.int8)
+    x = b.input("x", (1, 80, 19, 9), "uint8")
+    return load_graph(b.model(b("ConvInteger", x, weights, np.uint8(7), group=groups, pads=[1] * 4)))
+
+
 MODELS = {
     "map": lambda: graph_of(lambda b, x: b.exp(x), (300, 301)),
     "transpose": lambda: graph_of(lambda b, x: b.transpose(x, (1, 0)), (200, 211)),
@@ -77,6 +84,10 @@ MODELS = {
     "serial": lambda: graph_of(lambda b, x: b.argsort(x), (90, 101)),
     "window": lambda: graph_of(lambda b, x: b.max_pool(x, 3), (2, 16, 33, 33)),
     "contraction": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
+    "integer_contraction": lambda: integer_convolution(1),
+    "depthwise": lambda: integer_convolution(80),
+    "span": lambda: graph_of(lambda b, x: b._apply("span", x), (300, 301)),
+    "narrow": lambda: drawn_product(1),
     "winograd": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "grouped": lambda: graph_of(lambda b, x: b.conv(x, normal(32, 2, 3, 3), groups=16), (1, 32, 15, 15)),
     "bins": lambda: drawn_models.bins_model(0),
