@@ -71,19 +71,27 @@ class Task:
         return Task(self.graph.given(values), self.parameters, self.cuts) if self.is_open else self
 
     @cached_property
-    def typical(self) -> Task:
-        """At the sizes for which its schedules are listed and estimated.
-
-        Those are the model's, unless it lies on a side of a branch that needs others.
-        """
+    def needs(self) -> tuple[Guard, ...]:
+        """Of its open sizes. If it lies on a side of a branch, only the calls that get there meet them."""
         types = self.graph.types
         with collecting() as needed:
             for node in self.graph.nodes if self.is_open else ():
                 OPERATORS[node.op].infer(*(types[name] for name in node.inputs), **node.attrs)
-        guards = [Guard(*each, point=1) for each in needed]  # so that one which cannot be met is given up
-        values = allowed_sizes([each for guard in guards for each in symbols_of(guard.condition.size)], guards)
-        found = values if all(each.condition.given(values.__getitem__) for each in guards) else {}
-        return self.given(lambda each: found.get(each, each.typical))
+        return tuple(Guard(*each, point=1) for each in needed)
+
+    def takes(self, values: Substitution) -> bool:
+        return all(each.condition.given(values) for each in self.needs)
+
+    @cached_property
+    def own_sizes(self) -> Mapping[int, int]:
+        """By their numbers, values that meet its needs, in place of the typical ones."""
+        values = allowed_sizes([each for guard in self.needs for each in symbols_of(guard.condition.size)], self.needs)
+        return {each.number: value for each, value in values.items()} if self.takes(values.__getitem__) else {}
+
+    @cached_property
+    def typical(self) -> Task:
+        """At the sizes for which its schedules are listed and estimated."""
+        return self.given(lambda each: self.own_sizes.get(each.number, each.typical))
 
     @property
     def output(self) -> str:

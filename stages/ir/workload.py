@@ -49,13 +49,14 @@ class Workload:
     failure: str = ""  # why none of them ended
 
     def of_task(self, task: Task) -> Workload:
-        """Sizes that no case has a value for make all typical."""
+        """Sizes that no case has a value for, or that suit only another side of a branch, make all typical."""
         if task.key in self.tasks:
             return self.tasks[task.key]
         if not (usual := typical_sizes(task.graph)):
             return FIXED
-        if not self.label or self.failure or max(usual) >= len(self.timed[0].sizes):
-            return Workload("typical", (Case(listed(usual), 1.0),))
+        has_values = self.label and not self.failure and max(usual) < len(self.timed[0].sizes)
+        if not (has_values and all(task.takes(by_number(case.sizes)) for case in self.timed)):
+            return Workload("typical", (Case(listed({**usual, **task.own_sizes}), 1.0),))
         return task_workload(task.graph, self.timed, self.checked)
 
     @property

@@ -100,3 +100,16 @@ NOISY = """noisy (float[n] x) => (float[n] y, float[n] z) {
     y = Add(x, noise)
     z = RandomNormalLike(x)
 }"""
+
+# No sizes suit both sides.
+TWO_WIDTHS = """two_widths (float[2, n] x, float[m, 3] w) => (float[2, 3] y) <float z = {0}> {
+    sum = ReduceSum<keepdims = 0>(x)
+    is_plain = Greater(sum, z)
+    y = If(is_plain) <then_branch = t () => (float[2, 3] p) { p = MatMul(x, w) },
+                      else_branch = e () => (float[2, 3] q) { d = Concat<axis = 1>(x, x) q = MatMul(d, w) }>
+}"""
+
+
+def two_widths(width):
+    """A call that takes the second side if the width is negative."""
+    return {"x": np.sign(width, dtype=np.float32) * abs(floats(2, abs(width))), "w": floats(max(width, -2 * width), 3)}

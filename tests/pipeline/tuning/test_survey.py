@@ -175,3 +175,11 @@ async def test_seeded_data_that_steers_the_model_gets_one_warning(log):
     with pytest.warns(SizeWarning, match='values of "durations", .*--samples') as caught:
         await inline.tune(parsed(models.DURATIONS), log, dims={"n": range(8, 40)}, trials=0)
     assert len([each for each in caught if "--samples" in str(each.message)]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("widths", [(4, -40), (4,), (-40,)])
+async def test_a_sample_need_not_suit_the_side_that_it_skips(log, widths):
+    result = await inline.tune(parsed(models.TWO_WIDTHS), log, samples=list(map(models.two_widths, widths)), trials=2)
+    assert result.default_ms
+    assert sum(task.calls for task in result.tasks if "matmul" in task.name) == 1

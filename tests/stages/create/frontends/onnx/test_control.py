@@ -6,7 +6,7 @@ import pipeline
 from pipeline import PipelineError, UnsupportedError
 from stages.create.frontends import load_graph, open_model
 from stages.create.frontends.blueprint import ValuesNeededError
-from tests.support.control_models import assert_as_onnxruntime, floats, parsed
+from tests.support.control_models import TWO_WIDTHS, assert_as_onnxruntime, floats, parsed, two_widths
 from tests.support.kernels import normal
 from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, onnxruntime_outputs
 
@@ -167,11 +167,4 @@ def test_a_side_for_empty_inputs_needs_no_code_of_its_own(width):
 
 
 def test_the_sides_may_need_sizes_that_contradict_each_other():
-    model = parsed("""g (float[2, n] x, float[m, 3] w) => (float[2, 3] y) <float z = {0}> {
-        sum = ReduceSum<keepdims = 0>(x)
-        is_plain = Greater(sum, z)
-        y = If(is_plain) <then_branch = t () => (float[2, 3] p) { p = MatMul(x, w) },
-                          else_branch = e () => (float[2, 3] q) { d = Concat<axis = 1>(x, x) q = MatMul(d, w) }>
-    }""")
-    sizes = (4, 4, 1), (3, 6, -1), (40, 80, -1)
-    assert_as_onnxruntime(model, *({"x": sign * abs(floats(2, n)), "w": floats(m, 3)} for n, m, sign in sizes))
+    assert_as_onnxruntime(parsed(TWO_WIDTHS), *map(two_widths, (4, -3, -40)))
