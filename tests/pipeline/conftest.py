@@ -3,9 +3,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
+import numpy as np
 import pytest
 
 import pipeline
+from tests.support import lossy
 from tests.support.small_models import perceptron, saved
 
 
@@ -49,3 +51,14 @@ def log(tmp_path):
 def copied_log(tuned, log):
     shutil.copy(tuned.log, log)
     return log
+
+
+@pytest.fixture(scope="session")
+def tuned_within_a_limit(tmp_path_factory):
+    """The perceptron for any batch, with the limit `COARSE`. It has its samples in a folder beside it."""
+    folder = tmp_path_factory.mktemp("lossy")
+    model, log = saved(perceptron("batch"), folder / "open.onnx"), folder / "tuning.db"
+    (folder / "samples").mkdir()
+    for number, sample in enumerate(lossy.samples_of()):
+        np.savez(folder / "samples" / f"{number}.npz", **sample)
+    return Tuned(model, log, lossy.tune(model, log, lossy.samples_of(), trials=2))

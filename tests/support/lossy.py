@@ -14,6 +14,7 @@ from tests.support import inline
 
 #: Of a layer's time in float32.
 SHARES = {"float32": 1.0, "int16": 0.7, "int8": 0.4, "weights16": 0.7, "weights8": 0.5, "weights4": 0.4}
+SHARES["bfloat16"] = 1.5  # only some processors have it, so it must never be chosen
 COARSE, FINE = 0.2, 0.002  # limits that allow a small model int8 throughout, and only int16
 
 

@@ -88,7 +88,9 @@ def ratio_of(ours: Times, theirs: Times, changed: Array | slice = slice(None)) -
 
 
 def _by_steps(ours: Times, theirs: Times, changed: Array | slice) -> Ratio:
-    (new, new_error), (old, old_error) = ours.calm, theirs.calm
+    """Programs of different plans have different steps. Those that one lacks take no time."""
+    count = max(ours.ms.shape[2], theirs.ms.shape[2])
+    new, new_error, old, old_error = (np.pad(each, (0, count - len(each))) for each in (*ours.calm, *theirs.calm))
     total = old.sum() + (new - old)[changed].sum()
     return Ratio(float(total / old.sum()), float(np.linalg.norm(np.hypot(new_error, old_error)[changed]) / total))
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from pipeline.compiling.precision import lowering_of
 from pipeline.policy.loading import blaming
-from pipeline.tuning.adoption.race import Ratio, Times, mean_ratio, race, ratio_of
+from pipeline.tuning.adoption.race import mean_ratio, race, ratio_of
 from pipeline.tuning.calls import Functions, ModelCall, Programs
 from pipeline.tuning.precision.samples import Split
 from stages.check.error import WORST, relative_error
@@ -240,7 +240,7 @@ class Bench:
             for each in cases
         ]
         weights = [case.share * old.call_ms for case, (old, _) in zip(cases, raced, strict=True)]
-        ratio = mean_ratio([_ratio(new, old) for old, new in raced], weights)
+        ratio = mean_ratio([ratio_of(new, old) for old, new in raced], weights)
         old_ms, new_ms = (
             np.array([case.share for case in cases]) @ [each[side].calm[0] for each in raced] for side in (0, 1)
         )
@@ -249,15 +249,6 @@ class Bench:
         return Measured(
             choosing, confirming, sum(weights), sum(weights) * ratio.believable, savings.round(6).tolist(), is_disturbed
         )
-
-
-def _ratio(new: Times, old: Times) -> Ratio:
-    """The two have different steps, so those that one lacks take no time."""
-    count = max(new.ms.shape[2], old.ms.shape[2])
-    ours, theirs = (
-        np.pad(each.ms, [(0, 0), (0, 0), (0, count - each.ms.shape[2])], constant_values=1e-9) for each in (new, old)
-    )
-    return ratio_of(Times(ours), Times(theirs))
 
 
 def _by_layer(model: _Model, ms: Array, other: _Model, count: int) -> Array:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pipeline.tuning.adoption.race import Times, ratio_of
+from pipeline.tuning.adoption.race import Times, race, ratio_of
 
 STEPS = np.linspace(0.1, 1, 20)  # ms
 CHANGED = np.arange(20) >= 15
@@ -36,3 +36,16 @@ def test_a_gain_that_held_only_at_the_machine_s_best_moments_is_not_stated():
     ours.ms[:22] *= 0.8
     found = ratio_of(ours, theirs)
     assert found.value < 0.85 and found.believable > 0.98
+
+
+def test_programs_with_different_numbers_of_steps_are_raced(monkeypatch):
+    class Program(list):
+        def run(self, inputs):
+            return self
+
+        def time(self, inputs):
+            return sum(self)
+
+    monkeypatch.setattr("time.perf_counter", lambda: 0.0)
+    long, short = race([Program([1.0] * 6), Program([0.5] * 3)], {}, 1.0, Program.run)
+    assert (ratio_of(short, long).value, ratio_of(long, short).value) == pytest.approx((0.25, 4))
