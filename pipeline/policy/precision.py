@@ -17,8 +17,9 @@ from store.study import Study
 Precisions: TypeAlias = tuple[str, ...]  # by layer
 _Table: TypeAlias = Mapping[tuple[int, str], float]  # by layer and precision
 
-#: Each of the first mixes gives every layer the first of these that it may have. They show what each saves.
-_TIERS = (("int8", "weights8"), ("int16", "weights16"), ("weights4",), ("bfloat16",))
+#: A tier is a mix that gives each layer whichever of these it may have. It shows what that saves in each.
+_FIRST_TIERS = (("int8", "weights8"), ("int16", "weights16"))
+_LATER_TIERS = (("bfloat16", "weights4"),)  # which seldom add much
 _LADDER = (0.01, 0.05, 0.02, 0.005, 0.1)  # other limits, for the record of the trade-off
 _TRIES = 4
 _MARGIN = 0.95  # of a limit, on the samples that choose. Those that confirm are others
@@ -43,29 +44,32 @@ class Probe:
 
 def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Try | Probe | None:
     """A mix must promise a larger share of the model's time for each second than `rival_rate`, which schedules do."""
-    mixes, layers = study.measured_by(measure), study.calibration.layers
-    tried = {tuple(each.precisions) for each in mixes}
-    for tier in _TIERS:
-        precisions = tuple(next((each for each in tier if each in layer.noise), EXACT) for layer in layers)
-        if precisions not in tried and set(precisions) - {EXACT}:
-            return Try(precisions)
-    savings = savings_of(study)
-    probed = {number for each in study.sensitivities for number in each.layers}
-    if unknown := sorted({number for (number, _), ms in savings.items() if ms > 0} - probed):
+    mixes = study.measured_by(measure)
+    if precisions := _untried(study, mixes, _FIRST_TIERS):
+        return Try(precisions)
+    savings, costs = savings_of(study), costs_of(study)
+    if unknown := sorted({key[0] for key, share in savings.items() if share > 0 and key not in costs}):
         return Probe(unknown)
-    if not savings:
+    if not mixes:
         return None
 
-    costs, last = costs_of(study), mixes[-1]
-    least = max(_LEAST_GAIN, rival_rate * last.seconds)
+    least = max(_LEAST_GAIN, rival_rate * mixes[-1].seconds)
     for retreat in _RETREATS:
         if step := _towards(limit * retreat, mixes, costs, savings, _TRIES if retreat == 1 else 1, least):
             return step
         passing = [each for each in mixes if bound_of(each.choosing) <= limit * retreat and each.is_faster]
         if not passing or min(passing, key=lambda each: each.ratio).bound <= limit:
             break
+    if precisions := _untried(study, mixes, _LATER_TIERS):
+        return Try(precisions, is_optional=True)
     others = (_towards(each, mixes, costs, savings, 1, 3 * _LEAST_GAIN) for each in _LADDER if each != limit)
     return next((Try(each.precisions, each.aim, is_optional=True) for each in others if each), None)
+
+
+def _untried(study: Study, mixes: Sequence[Mix], tiers: Sequence[Sequence[str]]) -> Precisions | None:
+    layers, tried = study.calibration.layers, {tuple(each.precisions) for each in mixes}
+    wanted = (tuple(next((each for each in tier if each in layer.noise), EXACT) for layer in layers) for tier in tiers)
+    return next((each for each in wanted if each not in tried and set(each) - {EXACT}), None)
 
 
 def savings_of(study: Study) -> dict[tuple[int, str], float]:
@@ -109,7 +113,7 @@ def _towards(
         share = (aim**2 - low_error**2) / (high_error**2 - low_error**2)
         allowed = low + (high - low) * share
     precisions = within(allowed, costs, savings, len(mixes[0].precisions))
-    best = max((_total(savings, each.precisions) for *_, each in passing), default=0.0)
+    best = max([0.0, *(_total(savings, each.precisions) for *_, each in passing)])
     is_new = all(tuple(each.precisions) != precisions for each in mixes)
     return Try(precisions, limit) if is_new and _total(savings, precisions) - best >= least * (1 - best) else None
 

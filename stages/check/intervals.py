@@ -25,6 +25,7 @@ _STEPS = {"floor", "ceil", "round", "trunc", "sign", "rem", "mod"}
 # These give exactly the rounded result, on every target.
 _CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "reciprocal", "sqrt", "cast", "bitcast", *_STEPS}
 _POINTWISE_EPSILONS = 8  # the error of any other pointwise operator
+_GATED = {"erf_gelu", "hard_swish"}  # x times a sum that cancels, so their error is a share of x
 _LARGE = 256
 _MOST_CORNERS = 3  # operands that are varied one by one
 
@@ -131,9 +132,8 @@ def _rounded(graph: Graph, node: Node, operands: Sequence[Interval], exact: Inte
 
         def error(end: Array) -> Array:
             """A value that an operand holds too was chosen, as by a maximum, and not computed."""
-            size = (
-                _POINTWISE_EPSILONS * dtype.epsilon * np.abs(end) if OPERATORS[node.op].scalar else tolerance * largest
-            )
+            scale = np.abs(operands[0].likely if node.op in _GATED else end)
+            size = _POINTWISE_EPSILONS * dtype.epsilon * scale if OPERATORS[node.op].scalar else tolerance * largest
             return np.where(np.isin(np.abs(end), passed_on) | np.isinf(end), 0, size)
 
         low, high = low - error(low), high + error(high)

@@ -20,6 +20,7 @@ from stages.ir.target import Target
 from stages.ir.task import Plan, digest_of
 from stages.ir.workload import Case
 
+_MOST_TERMS = 1 << 16  # of which no sum of bytes can leave int32
 _FEW_ROWS = 6  # up to which the time of a product is that of reading its weights
 _FEWEST_TERMS, _FEWEST_WEIGHTS, _FEWEST_STREAMED = 8, 1 << 8, 1 << 16
 
@@ -59,7 +60,7 @@ def precisions_for(graph: Graph, layer: Layer, cases: Sequence[Case], target: Ta
         is_plain = w.size == math.prod(w.shape[-2:])
     else:
         is_plain = node.attrs["channels_last"] and node.attrs["groups"] == 1
-    if not is_plain or is_open(x.shape[-1]) or w.size // w.shape[-1] < _FEWEST_TERMS:
+    if not is_plain or is_open(x.shape[-1]) or not _FEWEST_TERMS <= w.size // w.shape[-1] <= _MOST_TERMS:
         return []
     results = graph.types[node.output].size
     rows = sum(each.share * typical(substituted(results, by_number(each.sizes))) for each in cases) / w.shape[-1]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ from stages.host import spill
 from stages.ir.dtypes import Array, DType
 from stages.ir.graph import MARKS, Graph, Node, Shape
 from stages.ir.reference import Constants
+
+_UNDERFLOW = 2.0**-125  # more than any square that is flushed to zero
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,15 @@ class Lowering:
             raise LookupError("the model has other layers")
         chosen = {layer.node.output: layer for layer in layers if layer.number in self.layers}
         constants, shared = Constants(graph), dict[Hashable, tuple[str, str | None]]()
+        uses = Counter([*graph.outputs, *(name for node in graph.nodes for name in node.inputs)])
 
         def rule(emit: GraphBuilder, node: Node) -> str:
             if node.op in MARKS:
                 shared.clear()  # what a region has made does not outlast it
+            if node.op == "add":  # a layer's own bias joins the one that lowering gave it
+                x, bias = sorted(node.inputs, key=emit.is_constant)
+                if x in chosen and uses[x] == 1 and emit.is_constant(bias) and (own := emit.producers[x]).op == "add":
+                    return emit("add", own.inputs[0], emit("add", own.inputs[1], bias))
             if not (layer := chosen.get(node.output)):
                 return unchanged(emit, node)
             weights = constants[layer.node.inputs[1]]
@@ -155,16 +163,14 @@ class _Rewrite:
                 "pad", x, self._constant(zero, DType.UINT8), before=(0, *pads[:half], 0), after=(0, *pads[half:], 0)
             )
         sums = self._product(x, integers, DType.INT32, **attrs)
-        if zero:
-            sums = emit("add", sums, self._constant(-zero * integers.sum(0, np.int64), DType.INT32))
+        offsets = -zero * integers.sum(0, np.int64)
+        if zero and row_steps:
+            sums = emit("add", sums, self._constant(offsets, DType.INT32))
         result = emit("mul", emit.cast(sums, DType.FLOAT32), self._constant(steps))
-        if row_steps:
-            result = emit("mul", result, row_steps)
-        if is_byte:  # rows have had their mean taken off
-            result = emit(
-                "add", result, self._constant(self.mean @ self.weights if row_steps else self._lost(integers, steps))
-            )
-        return result
+        result = emit("mul", result, row_steps) if row_steps else result
+        is_centred = is_byte and row_steps
+        bias = self.mean @ self.weights if is_centred else self._lost(integers, steps) + offsets * steps
+        return emit("add", result, self._constant(bias))
 
     def _quantised(self, x: str, step: str) -> str:
         is_byte = self.precision == "int8"
@@ -184,9 +190,7 @@ class _Rewrite:
         emit, scales, source = self.emit, self.scales, self.layer.source
         reduced: Callable[[str, str], str] = functools.partial(emit, axes=(emit.type(source).rank - 1,))
         if self.precision == "int16":
-            lost = emit.scalar(
-                len(scales.factors) * 2.0**-125, source
-            )  # the most that squares which underflow can hold
+            lost = emit.scalar(len(scales.factors) * _UNDERFLOW, source)
             length = emit("sqrt", emit("add", reduced("reduce_sum", emit("mul", source, source)), lost))
             steps = emit("mul", length, emit.scalar(1 / ROW_LENGTH, source))
             return self._quantised(source, steps), steps

@@ -1,0 +1,95 @@
+"""The choice of precisions, on made-up models whose errors and times are known."""
+
+import itertools
+import math
+import random
+
+import msgspec
+import pytest
+
+from pipeline.policy.precision import Probe, next_step, within
+from store.events import EXACT, Calibration, LayerRecord, Mix, Sensitivity
+from store.study import Study
+
+NOISE = {"int16": 1e-3, "int8": 2.0}
+SAVED = {EXACT: 0, "int16": 0.3, "int8": 0.6}
+
+
+class Model:
+    """Its errors add up to `excess` times what the probes suggest."""
+
+    def __init__(self, seed, count=20, excess=1.0, saved=SAVED):
+        dice = random.Random(seed)
+        self.errors = [0.004 * dice.lognormvariate(0, 1) for _ in range(count)]
+        self.ms, self.excess, self.saved = [dice.uniform(0.2, 2) for _ in range(count)], excess, saved
+
+    def error(self, precisions):
+        return self.excess * math.sqrt(
+            sum(NOISE.get(p, 0) * e**2 for p, e in zip(precisions, self.errors, strict=True))
+        )
+
+    def savings(self, precisions):
+        return [self.saved[each] * ms for each, ms in zip(precisions, self.ms, strict=True)]
+
+    def studied(self, limit, rate=0.0, measured=lambda error: error):
+        layers = [LayerRecord("", [], 0, NOISE) for _ in self.ms]
+        study = Study(Calibration("m", "t", "", "", "", [], layers, [], 0))
+        while step := next_step(study, limit, "relative", rate):
+            if isinstance(step, Probe):
+                study.sensitivities += [Sensitivity("m", "t", ("", 0), [n], self.errors[n], 0) for n in step.layers[:7]]
+                continue
+            errors, savings = [measured(self.error(step.precisions))] * 5, self.savings(step.precisions)
+            about = "m", "t", ("", 0), list(step.precisions), "", "relative", step.aim, errors, errors
+            study.mixes.append(Mix(*about, sum(self.ms), sum(self.ms) - sum(savings), savings, False, 5))
+            assert len(study.mixes) < 20
+        return study
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_comes_near_the_best_of_all_mixes_within_the_limit(seed):
+    model = Model(seed, count=8, excess=(0.5, 1, 2)[seed % 3])
+    limit = model.error(["int8"] * 8) / 2
+    allowed = (each for each in itertools.product(SAVED, repeat=8) if model.error(each) <= limit * 0.95)
+    best, found = max(sum(model.savings(each)) for each in allowed), model.studied(limit).fastest(limit, "relative")
+    assert found.error <= limit
+    assert sum(found.savings_ms) >= 0.95 * best
+
+
+def test_one_run_serves_other_limits_too():
+    study = Model(0, count=40).studied(0.05)
+    ratios = [study.fastest(limit, "relative").ratio for limit in (0.005, 0.01, 0.02, 0.05)]
+    assert ratios == sorted(set(ratios), reverse=True)
+
+
+def test_a_metric_that_jumps_is_met_from_below():
+    model = Model(1)
+    edge = model.error(["int8"] * 20) / 3
+    found = model.studied(0.1, measured=lambda error: float(error > edge)).fastest(0.1, "relative")
+    assert found.error == 0
+    assert "int8" in found.precisions
+
+
+def test_nothing_is_probed_or_chosen_where_nothing_is_faster():
+    study = Model(0, saved={EXACT: 0, "int16": -0.1, "int8": -0.05}).studied(0.05)
+    assert (len(study.mixes), study.sensitivities, study.fastest(0.05, "relative")) == (2, [], None)
+
+
+def test_the_time_goes_to_schedules_if_they_promise_more():
+    assert not [each for each in Model(0).studied(0.012, rate=1).mixes if each.aim == 0.012]
+    assert [each for each in Model(0).studied(0.012).mixes if each.aim == 0.012]
+
+
+def test_the_samples_that_confirm_choose_no_layer():
+    study, limit = Model(2).studied(0.012), 0.012
+    del study.mixes[2:]
+    step = next_step(study, limit, "relative", 0)
+    study.mixes = [msgspec.structs.replace(each, confirming=[9.0] * 5) for each in study.mixes]
+    assert next_step(study, limit, "relative", 0) == step
+
+
+def test_a_layer_that_does_not_fit_leaves_room_for_others():
+    costs, savings = (
+        {(0, "int8"): 10, (1, "int8"): 2, (2, "int8"): 1},
+        {(0, "int8"): 50, (1, "int8"): 2, (2, "int8"): -1},
+    )
+    assert within(5, costs, savings, 3) == (EXACT, "int8", EXACT)
