@@ -181,7 +181,7 @@ class LayerRecord(msgspec.Struct, frozen=True):
     shape: list[int]  # of its weights
     source: int = 0  # which of the calibration's scales are those of the tensor that it reads
     # For each precision that it may have, the noise in its results, as a multiple of what a probe adds.
-    noise: dict[str, float] = {}
+    noise: dict[str, Amount] = {}
 
 
 class Calibration(ModelEvent, frozen=True, tag="calibration"):

@@ -62,7 +62,7 @@ class TradeOff:
 
     @property
     def chosen(self) -> Mix | None:
-        return None if self.limit is None else self.study.fastest(self.limit, self.measure)
+        return next((each for each in self.study.mixes if self.run and each.identity == self.run.mix), None)
 
     def to_json(self) -> Json:
         calibration, front, chosen = self.study.calibration, self.study.front(self.measure), self.chosen

@@ -181,15 +181,6 @@ def _summarise(result: TuningResult, log: str, limit: float | None) -> None:
         f"{counted(result.trials, 'trial')}{f' ({failed})' * bool(failed)} in {result.seconds:.1f} s; "
         f"{_STOPPED[result.stopped]}."
     )
-    if result.why_exact:
-        click.echo(f"The model stays exact: {result.why_exact}.")
-    elif result.precisions and result.exact_ms:
-        counts = ", ".join(f"{count} {name}" for name, count in result.precisions.items())
-        best = f", now {ms(result.tuned_ms)} ms ({result.exact_ms / result.tuned_ms:.2f}x)" if result.tuned_ms else ""
-        click.echo(f"exact {ms(result.exact_ms)} ms{best}, with a mean error of {result.error:.3%}. Layers: {counts}.")
-        click.echo(
-            f"Use these precisions with --log {shlex.quote(log)} --max-error {limit:g}, or with max_error= in Python."
-        )
     if result.default_ms and result.tuned_ms:
         speedup = result.default_ms / result.tuned_ms
         whose = "tuned" if result.changed or speedup == 1 else "tuned by earlier runs"
@@ -204,6 +195,14 @@ def _summarise(result: TuningResult, log: str, limit: float | None) -> None:
     else:
         click.echo(f"Nothing new was adopted: {result.reason}.")
         click.echo(f"{log} keeps all that was measured. Run again to go on, or add --trials 0 just to confirm.")
+    if result.why_exact:
+        click.echo(f"\nThe model stays exact: {result.why_exact}.")
+    elif result.precisions and result.exact_ms:
+        counts = ", ".join(f"{count} {name}" for name, count in result.precisions.items())
+        best = f", now {ms(result.tuned_ms)} ms ({result.exact_ms / result.tuned_ms:.2f}x)" if result.tuned_ms else ""
+        click.echo(f"\nAll that is for the model with its layers in {counts}, and a mean error of {result.error:.3%}.")
+        click.echo(f"exact {ms(result.exact_ms)} ms{best}")
+        click.echo(f"Use it with --log {shlex.quote(log)} --max-error {limit}, or with max_error= in Python.")
 
 
 def _doubt(result: TuningResult) -> str | None:

@@ -13,6 +13,7 @@ import numpy as np
 import numpy.typing as npt
 
 from pipeline.report.advice import Advice, Prospect, advise
+from pipeline.report.precisions import Precisions, precisions_of
 from pipeline.report.roof import Roof, assumed_roof, measured_roof
 from pipeline.report.tracks import (
     FAILURES,
@@ -30,7 +31,8 @@ from stages.errors import LogError, PipelineError
 from stages.ir.schedule import Schedule
 from stages.ir.task import Task
 from store.events import Adoption, Event, Json, Retime, Retired, Trial
-from store.state import RunState, TaskState
+from store.state import RunState, State, TaskState
+from store.study import TradeOff
 
 Clock: TypeAlias = Callable[[npt.ArrayLike], npt.NDArray[np.float64]]  # from Unix time to a model's tuning time
 
@@ -123,7 +125,7 @@ class Model:
     key: str
     name: str
     target: str
-    options: list[str]  # by which `run` gets this target
+    options: list[str]  # by which `run` gets this target and these tasks
     roof: Roof | None
     advice: Advice
     trials: int
@@ -134,6 +136,7 @@ class Model:
     breaks: list[int]  # places in `estimate` where a run began with what other models' runs had found
     parts: list[Part]  # the costliest first
     failures: list[Failures]
+    precisions: Precisions | None  # of its latest run with a limit on the error
 
 
 @dataclass(frozen=True)
@@ -154,10 +157,27 @@ def findings_of(events: Iterable[Event]) -> Findings:
     tasks = [task for key, target in state.tasks for task in state.workloads(key, target)]
     places = {filed(task): place for place, task in enumerate(tasks)}
     latest_first = sorted(tracks.models.items(), key=lambda item: -max(tracks.ends[run] for run in item[1].runs))
+    models = [_model(tracks, track, roofs[target], places) for (_, target, _), track in latest_first]
     return Findings(
-        [_model(tracks, track, roofs[target], places) for (_, target, _), track in latest_first],
+        [*models, *(_study_alone(each) for each in state.trade_offs if not each.run)],
         [_task(task, tracks.tasks[filed(task)], roofs.get(task.defined.target)) for task in tasks],
     )
+
+
+def _study_alone(trade_off: TradeOff) -> Model:
+    """Of runs that never got as far as their tasks."""
+    calibration = trade_off.study.calibration
+    key, name = f"{calibration.run}-{trade_off.measure}", f"{calibration.name} (choosing precisions)"
+    advice = Advice("Yes", "the precisions have not been chosen")
+    return Model(
+        key, name, calibration.target, [], None, advice, 0, 0, None, [], [], [], [], [], precisions_of(trade_off)
+    )
+
+
+def _trade_off(state: State, runs: Sequence[str]) -> TradeOff | None:
+    latest_first = (state.runs[run].started for run in reversed(runs))
+    studied = ((run, state.studies.get(run.calibration)) for run in latest_first if run.calibration)
+    return next((TradeOff(study, run.measure, run) for run, study in studied if study), None)
 
 
 def _task(task: TaskState, track: TaskTrack, roof: Roof | None) -> TaskFindings:
@@ -232,11 +252,14 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
         for key in keys
         if counts[key]
     ]
+    trade_off = _trade_off(state, track.runs)
+    limit = f"{trade_off.limit * 100:g}%" if trade_off and trade_off.limit is not None and started.mix else ""
+    about = ", ".join(filter(None, [started.sizes, f"within {limit}" * bool(limit)]))
     return Model(
         key=started.model + f"-{started.workload}" * bool(started.workload),
-        name=started.name + f" ({started.sizes})" * bool(started.sizes),
+        name=started.name + f" ({about})" * bool(about),
         target=target,
-        options=_options(target),
+        options=_options(target) + ["--samples", "FOLDER", "--max-error", limit] * bool(limit),
         roof=roof,
         advice=_advice(prospects, runs[-1]),
         trials=sum(run.trials for run in runs),
@@ -247,6 +270,7 @@ def _model(tracks: Tracks, track: ModelTrack, roof: Roof | None, places: Mapping
         breaks=breaks,
         parts=list(map(part, keys)),
         failures=_failures(track.untimed, {key: place for place, key in enumerate(keys)}),
+        precisions=precisions_of(trade_off) if trade_off else None,
     )
 
 

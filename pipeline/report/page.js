@@ -6,7 +6,7 @@ const LOG = byId("log").textContent;
 const PLOTLY = { displayModeBar: false, showTips: false, typesetMath: false, doubleClick: false };
 const TASKS_LINKED = 24;
 
-const shown = { model: null, part: null, sort: null, page: 0, order: null, width: innerWidth };
+const shown = { model: null, part: null, mix: null, sort: null, page: 0, order: null, width: innerWidth };
 
 /** A model with its tasks joined in, and their times for all calls. */
 function joined(model) {
@@ -24,7 +24,7 @@ function joined(model) {
 }
 
 /** `make` takes the width, and the axes' ranges once the reader has zoomed. A chart with nothing in it is hidden. */
-function draw(id, make) {
+function draw(id, make, onclick = visit) {
   const node = byId(id);
   const plot = (view) => {
     const width = node.clientWidth;
@@ -36,11 +36,12 @@ function draw(id, make) {
   node.hidden = false;
   if (!plot()) return;
   node.on("plotly_doubleclick", () => plot());
-  node.on("plotly_click", ({ points: [{ customdata }] }) => Number.isInteger(customdata) && visit(customdata));
+  node.on("plotly_click", ({ points: [{ customdata }] }) => Number.isInteger(customdata) && onclick(customdata));
   if (make.length > 1) node.on("plotly_relayout", () => plot([node.layout.xaxis.range, node.layout.yaxis.range]));
 }
 
 function drawModel() {
+  draw("tradeoff", (width) => tradeOffChart(shown.model, width), chooseMix);
   const charts = {
     latency: latencyChart,
     shares: sharesChart,
@@ -74,8 +75,10 @@ function showModel() {
   fill("name", model.name);
   fill("target", `on ${model.target}`);
   fill("task", ...model.parts.map((part) => element("option", {}, shortened(part.label, 80))));
-  for (const show of [showFigures, showAdvice, showVerdict, showNotes, showRetired, showFailures, showRuns])
-    show(model);
+  // A run has no tasks until it has chosen its precisions.
+  const isStudy = document.querySelector("main").classList.toggle("study", !model.runs.length);
+  const ofRuns = [showFigures, showAdvice, showVerdict, showNotes, showRetired, showFailures, showRuns];
+  for (const show of [showPrecisions, ...(isStudy ? [] : ofRuns)]) show(model);
   drawModel();
 }
 
@@ -86,21 +89,26 @@ function followAddress() {
   const model = models.find(({ key, target }) => key === asked.model && target === asked.target) ?? models[0];
   const before = { ...shown };
   if (model.key !== shown.model?.key || model.target !== shown.model.target) shown.model = joined(model);
-  const { parts } = shown.model;
+  const { parts, precisions } = shown.model;
+  shown.mix = precisions && (precisions.mixes.find(({ event }) => String(event) === asked.mix) ?? firstMix(precisions));
   shown.part = parts.find(({ task }) => task.key === asked.task) ?? parts[0];
   shown.sort = Object.hasOwn(COLUMNS, columnOf(asked.sort ?? "")) ? asked.sort : "number";
 
   if (shown.model !== before.model) showModel();
   if (shown.model !== before.model || shown.sort !== before.sort) showTasks();
   if (shown.part !== before.part) showTask();
+  if (shown.model !== before.model || shown.mix !== before.mix) {
+    showMix();
+    draw("savings", savingsChart);
+  }
   markChosenRow();
   byId("model").selectedIndex = models.indexOf(model);
   byId("task").selectedIndex = shown.part?.place ?? -1;
 }
 
 function choose(changes) {
-  const { model, part, sort } = shown;
-  const choice = { model: model.key, target: model.target, task: part?.task.key, sort, ...changes };
+  const { model, part, mix, sort } = shown;
+  const choice = { model: model.key, target: model.target, task: part?.task.key, mix: mix?.event, sort, ...changes };
   const given = Object.entries(choice).filter(([, value]) => value);
   // Not a new entry in the history, or each arrow key in a menu would take a Back of its own.
   location.replace(`#${new URLSearchParams(given)}`);
@@ -129,7 +137,7 @@ function start() {
 
   byId("model").onchange = ({ target }) => {
     const model = models[target.selectedIndex];
-    choose({ model: model.key, target: model.target, task: null });
+    choose({ model: model.key, target: model.target, task: null, mix: null });
   };
   byId("task").onchange = ({ target }) => chooseTask(target.selectedIndex);
   byId("order").onchange = orderTrials;
@@ -150,6 +158,7 @@ function redraw() {
   shown.width = innerWidth;
   drawModel();
   drawTrials();
+  draw("savings", savingsChart);
 }
 
 start();

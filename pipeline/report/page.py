@@ -14,7 +14,7 @@ from plotly.offline import get_plotlyjs
 
 from pipeline.report.findings import Findings
 
-_SCRIPTS = ("text.js", "axes.js", "charts.js", "summary.js", "tasks.js", "detail.js", "page.js")
+_SCRIPTS = ("text.js", "axes.js", "charts.js", "summary.js", "tasks.js", "detail.js", "precisions.js", "page.js")
 _ENDS_A_SCRIPT = re.compile(r"<(?=/script|!--)", re.IGNORECASE)
 
 

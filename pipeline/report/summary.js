@@ -15,17 +15,19 @@ const STOPPED = {
 function showFigures(model) {
   const { standing, measured, parts } = model;
   const isConfirmed = Boolean(standing?.default_ms);
-  const [before, after] = isConfirmed
+  const [untuned, after] = isConfirmed
     ? [standing.default_ms, standing.tuned_ms]
     : ["before", "after"].map((field) => sum(measured.map((part) => part[field])) || undefined);
+  const mix = model.precisions?.mixes[model.precisions.chosen];
+  const before = untuned && untuned * (mix?.speedup ?? 1);
   const some = measured.length < parts.length ? `${whole(measured.length)} of ${whole(parts.length)} ` : "";
   const source = isConfirmed ? "whole model" : measured.length ? `sum of ${some}tasks` : "not measured";
   const saved = 1 - after / before;
   const failed = sum(model.failures.map((each) => each.is_failure * each.trials));
   const tile = (term, value, remark) => [term, element("b", {}, value), element("small", {}, remark)];
   fillTerms("figures", [
-    tile("Before", ms(before), source),
-    tile("After", ms(after), source),
+    tile("Before", ms(before), mix && before ? `${source}, exact` : source),
+    tile("After", ms(after), mix && after ? `${source}, ${errorWords(mix.error)} off` : source),
     tile("Speed-up", times(before / after), saved > 0 ? `${percent(saved)} less time` : before ? "no gain" : source),
     tile("Trials", whole(model.trials), `${failed ? whole(failed) : "none"} failed`),
     tile("Time spent", duration(model.seconds), `in ${counted(model.runs.length, "run")}`),
@@ -37,7 +39,7 @@ function showAdvice({ advice: { answer, reason } }) {
   fill("advice", element("b", {}, `Tune longer? ${answer}:`), " ", ...pieces, ".");
 }
 
-function showVerdict({ standing, runs, parts }) {
+function showVerdict({ standing, runs, parts, precisions }) {
   const last = runs.at(-1);
   const why = last.stopped ? "The last run was interrupted" : "The last run is still going, or was killed";
   const unconfirmed = !last.confirmation && [` ${why}. `, code("run --trials 0"), " confirms what it found."];
@@ -53,7 +55,7 @@ function showVerdict({ standing, runs, parts }) {
             " On the whole model the tuned schedules were right and no slower, so compiling with this log uses them." +
               (standing.disturbed ? " The machine was busy, so their gain may go unstated." : ""),
           ]
-        : ["Nothing changed.", " Every task keeps its default schedule."];
+        : [precisions?.mixes[precisions.chosen] ? "No schedule changed." : "Nothing changed.", " Every task keeps its default schedule."];
   fill("verdict", element("b", {}, word), detail, ...(unconfirmed || []));
   byId("verdict").classList.toggle("good", Boolean(standing?.adopted && isChanged && !unconfirmed));
 }

@@ -8,7 +8,22 @@ import msgspec
 
 from stages.ir.target import Target
 from stages.ir.task import Task
-from store.events import Adopted, Adoption, Choice, Retime, Retired, RunFinished, RunStarted, TaskDefined, Timing, Trial
+from store.events import (
+    Adopted,
+    Adoption,
+    Calibration,
+    Choice,
+    LayerRecord,
+    Mix,
+    Retime,
+    Retired,
+    RunFinished,
+    RunStarted,
+    Sensitivity,
+    TaskDefined,
+    Timing,
+    Trial,
+)
 from store.format import INSERT, creation_script, to_row
 
 CPU = Target("avx2", "made-up", 4, 32 << 10, 1 << 20)
@@ -70,6 +85,31 @@ def run(trials, tasks=3, *, name="net", target=CPU, failing=0.0, peaks=PEAKS, se
     after = 1.05 * sum(counts[key] * default_ms[key] * best[key][0] for key in keys)
     events.append(Adoption(model, on, True, None, adopted, before, after, []))
     return [*events, RunFinished(model, on, "trials", trials, len(events) / 10)]
+
+
+def study(mixes, names=("first", "second", "third"), *, place=0, name="net", measure="relative"):
+    """For the run at that place among those stamped. A mix is its precisions, its error and its time, where 0 fails."""
+    about, noise = ("weights", CPU.name), {"int16": 0.01, "int8": 1.0}
+    layers = [LayerRecord(each, [64, 32], 0, noise) for each in names]
+    events = [Calibration(*about, name, "exact", "samples", [3, 3, 6], layers, [], 0.1)]
+    about += ((f"run {place}", 1),)
+    events += [Sensitivity(*about, [number], 0.01 * (number + 1), 0.1) for number in range(len(names))]
+    for precisions, error, ms in mixes:
+        savings = [{"int8": 0.2, "int16": 0.1}.get(each, 0.0) for each in precisions] if ms else []
+        errors = [error] * 6
+        events.append(
+            Mix(*about, precisions, "", measure, None, errors, errors, float(ms > 0), ms, savings, False, 0.1)
+        )
+    return events
+
+
+def within(limit, studied, events):
+    """A run that begins with that study."""
+    started, mixes = events[0], [(each, number) for number, each in enumerate(studied, 1) if each.kind == "mix"]
+    calibration, allowed = mixes[0][0].calibration, [each for each in mixes if each[0].error <= limit and each[0].ms]
+    mix = (calibration[0], min(allowed, key=lambda each: each[0].ms)[1]) if allowed else None
+    changes = {"calibration": calibration, "measure": mixes[0][0].measure, "mix": mix}
+    return [*studied, msgspec.structs.replace(started, settings={"max_error": limit}, **changes), *events[1:]]
 
 
 def stamped(*runs, pause=1000.0):

@@ -216,13 +216,15 @@ class PrecisionSearch:
                 raise JobError("the log's precisions were measured by another release. Tune into a new log.")
             return Found(dataclasses.replace(plan, workload=self._plan.workload), mix, None, *about)
         if study and not any(layer.noise for layer in study.calibration.layers):
-            reason = "it has no float32 product with weights that is large enough to gain"
+            reason = "it has no float32 product with weights that is large enough to gain, "
+            reason += "and that the samples give finite numbers other than zeros"
         elif study and is_done:
             reason = f"nothing within an error of {self._limit:g} is faster{advice_on(study, self._measure)}"
             if self._measure != RELATIVE and all(each.error > self._limit for each in study.measured_by(self._measure)):
                 reason += ". A metric must give 0 for no error, and more for worse outputs"
         else:
             reason = f"the run ended before anything within an error of {self._limit:g} was found. Run again to go on"
+            reason += ", without --trials 0" * (self._settings.trials == 0)
         return Found(dataclasses.replace(self._plan, source=None), None, reason, *about)
 
 

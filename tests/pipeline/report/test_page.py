@@ -11,7 +11,7 @@ from stages.ir.schedule import Schedule
 from stages.ir.target import CudaTarget
 from store import read_events, replay
 from tests.support.browser import column, rows
-from tests.support.made_up_runs import PEAKS, run, stamped
+from tests.support.made_up_runs import PEAKS, run, stamped, study, within
 
 CHARTS = ["latency", "shares", "roofline", "budget", "timeline", "failures", "trials"]
 MARKUP = [
@@ -237,3 +237,76 @@ def test_integer_products_are_drawn_under_their_own_roof(show):
     traces = page.evaluate("document.getElementById('roofline').data.map(trace => [trace.name, trace.y.at(-1)])")
     assert [each for each in traces if "oof" in each[0]] == [["Measured roof", 200], ["Roof for int8", 800]]
     assert "For products in int8 it is 800." in page.inner_text("#roofline-note") and is_sensible(page)
+
+
+MIXES = [
+    (["int8"] * 3, 0.04, 0.4),
+    (["int16"] * 3, 0.0, 0.7),
+    (["int8", "int16", "float32"], 0.012, 0.8),
+    (["int8", "int8", "int16"], 0.02, 0.5),
+    (["int8", "float32", "int8"], 1e6, 0.0),
+]
+
+
+def traces(page, chart):
+    return page.eval_on_selector(f"#{chart}", "({data}) => data.map(({name, x, y}) => [name, x, y])")
+
+
+@pytest.mark.slow
+def test_speed_is_drawn_against_error_and_each_mix_shows_its_layers(show):
+    *_, adoption, _ = events = stamped(within(0.03, study(MIXES), run(8)))
+    page = show(events)
+    before, after = (float(each.removesuffix(" ms")) for each in page.locator("#figures b").all_text_contents()[:2])
+    assert (before, after) == pytest.approx((2 * adoption.default_ms, adoption.tuned_ms), rel=0.006)
+    assert page.inner_text("#name") == "net (within 3%)"
+    assert page.inner_text("#choice").startswith(
+        "2.00\N{MULTIPLICATION SIGN} the exact model's speed, with a mean error of 2.00%."
+    )
+    assert "--samples FOLDER --max-error 3%" in page.inner_text("#first")
+    drawn_as = {name: (x, y) for name, x, y in traces(page, "tradeoff")}
+    assert [*drawn_as["Chosen"], *drawn_as["Beaten"]] == [[pytest.approx(each)] for each in (2, 2, 1.2, 1.25)]
+    assert drawn_as["Limit"][0] == [3, 3]
+    assert drawn_as["What a limit gets"][1] == pytest.approx([1, 1 / 0.7, 2, 2.5, 2.5])
+    assert column(page, "mixes", "Picked from") == ["0%", "\N{EN DASH}", "2%", "4%", "\N{EN DASH}"]
+    assert column(page, "mixes", "Speed-up")[-1] == "Failed"
+    assert [[row[1], *row[3:]] for row in rows(page, "layers")] == [
+        ["first", "int8", "20%", "1.00%", "1.00%"],
+        ["second", "int8", "20%", "2.00%", "2.00%"],
+        ["third", "int16", "10%", "0.300%", "3.00%"],
+    ]
+    assert traces(page, "savings")[2:] == [["int16", [3], [pytest.approx(3)]], ["int16", [3], [10]]]
+
+    page.locator("#mixes button").nth(1).press("Enter")
+    page.reload()
+    assert column(page, "layers", "Precision") == ["int8", "int16", "float32"]
+    page.locator("#tradeoff .scatterlayer .point").last.click(force=True)
+    page.locator("#savings-note", has_text="2 int8, 1 int16").wait_for()
+    assert is_sensible(page)
+
+
+@pytest.mark.slow
+def test_every_kind_of_study_gives_a_sensible_page_and_its_names_stay_text(show):
+    everything = " ".join(MARKUP)
+    runs = [
+        study(MIXES, MARKUP[:3], name=everything, measure=everything),
+        within(0.01, study(MIXES[-1:], place=1), run(4, 1, name="failed")),
+        within(0.01, study(MIXES[:1], place=2), run(4, 2, name="exact")),
+        run(4, 3, name="plain"),
+    ]
+    page = show(stamped(*runs), width=360)
+    expected = [
+        (None, False),
+        ("The model stays exact.", True),
+        ("The model stays exact.", False),
+        ("No run has", True),
+    ]
+    for place, (choice, has_chart) in enumerate(expected):
+        page.select_option("#model", index=place)
+        assert (page.is_visible("#precisions"), page.is_visible("#tradeoff")) == (bool(choice), has_chart)
+        assert not choice or page.inner_text("#choice").startswith(choice)
+        assert page.is_visible("#figures") == (place < 3) and is_sensible(page)
+    assert everything in page.text_content("#name") and everything in page.text_content("#tradeoff-note")
+    assert column(page, "layers", "Layer") == MARKUP[:3]
+    for place, name in enumerate(MARKUP[:3]):
+        assert packed(name) in packed(hover_text(page, "savings", 0, place))
+    assert (page.locator("img, a").count(), page.locator("script").count()) == (0, 3)

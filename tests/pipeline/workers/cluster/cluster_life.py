@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import signal
 import socket
@@ -22,6 +23,7 @@ from pipeline.workers.cluster.joining import ray_workers
 from stages.flow.offload import WorkerError, WorkerTimeoutError
 from stages.ir.target import Target
 from store import read_events
+from tests.support import lossy
 from tests.support.processes import PATIENCE, children, eventually, is_running
 from tests.support.ray_cluster import cluster
 from tests.support.small_models import perceptron, saved
@@ -70,6 +72,18 @@ async def a_run_outlives_a_node(nodes, doomed):
     assert [trial.outcome for trial in trials_in("tuning.db")] == ["ok"] * TRIALS
     assert verify("tuning.db").difference is None
     eventually(lambda: not ours())
+
+
+def precisions_are_searched_on_the_nodes(nodes):
+    def metric(outputs, exact, sample):
+        return abs(outputs["y"] - exact["y"]).max() / abs(exact["y"]).max()
+
+    options = {"log": "lossy.db", "max_error": lossy.COARSE, "metric": metric}
+    workers = lossy.with_made_up_times(functools.partial(ray_workers, nodes.address))
+    result = lossy.tune(perceptron("batch"), samples=lossy.samples_of(), workers=workers, timeout=PATIENCE, **options)
+    assert (result.precisions, result.adopted) == ({"int8": 3}, True) and 0 < result.error < lossy.COARSE
+    assert pipeline.compile(perceptron("batch"), threads=1, strict=True, **options).precision.layers == {"int8": 3}
+    assert verify("lossy.db").difference is None
 
 
 def nothing_outlives_a_killed_coordinator(nodes):
@@ -136,6 +150,7 @@ def main():
     with cluster(num_cpus=1) as (nodes, add_node):
         second = add_node(num_cpus=1)
         anyio.run(a_wrong_address_is_one_error_and_no_log)
+        precisions_are_searched_on_the_nodes(nodes)
         anyio.run(a_run_outlives_a_node, nodes, second)
         nothing_outlives_a_killed_coordinator(nodes)
         anyio.run(a_node_without_tuneline_is_named, nodes)
