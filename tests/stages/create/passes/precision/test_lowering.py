@@ -57,7 +57,8 @@ def conv(x, w, **keywords):
 @pytest.mark.parametrize("precision", LIMITS)
 def test_a_matmul_has_the_error_that_its_bits_allow_and_that_was_foretold(precision):
     x, w = normal(2, 100, 75) + normal(75), normal(75, 40)
-    assert 0 < error_of(graph := matmul(x, w), precision, x) < LIMITS[precision]
+    graph = matmul(x, w)
+    assert 0 < error_of(graph, precision, x) < LIMITS[precision]
     result, truth = result_and_truth(graph, precision, x)
     assert np.square(result - truth).sum(-1).mean() == pytest.approx(lowering_for(graph, precision, x)[1], rel=0.35)
 
