@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from pipeline.compiling.code import Compiled, OpenCode, Specialisation
 from pipeline.compiling.coverage import Coverage
-from pipeline.compiling.precision import Limit, Wider
+from pipeline.compiling.precision import Limit, Wider, require_cpu
 from pipeline.compiling.selection import Selected, require_log, select_schedules
 from stages.build import build_function, space_of
 from stages.build.compiler import build_for_host, build_routines, build_sizer, packing_of, shortlist
@@ -105,6 +105,8 @@ class Compiler:
         seed: int | None = None,
         limit: Limit | None = None,
     ) -> None:
+        if limit:
+            require_cpu(target)
         self.limit = limit
         self._target, self._passes, self._log, self.seed = target, passes, log, seed
         self.coverage = Coverage(log, target, passes, strict, limit)

@@ -22,9 +22,9 @@ from stages.create.passes import Passes, optimise
 from stages.create.passes.precision.layers import digests_of, lacking_precisions
 from stages.create.passes.precision.lowering import Lowering
 from stages.create.passes.precision.scales import Scales
-from stages.errors import LogError, PipelineError, TuningWarning
+from stages.errors import LogError, PipelineError, TuningWarning, UnsupportedError
 from stages.ir.graph import Graph
-from stages.ir.target import Target
+from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
 from store.events import EXACT, RELATIVE, Calibration, Mix
 from store.format import Log, label
@@ -65,6 +65,11 @@ def measure_of(metric: Metric | None) -> str:
     if not callable(metric):
         raise PipelineError(f"metric must be a function of the outputs, the exact ones and the sample, not {metric!r}.")
     return f"metric {name_of(metric).rpartition(':')[2]} {fingerprint(metric)}"
+
+
+def require_cpu(target: Target) -> None:
+    if isinstance(target, CudaTarget):
+        raise UnsupportedError("max_error is not supported on a GPU. Use the target cpu, or cuda+tf32.")
 
 
 def digests_with(passes: Passes, graph: Graph) -> tuple[str, frozenset[str]]:

@@ -14,7 +14,7 @@ import anyio
 import anyio.to_thread
 import cloudpickle
 
-from pipeline.compiling.precision import Metric, advice_on, digests_with, lowering_of, measure_of
+from pipeline.compiling.precision import Metric, advice_on, digests_with, lowering_of, measure_of, require_cpu
 from pipeline.policy.loading import blaming
 from pipeline.policy.precision import Probe, Try, next_step
 from pipeline.policy.scheduler import first_rate
@@ -32,9 +32,10 @@ from stages.build.compiler import default_of
 from stages.check.error import WORST
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes
-from stages.errors import JobError, PipelineError, UnsupportedError
+from stages.create.passes.precision.layers import lacking_precisions
+from stages.errors import JobError, PipelineError
 from stages.flow.offload import WorkerError, WorkerTimeoutError, retried
-from stages.ir.target import CudaTarget, Target
+from stages.ir.target import Target
 from stages.ir.task import Plan, Task
 from stages.run.stage import allowance
 from store.events import EXACT, RELATIVE, Calibration, Identity, Json, Mix, Sensitivity
@@ -69,8 +70,7 @@ class PrecisionSearch:
     """Refuses what it can before the log is opened."""
 
     def __init__(self, plan: Plan, passes: Passes, target: Target, settings: Settings, metric: Metric | None) -> None:
-        if isinstance(target, CudaTarget):
-            raise UnsupportedError("max_error is not supported on a GPU. Use the target cpu, or cuda+tf32.")
+        require_cpu(target)
         if not plan.source:
             raise PipelineError(
                 "max_error needs the model as it was read. Keep `source` in the plan that your stage sends, "
@@ -110,11 +110,12 @@ class PrecisionSearch:
     @property
     def _study(self) -> Study | None:
         wanted = self._digest, self._plan.key, self._subject.split.digest
-        studies = self._journal.state.studies.values()
+        studies, lacking = self._journal.state.studies.values(), lacking_precisions(self._subject.target)
         ours = (
             each
             for each in studies
             if (each.calibration.model, each.calibration.plan, each.calibration.samples) == wanted
+            and all(lacking.isdisjoint(layer.noise) for layer in each.calibration.layers)
         )
         return max(ours, key=lambda each: each.calibration.order, default=None)
 

@@ -95,7 +95,8 @@ def test_replay_and_events_show_the_trade_off(cli):
         each["seq"]: pytest.approx((np.mean(each["confirming"]), each["exact_ms"] / each["ms"])) for each in mixes
     }
     assert [each["precisions"] for each in trade_off["mixes"] if each["chosen"]] == [["int8"] * 3]
-    assert all(each["pays"] == ("bfloat16" not in each["precisions"]) for each in trade_off["mixes"])
+    speeds = [each["speedup"] for each in trade_off["mixes"]]
+    assert [each["pays"] for each in trade_off["mixes"]] == [x > max([1, *speeds[:at]]) for at, x in enumerate(speeds)]
     (line,) = (each for each in cli("replay", "tuning.db").out.splitlines() if "(chosen)" in each)
     assert "2.50x" in line and "3 int8" in line
     (early,) = cli("replay", "tuning.db", "--until", 2, "--json").json["trade_offs"]

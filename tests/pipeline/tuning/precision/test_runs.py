@@ -19,9 +19,12 @@ from onnx import numpy_helper
 
 import pipeline
 from pipeline import JobError, LogError, PipelineError, TuningWarning, UnsupportedError
+from pipeline.compiling.compiler import Compiler
+from pipeline.compiling.precision import Limit
 from pipeline.policy.verification import verify
 from pipeline.report.findings import findings_of
 from stages.create import create
+from stages.create.passes import Passes
 from stages.host.gpu import TYPICAL_GPUS
 from stages.ir.target import CudaTarget
 from store import MemoryLog, follow_events, merge, read_events, replay
@@ -101,10 +104,13 @@ def test_bad_input_is_one_error_and_leaves_no_log(log, settings, problem):
 
 
 def test_a_gpu_is_refused(log):
-    def workers(**_):
-        on = pipeline.Workers(CudaTarget.of(TYPICAL_GPUS["sm_90"]), inline.Inline(), inline.Inline())
-        return contextlib.nullcontext(on)
+    gpu = CudaTarget.of(TYPICAL_GPUS["sm_90"])
 
+    def workers(**_):
+        return contextlib.nullcontext(pipeline.Workers(gpu, inline.Inline(), inline.Inline()))
+
+    with pytest.raises(UnsupportedError, match="not supported on a GPU"):
+        Compiler(gpu, Passes(), log, False, limit=Limit(COARSE, None, log))
     with pytest.raises(UnsupportedError, match="not supported on a GPU"):
         lossy.tune(perceptron(16), log, SAMPLES, workers=workers)
     assert not log.exists()
@@ -228,6 +234,13 @@ def test_a_timing_worker_that_dies_is_replaced_and_the_metric_reaches_it(log, tu
     result = lossy.tune(NET, log, SAMPLES, metric=metric, workers=workers, timeout=PATIENCE)
     assert not fatal and result.error == pytest.approx(tuned_within_a_limit.result.error, rel=1e-3)
     assert_is_sound(log)
+
+
+def test_a_study_with_a_precision_that_this_target_lacks_is_not_gone_on_with(studied_log, monkeypatch):
+    rewrite(studied_log, next(read_events(studied_log)), "layers[0].noise.bfloat16", "0.1")
+    monkeypatch.setattr("stages.create.passes.precision.layers.offered", lambda *_: ())
+    assert lossy.tune(NET, studied_log, SAMPLES).precisions == {"int8": 3}
+    assert len(replay(studied_log).studies) == 2
 
 
 def test_a_log_of_the_first_format_takes_a_study(log):
