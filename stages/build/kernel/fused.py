@@ -73,6 +73,10 @@ class Fused:
     def operands(self, node: Node) -> list[Operand]:
         return _Evaluation(self, {}, {}).operands(node)
 
+    def place(self, position: Position) -> Load:
+        """Where `store` puts an element."""
+        return Load(self.output, self._index(position))
+
     def store(self, kernel: Kernel, position: Position, known: Mapping[str, Expr] | None = None) -> None:
         kernel.store(self.output, self._index(position), self._stored(position, known))
 

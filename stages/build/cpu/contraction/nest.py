@@ -17,13 +17,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from stages.build.cpu import costs, stealing
 from stages.build.cpu.contraction.operands import Staging, pack_rhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
+from stages.build.cpu.fetching import Epilogue, is_far, line_of
 from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory
@@ -53,6 +54,8 @@ _MANY_ROWS = 512  # after which it does not matter how quickly the last few are 
 _MOST_LOW_ROWS = 4
 _WORTH_STEALING = 10**7  # operations at typical sizes, beside which one more barrier is nothing
 _MOST_STOLEN = 64  # tiles at a time
+_SHORT_ROW = 4  # cache lines. The processor follows shorter rows by itself, as one stream
+_FEWEST_LINE_STEPS = 8  # beside which a fetch for each row is cheap
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,7 @@ class Nest:
         self.packed = pack_rhs(module, problem, tiling)
         is_staged = knobs.stage or problem.must_stage
         self.lhs = self._staged(module) if is_staged else functools.partial(problem.stored, problem.lhs)
+        self.epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)
         # Totals wait here between passes, and on their way to a looped epilogue.
         slots = knobs.block if tiling.passes != 1 else 1
         is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= _MANY_ROWS
@@ -238,12 +242,16 @@ class Nest:
             for total, index in cells:
                 kernel.store(self.partial, index, total)
 
+        is_last, at = below(tiling.passes - 2, pass_), unflatten(batch, problem.form.batch)
+        with kernel.when(is_last):
+            for m in rows:
+                place_of = functools.partial(problem.form.out, at, m)
+                self.epilogue.fetch(kernel, place_of, tiling.panels.start(panel), tiling.panels.width)
         self._accumulate(self._pass(batch, panel, pass_, rows, fetch), totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
                 kernel.assign(total, total + Load(self.partial, index))
-        is_last = below(tiling.passes - 2, pass_)
         if len(cells) * problem.epilogue_size <= self.longest_epilogue:
             with kernel.when(is_last):
                 for m, line in zip(rows, totals, strict=True):
@@ -278,12 +286,31 @@ class Nest:
                 self._step(totals, *self._operands(pass_, self._along(tap, step), tap * tiling.depth + step))
 
         with kernel.loop(0, tiling.taps) as tap:
-            with kernel.loop(0, length // unroll) as turn:
+            with self._fetching_rows(pass_, tap) as turns, kernel.loop(*turns) as turn:
                 self._fetch(pass_, tap * ceil_div(tiling.depth, unroll) + turn)
                 steps(tap, turn * unroll, unroll)
             if self.problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
                     steps(tap, step, 1)
+
+    @contextlib.contextmanager
+    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index]]:
+        """A tap's turns, a cache line of the rows at a time. Before each, the next tile's line is fetched."""
+        kernel, problem, unroll, buffer = self.kernel, self.problem, self.knobs.unroll, pass_.rows[0].buffer
+        turns, step, line = pass_.length // unroll, self._along(ZERO, Index.of(1)), line_of(buffer)
+        steps = line // step.offset if step.is_constant and 0 < step.offset <= line // _FEWEST_LINE_STEPS else 0
+        is_long = steps and steps % unroll == 0 and typical(problem.inner) >= _SHORT_ROW * steps
+        if not (is_long and is_far(buffer, problem.target) and typical(problem.m) > len(pass_.rows)):
+            yield ZERO, turns
+            return
+        k, each = (ZERO,) * len(problem.form.k), steps // unroll
+        first, second = (self._lhs(ZERO, unflatten(row, problem.form.m), k).index for row in range(2))
+        are_whole = problem.inner % steps == 0 and self.tiling.depth % steps == 0
+        with kernel.loop(0, (turns + each - 1) // each) as part:
+            along = (second - first) * len(pass_.rows) + self._along(tap, ZERO) + step * steps * part
+            for row in pass_.rows:
+                kernel.prefetch(buffer, row.index + along, level=2)
+            yield part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
 
     def _fetch(self, pass_: Pass, turn: Index) -> None:
         if fetch := pass_.fetch:
