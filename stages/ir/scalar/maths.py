@@ -88,8 +88,8 @@ def _exp_rest(r: Decimal) -> Decimal:
     return (r.exp() - 1 - r) / (r * r)
 
 
-def _exp_parts(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, Expr]:
-    """For `exp(x + tail) = 2**n * (1 + e)`, the biased exponent of `2**(n + more)` and e. The caller has bounded x.
+def _reduced(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, Expr]:
+    """For `x + tail = n * log(2) + r`, the biased exponent of `2**(n + more)` and r. The caller has bounded x.
 
     Only the low bits of that integer count.
     """
@@ -100,8 +100,14 @@ def _exp_parts(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, 
     n = shifted - shifter
     high, low = series.pieces(series.ln2(), form.mantissa - 11)
     r = fma(n, -low, fma(n, -high, x)) if tail is None else fma(n, -high, x) + fma(n, -low, tail)
-    rest = _paired(r, series.fitted(_exp_rest, -0.35, 0.35, form.exp_terms), plain=1)
-    return shifted.bitcast(form.bits), fma(rest, r * r, r)
+    return shifted.bitcast(form.bits), r
+
+
+def _exp_parts(x: Expr, tail: Expr | None = None, more: int = 0) -> tuple[Expr, Expr]:
+    """As `_reduced`, but with the e of `exp(x + tail) = 2**n * (1 + e)`."""
+    n, r = _reduced(x, tail, more)
+    rest = _paired(r, series.fitted(_exp_rest, -0.35, 0.35, _FORMATS[x.dtype].exp_terms), plain=1)
+    return n, fma(rest, r * r, r)
 
 
 def _power_of_two(biased: Expr, dtype: DType) -> Expr:
@@ -187,8 +193,17 @@ def log1p(x: Expr) -> Expr:
     return select(x.equals(0), x, log(whole) + lost)
 
 
+def _even_rest(square: Decimal) -> Decimal:
+    r = square.sqrt()
+    return (r * (r.exp() + 1) / (r.exp() - 1) - 2) / square
+
+
 def sigmoid(x: Expr) -> Expr:
-    return 1 / (1 + exp(-x))
+    """It divides anyway, so it takes the exponential as the quotient `(even + r) / (even - r)`, which is shorter."""
+    form = _FORMATS[x.dtype]
+    n, r = _reduced(minimum(maximum(-x, -64), (form.bias + 1) * _LN2))  # where the power of two is infinite
+    even = polynomial(r * r, (2, *series.fitted(_even_rest, 0, 0.125, form.exp_terms // 2)))
+    return (even - r) / fma(_power_of_two(n, x.dtype), even + r, even - r)
 
 
 def softplus(x: Expr) -> Expr:
