@@ -93,6 +93,10 @@ CASES = {
             {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},
         ),
         "grouped": (graph_of(lambda b, x: b.conv(x, normal(8, 2, 1, 1), groups=4), (1, 8, 2, 2)), {"columns": 2}),
+        "wide_grouped": (
+            graph_of(lambda b, x: b.conv(x, normal(16, 2, 1, 2), groups=2), (1, 4, 2, 3)),
+            {"block": 2, "columns": 2},
+        ),
         "bins": (graph_of(_bins, (1, 6, 6, 8), (3, 4)), {"vectors": 1}),
         "attention": (
             graph_of(lambda b, q, k, v: b.attention(q, k, v), (1, 2, 8), (1, 8, 8), (1, 8, 8)),

@@ -291,6 +291,27 @@ def grouped_model(seed):
     return graph_of(make, image, weights)
 
 
+def wide_grouped_model(seed):
+    """Its groups have one to four vectors of outputs on every processor."""
+    dice = random.Random(seed)
+    rank, inputs, groups = dice.choice((1, 2, 2, 3)), dice.choice((2, 5, 16)), dice.choice((2, 3, 7))
+    kernel = [*(dice.choice((1, 2, 3)) for _ in range(rank - 1)), dice.choice((2, 3, 3, 5))]
+    geometry = {
+        "strides": [dice.randint(1, 3) for _ in kernel],
+        "dilations": [dice.choice((1, 1, 2)) for _ in kernel],
+        "pads": [dice.randrange(each + 1) for each in kernel * 2],
+    }
+    image = (dice.randint(1, 2), *(dice.randint(9, 14 if rank > 2 else 33) for _ in kernel), inputs * groups)
+    weights = (16 * groups, inputs, *kernel)
+
+    def make(b, x, w):
+        x, w = b.transpose(x, (0, rank + 1, *range(1, rank + 1))), w if seed % 4 == 3 else b.constant(normal(*weights))
+        y = b.conv(x, w, b.constant(normal(16 * groups)), groups=groups, **geometry)
+        return b.relu(b.add(y, b.input("residual", y.shape)) if seed % 2 else y)
+
+    return graph_of(make, image, weights)
+
+
 def transpose_model(seed):
     dice = random.Random(seed)
     dtype = ("float32", "float32", "float64", "bfloat16", "int32", "uint8")[seed % 6]

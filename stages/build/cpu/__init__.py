@@ -20,6 +20,7 @@ from stages.build.cpu import (
     span,
     transpose,
     transposed_attention,
+    wide_grouped,
     window,
     winograd,
 )
@@ -41,6 +42,7 @@ _SINGLE: list[Template[Any]] = [
     dotted.BFLOAT16,
     winograd.TEMPLATE,
     grouped.TEMPLATE,
+    wide_grouped.TEMPLATE,
     bins.TEMPLATE,
 ]
 

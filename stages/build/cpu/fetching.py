@@ -6,13 +6,13 @@ wait for every line of its output and of a residual, with nothing else to do.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
 
 from stages.build.cpu import costs
 from stages.build.kernel.builder import Kernel
 from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, Local, Memory, loads
-from stages.ir.scalar.index import Index, Position, lanes
+from stages.ir.scalar.index import Position
 from stages.ir.sizes import typical
 from stages.ir.target import Target
 
@@ -41,11 +41,11 @@ class Epilogue:
         fused = self.fused
         return [fused.place(position), *loads(fused.value(fused.result, position, self.known))]
 
-    def fetch(self, kernel: Kernel, position: Callable[[Index], Position], first: Index, count: int) -> None:
-        """Into L2, for a run of `count` elements along one axis."""
-        for run in self._touched(position(first + lanes(count))):
+    def fetch(self, kernel: Kernel, position: Position) -> None:
+        """Into L2. The position may have any number of lanes."""
+        for run in self._touched(position):
             if is_far(run.buffer, self.target) and run.index.lane_stride == 1 and (ends := run.index.lane_ends):
-                line, start = line_of(run.buffer), ends[0]
-                is_aligned = not any(each % line for each in (start.offset, *start.terms.values()))
-                for offset in sorted({*range(0, count, line), 0 if is_aligned else count - 1}):
+                line, start, count = line_of(run.buffer), ends[0], run.lanes
+                straddles = (count - 1) % line >= math.gcd(line, start.offset, *start.terms.values())
+                for offset in (*range(0, count, line), *[count - 1] * straddles):
                     kernel.prefetch(run.buffer, start + offset, level=2)

@@ -22,7 +22,8 @@ from stages.ir.scalar.expr import Checked, Computed, Const, Expr, Saturated
 from stages.ir.scalar.index import Index, Position, ceil_div, flatten, lanes, reshaped
 from stages.ir.task import Task
 
-_SIDE_BY_SIDE = 4  # enough to hide the latency of arithmetic; more crowd the constants out of the registers
+_SIDE_BY_SIDE = 6  # enough to hide the latency of arithmetic; more crowd the constants out of the registers
+_PACKED_TOGETHER = 4  # vectors whose bytes fill one
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Fused:
         self.producers = {node.output: node for node in graph.nodes}
         self.homes = homes or arguments_of(task)
         self.output = self.homes[task.output].buffer
+        self.side_by_side = _PACKED_TOGETHER if self.output.dtype.itemsize == 1 else _SIDE_BY_SIDE
         # Positions are simpler before a final reshape. After a template's own loop, a transposition only moves stores.
         self.result, self._moves = task.output, list[Node]()
         moves = ("reshape", "transpose") if task.anchor else ("reshape",)
@@ -82,7 +84,7 @@ class Fused:
 
     def store_together(self, kernel: Kernel, cells: Sequence[Cell]) -> None:
         """`store` for many positions, of which a few at a time are computed side by side."""
-        size = ceil_div(len(cells), ceil_div(len(cells), _SIDE_BY_SIDE))
+        size = ceil_div(len(cells), ceil_div(len(cells), self.side_by_side))
         for group in (cells[first : first + size] for first in range(0, len(cells), size)):
             values = [self._stored(*cell) for cell in group]
             indices = [self._index(position) for position, _ in group]

@@ -243,10 +243,10 @@ class Nest:
                 kernel.store(self.partial, index, total)
 
         is_last, at = below(tiling.passes - 2, pass_), unflatten(batch, problem.form.batch)
+        columns = tiling.panels.start(panel) + lanes(tiling.panels.width)
         with kernel.when(is_last):
             for m in rows:
-                place_of = functools.partial(problem.form.out, at, m)
-                self.epilogue.fetch(kernel, place_of, tiling.panels.start(panel), tiling.panels.width)
+                self.epilogue.fetch(kernel, problem.form.out(at, m, columns))
         self._accumulate(self._pass(batch, panel, pass_, rows, fetch), totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
@@ -255,14 +255,17 @@ class Nest:
         if len(cells) * problem.epilogue_size <= self.longest_epilogue:
             with kernel.when(is_last):
                 for m, line in zip(rows, totals, strict=True):
-                    self._finish(batch, panel, m, line)
+                    self._finish(batch, panel, [m], [line])
             with kernel.otherwise():
                 put_aside()
         else:
             put_aside()
-            with kernel.when(is_last), kernel.loop(0, len(rows)) as row:
-                waited = [Load(self.partial, waiting(row, vector)) for vector in range(self.knobs.vectors)]
-                self._finish(batch, panel, tile.row(row), waited)
+            vectors, most = range(self.knobs.vectors), problem.fused.side_by_side // self.knobs.vectors
+            each = max((count for count in range(2, most + 1) if height % count == 0), default=1)
+            with kernel.when(is_last), kernel.loop(0, height // each) as turn:
+                numbers = [turn * each + row for row in range(each)]
+                waited = [[Load(self.partial, waiting(row, vector)) for vector in vectors] for row in numbers]
+                self._finish(batch, panel, list(map(tile.row, numbers)), waited)
 
     def _pass(self, batch: Index, panel: Index, pass_: Index, rows: list[Position], fetch: Prefetch | None) -> Pass:
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
@@ -347,16 +350,22 @@ class Nest:
                 bound[varying] = self.kernel.bind(varying)
         return [bound[offset - offset.offset] + offset.offset for offset in offsets]
 
-    def _finish(self, batch: Index, panel: Index, m: Position, totals: Sequence[Expr]) -> None:
+    def _finish(self, batch: Index, panel: Index, rows: Sequence[Position], totals: Sequence[Sequence[Expr]]) -> None:
         problem, form, panels = self.problem, self.problem.form, self.tiling.panels
-        at = unflatten(batch, form.batch)
-        exists = every(*map(inside, form.out(at, m, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
-        columns = zip(panels.indices(panel), totals, strict=True)
-        cells = [(form.out(at, m, n), {problem.anchor.output: total}) for n, total in columns]
-        with self.kernel.when(exists):
-            if not panels.has_tail:
-                problem.fused.store_together(self.kernel, cells)
-                return
-            for vector, cell in enumerate(cells):
-                with self.kernel.masked(panels.valid(panels.start(panel) + vector * panels.lanes)):
-                    problem.fused.store(self.kernel, *cell)
+        at, name, columns = unflatten(batch, form.batch), problem.anchor.output, panels.indices(panel)
+        lines = [
+            [(form.out(at, m, n), {name: total}) for n, total in zip(columns, line, strict=True)]
+            for m, line in zip(rows, totals, strict=True)
+        ]
+        if not (problem.overhangs or panels.has_tail):
+            problem.fused.store_together(self.kernel, [cell for cells in lines for cell in cells])
+            return
+        for m, cells in zip(rows, lines, strict=True):
+            exists = every(*map(inside, form.out(at, m, ZERO), problem.fused.shape)) if problem.overhangs else TRUE
+            with self.kernel.when(exists):
+                if not panels.has_tail:
+                    problem.fused.store_together(self.kernel, cells)
+                    continue
+                for vector, cell in enumerate(cells):
+                    with self.kernel.masked(panels.valid(panels.start(panel) + vector * panels.lanes)):
+                        problem.fused.store(self.kernel, *cell)

@@ -1,0 +1,202 @@
+"""The wide grouped template: convolution whose groups fill a vector or a few. It reads its input where that lies.
+
+    for block of vectors of channels, row in the thread's share:
+        for tile of `columns` outputs in the row, vector in the block:
+            for row of the window, if inside the input, and input channel of the vector's group:
+                for pixel under the tile:
+                    totals[column] += broadcast(input[pixel, channel]) * weights[tap, channel]  # each tap that sees it
+            output[column] = epilogue(totals[column])
+
+The contraction would copy the image to pad it, and then pass over it once for each group, using a part of each cache
+line. Its tiles would be so narrow that each product needs a load.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stages.build.cpu import costs
+from stages.build.cpu.contraction.problem import affine_load
+from stages.build.cpu.contraction.space import UNHIDDEN_COLD, UNHIDDEN_NEAR
+from stages.build.cpu.fetching import Epilogue, is_far
+from stages.build.cpu.tile import zeros
+from stages.build.cpu.window import tiles_of
+from stages.build.kernel.builder import Kernel, Module
+from stages.build.kernel.fused import Fused
+from stages.build.kernel.nodes import Buffer, Load, Local
+from stages.build.kernel.strips import Strips, even_sizes
+from stages.build.template import Template
+from stages.ir.operators.convolution import Convolution
+from stages.ir.scalar.expr import FALSE, TRUE, every, fma, inside
+from stages.ir.scalar.index import Index, Position, ceil_div, lanes, least, unflatten, variable
+from stages.ir.sizes import is_open
+from stages.ir.target import Target
+from stages.ir.task import Task
+
+_MOST_VECTORS = 4  # in a group. With more, the contraction's tiles are as good
+_MOST_TAPS = 7  # along a row, whose weights each take a register
+_MOST_COLUMNS = 14
+_READ = 0.55  # cycles that a load adds to the multiplications
+_TOTAL = 5.0  # to start and finish one accumulator
+_L1_WAY = 4096  # bytes
+_L1_WAYS = 8
+
+
+@dataclass(frozen=True)
+class WideGroupedKnobs:
+    columns: int
+    block: int  # vectors of channels that are swept through the image together
+
+
+class _Problem:
+    def __init__(self, task: Task, conv: Convolution, target: Target) -> None:
+        assert task.anchor
+        self.fused, self.anchor, self.conv, self.target = Fused(task), task.anchor, conv, target
+        self.dtype = task.graph.types[task.anchor.output].dtype.compute
+        self.outputs = Strips.of(conv.outputs, target.lanes(self.dtype), 1)  # of one group
+        self.vectors = conv.groups * self.outputs.count
+        self.kernel = [slide.kernel for slide in conv.sliding.slides]
+        self.rows = (conv.sliding.batch, *conv.sliding.outputs[:-1])
+        self.weights = (self.vectors, math.prod(self.kernel[:-1]), conv.inputs, self.kernel[-1])  # vectors, as packed
+
+    @staticmethod
+    def of(task: Task, target: Target) -> _Problem | None:
+        anchor, types = task.anchor, task.graph.types
+        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float or "into" in anchor.attrs:
+            return None
+        x, w = (types[name].shape for name in anchor.inputs)
+        conv, width = Convolution.of(x, w, **anchor.attrs), target.lanes(types[anchor.output].dtype.compute)
+        if is_open(w) or conv.groups == 1 or conv.is_depthwise or not conv.sliding.channels_last:
+            return None
+        if not (width <= conv.outputs <= _MOST_VECTORS * width and 1 < conv.sliding.slides[-1].kernel <= _MOST_TAPS):
+            return None
+        problem = _Problem(task, conv, target)
+        # A prologue would be computed for one element at a time, and again for each row of the window.
+        return problem if affine_load(problem.fused.value(anchor.inputs[0], tuple(map(variable, x)))) else None
+
+    def first_channel(self, vector: Index) -> Index:
+        group, strip = divmod(vector, self.outputs.count)
+        return group * self.conv.outputs + self.outputs.start(strip)
+
+    def seen(self, position: Position) -> Load:
+        load = self.fused.value(self.anchor.inputs[0], position)
+        assert isinstance(load, Load)
+        return load
+
+    def place(self, vector: Index, outer_tap: Index, channel: Index, tap: Index | int) -> Index:
+        """In the packed weights."""
+        _, outer_taps, channels, taps = self.weights
+        width = self.outputs.lanes
+        return (((vector * outer_taps + outer_tap) * channels + channel) * taps + tap) * width + lanes(width)
+
+
+def _space(task: Task, target: Target) -> Iterator[tuple[WideGroupedKnobs, float]]:
+    if not (problem := _Problem.of(task, target) and _Problem.of(task.typical, target)):
+        return
+    conv, slide, rows = problem.conv, problem.conv.sliding.slides[-1], math.prod(problem.rows)
+    _, outer_taps, channels, taps = problem.weights
+    length, itemsize = conv.sliding.outputs[-1], problem.dtype.itemsize
+    vector_bytes = outer_taps * channels * taps * problem.outputs.lanes * itemsize
+    # Pixels that lie a large power of two apart share a few sets of L1.
+    held = _L1_WAYS * _L1_WAY // max(math.gcd(conv.sliding.channels * itemsize, _L1_WAY), costs.CACHE_LINE)
+    edges = (task.nbytes - vector_bytes * problem.vectors) / costs.L3_RATE
+    for columns in even_sizes(length, range(1, min(target.instructions.registers - taps - 1, _MOST_COLUMNS) + 1)):
+        pixels = min(columns * taps, (columns - 1) * slide.stride + slide.span)
+        step = taps * max(columns / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (pixels + taps)
+        step += pixels * costs.CACHE_LINE / costs.L2_RATE * (pixels >= held)
+        tile = outer_taps * channels * step + columns * _TOTAL
+        for block in even_sizes(problem.vectors, (problem.vectors, target.l2_bytes // 8 // vector_bytes)):
+            blocks = ceil_div(problem.vectors, block)
+            units = ceil_div(rows * blocks, target.threads)
+            rate = costs.L2_RATE if block * vector_bytes < target.l2_bytes / 2 else costs.L3_RATE
+            tiles, share = units * ceil_div(length, columns) * block, units / (rows * blocks)
+            cold = ceil_div(units, rows) * block * vector_bytes / costs.MEMORY_RATE
+            moving = UNHIDDEN_NEAR * (tiles * vector_bytes / rate + share * edges) + UNHIDDEN_COLD * cold / 2
+            yield WideGroupedKnobs(columns, block), tiles * tile + moving + costs.BARRIER
+
+
+def _pack(module: Module, problem: _Problem) -> Buffer:
+    name, width, count = problem.anchor.inputs[1], problem.outputs.lanes, math.prod(problem.weights)
+    kernel, packed = module.rearrangement(name, problem.dtype, count * width)
+    with kernel.loop(*kernel.share(count)) as unit:
+        vector, outer_tap, channel, tap = unflatten(unit, problem.weights)
+        taps = (*unflatten(outer_tap, problem.kernel[:-1]), tap)
+        weight = problem.conv.weight(problem.first_channel(vector) + lanes(width), channel, taps)
+        kernel.store(packed, unit * width + lanes(width), problem.fused.value(name, weight))
+    return packed
+
+
+def _lower(task: Task, target: Target, knobs: WideGroupedKnobs) -> Module:
+    module, problem = Module(task), _Problem.of(task, target)
+    assert problem
+    packed, sliding = _pack(module, problem), problem.conv.sliding
+    kernel, grid = module.kernel(), (ceil_div(problem.vectors, knobs.block), *problem.rows)
+    with kernel.loop(*kernel.share(math.prod(grid))) as unit:
+        block, *row = map(kernel.bind, unflatten(unit, grid))
+        for columns, is_inside in tiles_of(kernel, sliding.outputs[-1], knobs.columns, sliding.slides[-1]):
+            with kernel.loop(block * knobs.block, least((block + 1) * knobs.block, problem.vectors)) as vector:
+                _tile(kernel, problem, packed, tuple(row), columns, vector, is_inside)
+    return module
+
+
+def _tile(
+    kernel: Kernel,
+    problem: _Problem,
+    packed: Buffer,
+    row: Position,
+    columns: list[Index],
+    vector: Index,
+    is_inside: bool,
+) -> None:
+    (*outer, slide), (image, *places), width = problem.conv.sliding.slides, row, problem.outputs.lanes
+    first_input = kernel.bind(vector // problem.outputs.count * problem.conv.inputs)
+    first_output = kernel.bind(problem.first_channel(vector))
+    epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)
+    for column in columns:
+        epilogue.fetch(kernel, (*row, column, first_output + lanes(width)))
+    totals = [total for (total,) in zeros(kernel, len(columns), 1, problem.dtype, width)]
+    readers: defaultdict[Index, list[tuple[Local, int]]] = defaultdict(list)  # of each pixel
+    for column, total in zip(columns, totals, strict=True):
+        for tap in range(slide.kernel):
+            readers[slide.source(column, tap)].append((total, tap))
+    with kernel.loop(0, problem.weights[1]) as outer_tap:
+        taps = unflatten(outer_tap, problem.kernel[:-1])
+        sources = [each.source(place, tap) for each, place, tap in zip(outer, places, taps, strict=True)]
+        if outer:
+            _fetch_next_row(kernel, problem, (image, *sources), taps[-1], list(readers), first_input)
+        within = every(*(inside(source, each.extent) for source, each in zip(sources, outer, strict=True)))
+        with kernel.when(within), kernel.loop(0, problem.conv.inputs) as channel:
+            place = functools.partial(problem.place, vector, outer_tap, channel)
+            weights = [kernel.local(Load(packed, place(tap)).in_order()) for tap in range(slide.kernel)]
+            # Neighbouring pixels add to the same totals, so they are taken far apart.
+            pixels = list(readers)
+            for pixel in (each for start in range(slide.kernel) for each in pixels[start :: slide.kernel]):
+                if (counts := TRUE if is_inside else inside(pixel, slide.extent)) is FALSE:
+                    continue
+                with kernel.when(counts):
+                    seen = kernel.local(problem.seen((image, *sources, pixel, first_input + channel)).in_order())
+                    for total, tap in readers[pixel]:
+                        kernel.assign(total, fma(seen, weights[tap], total))
+                kernel.settle([total for total, _ in readers[pixel]])
+    channels, name = first_output + lanes(width), problem.anchor.output
+    cells = [((*row, at, channels), {name: total}) for at, total in zip(columns, totals, strict=True)]
+    problem.fused.store_together(kernel, cells)
+
+
+def _fetch_next_row(
+    kernel: Kernel, problem: _Problem, line: Position, tap: Index, pixels: list[Index], channel: Index
+) -> None:
+    """The pixels that this tap will see for the next row of outputs, if no tap sees them for this one."""
+    slide = problem.conv.sliding.slides[-2]
+    ahead = [problem.seen((*line[:-1], line[-1] + slide.stride, pixel, channel)) for pixel in pixels]
+    if is_far(ahead[0].buffer, problem.target):
+        with kernel.when(inside(slide.kernel - 1 - tap, slide.stride)):
+            for load in ahead:
+                kernel.prefetch(load.buffer, load.index, level=2)
+
+
+TEMPLATE = Template("wide_grouped", WideGroupedKnobs, _space, _lower, for_open_sizes=True)
