@@ -7,12 +7,14 @@ wait for every line of its output and of a residual, with nothing else to do.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 from stages.build.cpu import costs
 from stages.build.kernel.builder import Kernel
 from stages.build.kernel.fused import Fused
-from stages.build.kernel.nodes import Buffer, Load, Local, Memory, loads
-from stages.ir.scalar.index import Position
+from stages.build.kernel.nodes import Buffer, Local, Memory, loads
+from stages.ir.scalar.expr import Computed, Expr
+from stages.ir.scalar.index import Atom, Position, children
 from stages.ir.sizes import typical
 from stages.ir.target import Target
 
@@ -30,6 +32,22 @@ def line_of(buffer: Buffer) -> int:
     return costs.CACHE_LINE // buffer.dtype.itemsize
 
 
+def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target) -> None:
+    """Into L2, what the values read of neighbouring elements in far tensors. They may have any number of lanes."""
+    for run in (run for value in values for run in loads(value)):
+        # An address that must itself be loaded could be out of range.
+        is_plain = run.index.lane_stride == 1 and not any(map(_is_computed, run.index.terms))
+        if is_plain and is_far(run.buffer, target) and (ends := run.index.lane_ends):
+            line, start = line_of(run.buffer), ends[0]
+            straddles = (run.lanes - 1) % line >= math.gcd(line, start.offset, *start.terms.values())
+            for offset in (*range(0, run.lanes, line), *[run.lanes - 1] * straddles):
+                kernel.prefetch(run.buffer, start + offset, level=2)
+
+
+def _is_computed(atom: Atom) -> bool:
+    return isinstance(atom, Computed) or any(map(_is_computed, children(atom)))
+
+
 class Epilogue:
     """The memory that storing through `fused` touches, given the tensor `computed`."""
 
@@ -37,15 +55,6 @@ class Epilogue:
         self.fused, self.target = fused, target
         self.known = {computed: Local(fused.graph.types[computed].dtype.compute, 1)}
 
-    def _touched(self, position: Position) -> list[Load]:
-        fused = self.fused
-        return [fused.place(position), *loads(fused.value(fused.result, position, self.known))]
-
     def fetch(self, kernel: Kernel, position: Position) -> None:
-        """Into L2. The position may have any number of lanes."""
-        for run in self._touched(position):
-            if is_far(run.buffer, self.target) and run.index.lane_stride == 1 and (ends := run.index.lane_ends):
-                line, start, count = line_of(run.buffer), ends[0], run.lanes
-                straddles = (count - 1) % line >= math.gcd(line, start.offset, *start.terms.values())
-                for offset in (*range(0, count, line), *[count - 1] * straddles):
-                    kernel.prefetch(run.buffer, start + offset, level=2)
+        fused = self.fused
+        fetch_runs(kernel, (fused.place(position), fused.value(fused.result, position, self.known)), self.target)

@@ -20,6 +20,7 @@ from collections.abc import Callable, Iterator, Sequence
 from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.operands import Staging
 from stages.build.cpu.contraction.words import WordProblem, seen_as, word_of
+from stages.build.cpu.fetching import Epilogue, fetch_runs
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.tiling import CHUNK, Tiling, WinogradKnobs, convolution_of
 from stages.build.cpu.winograd.transforms import Exact, Rounded
@@ -46,6 +47,7 @@ def lower(task: Task, target: Target, knobs: WinogradKnobs) -> Module:
             nest.transform_patch(first, tile)
         with kernel.loop(group * tiling.group, least((group + 1) * tiling.group, tiling.panels.count)) as panel:
             with kernel.loop(0, tiling.points) as point, kernel.loop(0, strips) as rows:
+                nest.fetch(first, panel, panel - group * tiling.group, point, rows)
                 nest.multiply(panel, point, rows)
             with kernel.loop(0, count) as tile:
                 nest.finish(first, tile, panel)
@@ -134,6 +136,24 @@ class _Nest:
                 start = i * tiling.span * tiling.input_pitch + tile * tiling.tile_pitch + _vector(chunks, chunk, vector)
                 for j, value in enumerate(self.transform.inputs(self._row(tiling.dtype, i, vector))):
                     kernel.store(self.inputs, start + j * tiling.input_pitch, value)
+
+    def fetch(self, first: Index, panel: Index, turn: Index, point: Index, rows: Index) -> None:
+        """A point stands for a pixel of each tile: of this panel's output, and in the next block of the `turn`th part
+        of the input's channels."""
+        kernel, tiling, problem, size = self.kernel, self.tiling, self.problem, self.knobs.size
+        (height, width), panels = self.conv.sliding.slides, tiling.panels
+        epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)
+        with kernel.when(below(point, size * size)), kernel.loop(0, self.knobs.rows) as row:
+            (i, j), tile = divmod(point, size), first + tiling.rows.start(rows) + row
+            batch, top, left = self._origin(tile)
+            epilogue.fetch(kernel, (batch, top + i, left + j, panels.start(panel) + lanes(panels.width)))
+            if tiling.blocks.count != 1:
+                (batch, top, left), part = (
+                    self._origin(tile + self.knobs.block),
+                    ceil_div(self.conv.inputs, tiling.group),
+                )
+                pixel = batch, height.source(top, i + 2), width.source(left, j + 2), turn * part + lanes(part)
+                fetch_runs(kernel, [problem.fused.value(problem.lhs, pixel)], problem.target)
 
     def multiply(self, panel: Index, point: Index, rows: Index) -> None:
         kernel, tiling, dot, steps, terms = (
