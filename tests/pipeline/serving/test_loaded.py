@@ -9,7 +9,7 @@ import pytest
 import pipeline
 from pipeline import NetBuilder, PipelineError, Scope, UnsupportedError
 from stages.build import cpu
-from stages.build.compiler import build_function, space_of
+from stages.build.compiler import build_for_host, build_function, space_of
 from stages.check.comparison import mismatch, model_tolerance
 from stages.create.frontends import load_graph
 from stages.ir import DType, Target
@@ -85,6 +85,9 @@ MODELS = {
     "window": lambda: graph_of(lambda b, x: b.max_pool(x, 3), (2, 16, 33, 33)),
     "contraction": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "integer_contraction": lambda: integer_convolution(1),
+    "bfloat16_contraction": lambda: graph_of(
+        lambda b, x: b.matmul(x, b.cast(b.constant(normal(70, 131)), "bfloat16")), (90, 70), dtype="bfloat16"
+    ),
     "depthwise": lambda: integer_convolution(80),
     "span": lambda: graph_of(lambda b, x: b._apply("span", x), (300, 301)),
     "narrow": lambda: drawn_product(1),
@@ -105,8 +108,10 @@ def test_every_template_is_right_with_more_or_fewer_threads_than_it_was_built_fo
     used = []
 
     def build(task, target, schedule):
+        if template == "bfloat16_contraction":  # a processor without the instruction runs its plain model
+            target = Target("avx512", "znver4", target.threads, 32 << 10, 1 << 20, extensions=("avx512bf16",))
         used.append(next((each for each in space_of(task, target) if each.template == template), schedule))
-        return build_function(task, target, used[-1])
+        return (build_for_host if target.is_foreign else build_function)(task, target, used[-1])
 
     monkeypatch.setattr("pipeline.compiling.compiler.build_function", build)
     monkeypatch.setattr("stages.run.program.LEAST_SHARED_WORK", 0)
