@@ -15,7 +15,7 @@ from collections import Counter
 
 from stages.create.builder import GraphBuilder
 from stages.create.passes.integers import ranges, rounding
-from stages.create.passes.integers.operands import MOVES, is_all, made_by, sunk
+from stages.create.passes.integers.operands import MOVES, as_parameter, is_all, made_by, sunk
 from stages.create.passes.integers.products import Products
 from stages.create.passes.integers.repeats import without_repeats
 from stages.create.passes.integers.tables import tables
@@ -66,13 +66,14 @@ def _has_narrow_integers(graph: Graph) -> bool:
 def _beside_readers(graph: Graph) -> Graph:
     """Each reader dequantises for itself, so that what lies in memory is narrow.
 
-    Scales and zero points get an axis, which makes them parameters: layers that differ only in them are one task.
+    Scales and zero points become parameters. So does a weight's scale that multiplies one which is found at run time.
     """
     readers = graph.readers()
+    scales = {node.inputs[1] for node in graph.nodes if node.op == "quantize"}
+    joined = {node.output for scale in scales for node in readers[scale] if node.op == "mul"}
 
-    def parameter(emit: GraphBuilder, name: str, neutral: int | None) -> str:
-        is_embedded = emit.is_constant(name) and not emit.type(name).rank
-        return emit.reshape(name, (1,)) if is_embedded and not is_all(emit, name, neutral) else name
+    def unless(emit: GraphBuilder, name: str, neutral: int | None) -> str:
+        return name if is_all(emit, name, neutral) else as_parameter(emit, name)
 
     def own(emit: GraphBuilder, name: str) -> str:
         node = made_by(emit, name, "dequantize")
@@ -89,7 +90,10 @@ def _beside_readers(graph: Graph) -> Graph:
         inputs = [copies[name] for name in node.inputs]
         if node.op in ("quantize", "dequantize") and emit.type(inputs[0]).rank and not emit.is_constant(inputs[0]):
             neutrals = (1, None) if node.op == "quantize" else (None, 0)  # which save a division and a subtraction
-            inputs[1:] = (parameter(emit, *each) for each in zip(inputs[1:], neutrals, strict=True))
+            inputs[1:] = (unless(emit, *each) for each in zip(inputs[1:], neutrals, strict=True))
+        if node.output in joined and not all(map(emit.is_constant, inputs)):
+            product = emit("mul", *(as_parameter(emit, name) for name in inputs))
+            return emit.reshape(product, graph.types[node.output].shape)
         return emit(node.op, *inputs, **node.attrs)
 
     return rewrite(graph, rule)

@@ -58,6 +58,11 @@ def zero_of(emit: GraphBuilder, dtype: DType) -> str:
     return emit.constant(np.zeros((), dtype.numpy))
 
 
+def as_parameter(emit: GraphBuilder, name: str) -> str:
+    """A constant with no axis is embedded in code. With one, layers that differ only in its value are one task."""
+    return emit.reshape(name, (1,)) if emit.is_constant(name) and not emit.type(name).rank else name
+
+
 def flipped(emit: GraphBuilder, x: str) -> str:
     earlier = made_by(emit, x, "flip_sign_bit")
     return earlier.inputs[0] if earlier else emit("flip_sign_bit", x)
@@ -80,13 +85,10 @@ def _checked(emit: GraphBuilder, x: Quantised, name: str) -> Quantised | None:
     if values.shape != emit.type(name).shape or emit.type(x.zero).dtype is not values.dtype:
         return None
 
-    def compact(parameter: str) -> str:
+    def compact(zero: str) -> str:
         """Quantisers repeat a zero point for each channel."""
-        is_uniform = emit.is_constant(parameter) and is_all(emit, parameter, emit.value(parameter).flat[0])
-        shape = emit.type(parameter).shape
-        if not (shape and is_uniform):
-            return parameter
-        return emit.constant(np.array(emit.value(parameter).flat[0]))
+        is_uniform = emit.is_constant(zero) and is_all(emit, zero, emit.value(zero).flat[0])
+        return emit.constant(np.array(emit.value(zero).flat[0])) if emit.type(zero).rank and is_uniform else zero
 
     return replace(x, zero=compact(x.zero)) if len(varying(emit, x)) <= 1 else None
 

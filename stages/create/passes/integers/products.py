@@ -17,6 +17,7 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.passes.integers.operands import (
     Quantised,
+    as_parameter,
     dequantised,
     is_all,
     is_moderate,
@@ -94,15 +95,14 @@ class Products:
             attrs["pads"] = (0,) * len(pads)
         total = emit(node.op, x, b.values, **attrs, into=DType.INT32.value)
         if not is_all(emit, b.zero, 0):
-            factor = _for_result(emit, node, _wide(emit, b.zero))
-            factor = emit.reshape(factor, emit.type(factor).shape or (1,))  # a parameter, and not part of the key
+            factor = as_parameter(emit, _for_result(emit, node, _wide(emit, b.zero)))
             total = emit("sub", total, emit("mul", self._sums_of_left(emit, node, a), factor))
         if not is_all(emit, a.zero, 0):
             columns = emit("reduce_sum", _wide(emit, b.values), axes=axes)
             if not is_all(emit, b.zero, 0):
                 terms = emit.scalar(_terms(emit, node), columns)
-                columns = emit("sub", columns, emit("mul", _wide(emit, b.zero), terms))
-            factor = _for_result(emit, node, emit("neg", _wide(emit, a.zero)))
+                columns = emit("sub", columns, emit("mul", as_parameter(emit, _wide(emit, b.zero)), terms))
+            factor = as_parameter(emit, _for_result(emit, node, emit("neg", _wide(emit, a.zero))))
             total = emit("add", total, emit("mul", _for_result(emit, node, columns), factor))
         return total
 
@@ -165,12 +165,12 @@ def _terms(emit: GraphBuilder, node: Node) -> int:
     return math.prod(emit.type(node.inputs[1]).shape[axis] for axis in _summed_axes(emit, node))
 
 
-def _for_result(emit: GraphBuilder, node: Node, parameter: str) -> str:
-    """One of an operand's, in the shape in which it broadcasts to the product."""
+def _for_result(emit: GraphBuilder, node: Node, x: str) -> str:
+    """An operand's scale or zero point, in the shape in which it broadcasts to the product."""
     if node.op == "matmul":
-        return parameter
-    size, rank = emit.type(parameter).size, emit.type(node.inputs[1]).rank
-    return emit.reshape(parameter, () if size == 1 else (size, *[1] * (rank - 2)))
+        return x
+    size, rank = emit.type(x).size, emit.type(node.inputs[1]).rank
+    return emit.reshape(x, () if size == 1 else (size, *[1] * (rank - 2)))
 
 
 def _bound(emit: GraphBuilder, node: Node, a: Quantised, b: Quantised) -> float:

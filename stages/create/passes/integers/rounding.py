@@ -15,6 +15,7 @@ import numpy as np
 from stages.create.builder import GraphBuilder
 from stages.create.passes.integers.operands import (
     VIEWS,
+    as_parameter,
     dequantised,
     flipped,
     is_all,
@@ -77,6 +78,12 @@ class _Rounding:
     def _quantize(self, x: str, scale: str) -> str:
         return self.emit("quantize", x, scale, self.zero, precision=DType.FLOAT32.value)
 
+    def _applied(self, op: str, *operands: str) -> str:
+        """A constant among them has been divided by this layer's scale."""
+        emit = self.emit
+        has_axes = any(emit.type(each).rank for each in operands)
+        return emit(op, *(as_parameter(emit, each) if has_axes else each for each in operands))
+
     def _same(self, a: str | None, b: str) -> bool:
         emit = self.emit
         if not (a and emit.is_constant(a) and emit.type(a) == emit.type(b)):
@@ -123,10 +130,10 @@ class _Rounding:
                 return None
             if is_all(emit, bound, 0):  # a number that the code holds needs no test for NaN
                 return emit(op, steps, bound)
-            return emit(op, steps, emit.reshape(limit, emit.type(limit).shape or (1,) * bool(emit.type(steps).rank)))
+            return self._applied(op, steps, limit)
         if node := self._private(x, depth, "add", "sub"):
             a, b = (self._in_steps(each, factors, depth - 1) for each in node.inputs)
-            return a and b and emit(node.op, a, b)
+            return a and b and self._applied(node.op, a, b)
         if node := self._private(x, depth, "mul", "div"):
             y, factor = sorted(node.inputs, key=emit.is_constant) if node.op == "mul" else node.inputs
             if is_moderate(emit, factor):
