@@ -17,13 +17,13 @@ from stages.ir.sizes import is_open
 def quantize(emit: GraphBuilder, x: str, scale: str, zero: str, axis: int = 1, block: int = 0) -> str:
     """To the dtype of `zero`. The division is in the dtype of `scale`."""
     precision = emit.type(scale).dtype
-    parameters = (_spread(emit, each, emit.type(x).shape, axis, block) for each in (scale, zero))
+    parameters = (spread(emit, each, emit.type(x).shape, axis, block) for each in (scale, zero))
     return emit("quantize", emit.cast(x, precision), *parameters, precision=precision.value)
 
 
 def dequantize(emit: GraphBuilder, x: str, scale: str, zero: str, axis: int = 1, block: int = 0) -> str:
     """To the dtype of `scale`."""
-    return emit("dequantize", x, *(_spread(emit, each, emit.type(x).shape, axis, block) for each in (scale, zero)))
+    return emit("dequantize", x, *(spread(emit, each, emit.type(x).shape, axis, block) for each in (scale, zero)))
 
 
 def dynamic_quantize(emit: GraphBuilder, x: str) -> tuple[str, str, str]:
@@ -43,7 +43,7 @@ def no_offset(emit: GraphBuilder, dtype: DType) -> str:
     return emit.constant(np.zeros((), dtype.numpy))
 
 
-def _spread(emit: GraphBuilder, parameter: str, shape: Shape, axis: int, block: int) -> str:
+def spread(emit: GraphBuilder, parameter: str, shape: Shape, axis: int, block: int) -> str:
     """A scale or a zero point, in a shape that broadcasts to `shape`."""
     type = emit.type(parameter)
     if type.size == 1:

@@ -15,7 +15,10 @@ _KINDS = {"INT4": (4, True), "UINT4": (4, False), "INT2": (2, True), "UINT2": (2
 PACKED = {code: _KINDS[name] for name, code in onnx.TensorProto.DataType.items() if name in _KINDS}
 
 # The operators for which it makes no difference, or whose converters know.
-READERS = {"DequantizeLinear", "QuantizeLinear", "com.microsoft.GatherBlockQuantized", "Cast", "Reshape", "Transpose"}
+READERS = {
+    *("DequantizeLinear", "QuantizeLinear", "Cast", "Reshape", "Transpose"),
+    *(f"com.microsoft.{name}" for name in ("DequantizeLinear", "QuantizeLinear", "GatherBlockQuantized")),
+}
 
 
 def shape_of_bytes(tensor: onnx.TensorProto) -> Shape:

@@ -8,14 +8,24 @@ from collections.abc import Mapping
 import numpy as np
 
 from stages.create.blocks import Blocks, bits_of, unpacked
+from stages.create.frontends.decompositions import compound, quantisation
 from stages.create.frontends.onnx.microsoft.operands import biased, count, integers, only, shaped, taking
 from stages.create.frontends.onnx.op import Converter, OnnxOp
+from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.operators.blocks import BITS, BLOCK_MULTIPLE
 from stages.ir.scalar.index import ceil_div
 
 _INT8 = 4  # the accuracy level that lets activations be rounded
 _LONGEST_ROUNDED = 256  # block
+
+# What the 16 codes of bitsandbytes stand for, by `quant_type`: a float with a sign, or a quantile of the normal curve.
+_FP4 = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
+_NF4 = (
+    *(-1, -0.6961928, -0.52507305, -0.3949175, -0.28444138, -0.18477343, -0.091050036, 0),
+    *(0.0795803, 0.1609302, 0.2461123, 0.33791524, 0.44070983, 0.562617, 0.72295684, 1),
+)
+_LEVELS = {0: (*_FP4, *-_FP4), 1: _NF4}
 
 
 def _bits(call: OnnxOp) -> int:
@@ -76,6 +86,25 @@ def _in_blocks(call: OnnxOp, x: str, codes: str, bits: int, block: int) -> tuple
     return x, emit.reshape(emit("pack", ordered, bits=bits), type.shape)
 
 
+def _bitsandbytes(call: OnnxOp) -> str:
+    """Blocks run on from one column into the next, and a byte's first code is in its upper half."""
+    emit, x, kind = call.emit, call.input(), call.attr("quant_type")
+    length, columns, block = (count(call, name) for name in ("K", "N", "block_size"))
+    only(call, training_mode=0, transB=1)
+    if kind not in _LEVELS:
+        call.unsupported(f"the quant_type {kind}")
+    shaped(call, x, "activations", *(None for _ in call.shape()[1:]), length)
+    size = length * columns
+    pairs = unpacked(emit, _laid_out(call, call.input(1), "weights", (ceil_div(size, 2), 1)), 4, 2)
+    codes = emit.reshape(compound.sliced(emit, pairs, [slice(None), slice(None, None, -1)]), (size + size % 2,))
+    levels = emit.constant(np.array(_LEVELS[kind], np.float32))
+    values = emit("gather", levels, emit.cast(compound.sliced(emit, codes, [slice(size)]), DType.INT32), axis=0)
+    scales = emit.widen(_laid_out(call, call.input(2), "scales", (ceil_div(size, block),)))
+    weights = emit("mul", values, quantisation.spread(emit, scales, (size,), 0, block))
+    weights = emit.transpose(emit.reshape(weights, (columns, length)), (1, 0))
+    return compound.matmul(emit, x, emit.cast(weights, emit.type(x).dtype))
+
+
 def _gather(call: OnnxOp) -> str:
     emit, codes, bits, block = call.emit, call.input(), _bits(call), call.attr("block_size", 128)
     axis, along = call.axis(call.attr("gather_axis", 0)), call.axis(call.attr("quantize_axis", 1))
@@ -96,4 +125,8 @@ def _gather(call: OnnxOp) -> str:
     return emit("select", exists, rows, emit.scalar(0, rows))
 
 
-CONVERTERS: Mapping[str, Converter] = {"MatMulNBits": taking(6, _matmul), "GatherBlockQuantized": taking(4, _gather)}
+CONVERTERS: Mapping[str, Converter] = {
+    "MatMulNBits": taking(6, _matmul),
+    "MatMulBnb4": taking(3, _bitsandbytes),
+    "GatherBlockQuantized": taking(4, _gather),
+}

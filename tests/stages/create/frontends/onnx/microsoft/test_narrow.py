@@ -7,7 +7,7 @@ from stages.check.comparison import mismatch
 from stages.create.frontends import load_graph
 from tests.emulator.kernels import run_model
 from tests.support.kernels import normal
-from tests.support.microsoft_models import MicrosoftBuilder
+from tests.support.microsoft_models import Case, MicrosoftBuilder, integers
 from tests.support.narrow_models import Weights, packed, sub_byte, weight_bytes
 from tests.support.onnx_models import onnxruntime_outputs
 from tests.support.open_models import compile_open, compiling_nothing
@@ -139,3 +139,11 @@ def test_a_gather_agrees_with_onnxruntime(kind, shape, axis, along, has_zeros):
     compiled, inputs = compile_open(model), {"at": rng.integers(-shape[axis], shape[axis], (2, 7))}
     inputs["at"][0, :4] = shape[axis], shape[axis] - 1, -shape[axis], -shape[axis] - 1  # beyond the ends are zeros
     assert mismatch(compiled.run(inputs), onnxruntime_outputs(model, inputs), 1e-6) is None
+
+
+@pytest.mark.parametrize(("length", "columns", "block"), [(64, 20, 64), (37, 11, 16), (3, 5, 32)])
+@pytest.mark.parametrize("kind", [0, 1])
+def test_the_weights_of_bitsandbytes_agree_with_onnxruntime(kind, length, columns, block):
+    size, attributes = length * columns, {"K": length, "N": columns, "block_size": block, "quant_type": kind}
+    codes, scales = integers(-(-size // 2), dtype="uint8"), np.abs(normal(-(-size // block)))
+    Case("MatMulBnb4", (2, "rows", length), codes, scales, **attributes).check({"rows": 1}, {"rows": 9}, tolerance=2e-6)

@@ -61,9 +61,9 @@ class Samples(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
-def quantised(model, draw, form, path):
+def quantised(model, draw, form, path, per_channel=True):
     """With weights of 7 bits, since ONNX Runtime saturates with larger ones on some processors."""
-    options = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
+    options = {"per_channel": per_channel, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
     if form == "dynamic":
         quantization.quantize_dynamic(model, path, extra_options={"DefaultTensorType": TensorProto.FLOAT}, **options)
     else:
@@ -111,3 +111,35 @@ def test_a_quantised_network_has_integer_products_and_is_as_near_to_its_original
     assert np.linalg.norm(ours - theirs) < 0.5 * error
     layers = [task.anchor for task in code.plan.tasks.values() if task.anchor and not task.cuts]
     assert {node.attrs.get("into") for node in layers if node.op in ("conv", "matmul")} == {"int32"}
+
+
+@pytest.mark.parametrize(("activations", "weights"), [("QUInt8", "QInt4"), ("QUInt16", "QUInt4"), ("QInt16", "QInt16")])
+def test_the_widths_that_old_opsets_lack_are_taken_from_microsofts_own_quantisers(activations, weights, tmp_path):
+    (original, draw), path = image_network(), tmp_path / "quantised.onnx"
+    dtypes = {"activation_type": quantization.QuantType[activations], "weight_type": quantization.QuantType[weights]}
+    inputs, extra = draw(np.random.default_rng(0)), {"UseQDQContribOps": True}
+    (exact,) = onnxruntime_outputs(original, inputs).values()
+    quantization.quantize_static(original, path, Samples(draw), per_channel=True, extra_options=extra, **dtypes)
+    model = onnx.load(path)
+    assert {node.domain for node in model.graph.node if node.op_type == "DequantizeLinear"} == {"com.microsoft"}
+    (theirs,), (ours,) = onnxruntime_outputs(model, inputs).values(), compile_open(model).run(inputs).values()
+    assert np.linalg.norm(ours - theirs) < 0.5 * np.linalg.norm(theirs - exact)
+
+
+def attention_network(spread):
+    """With a norm that is spelt out, whose epsilon is quantised too."""
+    b = MicrosoftBuilder()
+    x = b.input("x", (2, "length", 16))
+    q, k, v = (b("MatMul", x, b.normal(16, 16, spread=spread)) for _ in range(3))
+    y = b("MatMul", b("Softmax", b("MatMul", q, b("Transpose", k, perm=[0, 2, 1]))), v)
+    y = b("Div", y, b("Sqrt", b("Add", b("ReduceMean", b("Mul", y, y), axes=[2]), np.float32(0.01))))
+    return finished(b, y, 2, "length", 16), lambda random: {"x": random.standard_normal((2, 9, 16), "f") + spread}
+
+
+@pytest.mark.parametrize("form", ["dynamic", "QDQ", "QOperator"])
+def test_other_weights_and_ranges_leave_the_keys_as_they_are(form, tmp_path):
+    keys = []
+    for spread in (0.2, 0.7):
+        model = quantised(*attention_network(spread), form, tmp_path / "quantised.onnx", per_channel=False)
+        keys.append(set(compile_open(model)._specialisations.open_code[0].plan.tasks))
+    assert keys[0] == keys[1]
