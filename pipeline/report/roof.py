@@ -41,7 +41,7 @@ def assumed_roof(target_definition: Json) -> Roof | None:
         if isinstance(target, CudaTarget):
             cycles, lanes, nbytes = target.multiprocessors * cuda.CYCLES_PER_MS, cuda.LANES, cuda.MEMORY_RATE
         else:
-            cycles, nbytes = target.threads * cpu.CYCLES_PER_MS, cpu.MEMORY_RATE
+            cycles, nbytes = target.threads * cpu.CYCLES_PER_MS, cpu.USUAL.memory_rate
             lanes = cpu.VECTOR_PORTS * target.lanes(DType.FLOAT32)
     except (KeyError, TypeError):
         return None

@@ -71,7 +71,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]
     if task.is_open and any(len(each.form.m) > 1 for each in general[::2]):
         return
     first, middle, last = parts
-    length, itemsize = first.form.n, first.dtype.itemsize
+    length, itemsize, core = first.form.n, first.dtype.itemsize, costs.core_of(target)
     kept = middle.worth_keeping()
     sizes = [middle.size(root, [x for x in kept if kept[x] < number]) for number, root in enumerate(middle.passes)]
     row = sum(_ROW + ceil_div(length, first.lanes) * size / costs.VECTOR_PORTS for size in sizes)
@@ -87,7 +87,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]
                 # The more a block's scores crowd L2, the more of it and of the panels comes from further away.
                 crowded = min(max(packed + 2 * live - target.l2_bytes, 0) / target.l2_bytes, 1)
                 moved = (packed + 2 * live * (live > target.l1_bytes / 2)) / block
-                strip += UNHIDDEN_NEAR * moved * (1 / costs.L2_RATE + crowded / costs.L3_RATE)
+                strip += UNHIDDEN_NEAR * moved * (1 / core.l2_rate + crowded / core.l3_rate)
                 yield knobs, ceil_div(first.batch * strips, target.threads) * strip + edges + 2 * costs.BARRIER
 
 
@@ -97,7 +97,7 @@ def _vectors(problem: Problem, rows: int) -> list[int]:
 
     def cycles(vectors: int) -> float:
         tile = _divisor(rows, (registers - 1) // vectors - 1)
-        return ceil_div(needed, vectors) * step_cycles(tile, vectors) / tile
+        return ceil_div(needed, vectors) * step_cycles(tile, vectors, costs.USUAL) / tile
 
     return sorted(even_sizes(needed, range(1, _MOST_VECTORS + 1)), key=cycles)[:2]
 

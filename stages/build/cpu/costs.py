@@ -1,9 +1,16 @@
-"""The analytical model's picture of one core, in cycles. It ranks schedules; trials give the real times."""
+"""The analytical model's picture of one core, in cycles. It ranks schedules; trials give the real times.
+
+A cycle is the time of two vector operations, which is two of the clock's on a core that takes a vector in halves.
+
+Cores are looked up by the processor's name, and never measured while compiling: a default must be the same in every
+run and on every worker. They only order a space. What it holds, and each schedule's code, follow `USUAL` on all of
+them, so a logged schedule outlives a new fit. (`parts` has no knobs, and follows its parts' defaults.)
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
@@ -14,31 +21,49 @@ CACHE_LINE = 64
 VECTOR_PORTS = 2
 FMA_LATENCY = 4
 
-# Bytes a cycle that one core sustains.
-L2_RATE = 28.0
-L3_RATE = 6.0
-MEMORY_RATE = 3.0
-
 BARRIER = 1000
 HANDOVER = 2000  # for another core to fetch the lines that a small kernel works on
 
 
 @dataclass(frozen=True)
 class Core:
+    """What differs between kinds. Each is a fit to paired timings of the convolutions and matmuls of real networks."""
+
+    # Bytes a cycle that one core sustains while others work too.
+    l2_rate: float
+    l3_rate: float
+    memory_rate: float
+    # What each thing adds to the time of a tile's multiplications.
+    read: float
+    prefetch: float
+    row_address: float  # of a row that lies no constant distance from the tile's first
+    first_piece: float  # the part of its arrival that nothing hides, since no tile before it can prefetch it
     dots: Mapping[str, float] = field(default_factory=dict)  # their costs, where those differ from the table's
 
 
-SKYLAKE = Core()
-_ZEN = Core(dots={"vdpbf16ps": 1})
+#: A Skylake Xeon. Its `prefetch` is half of the fit, since weights come from further away in a model than in a trial.
+USUAL = Core(l2_rate=28, l3_rate=6, memory_rate=3, read=0.55, prefetch=0.5, row_address=19, first_piece=0)
+# A Zen 4. It takes AVX-512's vectors in halves, beside which all else is about twice as quick.
+_ZEN = Core(l2_rate=40, l3_rate=8, memory_rate=4, read=0.55, prefetch=0.35, row_address=14, first_piece=0.6)
+_ZEN_512 = Core(l2_rate=80, l3_rate=16, memory_rate=8, read=0.275, prefetch=0.175, row_address=9.5, first_piece=0.6)
+_ZEN_DOTS = {"vdpbf16ps": 1}
+
+# By LLVM's name for the processor, and the instruction set. Zen 3 has the ports and the loads of Zen 4.
+_CORES = {
+    ("znver3", "avx2"): _ZEN,
+    ("znver4", "avx2"): _ZEN,
+    ("znver4", "avx512"): replace(_ZEN_512, dots=_ZEN_DOTS),
+    ("znver5", "avx512"): replace(USUAL, dots=_ZEN_DOTS),
+}
 
 
 def core_of(target: Target) -> Core:
-    return _ZEN if target.processor.startswith("znver") else SKYLAKE
+    return _CORES.get((target.processor, target.isa), USUAL)
 
 
 def streaming(nbytes: float, target: Target) -> float:
-    """Cycles for one thread to read or write data of its own of this size."""
-    return nbytes / (L2_RATE if nbytes <= target.l2_bytes / 2 else L3_RATE)
+    """Cycles for one thread to read or write data of its own of this size. Only products were fitted on other cores."""
+    return nbytes / (USUAL.l2_rate if nbytes <= target.l2_bytes / 2 else USUAL.l3_rate)
 
 
 def skewed(elements: int, itemsize: int) -> int:

@@ -81,6 +81,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[LinesKnobs, float]]:
     for name in task.cuts:
         held = types[name].nbytes / images / types[name].shape[1] * slide.span
         traffic += UNHIDDEN_NEAR * 2 * types[name].nbytes / target.threads * costs.streaming(held, target) / held
+    traffic *= costs.USUAL.l3_rate / costs.core_of(target).l3_rate  # as for the contractions that it competes with
     windows = sorted(window.register_tiles(middle, target), key=lambda tile: tile[-1])[:_TILES_KEPT]
     for before, between, after in itertools.product(_tiles(first), windows, _tiles(last)):
         cycles = sources * before[2] + lines * (between[2] + after[2])

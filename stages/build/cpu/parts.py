@@ -34,7 +34,7 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
     def space(task: Task, target: Target) -> list[tuple[PartsKnobs, float]]:
         # What passes between the parts leaves the cache as open sizes grow, and large calls take most of the time.
         passed = sum(typical(nbytes) for name in task.cuts if is_open(nbytes := task.graph.types[name].nbytes))
-        spilled = passed / costs.L3_RATE / target.threads
+        spilled = passed / costs.USUAL.l3_rate / target.threads
         return [(PartsKnobs(), spilled + sum(default(part, target)[-1] for part in task.parts))]
 
     def lower(task: Task, target: Target, _: PartsKnobs) -> Module:

@@ -40,7 +40,6 @@ from stages.ir.task import Task
 _MOST_VECTORS = 4  # in a group. With more, the contraction's tiles are as good
 _MOST_TAPS = 7  # along a row, whose weights each take a register
 _MOST_COLUMNS = 14
-_READ = 0.55  # cycles that a load adds to the multiplications
 _TOTAL = 5.0  # to start and finish one accumulator
 _L1_WAY = 4096  # bytes
 _L1_WAYS = 8
@@ -99,22 +98,22 @@ def _space(task: Task, target: Target) -> Iterator[tuple[WideGroupedKnobs, float
         return
     conv, slide, rows = problem.conv, problem.conv.sliding.slides[-1], math.prod(problem.rows)
     _, outer_taps, channels, taps = problem.weights
-    length, itemsize = conv.sliding.outputs[-1], problem.dtype.itemsize
+    length, itemsize, core = conv.sliding.outputs[-1], problem.dtype.itemsize, costs.core_of(target)
     vector_bytes = outer_taps * channels * taps * problem.outputs.lanes * itemsize
     # Pixels that lie a large power of two apart share a few sets of L1.
     held = _L1_WAYS * _L1_WAY // max(math.gcd(conv.sliding.channels * itemsize, _L1_WAY), costs.CACHE_LINE)
-    edges = (task.nbytes - vector_bytes * problem.vectors) / costs.L3_RATE
+    edges = (task.nbytes - vector_bytes * problem.vectors) / core.l3_rate
     for columns in even_sizes(length, range(1, min(target.instructions.registers - taps - 1, _MOST_COLUMNS) + 1)):
         pixels = min(columns * taps, (columns - 1) * slide.stride + slide.span)
-        step = taps * max(columns / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (pixels + taps)
-        step += pixels * costs.CACHE_LINE / costs.L2_RATE * (pixels >= held)
+        step = taps * max(columns / costs.VECTOR_PORTS, costs.FMA_LATENCY) + core.read * (pixels + taps)
+        step += pixels * costs.CACHE_LINE / core.l2_rate * (pixels >= held)
         tile = outer_taps * channels * step + columns * _TOTAL
         for block in even_sizes(problem.vectors, (problem.vectors, target.l2_bytes // 8 // vector_bytes)):
             blocks = ceil_div(problem.vectors, block)
             units = ceil_div(rows * blocks, target.threads)
-            rate = costs.L2_RATE if block * vector_bytes < target.l2_bytes / 2 else costs.L3_RATE
+            rate = core.l2_rate if block * vector_bytes < target.l2_bytes / 2 else core.l3_rate
             tiles, share = units * ceil_div(length, columns) * block, units / (rows * blocks)
-            cold = ceil_div(units, rows) * block * vector_bytes / costs.MEMORY_RATE
+            cold = ceil_div(units, rows) * block * vector_bytes / core.memory_rate
             moving = UNHIDDEN_NEAR * (tiles * vector_bytes / rate + share * edges) + UNHIDDEN_COLD * cold / 2
             yield WideGroupedKnobs(columns, block), tiles * tile + moving + costs.BARRIER
 

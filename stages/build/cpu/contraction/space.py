@@ -25,10 +25,8 @@ _L1_WAYS_FREE = 6  # of 8, beside the panel and the output
 
 # What each thing adds to the time of the multiplications, in cycles, and the part of each transfer's time that they
 # do not hide. A least-squares fit to 1,200 paired timings of 34 convolutions and matmuls, on a Skylake Xeon.
-_READ = 0.55
-_PREFETCH = 0.5  # half of the fit, since weights come from further away in a model than in a trial
+# Those that were found to differ on other cores are in `costs.Core`.
 _TOTAL = 5.0  # to start and finish one accumulator
-_ROW_ADDRESS = 19.0  # of a row that lies no constant distance from the tile's first
 _ROW_RESTART = 2.0  # when a pass jumps to the next tap
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
@@ -75,7 +73,7 @@ def register_tiles(problem: Problem, m: int) -> list[tuple[int, int]]:
 
     def cycles(tile: tuple[int, int]) -> float:
         rows, vectors = tile
-        return ceil_div(m, rows) * ceil_div(needed, vectors) * _step(problem, rows, vectors)
+        return ceil_div(m, rows) * ceil_div(needed, vectors) * _step(problem, rows, vectors, costs.USUAL)
 
     return sorted(tiles, key=cycles)
 
@@ -119,21 +117,22 @@ def unrolls(depth: int, registers: int) -> tuple[int, ...]:
     return (depth,) if depth <= 4 else (2, 4) if registers <= 16 else (2,)
 
 
-def step_cycles(rows: int, vectors: int, dot: DotInstruction | None = None, core: costs.Core = costs.SKYLAKE) -> float:
+def step_cycles(rows: int, vectors: int, core: costs.Core, dot: DotInstruction | None = None) -> float:
     """Of one reduction step with everything in L1."""
     cost, latency = (core.dots.get(dot.name, dot.cost), dot.latency) if dot else (1, costs.FMA_LATENCY)
-    return max(rows * vectors * cost / costs.VECTOR_PORTS, latency) + _READ * (rows + vectors)
+    return max(rows * vectors * cost / costs.VECTOR_PORTS, latency) + core.read * (rows + vectors)
 
 
 def tile_cycles(problem: Problem, tiling: Tiling) -> float:
     """Of one tile's rows through all panels and passes, with everything in L1."""
     rows, vectors = tiling.tiles.width, tiling.panels.vectors
-    return tiling.panels.count * (problem.k * step_cycles(rows, vectors) + tiling.passes * rows * vectors * _TOTAL)
+    step = step_cycles(rows, vectors, costs.core_of(problem.target))
+    return tiling.panels.count * (problem.k * step + tiling.passes * rows * vectors * _TOTAL)
 
 
-def _step(problem: Problem, rows: int, vectors: int, core: costs.Core = costs.SKYLAKE) -> float:
+def _step(problem: Problem, rows: int, vectors: int, core: costs.Core) -> float:
     spilled = max(0, rows - problem.target.instructions.pointers) if problem.has_ragged(rows) else 0
-    return step_cycles(rows, vectors, problem.dot, core) + _READ * spilled + vectors * _preparing(problem)
+    return step_cycles(rows, vectors, core, problem.dot) + core.read * spilled + vectors * _preparing(problem)
 
 
 def _preparing(problem: Problem) -> float:
@@ -188,18 +187,17 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 
 
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
-    target, rows = problem.target, knobs.rows
-    step = (
-        _step(problem, rows, knobs.vectors, costs.core_of(target)) + (0.1 + _PREFETCH * knobs.prefetch) / knobs.unroll
-    )
+    target, core, rows = problem.target, costs.core_of(problem.target), knobs.rows
+    step = _step(problem, rows, knobs.vectors, core) + (0.1 + core.prefetch * knobs.prefetch) / knobs.unroll
     step *= _JOINED if problem.joins_steps(rows, knobs.vectors, knobs.depth) else 1
     if not knobs.stage and _aliases(problem):
-        step += _READ * max(0, rows - _L1_WAYS_FREE)
+        step += core.read * max(0, rows - _L1_WAYS_FREE)
     call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL
-    call += rows * (_ROW_ADDRESS * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
-    cold = traffic.cold / costs.MEMORY_RATE
+    call += rows * (core.row_address * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
+    cold = traffic.cold / core.memory_rate
     total = max(traffic.calls * call, cold) + UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
-    total += UNHIDDEN_NEAR * traffic.near / costs.L2_RATE + _UNHIDDEN_FAR * traffic.far / costs.L3_RATE + costs.BARRIER
+    total += UNHIDDEN_NEAR * traffic.near / core.l2_rate + _UNHIDDEN_FAR * traffic.far / core.l3_rate + costs.BARRIER
+    total += core.first_piece * knobs.prefetch * tiling.piece * problem.word.itemsize / core.memory_rate
     if knobs.stage:
         total += costs.simple_kernel(0, 2 * problem.task.graph.types[problem.lhs].nbytes, target.threads, target)
     return total

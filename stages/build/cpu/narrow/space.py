@@ -62,7 +62,7 @@ def _tile_cycles(problem: Problem, height: int, vectors: int) -> float:
 def _arrival(problem: Problem) -> float:
     """Cycles for the weights to come from memory, if the threads have equal shares."""
     scales = problem.task.graph.types[problem.scales].nbytes
-    return (problem.form.n * problem.words * WORD_BYTES + scales) / problem.target.threads / costs.MEMORY_RATE
+    return (problem.form.n * problem.words * WORD_BYTES + scales) / problem.target.threads / costs.USUAL.memory_rate
 
 
 def _cycles(problem: Problem, knobs: NarrowKnobs, m: int) -> float:

@@ -59,9 +59,11 @@ def tile_rows(extent: int, vectors: int, target: Target) -> int:
     """Of the register tile that covers so many soonest."""
     most = min((target.instructions.registers - 1) // vectors - 1, _MOST_ROWS)
     sizes = range(1, most + 1) if is_open(extent) else even_sizes(extent, range(1, most + 1))
-    return min(
-        sizes, key=lambda rows: step_cycles(rows, vectors) * (1 / rows if is_open(extent) else ceil_div(extent, rows))
-    )
+
+    def cycles(rows: int) -> float:
+        return step_cycles(rows, vectors, costs.USUAL) * (1 / rows if is_open(extent) else ceil_div(extent, rows))
+
+    return min(sizes, key=cycles)
 
 
 def _held(dtype: DType) -> DType:

@@ -29,7 +29,7 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
     masks = [keys for name, _ in chain.sides if varies(chain.shape(name), -2)]
     turned = sum(round_up(each, width) for each in (chain.depth, chain.width, *masks))
     edges = costs.simple_kernel(0, task.nbytes // 2, batch * count, target)
-    copies = ceil_div(batch, target.threads)
+    copies, core = ceil_div(batch, target.threads), costs.core_of(target)
     edges += copies * (operands / width * _COPY + costs.streaming(operands * itemsize, target))
 
     def cycles(vectors: int, knobs: TransposedKnobs) -> float:
@@ -37,14 +37,14 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
         total = keys * vectors * size / costs.VECTOR_PORTS * (1 + 1 / knobs.together) + vectors * turned * _TURN
         for extent, terms, passes in ((chain.keys, chain.depth, 1), (chain.width, keys, max(ceil_div(keys, PASS), 1))):
             rows = tile_rows(extent, vectors, target)
-            tile = terms * step_cycles(rows, vectors) + passes * rows * vectors * _TOTAL
+            tile = terms * step_cycles(rows, vectors, core) + passes * rows * vectors * _TOTAL
             line = vectors * width * itemsize
             if terms / passes * (line + costs.CACHE_LINE) > target.l1_bytes * 3 / 4:  # each tile fetches its panel
-                tile += UNHIDDEN_NEAR * terms * line / costs.L2_RATE
+                tile += UNHIDDEN_NEAR * terms * line / core.l2_rate
             total += ceil_div(typical(extent), rows) * tile
         moved = (operands + keys * vectors * width * (2 * len(chain.folds) + 1)) * itemsize
         crowded = (operands + keys * vectors * width) * itemsize > target.l2_bytes * 0.75
-        return total + UNHIDDEN_NEAR * moved / (costs.L3_RATE if crowded else costs.L2_RATE)
+        return total + UNHIDDEN_NEAR * moved / (core.l3_rate if crowded else core.l2_rate)
 
     factor = _OPEN_KEYS if is_open(chain.keys) else 1.0
     if is_open(chain.queries) and chain.queries != chain.keys:

@@ -45,8 +45,8 @@ def space(task: Task, target: Target) -> Iterator[tuple[WinogradKnobs, float]]:
 def _cycles(problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> float:
     """Of the busiest thread."""
     target, tiling = problem.target, Tiling(problem, conv, knobs)
-    itemsize = tiling.dtype.itemsize
-    step = step_cycles(knobs.rows, knobs.vectors, problem.dot)
+    itemsize, core = tiling.dtype.itemsize, costs.core_of(target)
+    step = step_cycles(knobs.rows, knobs.vectors, core, problem.dot)
     units = ceil_div(knobs.groups * tiling.blocks.count, target.threads)
     pieces = units * tiling.group * tiling.points
     multiplying = pieces * tiling.rows.count * tiling.steps * (step + 0.3)
@@ -57,13 +57,13 @@ def _cycles(problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> float:
     inputs = tiling.points * tiling.input_pitch * itemsize
     products = tiling.points * tiling.product_pitch * problem.dtype.itemsize
     room = target.l2_bytes * 0.6  # the rest goes to the input and the output as they stream through
-    cold = weights * ceil_div(units, tiling.blocks.count) / costs.MEMORY_RATE
-    again = weights * (units - 1) / costs.L3_RATE if weights + inputs + products > room else 0
-    crowded = units * tiling.group * max(0, inputs + products - room * 0.85) / costs.L3_RATE
-    near = pieces * tiling.piece * itemsize * tiling.rows.count / costs.L2_RATE
+    cold = weights * ceil_div(units, tiling.blocks.count) / core.memory_rate
+    again = weights * (units - 1) / core.l3_rate if weights + inputs + products > room else 0
+    crowded = units * tiling.group * max(0, inputs + products - room * 0.85) / core.l3_rate
+    near = pieces * tiling.piece * itemsize * tiling.rows.count / core.l2_rate
     edges = problem.task.nbytes - problem.task.graph.types[problem.rhs].nbytes
     total = max(multiplying, cold + again) + UNHIDDEN_COLD * (cold + again) / max(tiling.rows.count, 4)
-    total += transforming + UNHIDDEN_NEAR * near + crowded + 0.5 * edges / target.threads / costs.L3_RATE
+    total += transforming + UNHIDDEN_NEAR * near + crowded + 0.5 * edges / target.threads / core.l3_rate
     if problem.rhs not in problem.task.parameters:
-        total += 2 * weights * knobs.groups / target.threads / costs.L3_RATE + costs.BARRIER
+        total += 2 * weights * knobs.groups / target.threads / core.l3_rate + costs.BARRIER
     return total + costs.BARRIER

@@ -1,0 +1,42 @@
+"""What a kind of core may change, and what it may not."""
+
+import dataclasses
+
+import pytest
+
+from stages.build import source_of, space_of
+from stages.build.compiler import default_of
+from stages.build.cpu import costs
+from stages.create.partition.tasks import plan_of
+from tests.support.kernels import fixed_target, graph_of, normal
+
+MODELS = {
+    "convolution": (lambda b, x: b.conv(x, normal(512, 512, 3, 3), pads=1), (1, 512, 7, 7)),
+    "matmul": (lambda b, x: b.matmul(x, normal(384, 200)), (50, 384)),
+    "attention": (lambda b, q, k, v: b.attention(q, k, v), *[(4, 50, 64)] * 3),
+}
+
+
+def task_of(name):
+    return max(plan_of(graph_of(*MODELS[name])).tasks.values(), key=lambda task: task.flops)
+
+
+def on(processor, isa="avx512"):
+    return dataclasses.replace(fixed_target(isa, threads=1), processor=processor)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(("processor", "isa"), list(costs._CORES))
+def test_a_core_changes_neither_what_a_space_holds_nor_the_code_of_a_schedule(processor, isa, name):
+    """So a log stays valid when its processor is given constants of its own."""
+    task, known, unknown = task_of(name), on(processor, isa), on("unheard-of", isa)
+    assert set(space_of(task, known)) == set(space_of(task, unknown))
+    for schedule in {each.template: each for each in space_of(task, known) if each.template != "parts"}.values():
+        assert source_of(task, known, schedule) == source_of(task, unknown, schedule)
+
+
+def test_larger_weights_for_fewer_operations_pay_only_where_arithmetic_is_slow_beside_memory():
+    task = task_of("convolution")
+    assert default_of(task, on("znver4")).template == "winograd"
+    assert default_of(task, on("skylake-avx512")).template == "contraction"
+    assert default_of(task, on("unheard-of")) == default_of(task, on("skylake-avx512"))
