@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 import pipeline
 from pipeline import PipelineError, TuningWarning
 from pipeline.compiling.precision import at_least, limit_of
+from stages.ir.dots import DOTS
 from stages.ir.dtypes import DType
 from store import replay
 from tests.support import lossy
@@ -233,3 +234,18 @@ def test_tensors_keep_their_names_and_their_meaning(compiled):
 def test_other_outputs_are_another_model(compiled):
     with pytest.warns(TuningWarning, match="stays exact"):
         assert compiled(max_error=COARSE, outputs=["y", "b"]).precision is None
+
+
+def test_bfloat16_is_taken_only_by_a_target_with_its_instruction(tmp_path, monkeypatch):
+    """Targets that differ in no more than that share their results. The host is made to count as either."""
+
+    def let_it_have(dots):
+        monkeypatch.setattr("stages.create.passes.precision.layers.offered", lambda *_: dots)
+
+    let_it_have([DOTS["vdpbf16ps"]])
+    log, model, shares = tmp_path / "tuning.db", perceptron("batch"), lossy.SHARES | {"bfloat16": 0.1}
+    lossy.tune(model, log, samples_of(), workers=lossy.with_made_up_times(shares=shares))
+    halves = pipeline.compile(model, log=log, threads=1, max_error=COARSE)
+    assert "bfloat16" in halves.precision.layers and ROUNDING < error_of(halves) < DType.BFLOAT16.epsilon
+    let_it_have([])
+    assert "bfloat16" not in pipeline.compile(model, log=log, threads=1, max_error=COARSE).precision.layers
