@@ -11,6 +11,7 @@ __all__ = [
     "Computation",
     "Decision",
     "ExecutionMode",
+    "FallbackWarning",
     "GraphOptimizationLevel",
     "InferenceSession",
     "Instruction",
@@ -18,9 +19,11 @@ __all__ = [
     "LiveTask",
     "LogError",
     "NetBuilder",
+    "OrtValue",
     "Outlook",
     "PipelineError",
     "Precision",
+    "Replacement",
     "Request",
     "RunOptions",
     "SavedModel",
@@ -40,6 +43,7 @@ __all__ = [
     "load",
     "load_async",
     "local_workers",
+    "replace_onnxruntime",
     "set_default_logger_severity",
     "tune",
 ]
@@ -49,10 +53,12 @@ if TYPE_CHECKING:
     from pipeline.compiling.computation import Computation, compile
     from pipeline.export.bundle import Precision
     from pipeline.interop.awaitable import compile_async, load_async
+    from pipeline.interop.replacement import Replacement, replace_onnxruntime
     from pipeline.interop.session import (
         ExecutionMode,
         GraphOptimizationLevel,
         InferenceSession,
+        OrtValue,
         RunOptions,
         SessionOptions,
         get_available_providers,
@@ -69,6 +75,7 @@ if TYPE_CHECKING:
     from stages.create import NetBuilder
     from stages.errors import (
         AccuracyError,
+        FallbackWarning,
         JobError,
         LogError,
         PipelineError,
@@ -87,10 +94,12 @@ else:
         "pipeline.tuning.result": ("TaskResult", "TuningResult"),
         "pipeline.policy.scheduler": ("Decision", "LiveTask", "Outlook"),
         "pipeline.policy.search.request": ("Request",),
+        "pipeline.interop.replacement": ("Replacement", "replace_onnxruntime"),
         "pipeline.interop.session": (
             "ExecutionMode",
             "GraphOptimizationLevel",
             "InferenceSession",
+            "OrtValue",
             "RunOptions",
             "SessionOptions",
             "get_available_providers",
@@ -104,6 +113,7 @@ else:
         "stages.run": ("Instruction", "Scope"),
         "stages.errors": (
             "AccuracyError",
+            "FallbackWarning",
             "JobError",
             "LogError",
             "PipelineError",

@@ -36,6 +36,10 @@ class SizeWarning(UserWarning):
     """A model with open dimensions has to be compiled for each size, within the first call that brings it."""
 
 
+class FallbackWarning(UserWarning):
+    """Tuneline refuses a model, which runs on ONNX Runtime, as `fallback=True` allows."""
+
+
 def quoted(name: str) -> str:
     """A user's name as it appears in a message: in quotes and on one line."""
     return _QUOTING.encode(name)

@@ -85,6 +85,7 @@ def bundle_of(specialisations: Specialisations, with_met: bool = False) -> Bundl
         seed=Dice(specialisations.seed).seed,
         extensions=extensions,
         precision=next((code.precision for code in codes if code.precision), None),
+        metadata=specialisations.blueprint.metadata,
     )
     return dataclasses.replace(bundle, images=tuple(dict.fromkeys((*bundle.variants, *images))))
 

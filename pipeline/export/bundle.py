@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from stages.ir.dtypes import Array
 from stages.ir.function import Extension
 from stages.ir.graph import Shape, Signature, TensorType
+from stages.ir.metadata import ModelMetadata
 from stages.run.device import Jump
 from stages.run.executable import Layout
 from stages.run.open_executable import OpenLayout
@@ -94,6 +95,7 @@ class Bundle:
     seed: int | None = None  # an int64
     extensions: tuple[Extension, ...] = ()  # which are among the `features` too
     precision: Precision | None = None  # unless it is exact
+    metadata: ModelMetadata | None = None
 
     @property
     def variants(self) -> list[Image]:

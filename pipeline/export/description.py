@@ -129,6 +129,18 @@ class Loss(Struct):
     layers: dict[str, int]
 
 
+class About(Struct):
+    """The metadata of an ONNX model."""
+
+    producer_name: str
+    graph_name: str
+    graph_description: str
+    domain: str
+    description: str
+    version: int
+    custom_metadata_map: dict[str, str]
+
+
 class Needs(Struct):
     """What it takes to run the code. It is read alone first, so the rest may differ with the device."""
 
@@ -155,6 +167,7 @@ class Description(Needs):
     seed: Annotated[int, Meta(ge=-(1 << 63), le=(1 << 63) - 1)] | None = None
     self_checks: dict[str, Extent] = field(default_factory=dict)  # by feature
     precision: Loss | None = None
+    metadata: About | None = None
 
 
 def upgraded(plain: Any, format: int) -> Any:

@@ -14,6 +14,7 @@ import numpy as np
 from pipeline.export import container
 from pipeline.export.bundle import Bundle, Image, KernelCall, OpenImage, Precision
 from pipeline.export.description import (
+    About,
     AnyStep,
     CallStep,
     Code,
@@ -39,6 +40,7 @@ from stages.host import system
 from stages.ir.dtypes import Array, DType
 from stages.ir.function import Extension
 from stages.ir.graph import Signature, TensorType
+from stages.ir.metadata import ModelMetadata
 from stages.ir.routine import StateLayout
 from stages.ir.target import best_instruction_set, lacking_features
 from stages.run.control import ControlLayout, LateOutput
@@ -73,6 +75,7 @@ def write_saved(bundle: Bundle, path: Path) -> None:
         target=bundle.target,
         tuning=dict(bundle.tuning),
         precision=Loss(**vars(bundle.precision)) if bundle.precision else None,
+        metadata=About(**vars(bundle.metadata)) if bundle.metadata else None,
         inputs=_ports(bundle.inputs),
         outputs=_ports(bundle.outputs),
         dims=dict(bundle.dims),
@@ -218,6 +221,7 @@ def _bundle(description: Description, data: memoryview) -> Bundle:
         dims=description.dims,
         tuning=description.tuning,
         precision=Precision(**msgspec.structs.asdict(description.precision)) if description.precision else None,
+        metadata=ModelMetadata(**msgspec.structs.asdict(description.metadata)) if description.metadata else None,
         images=tuple(_image(each, description) for each in description.specialisations),
         open_images=tuple(_open_image(each, description) for each in description.open),
         runtime=bytes(piece(description.runtime)),

@@ -23,6 +23,7 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host.system import require_memory
 from stages.ir.dtypes import Array
 from stages.ir.graph import Declared, Shape, TensorType
+from stages.ir.metadata import ModelMetadata
 from stages.ir.shapes import bind_shapes, narrow_shapes
 from stages.ir.target import thread_count
 from stages.run import cpu
@@ -90,6 +91,11 @@ class SavedModel(Runnable[Variant]):
     def precision(self) -> Precision | None:
         """As the model said when it was saved."""
         return self._bundle.precision
+
+    @property
+    def metadata(self) -> ModelMetadata | None:
+        """That of the ONNX model from which it was compiled."""
+        return self._bundle.metadata
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the same model again, as `Computation.save` does."""

@@ -26,16 +26,23 @@ if TYPE_CHECKING:
 Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint"
 
 
+def output_names(outputs: Sequence[str] | None) -> list[str] | None:
+    """As a user gave them, each once."""
+    if outputs is None:
+        return None
+    listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
+    if not (names := list(dict.fromkeys(map(tensor_name, listed)))):
+        raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
+    return names
+
+
 @unforked()
 def open_model(model: Model, outputs: Sequence[str] | None = None, params_combined: bool | None = None) -> Blueprint:
     """What `outputs` do not need is dropped unseen. A file wins over the built-in model of the same name.
 
     `params_combined` says whether a Paddle model has all its parameters in one file. By default, its folder shows that.
     """
-    if outputs is not None:
-        listed = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else outputs
-        if not (outputs := list(dict.fromkeys(map(tensor_name, listed)))):
-            raise PipelineError(f"outputs must be one or more names of tensors, not {outputs!r}.")
+    outputs = output_names(outputs)
     if isinstance(model, str | os.PathLike) and is_paddle(model):
         return open_paddle(model, params_combined, outputs)
     if isinstance(model, str) and model in BUILTIN_MODELS and not os.path.isfile(model):

@@ -17,6 +17,7 @@ from stages.create.size_arithmetic import LARGEST_SHAPE, as_constant
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType
+from stages.ir.metadata import ModelMetadata
 from stages.ir.shapes import bind_shapes
 from stages.ir.sizes import SizeNeededError, collecting, is_open
 
@@ -105,6 +106,7 @@ class Blueprint(Protocol):
     inputs: Mapping[str, Signature]
     outputs: Mapping[str, Signature]
     parameters: Mapping[str, Array]  # the constants that the model brings, by its own names
+    metadata: ModelMetadata | None
 
     def graph(
         self, shapes: Mapping[str, Shape], values: Mapping[str, Array], assumptions: Assumptions | None = None

@@ -11,11 +11,14 @@ from stages.create.frontends.blueprint import ValuesNeededError, declare_inputs,
 from stages.errors import quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Shape, Signature, TensorType, places_of
+from stages.ir.metadata import ModelMetadata
 from stages.ir.shapes import bind_shapes
 from stages.ir.sizes import by_number, is_open, same, substituted
 
 
 class GraphBlueprint:
+    metadata: ModelMetadata | None = None
+
     def __init__(self, graph: Graph) -> None:
         self._graph, self.name = graph, graph.name
         inputs, names, first = {}, dict[int, str](), 0

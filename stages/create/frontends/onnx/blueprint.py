@@ -20,6 +20,7 @@ from stages.create.frontends.onnx.packed import value_of
 from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
+from stages.ir.metadata import ModelMetadata
 from stages.ir.shapes import bind_shapes
 from stages.ir.sizes import symbol
 
@@ -43,6 +44,7 @@ class OnnxBlueprint:
         require_supported(self._body, outputs)
 
         self.name = source.name
+        self.metadata: ModelMetadata | None = _metadata_of(source.proto)
         self.inputs: Mapping[str, Signature] = {
             each.name: signature_of(each, "input") for each in given if each.name in self._needed or _is_plain(each)
         }
@@ -153,6 +155,18 @@ def signature_of(value: onnx.ValueInfoProto, role: str) -> Signature:
         for dim in type.shape.dim
     )
     return Signature(shape if type.HasField("shape") else None, dtype_of(type.elem_type, owner))
+
+
+def _metadata_of(model: onnx.ModelProto) -> ModelMetadata:
+    return ModelMetadata(
+        model.producer_name,
+        model.graph.name,
+        model.graph.doc_string,
+        model.domain,
+        model.doc_string,
+        model.model_version if model.HasField("model_version") else 2**63 - 1,  # as ONNX Runtime says "none"
+        {each.key: each.value for each in model.metadata_props},
+    )
 
 
 def _is_weight(node: onnx.NodeProto) -> bool:

@@ -100,6 +100,10 @@ class Source:
         for number, array in self._spilled(enumerate(new)).items():
             self.arrays.setdefault(id(new[number]), (new[number], array))
 
+    @property
+    def has_external_data(self) -> bool:
+        return any(each.data_location == onnx.TensorProto.EXTERNAL for each in _tensors(self.proto))
+
     @cached_property
     def functions(self) -> dict[FunctionKey, onnx.FunctionProto]:
         return {(each.domain, each.name, each.overload): each for each in self.proto.functions}

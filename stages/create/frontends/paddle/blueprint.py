@@ -21,6 +21,7 @@ from stages.errors import PipelineError, UnsupportedError, quoted
 from stages.host.spill import spilled_if_large
 from stages.ir.dtypes import Array
 from stages.ir.graph import Graph, Place, Shape, Signature, TensorType, followed
+from stages.ir.metadata import ModelMetadata
 from stages.ir.shapes import bind_shapes
 
 
@@ -44,6 +45,8 @@ def open_paddle(
 
 
 class PaddleBlueprint:
+    metadata: ModelMetadata | None = None
+
     def __init__(
         self,
         name: str,
