@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from stages.errors import PipelineError, UnsupportedError
 
@@ -24,7 +24,7 @@ _KINDS = {**CAPI, "ValueError": ValueError, "TypeError": TypeError, "RuntimeErro
 
 def error(kind: str, message: str, ours: type[PipelineError] = PipelineError) -> PipelineError:
     """`kind` names the class that ONNX Runtime raises in this case."""
-    return _both(kind, ours)(message)
+    return _both(kind, cast(Any, ours))(message)
 
 
 def refusal(message: str) -> PipelineError:
