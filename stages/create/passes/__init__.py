@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from stages.create.passes.counting import mark_direct
+from stages.create.passes.halves import wide_activations
 from stages.create.passes.integers import integers, integers_between_tasks
 from stages.create.passes.layout import channels_last
 from stages.create.passes.narrow import narrow_weights, shorten_exact_weights
@@ -67,6 +68,8 @@ def optimise(
     graph: Graph, passes: Passes, is_for_gpu: bool = False, alteration: Alteration | None = None
 ) -> tuple[Graph, list[str]]:
     """A graph of primitive operators, and the tensors that fusion must not cross: those around a kept composite."""
+    if passes.default_passes and not is_for_gpu:
+        graph = wide_activations(graph)  # first, since a composite's expansion would round its result
     if passes.decompose:
         graph = primitive(graph)
     for default in _DEFAULTS if passes.default_passes else ():
