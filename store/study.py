@@ -26,7 +26,11 @@ class Study:
             fits = all(0 <= number < len(layers) for number in event.layers)
         if not fits:
             raise LogError(f"event {event.seq} is damaged: its layers are not its calibration's. Use another log.")
-        self.mixes.append(event) if isinstance(event, Mix) else self.sensitivities.append(event)
+        if isinstance(event, Sensitivity):
+            self.sensitivities.append(event)
+            return
+        same = (True, event.measure, event.precisions)  # a disturbed timing stands only until there is another
+        self.mixes = [*(each for each in self.mixes if (each.disturbed, each.measure, each.precisions) != same), event]
 
     def measured_by(self, measure: str) -> list[Mix]:
         return [each for each in self.mixes if each.measure == measure]

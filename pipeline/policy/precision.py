@@ -66,6 +66,12 @@ def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Tr
     return next((Try(each.precisions, each.aim, is_optional=True) for each in others if each), None)
 
 
+def in_doubt(study: Study, limit: float, measure: str) -> list[Try]:
+    """The mixes to time again, of those that other work disturbed: the tiers, and any that the limit allows."""
+    disturbed = (each for each in study.measured_by(measure) if each.disturbed)
+    return [Try(tuple(each.precisions), each.aim) for each in disturbed if each.aim is None or each.bound <= limit]
+
+
 def _untried(study: Study, mixes: Sequence[Mix], tiers: Sequence[Sequence[str]]) -> Precisions | None:
     layers, tried = study.calibration.layers, {tuple(each.precisions) for each in mixes}
     wanted = (tuple(next((each for each in tier if each in layer.noise), EXACT) for layer in layers) for tier in tiers)

@@ -21,8 +21,8 @@ COARSE, FINE = 0.2, 0.002  # limits that allow a small model int8 throughout, an
 class MadeUpTimes:
     """Stands before a timing worker. `before` is called with the name of each of the study's calls."""
 
-    def __init__(self, offload, shares, before):
-        self._offload, self._shares, self._before = offload, shares, before
+    def __init__(self, offload, shares, before, is_busy):
+        self._offload, self._shares, self._before, self._is_busy = offload, shares, before, is_busy
 
     def __getattr__(self, name):
         return getattr(self._offload, name)
@@ -35,15 +35,15 @@ class MadeUpTimes:
         if method is Bench.measure and answer and answer[0].ms:
             savings = [1 - self._shares[each] for each in arguments[arguments.index(method) + 1]]
             times = {"exact_ms": len(savings), "ms": len(savings) - sum(savings), "savings_ms": savings}
-            return (dataclasses.replace(answer[0], **times, is_disturbed=False),)
+            return (dataclasses.replace(answer[0], **times, is_disturbed=self._is_busy),)
         return answer
 
 
-def with_made_up_times(start=inline.inline_workers, shares=SHARES, before=None):
+def with_made_up_times(start=inline.inline_workers, shares=SHARES, before=None, is_busy=False):
     @contextlib.asynccontextmanager
     async def workers(**options):
         async with start(**options) as real:
-            yield dataclasses.replace(real, timing=MadeUpTimes(real.timing, shares, before))
+            yield dataclasses.replace(real, timing=MadeUpTimes(real.timing, shares, before, is_busy))
 
     return workers
 
@@ -81,6 +81,6 @@ def studied(events):
     steps = {
         "calibration": lambda each: [each.samples],
         "sensitivity": lambda each: each.layers,
-        "mix": lambda each: [(each.measure, *each.precisions)],
+        "mix": lambda each: [(each.measure, *each.precisions)] * (not each.disturbed),
     }
     return [(each.kind, step) for each in events if each.kind in steps for step in steps[each.kind](each)]

@@ -16,7 +16,7 @@ import cloudpickle
 
 from pipeline.compiling.precision import Metric, advice_on, digests_with, lowering_of, measure_of, require_cpu
 from pipeline.policy.loading import blaming
-from pipeline.policy.precision import Probe, Try, next_step
+from pipeline.policy.precision import Probe, Try, in_doubt, next_step
 from pipeline.policy.scheduler import first_rate
 from pipeline.tuning.adoption import build_all
 from pipeline.tuning.calls import Functions
@@ -101,6 +101,7 @@ class PrecisionSearch:
             journal.state.apply(event)
         is_done = False
         with stopping.scope():
+            await self._time_again(start + budget)
             while self._settings.trials != 0 and not is_done and anyio.current_time() < start + budget:
                 is_done = await self._step(may_explore=anyio.current_time() < start + budget * _OPTIONAL_SHARE)
             with contextlib.suppress(WorkerError):
@@ -118,6 +119,15 @@ class PrecisionSearch:
             and all(lacking.isdisjoint(layer.noise) for layer in each.calibration.layers)
         )
         return max(ours, key=lambda each: each.calibration.order, default=None)
+
+    async def _time_again(self, deadline: float) -> None:
+        """What an earlier run timed on a busy machine, unless the machine turns out to be busy still."""
+        for step in in_doubt(study, self._limit, self._measure) if (study := self._study) else ():
+            assert study
+            if anyio.current_time() < deadline:
+                await self._persisting(self._try, study.calibration, step)
+            if study.mixes[-1].disturbed:
+                return
 
     async def _step(self, may_explore: bool) -> bool:
         """Whether there was none left to take."""
@@ -223,6 +233,8 @@ class PrecisionSearch:
             reason = f"nothing within an error of {self._limit:g} is faster{advice_on(study, self._measure)}"
             if self._measure != RELATIVE and all(each.error > self._limit for each in study.measured_by(self._measure)):
                 reason += ". A metric must give 0 for no error, and more for worse outputs"
+            elif all(max(*each.choosing, *each.confirming) >= WORST for each in study.measured_by(self._measure)):
+                reason += ". Some sample allows no error at all, as when an output is all zeros. Leave such samples out"
         else:
             reason = f"the run ended before anything within an error of {self._limit:g} was found. Run again to go on"
             reason += ", without --trials 0" * (self._settings.trials == 0)

@@ -474,3 +474,18 @@ def test_a_user_s_stages_see_the_exact_plan_and_then_the_trials_of_the_chosen_on
     plan, *trials = seen
     assert plan.key == next(history(studied_log, kinds=KINDS)).plan
     assert trials and {each.candidate.task.key for each in trials} <= {each.key for each in result.tasks}
+
+
+def test_what_a_busy_machine_timed_is_timed_again(log):
+    no_gain = dict.fromkeys(lossy.SHARES, 1.0)
+    assert lossy.tune(NET, log, SAMPLES, workers=with_made_up_times(shares=no_gain, is_busy=True)).why_exact
+    assert "int8" in lossy.tune(NET, log, SAMPLES, trials=0).precisions
+    (trade_off,) = replay(log).trade_offs
+    assert not any(each.disturbed for each in trade_off.mixes)
+
+
+def test_a_sample_that_allows_no_error_is_named_as_the_cause(log):
+    b = OnnxBuilder()
+    model = b.model(b("MatMul", b.input("x", (16, 96)), b.normal(96, 96, spread=1)))
+    zeros = [{"x": np.full((16, 96), 1e-42 * number, np.float32)} for number in range(12)]  # flushed, but all different
+    assert "all zeros" in lossy.tune(model, log, [*SAMPLES, *zeros]).why_exact
