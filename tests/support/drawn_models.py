@@ -291,6 +291,25 @@ def grouped_model(seed):
     return graph_of(make, image, weights)
 
 
+def winograd_1d_model(seed):
+    dice = random.Random(seed)
+    taps, outputs = dice.choice((3, 4, 5, 7, 8, 11)), dice.choice((16, 19, 48, 70))
+    stride, dilation = dice.choice(((1, 1), (2, 1), (2, 1), (1, 3)))
+    kernel, strides, dilations = [taps], [stride], [dilation]
+    if seed % 3:
+        for geometry, choices in ((kernel, (1, 2, 5, 7)), (strides, (1, 2, 3)), (dilations, (1, 1, 2))):
+            geometry.insert(0, dice.choice(choices))
+    inputs = -(-128 // math.prod(kernel)) + dice.choice((0, 0, 13))
+    extents = [(size - 1) * gap + dice.randint(1, 23) for size, gap in zip(kernel, dilations, strict=True)]
+    geometry = {"strides": strides, "dilations": dilations, "pads": [dice.randrange(each + 1) for each in kernel * 2]}
+
+    def make(b, x):
+        y = b.conv(b.tanh(x) if seed % 2 else x, normal(outputs, inputs, *kernel), normal(outputs), **geometry)
+        return b.relu(b.add(y, b.input("residual", y.shape)) if seed % 2 else y)
+
+    return graph_of(make, (dice.randint(1, 2), inputs, *extents))
+
+
 def wide_grouped_model(seed):
     """Its groups have one to four vectors of outputs on every processor."""
     dice = random.Random(seed)

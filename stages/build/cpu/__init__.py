@@ -23,6 +23,7 @@ from stages.build.cpu import (
     wide_grouped,
     window,
     winograd,
+    winograd_1d,
 )
 from stages.build.cpu.contraction import dotted
 from stages.build.cpu.llvm import machine, printer
@@ -41,6 +42,7 @@ _SINGLE: list[Template[Any]] = [
     dotted.INTEGERS,
     dotted.BFLOAT16,
     winograd.TEMPLATE,
+    winograd_1d.TEMPLATE,
     grouped.TEMPLATE,
     wide_grouped.TEMPLATE,
     bins.TEMPLATE,

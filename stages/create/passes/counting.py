@@ -53,13 +53,15 @@ def mark_direct(graph: Graph, every: bool) -> Graph:
     The mark is in the task's key, so no log can bring Winograd's algorithm back. Tasks that it could not serve anyway
     get none, and keep their keys.
     """
-    suited = [node for node in graph.nodes if node.op == "conv" and _suits_winograd(graph, node)]
-    constants = Constants(graph) if suited else {}
-    marked = {
-        node.output
-        for node in suited
-        if every or node.inputs[1] not in constants or counts(node, constants[node.inputs[1]])
-    }
+    convolutions = [(node, conv) for node in graph.nodes if (conv := _of_floats(graph, node))]
+    constants = Constants(graph) if convolutions else {}
+
+    def needs_mark(node: Node, conv: Convolution) -> bool:
+        if node.inputs[1] not in constants:
+            return conv.suits_winograd  # the algorithm for one axis takes only constant weights
+        return (conv.suits_winograd or conv.suits_winograd_1d) and (every or counts(node, constants[node.inputs[1]]))
+
+    marked = {node.output for node, conv in convolutions if needs_mark(node, conv)}
 
     def rule(emit: GraphBuilder, node: Node) -> str:
         return emit("conv", *node.inputs, **node.attrs, direct=True) if node.output in marked else unchanged(emit, node)
@@ -67,8 +69,8 @@ def mark_direct(graph: Graph, every: bool) -> Graph:
     return rewrite(graph, rule) if marked else graph
 
 
-def _suits_winograd(graph: Graph, node: Node) -> bool:
+def _of_floats(graph: Graph, node: Node) -> Convolution | None:
+    if node.op != "conv" or "into" in node.attrs:
+        return None
     x, w = (graph.types[name] for name in node.inputs)
-    return (
-        x.dtype.is_float and "into" not in node.attrs and Convolution.of(x.shape, w.shape, **node.attrs).suits_winograd
-    )
+    return Convolution.of(x.shape, w.shape, **node.attrs) if x.dtype.is_float else None

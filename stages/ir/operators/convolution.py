@@ -28,9 +28,11 @@ from stages.ir.operators.operator import (
 from stages.ir.operators.sliding import Sliding, T
 from stages.ir.scalar.expr import Expr, fma
 from stages.ir.scalar.index import ZERO, Position
-from stages.ir.sizes import same, surely
+from stages.ir.sizes import is_open, same, surely
 
 _WINOGRAD_CHANNELS = 16  # with fewer, its transforms cost more than its products save
+_WINOGRAD_TERMS = 128  # likewise, for one axis
+_WINOGRAD_TAPS = 11  # a longer window is a filter bank, whose small outputs matter
 
 
 def filter_sizes(w: Shape, groups: int, channels_last: bool) -> tuple[int, int, Shape]:
@@ -65,6 +67,16 @@ class Convolution:
         geometry = [(slide.kernel, slide.stride, slide.dilation) for slide in self.sliding.slides]
         is_wide = self.groups == 1 and all(surely(each >= _WINOGRAD_CHANNELS) for each in (self.inputs, self.outputs))
         return geometry == [(3, 1, 1)] * 2 and is_wide and not self.direct
+
+    @property
+    def suits_winograd_1d(self) -> bool:
+        """Along its last axis, where the algorithm for two axes does not serve it."""
+        *outer, last = self.sliding.slides
+        if self.direct or self.groups > 1 or len(outer) > 1 or is_open((self.inputs, self.outputs)):
+            return False
+        is_plain = 3 <= last.kernel <= _WINOGRAD_TAPS and (last.stride == 1 or (last.stride, last.dilation) == (2, 1))
+        terms = math.prod(slide.kernel for slide in self.sliding.slides) * self.inputs
+        return is_plain and terms >= _WINOGRAD_TERMS and self.outputs >= _WINOGRAD_CHANNELS and not self.suits_winograd
 
     @property
     def is_depthwise(self) -> bool:

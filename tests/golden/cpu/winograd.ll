@@ -39,7 +39,7 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v166, %after144]
+  %i22 = phi i64 [%v11, %entry], [%v170, %after148]
   br label %loop23
 loop23:
   %i25 = phi i64 [0, %loop19], [%v53, %after27]
@@ -121,107 +121,114 @@ after59:
 after56:
   br label %loop86
 loop86:
-  %i88 = phi i64 [0, %after56], [%v120, %after93]
-  %v89 = mul nsw i64 %i22, 2048
-  %v90 = mul nsw i64 %i88, 128
-  %v91 = add nsw i64 %v90, %v89
+  %i88 = phi i64 [0, %after56], [%v124, %after97]
+  %v92 = icmp slt i64 %i88, 4
+  br i1 %v92, label %then89, label %else90
+then89:
+  br label %after91
+else90:
+  br label %after91
+after91:
+  %v93 = mul nsw i64 %i22, 2048
+  %v94 = mul nsw i64 %i88, 128
+  %v95 = add nsw i64 %v94, %v93
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
-  br label %loop92
-loop92:
-  %i94 = phi i64 [0, %loop86], [%v116, %loop92]
-  %v95 = phi <8 x float> [splat (float 0x0000000000000000), %loop86], [%v115, %loop92]
-  %v96 = mul nsw i64 %i94, 16
-  %v97 = getelementptr float, ptr %argument3, i64 %v91
-  %v98 = getelementptr float, ptr %v97, i64 %v96
-  %v99 = getelementptr float, ptr %v98, i64 128
-  call void @llvm.prefetch.p0(ptr %v99, i32 0, i32 2, i32 1)
-  %v100 = load <8 x float>, ptr %v98, align 4
-  %v101 = mul nsw i64 %i88, 16
-  %v102 = mul nsw i64 %i94, 2
-  %v103 = getelementptr float, ptr %private0, i64 %v101
-  %v104 = getelementptr float, ptr %v103, i64 %v102
-  %v105 = load float, ptr %v104, align 4
-  %v106 = insertelement <8 x float> poison, float %v105, i32 0
-  %v107 = shufflevector <8 x float> %v106, <8 x float> poison, <8 x i32> zeroinitializer
-  %v108 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v107, <8 x float> %v100, <8 x float> %v95)
-  call void asm sideeffect "", "v"(<8 x float> %v108)
-  %v109 = getelementptr float, ptr %v98, i64 8
-  %v110 = load <8 x float>, ptr %v109, align 4
-  %v111 = getelementptr float, ptr %v104, i64 1
-  %v112 = load float, ptr %v111, align 4
-  %v113 = insertelement <8 x float> poison, float %v112, i32 0
-  %v114 = shufflevector <8 x float> %v113, <8 x float> poison, <8 x i32> zeroinitializer
-  %v115 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v114, <8 x float> %v110, <8 x float> %v108)
-  call void asm sideeffect "", "v"(<8 x float> %v115)
-  %v116 = add nsw i64 %i94, 1
-  %v117 = icmp slt i64 %v116, 8
-  br i1 %v117, label %loop92, label %after93
-after93:
-  %v118 = mul nsw i64 %i88, 16
-  %v119 = getelementptr float, ptr %private1024, i64 %v118
-  store <8 x float> %v115, ptr %v119, align 4
-  %v120 = add nsw i64 %i88, 1
-  %v121 = icmp slt i64 %v120, 16
-  br i1 %v121, label %loop86, label %after87
+  br label %loop96
+loop96:
+  %i98 = phi i64 [0, %after91], [%v120, %loop96]
+  %v99 = phi <8 x float> [splat (float 0x0000000000000000), %after91], [%v119, %loop96]
+  %v100 = mul nsw i64 %i98, 16
+  %v101 = getelementptr float, ptr %argument3, i64 %v95
+  %v102 = getelementptr float, ptr %v101, i64 %v100
+  %v103 = getelementptr float, ptr %v102, i64 128
+  call void @llvm.prefetch.p0(ptr %v103, i32 0, i32 2, i32 1)
+  %v104 = load <8 x float>, ptr %v102, align 4
+  %v105 = mul nsw i64 %i88, 16
+  %v106 = mul nsw i64 %i98, 2
+  %v107 = getelementptr float, ptr %private0, i64 %v105
+  %v108 = getelementptr float, ptr %v107, i64 %v106
+  %v109 = load float, ptr %v108, align 4
+  %v110 = insertelement <8 x float> poison, float %v109, i32 0
+  %v111 = shufflevector <8 x float> %v110, <8 x float> poison, <8 x i32> zeroinitializer
+  %v112 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v111, <8 x float> %v104, <8 x float> %v99)
+  call void asm sideeffect "", "v"(<8 x float> %v112)
+  %v113 = getelementptr float, ptr %v102, i64 8
+  %v114 = load <8 x float>, ptr %v113, align 4
+  %v115 = getelementptr float, ptr %v108, i64 1
+  %v116 = load float, ptr %v115, align 4
+  %v117 = insertelement <8 x float> poison, float %v116, i32 0
+  %v118 = shufflevector <8 x float> %v117, <8 x float> poison, <8 x i32> zeroinitializer
+  %v119 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v118, <8 x float> %v114, <8 x float> %v112)
+  call void asm sideeffect "", "v"(<8 x float> %v119)
+  %v120 = add nsw i64 %i98, 1
+  %v121 = icmp slt i64 %v120, 8
+  br i1 %v121, label %loop96, label %after97
+after97:
+  %v122 = mul nsw i64 %i88, 16
+  %v123 = getelementptr float, ptr %private1024, i64 %v122
+  store <8 x float> %v119, ptr %v123, align 4
+  %v124 = add nsw i64 %i88, 1
+  %v125 = icmp slt i64 %v124, 16
+  br i1 %v125, label %loop86, label %after87
 after87:
-  br label %loop122
-loop122:
-  %i124 = phi i64 [0, %after87], [%v141, %loop122]
-  %v125 = mul nsw i64 %i124, 16
-  %v126 = getelementptr float, ptr %private1024, i64 %v125
-  %v127 = load <8 x float>, ptr %v126, align 4
-  %v128 = getelementptr float, ptr %v126, i64 64
-  %v129 = load <8 x float>, ptr %v128, align 4
-  %v130 = getelementptr float, ptr %v126, i64 128
+  br label %loop126
+loop126:
+  %i128 = phi i64 [0, %after87], [%v145, %loop126]
+  %v129 = mul nsw i64 %i128, 16
+  %v130 = getelementptr float, ptr %private1024, i64 %v129
   %v131 = load <8 x float>, ptr %v130, align 4
-  %v132 = getelementptr float, ptr %v126, i64 192
+  %v132 = getelementptr float, ptr %v130, i64 64
   %v133 = load <8 x float>, ptr %v132, align 4
-  %v134 = fadd <8 x float> %v129, %v131
-  %v135 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v134, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v127)
-  %v136 = mul nsw i64 %i124, 32
-  %v137 = getelementptr float, ptr %private2048, i64 %v136
-  store <8 x float> %v135, ptr %v137, align 4
-  %v138 = fsub <8 x float> %v129, %v131
-  %v139 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v138, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v133)
-  %v140 = getelementptr float, ptr %v137, i64 128
-  store <8 x float> %v139, ptr %v140, align 4
-  %v141 = add nsw i64 %i124, 1
-  %v142 = icmp slt i64 %v141, 4
-  br i1 %v142, label %loop122, label %after123
-after123:
-  br label %loop143
-loop143:
-  %i145 = phi i64 [0, %after123], [%v164, %loop143]
-  %v146 = mul nsw i64 %i145, 128
-  %v147 = getelementptr float, ptr %private2048, i64 %v146
-  %v148 = load <8 x float>, ptr %v147, align 4
-  %v149 = getelementptr float, ptr %v147, i64 32
-  %v150 = load <8 x float>, ptr %v149, align 4
-  %v151 = getelementptr float, ptr %v147, i64 64
+  %v134 = getelementptr float, ptr %v130, i64 128
+  %v135 = load <8 x float>, ptr %v134, align 4
+  %v136 = getelementptr float, ptr %v130, i64 192
+  %v137 = load <8 x float>, ptr %v136, align 4
+  %v138 = fadd <8 x float> %v133, %v135
+  %v139 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v138, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v131)
+  %v140 = mul nsw i64 %i128, 32
+  %v141 = getelementptr float, ptr %private2048, i64 %v140
+  store <8 x float> %v139, ptr %v141, align 4
+  %v142 = fsub <8 x float> %v133, %v135
+  %v143 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v142, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v137)
+  %v144 = getelementptr float, ptr %v141, i64 128
+  store <8 x float> %v143, ptr %v144, align 4
+  %v145 = add nsw i64 %i128, 1
+  %v146 = icmp slt i64 %v145, 4
+  br i1 %v146, label %loop126, label %after127
+after127:
+  br label %loop147
+loop147:
+  %i149 = phi i64 [0, %after127], [%v168, %loop147]
+  %v150 = mul nsw i64 %i149, 128
+  %v151 = getelementptr float, ptr %private2048, i64 %v150
   %v152 = load <8 x float>, ptr %v151, align 4
-  %v153 = getelementptr float, ptr %v147, i64 96
+  %v153 = getelementptr float, ptr %v151, i64 32
   %v154 = load <8 x float>, ptr %v153, align 4
-  %v155 = fadd <8 x float> %v150, %v152
-  %v156 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v155, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v148)
-  %v157 = fsub <8 x float> %v150, %v152
-  %v158 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v157, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v154)
-  %v159 = mul nsw i64 %i22, 8
-  %v160 = mul nsw i64 %i145, 32
-  %v161 = getelementptr float, ptr %argument2, i64 %v159
-  %v162 = getelementptr float, ptr %v161, i64 %v160
-  store <8 x float> %v156, ptr %v162, align 4
-  %v163 = getelementptr float, ptr %v162, i64 16
-  store <8 x float> %v158, ptr %v163, align 4
-  %v164 = add nsw i64 %i145, 1
-  %v165 = icmp slt i64 %v164, 2
-  br i1 %v165, label %loop143, label %after144
-after144:
-  %v166 = add nsw i64 %i22, 1
-  %v167 = icmp slt i64 %v166, %v18
-  br i1 %v167, label %loop19, label %after20
+  %v155 = getelementptr float, ptr %v151, i64 64
+  %v156 = load <8 x float>, ptr %v155, align 4
+  %v157 = getelementptr float, ptr %v151, i64 96
+  %v158 = load <8 x float>, ptr %v157, align 4
+  %v159 = fadd <8 x float> %v154, %v156
+  %v160 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v159, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v152)
+  %v161 = fsub <8 x float> %v154, %v156
+  %v162 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v161, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v158)
+  %v163 = mul nsw i64 %i22, 8
+  %v164 = mul nsw i64 %i149, 32
+  %v165 = getelementptr float, ptr %argument2, i64 %v163
+  %v166 = getelementptr float, ptr %v165, i64 %v164
+  store <8 x float> %v160, ptr %v166, align 4
+  %v167 = getelementptr float, ptr %v166, i64 16
+  store <8 x float> %v162, ptr %v167, align 4
+  %v168 = add nsw i64 %i149, 1
+  %v169 = icmp slt i64 %v168, 2
+  br i1 %v169, label %loop147, label %after148
+after148:
+  %v170 = add nsw i64 %i22, 1
+  %v171 = icmp slt i64 %v170, %v18
+  br i1 %v171, label %loop19, label %after20
 after20:
-  %v168 = load i32, ptr %status
-  ret i32 %v168
+  %v172 = load i32, ptr %status
+  ret i32 %v172
 }
 
 define i32 @task_bae93d23233661e9_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {

@@ -14,7 +14,8 @@ from stages.ir.scalar.index import Index
 
 SIZES = (2, 4)
 # Exact in binary, and with powers near 1. That rounds several times less than the customary 1 and 2.
-_ROOTS = {2: (1.0,), 4: (0.625, 1.5)}
+_ROOTS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5625, 1.0, 1.75)}  # by the number of points
+POINTS = tuple(_ROOTS)
 # As numerators and denominators. No three are equal modulo 2, so no scale has more than one factor of 2.
 _FRACTIONS = {2: ((0, 1), (1, 1), (-1, 1), (1, 0)), 4: ((0, 1), (1, 1), (-1, 1), (2, 1), (-1, 2), (1, 0))}
 EXACT_SUMS = 1 << 29  # below which the integer transforms are exact
@@ -35,8 +36,8 @@ def _vanishing(roots: Sequence[float]) -> list[float]:
 class Rounded:
     """The points are 0, each root with both signs, and infinity, in that order."""
 
-    def __init__(self, size: int) -> None:
-        self.size, self.roots = size, _ROOTS[size]
+    def __init__(self, size: int, taps: int = 3) -> None:
+        self.size, self.roots = size, _ROOTS[size + taps - 1]
 
     def inputs(self, values: Sequence[Expr]) -> list[Expr]:
         result = [_combination(_vanishing(self.roots), values[::2])]
@@ -50,10 +51,10 @@ class Rounded:
         points = [0.0, *(sign * root for root in self.roots for sign in (1, -1))]
         scales = [math.prod(point - other for other in points if other != point) for point in points]
         finite = (
-            _combination([point**power / scale for power in range(3)], taps)
+            _combination([point**power / scale for power in range(len(taps))], taps)
             for point, scale in zip(points, scales, strict=True)
         )
-        return [*finite, taps[2]]
+        return [*finite, taps[-1]]
 
     def products(self, products: Sequence[Expr]) -> list[Expr]:
         pairs = list(zip(products[1:-1:2], products[2:-1:2], strict=True))
