@@ -102,7 +102,9 @@ class Observed:
         self._ends: list[Array] = []
 
     def add(self, x: Array) -> None:
-        if len(rows := x.reshape(-1, x.shape[-1])):
+        """Rows of zeros, such as padding, say nothing of those that have a scale of their own."""
+        rows = x.reshape(-1, x.shape[-1])
+        if len(rows := rows[~(np.abs(rows).max(1) < LEAST_STEP)] if self.by_rows else rows):
             self._ends += rows.min(0), rows.max(0)
             self._kept.append(rows[self._dice.permutation(len(rows))[:_ROWS_A_SAMPLE]])
 

@@ -147,3 +147,9 @@ def test_a_model_is_known_by_its_weights_and_its_wiring():
     nudged[3, 4] = np.nextafter(nudged[3, 4], np.float32(9))
     assert digest() == digest()
     assert len({digest(), digest(nudged), digest(make=lambda b, x, y: b.sub(y, x))}) == 3
+
+
+def test_rows_of_padding_do_not_spoil_the_scales():
+    x, w = normal(90, 64), normal(64, 32)
+    calibrating = x * (np.arange(90) < 20)[:, None]
+    assert error_of(matmul(x, w), "int8", x, calibrating) < LIMITS["int8"]
