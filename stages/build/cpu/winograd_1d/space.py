@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 
-from stages.build.cpu import costs
+from stages.build.cpu import contraction, costs
 from stages.build.cpu.contraction.problem import Problem
 from stages.build.cpu.contraction.space import UNHIDDEN_COLD, UNHIDDEN_NEAR, register_tiles, step_cycles
 from stages.build.cpu.winograd.transforms import POINTS
@@ -13,20 +14,34 @@ from stages.build.cpu.winograd_1d.tiling import Tiling, Winograd1dKnobs, convolu
 from stages.build.kernel.strips import even_sizes
 from stages.ir.operators.convolution import Convolution
 from stages.ir.scalar.index import ceil_div
+from stages.ir.sizes import is_open, substituted
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _MOST_TAPS = 5
 _LARGEST = 6  # outputs of a tile. More would round more than the algorithm for two axes does
 _TILES_KEPT = 3
+_SMALL_SIZE = 32  # that any open size may well have
+_FEW_PIXELS = 64  # which fill no register tile, and wait for the larger weights
+_RUNNER_UP = 1.01
 _INPUT_POINT = 5.0  # cycles to transform one vector for one point
 _PRODUCT_POINT = 6.0  # to put one aside and transform it
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[Winograd1dKnobs, float]]:
-    if not (served := convolution_of(task, target) and convolution_of(task.typical, target)):
+    if not ((general := convolution_of(task, target)) and (served := convolution_of(task.typical, target))):
         return
-    (problem, conv), threads = served, target.threads
+    points, factor = list(_settings(*served)), 1.0
+    pixels = math.prod(general[1].sliding.outputs)
+    if is_open(pixels) and substituted(pixels, lambda _: _SMALL_SIZE) < _FEW_PIXELS:
+        # A stream's few frames would take twice as long. Only trials on a user's sizes may choose it for those.
+        rival = min(cycles for _, cycles in contraction.TEMPLATE.space(task, target))
+        factor = max(factor, _RUNNER_UP * rival / min(cycles for _, cycles in points))
+    yield from ((knobs, factor * cycles) for knobs, cycles in points)
+
+
+def _settings(problem: Problem, conv: Convolution) -> Iterator[tuple[Winograd1dKnobs, float]]:
+    threads = problem.target.threads
     longest = ceil_div(conv.sliding.slides[-1].kernel, conv.sliding.slides[-1].stride)
     for taps, points in itertools.product(even_sizes(longest, range(3, _MOST_TAPS + 1)), POINTS):
         if not 2 <= (size := points + 1 - taps) <= _LARGEST:

@@ -84,3 +84,13 @@ def test_open_sizes_are_right(seed):
         assert_is_right_at_drawn_sizes(
             model, lambda size: {"x": (size("n") % 3, channels, *map(size, axes))}, target, seed + 4 * turn, 4
         )
+
+
+@pytest.mark.parametrize(("repeats", "expected"), [(1, "contraction"), (8, "winograd_1d")])
+def test_an_open_length_has_it_by_default_only_if_that_cannot_be_short(repeats, expected):
+    b = OnnxBuilder()
+    x = b("Concat", *[b.input("x", (1, 64, "n"))] * repeats, axis=2)
+    (code,) = compile_open(b.model(b("Conv", x, normal(64, 64, 5), pads=[2, 2])))._specialisations.open_code
+    task, target = next(task for task in code.plan.tasks.values() if task.anchor), fixed_target("avx2")
+    assert own_schedules(task, target)
+    assert space_of(task, target).default.template == expected
