@@ -140,8 +140,21 @@ def fold_taps(
             for (axis, each), tap in zip(outer.items(), taps, strict=True)
         )
         with kernel.when(every(*within)), kernel.loop(0, slide.kernel // unrolled) as first_tap:
-            for position, total in zip(positions, totals, strict=True):
-                for tap in (first_tap + offset for offset in range(unrolled)):
-                    counts = TRUE if is_inside else inside(slide.source(position[nest.column_axis], tap), slide.extent)
-                    kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
+            for position, total, offset in _by_pixel(nest, positions, totals, unrolled):
+                tap = first_tap + offset
+                counts = TRUE if is_inside else inside(slide.source(position[nest.column_axis], tap), slide.extent)
+                kernel.assign(total, guarded(counts, window.step(total, position, (*taps, tap), operands), total))
     return [(at, {nest.anchor.output: window.finish(total, at)}) for at, total in zip(positions, totals, strict=True)]
+
+
+def _by_pixel(
+    nest: Windows, positions: list[Position], totals: list[Local], taps: int
+) -> list[tuple[Position, Local, int]]:
+    """Each total's taps. Those that see one pixel come together, so that it takes a register only briefly."""
+    channels = list(dict.fromkeys(position[nest.channel_axis] for position in positions))
+
+    def order(step: tuple[Position, Local, int]) -> tuple[int, int]:
+        position, _, tap = step
+        return channels.index(position[nest.channel_axis]), nest.slide.source(position[nest.column_axis], tap).offset
+
+    return sorted(((*each, tap) for each in zip(positions, totals, strict=True) for tap in range(taps)), key=order)
