@@ -14,7 +14,7 @@ import contextlib
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, NoReturn, TypeAlias, TypeVar, cast
@@ -30,12 +30,14 @@ from stages.ir.scalar.index import (
     Sum,
     Symbol,
     Symbolic,
+    children,
     factors_of,
     monomial,
 )
 
 T = TypeVar("T")
 _DEEPEST_PROOF = 6
+_MOST_REMEMBERED = 64  # results, by each size
 
 
 class SizeNeededError(UnsupportedError):
@@ -53,9 +55,22 @@ def _arithmetic(operation: Callable[[Index, Index], Index], swapped: bool = Fals
         if not hasattr(other, "__index__") or getattr(other, "ndim", 0) > 0:
             return NotImplemented
         pair = self.index, Index.of(other if isinstance(other, Size) else int(other))
-        return size_of(operation(*(pair[::-1] if swapped else pair)))
+        result = operation(*(pair[::-1] if swapped else pair))
+        return self if result is self.index else size_of(result)
 
     return method
+
+
+def _remembered(method: Callable[[Size, Any], Any]) -> Callable[[Size, Any], Any]:
+    """With an int. Every pass infers every shape again, from the same few sizes, and so finds the results here."""
+
+    def remembering(self: Size, other: Any) -> Any:
+        if type(other) is not int:
+            return method(self, other)
+        known = self._known.get(key := (method, other))
+        return self._remember(key, method(self, other)) if known is None else known
+
+    return remembering
 
 
 def _times(a: Index, b: Index) -> Index:
@@ -96,15 +111,22 @@ def _opened(index: Index) -> Index:
 
 
 class Size(Symbolic):
-    __slots__ = ()
+    __slots__ = ("_known",)
 
     def __init__(self, index: Index) -> None:
         self.index = index
+        self._known: dict[Hashable, Any] = {}  # results that have no effect, such as that of `require`
 
-    __add__ = __radd__ = _arithmetic(Index.__add__)
-    __sub__, __rsub__ = _arithmetic(Index.__sub__), _arithmetic(Index.__sub__, swapped=True)
-    __mul__ = __rmul__ = _arithmetic(_times)
-    __floordiv__, __rfloordiv__ = _arithmetic(_over), _arithmetic(_over, swapped=True)
+    def _remember(self, key: Hashable, result: T) -> T:
+        if len(self._known) < _MOST_REMEMBERED:
+            self._known[key] = result
+        return result
+
+    __add__ = __radd__ = _remembered(_arithmetic(Index.__add__))
+    __sub__ = _remembered(_arithmetic(Index.__sub__))
+    __rsub__ = _remembered(_arithmetic(Index.__sub__, swapped=True))
+    __mul__ = __rmul__ = _remembered(_arithmetic(_times))
+    __floordiv__, __rfloordiv__ = _remembered(_arithmetic(_over)), _arithmetic(_over, swapped=True)
     __index__ = __int__ = __float__ = __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _refuse
 
     def __mod__(self, other: Any) -> Any:
@@ -117,20 +139,24 @@ class Size(Symbolic):
         return self // other, self % other
 
     def __neg__(self) -> int:
-        return size_of(-self.index)
+        return self * -1  # type: ignore[no-any-return]
 
     def __abs__(self) -> int:
         return larger(size_of(self.index), -self)
 
+    @_remembered
     def __ge__(self, other: Any) -> Truth:
         return _never_below_zero(self - other)
 
+    @_remembered
     def __le__(self, other: Any) -> Truth:
         return _never_below_zero(other - self)
 
+    @_remembered
     def __gt__(self, other: Any) -> Truth:
         return _never_below_zero(self - other - 1)
 
+    @_remembered
     def __lt__(self, other: Any) -> Truth:
         return _never_below_zero(other - self - 1)
 
@@ -318,12 +344,34 @@ def substituted(value: T, values: Substitution) -> T:
     """A size, or a tuple or a dict of attributes that may hold some, with other sizes in place of its symbols."""
     result: Any = value
     if isinstance(value, Size):
-        result = _evaluated(value.index, values)
+        result = _substituted_size(value, values)
     elif isinstance(value, dict):
         result = {key: substituted(each, values) for key, each in value.items()}
     elif isinstance(value, tuple) and is_open(value):
         result = tuple(substituted(each, values) for each in value)
     return result  # type: ignore[no-any-return]
+
+
+def _substituted_size(size: Size, values: Substitution) -> int:
+    if (symbols := size._known.get(Symbol)) is None:
+        atoms = dict.fromkeys(_atoms(size.index.terms))
+        has_effects = any(isinstance(each, Ratio) for each in atoms)  # its division requires a divisor above 0
+        symbols = size._known[Symbol] = () if has_effects else [each for each in atoms if isinstance(each, Symbol)]
+    if not symbols:
+        return _evaluated(size.index, values)
+    given = tuple(map(values, symbols))
+    if not all(type(each) in (int, Size) for each in given):
+        return _evaluated(size.index, values)
+    if (known := size._known.get(given)) is None:
+        result = _evaluated(size.index, dict(zip(symbols, given, strict=True)).__getitem__)
+        known = size._remember(given, size if result == size else result)
+    return known  # type: ignore[no-any-return]
+
+
+def _atoms(atoms: Iterable[Atom]) -> Iterator[Atom]:
+    for atom in atoms:
+        yield atom
+        yield from _atoms(children(atom))
 
 
 def _evaluated(index: Index, values: Substitution) -> int:

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import itertools
+import itertools
 import os
 import threading
 import weakref
@@ -70,6 +71,24 @@ class Library:
         self._engine.detach()
 
 
+class _Engines:
+    """Making an engine takes far longer than loading a kernel into it. Only a few share one, so that it is let go."""
+
+    _SHARERS = 16
+
+    def __init__(self) -> None:
+        self._numbers = itertools.count()
+        self._alive: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+    def take(self) -> tuple[Any, str]:
+        """An engine, and a name that is new to it."""
+        group = (number := next(self._numbers)) // self._SHARERS
+        if (engine := self._alive.get(group)) is None:
+            engine = self._alive[group] = _engine()
+        return engine, str(number)
+
+
+_engines = _Engines()
 _libraries: weakref.WeakValueDictionary[str, Library] = weakref.WeakValueDictionary()
 
 
@@ -79,7 +98,7 @@ def load(function: Function) -> Library:
     library = _libraries.get(function.digest)
     if library is None:
         symbols = (*function.kernels, *(packing.symbol for packing in function.packings))
-        library = _libraries[function.digest] = Library(function.code, symbols)
+        library = _libraries[function.digest] = Library(function.code, symbols, *_engines.take())
     return library
 
 
