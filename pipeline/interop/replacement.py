@@ -26,6 +26,7 @@ from pipeline.interop.session.inference import COMPILE_OPTIONS, Settings
 from pipeline.interop.session.sampling import Sampling
 from stages.errors import PipelineError, nearest_first, quoted
 from stages.host.forks import fork_safe
+from stages.ir.target import thread_count
 
 _OF_ONE_MODEL = {"outputs", "params_combined", "example"}
 _lock = fork_safe(threading.Lock())
@@ -132,6 +133,7 @@ def replace_onnxruntime(
     for name in sorted(options.keys() - allowed):
         known = nearest_first(name, [*allowed, "fallback", "keep_samples", "max_samples", "max_sample_mb"])
         raise PipelineError(f"{name}= is not an option for every session. Expected: {known}.")
+    thread_count(options.get("threads"))
     if options.get("max_error") is not None:
         Limit(options["max_error"], options.get("metric"), options.get("log"))  # libraries may swallow a later error
     if isinstance(options.get("log"), str | os.PathLike):

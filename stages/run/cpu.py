@@ -6,12 +6,13 @@ import contextlib
 import ctypes
 import functools
 import itertools
-import itertools
 import os
 import threading
+import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import llvmlite.binding as llvm
@@ -37,6 +38,8 @@ _NOTHING = contextlib.nullcontext()
 _LATER = ("tuneline_resume", "tuneline_pausing_thread")  # which the pool of a saved model of format 1 lacks
 _JUMP = 1  # in place of a kernel
 _STATUS = (1 << 32) - 1  # of an outcome
+_FIRST_STRETCH, _SHORT_STRETCH = 256, 0.02  # kernels, and seconds
+_check: ContextVar[Callable[[], None] | None] = ContextVar("check", default=None)
 
 Kernel = TypeVar("Kernel")
 
@@ -172,6 +175,28 @@ def address(array: Array) -> int:
     return _word_at(id(array) + _DATA_FIELD).value
 
 
+@contextlib.contextmanager
+def interruptible(check: Callable[[], None]) -> Iterator[None]:
+    """Within it, a long call comes back now and then on any thread, so that `check` may end it by raising."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+def _run_checking(arguments: tuple[Any, ...], first: int, check: Callable[[], None]) -> int:
+    """Each pause may have to wait for the GIL, so a loop of quick kernels gets ever longer stretches."""
+    most = _FIRST_STRETCH
+    while True:
+        start = time.monotonic()
+        outcome: int = POOL.resume(*arguments, first, most)
+        if not outcome or outcome & _STATUS:
+            return outcome
+        first, most = outcome >> 32, most * 4 if time.monotonic() - start < _SHORT_STRETCH else most
+        check()
+
+
 class Calls:
     """Kernel calls in a row, made by one native call without the GIL. Buffers are given as numbers of slots.
 
@@ -194,7 +219,10 @@ class Calls:
             return None
         nanoseconds = None if watch is None else np.zeros(self.count, np.int64)
         arguments = self._address, slots, scratch, threads, None if nanoseconds is None else address(nanoseconds)
-        outcome = POOL.resume(*arguments, first, 0) if first else POOL.run(*arguments)
+        if (check := _check.get()) and POOL.resume:
+            outcome = _run_checking(arguments, first, check)
+        else:
+            outcome = POOL.resume(*arguments, first, 0) if first else POOL.run(*arguments)
         while outcome and not outcome & _STATUS:
             outcome = POOL.resume(*arguments, outcome >> 32, 0)
         if watch is not None and nanoseconds is not None:

@@ -114,7 +114,7 @@ class CompiledModel:
         if self.source is None or self.source.has_external_data:
             return None
         if isinstance(model, str | os.PathLike):
-            return Path(model).read_bytes()
+            return Path(model).read_bytes() if os.path.isfile(model) else None  # a pipe can be read only once
         return bytes(model.SerializeToString() if hasattr(model, "SerializeToString") else model)
 
     @functools.cached_property

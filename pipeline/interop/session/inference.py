@@ -23,19 +23,19 @@ from pipeline.interop.session import environment
 from pipeline.interop.session.compiled import CompiledModel, ModelFile
 from pipeline.interop.session.errors import CAPI, error
 from pipeline.interop.session.fallback import FallbackModel
-from pipeline.interop.session.options import RunOptions, SessionOptions, own_options, require_running
+from pipeline.interop.session.options import RunOptions, SessionOptions, own_options, terminable
 from pipeline.interop.session.profiling import Profiler
 from pipeline.interop.session.providers import CUDA, ProviderOptions, Providers
 from pipeline.interop.session.sampling import Sampler, Sampling
 from pipeline.interop.session.values import IOBinding, NodeArg, OrtValue
-from stages.errors import FallbackWarning, PipelineError, UnsupportedError, quoted
+from stages.errors import FallbackWarning, JobError, LogError, PipelineError, UnsupportedError, quoted
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
 from stages.ir.metadata import ModelMetadata
 
 COMPILE_OPTIONS = inspect.signature(compile).parameters.keys() - {"model"}
-#: Errors about the model itself, and not about the caller's settings. ONNX Runtime has a format of its own.
-_REFUSALS = UnsupportedError, CAPI["InvalidProtobuf"]
+#: These are the caller's to mend, and no reason to fall back.
+_NO_REFUSALS = LogError, JobError, TypeError, CAPI["NoSuchFile"]
 _ASYNC_THREADS = 4
 
 
@@ -65,6 +65,8 @@ class InferenceSession:
         """
         settings, model = self._settings(), path_or_bytes
         own = {key: kwargs[key] for key in kwargs.keys() & COMPILE_OPTIONS}
+        shared = {**environment.defaults, **settings.keywords}
+        keywords = shared | own
         self._sess_options = options = own_options(sess_options)
         self._model_path = os.fspath(model) if isinstance(model, str | os.PathLike) else None
         self._sampler: Sampler | None = None
@@ -72,12 +74,16 @@ class InferenceSession:
         self._fallback: Callable[[], FallbackModel] | None = None
         if settings.fallback and "outputs" not in own:
             lasting = os.path.abspath(self._model_path) if self._model_path else model
-            self._fallback = functools.partial(FallbackModel, lasting, copy.copy(options), providers, provider_options)
-        with self._profiler.timing("session_initialization") if self._profiler else contextlib.nullcontext():
+            theirs = copy.copy(options)
+            theirs.intra_op_num_threads = keywords.get("threads") or options.intra_op_num_threads
+            self._fallback = functools.partial(FallbackModel, lasting, theirs, providers, provider_options)
+        with self._timing("session_initialization"):
             try:
-                shared = {**environment.defaults, **settings.keywords}
                 self._use(CompiledModel(model, options, providers, provider_options, own, shared, self._is_strict))
-            except _REFUSALS as cause:
+            except PipelineError as cause:
+                may_be_a_gap = keywords.get("strict") and isinstance(cause, CAPI["Fail"])  # in the log
+                if isinstance(cause, _NO_REFUSALS) or (may_be_a_gap and not isinstance(cause, UnsupportedError)):
+                    raise
                 self._use(self._fall_back(cause))
         if settings.sampling and isinstance(self._engine, CompiledModel) and self._engine.source:
             outputs = [each.name for each in self.get_outputs() if "outputs" in own]
@@ -87,6 +93,9 @@ class InferenceSession:
 
     def _settings(self) -> Settings:
         return Settings()
+
+    def _timing(self, name: str) -> contextlib.AbstractContextManager[None]:
+        return profiler.timing(name) if (profiler := self._profiler) else contextlib.nullcontext()
 
     def _use(self, engine: CompiledModel | FallbackModel) -> None:
         """Libraries read these private attributes of ONNX Runtime's session, and `_model_path`."""
@@ -130,13 +139,11 @@ class InferenceSession:
         """The outputs that are named, or all of them."""
         if isinstance(output_names, str) or not (type(input_feed) is dict or isinstance(input_feed, Mapping)):
             raise error("TypeError", "run takes a list of output names, or None, and a mapping from name to array.")
-        require_running(run_options)
-        if profiler := self._profiler:
-            with profiler.timing("model_run"):
-                outputs = self._run(output_names, input_feed)
-        else:
+        if run_options is None and not self._profiler:
             outputs = self._run(output_names, input_feed)
-        require_running(run_options)
+        else:
+            with terminable(run_options), self._timing("model_run"):
+                outputs = self._run(output_names, input_feed)
         if sampler := self._sampler:
             sampler.offer(input_feed)
         return outputs

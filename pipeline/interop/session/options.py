@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.interop.session.errors import error, refusal
 from stages.errors import quoted
+from stages.run.cpu import interruptible
 
 #: Entries that ask for a file which only ONNX Runtime can write.
 _REFUSED_ENTRIES = {"ep.context_enable": "1", "session.save_model_format": "ORT"}
@@ -34,7 +37,7 @@ class ExecutionOrder(enum.IntEnum):
 
 @dataclass
 class RunOptions:
-    """Only `terminate` has an effect: a call fails if that is set before it begins or ends."""
+    """Only `terminate` has an effect: while it is set, every call with these options fails."""
 
     log_severity_level: int = -1
     log_verbosity_level: int = 0
@@ -126,6 +129,13 @@ def require_supported(options: SessionOptions) -> None:
         raise refusal(f"{asked[0]} is not supported. Leave it out.")
 
 
-def require_running(options: RunOptions | None) -> None:
-    if getattr(options, "terminate", False):
-        raise error("Fail", "the call has ended because the terminate flag of its RunOptions is set.")
+@contextlib.contextmanager
+def terminable(options: RunOptions | None) -> Iterator[None]:
+    def check() -> None:
+        if getattr(options, "terminate", False):
+            raise error("Fail", "the call has ended because the terminate flag of its RunOptions is set.")
+
+    check()
+    with contextlib.nullcontext() if options is None else interruptible(check):
+        yield
+    check()

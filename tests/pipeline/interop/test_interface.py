@@ -13,6 +13,7 @@ from onnx import TensorProto, helper
 
 import pipeline
 from pipeline import PipelineError, UnsupportedError
+from stages.run.cpu import POOL
 from tests.support.kernels import normal
 
 
@@ -222,6 +223,29 @@ def test_a_script_gives_what_it_gives_on_onnxruntime(ours, script, tmp_path, mon
     monkeypatch.chdir(tmp_path)
     mine, theirs = (script(ort, ort.InferenceSession(MODEL)) for ort in (ours, real))
     np.testing.assert_equal(mine, theirs)
+
+
+def test_terminate_ends_a_call_that_has_begun_and_leaves_the_session_usable(ours, monkeypatch):
+    def value(name, kind):
+        return helper.make_tensor_value_info(name, kind, [])
+
+    inputs = [value("step", TensorProto.INT64), value("more", TensorProto.BOOL), value("before", 1)]
+    nodes = [helper.make_node("Identity", ["more"], ["again"]), helper.make_node("Add", ["before", "x"], ["after"])]
+    body = helper.make_graph(nodes, "body", inputs, [value("again", TensorProto.BOOL), value("after", 1)])
+    loop = helper.make_node("Loop", ["i", "", "x"], ["y"], body=body)
+    session, x = ours.InferenceSession(model_of([loop], {"i": [], "x": []}, {"y": []})), np.array(1, np.float32)
+    options, answers, resume = ours.RunOptions(), queue.Queue(), POOL.resume
+
+    def resume_and_terminate(*arguments):
+        options.terminate = True
+        return resume(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(POOL, "resume", resume_and_terminate)
+        session.run_async(None, {"i": np.array(2**62), "x": x}, lambda *each: answers.put(each), None, options)
+        assert "terminate" in answers.get(timeout=60)[2]
+    options.terminate = False
+    assert session.run(None, {"i": np.array(9999), "x": x}, options) == [10_000]
 
 
 @pytest.mark.parametrize("kind", ["SessionOptions", "RunOptions"])

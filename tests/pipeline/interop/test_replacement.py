@@ -64,6 +64,7 @@ def test_it_is_an_error_after_the_real_import():
     ("options", "message"),
     [
         ({"thread": 2}, 'Expected: "threads"'),
+        ({"threads": -1}, "thread"),
         ({"outputs": ["y"]}, "not an option for every session"),
         ({"max_error": 0.01}, "Pass that run's log"),
         ({"keep_samples": True}, "the path of a folder"),
@@ -128,6 +129,14 @@ def test_a_model_that_is_refused_only_when_it_is_called_falls_back_then(replace,
         for _ in range(2):
             np.testing.assert_allclose(session.run(None, {"x": x})[0], perceptron_output(perceptron(), x), atol=1e-5)
     assert len(caught) == 1
+
+
+def test_a_mistake_of_the_caller_is_no_reason_to_fall_back(replace, tmp_path):
+    (tmp_path / "text.db").write_text("no log at all")
+    with pytest.raises(pipeline.LogError):
+        replace(fallback=True, log=tmp_path / "text.db").InferenceSession(perceptron().SerializeToString())
+    with pytest.raises(PipelineError, match="strict"):
+        replace(fallback=True, strict=True).InferenceSession(perceptron().SerializeToString())
 
 
 def test_a_fallback_that_fails_says_so_beside_the_refusal(replace, monkeypatch):

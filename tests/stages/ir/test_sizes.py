@@ -65,3 +65,18 @@ def test_bounds_settle_what_they_can():
 def test_whatever_needs_the_value_is_refused(use):
     with pytest.raises(SizeNeededError):
         use(A)
+
+
+def test_a_remembered_result_is_not_given_for_another_operand_or_without_what_it_requires():
+    n, m = symbol(0, 8), symbol(1, 4)
+    size = (n + 3) // 2
+    for _ in range(2):
+        assert [substituted(size, lambda _, value=value: value) for value in range(200)] == [
+            (value + 3) // 2 for value in range(200)
+        ]
+        assert (n - 1, 1 - n, substituted(size, lambda _: m)) == (n + -1, -n + 1, (m + 3) // 2)
+    ratio = n // m
+    for _ in range(2):
+        with collecting() as needed:
+            substituted(ratio, lambda each: (n, m)[each.number])
+        assert [problem for _, problem in needed] == ["it divides by a size of 0"]
