@@ -6,7 +6,18 @@ import numpy as np
 import pytest
 
 from stages.ir import sizes
-from stages.ir.sizes import Condition, SizeNeededError, by_number, larger, same, smaller, substituted, surely, symbol
+from stages.ir.sizes import (
+    Condition,
+    SizeNeededError,
+    by_number,
+    collecting,
+    larger,
+    same,
+    smaller,
+    substituted,
+    surely,
+    symbol,
+)
 
 A, B = symbol(0, 8), symbol(1, 64)
 VALUES = (0, 1, 2, 3, 7, 16, 33, 1000)
