@@ -365,7 +365,7 @@ def _substituted_size(size: Size, values: Substitution) -> int:
     if (known := size._known.get(given)) is None:
         result = _evaluated(size.index, dict(zip(symbols, given, strict=True)).__getitem__)
         known = size._remember(given, size if result == size else result)
-    return known  # type: ignore[no-any-return]
+    return cast(int, known)
 
 
 def _atoms(atoms: Iterable[Atom]) -> Iterator[Atom]:
