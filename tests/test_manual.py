@@ -156,6 +156,9 @@ def wording(text):
 @each_page
 def test_the_examples_run_and_print_what_the_page_shows(page, capfd, monkeypatch):
     names = {"__name__": "__main__"}
+    if page.stem == "pytorch":
+        pytest.importorskip("torch")
+        pytest.importorskip("onnxscript")
     for block in filter(is_run, blocks_of(page)):
         where = f"{page.name}:{block.line}"
         if named := _FILE_NAME.match(block.source):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import final
+from typing import TYPE_CHECKING, Any, final
 
 import numpy.typing as npt
 
@@ -21,7 +21,10 @@ from pipeline.export.bundle import Precision
 from pipeline.serving.model import Runnable
 from stages.create import Model, Pass
 from stages.create.frontends import open_model
+from stages.create.frontends.blueprint import Blueprint
+from stages.create.frontends.pytorch import exported_if_pytorch
 from stages.create.passes import Passes
+from stages.errors import PipelineError
 from stages.ir.dtypes import Array
 from stages.ir.function import Function
 from stages.ir.schedule import Schedule
@@ -30,6 +33,10 @@ from stages.ir.target import Target
 from stages.run.devices import device_of
 from store.format import Log
 
+if TYPE_CHECKING:
+    from pipeline.compiling.modules import Calls
+    from stages.create.frontends.pytorch.exporting import Exported
+
 DEFAULT_CACHE_SIZE = 64
 
 
@@ -37,9 +44,15 @@ DEFAULT_CACHE_SIZE = 64
 class Computation(Runnable[Specialisation]):
     """A compiled model, made by `compile`."""
 
-    def __init__(self, specialisations: Specialisations, target: Target) -> None:
+    def __init__(self, specialisations: Specialisations, target: Target, calls: Calls | None = None) -> None:
         super().__init__(specialisations, device_of(target), target.name)
-        self._specialisations, self._machine = specialisations, target
+        self._specialisations, self._machine, self._calls = specialisations, target, calls
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Of a model from PyTorch: take the module's arguments, and give tensors in the structure that it gives."""
+        if self._calls is None:
+            raise PipelineError("only a model that came from PyTorch can be called. Use run({name: array}).")
+        return self._calls(args, kwargs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the weights, the code for open sizes and that of each shape in `prepared` as one file for `load`.
@@ -57,7 +70,8 @@ class Computation(Runnable[Specialisation]):
         return GraphWorkspace(self._specialisations, self._device)
 
     def _maker(self) -> Callable[[], Computation]:
-        return functools.partial(_recompiled, self._specialisations.maker(), self._machine)
+        exported = self._calls.exported if self._calls else None
+        return functools.partial(_recompiled, self._specialisations.maker(), self._machine, exported)
 
     def _run_checked(self, inputs: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
         return run_checked(*self._specialisations.for_inputs(inputs))
@@ -87,14 +101,26 @@ class Computation(Runnable[Specialisation]):
         return {key: each for code in self._specialisations.held() for key, each in code.selected.items()}
 
 
-def _recompiled(make: Callable[[], Specialisations], machine: Target) -> Computation:
+def _recompiled(make: Callable[[], Specialisations], machine: Target, exported: Exported | None = None) -> Computation:
     machine.require_runnable()
-    return Computation(make(), machine)
+    return Computation(made := make(), machine, _calls(exported, made) if exported else None)
+
+
+def _calls(
+    exported: Exported,
+    specialisations: Specialisations,
+    model: Model | None = None,
+    compile: Callable[[Blueprint], Specialisations] | None = None,
+) -> Calls:
+    from pipeline.compiling.modules import Calls, Trace
+
+    return Calls(Trace(exported, specialisations), model, compile)
 
 
 def compile(
     model: Model,
     *,
+    example: object = None,
     target: str = "cpu",
     shapes: Shapes | None = None,
     dims: Dims | None = None,
@@ -127,14 +153,25 @@ def compile(
     With `max_error`, layers take the fastest precisions that a run confirmed within that error for these very weights.
     `metric` is that of the run, if the log has several measures of error. Without `max_error`, the model is exact.
 
+    A PyTorch module needs an `example`: a tuple of the arguments of one call, or a dict of its keywords.
     `params_combined` says whether a Paddle model has its parameters in one file. By default its folder shows that.
     """
     machine = Target.parse(target, threads)
     machine.require_runnable()
-    limit = None if max_error is None else Limit(max_error, metric, log)
-    compiler = Compiler(machine, Passes(decompose, default_passes, passes, prerun, direct), log, strict, seed, limit)
-    specialisations = Specialisations(
-        open_model(model, outputs, params_combined), shapes or {}, dims or {}, compiler, cache_size
-    )
-    specialisations.compile_ahead()
-    return Computation(specialisations, machine)
+    chosen = Passes(decompose, default_passes, passes, prerun, direct)
+
+    def compiler() -> Compiler:
+        limit = None if max_error is None else Limit(max_error, metric, log)
+        return Compiler(machine, chosen, log, strict, seed, limit)
+
+    def compiled(blueprint: Blueprint, compiler: Compiler, shapes: Shapes, dims: Dims) -> Specialisations:
+        specialisations = Specialisations(blueprint, shapes, dims, compiler, cache_size)
+        specialisations.compile_ahead()
+        return specialisations
+
+    first = compiler()  # which checks the keywords before a model is read
+    exported = exported_if_pytorch(model, example)
+    blueprint = open_model(exported.traced if exported else model, outputs, params_combined)
+    made = compiled(blueprint, first, shapes or {}, dims or {})
+    calls = _calls(exported, made, model, lambda other: compiled(other, compiler(), {}, {})) if exported else None
+    return Computation(made, machine, calls)

@@ -200,6 +200,11 @@ class Specialisations(Dispatch[Specialisation]):
         stale = {*[key for key, is_met in history.items() if is_met][: -self._most]}
         return {key: is_met for key, is_met in history.items() if key not in stale}
 
+    @property
+    def changed(self) -> Mapping[str, Array]:
+        """The parameters that have been set. Each `change` makes a new mapping."""
+        return self._changed
+
     def parameter(self, name: str) -> Array:
         return self._changed.get(name, self.blueprint.parameters[name])
 

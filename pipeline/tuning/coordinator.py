@@ -40,6 +40,7 @@ from pipeline.workers.local import Lease
 from stages.build import Builder, build_function, space_of
 from stages.build.cache import Cache
 from stages.create import Model, create
+from stages.create.frontends.pytorch import exported_if_pytorch
 from stages.create.passes import Passes
 from stages.create.stage import cannot_stay_open
 from stages.errors import JobError, PipelineError
@@ -75,6 +76,7 @@ class Tuning:
     def __init__(
         self,
         model: Model,
+        example: object,
         log: Log,
         target: str,
         threads: int | None,
@@ -110,6 +112,10 @@ class Tuning:
         self._start_workers = workers_for(workers, target, threads)
         require_path(log)
         require_mappings(inputs=inputs)
+        if exported := exported_if_pytorch(model, example):
+            shapes, dims, samples = (self._for_create[name] for name in ("shapes", "dims", "samples"))
+            inputs, self._for_create["samples"] = exported.demand(shapes, dims, inputs, samples)
+            model = exported.traced
         self._passes, self._metric = Passes(*(self._for_create[name] for name in _FOR_PASSES)), metric
         self._model, self._log, self._stages = model, log, stages_of({} if stages is None else stages)
         self._given = {name: as_array(name, value, "numbers") for name, value in (inputs or {}).items()}

@@ -47,6 +47,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
     `scheduler` and `search` are built-in names, `module:Name`, callables or classes. `tasks` narrows the run to these
     keys or names. `inputs` are the caller's arrays for the whole-model confirmation, in place of seeded ones.
     With a range in `dims` or `shapes`, or with the inputs of real calls as `samples`, it tunes for all those sizes.
+    A PyTorch module needs an `example`, as in `compile`, whose sizes are tuned for unless others are given.
     With `max_error` it first finds the fastest precision for each layer that keeps the samples' mean error within that,
     and by default has two minutes. `metric(outputs, exact_outputs, sample)` replaces the relative error.
     `workers` is `local`, `ray:ADDRESS`, or a function like `local_workers`; the target is that of their machine.
@@ -59,6 +60,7 @@ class Tuner(anyio.AsyncContextManagerMixin):
         self,
         model: Model,
         *,
+        example: object = None,
         log: Log = DEFAULT_LOG,
         target: str = "cpu",
         threads: int | None = None,

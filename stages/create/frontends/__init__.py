@@ -14,6 +14,7 @@ from stages.create.frontends.builtin import BUILTIN_MODELS
 from stages.create.frontends.graphs import GraphBlueprint, cut
 from stages.create.frontends.netbuilder import NetBuilder
 from stages.create.frontends.paddle import is_paddle, open_paddle
+from stages.create.frontends.pytorch import Module, OnnxProgram, export, is_pytorch
 from stages.errors import PipelineError
 from stages.host.forks import unforked
 from stages.ir.dtypes import Array
@@ -23,7 +24,11 @@ from stages.ir.shapes import Dims, Shapes, bind_shapes, require_mappings
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Model: TypeAlias = "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint"
+    from stages.create.frontends.pytorch.blueprint import Traced
+
+Model: TypeAlias = (
+    "str | os.PathLike[str] | bytes | ModelProto | Graph | NetBuilder | Blueprint | Module | OnnxProgram | Traced"
+)
 
 
 def output_names(outputs: Sequence[str] | None) -> list[str] | None:
@@ -56,8 +61,14 @@ def open_model(model: Model, outputs: Sequence[str] | None = None, params_combin
         if outputs not in (None, list(model.outputs)):
             raise PipelineError("the outputs of a blueprint were chosen when it was opened.")
         return model
+    if is_pytorch(model):
+        model = export(model).traced
+    from stages.create.frontends.pytorch.blueprint import Traced, TracedBlueprint  # onnx is slow to import
+
+    if isinstance(model, Traced):
+        return TracedBlueprint(model, outputs)
     # What is left is read as ONNX, whose error says what else it is.
-    from stages.create.frontends.onnx import OnnxBlueprint, Source  # onnx is slow to import
+    from stages.create.frontends.onnx import OnnxBlueprint, Source
 
     return OnnxBlueprint(Source.read(model), outputs)
 

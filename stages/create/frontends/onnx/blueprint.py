@@ -82,7 +82,7 @@ class OnnxBlueprint:
         if not assumptions:
             shapes = bind_shapes({name: each.shape for name, each in self.inputs.items()}, shapes, {})
         emit = GraphBuilder(self.name, reserved=self._names, assumptions=assumptions)
-        declare_inputs(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
+        self._declare(emit, {name: TensorType(shapes[name], each.dtype) for name, each in self.inputs.items()}, values)
         walk = Walk(self._body, emit, {name: name for name in emit.types}, keeps_names=True, wanted=outputs)
         for name, array in self.parameters.items():
             walk.values[name] = value_of(emit, self._weights[name], emit.constant(values.get(name, array), name))
@@ -93,6 +93,9 @@ class OnnxBlueprint:
             tensors |= {name: each for name, each in emit.local_names.items() if name not in self._names}
         places = followed({name: Place(name) for name in tensors}, tensors, emit.producers, graph)
         return dataclasses.replace(graph, places=places)
+
+    def _declare(self, emit: GraphBuilder, types: Mapping[str, TensorType], values: Mapping[str, Array]) -> None:
+        declare_inputs(emit, types, values)
 
     def _signatures(self, names: Sequence[str]) -> dict[str, Signature]:
         """As declared; else as ONNX infers them; else with the dtype that they have in some graph."""

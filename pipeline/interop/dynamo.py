@@ -1,0 +1,241 @@
+"""The back end that `torch.compile(module, backend="tuneline")` finds through an entry point.
+
+Dynamo hands over a graph for each stretch of Python between two breaks, and checks its own guards before each call.
+The graph's arguments are its inputs and its weights alike. Here the weights become constants of a compiled model, so
+that they stay packed, and each call first looks whether they are still the same.
+"""
+
+from __future__ import annotations
+
+import inspect
+import operator
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.utils import _pytree as pytree
+
+from pipeline.compiling.computation import Computation, compile
+from pipeline.compiling.modules import Trace, refusing_gradients
+from stages.create.frontends.pytorch.blueprint import TracedBlueprint
+from stages.create.frontends.pytorch.exporting import Call, of_call, signature_of
+from stages.create.frontends.pytorch.trees import OpenInt, array_of
+from stages.errors import PipelineError, nearest_first, quoted
+from stages.host.forks import fork_safe
+
+_OPTIONS = inspect.signature(compile).parameters.keys() - {"model", "example", "shapes", "dims", "outputs"}
+_SAMPLED = 16  # elements of each weight
+_TRACES_KEPT = 16
+
+
+def backend(
+    graph: Any, example_inputs: Sequence[Any], *, options: Mapping[str, Any] | None = None, mode: str | None = None
+) -> Callable[..., Any]:
+    """`options` are keywords of `compile`. Nothing is compiled before the first call, whose errors Dynamo leaves be."""
+    if mode:
+        raise PipelineError(
+            f"the back end has no mode {quoted(mode)}. Tune the module, and pass options={{'log': ...}}."
+        )
+    for name in options or ():
+        if name not in _OPTIONS:
+            raise PipelineError(f"the back end has no option {quoted(name)}. It has: {nearest_first(name, _OPTIONS)}.")
+    return _Compiled(graph, example_inputs, dict(options or {})).call
+
+
+def _value(node: Any) -> Any:
+    return node.meta.get("example_value")
+
+
+def _storages(*nodes: Any) -> set[Any]:
+    leaves = pytree.tree_leaves([_value(each) for each in nodes])
+    return {StorageWeakRef(each.untyped_storage()) for each in leaves if isinstance(each, torch.Tensor)}
+
+
+def _split(module: Any) -> tuple[Any, Any, list[Any]]:
+    """The graph that computes, one that makes the results from the arguments and its outputs, and those outputs.
+
+    A compiled model's outputs are new tensors. But after a break, Python may write through a view of an argument or of
+    another result. So the second graph has PyTorch take such views, and also works out sizes and sets the grad mode.
+    """
+    arguments, (output,) = module.graph.find_nodes(op="placeholder"), module.graph.find_nodes(op="output")
+    holders = Counter(storage for node in {*arguments, *output.all_input_nodes} for storage in _storages(node))
+    head, tail, computed = torch.fx.Graph(), torch.fx.Graph(), list[Any]()
+    given, results = tail.placeholder("arguments"), tail.placeholder("results")
+    late = {each: tail.call_function(operator.getitem, (given, at)) for at, each in enumerate(arguments)}
+
+    def afterwards(node: Any) -> Any:
+        if node not in late:
+            sources, storages = node.all_input_nodes, _storages(node)
+            is_tensor = isinstance(_value(node), torch.Tensor)
+            if same := [each for each in sources if is_tensor and _value(each) is _value(node)]:
+                late[node] = afterwards(same[0])  # it has worked in place, or has had nothing to do
+            elif storages <= _storages(*sources) and all(holders[each] > 1 for each in storages):
+                late[node] = tail.node_copy(node, afterwards)
+            else:
+                late[node] = tail.call_function(operator.getitem, (results, len(computed)))
+                computed.append(node)
+        return late[node]
+
+    returned, early = torch.fx.map_arg(output.args[0], afterwards), dict[Any, Any]()
+    for node in module.graph.nodes:
+        if node.target is torch._C._set_grad_enabled:
+            tail.node_copy(node)
+        elif node is not output:
+            early[node] = head.node_copy(node, early.__getitem__)
+    head.output(tuple(early[each] for each in computed))
+    tail.output(returned)
+    return torch.fx.GraphModule(module, head), torch.fx.GraphModule(module, tail), computed
+
+
+class _Bound(torch.nn.Module):  # type: ignore[misc]
+    """A graph as a module with weights, whose `forward` takes only the inputs."""
+
+    def __init__(self, graph: Any, weights: Mapping[int, Any], filled: Callable[..., Sequence[Any]]) -> None:
+        super().__init__()
+        self.graph, self._filled, self._places = graph, filled, list(weights)
+        for at, each in weights.items():
+            self.register_buffer(f"weight_{at}", each.detach())
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.graph(*self._filled(inputs, {at: getattr(self, f"weight_{at}") for at in self._places}))
+
+
+class _Watch:
+    """Tells when a weight has changed, in far less time than reading it takes.
+
+    PyTorch counts the writes to a tensor, but not those through `.data` or NumPy, nor any in inference mode. So a few
+    elements from all over it are compared too.
+    """
+
+    def __init__(self, weight: Any) -> None:
+        self._is_counted = not weight.is_inference()
+        span = 1 + sum((size - 1) * stride for size, stride in zip(weight.shape, weight.stride(), strict=True))
+        count = min(weight.numel(), _SAMPLED)
+        self._sample = array_of(weight.detach().as_strided((count,), (max(span - 1, 0) // max(count - 1, 1),)))
+        self._state = self._of(weight)
+
+    def _of(self, weight: Any) -> object:
+        return self._is_counted and weight._version, weight.data_ptr(), self._sample.tobytes()
+
+    def holds(self, weight: Any) -> bool:
+        return self._of(weight) == self._state
+
+
+@dataclass
+class _Model:
+    """A graph with the weights of one module."""
+
+    watches: list[_Watch]
+    traces: list[Trace]
+    references: list[weakref.ref[Any]]
+
+
+class _Compiled:
+    def __init__(self, module: Any, examples: Sequence[Any], options: Mapping[str, Any]) -> None:
+        self._options, (self._head, self._tail, computed) = options, _split(module)
+        self._tracked = [at for at, each in enumerate(computed) if getattr(_value(each), "requires_grad", False)]
+        nodes, used = module.graph.find_nodes(op="placeholder"), self._head.graph.find_nodes(op="placeholder")
+        self._count, self._weights, self._inputs, self._floats = len(nodes), list[int](), list[int](), list[int]()
+        is_written = False
+        for at, (node, example) in enumerate(zip(nodes, examples, strict=True)):
+            value = _value(node)
+            is_written |= (
+                is_changed := isinstance(value, torch.Tensor) and not value.is_inference() and value._version > 0
+            )
+            if not used[at].users:
+                continue
+            if (
+                getattr(node.meta.get("grapharg"), "pass_arg_as_tensor", False)
+                and value.is_floating_point()
+                and _is_read_as_number(node)
+            ):
+                self._floats.append(at)
+            elif _is_weight(example) and not is_changed and not _open_axes(value):
+                self._weights.append(at)
+            else:
+                self._inputs.append(at)
+        self._is_idle = not computed and not is_written
+
+        # An int that is one of the inputs' sizes is read from there, so that the compiler knows it to be that.
+        tensors = [at for at in self._inputs if isinstance(_value(nodes[at]), torch.Tensor)]
+        sizes = {
+            str(_value(nodes[at]).shape[axis]): (at, axis) for at in tensors for axis in _open_axes(_value(nodes[at]))
+        }
+        self._sizes = {
+            at: sizes[str(_value(nodes[at]))]
+            for at in self._inputs
+            if at not in tensors and str(_value(nodes[at])) in sizes
+        }
+        self._inputs = [at for at in self._inputs if at not in self._sizes]
+        self._open = [(leaf, axis) for leaf, at in enumerate(self._inputs) for axis in _open_axes(_value(nodes[at]))]
+        self._signature = signature_of(_Bound(None, {}, self._filled))
+        self._models: dict[tuple[int, ...], _Model] = {}  # Dynamo uses one graph for all modules that are alike
+        self._lock = fork_safe(threading.RLock())
+
+    def call(self, *arguments: Any) -> Any:
+        if self._is_idle:
+            return self._tail.forward(arguments, ())
+        weights = [arguments[at] for at in self._weights]
+        inputs = [OpenInt(each) if isinstance(each := arguments[at], int) else each for at in self._inputs]
+        call = Call.of(self._signature, [*inputs, *(arguments[at].item() for at in self._floats)], {})
+        with self._lock:
+            trace = self._trace(self._model(weights), call, weights)
+        results = list(trace(call))
+        if torch.is_grad_enabled():
+            results = [each.detach() for each in results]
+            for at, each in zip(
+                self._tracked, refusing_gradients([results[at] for at in self._tracked], arguments), strict=True
+            ):
+                results[at] = each
+        return self._tail.forward(arguments, results)
+
+    def _filled(self, inputs: Sequence[Any], weights: Mapping[int, Any]) -> list[Any]:
+        given = dict(zip((*self._inputs, *self._floats), inputs, strict=True)) | dict(weights)
+        given |= {at: given[tensor].shape[axis] for at, (tensor, axis) in self._sizes.items()}
+        given |= {at: np.float64(given[at]) for at in self._floats}  # which has `item` too
+        return [given.get(at) for at in range(self._count)]
+
+    def _model(self, weights: Sequence[Any]) -> _Model:
+        """Up to date, and kept for as long as its weights live."""
+        if not (model := self._models.get(key := tuple(map(id, weights)))):
+            models = self._models
+            references = [weakref.ref(each, lambda _: models.pop(key, None)) for each in weights]
+            model = models[key] = _Model(list(map(_Watch, weights)), [], references)
+        if not all(map(_Watch.holds, model.watches, weights)):
+            for number, (at, weight) in enumerate(zip(self._weights, weights, strict=True)):
+                if not model.watches[number].holds(weight):
+                    watch, value = _Watch(weight), array_of(weight).copy()
+                    for trace in model.traces:
+                        if (name := f"weight_{at}") in trace.code.blueprint.parameters:
+                            trace.code.change(name, value)
+                    model.watches[number] = watch
+        return model
+
+    def _trace(self, model: _Model, call: Call, weights: Sequence[Any]) -> Trace:
+        if found := next((each for each in model.traces if not each.refusal(call)), None):
+            return found
+        module = _Bound(self._head, dict(zip(self._weights, weights, strict=True)), self._filled)
+        exported = of_call(module, call, self._open)
+        compiled: Computation = compile(TracedBlueprint(exported.traced), **self._options)
+        model.traces = [made := Trace(exported, compiled._specialisations), *model.traces][:_TRACES_KEPT]
+        return made
+
+
+def _is_weight(example: Any) -> bool:
+    """A parameter, or a buffer, which Dynamo marks."""
+    return isinstance(example, torch.nn.Parameter) or getattr(example, "_dynamo_static_input_type", None) is not None
+
+
+def _is_read_as_number(node: Any) -> bool:
+    """Dynamo passes a Python float that has varied as a tensor. Operators need it as a constant."""
+    return all(user.target == "item" for user in node.users)
+
+
+def _open_axes(value: Any) -> list[int]:
+    return [axis for axis, size in enumerate(getattr(value, "shape", (value,))) if not str(size).isdigit()]
