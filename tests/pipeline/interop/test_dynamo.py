@@ -105,13 +105,17 @@ def test_modules_that_share_a_graph_keep_their_own_weights_for_as_long_as_they_l
 
 @torch.no_grad()
 def test_writes_and_views_hold_across_graph_breaks():
+    @torch.compiler.disable
+    def write(row, column):
+        row.add_(1)
+        column.zero_()
+
     def forward(self, x):
         self.count.add_(1)
         x.mul_(2)
         row, y = x[1], self.net(x) + self.count
         column = y[:, 0]
-        torch._dynamo.graph_break()
-        row.add_(1), column.zero_()
+        write(row, column)
         return (y if y.sum() > 0 else -y), x.shape[0] + 1
 
     module = Function(forward, net=perceptron(), count=torch.zeros(8))
@@ -133,11 +137,12 @@ def test_python_numbers_that_vary_are_followed():
 
 
 def test_a_result_that_needs_a_gradient_refuses_it():
-    module = Function(lambda self, x: (self.net(x), x + 1), net=perceptron())
-    tracked, plain = compiled(module)(torch.randn(3, 24))
+    module = Function(lambda self, x, total: (self.net(x), x + 1, total.add_(self.net(x))), net=perceptron())
+    tracked, plain, total = compiled(module)(torch.randn(3, 24), torch.zeros(3, 8))
     assert not plain.requires_grad
-    with pytest.raises(UnsupportedError, match="for inference"):
-        tracked.sum().backward()
+    for each in (tracked, total):
+        with pytest.raises(UnsupportedError, match="for inference"):
+            each.sum().backward()
 
 
 @torch.no_grad()

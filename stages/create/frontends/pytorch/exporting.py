@@ -196,7 +196,7 @@ def _copies(leaves: Sequence[Any]) -> tuple[Any, ...]:
 def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]:
     """If the module cannot be traced with those dimensions open, then those of size 1 are fixed, and then all."""
     shapes, auto = list(map(shape_of, call.leaves)), torch.export.Dim.AUTO
-    problem = ""
+    cause: Exception = RuntimeError("its trace does not hold for its own example")
     for axes in dict.fromkeys((tuple(open), tuple(each for each in open if shapes[each[0]][each[1]] > 1), ())):
         dynamic = tuple(
             {axis: auto for axis in range(each.ndim) if (leaf, axis) in axes}
@@ -213,13 +213,13 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
         except PipelineError:
             raise
         except Exception as error:
-            cause, problem = error, _first_line(error)
+            cause = error
             continue
         guards = guards_of(program, _stand_ins(program), {"leaves": range(len(shapes))})
         if all(truth(each, shapes) for each in guards):
             return flat, program, guards
     raise UnsupportedError(
-        f"PyTorch cannot export {type(module).__name__} for these arguments: {problem}.\n"
+        f"PyTorch cannot export {type(module).__name__} for these arguments: {_first_line(cause)}.\n"
         'If its Python branches on the values of tensors, use torch.compile(module, backend="tuneline").'
     ) from cause
 
@@ -353,6 +353,7 @@ def _read(
     graph = model.graph
     if not is_named:
         _rename(graph, call, effects)
+        _label_dimensions(graph, call)
     arrays = {}
     for key, each in graph.initializers.items():
         if key in weights:
@@ -370,7 +371,6 @@ def _read(
 
 
 def _rename(graph: Any, call: Call, effects: Effects) -> None:
-    """Only dimensions that the trace has found to be equal share a name."""
     inputs, taken = list(paths(call.tree)), set[str]()
 
     def fresh(name: str) -> str:
@@ -392,13 +392,18 @@ def _rename(graph: Any, call: Call, effects: Effects) -> None:
     for each in weights:
         graph.register_initializer(each)
 
-    labels: dict[str, str] = {}
-    for value in graph.inputs:
+
+def _label_dimensions(graph: Any, call: Call) -> None:
+    """Those that the trace has found to be equal share a name. So do those of ids and masks that look alike."""
+    labels, alike = dict[str, str](), dict[object, str]()
+    for value, leaf in zip(graph.inputs, call.leaves, strict=True):
         usual = ("batch", "channels", "height", "width") if len(value.shape) == 4 else ("batch", "length")
         for axis, size in enumerate(value.shape):
             if not isinstance(size, int) and not str(size).isdigit():
                 is_usual = axis < len(usual) and usual[axis] not in labels.values()
-                labels.setdefault(str(size), usual[axis] if is_usual else f"{value.name}_{axis}")
+                label = labels.get(str(size), usual[axis] if is_usual else f"{value.name}_{axis}")
+                label = label if leaf.is_floating_point() else alike.setdefault((leaf.shape, axis), label)
+                labels.setdefault(str(size), label)
     for value in (*graph.inputs, *graph.outputs):
         if value.shape is not None:
             value.shape = ir.Shape(

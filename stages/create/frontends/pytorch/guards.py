@@ -56,7 +56,10 @@ def _code(guard: str) -> CodeType:
 
 def truth(guard: str, shapes: Sequence[Shape]) -> Truth:
     """The shapes may be open."""
-    return eval(_code(guard), _NAMES, {"n": shapes})
+    try:
+        return eval(_code(guard), _NAMES, {"n": shapes})
+    except ZeroDivisionError:
+        return False
 
 
 def axes_of(guard: str) -> set[tuple[int, int]]:
