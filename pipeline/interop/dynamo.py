@@ -21,15 +21,16 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils import _pytree as pytree
 
-from pipeline.compiling.computation import Computation, compile
+from pipeline.compiling.computation import compile
 from pipeline.compiling.modules import Trace, refusing_gradients
 from stages.create.frontends.pytorch.blueprint import TracedBlueprint
-from stages.create.frontends.pytorch.exporting import Call, of_call, signature_of
+from stages.create.frontends.pytorch.exporting import Call, of_call
 from stages.create.frontends.pytorch.trees import OpenInt, array_of
 from stages.errors import PipelineError, nearest_first, quoted
 from stages.host.forks import fork_safe
 
 _OPTIONS = inspect.signature(compile).parameters.keys() - {"model", "example", "shapes", "dims", "outputs"}
+_SIGNATURE = inspect.signature(lambda *inputs: None)  # of `_Bound`
 _SAMPLED = 16  # elements of each weight
 _TRACES_KEPT = 16
 
@@ -93,19 +94,6 @@ def _split(module: Any) -> tuple[Any, Any, list[Any]]:
     return torch.fx.GraphModule(module, head), torch.fx.GraphModule(module, tail), computed
 
 
-class _Bound(torch.nn.Module):  # type: ignore[misc]
-    """A graph as a module with weights, whose `forward` takes only the inputs."""
-
-    def __init__(self, graph: Any, weights: Mapping[int, Any], filled: Callable[..., Sequence[Any]]) -> None:
-        super().__init__()
-        self.graph, self._filled, self._places = graph, filled, list(weights)
-        for at, each in weights.items():
-            self.register_buffer(f"weight_{at}", each.detach())
-
-    def forward(self, *inputs: Any) -> Any:
-        return self.graph(*self._filled(inputs, {at: getattr(self, f"weight_{at}") for at in self._places}))
-
-
 class _Watch:
     """Tells when a weight has changed, in far less time than reading it takes.
 
@@ -136,70 +124,104 @@ class _Model:
     references: list[weakref.ref[Any]]
 
 
+@dataclass(frozen=True)
+class _Roles:
+    """What each of a graph's arguments is to the compiled model, by its place. Those that it ignores have no role."""
+
+    count: int
+    weights: list[int]
+    inputs: list[int]
+    floats: list[int]  # constants of a trace
+    sizes: dict[int, tuple[int, int]]  # ints that are read from an input's axis, so that the compiler knows them equal
+    open: list[tuple[int, int]]  # axes, by the place among `inputs`
+
+    @staticmethod
+    def of(nodes: Sequence[Any], examples: Sequence[Any], used: Sequence[int]) -> _Roles:
+        values = list(map(_value, nodes))
+        floats = [at for at in used if _is_python_float(nodes[at])]
+        weights = [at for at in used if _is_weight(examples[at], values[at])]
+        others = [at for at in used if at not in {*floats, *weights}]
+        tensors = [at for at in others if isinstance(values[at], torch.Tensor)]
+        axes = {str(values[at].shape[axis]): (at, axis) for at in tensors for axis in _open_axes(values[at])}
+        sizes = {at: axes[str(values[at])] for at in others if at not in tensors and str(values[at]) in axes}
+        inputs = [at for at in others if at not in sizes]
+        open = [(leaf, axis) for leaf, at in enumerate(inputs) for axis in _open_axes(values[at])]
+        return _Roles(len(nodes), weights, inputs, floats, sizes, open)
+
+    def taken(self, arguments: Sequence[Any]) -> list[Any]:
+        """What a call passes to the compiled model."""
+        inputs = [OpenInt(arguments[at]) if isinstance(arguments[at], int) else arguments[at] for at in self.inputs]
+        return [*inputs, *(arguments[at].item() for at in self.floats)]
+
+    def arguments(self, taken: Sequence[Any], weights: Sequence[Any]) -> list[Any]:
+        given = dict(zip((*self.inputs, *self.floats, *self.weights), (*taken, *weights), strict=True))
+        given |= {at: given[tensor].shape[axis] for at, (tensor, axis) in self.sizes.items()}
+        given |= {at: np.float64(given[at]) for at in self.floats}  # which has `item` too
+        return [given.get(at) for at in range(self.count)]
+
+
+def _is_written(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value._version > 0
+
+
+def _is_weight(example: Any, value: Any) -> bool:
+    """A parameter or a buffer, which Dynamo marks, that the graph only reads."""
+    is_marked = getattr(example, "_dynamo_static_input_type", None) is not None
+    return (is_marked or isinstance(example, torch.nn.Parameter)) and not _is_written(value) and not _open_axes(value)
+
+
+def _is_python_float(node: Any) -> bool:
+    """Dynamo passes one that has varied as a tensor. Operators need it as a constant."""
+    is_wrapped = getattr(node.meta.get("grapharg"), "pass_arg_as_tensor", False)
+    return is_wrapped and _value(node).is_floating_point() and all(user.target == "item" for user in node.users)
+
+
+def _open_axes(value: Any) -> list[int]:
+    return [axis for axis, size in enumerate(getattr(value, "shape", (value,))) if not str(size).isdigit()]
+
+
+class _Bound(torch.nn.Module):  # type: ignore[misc]
+    """A graph as a module with weights, whose `forward` takes only the rest."""
+
+    def __init__(self, graph: Any, roles: _Roles, weights: Sequence[Any]) -> None:
+        super().__init__()
+        self.graph, self._roles = graph, roles
+        for number, each in enumerate(weights):
+            self.register_buffer(f"weight_{number}", each.detach())
+
+    def forward(self, *inputs: Any) -> Any:
+        weights = [getattr(self, f"weight_{number}") for number in range(len(self._roles.weights))]
+        return self.graph(*self._roles.arguments(inputs, weights))
+
+
 class _Compiled:
     def __init__(self, module: Any, examples: Sequence[Any], options: Mapping[str, Any]) -> None:
         self._options, (self._head, self._tail, computed) = options, _split(module)
+        nodes, copies = (each.graph.find_nodes(op="placeholder") for each in (module, self._head))
+        self._roles = _Roles.of(nodes, examples, [at for at, each in enumerate(copies) if each.users])
+        written = [at for at, each in enumerate(nodes) if _is_written(_value(each))]
+        self._is_idle = not computed and not written
+        # The results and the arguments that PyTorch would give a gradient function.
         self._tracked = [at for at, each in enumerate(computed) if getattr(_value(each), "requires_grad", False)]
-        nodes, used = module.graph.find_nodes(op="placeholder"), self._head.graph.find_nodes(op="placeholder")
-        self._count, self._weights, self._inputs, self._floats = len(nodes), list[int](), list[int](), list[int]()
-        is_written = False
-        for at, (node, example) in enumerate(zip(nodes, examples, strict=True)):
-            value = _value(node)
-            is_written |= (
-                is_changed := isinstance(value, torch.Tensor) and not value.is_inference() and value._version > 0
-            )
-            if not used[at].users:
-                continue
-            if (
-                getattr(node.meta.get("grapharg"), "pass_arg_as_tensor", False)
-                and value.is_floating_point()
-                and _is_read_as_number(node)
-            ):
-                self._floats.append(at)
-            elif _is_weight(example) and not is_changed and not _open_axes(value):
-                self._weights.append(at)
-            else:
-                self._inputs.append(at)
-        self._is_idle = not computed and not is_written
-
-        # An int that is one of the inputs' sizes is read from there, so that the compiler knows it to be that.
-        tensors = [at for at in self._inputs if isinstance(_value(nodes[at]), torch.Tensor)]
-        sizes = {
-            str(_value(nodes[at]).shape[axis]): (at, axis) for at in tensors for axis in _open_axes(_value(nodes[at]))
-        }
-        self._sizes = {
-            at: sizes[str(_value(nodes[at]))]
-            for at in self._inputs
-            if at not in tensors and str(_value(nodes[at])) in sizes
-        }
-        self._inputs = [at for at in self._inputs if at not in self._sizes]
-        self._open = [(leaf, axis) for leaf, at in enumerate(self._inputs) for axis in _open_axes(_value(nodes[at]))]
-        self._signature = signature_of(_Bound(None, {}, self._filled))
+        self._tracked_writes = [at for at in written if _value(nodes[at]).grad_fn]
         self._models: dict[tuple[int, ...], _Model] = {}  # Dynamo uses one graph for all modules that are alike
         self._lock = fork_safe(threading.RLock())
 
     def call(self, *arguments: Any) -> Any:
         if self._is_idle:
             return self._tail.forward(arguments, ())
-        weights = [arguments[at] for at in self._weights]
-        inputs = [OpenInt(each) if isinstance(each := arguments[at], int) else each for at in self._inputs]
-        call = Call.of(self._signature, [*inputs, *(arguments[at].item() for at in self._floats)], {})
-        with self._lock:
-            trace = self._trace(self._model(weights), call, weights)
-        results = list(trace(call))
+        weights = [arguments[at] for at in self._roles.weights]
+        call = Call.of(_SIGNATURE, self._roles.taken(arguments), {})
+        with torch.no_grad():
+            with self._lock:
+                trace = self._trace(self._model(weights), call, weights)
+            results = list(trace(call))
         if torch.is_grad_enabled():
-            results = [each.detach() for each in results]
-            for at, each in zip(
-                self._tracked, refusing_gradients([results[at] for at in self._tracked], arguments), strict=True
-            ):
-                results[at] = each
+            for at in self._tracked:
+                (results[at],) = refusing_gradients([results[at]], arguments)
+            for at in self._tracked_writes:
+                arguments[at].copy_(*refusing_gradients([arguments[at].detach().clone()], arguments))
         return self._tail.forward(arguments, results)
-
-    def _filled(self, inputs: Sequence[Any], weights: Mapping[int, Any]) -> list[Any]:
-        given = dict(zip((*self._inputs, *self._floats), inputs, strict=True)) | dict(weights)
-        given |= {at: given[tensor].shape[axis] for at, (tensor, axis) in self._sizes.items()}
-        given |= {at: np.float64(given[at]) for at in self._floats}  # which has `item` too
-        return [given.get(at) for at in range(self._count)]
 
     def _model(self, weights: Sequence[Any]) -> _Model:
         """Up to date, and kept for as long as its weights live."""
@@ -208,11 +230,11 @@ class _Compiled:
             references = [weakref.ref(each, lambda _: models.pop(key, None)) for each in weights]
             model = models[key] = _Model(list(map(_Watch, weights)), [], references)
         if not all(map(_Watch.holds, model.watches, weights)):
-            for number, (at, weight) in enumerate(zip(self._weights, weights, strict=True)):
+            for number, weight in enumerate(weights):
                 if not model.watches[number].holds(weight):
                     watch, value = _Watch(weight), array_of(weight).copy()
                     for trace in model.traces:
-                        if (name := f"weight_{at}") in trace.code.blueprint.parameters:
+                        if (name := f"weight_{number}") in trace.code.blueprint.parameters:
                             trace.code.change(name, value)
                     model.watches[number] = watch
         return model
@@ -220,22 +242,7 @@ class _Compiled:
     def _trace(self, model: _Model, call: Call, weights: Sequence[Any]) -> Trace:
         if found := next((each for each in model.traces if not each.refusal(call)), None):
             return found
-        module = _Bound(self._head, dict(zip(self._weights, weights, strict=True)), self._filled)
-        exported = of_call(module, call, self._open)
-        compiled: Computation = compile(TracedBlueprint(exported.traced), **self._options)
+        exported = of_call(_Bound(self._head, self._roles, weights), call, self._roles.open)
+        compiled = compile(TracedBlueprint(exported.traced), **self._options)
         model.traces = [made := Trace(exported, compiled._specialisations), *model.traces][:_TRACES_KEPT]
         return made
-
-
-def _is_weight(example: Any) -> bool:
-    """A parameter, or a buffer, which Dynamo marks."""
-    return isinstance(example, torch.nn.Parameter) or getattr(example, "_dynamo_static_input_type", None) is not None
-
-
-def _is_read_as_number(node: Any) -> bool:
-    """Dynamo passes a Python float that has varied as a tensor. Operators need it as a constant."""
-    return all(user.target == "item" for user in node.users)
-
-
-def _open_axes(value: Any) -> list[int]:
-    return [axis for axis, size in enumerate(getattr(value, "shape", (value,))) if not str(size).isdigit()]

@@ -103,8 +103,8 @@ def test_modules_that_share_a_graph_keep_their_own_weights_for_as_long_as_they_l
     assert [code() is None for code, _ in compiles] == [False, True]
 
 
-@torch.no_grad()
-def test_writes_and_views_hold_across_graph_breaks():
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_writes_and_views_hold_across_graph_breaks(mode):
     @torch.compiler.disable
     def write(row, column):
         row.add_(1)
@@ -122,8 +122,9 @@ def test_writes_and_views_hold_across_graph_breaks():
     twin = Function(forward, net=perceptron(), count=torch.zeros(8))
     model = compiled(twin)
     for rows in (3, 3, 5):
-        ours = (theirs := torch.randn(24, rows).T).clone()
-        assert_same((model(ours), ours, twin.count), (module(theirs), theirs, module.count))
+        with mode():
+            ours = (theirs := torch.randn(24, rows).T).clone()
+            assert_same((model(ours), ours, twin.count), (module(theirs), theirs, module.count))
 
 
 @torch.no_grad()
