@@ -29,7 +29,7 @@ from stages.ir.reference import Constants
 from stages.ir.schedule import Schedule
 from stages.ir.sizes import SizeNeededError
 from stages.ir.target import CudaTarget, Target
-from stages.ir.task import Plan
+from stages.ir.task import Plan, Task
 from stages.run.control import Dice
 from stages.run.devices import device_of
 from stages.run.executable import Arenas
@@ -182,7 +182,7 @@ class Compiler:
                 choice, function, build_for_host(task, target, choice.schedule) if target.is_foreign else function
             )
 
-        longest_first = sorted(plan.tasks, key=lambda key: (-len(plan.tasks[key].cuts), -plan.tasks[key].flops))
+        longest_first = sorted(plan.tasks, key=lambda key: _effort(plan.tasks[key]), reverse=True)
         # Calls in flight keep most of the cores.
         cores = system.usable_cores() // (_MOST_BUILDERS if self._arenas.in_use else 1)
         built = in_threads(build, longest_first, min(max(cores, 1), _MOST_BUILDERS))
@@ -197,6 +197,11 @@ class Compiler:
             _tidy(graph, plan)
         made.precision, self._made[plan.key] = precision, made
         return made
+
+
+def _effort(task: Task) -> tuple[int, bool, int]:
+    """Of building it, which follows its structure more than its sizes."""
+    return len(task.cuts), task.anchor is not None, len(task.graph.nodes)
 
 
 def _tidy(graph: Graph, plan: Plan) -> None:

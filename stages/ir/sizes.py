@@ -309,7 +309,9 @@ def require_same(a: Sequence[int], b: Sequence[int], problem: str) -> None:
 
 def agreed(sizes: Iterable[int], problem: str) -> int:
     """They must all be equal, and the simplest stands for them."""
-    first, *others = sorted(dict.fromkeys(sizes), key=lambda size: (is_open(size), len(str(size)), str(size)))
+    if len(distinct := list(dict.fromkeys(sizes))) == 1:
+        return distinct[0]
+    first, *others = sorted(distinct, key=lambda size: (is_open(size), len(str(size)), str(size)))
     require_each((same(first, other) for other in others), problem)
     return first
 
