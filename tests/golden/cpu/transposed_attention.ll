@@ -92,7 +92,7 @@ after35:
   %v51 = icmp slt i64 %v11, %v18
   br i1 %v51, label %loop49, label %after50
 loop49:
-  %i52 = phi i64 [%v11, %after35], [%v274, %after265]
+  %i52 = phi i64 [%v11, %after35], [%v279, %after270]
   br label %loop53
 loop53:
   %i55 = phi i64 [0, %loop49], [%v66, %loop53]
@@ -165,206 +165,213 @@ after54:
   store <8 x float> %v104, ptr %v112, align 4
   %v113 = getelementptr float, ptr %private1408, i64 56
   store <8 x float> %v106, ptr %v113, align 4
-  call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
   br label %loop114
 loop114:
-  %i116 = phi i64 [0, %after54], [%v132, %loop114]
-  %v117 = phi <8 x float> [splat (float 0x0000000000000000), %after54], [%v126, %loop114]
-  %v118 = phi <8 x float> [splat (float 0x0000000000000000), %after54], [%v131, %loop114]
-  %v119 = mul nsw i64 %i116, 8
-  %v120 = getelementptr float, ptr %private1408, i64 %v119
-  %v121 = load <8 x float>, ptr %v120, align 4
-  %v122 = getelementptr float, ptr %private640, i64 %i116
-  %v123 = load float, ptr %v122, align 4
-  %v124 = insertelement <8 x float> poison, float %v123, i32 0
-  %v125 = shufflevector <8 x float> %v124, <8 x float> poison, <8 x i32> zeroinitializer
-  %v126 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v125, <8 x float> %v121, <8 x float> %v117)
-  call void asm sideeffect "", "v"(<8 x float> %v126)
-  %v127 = getelementptr float, ptr %v122, i64 8
+  %i116 = phi i64 [0, %after54], [%v117, %loop114]
+  %v117 = add nsw i64 %i116, 1
+  %v118 = icmp slt i64 %v117, 2
+  br i1 %v118, label %loop114, label %after115
+after115:
+  call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
+  br label %loop119
+loop119:
+  %i121 = phi i64 [0, %after115], [%v137, %loop119]
+  %v122 = phi <8 x float> [splat (float 0x0000000000000000), %after115], [%v131, %loop119]
+  %v123 = phi <8 x float> [splat (float 0x0000000000000000), %after115], [%v136, %loop119]
+  %v124 = mul nsw i64 %i121, 8
+  %v125 = getelementptr float, ptr %private1408, i64 %v124
+  %v126 = load <8 x float>, ptr %v125, align 4
+  %v127 = getelementptr float, ptr %private640, i64 %i121
   %v128 = load float, ptr %v127, align 4
   %v129 = insertelement <8 x float> poison, float %v128, i32 0
   %v130 = shufflevector <8 x float> %v129, <8 x float> poison, <8 x i32> zeroinitializer
-  %v131 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v130, <8 x float> %v121, <8 x float> %v118)
+  %v131 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v130, <8 x float> %v126, <8 x float> %v122)
   call void asm sideeffect "", "v"(<8 x float> %v131)
-  %v132 = add nsw i64 %i116, 1
-  %v133 = icmp slt i64 %v132, 2
-  br i1 %v133, label %loop114, label %after115
-after115:
-  %v134 = fmul <8 x float> %v126, splat (float 0x3FE6A09E60000000)
-  store <8 x float> %v134, ptr %private0, align 4
-  %v135 = fmul <8 x float> %v131, splat (float 0x3FE6A09E60000000)
-  %v136 = getelementptr float, ptr %private0, i64 8
-  store <8 x float> %v135, ptr %v136, align 4
-  br label %loop137
-loop137:
-  %i139 = phi i64 [0, %after115], [%v146, %loop137]
-  %v140 = phi <8 x float> [splat (float 0xFFF0000000000000), %after115], [%v145, %loop137]
-  %v141 = mul nsw i64 %i139, 8
-  %v142 = getelementptr float, ptr %private0, i64 %v141
-  %v143 = load <8 x float>, ptr %v142, align 4
-  %v144 = fcmp olt <8 x float> %v140, %v143
-  %v145 = select <8 x i1> %v144, <8 x float> %v143, <8 x float> %v140
-  %v146 = add nsw i64 %i139, 1
-  %v147 = icmp slt i64 %v146, 2
-  br i1 %v147, label %loop137, label %after138
-after138:
-  %v148 = fcmp olt <8 x float> splat (float 0xFFF0000000000000), %v145
-  %v149 = select <8 x i1> %v148, <8 x float> %v145, <8 x float> splat (float 0xFFF0000000000000)
-  %v150 = fcmp olt <8 x float> %v149, splat (float 0xC7EFFFFFE0000000)
-  %v151 = select <8 x i1> %v150, <8 x float> splat (float 0xC7EFFFFFE0000000), <8 x float> %v149
-  br label %loop152
-loop152:
-  %i154 = phi i64 [0, %after138], [%v179, %loop152]
-  %v155 = phi <8 x float> [splat (float 0x0000000000000000), %after138], [%v178, %loop152]
-  %v156 = mul nsw i64 %i154, 8
-  %v157 = getelementptr float, ptr %private0, i64 %v156
-  %v158 = load <8 x float>, ptr %v157, align 4
-  %v159 = fsub <8 x float> %v158, %v151
-  %v160 = fcmp olt <8 x float> %v159, splat (float 0xC05601E680000000)
-  %v161 = select <8 x i1> %v160, <8 x float> splat (float 0xC05601E680000000), <8 x float> %v159
-  %v162 = fcmp olt <8 x float> splat (float 0x0000000000000000), %v161
-  %v163 = select <8 x i1> %v162, <8 x float> splat (float 0x0000000000000000), <8 x float> %v161
-  %v164 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v163, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000FE0000000))
-  %v165 = fsub <8 x float> %v164, splat (float 0x4168000FE0000000)
-  %v166 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v165, <8 x float> splat (float 0xBFE62E0000000000), <8 x float> %v163)
-  %v167 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v165, <8 x float> splat (float 0xBF00BFBE80000000), <8 x float> %v166)
-  %v168 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3F56D49140000000), <8 x float> %v167, <8 x float> splat (float 0x3F81210620000000))
-  %v169 = fmul <8 x float> %v167, %v167
-  %v170 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3FA5554E40000000), <8 x float> %v167, <8 x float> splat (float 0x3FC5554D80000000))
-  %v171 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v168, <8 x float> %v169, <8 x float> %v170)
-  %v172 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v171, <8 x float> %v167, <8 x float> splat (float 0x3FE0000000000000))
-  %v173 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v172, <8 x float> %v169, <8 x float> %v167)
-  %v174 = bitcast <8 x float> %v164 to <8 x i32>
-  %v175 = shl <8 x i32> %v174, splat (i32 23)
-  %v176 = bitcast <8 x i32> %v175 to <8 x float>
-  %v177 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v173, <8 x float> %v176, <8 x float> %v176)
-  store <8 x float> %v177, ptr %v157, align 4
-  %v178 = fadd <8 x float> %v177, %v155
-  %v179 = add nsw i64 %i154, 1
-  %v180 = icmp slt i64 %v179, 2
-  br i1 %v180, label %loop152, label %after153
-after153:
-  %v181 = fadd <8 x float> %v178, splat (float 0x0000000000000000)
-  %v182 = fcmp olt <8 x float> %v181, splat (float 0x3FF0000000000000)
-  %v183 = select <8 x i1> %v182, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v181
-  %v184 = fdiv <8 x float> splat (float 0x3FF0000000000000), %v183
-  store <8 x float> %v184, ptr %private1984, align 4
-  br label %loop185
-loop185:
-  %i187 = phi i64 [0, %after153], [%v190, %loop185]
-  %v188 = mul nsw i64 %i187, 8
-  %v189 = getelementptr float, ptr %private320, i64 %v188
-  store <8 x float> splat (float 0x0000000000000000), ptr %v189, align 4
-  %v190 = add nsw i64 %i187, 1
-  %v191 = icmp slt i64 %v190, 2
-  br i1 %v191, label %loop185, label %after186
-after186:
+  %v132 = getelementptr float, ptr %v127, i64 8
+  %v133 = load float, ptr %v132, align 4
+  %v134 = insertelement <8 x float> poison, float %v133, i32 0
+  %v135 = shufflevector <8 x float> %v134, <8 x float> poison, <8 x i32> zeroinitializer
+  %v136 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v135, <8 x float> %v126, <8 x float> %v123)
+  call void asm sideeffect "", "v"(<8 x float> %v136)
+  %v137 = add nsw i64 %i121, 1
+  %v138 = icmp slt i64 %v137, 2
+  br i1 %v138, label %loop119, label %after120
+after120:
+  %v139 = fmul <8 x float> %v131, splat (float 0x3FE6A09E60000000)
+  store <8 x float> %v139, ptr %private0, align 4
+  %v140 = fmul <8 x float> %v136, splat (float 0x3FE6A09E60000000)
+  %v141 = getelementptr float, ptr %private0, i64 8
+  store <8 x float> %v140, ptr %v141, align 4
+  br label %loop142
+loop142:
+  %i144 = phi i64 [0, %after120], [%v151, %loop142]
+  %v145 = phi <8 x float> [splat (float 0xFFF0000000000000), %after120], [%v150, %loop142]
+  %v146 = mul nsw i64 %i144, 8
+  %v147 = getelementptr float, ptr %private0, i64 %v146
+  %v148 = load <8 x float>, ptr %v147, align 4
+  %v149 = fcmp olt <8 x float> %v145, %v148
+  %v150 = select <8 x i1> %v149, <8 x float> %v148, <8 x float> %v145
+  %v151 = add nsw i64 %i144, 1
+  %v152 = icmp slt i64 %v151, 2
+  br i1 %v152, label %loop142, label %after143
+after143:
+  %v153 = fcmp olt <8 x float> splat (float 0xFFF0000000000000), %v150
+  %v154 = select <8 x i1> %v153, <8 x float> %v150, <8 x float> splat (float 0xFFF0000000000000)
+  %v155 = fcmp olt <8 x float> %v154, splat (float 0xC7EFFFFFE0000000)
+  %v156 = select <8 x i1> %v155, <8 x float> splat (float 0xC7EFFFFFE0000000), <8 x float> %v154
+  br label %loop157
+loop157:
+  %i159 = phi i64 [0, %after143], [%v184, %loop157]
+  %v160 = phi <8 x float> [splat (float 0x0000000000000000), %after143], [%v183, %loop157]
+  %v161 = mul nsw i64 %i159, 8
+  %v162 = getelementptr float, ptr %private0, i64 %v161
+  %v163 = load <8 x float>, ptr %v162, align 4
+  %v164 = fsub <8 x float> %v163, %v156
+  %v165 = fcmp olt <8 x float> %v164, splat (float 0xC05601E680000000)
+  %v166 = select <8 x i1> %v165, <8 x float> splat (float 0xC05601E680000000), <8 x float> %v164
+  %v167 = fcmp olt <8 x float> splat (float 0x0000000000000000), %v166
+  %v168 = select <8 x i1> %v167, <8 x float> splat (float 0x0000000000000000), <8 x float> %v166
+  %v169 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v168, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000FE0000000))
+  %v170 = fsub <8 x float> %v169, splat (float 0x4168000FE0000000)
+  %v171 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v170, <8 x float> splat (float 0xBFE62E0000000000), <8 x float> %v168)
+  %v172 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v170, <8 x float> splat (float 0xBF00BFBE80000000), <8 x float> %v171)
+  %v173 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3F56D49140000000), <8 x float> %v172, <8 x float> splat (float 0x3F81210620000000))
+  %v174 = fmul <8 x float> %v172, %v172
+  %v175 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3FA5554E40000000), <8 x float> %v172, <8 x float> splat (float 0x3FC5554D80000000))
+  %v176 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v173, <8 x float> %v174, <8 x float> %v175)
+  %v177 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v176, <8 x float> %v172, <8 x float> splat (float 0x3FE0000000000000))
+  %v178 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v177, <8 x float> %v174, <8 x float> %v172)
+  %v179 = bitcast <8 x float> %v169 to <8 x i32>
+  %v180 = shl <8 x i32> %v179, splat (i32 23)
+  %v181 = bitcast <8 x i32> %v180 to <8 x float>
+  %v182 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v178, <8 x float> %v181, <8 x float> %v181)
+  store <8 x float> %v182, ptr %v162, align 4
+  %v183 = fadd <8 x float> %v182, %v160
+  %v184 = add nsw i64 %i159, 1
+  %v185 = icmp slt i64 %v184, 2
+  br i1 %v185, label %loop157, label %after158
+after158:
+  %v186 = fadd <8 x float> %v183, splat (float 0x0000000000000000)
+  %v187 = fcmp olt <8 x float> %v186, splat (float 0x3FF0000000000000)
+  %v188 = select <8 x i1> %v187, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v186
+  %v189 = fdiv <8 x float> splat (float 0x3FF0000000000000), %v188
+  store <8 x float> %v189, ptr %private1984, align 4
+  br label %loop190
+loop190:
+  %i192 = phi i64 [0, %after158], [%v195, %loop190]
+  %v193 = mul nsw i64 %i192, 8
+  %v194 = getelementptr float, ptr %private320, i64 %v193
+  store <8 x float> splat (float 0x0000000000000000), ptr %v194, align 4
+  %v195 = add nsw i64 %i192, 1
+  %v196 = icmp slt i64 %v195, 2
+  br i1 %v196, label %loop190, label %after191
+after191:
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
-  br label %loop192
-loop192:
-  %i194 = phi i64 [0, %after186], [%v210, %loop192]
-  %v195 = phi <8 x float> [splat (float 0x0000000000000000), %after186], [%v204, %loop192]
-  %v196 = phi <8 x float> [splat (float 0x0000000000000000), %after186], [%v209, %loop192]
-  %v197 = mul nsw i64 %i194, 8
-  %v198 = getelementptr float, ptr %private0, i64 %v197
-  %v199 = load <8 x float>, ptr %v198, align 4
-  %v200 = getelementptr float, ptr %private1024, i64 %v197
-  %v201 = load float, ptr %v200, align 4
-  %v202 = insertelement <8 x float> poison, float %v201, i32 0
-  %v203 = shufflevector <8 x float> %v202, <8 x float> poison, <8 x i32> zeroinitializer
-  %v204 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v203, <8 x float> %v199, <8 x float> %v195)
-  call void asm sideeffect "", "v"(<8 x float> %v204)
-  %v205 = getelementptr float, ptr %v200, i64 1
+  br label %loop197
+loop197:
+  %i199 = phi i64 [0, %after191], [%v215, %loop197]
+  %v200 = phi <8 x float> [splat (float 0x0000000000000000), %after191], [%v209, %loop197]
+  %v201 = phi <8 x float> [splat (float 0x0000000000000000), %after191], [%v214, %loop197]
+  %v202 = mul nsw i64 %i199, 8
+  %v203 = getelementptr float, ptr %private0, i64 %v202
+  %v204 = load <8 x float>, ptr %v203, align 4
+  %v205 = getelementptr float, ptr %private1024, i64 %v202
   %v206 = load float, ptr %v205, align 4
   %v207 = insertelement <8 x float> poison, float %v206, i32 0
   %v208 = shufflevector <8 x float> %v207, <8 x float> poison, <8 x i32> zeroinitializer
-  %v209 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v208, <8 x float> %v199, <8 x float> %v196)
+  %v209 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v208, <8 x float> %v204, <8 x float> %v200)
   call void asm sideeffect "", "v"(<8 x float> %v209)
-  %v210 = add nsw i64 %i194, 1
-  %v211 = icmp slt i64 %v210, 2
-  br i1 %v211, label %loop192, label %after193
-after193:
-  %v212 = load <8 x float>, ptr %private1984, align 4
-  %v213 = load <8 x float>, ptr %private320, align 4
-  %v214 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v204, <8 x float> %v212, <8 x float> %v213)
-  store <8 x float> %v214, ptr %private320, align 4
-  %v215 = load <8 x float>, ptr %private1984, align 4
-  %v216 = getelementptr float, ptr %private320, i64 8
-  %v217 = load <8 x float>, ptr %v216, align 4
-  %v218 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v209, <8 x float> %v215, <8 x float> %v217)
-  store <8 x float> %v218, ptr %v216, align 4
-  %v219 = load <8 x float>, ptr %private320, align 4
-  %v220 = load <8 x float>, ptr %v216, align 4
-  %v221 = getelementptr float, ptr %private320, i64 16
+  %v210 = getelementptr float, ptr %v205, i64 1
+  %v211 = load float, ptr %v210, align 4
+  %v212 = insertelement <8 x float> poison, float %v211, i32 0
+  %v213 = shufflevector <8 x float> %v212, <8 x float> poison, <8 x i32> zeroinitializer
+  %v214 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v213, <8 x float> %v204, <8 x float> %v201)
+  call void asm sideeffect "", "v"(<8 x float> %v214)
+  %v215 = add nsw i64 %i199, 1
+  %v216 = icmp slt i64 %v215, 2
+  br i1 %v216, label %loop197, label %after198
+after198:
+  %v217 = load <8 x float>, ptr %private1984, align 4
+  %v218 = load <8 x float>, ptr %private320, align 4
+  %v219 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v209, <8 x float> %v217, <8 x float> %v218)
+  store <8 x float> %v219, ptr %private320, align 4
+  %v220 = load <8 x float>, ptr %private1984, align 4
+  %v221 = getelementptr float, ptr %private320, i64 8
   %v222 = load <8 x float>, ptr %v221, align 4
-  %v223 = getelementptr float, ptr %private320, i64 24
-  %v224 = load <8 x float>, ptr %v223, align 4
-  %v225 = getelementptr float, ptr %private320, i64 32
-  %v226 = load <8 x float>, ptr %v225, align 4
-  %v227 = getelementptr float, ptr %private320, i64 40
-  %v228 = load <8 x float>, ptr %v227, align 4
-  %v229 = getelementptr float, ptr %private320, i64 48
-  %v230 = load <8 x float>, ptr %v229, align 4
-  %v231 = getelementptr float, ptr %private320, i64 56
-  %v232 = load <8 x float>, ptr %v231, align 4
-  %v233 = shufflevector <8 x float> %v219, <8 x float> %v220, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v234 = shufflevector <8 x float> %v219, <8 x float> %v220, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v235 = shufflevector <8 x float> %v222, <8 x float> %v224, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v236 = shufflevector <8 x float> %v222, <8 x float> %v224, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v237 = shufflevector <8 x float> %v226, <8 x float> %v228, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v238 = shufflevector <8 x float> %v226, <8 x float> %v228, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v239 = shufflevector <8 x float> %v230, <8 x float> %v232, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v240 = shufflevector <8 x float> %v230, <8 x float> %v232, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v241 = shufflevector <8 x float> %v233, <8 x float> %v235, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v242 = shufflevector <8 x float> %v233, <8 x float> %v235, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v243 = shufflevector <8 x float> %v234, <8 x float> %v236, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v244 = shufflevector <8 x float> %v234, <8 x float> %v236, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v245 = shufflevector <8 x float> %v237, <8 x float> %v239, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v246 = shufflevector <8 x float> %v237, <8 x float> %v239, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v247 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v248 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v249 = shufflevector <8 x float> %v241, <8 x float> %v245, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v250 = shufflevector <8 x float> %v241, <8 x float> %v245, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v251 = shufflevector <8 x float> %v243, <8 x float> %v247, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v252 = shufflevector <8 x float> %v243, <8 x float> %v247, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v253 = shufflevector <8 x float> %v242, <8 x float> %v246, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v254 = shufflevector <8 x float> %v242, <8 x float> %v246, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v255 = shufflevector <8 x float> %v244, <8 x float> %v248, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v256 = shufflevector <8 x float> %v244, <8 x float> %v248, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  store <8 x float> %v249, ptr %private2624, align 4
-  %v257 = getelementptr float, ptr %private2624, i64 8
-  store <8 x float> %v251, ptr %v257, align 4
-  %v258 = getelementptr float, ptr %private2624, i64 16
-  store <8 x float> %v253, ptr %v258, align 4
-  %v259 = getelementptr float, ptr %private2624, i64 24
-  store <8 x float> %v255, ptr %v259, align 4
-  %v260 = getelementptr float, ptr %private2624, i64 32
-  store <8 x float> %v250, ptr %v260, align 4
-  %v261 = getelementptr float, ptr %private2624, i64 40
-  store <8 x float> %v252, ptr %v261, align 4
-  %v262 = getelementptr float, ptr %private2624, i64 48
-  store <8 x float> %v254, ptr %v262, align 4
-  %v263 = getelementptr float, ptr %private2624, i64 56
-  store <8 x float> %v256, ptr %v263, align 4
-  br label %loop264
-loop264:
-  %i266 = phi i64 [0, %after193], [%v272, %loop264]
-  %v267 = mul nsw i64 %i266, 8
-  %v268 = getelementptr float, ptr %private2624, i64 %v267
-  %v269 = load <2 x float>, ptr %v268, align 4
-  %v270 = mul nsw i64 %i266, 2
-  %v271 = getelementptr float, ptr %argument3, i64 %v270
-  store <2 x float> %v269, ptr %v271, align 4
-  %v272 = add nsw i64 %i266, 1
-  %v273 = icmp slt i64 %v272, 8
-  br i1 %v273, label %loop264, label %after265
-after265:
-  %v274 = add nsw i64 %i52, 1
-  %v275 = icmp slt i64 %v274, %v18
-  br i1 %v275, label %loop49, label %after50
+  %v223 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v214, <8 x float> %v220, <8 x float> %v222)
+  store <8 x float> %v223, ptr %v221, align 4
+  %v224 = load <8 x float>, ptr %private320, align 4
+  %v225 = load <8 x float>, ptr %v221, align 4
+  %v226 = getelementptr float, ptr %private320, i64 16
+  %v227 = load <8 x float>, ptr %v226, align 4
+  %v228 = getelementptr float, ptr %private320, i64 24
+  %v229 = load <8 x float>, ptr %v228, align 4
+  %v230 = getelementptr float, ptr %private320, i64 32
+  %v231 = load <8 x float>, ptr %v230, align 4
+  %v232 = getelementptr float, ptr %private320, i64 40
+  %v233 = load <8 x float>, ptr %v232, align 4
+  %v234 = getelementptr float, ptr %private320, i64 48
+  %v235 = load <8 x float>, ptr %v234, align 4
+  %v236 = getelementptr float, ptr %private320, i64 56
+  %v237 = load <8 x float>, ptr %v236, align 4
+  %v238 = shufflevector <8 x float> %v224, <8 x float> %v225, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v239 = shufflevector <8 x float> %v224, <8 x float> %v225, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v240 = shufflevector <8 x float> %v227, <8 x float> %v229, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v241 = shufflevector <8 x float> %v227, <8 x float> %v229, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v242 = shufflevector <8 x float> %v231, <8 x float> %v233, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v243 = shufflevector <8 x float> %v231, <8 x float> %v233, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v244 = shufflevector <8 x float> %v235, <8 x float> %v237, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v245 = shufflevector <8 x float> %v235, <8 x float> %v237, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v246 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v247 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v248 = shufflevector <8 x float> %v239, <8 x float> %v241, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v249 = shufflevector <8 x float> %v239, <8 x float> %v241, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v250 = shufflevector <8 x float> %v242, <8 x float> %v244, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v251 = shufflevector <8 x float> %v242, <8 x float> %v244, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v252 = shufflevector <8 x float> %v243, <8 x float> %v245, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v253 = shufflevector <8 x float> %v243, <8 x float> %v245, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v254 = shufflevector <8 x float> %v246, <8 x float> %v250, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v255 = shufflevector <8 x float> %v246, <8 x float> %v250, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v256 = shufflevector <8 x float> %v248, <8 x float> %v252, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v257 = shufflevector <8 x float> %v248, <8 x float> %v252, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v258 = shufflevector <8 x float> %v247, <8 x float> %v251, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v259 = shufflevector <8 x float> %v247, <8 x float> %v251, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v260 = shufflevector <8 x float> %v249, <8 x float> %v253, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v261 = shufflevector <8 x float> %v249, <8 x float> %v253, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  store <8 x float> %v254, ptr %private2624, align 4
+  %v262 = getelementptr float, ptr %private2624, i64 8
+  store <8 x float> %v256, ptr %v262, align 4
+  %v263 = getelementptr float, ptr %private2624, i64 16
+  store <8 x float> %v258, ptr %v263, align 4
+  %v264 = getelementptr float, ptr %private2624, i64 24
+  store <8 x float> %v260, ptr %v264, align 4
+  %v265 = getelementptr float, ptr %private2624, i64 32
+  store <8 x float> %v255, ptr %v265, align 4
+  %v266 = getelementptr float, ptr %private2624, i64 40
+  store <8 x float> %v257, ptr %v266, align 4
+  %v267 = getelementptr float, ptr %private2624, i64 48
+  store <8 x float> %v259, ptr %v267, align 4
+  %v268 = getelementptr float, ptr %private2624, i64 56
+  store <8 x float> %v261, ptr %v268, align 4
+  br label %loop269
+loop269:
+  %i271 = phi i64 [0, %after198], [%v277, %loop269]
+  %v272 = mul nsw i64 %i271, 8
+  %v273 = getelementptr float, ptr %private2624, i64 %v272
+  %v274 = load <2 x float>, ptr %v273, align 4
+  %v275 = mul nsw i64 %i271, 2
+  %v276 = getelementptr float, ptr %argument3, i64 %v275
+  store <2 x float> %v274, ptr %v276, align 4
+  %v277 = add nsw i64 %i271, 1
+  %v278 = icmp slt i64 %v277, 8
+  br i1 %v278, label %loop269, label %after270
+after270:
+  %v279 = add nsw i64 %i52, 1
+  %v280 = icmp slt i64 %v279, %v18
+  br i1 %v280, label %loop49, label %after50
 after50:
-  %v276 = load i32, ptr %status
-  ret i32 %v276
+  %v281 = load i32, ptr %status
+  ret i32 %v281
 }
 
 declare <8 x float> @llvm.masked.load.v8f32.p0(ptr, <8 x i1>, <8 x float>)

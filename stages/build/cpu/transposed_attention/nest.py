@@ -23,6 +23,7 @@ from typing import TypeAlias
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.space import step_cycles
+from stages.build.cpu.fetching import Epilogue, fetch_runs
 from stages.build.cpu.tile import Totals, multiply_add, transposed, zeros
 from stages.build.cpu.transposed_attention.chain import SINGLE, Chain, Side, varies
 from stages.build.kernel.builder import Module
@@ -34,7 +35,7 @@ from stages.ir.graph import Node
 from stages.ir.operators.operator import broadcast_position
 from stages.ir.scalar.expr import TRUE, AnyLane, Const, Expr, IndexValue, below, every, fma, select
 from stages.ir.scalar.index import ZERO, Index, ceil_div, greatest, lanes, least, round_up, unflatten, variable
-from stages.ir.sizes import is_open
+from stages.ir.sizes import is_open, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
@@ -117,8 +118,9 @@ class _Nest:
                 for side, matrix in sides.items()
                 if not varies(chain.shape(side[0]), -2)
             }
-            with kernel.loop(start, stop) as strip:
-                top = kernel.bind(strip * vectors, opaque=True)
+            fetch = self._fetcher(batch)
+            with kernel.loop(start, stop) as number:
+                top = kernel.bind(number * vectors, opaque=True)
                 used = kernel.bind(least(vectors, count - top))
                 with kernel.loop(0, used) as vector:
                     panel = self._turned(queries, chain.depth, top, vector)
@@ -135,7 +137,7 @@ class _Nest:
 
                 def attend(group: Sequence[Index]) -> None:
                     strip = _Strip(group, joining, [{} for _ in group])
-                    self._score(strip, keys, panel)
+                    self._score(strip, keys, panel, functools.partial(fetch, number) if len(group) == vectors else None)
                     self._mix(strip, values, self._weigh(strip, values))
 
                 with kernel.when(below(vectors - 1, used)):
@@ -145,6 +147,26 @@ class _Nest:
                 with kernel.loop(0, used) as vector:
                     self._finish(batch, top, vector)
         return self.module
+
+    def _fetcher(self, batch: Index) -> Callable[[Index, Index, int], None]:
+        """Each tile of a whole strip fetches a few rows of the next of the batch, whose copies would wait for them."""
+        chain, kernel = self.chain, self.kernel
+        following = kernel.bind(least(batch + 1, chain.batch - 1))
+        first, last = (chain.shape(node.output)[:-2] for node in (chain.first, chain.last))
+        queries, keys = (self._matrix((name, first), following) for name in chain.first.inputs)
+        values = self._matrix((chain.last.inputs[1], last), following)
+        outer = tuple(map(kernel.bind, unflatten(following, last)))
+        epilogue = Epilogue(self.fused, chain.last.output, self.target)
+        strips = max(ceil_div(typical(chain.queries), self.lanes) // self.knobs.vectors, 1)
+
+        def fetch(strip: Index, tile: Index, rows: int) -> None:
+            each, turn = ceil_div(rows, strips), strip * ceil_div(chain.keys, rows) + tile
+            with kernel.loop(turn * each, least((turn + 1) * each, chain.keys)) as row:
+                depth, width, query = lanes(chain.depth), lanes(chain.width), least(row, chain.queries - 1)
+                fetch_runs(kernel, (queries(query, depth), keys(depth, row), values(row, width)), self.target)
+                epilogue.fetch(kernel, (*outer, query, width))
+
+        return fetch
 
     def _length(self, side: Side) -> int:
         return self.chain.keys if varies(self.chain.shape(side[0]), -1) else 1
@@ -243,11 +265,13 @@ class _Nest:
             length = Index.of(depth) if is_whole else self.kernel.bind(greatest(least(depth, keys - number * depth), 0))
             yield number * depth, number * depth + length
 
-    def _score(self, strip: _Strip, keys: Copy, queries: _Panel) -> None:
+    def _score(self, strip: _Strip, keys: Copy, queries: _Panel, fetch: Callable[[Index, int], None] | None) -> None:
         chain, kernel, group = self.chain, self.kernel, strip.vectors
         rows = tile_rows(chain.keys, len(group), self.target)
         with kernel.loop(0, ceil_div(chain.keys, rows)) as tile:
             first = kernel.bind(tile * rows)
+            if fetch:
+                fetch(tile, rows)
             totals = self._product(keys, (first, rows), queries, group, (ZERO, Index.of(chain.depth)))
             for row, line in enumerate(totals):
                 for vector, total in zip(group, line, strict=True):

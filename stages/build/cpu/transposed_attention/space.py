@@ -28,8 +28,9 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
     count, operands = ceil_div(queries, width), keys * (chain.depth + chain.width)
     masks = [keys for name, _ in chain.sides if varies(chain.shape(name), -2)]
     turned = sum(round_up(each, width) for each in (chain.depth, chain.width, *masks))
-    edges = costs.simple_kernel(0, task.nbytes // 2, batch * count, target)
     copies, core = ceil_div(batch, target.threads), costs.core_of(target)
+    # All but a thread's first of the batch have been fetched ahead.
+    edges = costs.simple_kernel(0, task.nbytes // 2 // max(copies, 1), batch * count, target)
     edges += copies * (operands / width * _COPY + costs.streaming(operands * itemsize, target))
 
     def cycles(vectors: int, knobs: TransposedKnobs) -> float:
