@@ -14,12 +14,17 @@ With few rows the threads form a *team*: each has all the rows and some of the p
 
 One row does little with each weight, and waits for the cache. With `alternate`, odd steps read the weights backwards,
 and so begin with those that are still nearest.
+
+Weights of 8 bits stay so in their panels. Each thread then rounds its rows of the state to int16 before a phase, and a
+dot instruction takes the place of the multiply-add.
 """
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -27,11 +32,14 @@ from stages.build.cpu import costs, tile
 from stages.build.kernel.builder import Module
 from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import THREAD, THREADS, Buffer, Load, Local, Memory
+from stages.build.kernel.problems import fold_lanes
 from stages.build.kernel.strips import Strips, even_sizes, grid_rows, shared_grid
 from stages.build.template import Template
+from stages.ir.dots import DotInstruction, quickest
 from stages.ir.dtypes import DType
 from stages.ir.operators import OPERATORS, serial_of
 from stages.ir.operators.cells import GATES, Phase, Recurrence, Terms
+from stages.ir.operators.recurrence import CODES, LEAST_STATE, largest_step
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, below, fma, minimum, select
 from stages.ir.scalar.index import ZERO, Index, IndexLike, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.sizes import is_open
@@ -60,13 +68,19 @@ def _form(task: Task) -> Recurrence | None:
     return form if isinstance(form, Recurrence) and not is_open(form.length) else None
 
 
+def _dot(task: Task, target: Target) -> DotInstruction | None:
+    return quickest(target, 16) if task.anchor and task.anchor.op == "quantised_recurrence" else None
+
+
 def _heights(rows: int) -> list[int]:
     return [rows, *(each for each in (4, 2, 1) if each < rows)]
 
 
-def _width(line: int, rows: int, target: Target) -> int:
+def _width(line: int, rows: int, target: Target, dot: DotInstruction | None) -> int:
     """The most vectors that divide a panel's line, and fit in the registers."""
-    most = min((target.vector_registers - 1) // (rows + 1) if rows > 1 else _WIDEST, _WIDEST)
+    most = min(
+        (target.vector_registers - 1 - (dot.spare if dot else 0)) // (rows + 1) if rows > 1 else _WIDEST, _WIDEST
+    )
     return next(each for each in range(max(most, 1), 0, -1) if line % each == 0)
 
 
@@ -95,12 +109,20 @@ def _space(task: Task, target: Target) -> Iterator[tuple[RecurrentKnobs, float]]
                 directions * batch, target.threads if knobs.parallel and directions * batch > knobs.team else 1
             )
             block = min(share, batch, _BLOCK)
-            step = share / block * _step(form, dtype, knobs, block, members, target)
+            step = share / block * _step(form, dtype, knobs, block, members, target, _dot(task, target))
             cycles += weight * (form.steps * step + costs.HANDOVER * (share < directions * batch or members > 1))
         yield knobs, cycles + costs.streaming(task.nbytes, target) + costs.BARRIER
 
 
-def _step(form: Recurrence, dtype: DType, knobs: RecurrentKnobs, rows: int, members: int, target: Target) -> float:
+def _step(
+    form: Recurrence,
+    dtype: DType,
+    knobs: RecurrentKnobs,
+    rows: int,
+    members: int,
+    target: Target,
+    dot: DotInstruction | None,
+) -> float:
     """Cycles for one step of a block of so many rows, in a team of so many members."""
     panels = Strips.of(form.length, target.lanes(dtype), knobs.vectors)
     count = ceil_div(panels.count, members)
@@ -109,10 +131,10 @@ def _step(form: Recurrence, dtype: DType, knobs: RecurrentKnobs, rows: int, memb
     for phase in form.cell.phases:
         line, left = len(phase.gates) * panels.vectors, rows
         for height in _heights(knobs.rows):
-            (tiles, left), width = divmod(left, height), _width(line, height, target)
+            (tiles, left), width = divmod(left, height), _width(line, height, target, dot)
             each = max(costs.FMA_LATENCY, max(height * width, height + width) / costs.VECTOR_PORTS) + 0.5
-            products += count * tiles * line // width * form.length * each
-    nbytes = gates * vectors * panels.lanes * form.length * dtype.itemsize
+            products += count * tiles * line // width * form.length * each * (dot.cost / dot.terms if dot else 1)
+    nbytes = gates * vectors * panels.lanes * form.length * (1 if dot else dtype.itemsize)
     near = target.l1_bytes if nbytes <= target.l1_bytes else knobs.alternate * target.l1_bytes / 2
     fetching = costs.streaming(nbytes, target) * max(1 - near / nbytes, 0)
     cells = rows * vectors * (gates + 1) * _ACTIVATION + len(form.cell.phases) * (
@@ -154,7 +176,10 @@ class _Nest:
         assert task.anchor
         self.form, self.target, self.knobs, self.anchor = form, target, knobs, task.anchor
         self.module, self.fused = Module(task), Fused(task)
-        self.x, self.weights, self.lengths, self.vectors, *self.initial = self.fused.operands(task.anchor)
+        self.x, self.weights, *others = self.fused.operands(task.anchor)
+        self.lengths, self.vectors, *self.initial = others[-2 - len(form.cell.states) :]
+        self.dot = _dot(task, target)
+        self.terms = self.dot.terms if self.dot else 1
         self.dtype = self.x.type.dtype.compute
         self.panels = Strips.of(form.length, target.lanes(self.dtype), knobs.vectors)
         self.packed = {phase: self._pack(phase) for phase in form.cell.phases}
@@ -163,19 +188,23 @@ class _Nest:
         self.rows = min(Index.of(form.batch).hi, _BLOCK)
         self.pitch = costs.skewed(form.length, self.dtype.itemsize)
         self.line = GATES[form.cell.kind] * self.panels.vectors * self.panels.lanes
-        self.products = self.module.scratch(Memory.PRIVATE, self.dtype, self.rows * self.line)
+        self.products = self.module.scratch(
+            Memory.PRIVATE, self.dot.total if self.dot else self.dtype, self.rows * self.line
+        )
         self.values: dict[str, Buffer] = {}
 
     def _pack(self, phase: Phase) -> Buffer:
-        """As `[direction, panel, k, gate, vector, lane]`."""
-        panels, hidden = self.panels, self.form.length
-        outer = len(self.form.backwards), panels.count, hidden, len(phase.gates), panels.vectors
-        count = outer[0] * panels.count * hidden * len(phase.gates) * panels.vectors
-        kernel, packed = self.module.rearrangement(self.anchor.inputs[1], self.dtype, count * panels.lanes)
+        """As `[direction, panel, k, gate, vector, lane, term]`."""
+        panels, hidden, terms = self.panels, self.form.length, self.terms
+        outer = len(self.form.backwards), panels.count, hidden // terms, len(phase.gates), panels.vectors
+        count, dtype = math.prod(outer), self.weights.type.dtype.compute
+        kernel, packed = self.module.rearrangement(self.anchor.inputs[1], dtype, count * panels.lanes * terms)
         with kernel.loop(*kernel.share(count)) as number:
             direction, panel, k, gate, vector = unflatten(number, outer)
             column = (phase.gates.start + gate) * hidden + panels.vector_start(panel, vector) + lanes(panels.lanes)
-            kernel.store(packed, number * panels.lanes + lanes(panels.lanes), self.weights((direction, k, column)))
+            for term in range(terms):
+                place = (number * panels.lanes + lanes(panels.lanes)) * terms + term
+                kernel.store(packed, place, self.weights((direction, k * terms + term, column)))
         return packed
 
     def _value(self, name: str, side: IndexLike, block: _Block, row: Index, unit: Index) -> Load:
@@ -239,6 +268,7 @@ class _Nest:
             time, side = self._mirrored(step, form.steps, backwards, form.steps), kernel.bind(step % 2, opaque=True)
             turned = side * int(self.knobs.alternate)
             for phase in form.cell.phases:
+                self._prepare(block, phase, side)
                 with kernel.loop(first, stop) as number:
                     panel = self._mirrored(number, first + stop, turned, count)
                     self._multiply(block, phase, side, panel, turned)
@@ -260,25 +290,34 @@ class _Nest:
         """Counted from the end if `whether` is 1, in a range whose start and stop add up to `ends`."""
         return self.kernel.bind(_bounded(index + (ends - 1 - 2 * index) * whether, extent), opaque=True)
 
+    def _prepare(self, block: _Block, phase: Phase, side: Index) -> None:
+        """Floats are multiplied where they lie."""
+
+    def _left(self, block: _Block, phase: Phase, side: Index, row: Index, k: Index) -> Load:
+        return self._value(phase.factor, side, block, row, k)
+
+    def _product(self, total: Expr, block: _Block, row: Index, column: Index) -> Expr:
+        return total
+
     def _multiply(self, block: _Block, phase: Phase, side: Index, panel: Index, turned: Index) -> None:
-        kernel, panels, hidden = self.kernel, self.panels, self.form.length
-        line, lane = len(phase.gates) * panels.vectors, lanes(panels.lanes)
+        kernel, panels, hidden = self.kernel, self.panels, self.form.length // self.terms
+        line, lane, length = len(phase.gates) * panels.vectors, lanes(panels.lanes), panels.lanes * self.terms
         shape = len(self.form.backwards), panels.count, hidden, line
         first, stride = kernel.bind(turned * (hidden - 1)), kernel.bind(1 - 2 * turned)
         done, left = Index.of(0), block.count
         for height in _heights(self.knobs.rows):
-            (tiles, left), width = divmod(left, height), _width(line, height, self.target)
+            (tiles, left), width = divmod(left, height), _width(line, height, self.target, self.dot)
             with kernel.loop(0, tiles) as number, kernel.loop(0, line // width) as part:
                 top = kernel.bind(done + number * height, opaque=True)
                 rows, vectors = [top + each for each in range(height)], [part * width + each for each in range(width)]
-                totals = tile.zeros(kernel, height, width, self.dtype, panels.lanes)
+                totals = tile.zeros(kernel, height, width, self.products.dtype, panels.lanes)
                 with kernel.loop(0, hidden) as count:
                     k = kernel.bind(first + count * stride)
-                    lefts = [self._value(phase.factor, side, block, row, k) for row in rows]
+                    lefts = [self._left(block, phase, side, row, k) for row in rows]
                     places = (flatten((block.direction, panel, k, vector), shape) for vector in vectors)
-                    rights = [Load(self.packed[phase], place * panels.lanes + lane) for place in places]
-                    if height > 1:
-                        tile.multiply_add(kernel, totals, lefts, rights)
+                    rights = [Load(self.packed[phase], place * length + lanes(length)) for place in places]
+                    if height > 1 or self.dot:
+                        tile.multiply_add(kernel, totals, lefts, rights, self.dot)
                     else:  # each weight is used once, and needs no register
                         factor = kernel.local(lefts[0])
                         for total, right in zip(totals[0], rights, strict=True):
@@ -292,13 +331,16 @@ class _Nest:
         kernel, panels, cell, hidden = self.kernel, self.panels, self.form.cell, self.form.length
         with kernel.loop(0, block.count) as row, kernel.loop(0, panels.vectors) as vector:
             at, unit = block.first + row, kernel.bind(panels.vector_start(panel, vector)) + lanes(panels.lanes)
-            columns = ((block.direction * GATES[cell.kind] + gate) * hidden + unit for gate in phase.gates)
+            columns = [gate * hidden + unit for gate in phase.gates]
             places = ((gate * panels.vectors + vector) * panels.lanes for gate in range(len(phase.gates)))
+            totals = (Load(self.products, row * self.line + place + lanes(panels.lanes)) for place in places)
             terms = Terms(
                 cell,
                 _apply,
-                inputs=[self.x((time, at, column)) for column in columns],
-                products=[Load(self.products, row * self.line + place + lanes(panels.lanes)) for place in places],
+                inputs=[self.x((time, at, block.direction * GATES[cell.kind] * hidden + column)) for column in columns],
+                products=[
+                    self._product(total, block, row, column) for total, column in zip(totals, columns, strict=True)
+                ],
                 vectors=[
                     self.vectors((block.direction, number * hidden + unit))
                     for number in range(cell.vectors if self.vectors.type.rank else 0)
@@ -314,10 +356,52 @@ class _Nest:
                     self._keep(self._value(name, 1 - side, block, row, unit), value)
 
 
+class _QuantisedNest(_Nest):
+    def __init__(self, task: Task, target: Target, knobs: RecurrentKnobs, form: Recurrence) -> None:
+        super().__init__(task, target, knobs, form)
+        self.spans, self.zeros = self.fused.operands(self.anchor)[2:4]
+        self.rounded_pitch = costs.skewed(form.length, DType.INT16.itemsize)
+        self.rounded = self.module.scratch(Memory.PRIVATE, DType.INT16, self.rows * self.rounded_pitch)
+        self.steps = self.module.scratch(Memory.PRIVATE, self.dtype, self.rows)
+        self.sums = self.module.scratch(Memory.PRIVATE, DType.INT32, self.rows)  # which the zero points multiply
+
+    def _prepare(self, block: _Block, phase: Phase, side: Index) -> None:
+        kernel, hidden, width = self.kernel, self.form.length, self.panels.lanes
+        units, quantize = Strips.of(hidden, width, 1), OPERATORS["quantize"].scalar
+        assert quantize
+        with kernel.loop(0, block.count) as row:
+            highest = kernel.local(Const(LEAST_STATE, self.dtype), width)
+            with kernel.loop(0, units.count) as strip:
+                state = self._value(phase.factor, side, block, row, units.indices(strip)[0])
+                kernel.assign(highest, _apply("maximum", highest, _apply("abs", state)))
+            step = kernel.local(fold_lanes(highest, functools.partial(_apply, "maximum")) / largest_step(hidden))
+            factor, total = kernel.local(1 / step), kernel.local(Const(0, DType.INT32))
+            for first, count, length in ((0, hidden // width, width), (hidden - hidden % width, 1, hidden % width)):
+                if not length:
+                    continue
+                sums = kernel.local(Const(0, DType.INT32), length)
+                with kernel.loop(0, count) as strip:
+                    unit = first + strip * length + lanes(length)
+                    steps = self._value(phase.factor, side, block, row, unit) * factor
+                    whole = kernel.local(quantize(steps, Const(1, self.dtype), Const(0, DType.INT16), self.dtype.value))
+                    kernel.store(self.rounded, row * self.rounded_pitch + unit, whole)
+                    kernel.assign(sums, sums + whole.cast(DType.INT32))
+                kernel.assign(total, total + fold_lanes(sums, operator.add))
+            kernel.store(self.steps, row, step / CODES)
+            kernel.store(self.sums, row, total)
+
+    def _left(self, block: _Block, phase: Phase, side: Index, row: Index, k: Index) -> Load:
+        return Load(self.rounded, row * self.rounded_pitch + k * self.terms + lanes(self.terms))
+
+    def _product(self, total: Expr, block: _Block, row: Index, column: Index) -> Expr:
+        centred = total - self.zeros((block.direction, column)).cast(DType.INT32) * Load(self.sums, row)
+        return centred.cast(self.dtype) * Load(self.steps, row) * self.spans((block.direction, column))
+
+
 def _lower(task: Task, target: Target, knobs: RecurrentKnobs) -> Module:
     form = _form(task)
     assert form
-    return _Nest(task, target, knobs, form).write()
+    return (_QuantisedNest if _dot(task, target) else _Nest)(task, target, knobs, form).write()
 
 
 TEMPLATE = Template("recurrent", RecurrentKnobs, _space, _lower, ("vectors",), for_open_sizes=True)

@@ -9,15 +9,20 @@
 
 A scalar stands in the place of an operand that is absent, and an absent state starts as zeros. The result is
 `(steps + states, directions, batch, hidden)`: the output of each step, and then the final states.
+
+A `quantised_recurrence` has three operands for the weights, which are `(codes - zeros) * spans / CODES`. The codes are
+int8, and the others `(directions, columns)`. Each row of a state is rounded to 16 bits or a little less for its
+product, by its largest element, so that the sums are of integers.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from stages.ir.dtypes import Array
+from stages.ir.dtypes import Array, DType
 from stages.ir.graph import TensorType
 from stages.ir.operators import activations, logic, pointwise, transcendental
 from stages.ir.operators.cells import DIRECTIONS, GATES, Cell, Recurrence, Terms
@@ -27,6 +32,13 @@ from stages.ir.sizes import require_same
 _MEANINGS = {
     each.name: each.evaluate for family in (activations, logic, pointwise, transcendental) for each in family.OPERATORS
 }
+CODES = 256
+LEAST_STATE = 2.0**-100  # a row is rounded as if it had such an element, so that its factor is finite
+
+
+def largest_step(hidden: int) -> int:
+    """What the largest element of a state is rounded to. No sum then overflows int32."""
+    return int(min(DType.INT16.limits[1], DType.INT32.limits[1] // (CODES * hidden)))
 
 
 def _form(x: TensorType, weights: TensorType, *others: TensorType, direction: str, **cell: Any) -> Recurrence:
@@ -54,11 +66,38 @@ def _type(
     return TensorType((form.steps + len(states), *state), float_dtype(x, weights, vectors, *states))
 
 
+def _quantised_type(
+    x: TensorType, codes: TensorType, spans: TensorType, zeros: TensorType, *others: TensorType, **attrs: Any
+) -> TensorType:
+    result = _type(x, TensorType(codes.shape, spans.dtype), *others, **attrs)
+    require(codes.dtype is zeros.dtype is DType.INT8 and result.dtype is DType.FLOAT32, "it takes int8 and float32")
+    require(spans.shape == zeros.shape == codes.shape[::2], "it needs a span and a zero point for each column")
+    require(codes.shape[1] % 2 == 0, "its units must come in pairs")
+    return result
+
+
+def _quantised(x: Array, codes: Array, spans: Array, zeros: Array, *others: Array, **attrs: Any) -> Array:
+    def rounded(state: Array) -> Array:
+        step = np.abs(state).max(-1, keepdims=True, initial=LEAST_STATE) / largest_step(codes.shape[1])
+        return np.asarray(np.rint(state / step) * step)
+
+    weights = (codes.astype(x.dtype) - zeros[:, None]) * (spans[:, None] / CODES)
+    return _evaluate(x, weights, *others, factor=rounded, **attrs)
+
+
 def _apply(op: str, *operands: Any) -> Array:
     return np.asarray(_MEANINGS[op](*operands))
 
 
-def _evaluate(x: Array, weights: Array, lengths: Array, vectors: Array, *states: Array, **attrs: Any) -> Array:
+def _evaluate(
+    x: Array,
+    weights: Array,
+    lengths: Array,
+    vectors: Array,
+    *states: Array,
+    factor: Callable[[Array], Array] = np.asarray,
+    **attrs: Any,
+) -> Array:
     form = _form(TensorType.of(x), TensorType.of(weights), **attrs)
     cell, directions, hidden, gates = form.cell, len(form.backwards), form.length, GATES[form.cell.kind]
     x = x.reshape(form.steps, form.batch, directions, gates, hidden)
@@ -72,11 +111,15 @@ def _evaluate(x: Array, weights: Array, lengths: Array, vectors: Array, *states:
             is_running = time < lengths[:, None] if lengths.ndim else None
             for phase in cell.phases:
                 inputs = [x[time, :, direction, gate] for gate in phase.gates]
-                products = [values[phase.factor] @ matrices[gate] for gate in phase.gates]
+                products = [factor(values[phase.factor]) @ matrices[gate] for gate in phase.gates]
                 values |= phase.compute(Terms(cell, _apply, inputs, products, own, values.__getitem__, is_running))
             result[time, direction] = values["output"]
         result[form.steps :, direction] = [values[name] for name in cell.states]
     return result
+
+
+def _longest(x: TensorType, *others: TensorType, **attrs: Any) -> int:
+    return x.shape[0] + 1
 
 
 OPERATORS = (
@@ -87,6 +130,14 @@ OPERATORS = (
         serial=_form,
         # With small values each step shrinks the errors of the one before, even where no activation has a bound.
         domains=dict.fromkeys(range(6), Domain.UNIT) | {2: Domain.INDEX},
-        index_limit=lambda x, *others, **attrs: x.shape[0] + 1,
+        index_limit=_longest,
+    ),
+    Operator(
+        "quantised_recurrence",
+        _quantised_type,
+        _quantised,
+        serial=_form,
+        domains=dict.fromkeys((0, 2, 5, 6, 7), Domain.UNIT) | {4: Domain.INDEX},
+        index_limit=_longest,
     ),
 )

@@ -6,7 +6,7 @@ work on the integers, until it meets the quantising, and the two become one mult
     quantize(conv(dequantize(a), dequantize(w)) + bias)  ->  quantize(dequantize(conv(a, w) + offsets, factors), 1)
 
 `operands` finds the integers behind a tensor, `products` multiplies them, and `rounding` rewrites a `quantize`.
-`repeats` and `ranges` serve dynamic quantisation above all, and `tables` replaces the activations that remain.
+`repeats`, `ranges` and `recurrences` serve dynamic quantisation, and `tables` replaces the activations that remain.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import Counter
 
 from stages.create.builder import GraphBuilder
-from stages.create.passes.integers import ranges, rounding
+from stages.create.passes.integers import ranges, recurrences, rounding
 from stages.create.passes.integers.operands import MOVES, as_parameter, is_all, made_by, sunk
 from stages.create.passes.integers.products import Products
 from stages.create.passes.integers.repeats import without_repeats
@@ -45,6 +45,8 @@ def integers(graph: Graph) -> Graph:
             result = products.biased(emit, node)
         elif node.op in ranges.ENDS:
             result = ranges.end_of_span(emit, node, spans)
+        elif node.op == "recurrence" and spans:
+            result = recurrences.quantised(emit, node)
         elif node.op == "quantize":
             result = rounding.rounded(emit, node, uses)
         elif node.op in (*MOVES, "dequantize"):

@@ -75,7 +75,7 @@ def _attention(call: OnnxOp) -> list[str]:
 
 
 def _lstm(call: OnnxOp) -> list[str]:
-    """The states stay floats. Quantising them would cost a search for their range at every step, and accuracy."""
+    """The states stay floats here. A CPU's passes may round them for their products, to far more than 8 bits."""
     emit = call.emit
     directions, _, columns = shaped(call, call.input(1), "weights", None, None, None)
     shaped(call, call.input(2), "recurrence", directions, None, columns)
