@@ -39,8 +39,12 @@ def _space(
 ) -> Iterator[tuple[DotKnobs, float]]:
     for dot in dots_for(task, target):
         problem = WordProblem(task.typical, target, dot)
+        is_large = math.prod(problem.form.k) * problem.form.n > target.l1_bytes
         for knobs, cycles in settings(problem, task):
-            if not dot.saturates or math.prod(problem.taps) * knobs.depth <= DType.UINT16.limits[1]:
+            # Listed steps come out of order. A processor cannot fetch ahead of them, and a lone tile waits for each.
+            waits = not knobs.prefetch and problem.m <= knobs.rows and is_large
+            can_list = math.prod(problem.taps) * knobs.depth <= DType.UINT16.limits[1]
+            if not dot.saturates or (can_list and not waits):
                 yield DotKnobs(**vars(knobs), dot=dot.name), cycles
         if not dot.saturates:  # the slower ones have no case in which they win
             break
@@ -83,6 +87,7 @@ class _ListedNest(_Nest):
     """For `pmaddubsw`. It takes a piece's steps as its notes list them, each in a form that cannot saturate."""
 
     notes: Notes
+    reads_in_order = False
 
     def __init__(self, module: Module, kernel: Kernel, problem: WordProblem, knobs: DotKnobs) -> None:
         super().__init__(module, kernel, problem, knobs)

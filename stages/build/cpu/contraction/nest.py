@@ -31,7 +31,7 @@ from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.strips import Strips, grid_rows, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
+from stages.ir.scalar.expr import FALSE, TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
 from stages.ir.scalar.index import (
     ZERO,
     Index,
@@ -149,6 +149,7 @@ class Nest:
     """Writes tiles into `kernel`. The kernels that prepare the operands are added to the module, to run before it."""
 
     longest_epilogue = 330  # expressions in one tile; a longer one is a loop over the tile's rows
+    reads_in_order = True  # the steps of a piece, which the processor then fetches by itself
 
     def __init__(self, module: Module, kernel: Kernel, problem: Problem, knobs: ContractionKnobs) -> None:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
@@ -192,7 +193,8 @@ class Nest:
                 if low > 1 and same(m, 1) is not False:
                     with kernel.when(below(m, 2)):
                         # It reads its panel straight through, so the processor needs only a hint of where that goes.
-                        hint = Prefetch(ZERO, Index.of(self.tiling.line * self.knobs.unroll), 1)
+                        turn = self.tiling.line * self.knobs.unroll
+                        hint = Prefetch(ZERO, Index.of(turn), 1 if self.reads_in_order else turn)
                         write(replace(tile, end=None), 1, place, hint if self.knobs.prefetch else None)
                     branches.enter_context(kernel.otherwise())
                 with kernel.loop(0, (tile.end - tile.first + low - 1) // low) as part:
@@ -216,7 +218,7 @@ class Nest:
         tile = last()
         rest = Index.of(rows) if tile.end is None else least(rows, tile.end - tile.first)
         total = kernel.bind(greatest((count - 1) * rows + (rest + low - 1) // low * low, 1))
-        is_lone = below(count, 2) & (below(rest, low + 1) | below(rows - 1, rest))
+        is_lone = below(count, 2) & (below(rest, low + 1) | below(rows - 1, rest)) if self.reads_in_order else FALSE
         share = select(is_lone, Const(0, DType.INT64), IndexValue(Index.of(tiling.piece) // total))
         for_a_row = kernel.bind(Index.of(Computed(share, 0, tiling.piece)))
         strides = {each: kernel.bind((for_a_row * (each * unroll) + steps - 1) // steps) for each in (rows, low)}

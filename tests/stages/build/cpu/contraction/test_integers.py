@@ -12,6 +12,7 @@ import pipeline
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import build_for_host, default_of
 from stages.create.builder import GraphBuilder
+from stages.create.partition.tasks import plan_of
 from stages.ir import DType, Target, TensorType
 from stages.ir.sizes import symbol
 from tests.support.kernels import fixed_target, run_fenced
@@ -201,3 +202,10 @@ def test_packed_weights_stay_narrow(dtype, into, isa):
     task, target = task_of(lambda emit, x, w: emit("matmul", x, w, into=into), x, w), fixed_target(isa)
     packings = build_function(task, target, default_of(task, target)).packings
     assert sum(each.nbytes for each in packings) <= math.ceil(w.nbytes * 1.1)
+
+
+def test_a_single_row_fetches_the_weights_whose_steps_it_takes_out_of_order():
+    x, w = np.zeros((1, 512), np.uint8), np.zeros((512, 512), np.int8)
+    (task,) = plan_of(product_graph("matmul", x, w)).tasks.values()
+    knobs = [dict(each.knobs) for each in space_of(task, fixed_target("avx2"))]
+    assert {each["prefetch"] for each in knobs if each.get("dot") == "pmaddubsw"} == {True}
