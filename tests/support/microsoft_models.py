@@ -101,3 +101,24 @@ def integers(*shape, dtype="int8", most=None):
 
 def full_range(shape, dtype="uint8"):
     return whole(shape, np.iinfo(dtype).min, np.iinfo(dtype).max, dtype)
+
+
+def quantised_lstm(hidden, dtype="int8", direction="forward", by_column=False, steps="s", batch="b", codes=None):
+    """With the float layer of the same weights. The input is whole numbers from 0 to 255, which quantising keeps."""
+    count, columns, middle = 1 + (direction == "bidirectional"), 4 * hidden, 128 * (dtype == "uint8")
+    w, r = (integers(count, rows, columns, dtype=dtype) for rows in (4, hidden))
+    r = r if codes is None else np.full_like(r, codes)
+    shape = (count, *[columns] * by_column)
+    scales = [((1 + np.abs(weights(*shape))) * each).astype(np.float32) for each in (2e-5, 0.01 / hidden**0.5)]
+    zero = (middle + integers(*shape, dtype="int16", most=20)).astype(dtype)
+    zero = zero if codes is None else np.full_like(zero, -1 - codes)
+    floats = [
+        ((each - zero.reshape(count, 1, -1).astype(np.float32)) * scale.reshape(count, 1, -1)).swapaxes(1, 2)
+        for each, scale in zip((w, r), scales, strict=True)
+    ]
+    x = Given((steps, batch, 4), draw=lambda random, shape, sizes: random.integers(0, 256, shape) | [0, 0, 0, 255])
+    state = Given((count, batch, hidden), draw=lambda random, shape, _: random.normal(0, 3, shape))
+    others = weights(count, 2 * columns), whole((batch,), 1, steps), state, state, None
+    shared = {"outputs": 3, "hidden_size": hidden, "direction": direction}
+    case = Case("DynamicQuantizeLSTM", x, w, r, *others, scales[0], zero, scales[1], zero, **shared)
+    return case, Case("LSTM", x, *floats, *others, domain="", **shared)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from stages.build import build_function, cpu, space_of
+from stages.build.compiler import default_of
 from stages.check.comparison import task_mismatch
 from stages.create.frontends import load_graph
 from stages.create.partition.tasks import plan_of
@@ -15,6 +16,7 @@ from stages.run.random_inputs import fill_arguments
 from tests.support import drawn_models
 from tests.support.aarch64 import build_driver, emulated, needs_qemu
 from tests.support.kernels import graph_of, normal
+from tests.support.microsoft_models import quantised_lstm
 from tests.support.narrow_models import drawn_product
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import assert_is_right_at_drawn_sizes, drawn_model
@@ -97,3 +99,11 @@ def test_bytes_are_looked_up_in_a_table(driver, tmp_path, length):
 def test_a_drawn_graph_is_right_at_drawn_sizes(driver, tmp_path, seed):
     target, run = Target.parse("cpu:neon", threads=2), functools.partial(emulated, driver, tmp_path)
     assert_is_right_at_drawn_sizes(*drawn_model(seed), target, seed, 4, run)
+
+
+def test_a_quantised_recurrence_matches_the_reference(driver, tmp_path):
+    tasks = plan_of(load_graph(quantised_lstm(66, "uint8", steps=3, batch=5)[0].model)).tasks.values()
+    (task,) = (each for each in tasks if each.anchor and each.anchor.op == "quantised_recurrence")
+    target, inputs = Target.parse("cpu:neon", threads=1), fill_arguments(task.graph, 0)
+    result = emulated(driver, tmp_path, build_function(task, target, default_of(task, target)), inputs.values(), 1)
+    assert task_mismatch(task.graph, inputs, {task.output: result}) is None
