@@ -52,6 +52,16 @@ def test_a_decoder_updates_the_cache_that_it_is_given():
     assert len(model._calls._others) == 1
 
 
+@pytest.mark.parametrize("layer", ["attention", "recurrent"])
+@torch.no_grad()
+def test_pytorchs_own_layers_keep_their_batch_and_length_open(layer):
+    is_recurrent = layer == "recurrent"
+    module = (torch.nn.LSTM if is_recurrent else torch.nn.TransformerEncoderLayer)(8, 2, batch_first=True).eval()
+    model = pipeline.compile(module, example=(torch.randn(1, 5, 8),))
+    for x in (torch.randn(1, 5, 8), torch.randn(3, 7, 8)):
+        assert_same(model(x), module(x))
+
+
 @dataclasses.dataclass
 class Pair:
     first: object
@@ -116,7 +126,7 @@ def test_a_write_to_an_input_reaches_the_callers_tensor():
         model(x, x)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def test_the_weights_are_those_at_the_time_of_compiling_also_in_a_copy_and_a_later_trace():
     module = Function(lambda self, x, by=1: self.net(x) * by, net=perceptron())
     model, x = pipeline.compile(module, example=(torch.randn(1, 24),)), torch.randn(5, 24)

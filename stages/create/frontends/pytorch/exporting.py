@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 import torch
 from onnxscript import ir
+from torch.export import _patches
 from torch.fx.experimental import _config as symbolic_config
+from torch.nn.utils.stateless import _reparametrize_module
 from torch.utils import _pytree as pytree
 
 from stages.create.frontends.onnx import Source
@@ -133,15 +135,9 @@ def signature_of(module: Any) -> inspect.Signature:
 
 def of_call(module: Any, call: Call, open: Axes | None = None, weights: Mapping[str, Array] | None = None) -> Exported:
     """All dimensions that the module allows are open, or only those named. `weights` stand in for its own."""
-    shapes = list(map(shape_of, call.leaves))
-    if open is None:
-        open = [(leaf, axis) for leaf, shape in enumerate(shapes) for axis in range(len(shape))]
     example = [array_of(each).copy() for each in call.leaves]
-    with _quietly(), torch.inference_mode(False), torch.no_grad():
-        flat, program, guards = _traced(module, call, open)
-        _require_inference(program)
-        converted = _converted(program)
-        guards = [each for each in guards if not _is_needless(each, flat, program, call.leaves)]
+    with _quietly(), torch.inference_mode(False), torch.no_grad(), _traceable(module):
+        flat, converted, guards = _widest(module, call) if open is None else _exported(module, call, open)
     traced = _read(converted, type(module).__name__, call, flat.effects, guards, weights or {})
     return Exported(traced, flat.signature, call.form, flat.effects, dict(zip(traced.inputs, example, strict=True)))
 
@@ -193,6 +189,38 @@ def _copies(leaves: Sequence[Any]) -> tuple[Any, ...]:
     )
 
 
+def _traceable(module: Any) -> contextlib.AbstractContextManager[None]:
+    """The tracer refuses parameters that were made in inference mode, so copies stand in for those."""
+    made = {name: each for name, each in module.named_parameters() if each.is_inference()}
+    copies = {name: torch.nn.Parameter(each.detach().clone(), requires_grad=False) for name, each in made.items()}
+    return _reparametrize_module(module, copies, tie_weights=True) if copies else contextlib.nullcontext()
+
+
+def _widest(module: Any, call: Call) -> tuple[_Flat, Any, list[str]]:
+    """Some of PyTorch's layers tie a trace to a batch of 1. So one of 2 is tried first, which may serve them all."""
+    shapes = list(map(shape_of, call.leaves))
+    open = [(leaf, axis) for leaf, shape in enumerate(shapes) for axis in range(len(shape))]
+
+    def finished(flat: _Flat, program: Any, guards: list[str], leaves: Sequence[Any]) -> tuple[_Flat, Any, list[str]]:
+        converted = _converted(program)  # first, since it refuses a module that running would change
+        return flat, converted, [each for each in guards if not _is_needless(each, flat, program, leaves)]
+
+    if {shape[0] for shape in shapes if len(shape) > 1} == {1}:
+        pairs = [torch.cat([each, each]) if getattr(each, "shape", ())[:1] == (1,) else each for each in call.leaves]
+        with contextlib.suppress(UnsupportedError):
+            flat, program, guards = _traced(module, Call(call.tree, pairs, []), open)
+            if all(truth(each, shapes) or kept_from_one(each) for each in guards):
+                wider = finished(flat, program, guards, pairs)
+                if all(truth(each, shapes) for each in wider[2]):
+                    return wider
+    return finished(*_traced(module, call, open), call.leaves)
+
+
+def _exported(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]:
+    flat, program, guards = _traced(module, call, open)
+    return flat, _converted(program), guards
+
+
 def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]:
     """If the module cannot be traced with those dimensions open, then those of size 1 are fixed, and then all."""
     shapes, auto = list(map(shape_of, call.leaves)), torch.export.Dim.AUTO
@@ -207,7 +235,7 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
         flat = _Flat(module, call.tree)
         try:
             # Or else a size of 1 in the example is taken for a constant.
-            with symbolic_config.patch(backed_size_oblivious=True):
+            with symbolic_config.patch(backed_size_oblivious=True), _open_recurrences():
                 shaped = {"dynamic_shapes": (dynamic,)} if dynamic else {}
                 program = torch.export.export(flat, _copies(call.leaves), strict=False, **shaped)
         except PipelineError:
@@ -222,6 +250,13 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
         f"PyTorch cannot export {type(module).__name__} for these arguments: {_first_line(cause)}.\n"
         'If its Python branches on the values of tensors, use torch.compile(module, backend="tuneline").'
     ) from cause
+
+
+@contextlib.contextmanager
+def _open_recurrences() -> Iterator[None]:
+    """As in PyTorch's own ONNX export. Otherwise a recurrent layer is traced step by step, which fixes its length."""
+    with _patches.register_lstm_while_loop_decomposition(), _patches.register_gru_while_loop_decomposition():
+        yield
 
 
 def _stand_ins(program: Any) -> list[Any]:
@@ -273,8 +308,10 @@ def _require_inference(program: Any) -> None:
 
 def _converted(program: Any) -> Any:
     """Not optimised, so that the weights keep their names and their values."""
+    _require_inference(program)
     try:
-        converted = torch.onnx.export(program, dynamo=True, optimize=False, verbose=False)
+        with _open_recurrences():
+            converted = torch.onnx.export(program, dynamo=True, optimize=False, verbose=False)
     except torch.onnx.OnnxExporterError as error:
         raise UnsupportedError(f"PyTorch cannot convert the model to ONNX: {_first_line(error)}.") from error
     _require_stateless(converted.exported_program, "BUFFER_MUTATION", "PARAMETER_MUTATION")
@@ -303,8 +340,8 @@ def _of_program(model: Any) -> Exported:
     if (program := model.exported_program if is_converted else model) is None:
         raise UnsupportedError("the ONNXProgram does not say how it is called. Pass its model_proto.")
     with _quietly():
-        _require_inference(program)
         converted = model if is_converted else _converted(program)
+    _require_inference(program)
     _require_stateless(converted.exported_program, "BUFFER_MUTATION", "PARAMETER_MUTATION", "USER_INPUT_MUTATION")
 
     def nested(specs: Sequence[Any], kind: str, tree: Any, leaves: Iterator[Any]) -> Any:
@@ -417,6 +454,7 @@ def _quietly() -> Iterator[None]:
     logger = logging.getLogger("torch.onnx")
     with _exporting, warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
+        warnings.filterwarnings("ignore", r"The tensor attributes? \S+_flat_weights")  # of its recurrent layers
         level = logger.level
         logger.setLevel(logging.ERROR)
         try:
