@@ -93,6 +93,8 @@ MODELS = {
     "narrow": lambda: drawn_product(1),
     "winograd": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),
     "grouped": lambda: graph_of(lambda b, x: b.conv(x, normal(32, 2, 3, 3), groups=16), (1, 32, 15, 15)),
+    "wide_grouped": lambda: drawn_models.wide_grouped_model(1),
+    "winograd_1d": lambda: drawn_models.winograd_1d_model(1),
     "bins": lambda: drawn_models.bins_model(0),
     "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),
