@@ -21,10 +21,12 @@ from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import THREAD, THREADS, Memory
 from stages.ir.dtypes import DType
 from stages.ir.scalar.expr import Computed, Const, Expr, IndexValue, minimum, select
-from stages.ir.scalar.index import Index
-from stages.ir.target import MAX_THREADS
+from stages.ir.scalar.index import Index, IndexLike
+from stages.ir.target import MAX_THREADS, Target
+from stages.ir.task import Task
 
 _OWNERS = 4
+_WORTH_STEALING = 10**7  # operations at typical sizes, beside which one more barrier is nothing
 _APART = 2 * costs.CACHE_LINE // DType.INT64.itemsize  # counters, since processors fetch lines in pairs
 
 #: A start, a stop, and what must be opened round each unit of the work between them.
@@ -35,9 +37,19 @@ def _index(value: Expr, most: int) -> Index:
     return Index.of(Computed(value, 0, most))
 
 
+def pays(task: Task, target: Target) -> bool:
+    return target.threads > 1 and task.flops >= _WORTH_STEALING
+
+
 @contextlib.contextmanager
-def shares(module: Module, kernel: Kernel, cells: Index) -> Iterator[Share]:
-    """Loops over parts of `range(cells)`. `kernel` must be added to the module afterwards."""
+def shares(module: Module, kernel: Kernel, cells: IndexLike, target: Target) -> Iterator[Share]:
+    """Loops over parts of `range(cells)`, or for a small task just over the thread's own.
+
+    `kernel` must be added to the module afterwards.
+    """
+    if not pays(module.task, target):
+        yield (*kernel.share(cells), contextlib.nullcontext)
+        return
     counters = module.scratch(Memory.SHARED, DType.INT64, MAX_THREADS * _APART)
     before = module.kernels[-1] if module.kernels else module.kernel()
     before.store(counters, _index(THREAD, MAX_THREADS - 1) * _APART, Const(0, DType.INT64))

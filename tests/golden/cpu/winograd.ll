@@ -39,196 +39,203 @@ entry:
   %v21 = icmp slt i64 %v11, %v18
   br i1 %v21, label %loop19, label %after20
 loop19:
-  %i22 = phi i64 [%v11, %entry], [%v170, %after148]
-  br label %loop23
-loop23:
-  %i25 = phi i64 [0, %loop19], [%v53, %after27]
+  %i22 = phi i64 [%v11, %entry], [%v174, %after152]
+  br i1 1, label %then23, label %else24
+then23:
   br label %loop26
 loop26:
-  %i28 = phi i64 [0, %loop23], [%v51, %loop26]
-  %v29 = mul nsw i64 %i28, 128
-  %v30 = getelementptr float, ptr %argument0, i64 %i25
-  %v31 = getelementptr float, ptr %v30, i64 %v29
-  %v32 = getelementptr float, ptr %v31, <8 x i64> <i64 0, i64 16, i64 32, i64 48, i64 64, i64 80, i64 96, i64 112>
-  %v33 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v32, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
-  %v34 = getelementptr float, <8 x ptr> %v32, i64 4
-  %v35 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v34, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
-  %v36 = getelementptr float, <8 x ptr> %v32, i64 8
-  %v37 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v36, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
-  %v38 = getelementptr float, <8 x ptr> %v32, i64 12
-  %v39 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v38, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
-  %v40 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v33, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v37)
-  %v41 = mul nsw i64 %i25, 32
-  %v42 = mul nsw i64 %i28, 8
-  %v43 = getelementptr float, ptr %private2048, i64 %v41
-  %v44 = getelementptr float, ptr %v43, i64 %v42
-  store <8 x float> %v40, ptr %v44, align 4
-  %v45 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v35, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v37)
-  %v46 = getelementptr float, ptr %v44, i64 128
-  store <8 x float> %v45, ptr %v46, align 4
-  %v47 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v35, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v37)
-  %v48 = getelementptr float, ptr %v44, i64 256
-  store <8 x float> %v47, ptr %v48, align 4
-  %v49 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v35, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v39)
-  %v50 = getelementptr float, ptr %v44, i64 384
-  store <8 x float> %v49, ptr %v50, align 4
-  %v51 = add nsw i64 %i28, 1
-  %v52 = icmp slt i64 %v51, 2
-  br i1 %v52, label %loop26, label %after27
+  %i28 = phi i64 [0, %then23], [%v56, %after30]
+  br label %loop29
+loop29:
+  %i31 = phi i64 [0, %loop26], [%v54, %loop29]
+  %v32 = mul nsw i64 %i31, 128
+  %v33 = getelementptr float, ptr %argument0, i64 %i28
+  %v34 = getelementptr float, ptr %v33, i64 %v32
+  %v35 = getelementptr float, ptr %v34, <8 x i64> <i64 0, i64 16, i64 32, i64 48, i64 64, i64 80, i64 96, i64 112>
+  %v36 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v35, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
+  %v37 = getelementptr float, <8 x ptr> %v35, i64 4
+  %v38 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v37, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
+  %v39 = getelementptr float, <8 x ptr> %v35, i64 8
+  %v40 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v39, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
+  %v41 = getelementptr float, <8 x ptr> %v35, i64 12
+  %v42 = call <8 x float> @llvm.masked.gather.v8f32.v8p0(<8 x ptr> %v41, <8 x i1> splat (i1 1), <8 x float> zeroinitializer)
+  %v43 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v36, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v40)
+  %v44 = mul nsw i64 %i28, 32
+  %v45 = mul nsw i64 %i31, 8
+  %v46 = getelementptr float, ptr %private2048, i64 %v44
+  %v47 = getelementptr float, ptr %v46, i64 %v45
+  store <8 x float> %v43, ptr %v47, align 4
+  %v48 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v38, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v40)
+  %v49 = getelementptr float, ptr %v47, i64 128
+  store <8 x float> %v48, ptr %v49, align 4
+  %v50 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v38, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v40)
+  %v51 = getelementptr float, ptr %v47, i64 256
+  store <8 x float> %v50, ptr %v51, align 4
+  %v52 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v38, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v42)
+  %v53 = getelementptr float, ptr %v47, i64 384
+  store <8 x float> %v52, ptr %v53, align 4
+  %v54 = add nsw i64 %i31, 1
+  %v55 = icmp slt i64 %v54, 2
+  br i1 %v55, label %loop29, label %after30
+after30:
+  %v56 = add nsw i64 %i28, 1
+  %v57 = icmp slt i64 %v56, 4
+  br i1 %v57, label %loop26, label %after27
 after27:
-  %v53 = add nsw i64 %i25, 1
-  %v54 = icmp slt i64 %v53, 4
-  br i1 %v54, label %loop23, label %after24
-after24:
-  br label %loop55
-loop55:
-  %i57 = phi i64 [0, %after24], [%v84, %after59]
   br label %loop58
 loop58:
-  %i60 = phi i64 [0, %loop55], [%v82, %loop58]
-  %v61 = mul nsw i64 %i57, 128
-  %v62 = mul nsw i64 %i60, 8
-  %v63 = getelementptr float, ptr %private2048, i64 %v61
-  %v64 = getelementptr float, ptr %v63, i64 %v62
-  %v65 = load <8 x float>, ptr %v64, align 4
-  %v66 = getelementptr float, ptr %v64, i64 32
-  %v67 = load <8 x float>, ptr %v66, align 4
-  %v68 = getelementptr float, ptr %v64, i64 64
-  %v69 = load <8 x float>, ptr %v68, align 4
-  %v70 = getelementptr float, ptr %v64, i64 96
-  %v71 = load <8 x float>, ptr %v70, align 4
-  %v72 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v65, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v69)
-  %v73 = mul nsw i64 %i57, 64
-  %v74 = getelementptr float, ptr %private0, i64 %v73
-  %v75 = getelementptr float, ptr %v74, i64 %v62
-  store <8 x float> %v72, ptr %v75, align 4
-  %v76 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v67, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v69)
-  %v77 = getelementptr float, ptr %v75, i64 16
-  store <8 x float> %v76, ptr %v77, align 4
-  %v78 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v67, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v69)
-  %v79 = getelementptr float, ptr %v75, i64 32
-  store <8 x float> %v78, ptr %v79, align 4
-  %v80 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v67, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v71)
-  %v81 = getelementptr float, ptr %v75, i64 48
-  store <8 x float> %v80, ptr %v81, align 4
-  %v82 = add nsw i64 %i60, 1
-  %v83 = icmp slt i64 %v82, 2
-  br i1 %v83, label %loop58, label %after59
+  %i60 = phi i64 [0, %after27], [%v87, %after62]
+  br label %loop61
+loop61:
+  %i63 = phi i64 [0, %loop58], [%v85, %loop61]
+  %v64 = mul nsw i64 %i60, 128
+  %v65 = mul nsw i64 %i63, 8
+  %v66 = getelementptr float, ptr %private2048, i64 %v64
+  %v67 = getelementptr float, ptr %v66, i64 %v65
+  %v68 = load <8 x float>, ptr %v67, align 4
+  %v69 = getelementptr float, ptr %v67, i64 32
+  %v70 = load <8 x float>, ptr %v69, align 4
+  %v71 = getelementptr float, ptr %v67, i64 64
+  %v72 = load <8 x float>, ptr %v71, align 4
+  %v73 = getelementptr float, ptr %v67, i64 96
+  %v74 = load <8 x float>, ptr %v73, align 4
+  %v75 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v68, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v72)
+  %v76 = mul nsw i64 %i60, 64
+  %v77 = getelementptr float, ptr %private0, i64 %v76
+  %v78 = getelementptr float, ptr %v77, i64 %v65
+  store <8 x float> %v75, ptr %v78, align 4
+  %v79 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v70, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v72)
+  %v80 = getelementptr float, ptr %v78, i64 16
+  store <8 x float> %v79, ptr %v80, align 4
+  %v81 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v70, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v72)
+  %v82 = getelementptr float, ptr %v78, i64 32
+  store <8 x float> %v81, ptr %v82, align 4
+  %v83 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v70, <8 x float> splat (float 0xBFF0000000000000), <8 x float> %v74)
+  %v84 = getelementptr float, ptr %v78, i64 48
+  store <8 x float> %v83, ptr %v84, align 4
+  %v85 = add nsw i64 %i63, 1
+  %v86 = icmp slt i64 %v85, 2
+  br i1 %v86, label %loop61, label %after62
+after62:
+  %v87 = add nsw i64 %i60, 1
+  %v88 = icmp slt i64 %v87, 4
+  br i1 %v88, label %loop58, label %after59
 after59:
-  %v84 = add nsw i64 %i57, 1
-  %v85 = icmp slt i64 %v84, 4
-  br i1 %v85, label %loop55, label %after56
-after56:
-  br label %loop86
-loop86:
-  %i88 = phi i64 [0, %after56], [%v124, %after97]
-  %v92 = icmp slt i64 %i88, 4
-  br i1 %v92, label %then89, label %else90
-then89:
-  br label %after91
-else90:
-  br label %after91
-after91:
-  %v93 = mul nsw i64 %i22, 2048
-  %v94 = mul nsw i64 %i88, 128
-  %v95 = add nsw i64 %v94, %v93
+  br label %after25
+else24:
+  br label %after25
+after25:
+  %v89 = phi i1 [0, %after59], [1, %else24]
+  br label %loop90
+loop90:
+  %i92 = phi i64 [0, %after25], [%v128, %after101]
+  %v96 = icmp slt i64 %i92, 4
+  br i1 %v96, label %then93, label %else94
+then93:
+  br label %after95
+else94:
+  br label %after95
+after95:
+  %v97 = mul nsw i64 %i22, 2048
+  %v98 = mul nsw i64 %i92, 128
+  %v99 = add nsw i64 %v98, %v97
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
-  br label %loop96
-loop96:
-  %i98 = phi i64 [0, %after91], [%v120, %loop96]
-  %v99 = phi <8 x float> [splat (float 0x0000000000000000), %after91], [%v119, %loop96]
-  %v100 = mul nsw i64 %i98, 16
-  %v101 = getelementptr float, ptr %argument3, i64 %v95
-  %v102 = getelementptr float, ptr %v101, i64 %v100
-  %v103 = getelementptr float, ptr %v102, i64 128
-  call void @llvm.prefetch.p0(ptr %v103, i32 0, i32 2, i32 1)
-  %v104 = load <8 x float>, ptr %v102, align 4
-  %v105 = mul nsw i64 %i88, 16
-  %v106 = mul nsw i64 %i98, 2
-  %v107 = getelementptr float, ptr %private0, i64 %v105
-  %v108 = getelementptr float, ptr %v107, i64 %v106
-  %v109 = load float, ptr %v108, align 4
-  %v110 = insertelement <8 x float> poison, float %v109, i32 0
-  %v111 = shufflevector <8 x float> %v110, <8 x float> poison, <8 x i32> zeroinitializer
-  %v112 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v111, <8 x float> %v104, <8 x float> %v99)
-  call void asm sideeffect "", "v"(<8 x float> %v112)
-  %v113 = getelementptr float, ptr %v102, i64 8
-  %v114 = load <8 x float>, ptr %v113, align 4
-  %v115 = getelementptr float, ptr %v108, i64 1
-  %v116 = load float, ptr %v115, align 4
-  %v117 = insertelement <8 x float> poison, float %v116, i32 0
-  %v118 = shufflevector <8 x float> %v117, <8 x float> poison, <8 x i32> zeroinitializer
-  %v119 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v118, <8 x float> %v114, <8 x float> %v112)
-  call void asm sideeffect "", "v"(<8 x float> %v119)
-  %v120 = add nsw i64 %i98, 1
-  %v121 = icmp slt i64 %v120, 8
-  br i1 %v121, label %loop96, label %after97
-after97:
-  %v122 = mul nsw i64 %i88, 16
-  %v123 = getelementptr float, ptr %private1024, i64 %v122
-  store <8 x float> %v119, ptr %v123, align 4
-  %v124 = add nsw i64 %i88, 1
-  %v125 = icmp slt i64 %v124, 16
-  br i1 %v125, label %loop86, label %after87
-after87:
-  br label %loop126
-loop126:
-  %i128 = phi i64 [0, %after87], [%v145, %loop126]
-  %v129 = mul nsw i64 %i128, 16
-  %v130 = getelementptr float, ptr %private1024, i64 %v129
-  %v131 = load <8 x float>, ptr %v130, align 4
-  %v132 = getelementptr float, ptr %v130, i64 64
-  %v133 = load <8 x float>, ptr %v132, align 4
-  %v134 = getelementptr float, ptr %v130, i64 128
+  br label %loop100
+loop100:
+  %i102 = phi i64 [0, %after95], [%v124, %loop100]
+  %v103 = phi <8 x float> [splat (float 0x0000000000000000), %after95], [%v123, %loop100]
+  %v104 = mul nsw i64 %i102, 16
+  %v105 = getelementptr float, ptr %argument3, i64 %v99
+  %v106 = getelementptr float, ptr %v105, i64 %v104
+  %v107 = getelementptr float, ptr %v106, i64 128
+  call void @llvm.prefetch.p0(ptr %v107, i32 0, i32 2, i32 1)
+  %v108 = load <8 x float>, ptr %v106, align 4
+  %v109 = mul nsw i64 %i92, 16
+  %v110 = mul nsw i64 %i102, 2
+  %v111 = getelementptr float, ptr %private0, i64 %v109
+  %v112 = getelementptr float, ptr %v111, i64 %v110
+  %v113 = load float, ptr %v112, align 4
+  %v114 = insertelement <8 x float> poison, float %v113, i32 0
+  %v115 = shufflevector <8 x float> %v114, <8 x float> poison, <8 x i32> zeroinitializer
+  %v116 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v115, <8 x float> %v108, <8 x float> %v103)
+  call void asm sideeffect "", "v"(<8 x float> %v116)
+  %v117 = getelementptr float, ptr %v106, i64 8
+  %v118 = load <8 x float>, ptr %v117, align 4
+  %v119 = getelementptr float, ptr %v112, i64 1
+  %v120 = load float, ptr %v119, align 4
+  %v121 = insertelement <8 x float> poison, float %v120, i32 0
+  %v122 = shufflevector <8 x float> %v121, <8 x float> poison, <8 x i32> zeroinitializer
+  %v123 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v122, <8 x float> %v118, <8 x float> %v116)
+  call void asm sideeffect "", "v"(<8 x float> %v123)
+  %v124 = add nsw i64 %i102, 1
+  %v125 = icmp slt i64 %v124, 8
+  br i1 %v125, label %loop100, label %after101
+after101:
+  %v126 = mul nsw i64 %i92, 16
+  %v127 = getelementptr float, ptr %private1024, i64 %v126
+  store <8 x float> %v123, ptr %v127, align 4
+  %v128 = add nsw i64 %i92, 1
+  %v129 = icmp slt i64 %v128, 16
+  br i1 %v129, label %loop90, label %after91
+after91:
+  br label %loop130
+loop130:
+  %i132 = phi i64 [0, %after91], [%v149, %loop130]
+  %v133 = mul nsw i64 %i132, 16
+  %v134 = getelementptr float, ptr %private1024, i64 %v133
   %v135 = load <8 x float>, ptr %v134, align 4
-  %v136 = getelementptr float, ptr %v130, i64 192
+  %v136 = getelementptr float, ptr %v134, i64 64
   %v137 = load <8 x float>, ptr %v136, align 4
-  %v138 = fadd <8 x float> %v133, %v135
-  %v139 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v138, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v131)
-  %v140 = mul nsw i64 %i128, 32
-  %v141 = getelementptr float, ptr %private2048, i64 %v140
-  store <8 x float> %v139, ptr %v141, align 4
-  %v142 = fsub <8 x float> %v133, %v135
-  %v143 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v142, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v137)
-  %v144 = getelementptr float, ptr %v141, i64 128
-  store <8 x float> %v143, ptr %v144, align 4
-  %v145 = add nsw i64 %i128, 1
-  %v146 = icmp slt i64 %v145, 4
-  br i1 %v146, label %loop126, label %after127
-after127:
-  br label %loop147
-loop147:
-  %i149 = phi i64 [0, %after127], [%v168, %loop147]
-  %v150 = mul nsw i64 %i149, 128
-  %v151 = getelementptr float, ptr %private2048, i64 %v150
-  %v152 = load <8 x float>, ptr %v151, align 4
-  %v153 = getelementptr float, ptr %v151, i64 32
-  %v154 = load <8 x float>, ptr %v153, align 4
-  %v155 = getelementptr float, ptr %v151, i64 64
+  %v138 = getelementptr float, ptr %v134, i64 128
+  %v139 = load <8 x float>, ptr %v138, align 4
+  %v140 = getelementptr float, ptr %v134, i64 192
+  %v141 = load <8 x float>, ptr %v140, align 4
+  %v142 = fadd <8 x float> %v137, %v139
+  %v143 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v142, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v135)
+  %v144 = mul nsw i64 %i132, 32
+  %v145 = getelementptr float, ptr %private2048, i64 %v144
+  store <8 x float> %v143, ptr %v145, align 4
+  %v146 = fsub <8 x float> %v137, %v139
+  %v147 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v146, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v141)
+  %v148 = getelementptr float, ptr %v145, i64 128
+  store <8 x float> %v147, ptr %v148, align 4
+  %v149 = add nsw i64 %i132, 1
+  %v150 = icmp slt i64 %v149, 4
+  br i1 %v150, label %loop130, label %after131
+after131:
+  br label %loop151
+loop151:
+  %i153 = phi i64 [0, %after131], [%v172, %loop151]
+  %v154 = mul nsw i64 %i153, 128
+  %v155 = getelementptr float, ptr %private2048, i64 %v154
   %v156 = load <8 x float>, ptr %v155, align 4
-  %v157 = getelementptr float, ptr %v151, i64 96
+  %v157 = getelementptr float, ptr %v155, i64 32
   %v158 = load <8 x float>, ptr %v157, align 4
-  %v159 = fadd <8 x float> %v154, %v156
-  %v160 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v159, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v152)
-  %v161 = fsub <8 x float> %v154, %v156
-  %v162 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v161, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v158)
-  %v163 = mul nsw i64 %i22, 8
-  %v164 = mul nsw i64 %i149, 32
-  %v165 = getelementptr float, ptr %argument2, i64 %v163
-  %v166 = getelementptr float, ptr %v165, i64 %v164
-  store <8 x float> %v160, ptr %v166, align 4
-  %v167 = getelementptr float, ptr %v166, i64 16
-  store <8 x float> %v162, ptr %v167, align 4
-  %v168 = add nsw i64 %i149, 1
-  %v169 = icmp slt i64 %v168, 2
-  br i1 %v169, label %loop147, label %after148
-after148:
-  %v170 = add nsw i64 %i22, 1
-  %v171 = icmp slt i64 %v170, %v18
-  br i1 %v171, label %loop19, label %after20
+  %v159 = getelementptr float, ptr %v155, i64 64
+  %v160 = load <8 x float>, ptr %v159, align 4
+  %v161 = getelementptr float, ptr %v155, i64 96
+  %v162 = load <8 x float>, ptr %v161, align 4
+  %v163 = fadd <8 x float> %v158, %v160
+  %v164 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v163, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v156)
+  %v165 = fsub <8 x float> %v158, %v160
+  %v166 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v165, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v162)
+  %v167 = mul nsw i64 %i22, 8
+  %v168 = mul nsw i64 %i153, 32
+  %v169 = getelementptr float, ptr %argument2, i64 %v167
+  %v170 = getelementptr float, ptr %v169, i64 %v168
+  store <8 x float> %v164, ptr %v170, align 4
+  %v171 = getelementptr float, ptr %v170, i64 16
+  store <8 x float> %v166, ptr %v171, align 4
+  %v172 = add nsw i64 %i153, 1
+  %v173 = icmp slt i64 %v172, 2
+  br i1 %v173, label %loop151, label %after152
+after152:
+  %v174 = add nsw i64 %i22, 1
+  %v175 = icmp slt i64 %v174, %v18
+  br i1 %v175, label %loop19, label %after20
 after20:
-  %v172 = load i32, ptr %status
-  ret i32 %v172
+  %v176 = load i32, ptr %status
+  ret i32 %v176
 }
 
 define i32 @task_bae93d23233661e9_pack0(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads) nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" noinline optnone {

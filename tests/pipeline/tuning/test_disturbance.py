@@ -82,7 +82,7 @@ async def test_no_time_is_stated_below_the_fastest_sample(log):
 
 async def test_the_summary_says_that_the_machine_was_busy_and_that_nothing_changed(log, capsys):
     result = await tune(product(), log, trials=6, **timed_as(lambda candidate, schedule, number: 1 + number))
-    _summarise(result, "tuning.db")
+    _summarise(result, "tuning.db", None)
     printed = capsys.readouterr().out
     assert result.busy and "The machine was busy" in printed
     assert "Nothing changed" in printed and "adopted" not in printed

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stages.build.compiler import default_of, function_of
-from stages.build.cpu.contraction import integers
+from stages.build.cpu.contraction import dotted
 from stages.build.cpu.llvm import dots
 from stages.check.comparison import task_mismatch
 from stages.create.builder import GraphBuilder
@@ -114,7 +114,7 @@ def test_a_kernel_that_saturates_is_rejected(monkeypatch, epilogue, terms):
     """The loops are those of `vpdpbusd`, which the host runs through its model. Then that is made to saturate."""
     task, target, host = layer(epilogue, terms), Target.parse("cpu:avx2+vnni", 1), Target.parse(RUNNABLE[0], 1)
     knobs, inputs = dict(default_of(task, target).knobs), fill_arguments(task.graph, 0)
-    module, exact = integers.lower(task, target, integers.IntegerKnobs(**knobs)), dots.modelled
+    module, exact = dotted.lower(task, target, dotted.DotKnobs(**knobs)), dots.modelled
 
     def verdict():
         return task_mismatch(task.graph, inputs, {"y": run_fenced(function_of(module, host), inputs.values(), 1)})

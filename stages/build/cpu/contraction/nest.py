@@ -8,8 +8,9 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
                 after the last pass: output[tile, panel] = epilogue(totals)
 
 An open number of rows may be less than a tile has, so its last tile is made of lower ones, whose last repeats its last
-row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue. With
-open sizes, threads also steal one panel of a block at a time from each other.
+row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue.
+
+In a large task, threads steal one panel of a block at a time from each other.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ from stages.build.cpu.fetching import Epilogue, is_far, line_of
 from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory
-from stages.build.kernel.strips import Strips, grid_rows, shared_grid
+from stages.build.kernel.strips import Strips, grid_rows
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
 from stages.ir.scalar.expr import FALSE, TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
@@ -52,7 +53,6 @@ from stages.ir.task import Task
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
 _MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
-_WORTH_STEALING = 10**7  # operations at typical sizes, beside which one more barrier is nothing
 _MOST_STOLEN = 64  # tiles at a time
 _SHORT_ROW = 4  # cache lines. The processor follows shorter rows by itself, as one stream
 _FEWEST_LINE_STEPS = 8  # beside which a fetch for each row is cheap
@@ -128,13 +128,9 @@ def whole_product(module: Module, nest: Nest) -> Module:
 
     count = groups * problem.batch
     rows = count.offset if count.is_constant else count
-    if task.is_open and target.threads > 1 and task.flops >= _WORTH_STEALING:
-        with stealing.shares(module, kernel, count * tiles) as (start, stop, unit):
-            with grid_rows(kernel, rows, tiles, start, stop) as mine:
-                sweep_blocks(*mine, min(knobs.block, _MOST_STOLEN), unit)
-    else:
-        with shared_grid(kernel, rows, tiles) as mine:
-            sweep_blocks(*mine, knobs.block, contextlib.nullcontext)
+    with stealing.shares(module, kernel, count * tiles, target) as (start, stop, unit):
+        with grid_rows(kernel, rows, tiles, start, stop) as mine:
+            sweep_blocks(*mine, min(knobs.block, _MOST_STOLEN) if stealing.pays(task, target) else knobs.block, unit)
     module.kernels.append(kernel)
     return module
 

@@ -17,6 +17,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+from stages.build.cpu import stealing
 from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.operands import Staging
 from stages.build.cpu.contraction.words import WordProblem, seen_as, word_of
@@ -24,11 +25,11 @@ from stages.build.cpu.fetching import Epilogue, fetch_runs
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.tiling import CHUNK, Tiling, WinogradKnobs, convolution_of
 from stages.build.cpu.winograd.transforms import Exact, Rounded
-from stages.build.kernel.builder import Module
+from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.strips import Strips
 from stages.ir.dtypes import DType
-from stages.ir.scalar.expr import Expr, below, every, inside, select
+from stages.ir.scalar.expr import FALSE, TRUE, Expr, below, every, inside, select
 from stages.ir.scalar.index import Index, ceil_div, greatest, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -37,20 +38,24 @@ from stages.ir.task import Task
 def lower(task: Task, target: Target, knobs: WinogradKnobs) -> Module:
     nest = _Nest(task, target, knobs)
     kernel, tiling = nest.kernel, nest.tiling
-    with kernel.loop(*kernel.share(knobs.groups * tiling.blocks.count)) as unit:
+    units = knobs.groups * tiling.blocks.count
+    with stealing.shares(nest.module, kernel, units, target) as (start, stop, turn), kernel.loop(start, stop) as unit:
         group, block = unflatten(unit, (knobs.groups, tiling.blocks.count))
-        first = kernel.bind(tiling.blocks.start(block))
+        first, is_due = kernel.bind(tiling.blocks.start(block)), kernel.local(TRUE)
         # The last block of an open number of tiles may have fewer. What it multiplies for the others is dropped.
         count = knobs.block if tiling.blocks.overlaps else kernel.bind(least(knobs.block, tiling.blocks.extent - first))
         strips = tiling.rows.count if tiling.blocks.overlaps else (count + knobs.rows - 1) // knobs.rows
-        with kernel.loop(0, count) as tile:
-            nest.transform_patch(first, tile)
-        with kernel.loop(group * tiling.group, least((group + 1) * tiling.group, tiling.panels.count)) as panel:
+        with kernel.loop(group * tiling.group, least((group + 1) * tiling.group, tiling.panels.count)) as panel, turn():
+            with kernel.when(is_due):  # a thread that steals a panel transforms the block for itself
+                kernel.assign(is_due, FALSE)
+                with kernel.loop(0, count) as tile:
+                    nest.transform_patch(first, tile)
             with kernel.loop(0, tiling.points) as point, kernel.loop(0, strips) as rows:
                 nest.fetch(first, panel, panel - group * tiling.group, point, rows)
                 nest.multiply(panel, point, rows)
             with kernel.loop(0, count) as tile:
                 nest.finish(first, tile, panel)
+    nest.module.kernels.append(kernel)
     return nest.module
 
 
@@ -69,7 +74,7 @@ class _Nest:
             self.module.scratch(Memory.PRIVATE, self.problem.dtype, tiling.points * pitch)
             for pitch in (tiling.product_pitch, self.slots * self.lanes)
         )
-        self.kernel = self.module.kernel()
+        self.kernel = Kernel()
 
     def _pack(self) -> Buffer:
         """As `[panel, point, step, line]`, where a line has the terms of each column side by side."""

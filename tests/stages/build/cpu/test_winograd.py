@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stages.build import build_function, space_of
+from stages.check.comparison import task_mismatch
 from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from tests.support.kernels import assert_drawn_schedules_are_right, fixed_target, graph_of, normal, run_fenced
@@ -55,3 +56,16 @@ def test_it_is_the_default_only_where_it_saves_more_than_its_larger_weights_cost
 def test_it_does_not_serve_strides_or_dilations(keywords):
     templates = {each.template for each in space_of(convolution_task(32, 12, **keywords), Target.parse())}
     assert templates == {"contraction", "winograd_1d"}
+
+
+def test_threads_that_steal_panels_give_what_one_thread_does():
+    task, target = convolution_task(96, 12, pads=1), Target.parse(threads=2)
+    function = build_function(
+        task, target, next(each for each in space_of(task, target) if each.template == "winograd")
+    )
+    assert len(function.kernels) == 2
+    arrays = [normal(*type.shape) for type in function.inputs]
+    alone = run_fenced(function, arrays, 1)
+    assert task_mismatch(task.graph, dict(zip(task.graph.inputs, arrays, strict=True)), {task.output: alone}) is None
+    for threads in (2, 3, 7):
+        np.testing.assert_array_equal(run_fenced(function, arrays, threads), alone)
