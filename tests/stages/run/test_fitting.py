@@ -114,7 +114,7 @@ def test_a_kernel_that_saturates_is_rejected(monkeypatch, epilogue, terms):
     """The loops are those of `vpdpbusd`, which the host runs through its model. Then that is made to saturate."""
     task, target, host = layer(epilogue, terms), Target.parse("cpu:avx2+vnni", 1), Target.parse(RUNNABLE[0], 1)
     knobs, inputs = dict(default_of(task, target).knobs), fill_arguments(task.graph, 0)
-    module, exact = dotted.lower(task, target, dotted.DotKnobs(**knobs)), dots.modelled
+    module, exact = dotted._lower(task, target, dotted.DotKnobs(**knobs)), dots.modelled
 
     def verdict():
         return task_mismatch(task.graph, inputs, {"y": run_fenced(function_of(module, host), inputs.values(), 1)})

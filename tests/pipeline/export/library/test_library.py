@@ -211,7 +211,7 @@ def test_the_runtime_compiles_without_a_warning_and_always_to_the_same_bytes(rel
 
 
 def test_the_library_can_check_every_feature_that_code_may_need():
-    assert {name for each in INSTRUCTION_SETS.values() for name in each.features} <= source._CPUID.keys()
+    assert {name for each in INSTRUCTION_SETS.values() for name in each.features} <= source._FEATURES.keys()
 
 
 @pytest.mark.parametrize(
