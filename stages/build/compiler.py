@@ -134,7 +134,7 @@ def _lower(task: Task, target: Target, schedule: Schedule | None) -> Module:
     if schedule not in shortlist(task, target) and schedule not in space_of(task, target):
         raise PipelineError(f"{schedule} is not a schedule of {task.name} on {target.name}. Take one from its space.")
     template = _template(schedule, target)
-    return template.lower(task, target, template.knobs(**dict(schedule.knobs))).skipped_if_empty()
+    return template.lower(task.as_sent, target, template.knobs(**dict(schedule.knobs))).skipped_if_empty()
 
 
 def _print(module: Module, target: Target) -> Printed:

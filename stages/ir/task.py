@@ -58,6 +58,11 @@ class Task:
     def _pickled(self) -> bytes:
         return pickle.dumps((self.graph, self.parameters, self.cuts))
 
+    @property
+    def as_sent(self) -> Task:
+        """As a worker has it. There the terms of each open size have one order, whatever they had here."""
+        return _unpickled(self._pickled) if self.is_open else self
+
     def seed(self, seed: int) -> int:
         """The task's own fork of a run's seed, so that what it draws does not depend on the other tasks."""
         return _seed_of(seed, self.key)

@@ -10,6 +10,7 @@ import argparse
 import asyncio
 import itertools
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -71,6 +72,7 @@ def main():
     parser.add_argument("--budget", type=float, default=120)
     parser.add_argument("--seconds", type=float, default=2, help="that the exact model is timed for")
     options = parser.parse_intermixed_args()
+    warnings.filterwarnings("ignore", "(?s).*has tuned only the precisions")
     for name in options.names or sorted(each.stem for each in options.folder.glob("*.tune")):
         for line in measure(options.folder / f"{name}.onnx", options.limits, options.budget, options.seconds):
             print(f"{name:16} {line}", flush=True)

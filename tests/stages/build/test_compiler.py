@@ -4,9 +4,12 @@ import pytest
 
 from stages.build import build_function, source_of, space_of
 from stages.build.compiler import build_afresh
+from stages.create.builder import GraphBuilder
 from stages.create.partition.tasks import plan_of
 from stages.errors import PipelineError
-from stages.ir import Schedule, Target
+from stages.ir import DType, Schedule, Target, TensorType
+from stages.ir.sizes import symbol
+from stages.ir.task import Task
 from tests.support import drawn_models
 from tests.support.kernels import fixed_target, graph_of, normal
 
@@ -69,3 +72,16 @@ def test_a_space_offers_a_choice_in_order_of_promise(template):
 def test_a_schedule_from_outside_the_space_is_refused():
     with pytest.raises(PipelineError, match="is not a schedule of"):
         build_function(task_of("map"), Target.parse(), space_of(task_of("rows"), Target.parse()).default)
+
+
+def test_tasks_with_one_key_have_one_code_however_their_sizes_were_added_up():
+    """Or `compile` would not know the code that a worker has timed."""
+
+    def task_of(*numbers):
+        emit = GraphBuilder("task")
+        x = emit.input("x", TensorType((sum(symbol(number, 20) for number in numbers),), DType.FLOAT32))
+        return Task(emit.finish({"y": emit("relu", x)}), frozenset())
+
+    tasks = task_of(1, 8), task_of(8, 1)
+    assert tasks[0].key == tasks[1].key
+    assert source_of(tasks[0], Target.parse()) == source_of(tasks[1], Target.parse())
