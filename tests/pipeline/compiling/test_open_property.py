@@ -13,7 +13,7 @@ from tests.support.open_models import assert_is_right_at_drawn_sizes, drawn_mode
 def test_a_drawn_graph_is_right_at_drawn_sizes(seed, monkeypatch):
     monkeypatch.setattr("stages.create.partition.chains._WIDE_BYTES", 0)
     if seed % 3:
-        monkeypatch.setattr("stages.build.cpu.contraction.nest._WORTH_STEALING", 0)
+        monkeypatch.setattr("stages.build.cpu.stealing._WORTH_STEALING", 0)
     dice = random.Random(seed)
     target = Target.parse(RUNNABLE[seed // 4 % len(RUNNABLE)], threads=dice.randint(1, 4))
     target = dataclasses.replace(

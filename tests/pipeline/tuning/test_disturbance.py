@@ -87,7 +87,7 @@ async def test_the_summary_says_that_the_machine_was_busy_and_that_nothing_chang
     assert result.busy and "The machine was busy" in printed
     assert "Nothing changed" in printed and "adopted" not in printed
 
-    _summarise(dataclasses.replace(result, busy=False, default_ms=3.0, tuned_ms=2.0), "tuning.db")
+    _summarise(dataclasses.replace(result, busy=False, default_ms=3.0, tuned_ms=2.0), "tuning.db", None)
     printed = capsys.readouterr().out
     assert "defaults sum to 1.0" in printed and "tuned by earlier runs 2.0" in printed
 
