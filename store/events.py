@@ -176,6 +176,16 @@ class Adoption(ModelEvent, frozen=True, tag="adoption"):
     disturbed: bool = False
 
 
+class StudyStarted(ModelEvent, frozen=True, tag="study_started"):
+    """What a run chooses precisions by. From here to `Mix`, `model` is a digest of the operators and the weights."""
+
+    policy: str
+    limit: Amount
+    measure: str
+    rival_rate: Amount  # the share of the model's time that a second spent on schedules should save
+    saw: dict[str, int]  # as in RunStarted, of the events about precisions
+
+
 class LayerRecord(msgspec.Struct, frozen=True):
     name: str
     shape: list[int]  # of its weights
@@ -185,8 +195,6 @@ class LayerRecord(msgspec.Struct, frozen=True):
 
 
 class Calibration(ModelEvent, frozen=True, tag="calibration"):
-    """Here and in the next two, `model` is a digest of the model's operators and of its weights."""
-
     name: str
     plan: str  # the key of the exact model
     samples: str  # a digest of them
@@ -257,5 +265,5 @@ class RunFinished(ModelEvent, frozen=True, tag="run_finished"):
 
 
 AnyEvent: TypeAlias = (RunStarted | TaskDefined | Choice | Trial | Twin | Retime | Retired | Adoption | RunFinished) | (
-    Calibration | Sensitivity | Mix
+    StudyStarted | Calibration | Sensitivity | Mix
 )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from stages.errors import LogError
 from store.events import EXACT, Calibration, Identity, Json, Mix, RunStarted, Sensitivity
 
-KINDS = ("calibration", "sensitivity", "mix")
+KINDS = ("study_started", "calibration", "sensitivity", "mix")
 
 
 @dataclass

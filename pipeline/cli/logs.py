@@ -39,9 +39,7 @@ _SUFFIXES = (".html", ".htm")
 @click.command("replay")
 @click.argument("log", type=user_path)
 @click.option("--until", type=SEQ, metavar="SEQ", help="Stop after this event.")
-@click.option(
-    "--verify", "verifies", is_flag=True, help="Make the scheduler's decisions again, and fail if one differs."
-)
+@click.option("--verify", "verifies", is_flag=True, help="Make the runs' decisions again, and fail if one differs.")
 @policy_option("--scheduler", "schedulers", multiple=True, help="For --verify: your own, as module:Name. Repeatable.")
 @json_option
 def replay_command(log: str, until: int | None, verifies: bool, schedulers: Sequence[str], as_json: bool) -> int:
@@ -52,8 +50,9 @@ def replay_command(log: str, until: int | None, verifies: bool, schedulers: Sequ
     verification = verify(log, until=until, schedulers=schedulers) if verifies else None
     _print_state(state, verification, as_json)
     if verification and (difference := verification.difference):
-        release = state.runs[difference.run].started.release
-        complain(printable(f"event {difference.seq} differs: {difference.problem} (the run was of release {release})."))
+        run = state.runs.get(difference.run)  # none if it was killed while it chose precisions
+        release = f" (the run was of release {run.started.release})" if run else ""
+        complain(printable(f"event {difference.seq} differs: {difference.problem}{release}."))
         return 1
     return 0
 
@@ -94,7 +93,7 @@ def _print_state(state: State, verification: Verification | None, as_json: bool)
         for run in verification.skipped:
             skipped = f"{run.decisions} decisions of {run.scheduler} in the run {run.run}"
             click.echo(printable(f"{skipped} cannot be made again: {run.reason}."))
-        click.echo(f"{verification.verified} decisions of the scheduler were made again, and came out the same")
+        click.echo(f"{verification.verified} decisions were made again, and came out the same")
 
 
 def _print_tasks(state: State, target: str) -> None:

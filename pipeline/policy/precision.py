@@ -17,6 +17,9 @@ from store.study import Study
 Precisions: TypeAlias = tuple[str, ...]  # by layer
 _Table: TypeAlias = Mapping[tuple[int, str], float]  # by layer and precision
 
+#: Its name in a log. Old logs must still verify, so a release that decides otherwise needs another.
+POLICY = "saving_for_cost"
+
 #: A tier is a mix that gives each layer whichever of these it may have. It shows what that saves in each.
 _FIRST_TIERS = (("int8", "weights8"), ("int16", "weights16"))
 _LATER_TIERS = (("bfloat16", "weights4"),)  # which seldom add much
@@ -99,7 +102,7 @@ def costs_of(study: Study) -> dict[tuple[int, str], float]:
 
 
 def _total(table: _Table, precisions: Sequence[str]) -> float:
-    return sum(table.get(each, 0.0) for each in enumerate(precisions))
+    return math.fsum(table.get(each, 0.0) for each in enumerate(precisions))
 
 
 def _towards(

@@ -1,4 +1,4 @@
-"""Making a log's choices of task again, from its events alone."""
+"""Making a log's choices of task and of precisions again, from its events alone."""
 
 from __future__ import annotations
 
@@ -7,12 +7,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.policy.loading import Policy, PolicySpec, blaming, policy_of
+from pipeline.policy.precision import POLICY, Probe, Try, in_doubt, next_step
 from pipeline.policy.scheduler import POLICIES, decide
-from store.events import Choice, Event, Json, ModelEvent, Retired, RunStarted, Trial, Twin
-from store.format import Log
+from store.events import (
+    Choice,
+    Event,
+    Json,
+    Mix,
+    ModelEvent,
+    Retired,
+    RunStarted,
+    Sensitivity,
+    StudyStarted,
+    Trial,
+    Twin,
+)
+from store.format import VERSION, Log
 from store.reader import history
-from store.state import RunState, State
-from store.study import KINDS
+from store.state import RunState, State, fold
+from store.study import KINDS, Study
+
+_LATER = "it began with events that lie later in this file"
+_STUDY_DECISIONS = Sensitivity, Mix, RunStarted  # which layers to probe, what to try, and what to tune
+_UNFOUNDED = "it follows from no decision that the events before it allow"
 
 
 @dataclass(frozen=True)
@@ -34,11 +51,19 @@ class Skipped:
 
 @dataclass
 class Verification:
-    """A decision is one answer of a scheduler: a choice of task, tasks to retire, or both."""
+    """A decision is one answer of a scheduler (a choice of task, tasks to retire, or both), or a step of a study."""
 
     verified: int = 0  # decisions that came out the same
     difference: Difference | None = None  # the first in the file
     skipped: list[Skipped] = field(default_factory=list)
+
+    def take(self, decisions: Iterable[Difference | None]) -> None:
+        """Those of one run, each None if it is the same. After one that is not, the rest mean nothing."""
+        for difference in decisions:
+            if difference:
+                self.difference = min(difference, self.difference or difference, key=lambda each: each.seq)
+                return
+            self.verified += 1
 
     def to_json(self) -> Json:
         return {
@@ -51,13 +76,15 @@ class Verification:
 def verify(log: Log, *, until: int | None = None, schedulers: Iterable[PolicySpec] = ()) -> Verification:
     """Nothing that the log names is imported. A scheduler that is not built in must be among `schedulers`."""
     given, result = [policy_of("scheduler", each) for each in schedulers], Verification()
+    openings = list(history(log, until=until, kinds=[*KINDS, "run_started"]))
+    fold(openings)  # a damaged study is an error, even after a difference
+    _verify_studies(_Past(openings), result, is_whole=until is None)
     by_model: defaultdict[tuple[str, str], list[RunStarted]] = defaultdict(list)
-    for event in history(log, until=until, kinds=["run_started"]):
-        assert isinstance(event, RunStarted)
-        by_model[event.model, event.target].append(event)
-    differences: list[Difference] = []
+    for event in openings:
+        if isinstance(event, RunStarted):
+            by_model[event.model, event.target].append(event)
     # A study of precisions is the first of its run's events, and has a key of its own.
-    studied = {each.run: each.model for each in history(log, until=until, kinds=KINDS) if isinstance(each, ModelEvent)}
+    studied = {each.run: each.model for each in openings if isinstance(each, ModelEvent) and each.kind in KINDS}
     for (model, target), runs in by_model.items():
         keys = {model, *(key for run in runs for key in run.counts), *(studied.get(run.run, model) for run in runs)}
         past = _Past(list(history(log, until=until, keys=[(key, target) for key in keys])))
@@ -65,20 +92,14 @@ def verify(log: Log, *, until: int | None = None, schedulers: Iterable[PolicySpe
             own, decisions = past.runs[started.run], _decisions(past.runs[started.run])
             policy = _scheduler_of(started, given)
             if until is not None and past.lacking(started):
-                policy = "it began with events that lie later in this file"
+                policy = _LATER
             if isinstance(policy, str):
                 name = str(started.settings.get("scheduler"))
                 result.skipped += [Skipped(started.run, name, len(decisions), policy)] * bool(decisions)
             elif lacking := past.lacking(started):
-                problem = f"the run began with events of the run {lacking}, which the log does not have"
-                differences.append(Difference(started.seq, started.run, problem))
+                result.take([lacking])
             elif decisions:
-                for difference in _remake(past.state_before(started), past.folded, own, policy):
-                    if difference:
-                        differences.append(difference)
-                        break
-                    result.verified += 1
-    result.difference = min(differences, key=lambda each: each.seq, default=None)
+                result.take(_remake(past.state_before(started, started.format), past.folded, own, policy))
     return result
 
 
@@ -92,14 +113,18 @@ class _Past:
         for event in events:
             self.runs[event.run].append(event)
 
-    def lacking(self, started: RunStarted) -> str | None:
+    def lacking(self, started: RunStarted | StudyStarted) -> Difference | None:
         ends = {run: events[-1].number for run in started.saw if (events := self.runs.get(run))}
-        return next((run for run, number in started.saw.items() if ends.get(run, 0) < number), None)
+        for run, number in started.saw.items():
+            if ends.get(run, 0) < number:
+                problem = f"the run began with events of the run {run}, which the log does not have"
+                return Difference(started.seq, started.run, problem)
+        return None
 
-    def state_before(self, started: RunStarted) -> State:
+    def state_before(self, started: RunStarted | StudyStarted, format: int = VERSION) -> State:
         known = [event for event in self._events if event.number <= started.saw.get(event.run, 0)]
-        if known[: len(self.folded)] != self.folded or self._state.format != started.format:
-            self._state, self.folded = State(format=started.format), []
+        if known[: len(self.folded)] != self.folded or self._state.format != format:
+            self._state, self.folded = State(format=format), []
         for event in known[len(self.folded) :]:
             self._state.apply(event)
         self.folded = known
@@ -135,9 +160,9 @@ def _remake(state: State, folded: list[Event], events: Sequence[Event], policy: 
     last = max(decisions)
     for number, event in enumerate(events, 1):
         if event.number != number:
-            yield Difference(event.seq, event.run, f"event {number} of the run is missing or out of order")
+            yield _out_of_order(event, number)
         if isinstance(event, Choice | Retired) and _is_unfounded(event):
-            yield Difference(event.seq, event.run, "it follows from no decision that the events before it allow")
+            yield Difference(event.seq, event.run, _UNFOUNDED)
         state.apply(event)
         folded.append(event)
         if isinstance(event, Choice | Trial | Twin):
@@ -146,6 +171,10 @@ def _remake(state: State, folded: list[Event], events: Sequence[Event], policy: 
             counts = {key: count for key, count in in_flight.items() if count}
             problem = _problem(state, state.runs[event.run], policy, counts, logged, is_last=number == last)
             yield Difference(logged[0].seq, event.run, problem) if problem else None
+
+
+def _out_of_order(event: Event, number: int) -> Difference:
+    return Difference(event.seq, event.run, f"event {number} of the run is missing or out of order")
 
 
 def _is_unfounded(event: Choice | Retired) -> bool:
@@ -183,3 +212,80 @@ def _problem(
 
 def _listed(keys: Iterable[str]) -> str:
     return ", ".join(sorted(keys)) or "no task"
+
+
+def _verify_studies(past: _Past, result: Verification, is_whole: bool) -> None:
+    """A run's events in `past` end with its `run_started`, unless it was killed before that."""
+    for run, (started, *events) in past.runs.items():
+        if not isinstance(started, StudyStarted):
+            if not isinstance(started, RunStarted) or started.calibration or started.mix:
+                result.take([Difference(started.seq, run, _UNFOUNDED)])
+        elif started.policy != POLICY or (past.lacking(started) and not is_whole):
+            reason = _LATER if started.policy == POLICY else "this release chooses precisions in another way"
+            decisions = sum(isinstance(each, _STUDY_DECISIONS) for each in events)
+            result.skipped += [Skipped(run, started.policy, decisions, reason)] * bool(decisions)
+        elif lacking := past.lacking(started):
+            result.take([lacking])
+        else:
+            result.take(_remake_study(past.state_before(started), past.folded, started, events))
+
+
+def _remake_study(
+    state: State, folded: list[Event], started: StudyStarted, events: Sequence[Event]
+) -> Iterator[Difference | None]:
+    """When the run stopped taking steps is up to its budget, so only the steps that it took are held to the policy."""
+    limit, measure = started.limit, started.measure
+    doubts = {identity: in_doubt(study, limit, measure) for identity, study in state.studies.items()}
+    folded.append(started)
+    for number, event in enumerate(events, 2):
+        if event.number != number:
+            yield _out_of_order(event, number)
+        problem = None
+        if isinstance(event, RunStarted):
+            problem = _pick_problem(state.studies.get(event.calibration) if event.calibration else None, started, event)
+        elif isinstance(event, Sensitivity | Mix):
+            if not (study := state.studies.get(event.calibration)):
+                problem = _UNFOUNDED
+            elif (again := doubts.get(event.calibration)) and _step_problem(again[0], event, measure) is None:
+                del again[0]
+            else:
+                doubts = {}  # disturbed mixes are timed again first, or not at all
+                problem = _step_problem(next_step(study, limit, measure, started.rival_rate), event, measure)
+        if not isinstance(event, RunStarted):  # which a later study is not said to have seen
+            state.apply(event)
+            folded.append(event)
+        if isinstance(event, _STUDY_DECISIONS):
+            yield Difference(event.seq, event.run, problem) if problem else None
+
+
+def _step_problem(step: Try | Probe | None, event: Sensitivity | Mix, measure: str) -> str | None:
+    """Each event of a probe is about the first of the layers that were left."""
+    if isinstance(event, Sensitivity):
+        if isinstance(step, Probe) and list(step.layers[: len(event.layers)]) == event.layers:
+            return None
+        return f"the log {_told(Probe(event.layers))}, and {POLICY} {_told(step)}"
+    logged = Try(tuple(event.precisions), event.aim)
+    if event.measure != measure:
+        return f"its error is by the {event.measure}, and the run's by the {measure}"
+    if not isinstance(step, Try) or step.aim != logged.aim:
+        return f"the log {_told(logged)}, and {POLICY} {_told(step)}"
+    for number, (theirs, ours) in enumerate(zip(logged.precisions, step.precisions, strict=False)):
+        if theirs != ours:
+            return f"the log tries {theirs} for layer {number}, and {POLICY} tries {ours}"
+    return None
+
+
+def _told(step: Try | Probe | None) -> str:
+    if isinstance(step, Try):
+        return "tries a mix for " + ("no limit" if step.aim is None else f"a limit of {step.aim:g}")
+    return f"probes from layer {step.layers[0]}" if step else "has no step left"
+
+
+def _pick_problem(study: Study | None, started: StudyStarted, run: RunStarted) -> str | None:
+    if (run.settings.get("max_error"), run.measure) != (started.limit, started.measure):
+        return "its limit or its measure of error is not that of its study"
+    fastest = study.fastest(started.limit, started.measure) if study else None
+    if run.mix == (fastest and fastest.identity):
+        return None
+    allowed = f"the mix of event {fastest.seq}" if fastest else "the exact model"
+    return f"the fastest that its limit allows is {allowed}, and the log tunes another"

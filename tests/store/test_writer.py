@@ -15,7 +15,18 @@ import anyio
 import pytest
 
 from store import JobError, LogError, LogWriter, MemoryLog, merge, read_events, replay
-from store.events import AnyEvent, Calibration, Choice, LayerRecord, Mix, Retired, RunFinished, Sensitivity, Twin
+from store.events import (
+    AnyEvent,
+    Calibration,
+    Choice,
+    LayerRecord,
+    Mix,
+    Retired,
+    RunFinished,
+    Sensitivity,
+    StudyStarted,
+    Twin,
+)
 from tests.support.history import TARGET, adoption, defined, failure, retime, schedule, started, trial, write, writing
 from tests.support.processes import ENVIRONMENT
 
@@ -30,6 +41,7 @@ EVERY_KIND = [
     Retired("a", TARGET, "exhausted", "all were tried"),
     adoption(1, 0.5, replaces=[("earlier", 7)]),
     RunFinished("model", TARGET, "budget", 2, 1.5),
+    StudyStarted("weights", TARGET, "policy", 0.01, "relative", 0.001, {"earlier": 3}),
     Calibration("weights", TARGET, "net", "model", "s", [2, 2, 2], [LayerRecord("a", [8, 8], 0, {"int8": 2})], [{}], 1),
     Sensitivity("weights", TARGET, ("earlier", 1), [0], 0.01, 0.5),
     Mix("weights", TARGET, ("earlier", 1), ["int8"], "plan", "relative", None, [0.1], [0.2], 2, 1, [1], False, 3),

@@ -16,7 +16,7 @@ import cloudpickle
 
 from pipeline.compiling.precision import Metric, advice_on, digests_with, lowering_of, measure_of, require_cpu
 from pipeline.policy.loading import blaming
-from pipeline.policy.precision import Probe, Try, in_doubt, next_step
+from pipeline.policy.precision import POLICY, Probe, Try, in_doubt, next_step
 from pipeline.policy.scheduler import first_rate
 from pipeline.tuning.adoption import build_all
 from pipeline.tuning.calls import Functions
@@ -38,7 +38,7 @@ from stages.flow.offload import WorkerError, WorkerTimeoutError, retried
 from stages.ir.target import Target
 from stages.ir.task import Plan, Task
 from stages.run.stage import allowance
-from store.events import EXACT, RELATIVE, Calibration, Identity, Json, Mix, Sensitivity
+from store.events import EXACT, RELATIVE, Calibration, Identity, Json, Mix, Sensitivity, StudyStarted
 from store.format import Log
 from store.reader import history
 from store.study import KINDS, Study
@@ -83,6 +83,7 @@ class PrecisionSearch:
         split = Split.of(plan.source.samples, plan)
         self._subject = Subject(plan.source.graph, passes, target, split, plan.workload.timed, pickled)
         self._digest = digests_with(passes, plan.source.graph)[0]
+        self._rival_rate = first_rate(len(plan.tasks))
         self._token, self._keys = uuid.uuid4().hex, dict[Variant, str]()
         seconds = sum(count * allowance(plan.tasks[key], plan.workload.timed) for key, count in plan.counts.items())
         self._seconds = _LOADING_SECONDS + settings.timeout + (sum(split.counts) + _RACED_CALLS) * seconds
@@ -90,16 +91,13 @@ class PrecisionSearch:
     async def run(
         self, log: Log, journal: Journal, workers: Workers, builder: Builder, stopping: Stopping, start: float
     ) -> Found:
-        self._journal, self._workers, self._builder, budget = (
-            journal,
-            workers,
-            builder,
-            self._settings.budget or math.inf,
-        )
-        keys = [(self._digest, workers.target.name)]
-        for event in await anyio.to_thread.run_sync(lambda: list(history(log, keys=keys, kinds=KINDS))):
+        self._journal, self._workers, self._builder = journal, workers, builder
+        filed, saw = (self._digest, workers.target.name), dict[str, int]()
+        for event in await anyio.to_thread.run_sync(lambda: list(history(log, keys=[filed], kinds=KINDS))):
             journal.state.apply(event)
-        is_done = False
+            saw[event.run] = event.number
+        await journal.commit([StudyStarted(*filed, POLICY, self._limit, self._measure, self._rival_rate, saw)])
+        budget, is_done = self._settings.budget or math.inf, False
         with stopping.scope():
             await self._time_again(start + budget)
             while self._settings.trials != 0 and not is_done and anyio.current_time() < start + budget:
@@ -134,7 +132,7 @@ class PrecisionSearch:
         if not (study := self._study):
             await self._persisting(self._calibrate)
             return False
-        step = next_step(study, self._limit, self._measure, first_rate(len(self._plan.tasks)))
+        step = next_step(study, self._limit, self._measure, self._rival_rate)
         if isinstance(step, Probe):
             await self._persisting(self._probe, study.calibration, step)
         elif step and (may_explore or not step.is_optional):

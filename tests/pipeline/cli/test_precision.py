@@ -99,12 +99,12 @@ def test_replay_and_events_show_the_trade_off(cli):
     assert [each["pays"] for each in trade_off["mixes"]] == [x > max([1, *speeds[:at]]) for at, x in enumerate(speeds)]
     (line,) = (each for each in cli("replay", "tuning.db").out.splitlines() if "(chosen)" in each)
     assert "2.50x" in line and "3 int8" in line
-    (early,) = cli("replay", "tuning.db", "--until", 2, "--json").json["trade_offs"]
+    (early,) = cli("replay", "tuning.db", "--until", 3, "--json").json["trade_offs"]
     assert (early["max_error"], len(early["mixes"])) == (None, 1)
 
 
 def test_a_name_in_a_study_cannot_steer_the_terminal(cli):
-    rewrite("tuning.db", next(read_events("tuning.db")), "name", json.dumps("\x1b[2J[bold]"))
+    rewrite("tuning.db", next(history("tuning.db", kinds=["calibration"])), "name", json.dumps("\x1b[2J[bold]"))
     assert "precisions of \\x1b[2J[bold] on" in cli("replay", "tuning.db").out
 
 

@@ -29,10 +29,9 @@ from stages.host.gpu import TYPICAL_GPUS
 from stages.ir.target import CudaTarget
 from store import MemoryLog, follow_events, merge, read_events, replay
 from store.reader import history
-from store.study import KINDS
 from tests.support import inline, lossy
 from tests.support.control_models import parsed
-from tests.support.history import rewrite
+from tests.support.history import edit, rewrite
 from tests.support.lossy import COARSE, FINE, distance, samples_of, studied, with_made_up_times
 from tests.support.onnx_models import OnnxBuilder, onnxruntime_outputs, resnet
 from tests.support.processes import ENVIRONMENT, PATIENCE
@@ -62,6 +61,10 @@ def assert_is_sound(log):
     merge(merged := MemoryLog(), [log])
     assert [each.to_json() for each in replay(merged).trade_offs] == [each.to_json() for each in replay(log).trade_offs]
     findings_of(history(merged))
+
+
+def first(log, kind):
+    return next(history(log, kinds=[kind]))
 
 
 def with_weights(text, **shapes):
@@ -209,8 +212,9 @@ def test_a_run_that_is_killed_before_it_has_tasks_is_readable_and_usable_and_res
     async def followed():
         return [event.kind async for event in follow_events(log)]
 
-    first, *others = anyio.run(followed)
-    assert (first, set(others)) == ("calibration", {"mix"})
+    first, second, *others = anyio.run(followed)
+    assert (first, second, set(others)) == ("study_started", "calibration", {"mix"})
+    assert verify(log).verified == len(others)
     assert_is_sound(log)
     assert compiled(log).precision.layers == {"int8": 3}
     assert lossy.tune(NET, log, SAMPLES).error == tuned_within_a_limit.result.error
@@ -237,7 +241,7 @@ def test_a_timing_worker_that_dies_is_replaced_and_the_metric_reaches_it(log, tu
 
 
 def test_a_study_with_a_precision_that_this_target_lacks_is_not_gone_on_with(studied_log, monkeypatch):
-    rewrite(studied_log, next(read_events(studied_log)), "layers[0].noise.bfloat16", "0.1")
+    rewrite(studied_log, first(studied_log, "calibration"), "layers[0].noise.bfloat16", "0.1")
     monkeypatch.setattr("stages.create.passes.precision.layers.offered", lambda *_: ())
     assert lossy.tune(NET, studied_log, SAMPLES).precisions == {"int8": 3}
     assert len(replay(studied_log).studies) == 2
@@ -270,6 +274,55 @@ def test_the_log_holds_no_sample(tuned_within_a_limit):
     assert min(distance(each, row) for each in logged for row in rows) > 0.5
 
 
+# Verifying
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value", "at", "problem"),
+    [
+        ("mix", "precisions[1]", '"int16"', "mix", "tries int16 for layer 1, and saving_for_cost tries int8"),
+        ("mix", "aim", "0.2", "mix", "a limit of 0.2, and saving_for_cost tries a mix for no limit"),
+        ("mix", "measure", '"other"', "mix", "by the other"),
+        ("mix", "calibration[1]", "9", "mix", "no decision"),
+        ("sensitivity", "layers", "[2]", "sensitivity", "probes from layer 2, and saving_for_cost probes from layer 0"),
+        ("mix", "ms", "99", "run_started", "the fastest that its limit allows is the mix of event"),
+        ("run_started", "mix", "null", "run_started", "the log tunes another"),
+        ("run_started", "settings.max_error", "0.001", "run_started", "not that of its study"),
+        ("study_started", "saw", '{"gone": 3}', "study_started", "the run gone, which the log does not have"),
+    ],
+)
+def test_a_step_or_a_pick_that_does_not_follow_is_found(studied_log, kind, field, value, at, problem):
+    rewrite(studied_log, first(studied_log, kind), field, value)
+    difference = verify(studied_log).difference
+    assert difference.seq == first(studied_log, at).seq and problem in difference.problem
+
+
+@pytest.mark.parametrize("kind", ["study_started", "sensitivity", "mix"])
+def test_a_missing_event_of_a_study_is_found(studied_log, kind):
+    edit(studied_log, "DELETE FROM events WHERE seq = ?", seq := first(studied_log, kind).seq)
+    assert verify(studied_log).difference.seq == seq + 1
+
+
+def test_a_study_by_another_policy_is_skipped(studied_log):
+    rewrite(studied_log, first(studied_log, "study_started"), "policy", '"later"')
+    verification = verify(studied_log)
+    assert verification.difference is None and [each.scheduler for each in verification.skipped] == ["later"]
+
+
+def test_runs_that_went_on_from_one_study_apart_verify_once_they_are_merged(studied_log, tmp_path):
+    def halved(outputs, exact, sample):
+        return distance(outputs["y"], exact["y"]) / 2
+
+    copy, shared = shutil.copy(studied_log, tmp_path / "copy.db"), verify(studied_log).verified
+    for log in (studied_log, copy):
+        lossy.tune(NET, log, SAMPLES, metric=halved)
+    merge(merged := MemoryLog(), [copy, studied_log])
+    assert len(steps := studied(read_events(merged))) > len(set(steps))
+    assert verify(merged).verified == verify(copy).verified + verify(studied_log).verified - shared
+    lossy.tune(NET, merged, SAMPLES, FINE, metric=halved)
+    assert (verify(merged).difference, verify(merged).skipped) == (None, [])
+
+
 # Damage
 
 
@@ -289,7 +342,7 @@ def test_the_log_holds_no_sample(tuned_within_a_limit):
     ],
 )
 def test_an_event_that_makes_no_sense_is_an_error_for_every_reader(studied_log, kind, field, value):
-    rewrite(studied_log, next(each for each in read_events(studied_log) if each.kind == kind), field, value)
+    rewrite(studied_log, first(studied_log, kind), field, value)
     resumed = functools.partial(lossy.tune, NET, samples=SAMPLES)
     for read in (replay, verify, compiled, resumed, lambda log: merge(MemoryLog(), [log])):
         with pytest.raises(LogError, match="is damaged"):
@@ -301,7 +354,7 @@ def test_an_event_that_makes_no_sense_is_an_error_for_every_reader(studied_log, 
     [("scales", "[]"), ("scales[0].int8.mean", '"AAAA"'), ("scales[0].int8.mean", '"AAA="'), ("scales[1].int8", "7")],
 )
 def test_scales_that_cannot_be_read_are_an_error_where_they_are_needed(studied_log, field, value):
-    rewrite(studied_log, next(read_events(studied_log)), field, value)
+    rewrite(studied_log, first(studied_log, "calibration"), field, value)
     for read in (compiled, functools.partial(lossy.tune, NET, samples=SAMPLES)):
         with pytest.raises(LogError, match="its scales cannot be read"):
             read(studied_log)
@@ -472,7 +525,7 @@ def test_a_user_s_stages_see_the_exact_plan_and_then_the_trials_of_the_chosen_on
 
     result = lossy.tune(NET, studied_log, SAMPLES, stages={"after_create": watching, "after_check": watching})
     plan, *trials = seen
-    assert plan.key == next(history(studied_log, kinds=KINDS)).plan
+    assert plan.key == first(studied_log, "calibration").plan
     assert trials and {each.candidate.task.key for each in trials} <= {each.key for each in result.tasks}
 
 
@@ -482,6 +535,7 @@ def test_what_a_busy_machine_timed_is_timed_again(log):
     assert "int8" in lossy.tune(NET, log, SAMPLES, trials=0).precisions
     (trade_off,) = replay(log).trade_offs
     assert not any(each.disturbed for each in trade_off.mixes)
+    assert_is_sound(log)
 
 
 def test_a_sample_that_allows_no_error_is_named_as_the_cause(log):
