@@ -192,6 +192,7 @@ class LayerRecord(msgspec.Struct, frozen=True):
     source: int = 0  # which of the calibration's scales are those of the tensor that it reads
     # For each precision that it may have, the noise in its results, as a multiple of what a probe adds.
     noise: dict[str, Amount] = {}
+    task: str = ""  # that computes it in the exact model, unless that computes other layers too
 
 
 class Calibration(ModelEvent, frozen=True, tag="calibration"):
@@ -235,7 +236,8 @@ class Mix(ModelEvent, frozen=True, tag="mix"):
 
     @property
     def bound(self) -> float:
-        return bound_of(self.confirming)
+        """Of several mixes, one may be confirmed by luck. So the samples that chose it may still speak against it."""
+        return max(bound_of(self.confirming), _mean_bound([*self.choosing, *self.confirming]))
 
     @property
     def ratio(self) -> float:
@@ -252,10 +254,15 @@ class Mix(ModelEvent, frozen=True, tag="mix"):
 
 
 def bound_of(errors: Sequence[float]) -> float:
-    """The least limit that they keep to. The mean must do so with room for chance, so that other samples will too."""
+    """The least limit that they keep to."""
+    return max(_mean_bound(errors), max(errors) / _WORST_SAMPLE)
+
+
+def _mean_bound(errors: Sequence[float]) -> float:
+    """With room for chance, so that the mean of other samples will keep to it too."""
     count = len(errors)
     chance = (2 + 4 / count) * statistics.stdev(errors) / count**0.5 if count > 1 else 0.0
-    return max(statistics.fmean(errors) + chance, max(errors) / _WORST_SAMPLE)
+    return statistics.fmean(errors) + chance
 
 
 class RunFinished(ModelEvent, frozen=True, tag="run_finished"):

@@ -5,6 +5,7 @@ A layer's *cost* in a precision is the square of the error that it would cause a
 
 from __future__ import annotations
 
+import itertools
 import math
 import statistics
 from collections.abc import Mapping, Sequence
@@ -24,10 +25,13 @@ POLICY = "saving_for_cost"
 _FIRST_TIERS = (("int8", "weights8"), ("int16", "weights16"))
 _LATER_TIERS = (("bfloat16", "weights4"),)  # which seldom add much
 _LADDER = (0.01, 0.05, 0.02, 0.005, 0.1)  # other limits, for the record of the trade-off
-_TRIES = 4
+_TRIES, _LADDER_TRIES = 4, 2
 _MARGIN = 0.95  # of a limit, on the samples that choose. Those that confirm are others
+# The layers that look cheapest are also those whose cost was underrated, so tries tend to miss on one side.
+_AFTER_A_MISS = 0.85
 _RETREATS = (1.0, 0.8, 0.6, 0.4)  # of a limit, while nothing that was aimed at it has been confirmed
 _LEAST_GAIN = 0.01  # of the model's time, below which the timing of a mix cannot tell
+_LEAST_OPTIONAL_GAIN = 0.03
 _LEAST_ERROR = 1e-7
 
 
@@ -43,6 +47,7 @@ class Probe:
     """Find out how these layers' noise reaches the outputs."""
 
     layers: Sequence[int]
+    samples: Sequence[int] = ()  # of those that choose, the most sensitive first. There is time for only a few
 
 
 def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Try | Probe | None:
@@ -50,11 +55,11 @@ def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Tr
     mixes = study.measured_by(measure)
     if precisions := _untried(study, mixes, _FIRST_TIERS):
         return Try(precisions)
-    savings, costs = savings_of(study), costs_of(study)
-    if unknown := sorted({key[0] for key, share in savings.items() if share > 0 and key not in costs}):
-        return Probe(unknown)
     if not mixes:
         return None
+    savings, costs = savings_of(study), costs_of(study)
+    if unknown := sorted({key[0] for key, share in savings.items() if share > 0 and key not in costs}):
+        return Probe(unknown, _hardest(mixes))
 
     least = max(_LEAST_GAIN, rival_rate * mixes[-1].seconds)
     for retreat in _RETREATS:
@@ -63,9 +68,10 @@ def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Tr
         passing = [each for each in mixes if bound_of(each.choosing) <= limit * retreat and each.is_faster]
         if not passing or min(passing, key=lambda each: each.ratio).bound <= limit:
             break
-    if precisions := _untried(study, mixes, _LATER_TIERS):
+    if (precisions := _untried(study, mixes, _LATER_TIERS)) and _at_stake(savings, precisions) >= _LEAST_OPTIONAL_GAIN:
         return Try(precisions, is_optional=True)
-    others = (_towards(each, mixes, costs, savings, 1, 3 * _LEAST_GAIN) for each in _LADDER if each != limit)
+    rungs = ((each, tries) for tries in range(1, _LADDER_TRIES + 1) for each in _LADDER if each != limit)
+    others = (_towards(each, mixes, costs, savings, tries, _LEAST_OPTIONAL_GAIN) for each, tries in rungs)
     return next((Try(each.precisions, each.aim, is_optional=True) for each in others if each), None)
 
 
@@ -81,14 +87,36 @@ def _untried(study: Study, mixes: Sequence[Mix], tiers: Sequence[Sequence[str]])
     return next((each for each in wanted if each not in tried and set(each) - {EXACT}), None)
 
 
+def _hardest(mixes: Sequence[Mix]) -> list[int]:
+    """By the first mix, which is the coarsest. A limit is mostly decided by its worst samples."""
+    errors = mixes[0].choosing
+    return sorted(range(len(errors)), key=lambda number: -errors[number])
+
+
+def _at_stake(savings: _Table, precisions: Sequence[str]) -> float:
+    """Roughly the share of the time that these layers take, by how much other precisions have changed it."""
+    changes: dict[int, float] = {}
+    for (number, _), share in savings.items():
+        changes[number] = max(abs(share), changes.get(number, 0.0))
+    return math.fsum(share for number, share in changes.items() if precisions[number] != EXACT)
+
+
 def savings_of(study: Study) -> dict[tuple[int, str], float]:
-    """As shares of the exact model's time, since the machine's speed drifts from one mix to the next."""
+    """As shares of the exact model's time, since the machine's speed drifts from one mix to the next.
+
+    Layers that are one task get their mean. What differs between them is noise, or a cost that they share.
+    """
     seen: dict[tuple[int, str], list[float]] = {}
     for mix in study.mixes:
         for number, (precision, ms) in enumerate(zip(mix.precisions, mix.savings_ms, strict=False)):
             if precision != EXACT and mix.exact_ms:
                 seen.setdefault((number, precision), []).append(ms / mix.exact_ms)
-    return {key: statistics.median(each) for key, each in seen.items()}
+    layers, alike = study.calibration.layers, dict[tuple[str | int, str], list[float]]()
+    kinds = {key: (layers[key[0]].task or key[0], key[1]) for key in seen}
+    for key, shares in seen.items():
+        alike.setdefault(kinds[key], []).append(statistics.median(shares))
+    means = {kind: statistics.fmean(shares) for kind, shares in alike.items()}
+    return {key: means[kind] for key, kind in kinds.items()}
 
 
 def costs_of(study: Study) -> dict[tuple[int, str], float]:
@@ -109,9 +137,10 @@ def _towards(
     limit: float, mixes: Sequence[Mix], costs: _Table, savings: _Table, tries: int, least: float
 ) -> Try | None:
     """Costs only rank the layers. How much of them a limit allows is read off the mixes on either side of it."""
-    aim = limit * _MARGIN
-    if sum(each.aim == limit for each in mixes) >= tries:
+    have_missed = [bound_of(each.choosing) > limit for each in mixes if each.aim == limit]
+    if len(have_missed) >= tries:
         return None
+    aim = limit * _MARGIN * _AFTER_A_MISS ** sum(itertools.takewhile(bool, reversed(have_missed)))
     points = [(_total(costs, each.precisions), bound_of(each.choosing), each) for each in mixes]
     passing = [each for each in points if each[1] <= limit]
     low, low_error = max((each[:2] for each in passing), default=(0.0, 0.0))

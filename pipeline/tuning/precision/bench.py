@@ -13,9 +13,11 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from msgspec.structs import replace
 
 from pipeline.compiling.precision import lowering_of
 from pipeline.policy.loading import blaming
+from pipeline.policy.precision import Probe
 from pipeline.tuning.adoption.race import mean_ratio, race, ratio_of
 from pipeline.tuning.calls import Functions, ModelCall, Programs
 from pipeline.tuning.precision.samples import Split
@@ -141,14 +143,13 @@ class Bench:
 
     def calibrate(self) -> tuple[list[LayerRecord], list[dict[str, Any]]]:
         plan = self._plans[EXACT]
-        graph, constants, groups = (
-            plan.graph,
-            Constants(plan.graph),
-            dict[tuple[str, bool], list[tuple[Layer, list[str]]]](),
-        )
+        graph, constants = plan.graph, Constants(plan.graph)
+        groups: dict[tuple[str, bool], list[tuple[Layer, list[str]]]] = {}  # of layers that read one tensor
+        steps = zip(plan.steps, self._models[EXACT].layers_by_step, strict=True)
+        tasks = {numbers[0]: step.task for step, numbers in steps if len(numbers) == 1}
         records = [
-            LayerRecord(each.node.origin or each.node.output, list(graph.types[each.node.inputs[1]].shape))
-            for each in layers_of(graph)
+            LayerRecord(node.origin or node.output, list(graph.types[node.inputs[1]].shape), task=tasks.get(number, ""))
+            for number, node in enumerate(each.node for each in layers_of(graph))
         ]
         for layer, precisions in self._candidates(plan):
             groups.setdefault((layer.source, layer.has_rows), []).append((layer, precisions))
@@ -169,18 +170,17 @@ class Bench:
             for at, (layer, precisions, _) in enumerate(usable):
                 unit = noise[_PROBE][at][0] or sum(noise[_PROBE][at]) or 1
                 shares = {name: float(f"{sum(noise[name][at]) / unit:.3g}") for name in precisions}
-                records[layer.number] = LayerRecord(
-                    records[layer.number].name, records[layer.number].shape, len(scales), shares
-                )
+                records[layer.number] = replace(records[layer.number], source=len(scales), noise=shares)
             scales.append({name: each.to_json() for name, each in found.items()})
         return records, scales
 
-    def probe(self, calibration: Calibration, numbers: Sequence[int]) -> list[tuple[list[int], float, float]]:
+    def probe(self, calibration: Calibration, step: Probe) -> list[tuple[list[int], float, float]]:
         """Some of these layers, each with the error that rounding its source to int8 causes, and the seconds it took.
 
         A model that is slow has neighbouring layers disturbed together.
         """
-        cases, layers = self._split.choosing, layers_of(self._plans[EXACT].graph)
+        numbers, layers = step.layers, layers_of(self._plans[EXACT].graph)
+        cases = [self._split.choosing[each] for each in step.samples if each < len(self._split.choosing)]
         runs = _PROBING_SECONDS / self._probing_seconds / sum(bool(each.noise) for each in calibration.layers)
         cases, size = cases[: int(np.clip(runs, 1, _MOST_PROBING_SAMPLES))], math.ceil(1 / runs)
 

@@ -83,7 +83,7 @@ class PrecisionSearch:
         split = Split.of(plan.source.samples, plan)
         self._subject = Subject(plan.source.graph, passes, target, split, plan.workload.timed, pickled)
         self._digest = digests_with(passes, plan.source.graph)[0]
-        self._rival_rate = first_rate(len(plan.tasks))
+        self._rival_rate, self._mix_seconds = first_rate(len(plan.tasks)), 0.0
         self._token, self._keys = uuid.uuid4().hex, dict[Variant, str]()
         seconds = sum(count * allowance(plan.tasks[key], plan.workload.timed) for key, count in plan.counts.items())
         self._seconds = _LOADING_SECONDS + settings.timeout + (sum(split.counts) + _RACED_CALLS) * seconds
@@ -100,7 +100,7 @@ class PrecisionSearch:
         budget, is_done = self._settings.budget or math.inf, False
         with stopping.scope():
             await self._time_again(start + budget)
-            while self._settings.trials != 0 and not is_done and anyio.current_time() < start + budget:
+            while self._settings.trials != 0 and not is_done and self._has_time(start + budget):
                 is_done = await self._step(may_explore=anyio.current_time() < start + budget * _OPTIONAL_SHARE)
             with contextlib.suppress(WorkerError):
                 await workers.timing(bench.hold, self._token, None)
@@ -118,11 +118,15 @@ class PrecisionSearch:
         )
         return max(ours, key=lambda each: each.calibration.order, default=None)
 
+    def _has_time(self, deadline: float) -> bool:
+        """A step that was cut short would be lost, so none is begun if one like this run's last mix would end late."""
+        return anyio.current_time() + self._mix_seconds < deadline
+
     async def _time_again(self, deadline: float) -> None:
         """What an earlier run timed on a busy machine, unless the machine turns out to be busy still."""
         for step in in_doubt(study, self._limit, self._measure) if (study := self._study) else ():
             assert study
-            if anyio.current_time() < deadline:
+            if self._has_time(deadline):
                 await self._persisting(self._try, study.calibration, step)
             if study.mixes[-1].disturbed:
                 return
@@ -188,7 +192,7 @@ class PrecisionSearch:
     async def _probe(self, calibration: Calibration, step: Probe) -> None:
         await self._load(TAPPED)
         about = self._digest, calibration.target, calibration.identity
-        found = await self._ask(Bench.probe, calibration, step.layers)
+        found = await self._ask(Bench.probe, calibration, step)
         await self._journal.commit(
             [Sensitivity(*about, layers, float(f"{error:.4g}"), round(seconds, 3)) for layers, error, seconds in found]
         )
@@ -202,17 +206,10 @@ class PrecisionSearch:
         except WorkerTimeoutError:  # an error can keep a loop from ending
             self._keys.clear()
             measured = bench.Measured([WORST], [WORST], 0, 0, [], False)
-        about = (
-            self._digest,
-            calibration.target,
-            calibration.identity,
-            list(step.precisions),
-            key,
-            self._measure,
-            step.aim,
-        )
+        self._mix_seconds, precisions = _since(start), list(step.precisions)
+        about = self._digest, calibration.target, calibration.identity, precisions, key, self._measure, step.aim
         times = round(measured.exact_ms, 6), round(measured.ms, 6), measured.savings_ms, measured.is_disturbed
-        await self._journal.commit([Mix(*about, measured.choosing, measured.confirming, *times, _since(start))])
+        await self._journal.commit([Mix(*about, measured.choosing, measured.confirming, *times, self._mix_seconds)])
 
     def _found(self, is_done: bool) -> Found:
         study, subject = self._study, self._subject
@@ -235,7 +232,7 @@ class PrecisionSearch:
                 reason += ". Some sample allows no error at all, as when an output is all zeros. Leave such samples out"
         else:
             reason = f"the run ended before anything within an error of {self._limit:g} was found. Run again to go on"
-            reason += ", without --trials 0" * (self._settings.trials == 0)
+            reason += ", without --trials 0" if self._settings.trials == 0 else ", with a longer --budget" * (not study)
         return Found(dataclasses.replace(self._plan, source=None), None, reason, *about)
 
 

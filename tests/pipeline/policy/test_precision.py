@@ -7,7 +7,7 @@ import random
 import msgspec
 import pytest
 
-from pipeline.policy.precision import Probe, next_step, within
+from pipeline.policy.precision import Probe, next_step, savings_of, within
 from store.events import EXACT, Calibration, LayerRecord, Mix, Sensitivity
 from store.study import Study
 
@@ -41,7 +41,7 @@ class Model:
             errors, savings = [measured(self.error(step.precisions))] * 5, self.savings(step.precisions)
             about = "m", "t", ("", 0), list(step.precisions), "", "relative", step.aim, errors, errors
             study.mixes.append(Mix(*about, sum(self.ms), sum(self.ms) - sum(savings), savings, False, 5))
-            assert len(study.mixes) < 20
+            assert len(study.mixes) < 24
         return study
 
 
@@ -59,6 +59,49 @@ def test_one_run_serves_other_limits_too():
     study = Model(0, count=40).studied(0.05)
     ratios = [study.fastest(limit, "relative").ratio for limit in (0.005, 0.01, 0.02, 0.05)]
     assert ratios == sorted(set(ratios), reverse=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_another_limit_is_served_although_the_cheapest_layers_cost_more_than_they_seemed(seed):
+    model = Model(seed, count=40)
+    study = model.studied(0.5, measured=lambda error: error**0.8 * 0.1**0.2)
+    assert study.fastest(0.02, "relative").error > 0.012
+
+
+def test_the_worst_samples_are_probed():
+    study = Model(0).studied(0.05)
+    study.mixes[:] = [msgspec.structs.replace(each, choosing=[0.1, 0.4, 0.2]) for each in study.mixes[:2]]
+    study.sensitivities.clear()
+    assert next_step(study, 0.05, "relative", 0) == Probe(list(range(20)), [1, 2, 0])
+
+
+def study_of(layers, *mixes):
+    """A mix is its precisions, its savings in a model of 100 ms, and the errors that choose and that confirm."""
+    study = Study(Calibration("m", "t", "", "", "", [], layers, [], 0))
+    study.sensitivities += [Sensitivity("m", "t", ("", 0), [number], 1e-4, 0) for number in range(len(layers))]
+    for precisions, savings, *errors in mixes:
+        about = "m", "t", ("", 0), precisions, "", "relative", None, *(errors or [[1e-4] * 5] * 2)
+        study.add(Mix(*about, 100, 100 - sum(savings), savings, False, 5))
+    return study
+
+
+def test_layers_that_are_one_task_save_the_same():
+    layers = [LayerRecord("", [], 0, NOISE, task) for task in ("a", "a", "b", "", "")]
+    savings = savings_of(study_of(layers, (["int8"] * 5, [-2, 6, 1, 3, 5])))
+    assert list(savings.values()) == pytest.approx([0.02, 0.02, 0.01, 0.03, 0.05])
+
+
+@pytest.mark.parametrize(("saving", "step"), [(1, None), (20, (EXACT, "weights4"))])
+def test_a_rare_precision_is_not_tried_for_layers_that_take_no_time(saving, step):
+    layers = [LayerRecord("", [], 0, {"int8": 1}), LayerRecord("", [], 0, {"weights8": 1, "weights4": 100})]
+    found = next_step(study_of(layers, (["int8", "weights8"], [40, saving])), 0.05, "relative", 0)
+    assert (found and found.precisions) == step
+
+
+def test_a_mix_whose_mean_is_confirmed_only_by_luck_is_not_picked():
+    layers, confirming = [LayerRecord("", [], 0, NOISE)], [0.03, 0.04] * 10
+    assert study_of(layers, (["int8"], [50], confirming[:14], confirming)).fastest(0.05, "relative")
+    assert not study_of(layers, (["int8"], [50], [0.04] * 11 + [0.18] * 3, confirming)).fastest(0.05, "relative")
 
 
 def test_a_metric_that_jumps_is_met_from_below():

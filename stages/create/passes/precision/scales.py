@@ -30,7 +30,8 @@ _HALVES = {"weights16": DType.FLOAT16, "bfloat16": DType.BFLOAT16}
 _ROWS, _ROWS_A_SAMPLE, _COLUMNS = 256, 128, 96  # that stand for all
 _POWERS = (0.25, 0.5)  # of the ratio between a channel's weights and its values, for its factor
 _WEAKEST = 1 / 16  # of the mean channel. One that was idle in the samples need not always be
-_HEADROOM = 2.0  # of 16 bits over the samples' largest value. With 8 bits, clipping a rare one costs less
+_WEAKEST_IF_FIXED = 1 / 2  # where it would then be clipped. A late layer's channel may answer to one kind of image
+_HEADROOM = 4.0  # of 16 bits over the samples' largest value. With 8 bits, clipping a rare one costs less
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +188,7 @@ def scales_for(seen: Observed, readers: Sequence[Reader], precision: str) -> Sca
 
 def _factors(seen: Observed, readers: Sequence[Reader], signals: Sequence[float]) -> Iterator[Array]:
     def floored(sizes: Array) -> Array:
-        return np.asarray(np.maximum(sizes / (sizes.mean() or 1), _WEAKEST))
+        return np.asarray(np.maximum(sizes / (sizes.mean() or 1), _WEAKEST if seen.by_rows else _WEAKEST_IF_FIXED))
 
     weights = floored(np.sqrt(sum(each.energies / signal for each, signal in zip(readers, signals, strict=True))))
     values = floored(np.sqrt(seen.variances) if seen.by_rows else np.abs(seen.ends).max(0))

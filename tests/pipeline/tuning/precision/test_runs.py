@@ -128,7 +128,7 @@ def test_a_gpu_is_refused(log):
         (one_operator("Relu", (16, 96)), {}, "no float32 product"),
         (NET, {"max_error": 0}, "nothing within an error of 0 is faster. The least limit .* is 0.0"),
         (NET, {"workers": with_made_up_times(shares=dict.fromkeys(lossy.SHARES, 1.2))}, "0.2 is faster$"),
-        (NET, {"budget": 1e-3}, "the run ended before"),
+        (NET, {"budget": 1e-3}, "the run ended before .* a longer --budget"),
         (NET, {"trials": 0}, "the run ended before"),
     ],
     ids=["no layers", "no error allowed", "all slower", "no time", "no trials"],
@@ -193,6 +193,13 @@ def test_a_stop_during_the_study_keeps_what_was_measured(log):
     assert (result.stopped, result.trials, result.precisions) == ("interrupted", 0, {"int8": 3})
     json.dumps(result.to_json(), allow_nan=False)
     assert lossy.tune(NET, log, SAMPLES).stopped == "trials"
+    assert_is_sound(log)
+
+
+def test_no_step_is_begun_that_would_end_after_the_budget(log, monkeypatch):
+    monkeypatch.setattr("pipeline.tuning.precision.search._since", lambda start: 1000.0)
+    assert lossy.tune(NET, log, SAMPLES, budget=900).precisions == {"int8": 3}
+    assert [kind for kind, _ in studied(read_events(log))] == ["calibration", "mix"]
     assert_is_sound(log)
 
 

@@ -79,6 +79,14 @@ def test_a_channel_of_outliers_costs_little(is_conv):
     assert error_of(conv(x, w.T[..., None, None]) if is_conv else matmul(x, w), "int8", x) < 0.05
 
 
+@pytest.mark.parametrize(("precision", "size"), [("int8", 0.5), ("int16", 2)])
+def test_channels_that_were_idle_in_the_samples_are_not_clipped_when_they_wake(precision, size):
+    x = np.abs(normal(1, 64, 12, 12))
+    is_idle, sizes = np.arange(64)[:, None, None] % 4 == 0, np.float32([0.01, size, 1])
+    calibrating, woken = (x * np.where(is_idle, each, sizes[2]) for each in sizes[:2])
+    assert error_of(conv(x, normal(32, 64, 1, 1)), precision, woken, calibrating) < LIMITS[precision]
+
+
 @pytest.mark.parametrize("precision", ["int8", "weights8", "weights4"])
 def test_the_mean_result_has_no_bias(precision):
     x = normal(120, 64) + 30
