@@ -38,6 +38,7 @@ class Core:
     prefetch: float
     row_address: float  # of a row that lies no constant distance from the tile's first
     first_piece: float  # the part of its arrival that nothing hides, since no tile before it can prefetch it
+    l2_room: float = 0.6  # the share that keeps what is used again, while inputs and outputs stream through
     dots: Mapping[str, float] = field(default_factory=dict)  # their costs, where those differ from the table's
 
 
@@ -49,7 +50,7 @@ _ZEN_512 = Core(l2_rate=80, l3_rate=16, memory_rate=8, read=0.275, prefetch=0.17
 _ZEN_DOTS = {"vdpbf16ps": 1}
 
 # By LLVM's name for the processor, and the instruction set. Zen 3 has the ports and the loads of Zen 4.
-_CORES = {
+CORES = {
     ("znver3", "avx2"): _ZEN,
     ("znver4", "avx2"): _ZEN,
     ("znver4", "avx512"): replace(_ZEN_512, dots=_ZEN_DOTS),
@@ -58,7 +59,7 @@ _CORES = {
 
 
 def core_of(target: Target) -> Core:
-    return _CORES.get((target.processor, target.isa), USUAL)
+    return CORES.get((target.processor, target.isa), USUAL)
 
 
 def streaming(nbytes: float, target: Target) -> float:

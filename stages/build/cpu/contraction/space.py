@@ -169,7 +169,7 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
     if not stage:
         tile_bytes = min(tile_bytes, tiling.tiles.width * problem.k * itemsize)
     totals = tiling.tiles.width * tiling.line * itemsize
-    room = target.l2_bytes * 0.6
+    room = target.l2_bytes * costs.core_of(target).l2_room
 
     # Whatever is used again stays in L2 if all that is touched in between fits there.
     far = my_tiles * tile_bytes * (1 if my_tiles * (tile_bytes + panels * totals) + group_bytes < room else my_groups)

@@ -56,7 +56,7 @@ def _cycles(problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> float:
     weights = tiling.group * tiling.points * tiling.piece * itemsize
     inputs = tiling.points * tiling.input_pitch * itemsize
     products = tiling.points * tiling.product_pitch * problem.dtype.itemsize
-    room = target.l2_bytes * 0.6  # the rest goes to the input and the output as they stream through
+    room = target.l2_bytes * core.l2_room
     cold = weights * ceil_div(units, tiling.blocks.count) / core.memory_rate
     again = weights * (units - 1) / core.l3_rate if weights + inputs + products > room else 0
     crowded = units * tiling.group * max(0, inputs + products - room * 0.85) / core.l3_rate

@@ -81,7 +81,7 @@ def _cycles(problem: Problem, conv: Convolution, knobs: Winograd1dKnobs) -> floa
     weights = tiling.group * tiling.points * tiling.piece * itemsize
     tile_bytes = tiling.points * tiling.tile_pitch * tiling.phases * itemsize
     inputs, products = knobs.block * knobs.rows * tile_bytes, tiling.points * tiling.product_pitch * itemsize
-    room = target.l2_bytes * 0.6
+    room = target.l2_bytes * core.l2_room
     cold = weights / core.memory_rate
     again = weights * max(blocks - 1, 0) / core.l3_rate if weights + inputs + products > room else 0
     crowded = blocks * tiling.group * max(0, inputs + products - room * 0.85) / core.l3_rate

@@ -26,7 +26,7 @@ def on(processor, isa="avx512"):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize(("processor", "isa"), list(costs._CORES))
+@pytest.mark.parametrize(("processor", "isa"), list(costs.CORES))
 def test_a_core_changes_neither_what_a_space_holds_nor_the_code_of_a_schedule(processor, isa, name):
     """So a log stays valid when its processor is given constants of its own."""
     task, known, unknown = task_of(name), on(processor, isa), on("unheard-of", isa)
