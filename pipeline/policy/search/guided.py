@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ from stages.host.gpu import LIBRARIES
 from stages.ir.schedule import Schedule
 
 _JITTER = 0.003  # in the logarithm of time: the seed decides between schedules that the model cannot tell apart
+_PLAUSIBLE = 1.5  # times the default's estimate
 _MOST_EXPECTED = 16  # trials in flight that the model allows for, each at the cost of a pass over the space
 
 
@@ -25,7 +27,8 @@ class Guided:
     def __call__(self, request: Request) -> Iterator[Schedule]:
         # Nothing is known of a vendor's library but that it is often the best.
         libraries = (each for each in request.space if each.template in LIBRARIES)
-        first = list(filter(request.is_open, dict.fromkeys([*libraries, *request.hints[: self.hints]])))
+        wanted = [*libraries, *request.hints[: self.hints], *_other_templates(request)]
+        first = list(filter(request.is_open, dict.fromkeys(wanted)))
         yield from first
 
         table, belief = table_of(request.space), Belief(request, self.prior)
@@ -42,6 +45,15 @@ class Guided:
             yield table.schedules[row]
             mean[row] = np.inf
             belief.expect(row)
+
+
+def _other_templates(request: Request) -> list[Schedule]:
+    """The best of each that is untried. Estimates rank a template's schedules far better than they rank templates."""
+    estimates, default = request.space.estimates, request.space.default
+    met, best = {each.template for each in (default, *request.times, *request.pending)}, dict[str, Schedule]()
+    for each in itertools.takewhile(lambda each: estimates[each] <= _PLAUSIBLE * estimates[default], request.space):
+        best.setdefault(each.template, each)
+    return [each for template, each in best.items() if template not in met]
 
 
 guided = Guided()

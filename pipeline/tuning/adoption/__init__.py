@@ -21,9 +21,10 @@ from stages.ir.target import CudaTarget, Target
 from stages.ir.task import Plan
 from stages.run.stage import GPU_START_SECONDS, allowance
 from store.events import Adopted, Adoption, Json
-from store.state import State
+from store.state import Ranked, State, TaskState
 
-_CALLS = 30  # of the model, in the shortest confirmation
+_NEAR = 1.25  # times the incumbent's time alone
+_CALLS = 40  # of the model, in the shortest confirmation
 _SLOWDOWN = 20  # that is allowed for, against a call that was timed. Checking it step by step takes far longer
 _CONFIRMATIONS = 2  # tries. Code that ends two workers is taken to be the cause
 
@@ -84,13 +85,17 @@ async def adopt(
     # Nothing can be confirmed of a task that these calls never run.
     best = {key: task.schedule for key, task in tasks.items() if plan.workload.calls.get(key, 1)}
     proposed = await build_all(plan, target, builder, same | best, defaults)
+    ranked = {key: each for key in best if (each := _alternative(tasks[key]))}
+    others = await build_all(plan, target, builder, {key: each.schedule for key, each in ranked.items()}, proposed)
+    # Only the very code that had a trial has been checked.
+    alternatives = {key: its for key, each in ranked.items() if (its := others.functions[key]).digest == each.digest}
 
     sets = (defaults, standing, proposed)
     try:
         if plan.workload.failure:
             raise PipelineError(plan.workload.failure)
         limit = _limit(plan, settings) + GPU_START_SECONDS * isinstance(target, CudaTarget)
-        arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs
+        arguments = plan, target, *(each.functions for each in sets), settings.seed, inputs, alternatives
         verdict = await retried(timing, confirm, *arguments, limit=limit, tries=_CONFIRMATIONS)
     except JobError:
         raise
@@ -101,7 +106,7 @@ async def adopt(
         verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
 
     def adopted_as(key: str) -> Adopted:
-        source = next(each for each in reversed(sets) if each.functions[key].digest == verdict.digests[key])
+        source = next(each for each in (*reversed(sets), others) if each.functions[key].digest == verdict.digests[key])
         return Adopted(source.schedules[key].to_json(), verdict.digests[key])
 
     schedules = {key: adopted_as(key) for key in plan.tasks}
@@ -120,6 +125,16 @@ async def adopt(
         ),
         verdict.is_disturbed,
     )
+
+
+def _alternative(task: TaskState) -> Ranked | None:
+    """The best that another template has done, if it came near.
+
+    Templates differ in where they leave their results, and in what they push out of the caches. No trial shows that.
+    """
+    ranked, template = task.top(len(task.tried) + 1), task.schedule["template"]
+    near = (each for each in ranked if each.score <= task.score * _NEAR)
+    return next((each for each in near if each.schedule["template"] != template), None)
 
 
 def _limit(plan: Plan, settings: Settings) -> float:

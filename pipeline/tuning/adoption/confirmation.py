@@ -26,6 +26,7 @@ from stages.run.executable import Executable
 _SIFTING_SECONDS = 0.8
 _CONFIRMING_SECONDS = 1.4
 _MOST_CHECKS = 64  # of one step in a loop, at the same sizes
+_CLEAR_WIN = 0.99
 _MOST_LOSS = 0.03  # against the defaults, at any one of many sizes
 
 
@@ -59,12 +60,14 @@ def confirm(
     proposed: Functions,
     seed: int,
     given: Mapping[str, Array],
+    alternatives: Functions | None = None,
 ) -> Confirmation:
     """Decide between the run's incumbents, the last adoption and the defaults.
 
     A kernel can win alone and lose inside the model, so the incumbents are first sifted by their time in the model.
-    Having won alone, they get the benefit of the doubt. What remains is timed afresh, because the samples that
-    chose it would flatter it. With open sizes, times are those expected of a call, and no size may lose much.
+    Having won alone, they get the benefit of the doubt. Some tasks have an alternative, which lost alone and must win
+    clearly. What remains is timed afresh, because the samples that chose it would flatter it. With open sizes, times
+    are those expected of a call, and no size may lose much.
     """
     programs, workload = Programs(plan, target), plan.workload
     timed, watched, checked = (
@@ -74,8 +77,9 @@ def confirm(
     calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
     haste = max(len(calls) / 2, 1)  # so that many sizes take about twice as long as one
     # What stands may have been adopted for other sizes.
-    if any(digests_of(proposed) != digests_of(each) for each in (standing, *[defaults] * (len(calls) > 1))):
-        proposed = _sifted(calls, owners, defaults, standing, proposed, _SIFTING_SECONDS / haste)
+    rivals = [standing, {**proposed, **(alternatives or {})}, *[defaults] * (len(calls) > 1)]
+    if any(digests_of(proposed) != digests_of(each) for each in rivals):
+        proposed = _sifted(calls, owners, [proposed, *rivals], _SIFTING_SECONDS / haste)
 
     # A GPU's steps take longer when each is timed, so there a call counts as one step.
     is_queued, sets = device_of(target).is_queued, (defaults, standing, proposed)
@@ -129,29 +133,32 @@ def confirm(
     )
 
 
-def _sifted(
-    calls: Sequence[ModelCall],
-    owners: Array,
-    defaults: Functions,
-    standing: Functions,
-    proposed: Functions,
-    seconds: float,
-) -> Functions:
-    """`owners` has the task of each step."""
-    sets = [proposed, standing, *[defaults] * (len(calls) > 1)]
-    raced = [_raced(call, sets, seconds) for call in calls]
-    chosen, losses = dict(proposed), dict[str, Array]()
-    for key in proposed:
+def _sifted(calls: Sequence[ModelCall], owners: Array, sets: Sequence[Functions], seconds: float) -> Functions:
+    """Of the incumbents, what stands, the alternatives and, with several calls, the defaults.
+
+    `owners` has the task of each step.
+    """
+    raced, defaults = [_raced(call, sets, seconds) for call in calls], sets[-1]
+    chosen, losses = dict(sets[0]), dict[str, Array]()
+    for key in chosen:
         own = [[times.of(owners == key) for times in each] for each in raced]
-        weights = [call.share * old.call_ms for call, (_, old, *_) in zip(calls, own, strict=True)]
-        mean = mean_ratio([ratio_of(new, old) for new, old, *_ in own], weights)
-        chosen[key] = sets[has_lost := mean.value > 1 + mean.error][key]
+        mean = _mean_ratio(calls, own, 0, 1)
+        best = int(mean.value > 1 + mean.error)
+        if sets[2][key].digest != sets[0][key].digest:
+            mean = _mean_ratio(calls, own, 2, best)
+            best = 2 if max(mean.value, mean.worst) + 2 * mean.error < _CLEAR_WIN else best
+        chosen[key] = sets[best][key]
         if len(calls) > 1 and chosen[key].digest != defaults[key].digest:
-            more = [(ratio_of(each[has_lost], each[-1]).value - 1) * each[-1].call_ms for each in own]
+            more = [(ratio_of(each[best], each[-1]).value - 1) * each[-1].call_ms for each in own]
             losses[key] = np.array(more) / [each[-1].call_ms for each in raced]
     for key in too_costly(losses, _MOST_LOSS / 2):
         chosen[key] = defaults[key]
     return chosen
+
+
+def _mean_ratio(calls: Sequence[ModelCall], raced: Sequence[Sequence[Times]], new: int, old: int) -> Ratio:
+    weights = [call.share * each[old].call_ms for call, each in zip(calls, raced, strict=True)]
+    return mean_ratio([ratio_of(each[new], each[old]) for each in raced], weights)
 
 
 def too_costly(losses: Mapping[str, Array], limit: float) -> list[str]:

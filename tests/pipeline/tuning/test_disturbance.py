@@ -9,11 +9,11 @@ import store
 from pipeline.cli.run import _summarise
 from pipeline.policy.verification import verify
 from pipeline.tuning.adoption import adopt
-from stages.ir import Failed, Passed
+from stages.ir import Failed
 from store.events import Retime, RunStarted
 from tests.support.faults import product
 from tests.support.history import write
-from tests.support.inline import tune
+from tests.support.inline import timed_as, tune
 from tests.support.processes import PATIENCE
 
 
@@ -21,20 +21,6 @@ from tests.support.processes import PATIENCE
 def brief_confirmation(monkeypatch):
     for name in ("_SIFTING_SECONDS", "_CONFIRMING_SECONDS"):
         monkeypatch.setattr(f"pipeline.tuning.adoption.confirmation.{name}", 0.01)
-
-
-def timed_as(sample):
-    """The settings under which round `number` of each schedule takes `sample(candidate, schedule, number)` ms."""
-
-    async def stage(inbox, outbox):
-        async for message in inbox:
-            if isinstance(message, Passed):
-                candidate = message.candidate
-                samples = [[sample(candidate, each, number) for number in range(16)] for each in candidate.schedules]
-                message = dataclasses.replace(message, samples_ms=samples)
-            await outbox.send(message)
-
-    return {"stages": {"after_check": stage}, "timeout": PATIENCE}
 
 
 def quiet(candidate, schedule, number):

@@ -64,9 +64,10 @@ def test_it_leaves_a_region_that_fails():
     assert sum(dict(each.knobs)["order"] == "split" for each in late) >= 13
 
 
-def test_a_template_whose_estimates_are_a_little_worse_gets_an_early_trial():
-    other = Schedule.of("other", size=1)
-    assert other in tried(lambda each: 1.0, 4, Space({**SPACE.estimates, other: 1.1}))
+def test_each_plausible_template_gets_an_early_trial_of_its_best_schedule():
+    best, worse, hopeless = Schedule.of("other", size=1), Schedule.of("other", size=2), Schedule.of("third")
+    proposed = tried(lambda each: 1.0, 2, Space({**SPACE.estimates, best: 1.4, worse: 1.45, hopeless: 3}))
+    assert (proposed[0], worse in proposed, hopeless in proposed) == (best, False, False)
 
 
 def test_the_first_hint_comes_first():

@@ -24,8 +24,9 @@ def functions(*makers):
     return {key: make(task, None) for (key, task), make in zip(PLAN.tasks.items(), makers, strict=True)}
 
 
-def confirmed(defaults, standing, proposed):
-    return confirm(PLAN, TARGET, defaults, standing, proposed, 0, {"x": np.full(SIZE, MARK, np.float32)})
+def confirmed(defaults, standing, proposed, alternatives=None):
+    inputs = {"x": np.full(SIZE, MARK, np.float32)}
+    return confirm(PLAN, TARGET, defaults, standing, proposed, 0, inputs, alternatives)
 
 
 SLOW, FAST = functions(faults.slow, faults.slow), functions(faults.sound, faults.sound)
@@ -35,6 +36,15 @@ def test_a_kernel_that_loses_in_the_model_is_dropped_and_one_that_wins_is_kept()
     verdict = confirmed(SLOW, SLOW, functions(faults.slower_in_the_model, faults.sound))
     assert (verdict.adopted, verdict.digests) == (True, digests_of(functions(faults.slow, faults.sound)))
     assert verdict.tuned_ms < verdict.default_ms
+
+
+def test_an_alternative_is_taken_only_where_it_wins_in_the_model():
+    verdict = confirmed(SLOW, SLOW, SLOW, functions(faults.slower_in_the_model, faults.sound))
+    assert (verdict.adopted, verdict.digests) == (True, digests_of(functions(faults.slow, faults.sound)))
+
+
+def test_an_alternative_with_other_outputs_is_refused():
+    assert confirmed(SLOW, SLOW, SLOW, functions(faults.wrong_in_the_model, faults.slow)).digests == digests_of(SLOW)
 
 
 def test_the_last_adoption_stays_when_the_new_schedules_are_slower():
