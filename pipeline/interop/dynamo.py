@@ -23,15 +23,16 @@ from torch.utils import _pytree as pytree
 
 from pipeline.compiling.computation import compile
 from pipeline.compiling.modules import Trace, refusing_gradients
+from stages.create.frontends.pytorch.attention import UNFUSED
 from stages.create.frontends.pytorch.blueprint import TracedBlueprint
 from stages.create.frontends.pytorch.exporting import Call, of_call
 from stages.create.frontends.pytorch.trees import OpenInt, array_of
 from stages.errors import PipelineError, nearest_first, quoted
 from stages.host.forks import fork_safe
+from stages.host.writes import Watch
 
 _OPTIONS = inspect.signature(compile).parameters.keys() - {"model", "example", "shapes", "dims", "outputs"}
 _SIGNATURE = inspect.signature(lambda *inputs: None)  # of `_Bound`
-_SAMPLED = 16  # elements of each weight
 _TRACES_KEPT = 16
 
 
@@ -89,30 +90,27 @@ def _split(module: Any) -> tuple[Any, Any, list[Any]]:
             tail.node_copy(node)
         elif node is not output:
             early[node] = head.node_copy(node, early.__getitem__)
+            early[node].target = UNFUSED.get(node.target, node.target)
     head.output(tuple(early[each] for each in computed))
     tail.output(returned)
     return torch.fx.GraphModule(module, head), torch.fx.GraphModule(module, tail), computed
 
 
 class _Watch:
-    """Tells when a weight has changed, in far less time than reading it takes.
+    """PyTorch counts the writes to a tensor, but not those through `.data` or NumPy, nor any in inference mode.
 
-    PyTorch counts the writes to a tensor, but not those through `.data` or NumPy, nor any in inference mode. So a few
-    elements from all over it are compared too.
+    So its memory is watched too. The count is for writes that pass the processor by, as a copy from a GPU may.
     """
 
     def __init__(self, weight: Any) -> None:
-        self._is_counted = not weight.is_inference()
-        span = 1 + sum((size - 1) * stride for size, stride in zip(weight.shape, weight.stride(), strict=True))
-        count = min(weight.numel(), _SAMPLED)
-        self._sample = array_of(weight.detach().as_strided((count,), (max(span - 1, 0) // max(count - 1, 1),)))
-        self._state = self._of(weight)
+        self._state, self._memory = self._of(weight), Watch(array_of(weight))
 
-    def _of(self, weight: Any) -> object:
-        return self._is_counted and weight._version, weight.data_ptr(), self._sample.tobytes()
+    @staticmethod
+    def _of(weight: Any) -> object:
+        return weight.is_inference() or weight._version, weight.data_ptr(), weight.stride()
 
     def holds(self, weight: Any) -> bool:
-        return self._of(weight) == self._state
+        return self._of(weight) == self._state and not self._memory.has_changed()
 
 
 @dataclass

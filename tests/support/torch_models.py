@@ -32,6 +32,10 @@ def calls(name):
     for call in made if name == "encoder" else ():
         call["attention_mask"] = torch.ones_like(call["input_ids"])
         call["attention_mask"][-1, -2:] = 0
+    if name == "decoder":  # a prompt is padded on the left, where a token sees no other
+        for call, padding in zip(made, (0, 3, 0), strict=True):
+            call["attention_mask"] = torch.ones_like(call["input_ids"])
+            call["attention_mask"][-1, :padding] = 0
     return made
 
 

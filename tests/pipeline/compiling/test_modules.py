@@ -62,6 +62,35 @@ def test_pytorchs_own_layers_keep_their_batch_and_length_open(layer):
         assert_same(model(x), module(x))
 
 
+@pytest.mark.parametrize("layer", [torch.nn.LSTM, torch.nn.GRU])
+@torch.no_grad()
+def test_a_recurrent_layer_takes_its_state_as_an_argument(layer):
+    def call(length, batch):
+        state = torch.randn(2, batch, 4)
+        return torch.randn(length, batch, 8), (state, -state) if layer is torch.nn.LSTM else state
+
+    model = pipeline.compile(module := layer(8, 4, bidirectional=True).eval(), example=call(5, 2))
+    for arguments in (call(5, 2), call(9, 3), call(1, 1)):
+        assert_same(model(*arguments), module(*arguments))
+
+
+@torch.no_grad()
+def test_pytorchs_transformer_follows_a_mask_whether_or_not_it_is_causal():
+    module = torch.nn.TransformerEncoder(torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True), 1).eval()
+    model = pipeline.compile(module, example=(torch.randn(2, 5, 8), torch.ones(5, 5).triu(1).bool()))
+    for mask in (torch.ones(5, 5).triu(1).bool(), torch.ones(7, 7).tril(-2).bool()):
+        assert_same(model(x := torch.randn(3, len(mask), 8), mask), module(x, mask))
+
+
+def test_a_query_that_sees_no_key_gives_zeros_at_any_rank():
+    def forward(self, x, mask):
+        attend, bias = torch.nn.functional.scaled_dot_product_attention, torch.where(mask, 0.5, -torch.inf)
+        return attend(x, x, x, mask), attend(x, x, x, bias), attend(x[0], x[0], x[0], mask)
+
+    module, call = Function(forward), (torch.randn(2, 3, 5, 8), torch.ones(5, 5).tril(-2).bool())
+    assert_same(pipeline.compile(module, example=call)(*call), module(*call))
+
+
 @dataclasses.dataclass
 class Pair:
     first: object
@@ -106,6 +135,16 @@ def test_a_module_that_treats_a_size_of_one_apart_is_followed(forward, rows):
     assert_same(model(first), module(first))
     with pytest.warns(SizeWarning):
         assert_same(model(second), module(second))
+
+
+def test_a_branch_on_sizes_within_one_of_pytorchs_operators_is_followed_or_refused():
+    module, even, odd = torch.nn.AdaptiveAvgPool1d(2), torch.randn(2, 3, 4), torch.randn(2, 3, 5)
+    with pytest.warns(SizeWarning):
+        assert_same(pipeline.compile(module, example=even)(odd), module(odd))
+    model = pipeline.compile(torch.export.export(module, (even,), dynamic_shapes=({2: torch.export.Dim.AUTO},)))
+    assert_same(model(even), module(even))
+    with pytest.raises(PipelineError, match="was exported for"):
+        model(odd)
 
 
 def test_one_tensor_given_twice_in_the_example_is_two_inputs():
@@ -196,13 +235,17 @@ def test_a_gradient_is_refused_and_not_left_out():
     [
         (perceptron(), None, r"example=\(x,\)"),
         (perceptron(), (torch.zeros(2, 5),), "cannot export Sequential"),
+        (torch.nn.AvgPool2d(2, divisor_override=3), torch.ones(2, 4, 4), "ignores divisor_override="),
+        (torch.nn.CrossEntropyLoss(label_smoothing=0.1), (torch.ones(2, 3), torch.tensor([0, 2])), "label_smoothing="),
+        (Function(lambda self, x: x.multinomial(2)), torch.ones(2, 3), "ignores replacement=False"),
         (Function(lambda self, x: x if x.sum() > 0 else -x), torch.ones(3), 'backend="tuneline"'),
         (Function(lambda self, x: x + self.count.add_(1), count=torch.zeros(3)), torch.ones(3), 'changes "count"'),
     ],
 )
-def test_what_cannot_be_compiled_says_why(module, example, problem):
+def test_what_cannot_be_compiled_says_why(module, example, problem, capsys):
     with pytest.raises(PipelineError, match=problem):
         pipeline.compile(module, example=example)
+    assert "def forward" not in capsys.readouterr().err
 
 
 @pytest.mark.filterwarnings("error::stages.errors.TuningWarning")

@@ -69,6 +69,12 @@ def test_open_sizes_are_compiled_once_with_the_weights_as_constants(compiles):
     assert (len(code().inputs), len(code().blueprint.parameters), keywords) == (1, 4, {"threads": 1})
 
 
+def test_a_branch_on_sizes_within_one_of_pytorchs_operators_is_followed():
+    model = compiled(module := torch.nn.AdaptiveAvgPool1d(2), dynamic=True)
+    for x in (torch.randn(2, 3, 4), torch.randn(2, 3, 5)):
+        assert_same(model(x), module(x))
+
+
 def test_weights_are_followed_however_they_change(compiles):
     model, x = compiled(module := perceptron()), torch.randn(3, 24)
 
@@ -82,6 +88,8 @@ def test_weights_are_followed_however_they_change(compiles):
         lambda: module.load_state_dict(perceptron(1).state_dict()),
         step,
         lambda: module[2].weight.data.mul_(2),
+        lambda: module[0].weight.data[5, 2].add_(5),
+        lambda: module[2].weight.detach().numpy()[3, 7:8].fill(9),
         lambda: setattr(module[2].bias, "data", torch.randn(8)),
     ]
     for change in changes:
@@ -90,6 +98,32 @@ def test_weights_are_followed_however_they_change(compiles):
     assert len(compiles) == 1
     module.load_state_dict(perceptron(2).state_dict(), assign=True)
     assert_same(model(x), module(x))
+
+
+def test_one_element_of_a_large_weight_is_followed_in_inference_mode():
+    with torch.inference_mode():
+        model, x = compiled(module := torch.nn.Linear(256, 256)), torch.ones(2, 256)
+        apply = compiled(lambda x: module(x) + 1)
+        for row in (100, 101, 0):
+            module.weight[row, 77] += 5
+            assert_same((model(x), apply(x)), (module(x), module(x) + 1))
+
+
+@pytest.mark.parametrize("norm_first", [False, True])
+@torch.no_grad()
+def test_the_fused_operators_of_pytorchs_transformer_layers_are_compiled(norm_first, compiles):
+    activation = "gelu" if norm_first else "relu"
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, activation=activation, batch_first=True, norm_first=norm_first)
+    for each in layer.eval().parameters():
+        each += 0.2 * torch.randn_like(each)
+
+    def function(x, mask, padding):
+        layers = layer(x), layer(x, mask), layer(x, None, padding), layer(x, mask, padding)
+        return *layers, layer.self_attn(x, x, x, padding, average_attn_weights=norm_first)
+
+    call = torch.randn(3, 5, 8), torch.ones(5, 5).triu(1).bool(), torch.arange(5) >= torch.tensor([[5], [2], [4]])
+    assert_same(compiled(function)(*call), function(*call))
+    assert len(compiles) == 1
 
 
 def test_modules_that_share_a_graph_keep_their_own_weights_for_as_long_as_they_live(compiles):

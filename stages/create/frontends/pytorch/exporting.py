@@ -10,17 +10,20 @@ import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 from onnxscript import ir
-from torch.export import _patches
+from torch.export import _patches, _trace
 from torch.fx.experimental import _config as symbolic_config
+from torch.nn.modules import transformer
 from torch.nn.utils.stateless import _reparametrize_module
 from torch.utils import _pytree as pytree
 
 from stages.create.frontends.onnx import Source
 from stages.create.frontends.pytorch import require_no_example
+from stages.create.frontends.pytorch.attention import TRANSLATIONS
 from stages.create.frontends.pytorch.blueprint import Traced
 from stages.create.frontends.pytorch.guards import guards_of, kept_from_one, truth
 from stages.create.frontends.pytorch.trees import Flattening, Kind, OpenInt, Tree, array_of, built, paths, shape_of
@@ -34,6 +37,13 @@ from stages.ir.shapes import Dims, Shapes, has_ranges, narrow_shapes
 Axes = Collection[tuple[int, int]]  # each of a leaf
 _INLINE = 64  # elements; larger weights stay out of the proto, which could not hold 2 GB of them
 _SAME = 1e-5  # between two ways through a module that compute the same
+#: Arguments that change an operator's result, and that the exporter drops without a word.
+_DROPPED = {
+    "allclose": "equal_nan",
+    "avg_pool2d": "divisor_override",
+    "avg_pool3d": "divisor_override",
+    "cross_entropy_loss": "label_smoothing",
+}
 _exporting = fork_safe(threading.RLock())  # PyTorch's tracing keeps its state in globals
 
 
@@ -203,7 +213,8 @@ def _widest(module: Any, call: Call) -> tuple[_Flat, Any, list[str]]:
 
     def finished(flat: _Flat, program: Any, guards: list[str], leaves: Sequence[Any]) -> tuple[_Flat, Any, list[str]]:
         converted = _converted(program)  # first, since it refuses a module that running would change
-        return flat, converted, [each for each in guards if not _is_needless(each, flat, program, leaves)]
+        guards = _with_later(guards, converted, {"leaves": range(len(leaves))})
+        return flat, converted, [each for each in guards if not _is_needless(each, flat, converted, leaves)]
 
     if {shape[0] for shape in shapes if len(shape) > 1} == {1}:
         pairs = [torch.cat([each, each]) if getattr(each, "shape", ())[:1] == (1,) else each for each in call.leaves]
@@ -218,7 +229,14 @@ def _widest(module: Any, call: Call) -> tuple[_Flat, Any, list[str]]:
 
 def _exported(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]:
     flat, program, guards = _traced(module, call, open)
-    return flat, _converted(program), guards
+    converted = _converted(program)
+    return flat, converted, _with_later(guards, converted, {"leaves": range(len(call.leaves))})
+
+
+def _with_later(guards: Sequence[str], converted: Any, arguments: Mapping[str, Any]) -> list[str]:
+    """Converting decomposes operators, and that may branch on sizes too, as it does for an adaptive pool."""
+    program = converted.exported_program
+    return list(dict.fromkeys((*guards, *guards_of(program, _stand_ins(program), arguments))))
 
 
 def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]:
@@ -235,7 +253,7 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
         flat = _Flat(module, call.tree)
         try:
             # Or else a size of 1 in the example is taken for a constant.
-            with symbolic_config.patch(backed_size_oblivious=True), _open_recurrences():
+            with symbolic_config.patch(backed_size_oblivious=True), _open_recurrences(), _unread_masks():
                 shaped = {"dynamic_shapes": (dynamic,)} if dynamic else {}
                 program = torch.export.export(flat, _copies(call.leaves), strict=False, **shaped)
         except PipelineError:
@@ -243,6 +261,7 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
         except Exception as error:
             cause = error
             continue
+        _settle_constant_sizes(program)
         guards = guards_of(program, _stand_ins(program), {"leaves": range(len(shapes))})
         if all(truth(each, shapes) for each in guards):
             return flat, program, guards
@@ -259,19 +278,37 @@ def _open_recurrences() -> Iterator[None]:
         yield
 
 
+def _unread_masks() -> contextlib.AbstractContextManager[Any]:
+    """PyTorch's transformers look whether a mask is the causal one. That is only a hint, and no trace can follow it."""
+    return mock.patch.object(
+        transformer, "_detect_is_causal_mask", lambda mask, is_causal=None, size=None: is_causal is True
+    )
+
+
+def _settle_constant_sizes(program: Any) -> None:
+    """An open size that the module fixes stays a symbol, which the exporter refuses for a recurrent layer's state."""
+    for node in program.graph.find_nodes(op="placeholder"):
+        if isinstance(value := node.meta.get("val"), torch.Tensor) and hasattr(value, "fake_mode"):
+            sizes = [int(str(each)) if str(each).isdigit() else each for each in value.shape]
+            if list(map(type, sizes)) != list(map(type, value.shape)):
+                with value.fake_mode:
+                    node.meta["val"] = value.new_empty(sizes)
+
+
 def _stand_ins(program: Any) -> list[Any]:
     given = [each.arg for each in program.graph_signature.input_specs if each.kind.name == "USER_INPUT"]
     values = {node.name: node.meta.get("val") for node in program.graph.find_nodes(op="placeholder")}
     return [values[each.name] for each in given if not hasattr(each, "value")]
 
 
-def _is_needless(guard: str, flat: _Flat, program: Any, leaves: Sequence[Any]) -> bool:
+def _is_needless(guard: str, flat: _Flat, converted: Any, leaves: Sequence[Any]) -> bool:
     """Whether it only keeps a size from being 1, and the trace gives what the module does at that size all the same.
 
     Attention has such a guard, because it leaves out the causal mask for a single token.
     """
     if not (place := kept_from_one(guard)) or any(isinstance(each, int) for each in leaves):
         return False
+    program = converted.exported_program
     (leaf, axis), stand_ins, cut = place, _stand_ins(program), list(leaves)
     for number, each in enumerate(stand_ins):
         for other, size in enumerate(getattr(each, "shape", ())):
@@ -291,30 +328,51 @@ def _largest(tensors: Sequence[Any]) -> float:
     return max((float(each.abs().max()) for each in tensors if each.is_floating_point() and each.numel()), default=0)
 
 
-def _require_inference(program: Any) -> None:
-    """A module in training mode is refused only if that makes a difference which a compiled model cannot follow."""
+def _operators(program: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with the arguments that it is given, by name."""
     for graph in program.graph_module.modules():
         for node in graph.graph.nodes if isinstance(graph, torch.fx.GraphModule) else ():
             if schema := getattr(node.target, "_schema", None):
                 given = dict(zip((each.name for each in schema.arguments), node.args, strict=False)) | node.kwargs
-                is_training = given.get("train") or given.get("training")
-                has_no_effect = 0 in (given.get("p"), given.get("dropout")) or given.get("running_mean", 0) is None
-                if given.get("dropout_p") or (is_training and not has_no_effect):
-                    raise UnsupportedError(
-                        f"the module is in training mode, which changes what {schema.name.rpartition(':')[2]} does, "
-                        "and Tuneline is for inference. Call module.eval() first."
-                    )
+                yield schema.name.rpartition(":")[2], given
+
+
+def _require_inference(program: Any) -> None:
+    """A module in training mode is refused only if that makes a difference which a compiled model cannot follow."""
+    for name, given in _operators(program):
+        is_training = given.get("train") or given.get("training")
+        has_no_effect = 0 in (given.get("p"), given.get("dropout")) or given.get("running_mean", 0) is None
+        if given.get("dropout_p") or (is_training and not has_no_effect):
+            raise UnsupportedError(
+                f"the module is in training mode, which changes what {name} does, "
+                "and Tuneline is for inference. Call module.eval() first."
+            )
+
+
+def _require_faithful(program: Any) -> None:
+    for name, given in _operators(program):
+        lost = f"{_DROPPED[name]}=" if name in _DROPPED and given.get(_DROPPED[name]) else None
+        if name == "multinomial" and given["num_samples"] != 1 and not given.get("replacement"):
+            lost = "replacement=False"
+        if lost:
+            raise UnsupportedError(
+                f"PyTorch's exporter ignores {lost} of {name}, so the result would be wrong. Write that step another "
+                "way, or leave it to PyTorch with torch.compile and torch.compiler.disable."
+            )
 
 
 def _converted(program: Any) -> Any:
     """Not optimised, so that the weights keep their names and their values."""
     _require_inference(program)
     try:
-        with _open_recurrences():
-            converted = torch.onnx.export(program, dynamo=True, optimize=False, verbose=False)
+        with symbolic_config.patch(backed_size_oblivious=True), _open_recurrences():
+            converted = torch.onnx.export(
+                program, dynamo=True, optimize=False, verbose=False, custom_translation_table=TRANSLATIONS
+            )
     except torch.onnx.OnnxExporterError as error:
         raise UnsupportedError(f"PyTorch cannot convert the model to ONNX: {_first_line(error)}.") from error
     _require_stateless(converted.exported_program, "BUFFER_MUTATION", "PARAMETER_MUTATION")
+    _require_faithful(converted.exported_program)
     return converted
 
 
@@ -343,6 +401,7 @@ def _of_program(model: Any) -> Exported:
         converted = model if is_converted else _converted(program)
     _require_inference(program)
     _require_stateless(converted.exported_program, "BUFFER_MUTATION", "PARAMETER_MUTATION", "USER_INPUT_MUTATION")
+    _require_faithful(converted.exported_program)
 
     def nested(specs: Sequence[Any], kind: str, tree: Any, leaves: Iterator[Any]) -> Any:
         args = [each.arg for each in specs if each.kind.name == kind]
@@ -358,7 +417,7 @@ def _of_program(model: Any) -> Exported:
     names = [*(names[: len(args)] or (f"args_{at}" for at in range(len(args)))), *kwargs]
     signature = inspect.Signature([inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in names])
     places = {"args": args, "kwargs": kwargs, **dict(zip(names, (*args, *kwargs.values()), strict=True))}
-    guards = guards_of(program, stand_ins, places)
+    guards = _with_later(guards_of(program, stand_ins, places), converted, places)
 
     call = Call.of(signature, *arguments([_like(each) for each in stand_ins]))
     values = {node.name: node.meta.get("val") for node in program.graph.nodes}
@@ -450,14 +509,12 @@ def _label_dimensions(graph: Any, call: Call) -> None:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter remarks on packages that are not installed, and on its own use of PyTorch."""
-    logger = logging.getLogger("torch.onnx")
-    with _exporting, warnings.catch_warnings():
+    """The exporter remarks on missing packages and on its own use of PyTorch, and prints each trace that fails."""
+    unprinted = mock.patch.object(_trace, "print", lambda *text, **options: None, create=True)
+    with _exporting, warnings.catch_warnings(), unprinted, contextlib.ExitStack() as undo:
         warnings.simplefilter("ignore", FutureWarning)
         warnings.filterwarnings("ignore", r"The tensor attributes? \S+_flat_weights")  # of its recurrent layers
-        level = logger.level
-        logger.setLevel(logging.ERROR)
-        try:
-            yield
-        finally:
-            logger.setLevel(level)
+        for logger in map(logging.getLogger, ("torch.onnx", "torch.fx.experimental.symbolic_shapes")):
+            undo.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield
