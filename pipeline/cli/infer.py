@@ -135,7 +135,10 @@ def command(
                 f"the model rounds or compares what it computes, and float64 decides otherwise: {problem}.", "note"
             )
         else:
-            complain(f"the check failed: {problem}.")
+            complain(
+                f"the check failed: {problem}.\nEach instruction is right, so the model may magnify its rounding "
+                "errors, as a variance from the mean of squares does. See whether another engine is any nearer."
+            )
             return 1
     return 0
 
