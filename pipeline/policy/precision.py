@@ -136,22 +136,25 @@ def _total(table: _Table, precisions: Sequence[str]) -> float:
 def _towards(
     limit: float, mixes: Sequence[Mix], costs: _Table, savings: _Table, tries: int, least: float
 ) -> Try | None:
-    """Costs only rank the layers. How much of them a limit allows is read off the mixes on either side of it."""
+    """Costs only rank the layers. How much of them a limit allows is read off the mixes on either side of it.
+
+    A cost can be far too high, as that of int16 is if the probe clipped. So no mix that passes hides one that failed.
+    """
     have_missed = [bound_of(each.choosing) > limit for each in mixes if each.aim == limit]
     if len(have_missed) >= tries:
         return None
     aim = limit * _MARGIN * _AFTER_A_MISS ** sum(itertools.takewhile(bool, reversed(have_missed)))
-    points = [(_total(costs, each.precisions), bound_of(each.choosing), each) for each in mixes]
-    passing = [each for each in points if each[1] <= limit]
-    low, low_error = max((each[:2] for each in passing), default=(0.0, 0.0))
-    high, high_error = min((each[:2] for each in points if each[1] > limit and each[0] > low), default=(math.inf, 0.0))
+    points = [(_total(costs, m.precisions), bound_of(m.choosing), _total(savings, m.precisions)) for m in mixes]
+    best = max([0.0, *(saving for _, error, saving in points if error <= limit)])
+    failing = ((cost, error) for cost, error, saving in points if error > limit and saving > best)
+    high, high_error = min(failing, default=(math.inf, 0.0))
+    low, low_error = max((each[:2] for each in points if each[1] <= limit and each[0] < high), default=(0.0, 0.0))
     if high == math.inf:
         allowed = low * (aim / low_error) ** 2 if low_error and low else math.inf
     else:
         share = (aim**2 - low_error**2) / (high_error**2 - low_error**2)
         allowed = low + (high - low) * share
     precisions = within(allowed, costs, savings, len(mixes[0].precisions))
-    best = max([0.0, *(_total(savings, each.precisions) for *_, each in passing)])
     is_new = all(tuple(each.precisions) != precisions for each in mixes)
     return Try(precisions, limit) if is_new and _total(savings, precisions) - best >= least * (1 - best) else None
 

@@ -64,8 +64,22 @@ def test_one_run_serves_other_limits_too():
 @pytest.mark.parametrize("seed", range(4))
 def test_another_limit_is_served_although_the_cheapest_layers_cost_more_than_they_seemed(seed):
     model = Model(seed, count=40)
-    study = model.studied(0.5, measured=lambda error: error**0.8 * 0.1**0.2)
-    assert study.fastest(0.02, "relative").error > 0.012
+    study = model.studied(0.5, measured=lambda error: error**0.65 * 0.04**0.35)
+    assert study.fastest(0.01, "relative").error > 0.007
+
+
+@pytest.mark.parametrize("limit", [0.01, 0.05], ids=["the run's own", "for the record"])
+def test_a_layer_whose_probe_clipped_does_not_end_the_search(limit):
+    """Its int16 then seems to cost more than the int8 of all the others."""
+
+    class Clipping(Model):
+        def error(self, precisions):
+            return math.hypot(super().error([EXACT, *precisions[1:]]), 0.03 * (precisions[0] == "int8"))
+
+    model, saved = Clipping(0, count=40), []
+    for model.errors[0] in (0.02, 3):
+        saved.append(sum(model.studied(limit).fastest(0.01, "relative").savings_ms))
+    assert saved[1] > 0.9 * saved[0]
 
 
 def test_the_worst_samples_are_probed():
