@@ -62,16 +62,17 @@ def test_pytorchs_own_layers_keep_their_batch_and_length_open(layer):
         assert_same(model(x), module(x))
 
 
-@pytest.mark.parametrize("layer", [torch.nn.LSTM, torch.nn.GRU])
 @torch.no_grad()
-def test_a_recurrent_layer_takes_its_state_as_an_argument(layer):
-    def call(length, batch):
-        state = torch.randn(2, batch, 4)
-        return torch.randn(length, batch, 8), (state, -state) if layer is torch.nn.LSTM else state
+def test_a_recurrent_layer_takes_its_state_and_stays_open_in_a_later_trace():
+    def call(batch, length):
+        return torch.randn(batch, length, 8), (torch.randn(2, batch, 4), torch.randn(2, batch, 4))
 
-    model = pipeline.compile(module := layer(8, 4, bidirectional=True).eval(), example=call(5, 2))
-    for arguments in (call(5, 2), call(9, 3), call(1, 1)):
-        assert_same(model(*arguments), module(*arguments))
+    module = torch.nn.LSTM(8, 4, batch_first=True, bidirectional=True).eval()
+    model = pipeline.compile(module, example=call(1, 7))
+    with pytest.warns(SizeWarning):  # PyTorch ties the first trace to a batch of 1
+        for arguments in (call(1, 5), call(3, 9), call(2, 1)):
+            assert_same(model(*arguments), module(*arguments))
+    assert len(model._calls._others) == 1
 
 
 @torch.no_grad()

@@ -15,6 +15,7 @@ from unittest import mock
 import numpy as np
 import torch
 from onnxscript import ir
+from torch._dynamo.eval_frame import reset_code
 from torch.export import _patches, _trace
 from torch.fx.experimental import _config as symbolic_config
 from torch.nn.modules import transformer
@@ -274,6 +275,9 @@ def _traced(module: Any, call: Call, open: Axes) -> tuple[_Flat, Any, list[str]]
 @contextlib.contextmanager
 def _open_recurrences() -> Iterator[None]:
     """As in PyTorch's own ONNX export. Otherwise a recurrent layer is traced step by step, which fixes its length."""
+    # Dynamo traces each loop through one inner function, and trips over what it has kept of that from an earlier trace.
+    for each in filter(inspect.iscode, _patches.while_loop.__code__.co_consts):
+        reset_code(each)
     with _patches.register_lstm_while_loop_decomposition(), _patches.register_gru_while_loop_decomposition():
         yield
 

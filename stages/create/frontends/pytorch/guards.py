@@ -99,8 +99,8 @@ def guards_of(program: Any, traced: Sequence[Any], arguments: Mapping[str, Any])
 
 def kept_from_one(guard: str) -> tuple[int, int] | None:
     """The leaf and the axis, if the guard is one of PyTorch's own that only rules out a size of 1."""
-    found = re.fullmatch(rf"{_SIZE.pattern} (?:>|!=) 1", guard)
-    return (int(found[1]), int(found[2])) if found else None
+    forms = rf"{_SIZE.pattern} (?:> 1|!= 1|>= 2)|\((?P<stride>\d+)\*{_SIZE.pattern}\) != (?P=stride)"
+    return axes_of(guard).pop() if re.fullmatch(forms, guard) else None
 
 
 def _squeezed(program: Any) -> Iterator[str]:
