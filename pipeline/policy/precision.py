@@ -88,8 +88,8 @@ def _untried(study: Study, mixes: Sequence[Mix], tiers: Sequence[Sequence[str]])
 
 
 def _hardest(mixes: Sequence[Mix]) -> list[int]:
-    """By the first mix, which is the coarsest. A limit is mostly decided by its worst samples."""
-    errors = mixes[0].choosing
+    """By the coarsest mix that ran on all. A limit is mostly decided by its worst samples."""
+    errors = max((each.choosing for each in mixes), key=lambda each: (len(each), math.fsum(each)))
     return sorted(range(len(errors)), key=lambda number: -errors[number])
 
 

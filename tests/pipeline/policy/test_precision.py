@@ -84,7 +84,8 @@ def test_a_layer_whose_probe_clipped_does_not_end_the_search(limit):
 
 def test_the_worst_samples_are_probed():
     study = Model(0).studied(0.05)
-    study.mixes[:] = [msgspec.structs.replace(each, choosing=[0.1, 0.4, 0.2]) for each in study.mixes[:2]]
+    errors = [0.003, 0.001, 0.002], [0.1, 0.4, 0.2], [1e6]  # the last ran out of time
+    study.mixes = [msgspec.structs.replace(mix, choosing=each) for mix, each in zip(study.mixes, errors, strict=False)]
     study.sensitivities.clear()
     assert next_step(study, 0.05, "relative", 0) == Probe(list(range(20)), [1, 2, 0])
 
