@@ -48,9 +48,13 @@ USUAL = Core(l2_rate=28, l3_rate=6, memory_rate=3, read=0.55, prefetch=0.5, row_
 _ZEN = Core(l2_rate=40, l3_rate=8, memory_rate=4, read=0.55, prefetch=0.35, row_address=14, first_piece=0.6)
 _ZEN_512 = Core(l2_rate=80, l3_rate=16, memory_rate=8, read=0.275, prefetch=0.175, row_address=9.5, first_piece=0.6)
 _ZEN_DOTS = {"vdpbf16ps": 1}
+_ICE_LAKE = Core(
+    l2_rate=18, l3_rate=9.4, memory_rate=2.4, read=0.58, prefetch=0.45, row_address=14, first_piece=0.15, l2_room=0.79
+)
 
 # By LLVM's name for the processor, and the instruction set. Zen 3 has the ports and the loads of Zen 4.
 CORES = {
+    ("icelake-server", "avx512"): _ICE_LAKE,
     ("znver3", "avx2"): _ZEN,
     ("znver4", "avx2"): _ZEN,
     ("znver4", "avx512"): replace(_ZEN_512, dots=_ZEN_DOTS),
