@@ -66,7 +66,8 @@ def next_step(study: Study, limit: float, measure: str, rival_rate: float) -> Tr
         if step := _towards(limit * retreat, mixes, costs, savings, _TRIES if retreat == 1 else 1, least):
             return step
         passing = [each for each in mixes if bound_of(each.choosing) <= limit * retreat and each.is_faster]
-        if not passing or min(passing, key=lambda each: each.ratio).bound <= limit:
+        has_missed = retreat < 1 and any(each.aim == limit * retreat and each.bound > limit for each in mixes)
+        if not has_missed and (not passing or min(passing, key=lambda each: each.ratio).bound <= limit):
             break
     if (precisions := _untried(study, mixes, _LATER_TIERS)) and _at_stake(savings, precisions) >= _LEAST_OPTIONAL_GAIN:
         return Try(precisions, is_optional=True)

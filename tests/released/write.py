@@ -25,8 +25,10 @@ from stages.ir import Built, Failed
 from store.events import AnyEvent
 from tests.support.c_libraries import STEERED
 from tests.support.control_models import parsed
+from tests.support.lossy import FINE, samples_of
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import ENVIRONMENT
+from tests.support.small_models import perceptron
 
 MODEL = "model.onnx", "--dim", "batch=8"
 #: Their answers on the log must stay as they are, and those of the others must keep their fields.
@@ -81,11 +83,14 @@ async def _rare_events(inbox, outbox):
 
 
 def _tune(folder):
-    """Runs are added until the log has a range, every kind of event, and a schedule that has beaten its default."""
+    """Runs are added until the log has a range, a study, every kind of event, and a schedule that has beaten its default."""
     log, kinds = folder / "tuning.db", {each.__struct_config__.tag for each in typing.get_args(AnyEvent)}
     options = {"dims": {"batch": 8}, "target": "cpu:avx2", "threads": 2, "log": log, "repeat": 3}
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=8, stages={"after_build": _rare_events}, **options))
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=4, **options | {"dims": {"batch": range(1, 17)}}))
+    asyncio.run(
+        pipeline.tune(perceptron("batch"), samples=samples_of(), max_error=FINE, trials=2, **options | {"dims": None})
+    )
     for _ in range(4):
         asyncio.run(pipeline.tune(folder / "model.onnx", trials=16, scheduler="round_robin", **options))
         lacking = kinds - {event.kind for event in store.read_events(log)}

@@ -119,6 +119,19 @@ def test_a_mix_whose_mean_is_confirmed_only_by_luck_is_not_picked():
     assert not study_of(layers, (["int8"], [50], [0.04] * 11 + [0.18] * 3, confirming)).fastest(0.05, "relative")
 
 
+def test_a_retreat_that_misses_is_followed_by_the_next():
+    layers, outlier = [LayerRecord("", [], 0, NOISE)] * 20, [0.03] * 7 + [0.25]
+    study = study_of(
+        layers,
+        (["int8"] * 20, [3] * 20, [0.045] * 5, outlier),
+        (["int16"] * 20, [1] * 20),
+        (["int16", *["int8"] * 19], [1, *[3] * 19], [0.043] * 5, outlier),
+    )
+    study.mixes[-1] = msgspec.structs.replace(study.mixes[-1], aim=0.05 * 0.8)
+    step = next_step(study, 0.05, "relative", 0)
+    assert (step.aim, step.is_optional) == (0.05 * 0.6, False)
+
+
 def test_a_metric_that_jumps_is_met_from_below():
     model = Model(1)
     edge = model.error(["int8"] * 20) / 3

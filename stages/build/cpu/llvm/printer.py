@@ -33,6 +33,8 @@ from stages.ir.target import Target
 _SHORT_WAIT = 20_000  # looks, of about a cycle each
 # Without these LLVM splits 512-bit vectors in two.
 ATTRIBUTES = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+# LLVM would split a vpdpwssd in two, to shorten a chain of sums that a register tile already hides.
+_TUNINGS = dict.fromkeys(("avx512vnni", "avxvnni"), ",+fast-dpwssd")
 
 
 def text_of(*modules: Printed) -> str:
@@ -51,7 +53,7 @@ def print_module(module: Module, prefix: str, target: Target) -> Printed:
         signature = f"i32 @{symbol}(ptr %buffers, ptr %scratch, i64 %thread, i64 %threads)"
         # A packer runs once and waits for memory, so optimising it only makes the build a tenth longer.
         effort = " noinline optnone" * (symbol in packers and target.instructions.architecture == "x86_64")
-        if extensions := ",".join(f"+{each}" for each in sorted(printer.values.extensions)):
+        if extensions := ",".join(f"+{each}{_TUNINGS.get(each, '')}" for each in sorted(printer.values.extensions)):
             effort += f' "target-features"="{extensions}"'
         sections.append(f"define {signature} {ATTRIBUTES}{effort} {{\n{printer.body}\n}}\n")
         declarations |= printer.out.declarations | printer.values.entry.declarations

@@ -49,6 +49,14 @@ def drawn_results(dice, name, task, arrays, sizes=(), template="integer_contract
         yield run_fenced(function.at(sizes), edged, target.threads), str(schedule)
 
 
+@pytest.mark.parametrize(("isa", "extension"), [("avx512", "avx512vnni"), ("avx2", "avxvnni")])
+def test_llvm_does_not_split_the_instruction_for_16_bits(isa, extension):
+    x, w = np.zeros((197, 768), np.int16), np.ones((768, 768), np.int16)
+    (task,) = plan_of(product_graph("matmul", x, w)).tasks.values()
+    code = source_of(task, dataclasses.replace(fixed_target(isa), extensions=(extension,)), assembly=True)
+    assert ("vpdpwssd" in code, "vpmaddwd" in code) == (True, False)
+
+
 @pytest.mark.parametrize("into", ["int32", "float32"])
 @pytest.mark.parametrize(("left", "right"), SIGNS)
 def test_a_product_is_exact_at_the_extremes(left, right, into):
