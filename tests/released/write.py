@@ -25,10 +25,8 @@ from stages.ir import Built, Failed
 from store.events import AnyEvent
 from tests.support.c_libraries import STEERED
 from tests.support.control_models import parsed
-from tests.support.lossy import FINE, samples_of
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.processes import ENVIRONMENT
-from tests.support.small_models import perceptron
 
 MODEL = "model.onnx", "--dim", "batch=8"
 #: Their answers on the log must stay as they are, and those of the others must keep their fields.
@@ -82,15 +80,24 @@ async def _rare_events(inbox, outbox):
         await outbox.send(changes.pop()(message) if changes and is_plain else message)
 
 
+def _study(log):
+    """Of a model that is large enough to gain by integers. Only its events are kept."""
+    b, random = pipeline.NetBuilder(), np.random.default_rng(0)
+    y = b.input("x", (128, 256))
+    for _ in range(3):
+        y = b.relu(b.matmul(y, b.constant(random.standard_normal((256, 256), np.float32))))
+    samples = [{"x": random.standard_normal((128, 256), np.float32)} for _ in range(10)]
+    options = {"target": "cpu:avx2", "threads": 1, "log": log, "repeat": 3, "trials": 2}
+    asyncio.run(pipeline.tune(b.build({"y": y}), samples=samples, max_error=0.01, **options))
+
+
 def _tune(folder):
-    """Runs are added until the log has a range, a study, every kind of event, and a schedule that has beaten its default."""
+    """Runs are added until the log has a range, every kind of event, and a schedule that has beaten its default."""
     log, kinds = folder / "tuning.db", {each.__struct_config__.tag for each in typing.get_args(AnyEvent)}
     options = {"dims": {"batch": 8}, "target": "cpu:avx2", "threads": 2, "log": log, "repeat": 3}
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=8, stages={"after_build": _rare_events}, **options))
     asyncio.run(pipeline.tune(folder / "model.onnx", trials=4, **options | {"dims": {"batch": range(1, 17)}}))
-    asyncio.run(
-        pipeline.tune(perceptron("batch"), samples=samples_of(), max_error=FINE, trials=2, **options | {"dims": None})
-    )
+    _study(log)
     for _ in range(4):
         asyncio.run(pipeline.tune(folder / "model.onnx", trials=16, scheduler="round_robin", **options))
         lacking = kinds - {event.kind for event in store.read_events(log)}
