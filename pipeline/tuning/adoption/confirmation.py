@@ -146,7 +146,7 @@ def _sifted(calls: Sequence[ModelCall], owners: Array, sets: Sequence[Functions]
         best = int(mean.value > 1 + mean.error)
         if sets[2][key].digest != sets[0][key].digest:
             mean = _mean_ratio(calls, own, 2, best)
-            best = 2 if max(mean.value, mean.worst) + 2 * mean.error < _CLEAR_WIN else best
+            best = 2 if max(mean.value, mean.worst) * (1 + 2 * mean.error) < _CLEAR_WIN else best
         chosen[key] = sets[best][key]
         if len(calls) > 1 and chosen[key].digest != defaults[key].digest:
             more = [(ratio_of(each[best], each[-1]).value - 1) * each[-1].call_ms for each in own]
