@@ -15,7 +15,7 @@ SHAPE = 1, 64, 16, 16
 
 @pytest.mark.parametrize(("alone", "is_taken"), [(1.1, True), (1.4, False)], ids=["near", "far"])
 async def test_another_template_that_came_near_alone_is_adopted_if_it_wins_in_the_model(
-    log, monkeypatch, alone, is_taken
+    log, monkeypatch, never_disturbed, alone, is_taken
 ):
     builder = pipeline.NetBuilder()
     x, weights = (

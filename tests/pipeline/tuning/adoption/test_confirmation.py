@@ -38,7 +38,7 @@ def test_a_kernel_that_loses_in_the_model_is_dropped_and_one_that_wins_is_kept()
     assert verdict.tuned_ms < verdict.default_ms
 
 
-def test_an_alternative_is_taken_only_where_it_wins_in_the_model():
+def test_an_alternative_is_taken_only_where_it_wins_in_the_model(never_disturbed):
     verdict = confirmed(SLOW, SLOW, SLOW, functions(faults.slower_in_the_model, faults.sound))
     assert (verdict.adopted, verdict.digests) == (True, digests_of(functions(faults.slow, faults.sound)))
 
