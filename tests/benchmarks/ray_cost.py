@@ -18,6 +18,7 @@ import anyio
 import pipeline
 from pipeline.tuning.proposer import Proposer
 from pipeline.workers import workers_for
+from tests.benchmarks import ray_cost  # by this name, a worker can find `timed`
 from tests.support.ray_cluster import cluster, is_confined, run_confined
 
 CALLS = 200
@@ -49,7 +50,7 @@ async def measure(model, trials, where):
 
         async def timed_call(self, function, *arguments):
             """In the worker, so that no wait for a turn counts."""
-            result, seconds = await call(self, timed, function, *arguments)
+            result, seconds = await call(self, ray_cost.timed, function, *arguments)
             searches.append(seconds)
             return result
 
