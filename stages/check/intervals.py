@@ -25,7 +25,7 @@ _STEPS = {"floor", "ceil", "round", "trunc", "sign", "rem", "mod"}
 # These give exactly the rounded result, on every target.
 _CORRECTLY_ROUNDED = {"add", "sub", "mul", "div", "reciprocal", "sqrt", "cast", "bitcast", *_STEPS}
 _POINTWISE_EPSILONS = 8  # the error of any other pointwise operator
-_GATED = {"erf_gelu", "hard_swish"}  # x times a sum that cancels, so their error is a share of x
+_GATED = {"erf_gelu", "hard_swish", "quick_silu"}  # x times a sum that cancels, so their error is a share of x
 _LARGE = 256
 _MOST_CORNERS = 3  # operands that are varied one by one
 

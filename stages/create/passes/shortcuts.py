@@ -23,7 +23,22 @@ def shortcuts(graph: Graph) -> Graph:
             return emit("mul", node.inputs[0], emit.scalar(1 / divisor, node.inputs[0]))
         return unchanged(emit, node)
 
-    rules: dict[str, Rule] = {"div": divide, "mul": _gelu, "exp": _decay, "matmul": _scale_on_the_right}
+    def add(emit: GraphBuilder, node: Node) -> str:
+        """Exports of attention have a mask even where nothing is masked."""
+        for scores, mask in (node.inputs, node.inputs[::-1]) if node.output in exponents else ():
+            is_zero = emit.is_constant(mask) and not emit.value(mask).any()
+            if is_zero and emit.type(scores).shape == graph.types[node.output].shape:
+                return scores
+        return unchanged(emit, node)
+
+    rules: dict[str, Rule] = {
+        "add": add,
+        "div": divide,
+        "mul": _gated,
+        "exp": _decay,
+        "select": _nan_guard,
+        "matmul": _scale_on_the_right,
+    }
 
     def rule(emit: GraphBuilder, node: Node) -> str:
         is_single = graph.types[node.output].dtype is DType.FLOAT32
@@ -63,10 +78,12 @@ def _applied(emit: GraphBuilder, name: str, op: str) -> tuple[str, float]:
     return name, math.nan
 
 
-def _gelu(emit: GraphBuilder, node: Node) -> str:
-    """The product of x, 0.5 and `1 + erf(x / sqrt(2))`, grouped in any way."""
+def _gated(emit: GraphBuilder, node: Node) -> str:
+    """x times its sigmoid, or the product of x, 0.5 and `1 + erf(x / sqrt(2))`, grouped in any way."""
     for inner, outer in (node.inputs, node.inputs[::-1]):
         product = emit.producers.get(inner)
+        if product and product.op == "sigmoid" and product.inputs[0] == outer:
+            return emit("quick_silu", outer)
         factors = [outer, *product.inputs] if product and product.op == "mul" else []
         rest = [name for name in factors if _number(emit, name) != 0.5]
         for x, chance in (rest, rest[::-1]) if len(rest) == 2 else ():
@@ -91,6 +108,15 @@ def _decay(emit: GraphBuilder, node: Node) -> str:
         greatest = emit.producers.get(_applied(emit, shift.inputs[1], "maximum")[0])
         if greatest and greatest.op == "reduce_max" and greatest.inputs[0] == shift.inputs[0]:
             return emit("decay", shift.output)
+    return unchanged(emit, node)
+
+
+def _nan_guard(emit: GraphBuilder, node: Node) -> str:
+    """What replaces NaN goes into the code, where attention can see that it is 0, if it is one number of any rank."""
+    test, other, x = emit.producers.get(node.inputs[0]), node.inputs[1], node.inputs[2]
+    is_number = emit.is_constant(other) and emit.type(other).size == 1 and emit.type(other).rank <= emit.type(x).rank
+    if test and (test.op, test.inputs) == ("is_nan", (x,)) and is_number:
+        return emit("select", test.output, emit.scalar(emit.value(other).item(), x), x)
     return unchanged(emit, node)
 
 

@@ -13,7 +13,7 @@ from stages.ir.graph import TensorType
 from stages.ir.operators.operator import Operator, float_dtype, require
 from stages.ir.operators.pointwise import pointwise
 from stages.ir.operators.transcendental import elementwise
-from stages.ir.scalar import maths
+from stages.ir.scalar import maths, quick
 from stages.ir.scalar.expr import Expr, fma, maximum, minimum, select
 
 _GELU_SLOPE, _GELU_CUBIC = math.sqrt(8 / math.pi), 0.044715
@@ -30,6 +30,10 @@ def _activation(name: str, evaluate: Callable[..., Array], scalar: Callable[...,
 def _gelu(x: Array) -> Array:
     chance = elementwise(math.erfc, x.astype(np.float64) / -math.sqrt(2)) / 2
     return np.where(chance == 0, -0.0, x * chance)
+
+
+def _silu(x: Array) -> Array:
+    return np.asarray(x / (1 + np.exp(-x)))
 
 
 def _mish(x: Expr) -> Expr:
@@ -65,10 +69,11 @@ OPERATORS = (
     _activation("sigmoid", lambda x: 1 / (1 + np.exp(-x)), maths.sigmoid),
     _activation("hard_sigmoid", lambda x, alpha, beta: np.clip(x * alpha + beta, 0, 1), _ramp),
     _activation("hard_swish", lambda x: x * np.clip(x / 6 + 0.5, 0, 1), lambda x: x * _ramp(x, 1 / 6, 0.5)),
-    _activation("silu", lambda x: x / (1 + np.exp(-x)), lambda x: x / (1 + maths.exp(-x))),
+    _activation("silu", _silu, lambda x: x / (1 + maths.exp(-x))),
     _activation("gelu", _gelu, maths.gelu),
-    # The passes put these two in place of longer spellings.
-    _activation("erf_gelu", _gelu, lambda x: (maths.erf_gelu if x.dtype is DType.FLOAT32 else maths.gelu)(x)),
+    # The passes put these three in place of longer spellings.
+    _activation("erf_gelu", _gelu, lambda x: (quick.gelu if x.dtype is DType.FLOAT32 else maths.gelu)(x)),
+    _activation("quick_silu", _silu, quick.silu),
     _activation("decay", lambda x: np.exp(np.minimum(x, 0)), maths.decay),
     _activation(
         "gelu_tanh",

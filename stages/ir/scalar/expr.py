@@ -165,6 +165,23 @@ class Saturated(Call):
         self.source = source
 
 
+class Instruction(enum.Enum):
+    """What some processors do to float32 in one step."""
+
+    FRACTION = enum.auto()  # x - floor(x), and 0 for an infinity
+    SCALE = enum.auto()  # a * 2**floor(b)
+    RECIPROCAL = enum.auto()  # to 14 bits, and then refined to the last but one
+
+
+class Hastened(Call):
+    """A formula that remembers an instruction, which may take its place. The `operands` lie within the formula."""
+
+    def __init__(self, formula: Expr, instruction: Instruction, *operands: Expr) -> None:
+        assert isinstance(formula, Call)
+        super().__init__(formula.primitive, formula.arguments, formula.dtype)
+        self.instruction, self.operands = instruction, operands
+
+
 class Guarded(Expr):
     """A select whose branches touch memory only in the lanes that choose them."""
 

@@ -278,34 +278,6 @@ def gelu(x: Expr) -> Expr:
     return fma(size * ratio, -scale, select(x < 0, -0.0, x))
 
 
-def _tail(x: Decimal) -> Decimal:
-    return series.scaled_erfc(x / Decimal(2).sqrt()) * (-x * x / 2).exp() / 2
-
-
-def _tail_exponent(x: Decimal) -> Decimal:
-    return _tail(x).ln() / Decimal(2).ln()
-
-
-def _tail_exponent_weight(x: Decimal) -> Decimal:
-    return _tail(x) + Decimal("1e-6")
-
-
-def _two_to_the(x: Decimal) -> Decimal:
-    return 2**x
-
-
-def erf_gelu(x: Expr) -> Expr:
-    """GELU in float32 with an error of an epsilon times |x|, as its formula has. It needs no division."""
-    form, reach = _FORMATS[x.dtype], 13  # where the tail is 2**-127, which comes out as 0
-    size = minimum(abs(x), reach)
-    exponent = _paired(size, series.fitted(_tail_exponent, 0, reach, 10, _tail_exponent_weight), plain=2)
-    shifter = Const(1.5 * 2.0**form.mantissa + form.bias, x.dtype)
-    shifted = exponent + shifter
-    fraction = _paired(exponent - (shifted - shifter), series.fitted(_two_to_the, -0.5, 0.5, 6), plain=2)
-    scale = _power_of_two(shifted.bitcast(form.bits), x.dtype)
-    return fma(-(size * scale), fraction, maximum(x, 0))
-
-
 def _erf_exponent(x: Decimal) -> Decimal:
     return series.scaled_erfc(x).ln() / x - x
 

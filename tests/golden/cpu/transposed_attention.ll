@@ -3,34 +3,37 @@ define i32 @task_43ef8f9d4fd1abf3_0(ptr %buffers, ptr %scratch, i64 %thread, i64
 entry:
   %argument1.at = getelementptr ptr, ptr %buffers, i64 1
   %argument1 = load ptr, ptr %argument1.at
-  %private640.skip = mul i64 %thread, 2880
-  %private640.at = add i64 %private640.skip, 640
-  %private640 = getelementptr i8, ptr %scratch, i64 %private640.at
+  %private960.skip = mul i64 %thread, 3200
+  %private960.at = add i64 %private960.skip, 960
+  %private960 = getelementptr i8, ptr %scratch, i64 %private960.at
   %argument2.at = getelementptr ptr, ptr %buffers, i64 2
   %argument2 = load ptr, ptr %argument2.at
-  %private1024.skip = mul i64 %thread, 2880
-  %private1024.at = add i64 %private1024.skip, 1024
-  %private1024 = getelementptr i8, ptr %scratch, i64 %private1024.at
+  %private1344.skip = mul i64 %thread, 3200
+  %private1344.at = add i64 %private1344.skip, 1344
+  %private1344 = getelementptr i8, ptr %scratch, i64 %private1344.at
   %argument0.at = getelementptr ptr, ptr %buffers, i64 0
   %argument0 = load ptr, ptr %argument0.at
-  %private1728.skip = mul i64 %thread, 2880
+  %private2048.skip = mul i64 %thread, 3200
+  %private2048.at = add i64 %private2048.skip, 2048
+  %private2048 = getelementptr i8, ptr %scratch, i64 %private2048.at
+  %private1728.skip = mul i64 %thread, 3200
   %private1728.at = add i64 %private1728.skip, 1728
   %private1728 = getelementptr i8, ptr %scratch, i64 %private1728.at
-  %private1408.skip = mul i64 %thread, 2880
-  %private1408.at = add i64 %private1408.skip, 1408
-  %private1408 = getelementptr i8, ptr %scratch, i64 %private1408.at
-  %private0.skip = mul i64 %thread, 2880
-  %private0.at = add i64 %private0.skip, 0
-  %private0 = getelementptr i8, ptr %scratch, i64 %private0.at
-  %private1984.skip = mul i64 %thread, 2880
-  %private1984.at = add i64 %private1984.skip, 1984
-  %private1984 = getelementptr i8, ptr %scratch, i64 %private1984.at
-  %private320.skip = mul i64 %thread, 2880
+  %private320.skip = mul i64 %thread, 3200
   %private320.at = add i64 %private320.skip, 320
   %private320 = getelementptr i8, ptr %scratch, i64 %private320.at
-  %private2624.skip = mul i64 %thread, 2880
-  %private2624.at = add i64 %private2624.skip, 2624
-  %private2624 = getelementptr i8, ptr %scratch, i64 %private2624.at
+  %private0.skip = mul i64 %thread, 3200
+  %private0.at = add i64 %private0.skip, 0
+  %private0 = getelementptr i8, ptr %scratch, i64 %private0.at
+  %private2304.skip = mul i64 %thread, 3200
+  %private2304.at = add i64 %private2304.skip, 2304
+  %private2304 = getelementptr i8, ptr %scratch, i64 %private2304.at
+  %private640.skip = mul i64 %thread, 3200
+  %private640.at = add i64 %private640.skip, 640
+  %private640 = getelementptr i8, ptr %scratch, i64 %private640.at
+  %private2944.skip = mul i64 %thread, 3200
+  %private2944.at = add i64 %private2944.skip, 2944
+  %private2944 = getelementptr i8, ptr %scratch, i64 %private2944.at
   %argument3.at = getelementptr ptr, ptr %buffers, i64 3
   %argument3 = load ptr, ptr %argument3.at
   %status = alloca i32
@@ -65,7 +68,7 @@ loop19:
   %v28 = getelementptr float, ptr %argument1, i64 %v27
   %v29 = call <8 x float> @llvm.masked.load.v8f32.p0(ptr %v28, <8 x i1> %v26, <8 x float> zeroinitializer)
   %v30 = mul nsw i64 %i21, 8
-  %v31 = getelementptr float, ptr %private640, i64 %v30
+  %v31 = getelementptr float, ptr %private960, i64 %v30
   store <8 x float> %v29, ptr %v31, align 4
   %v32 = add nsw i64 %i21, 1
   %v33 = icmp slt i64 %v32, 2
@@ -83,7 +86,7 @@ loop34:
   %v43 = getelementptr float, ptr %argument2, i64 %v42
   %v44 = call <8 x float> @llvm.masked.load.v8f32.p0(ptr %v43, <8 x i1> %v41, <8 x float> zeroinitializer)
   %v45 = mul nsw i64 %i36, 8
-  %v46 = getelementptr float, ptr %private1024, i64 %v45
+  %v46 = getelementptr float, ptr %private1344, i64 %v45
   store <8 x float> %v44, ptr %v46, align 4
   %v47 = add nsw i64 %i36, 1
   %v48 = icmp slt i64 %v47, 2
@@ -92,7 +95,7 @@ after35:
   %v51 = icmp slt i64 %v11, %v18
   br i1 %v51, label %loop49, label %after50
 loop49:
-  %i52 = phi i64 [%v11, %after35], [%v279, %after270]
+  %i52 = phi i64 [%v11, %after35], [%v269, %after260]
   br label %loop53
 loop53:
   %i55 = phi i64 [0, %loop49], [%v66, %loop53]
@@ -105,26 +108,26 @@ loop53:
   %v62 = getelementptr float, ptr %argument0, i64 %v61
   %v63 = call <8 x float> @llvm.masked.load.v8f32.p0(ptr %v62, <8 x i1> %v60, <8 x float> zeroinitializer)
   %v64 = mul nsw i64 %i55, 8
-  %v65 = getelementptr float, ptr %private1728, i64 %v64
+  %v65 = getelementptr float, ptr %private2048, i64 %v64
   store <8 x float> %v63, ptr %v65, align 4
   %v66 = add nsw i64 %i55, 1
   %v67 = icmp slt i64 %v66, 8
   br i1 %v67, label %loop53, label %after54
 after54:
-  %v68 = load <8 x float>, ptr %private1728, align 4
-  %v69 = getelementptr float, ptr %private1728, i64 8
+  %v68 = load <8 x float>, ptr %private2048, align 4
+  %v69 = getelementptr float, ptr %private2048, i64 8
   %v70 = load <8 x float>, ptr %v69, align 4
-  %v71 = getelementptr float, ptr %private1728, i64 16
+  %v71 = getelementptr float, ptr %private2048, i64 16
   %v72 = load <8 x float>, ptr %v71, align 4
-  %v73 = getelementptr float, ptr %private1728, i64 24
+  %v73 = getelementptr float, ptr %private2048, i64 24
   %v74 = load <8 x float>, ptr %v73, align 4
-  %v75 = getelementptr float, ptr %private1728, i64 32
+  %v75 = getelementptr float, ptr %private2048, i64 32
   %v76 = load <8 x float>, ptr %v75, align 4
-  %v77 = getelementptr float, ptr %private1728, i64 40
+  %v77 = getelementptr float, ptr %private2048, i64 40
   %v78 = load <8 x float>, ptr %v77, align 4
-  %v79 = getelementptr float, ptr %private1728, i64 48
+  %v79 = getelementptr float, ptr %private2048, i64 48
   %v80 = load <8 x float>, ptr %v79, align 4
-  %v81 = getelementptr float, ptr %private1728, i64 56
+  %v81 = getelementptr float, ptr %private2048, i64 56
   %v82 = load <8 x float>, ptr %v81, align 4
   %v83 = shufflevector <8 x float> %v68, <8 x float> %v70, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
   %v84 = shufflevector <8 x float> %v68, <8 x float> %v70, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
@@ -150,21 +153,22 @@ after54:
   %v104 = shufflevector <8 x float> %v92, <8 x float> %v96, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
   %v105 = shufflevector <8 x float> %v94, <8 x float> %v98, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
   %v106 = shufflevector <8 x float> %v94, <8 x float> %v98, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  store <8 x float> %v99, ptr %private1408, align 4
-  %v107 = getelementptr float, ptr %private1408, i64 8
+  store <8 x float> %v99, ptr %private1728, align 4
+  %v107 = getelementptr float, ptr %private1728, i64 8
   store <8 x float> %v101, ptr %v107, align 4
-  %v108 = getelementptr float, ptr %private1408, i64 16
+  %v108 = getelementptr float, ptr %private1728, i64 16
   store <8 x float> %v103, ptr %v108, align 4
-  %v109 = getelementptr float, ptr %private1408, i64 24
+  %v109 = getelementptr float, ptr %private1728, i64 24
   store <8 x float> %v105, ptr %v109, align 4
-  %v110 = getelementptr float, ptr %private1408, i64 32
+  %v110 = getelementptr float, ptr %private1728, i64 32
   store <8 x float> %v100, ptr %v110, align 4
-  %v111 = getelementptr float, ptr %private1408, i64 40
+  %v111 = getelementptr float, ptr %private1728, i64 40
   store <8 x float> %v102, ptr %v111, align 4
-  %v112 = getelementptr float, ptr %private1408, i64 48
+  %v112 = getelementptr float, ptr %private1728, i64 48
   store <8 x float> %v104, ptr %v112, align 4
-  %v113 = getelementptr float, ptr %private1408, i64 56
+  %v113 = getelementptr float, ptr %private1728, i64 56
   store <8 x float> %v106, ptr %v113, align 4
+  store <8 x float> splat (float 0xFFF0000000000000), ptr %private320, align 4
   br label %loop114
 loop114:
   %i116 = phi i64 [0, %after54], [%v117, %loop114]
@@ -179,9 +183,9 @@ loop119:
   %v122 = phi <8 x float> [splat (float 0x0000000000000000), %after115], [%v131, %loop119]
   %v123 = phi <8 x float> [splat (float 0x0000000000000000), %after115], [%v136, %loop119]
   %v124 = mul nsw i64 %i121, 8
-  %v125 = getelementptr float, ptr %private1408, i64 %v124
+  %v125 = getelementptr float, ptr %private1728, i64 %v124
   %v126 = load <8 x float>, ptr %v125, align 4
-  %v127 = getelementptr float, ptr %private640, i64 %i121
+  %v127 = getelementptr float, ptr %private960, i64 %i121
   %v128 = load float, ptr %v127, align 4
   %v129 = insertelement <8 x float> poison, float %v128, i32 0
   %v130 = shufflevector <8 x float> %v129, <8 x float> poison, <8 x i32> zeroinitializer
@@ -202,177 +206,167 @@ after120:
   %v140 = fmul <8 x float> %v136, splat (float 0x3FE6A09E60000000)
   %v141 = getelementptr float, ptr %private0, i64 8
   store <8 x float> %v140, ptr %v141, align 4
-  br label %loop142
-loop142:
-  %i144 = phi i64 [0, %after120], [%v151, %loop142]
-  %v145 = phi <8 x float> [splat (float 0xFFF0000000000000), %after120], [%v150, %loop142]
-  %v146 = mul nsw i64 %i144, 8
-  %v147 = getelementptr float, ptr %private0, i64 %v146
-  %v148 = load <8 x float>, ptr %v147, align 4
-  %v149 = fcmp olt <8 x float> %v145, %v148
-  %v150 = select <8 x i1> %v149, <8 x float> %v148, <8 x float> %v145
-  %v151 = add nsw i64 %i144, 1
-  %v152 = icmp slt i64 %v151, 2
-  br i1 %v152, label %loop142, label %after143
-after143:
-  %v153 = fcmp olt <8 x float> splat (float 0xFFF0000000000000), %v150
-  %v154 = select <8 x i1> %v153, <8 x float> %v150, <8 x float> splat (float 0xFFF0000000000000)
-  %v155 = fcmp olt <8 x float> %v154, splat (float 0xC7EFFFFFE0000000)
-  %v156 = select <8 x i1> %v155, <8 x float> splat (float 0xC7EFFFFFE0000000), <8 x float> %v154
-  br label %loop157
-loop157:
-  %i159 = phi i64 [0, %after143], [%v184, %loop157]
-  %v160 = phi <8 x float> [splat (float 0x0000000000000000), %after143], [%v183, %loop157]
-  %v161 = mul nsw i64 %i159, 8
-  %v162 = getelementptr float, ptr %private0, i64 %v161
-  %v163 = load <8 x float>, ptr %v162, align 4
-  %v164 = fsub <8 x float> %v163, %v156
-  %v165 = fcmp olt <8 x float> %v164, splat (float 0xC05601E680000000)
-  %v166 = select <8 x i1> %v165, <8 x float> splat (float 0xC05601E680000000), <8 x float> %v164
-  %v167 = fcmp olt <8 x float> splat (float 0x0000000000000000), %v166
-  %v168 = select <8 x i1> %v167, <8 x float> splat (float 0x0000000000000000), <8 x float> %v166
-  %v169 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v168, <8 x float> splat (float 0x3FF7154760000000), <8 x float> splat (float 0x4168000FE0000000))
-  %v170 = fsub <8 x float> %v169, splat (float 0x4168000FE0000000)
-  %v171 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v170, <8 x float> splat (float 0xBFE62E0000000000), <8 x float> %v168)
-  %v172 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v170, <8 x float> splat (float 0xBF00BFBE80000000), <8 x float> %v171)
-  %v173 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3F56D49140000000), <8 x float> %v172, <8 x float> splat (float 0x3F81210620000000))
-  %v174 = fmul <8 x float> %v172, %v172
-  %v175 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3FA5554E40000000), <8 x float> %v172, <8 x float> splat (float 0x3FC5554D80000000))
-  %v176 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v173, <8 x float> %v174, <8 x float> %v175)
-  %v177 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v176, <8 x float> %v172, <8 x float> splat (float 0x3FE0000000000000))
-  %v178 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v177, <8 x float> %v174, <8 x float> %v172)
-  %v179 = bitcast <8 x float> %v169 to <8 x i32>
-  %v180 = shl <8 x i32> %v179, splat (i32 23)
-  %v181 = bitcast <8 x i32> %v180 to <8 x float>
-  %v182 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v178, <8 x float> %v181, <8 x float> %v181)
-  store <8 x float> %v182, ptr %v162, align 4
-  %v183 = fadd <8 x float> %v182, %v160
-  %v184 = add nsw i64 %i159, 1
-  %v185 = icmp slt i64 %v184, 2
-  br i1 %v185, label %loop157, label %after158
-after158:
-  %v186 = fadd <8 x float> %v183, splat (float 0x0000000000000000)
-  %v187 = fcmp olt <8 x float> %v186, splat (float 0x3FF0000000000000)
-  %v188 = select <8 x i1> %v187, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v186
-  %v189 = fdiv <8 x float> splat (float 0x3FF0000000000000), %v188
-  store <8 x float> %v189, ptr %private1984, align 4
-  br label %loop190
-loop190:
-  %i192 = phi i64 [0, %after158], [%v195, %loop190]
-  %v193 = mul nsw i64 %i192, 8
-  %v194 = getelementptr float, ptr %private320, i64 %v193
-  store <8 x float> splat (float 0x0000000000000000), ptr %v194, align 4
-  %v195 = add nsw i64 %i192, 1
-  %v196 = icmp slt i64 %v195, 2
-  br i1 %v196, label %loop190, label %after191
-after191:
+  %v142 = load <8 x float>, ptr %private320, align 4
+  %v143 = fcmp olt <8 x float> %v142, %v139
+  %v144 = select <8 x i1> %v143, <8 x float> %v139, <8 x float> %v142
+  %v145 = fcmp olt <8 x float> %v144, %v140
+  %v146 = select <8 x i1> %v145, <8 x float> %v140, <8 x float> %v144
+  store <8 x float> %v146, ptr %private320, align 4
+  %v147 = load <8 x float>, ptr %private320, align 4
+  %v148 = fcmp olt <8 x float> %v147, splat (float 0xC7EFFFFFE0000000)
+  %v149 = select <8 x i1> %v148, <8 x float> splat (float 0xC7EFFFFFE0000000), <8 x float> %v147
+  br label %loop150
+loop150:
+  %i152 = phi i64 [0, %after120], [%v174, %loop150]
+  %v153 = phi <8 x float> [splat (float 0x0000000000000000), %after120], [%v173, %loop150]
+  %v154 = mul nsw i64 %i152, 8
+  %v155 = getelementptr float, ptr %private0, i64 %v154
+  %v156 = load <8 x float>, ptr %v155, align 4
+  %v157 = fsub <8 x float> %v156, %v149
+  %v158 = fmul <8 x float> %v157, splat (float 0x3FF7154760000000)
+  %v159 = fcmp olt <8 x float> %v158, splat (float 0xC05FC00000000000)
+  %v160 = select <8 x i1> %v159, <8 x float> splat (float 0xC05FC00000000000), <8 x float> %v158
+  %v161 = call <8 x float> @llvm.floor.v8f32(<8 x float> %v160)
+  %v162 = fsub <8 x float> %v160, %v161
+  %v163 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> splat (float 0x3F5E9787E0000000), <8 x float> %v162, <8 x float> splat (float 0x3F82775780000000))
+  %v164 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v163, <8 x float> %v162, <8 x float> splat (float 0x3FAC91E040000000))
+  %v165 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v164, <8 x float> %v162, <8 x float> splat (float 0x3FCEBDB300000000))
+  %v166 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v165, <8 x float> %v162, <8 x float> splat (float 0x3FE62E4BC0000000))
+  %v167 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v166, <8 x float> %v162, <8 x float> splat (float 0x3FF0000000000000))
+  %v168 = fadd <8 x float> %v161, splat (float 0x4168000FE0000000)
+  %v169 = bitcast <8 x float> %v168 to <8 x i32>
+  %v170 = shl <8 x i32> %v169, splat (i32 23)
+  %v171 = bitcast <8 x i32> %v170 to <8 x float>
+  %v172 = fmul <8 x float> %v167, %v171
+  store <8 x float> %v172, ptr %v155, align 4
+  %v173 = fadd <8 x float> %v172, %v153
+  %v174 = add nsw i64 %i152, 1
+  %v175 = icmp slt i64 %v174, 2
+  br i1 %v175, label %loop150, label %after151
+after151:
+  %v176 = fadd <8 x float> %v173, splat (float 0x0000000000000000)
+  %v177 = fcmp olt <8 x float> %v176, splat (float 0x3FF0000000000000)
+  %v178 = select <8 x i1> %v177, <8 x float> splat (float 0x3FF0000000000000), <8 x float> %v176
+  %v179 = fdiv <8 x float> splat (float 0x3FF0000000000000), %v178
+  store <8 x float> %v179, ptr %private2304, align 4
+  br label %loop180
+loop180:
+  %i182 = phi i64 [0, %after151], [%v185, %loop180]
+  %v183 = mul nsw i64 %i182, 8
+  %v184 = getelementptr float, ptr %private640, i64 %v183
+  store <8 x float> splat (float 0x0000000000000000), ptr %v184, align 4
+  %v185 = add nsw i64 %i182, 1
+  %v186 = icmp slt i64 %v185, 2
+  br i1 %v186, label %loop180, label %after181
+after181:
   call void asm sideeffect "", "~{xmm0},~{xmm1},~{xmm2},~{xmm3},~{xmm4},~{xmm5},~{xmm6},~{xmm7},~{xmm8},~{xmm9},~{xmm10},~{xmm11},~{xmm12},~{xmm13},~{xmm14},~{xmm15}"()
-  br label %loop197
-loop197:
-  %i199 = phi i64 [0, %after191], [%v215, %loop197]
-  %v200 = phi <8 x float> [splat (float 0x0000000000000000), %after191], [%v209, %loop197]
-  %v201 = phi <8 x float> [splat (float 0x0000000000000000), %after191], [%v214, %loop197]
-  %v202 = mul nsw i64 %i199, 8
-  %v203 = getelementptr float, ptr %private0, i64 %v202
-  %v204 = load <8 x float>, ptr %v203, align 4
-  %v205 = getelementptr float, ptr %private1024, i64 %v202
-  %v206 = load float, ptr %v205, align 4
-  %v207 = insertelement <8 x float> poison, float %v206, i32 0
-  %v208 = shufflevector <8 x float> %v207, <8 x float> poison, <8 x i32> zeroinitializer
-  %v209 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v208, <8 x float> %v204, <8 x float> %v200)
-  call void asm sideeffect "", "v"(<8 x float> %v209)
-  %v210 = getelementptr float, ptr %v205, i64 1
-  %v211 = load float, ptr %v210, align 4
-  %v212 = insertelement <8 x float> poison, float %v211, i32 0
-  %v213 = shufflevector <8 x float> %v212, <8 x float> poison, <8 x i32> zeroinitializer
-  %v214 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v213, <8 x float> %v204, <8 x float> %v201)
-  call void asm sideeffect "", "v"(<8 x float> %v214)
-  %v215 = add nsw i64 %i199, 1
-  %v216 = icmp slt i64 %v215, 2
-  br i1 %v216, label %loop197, label %after198
-after198:
-  %v217 = load <8 x float>, ptr %private1984, align 4
-  %v218 = load <8 x float>, ptr %private320, align 4
-  %v219 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v209, <8 x float> %v217, <8 x float> %v218)
-  store <8 x float> %v219, ptr %private320, align 4
-  %v220 = load <8 x float>, ptr %private1984, align 4
-  %v221 = getelementptr float, ptr %private320, i64 8
-  %v222 = load <8 x float>, ptr %v221, align 4
-  %v223 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v214, <8 x float> %v220, <8 x float> %v222)
-  store <8 x float> %v223, ptr %v221, align 4
-  %v224 = load <8 x float>, ptr %private320, align 4
-  %v225 = load <8 x float>, ptr %v221, align 4
-  %v226 = getelementptr float, ptr %private320, i64 16
+  br label %loop187
+loop187:
+  %i189 = phi i64 [0, %after181], [%v205, %loop187]
+  %v190 = phi <8 x float> [splat (float 0x0000000000000000), %after181], [%v199, %loop187]
+  %v191 = phi <8 x float> [splat (float 0x0000000000000000), %after181], [%v204, %loop187]
+  %v192 = mul nsw i64 %i189, 8
+  %v193 = getelementptr float, ptr %private0, i64 %v192
+  %v194 = load <8 x float>, ptr %v193, align 4
+  %v195 = getelementptr float, ptr %private1344, i64 %v192
+  %v196 = load float, ptr %v195, align 4
+  %v197 = insertelement <8 x float> poison, float %v196, i32 0
+  %v198 = shufflevector <8 x float> %v197, <8 x float> poison, <8 x i32> zeroinitializer
+  %v199 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v198, <8 x float> %v194, <8 x float> %v190)
+  call void asm sideeffect "", "v"(<8 x float> %v199)
+  %v200 = getelementptr float, ptr %v195, i64 1
+  %v201 = load float, ptr %v200, align 4
+  %v202 = insertelement <8 x float> poison, float %v201, i32 0
+  %v203 = shufflevector <8 x float> %v202, <8 x float> poison, <8 x i32> zeroinitializer
+  %v204 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v203, <8 x float> %v194, <8 x float> %v191)
+  call void asm sideeffect "", "v"(<8 x float> %v204)
+  %v205 = add nsw i64 %i189, 1
+  %v206 = icmp slt i64 %v205, 2
+  br i1 %v206, label %loop187, label %after188
+after188:
+  %v207 = load <8 x float>, ptr %private2304, align 4
+  %v208 = load <8 x float>, ptr %private640, align 4
+  %v209 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v199, <8 x float> %v207, <8 x float> %v208)
+  store <8 x float> %v209, ptr %private640, align 4
+  %v210 = load <8 x float>, ptr %private2304, align 4
+  %v211 = getelementptr float, ptr %private640, i64 8
+  %v212 = load <8 x float>, ptr %v211, align 4
+  %v213 = call <8 x float> @llvm.fmuladd.v8f32(<8 x float> %v204, <8 x float> %v210, <8 x float> %v212)
+  store <8 x float> %v213, ptr %v211, align 4
+  %v214 = load <8 x float>, ptr %private640, align 4
+  %v215 = load <8 x float>, ptr %v211, align 4
+  %v216 = getelementptr float, ptr %private640, i64 16
+  %v217 = load <8 x float>, ptr %v216, align 4
+  %v218 = getelementptr float, ptr %private640, i64 24
+  %v219 = load <8 x float>, ptr %v218, align 4
+  %v220 = getelementptr float, ptr %private640, i64 32
+  %v221 = load <8 x float>, ptr %v220, align 4
+  %v222 = getelementptr float, ptr %private640, i64 40
+  %v223 = load <8 x float>, ptr %v222, align 4
+  %v224 = getelementptr float, ptr %private640, i64 48
+  %v225 = load <8 x float>, ptr %v224, align 4
+  %v226 = getelementptr float, ptr %private640, i64 56
   %v227 = load <8 x float>, ptr %v226, align 4
-  %v228 = getelementptr float, ptr %private320, i64 24
-  %v229 = load <8 x float>, ptr %v228, align 4
-  %v230 = getelementptr float, ptr %private320, i64 32
-  %v231 = load <8 x float>, ptr %v230, align 4
-  %v232 = getelementptr float, ptr %private320, i64 40
-  %v233 = load <8 x float>, ptr %v232, align 4
-  %v234 = getelementptr float, ptr %private320, i64 48
-  %v235 = load <8 x float>, ptr %v234, align 4
-  %v236 = getelementptr float, ptr %private320, i64 56
-  %v237 = load <8 x float>, ptr %v236, align 4
-  %v238 = shufflevector <8 x float> %v224, <8 x float> %v225, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v239 = shufflevector <8 x float> %v224, <8 x float> %v225, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v240 = shufflevector <8 x float> %v227, <8 x float> %v229, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v241 = shufflevector <8 x float> %v227, <8 x float> %v229, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v242 = shufflevector <8 x float> %v231, <8 x float> %v233, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v243 = shufflevector <8 x float> %v231, <8 x float> %v233, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v244 = shufflevector <8 x float> %v235, <8 x float> %v237, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
-  %v245 = shufflevector <8 x float> %v235, <8 x float> %v237, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
-  %v246 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v247 = shufflevector <8 x float> %v238, <8 x float> %v240, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v248 = shufflevector <8 x float> %v239, <8 x float> %v241, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v249 = shufflevector <8 x float> %v239, <8 x float> %v241, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v250 = shufflevector <8 x float> %v242, <8 x float> %v244, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v251 = shufflevector <8 x float> %v242, <8 x float> %v244, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v252 = shufflevector <8 x float> %v243, <8 x float> %v245, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
-  %v253 = shufflevector <8 x float> %v243, <8 x float> %v245, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
-  %v254 = shufflevector <8 x float> %v246, <8 x float> %v250, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v255 = shufflevector <8 x float> %v246, <8 x float> %v250, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v256 = shufflevector <8 x float> %v248, <8 x float> %v252, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v257 = shufflevector <8 x float> %v248, <8 x float> %v252, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v258 = shufflevector <8 x float> %v247, <8 x float> %v251, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v259 = shufflevector <8 x float> %v247, <8 x float> %v251, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  %v260 = shufflevector <8 x float> %v249, <8 x float> %v253, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
-  %v261 = shufflevector <8 x float> %v249, <8 x float> %v253, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
-  store <8 x float> %v254, ptr %private2624, align 4
-  %v262 = getelementptr float, ptr %private2624, i64 8
-  store <8 x float> %v256, ptr %v262, align 4
-  %v263 = getelementptr float, ptr %private2624, i64 16
-  store <8 x float> %v258, ptr %v263, align 4
-  %v264 = getelementptr float, ptr %private2624, i64 24
-  store <8 x float> %v260, ptr %v264, align 4
-  %v265 = getelementptr float, ptr %private2624, i64 32
-  store <8 x float> %v255, ptr %v265, align 4
-  %v266 = getelementptr float, ptr %private2624, i64 40
-  store <8 x float> %v257, ptr %v266, align 4
-  %v267 = getelementptr float, ptr %private2624, i64 48
-  store <8 x float> %v259, ptr %v267, align 4
-  %v268 = getelementptr float, ptr %private2624, i64 56
-  store <8 x float> %v261, ptr %v268, align 4
-  br label %loop269
-loop269:
-  %i271 = phi i64 [0, %after198], [%v277, %loop269]
-  %v272 = mul nsw i64 %i271, 8
-  %v273 = getelementptr float, ptr %private2624, i64 %v272
-  %v274 = load <2 x float>, ptr %v273, align 4
-  %v275 = mul nsw i64 %i271, 2
-  %v276 = getelementptr float, ptr %argument3, i64 %v275
-  store <2 x float> %v274, ptr %v276, align 4
-  %v277 = add nsw i64 %i271, 1
-  %v278 = icmp slt i64 %v277, 8
-  br i1 %v278, label %loop269, label %after270
-after270:
-  %v279 = add nsw i64 %i52, 1
-  %v280 = icmp slt i64 %v279, %v18
-  br i1 %v280, label %loop49, label %after50
+  %v228 = shufflevector <8 x float> %v214, <8 x float> %v215, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v229 = shufflevector <8 x float> %v214, <8 x float> %v215, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v230 = shufflevector <8 x float> %v217, <8 x float> %v219, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v231 = shufflevector <8 x float> %v217, <8 x float> %v219, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v232 = shufflevector <8 x float> %v221, <8 x float> %v223, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v233 = shufflevector <8 x float> %v221, <8 x float> %v223, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v234 = shufflevector <8 x float> %v225, <8 x float> %v227, <8 x i32> <i32 0, i32 8, i32 2, i32 10, i32 4, i32 12, i32 6, i32 14>
+  %v235 = shufflevector <8 x float> %v225, <8 x float> %v227, <8 x i32> <i32 1, i32 9, i32 3, i32 11, i32 5, i32 13, i32 7, i32 15>
+  %v236 = shufflevector <8 x float> %v228, <8 x float> %v230, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v237 = shufflevector <8 x float> %v228, <8 x float> %v230, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v238 = shufflevector <8 x float> %v229, <8 x float> %v231, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v239 = shufflevector <8 x float> %v229, <8 x float> %v231, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v240 = shufflevector <8 x float> %v232, <8 x float> %v234, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v241 = shufflevector <8 x float> %v232, <8 x float> %v234, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v242 = shufflevector <8 x float> %v233, <8 x float> %v235, <8 x i32> <i32 0, i32 1, i32 8, i32 9, i32 4, i32 5, i32 12, i32 13>
+  %v243 = shufflevector <8 x float> %v233, <8 x float> %v235, <8 x i32> <i32 2, i32 3, i32 10, i32 11, i32 6, i32 7, i32 14, i32 15>
+  %v244 = shufflevector <8 x float> %v236, <8 x float> %v240, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v245 = shufflevector <8 x float> %v236, <8 x float> %v240, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v246 = shufflevector <8 x float> %v238, <8 x float> %v242, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v247 = shufflevector <8 x float> %v238, <8 x float> %v242, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v248 = shufflevector <8 x float> %v237, <8 x float> %v241, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v249 = shufflevector <8 x float> %v237, <8 x float> %v241, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  %v250 = shufflevector <8 x float> %v239, <8 x float> %v243, <8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 8, i32 9, i32 10, i32 11>
+  %v251 = shufflevector <8 x float> %v239, <8 x float> %v243, <8 x i32> <i32 4, i32 5, i32 6, i32 7, i32 12, i32 13, i32 14, i32 15>
+  store <8 x float> %v244, ptr %private2944, align 4
+  %v252 = getelementptr float, ptr %private2944, i64 8
+  store <8 x float> %v246, ptr %v252, align 4
+  %v253 = getelementptr float, ptr %private2944, i64 16
+  store <8 x float> %v248, ptr %v253, align 4
+  %v254 = getelementptr float, ptr %private2944, i64 24
+  store <8 x float> %v250, ptr %v254, align 4
+  %v255 = getelementptr float, ptr %private2944, i64 32
+  store <8 x float> %v245, ptr %v255, align 4
+  %v256 = getelementptr float, ptr %private2944, i64 40
+  store <8 x float> %v247, ptr %v256, align 4
+  %v257 = getelementptr float, ptr %private2944, i64 48
+  store <8 x float> %v249, ptr %v257, align 4
+  %v258 = getelementptr float, ptr %private2944, i64 56
+  store <8 x float> %v251, ptr %v258, align 4
+  br label %loop259
+loop259:
+  %i261 = phi i64 [0, %after188], [%v267, %loop259]
+  %v262 = mul nsw i64 %i261, 8
+  %v263 = getelementptr float, ptr %private2944, i64 %v262
+  %v264 = load <2 x float>, ptr %v263, align 4
+  %v265 = mul nsw i64 %i261, 2
+  %v266 = getelementptr float, ptr %argument3, i64 %v265
+  store <2 x float> %v264, ptr %v266, align 4
+  %v267 = add nsw i64 %i261, 1
+  %v268 = icmp slt i64 %v267, 8
+  br i1 %v268, label %loop259, label %after260
+after260:
+  %v269 = add nsw i64 %i52, 1
+  %v270 = icmp slt i64 %v269, %v18
+  br i1 %v270, label %loop49, label %after50
 after50:
-  %v281 = load i32, ptr %status
-  ret i32 %v281
+  %v271 = load i32, ptr %status
+  ret i32 %v271
 }
 
 declare <8 x float> @llvm.masked.load.v8f32.p0(ptr, <8 x i1>, <8 x float>)
 declare <8 x float> @llvm.fmuladd.v8f32(<8 x float>, <8 x float>, <8 x float>)
+declare <8 x float> @llvm.floor.v8f32(<8 x float>)

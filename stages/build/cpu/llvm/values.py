@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from stages.build.cpu.llvm import dots, shuffles
+from stages.build.cpu.llvm import dots, hastened, shuffles
 from stages.build.cpu.llvm.primitives import primitive
 from stages.build.cpu.llvm.writer import I32, I64, POINTER, VOID, Type, Value, Writer, constant, vector_constant
 from stages.build.kernel.builder import Kernel, Module
@@ -38,6 +38,7 @@ from stages.ir.scalar.expr import (
     Const,
     Expr,
     Guarded,
+    Hastened,
     IndexValue,
     LookedUp,
     Primitive,
@@ -107,6 +108,10 @@ class Values:
                 x, expr.dtype, self._target.instructions.converts_float16
             ):
                 return self.expr(steps)
+            case Hastened() if hastened.is_offered(expr, self._target):
+                return hastened.written(
+                    self.out, expr.instruction, [self.expr(each, expr.lanes) for each in expr.operands]
+                )
             case Call():
                 arguments = [self.out.broadcast(self._done[argument], expr.lanes) for argument in expr.arguments]
                 return primitive(self.out, expr.primitive, arguments, expr.arguments[-1].dtype, expr.dtype)

@@ -14,6 +14,7 @@ from stages.ir.dtypes import DType
 from stages.ir.graph import Node, Shape
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import Fold
+from stages.ir.scalar import quick
 from stages.ir.scalar.expr import Const, Expr, select
 from stages.ir.sizes import is_open
 from stages.ir.task import Task
@@ -95,6 +96,12 @@ class Chain:
             if not self._follows(each[0]) and each[0] not in self.task.graph.constants
         ]
 
+    def is_packed(self, side: Side) -> bool:
+        """Whether it is a weight with a row for each query, which can be transposed once for all calls."""
+        type = self.types[side[0]]
+        is_weight = side[0] in self.task.parameters and type.dtype.compute is SINGLE
+        return is_weight and varies(type.shape, -2) and not is_open((self.queries, *type.shape))
+
     @functools.cached_property
     def kept(self) -> str:
         """What the scores' place holds after the last reduction. If they can be, those are its elements."""
@@ -102,10 +109,20 @@ class Chain:
         return name if self.types[name].dtype is SINGLE and self._suffices(name) else self.scores
 
     @functools.cached_property
+    def guarded(self) -> str | None:
+        """The weights before their NaNs are replaced, as PyTorch's exports do for a query with no key to attend to."""
+        node, total = self.nodes[self.weights], self.folds[-1]
+        test = self.nodes.get(node.inputs[0]) if node.op == "select" else None
+        is_summed = total.op == "reduce_sum" and total.inputs[0] == self.kept
+        if test and is_summed and (test.op, test.inputs) == ("is_nan", node.inputs[2:]):
+            return node.inputs[2] if self.task.graph.constants.get(node.inputs[1]) == 0 else None
+        return None
+
+    @functools.cached_property
     def normaliser(self) -> Node | None:
         """The step from a softmax's exponentials, which lie within 0 and 1, to the weights. The output can take it."""
-        node, source = self.nodes[self.weights], self.nodes.get(self.kept)
-        if node.op not in ("mul", "div") or not source or source.op != "decay":
+        node, source = self.nodes.get(self.guarded or self.weights), self.nodes.get(self.kept)
+        if not node or node.op not in ("mul", "div") or not source or source.op != "decay":
             return None
         return node if node.inputs[0] == self.kept and self._is_per_query(node.inputs[1]) else None
 
@@ -115,13 +132,18 @@ class Chain:
         is_summed = self.normaliser and self.folds[-1].op == "reduce_sum"
         return self.nodes[self.kept].inputs[0] if is_summed and self.sides else None
 
+    @functools.cached_property
+    def peak(self) -> Node | None:
+        """The reduction that gives what a softmax subtracts from its scores."""
+        node, shifted = self.folds[0], self.normaliser and self.nodes.get(self.nodes[self.kept].inputs[0])
+        is_peak = shifted and (shifted.op, node.op, shifted.inputs[0]) == ("sub", "reduce_max", node.inputs[0])
+        return node if is_peak else None
+
     def fold(self, node: Node) -> Fold:
         """A softmax's maximum may overlook a NaN, whose own weight spoils all of its query's output anyway."""
-        fold, shifted = OPERATORS[node.op].fold, self.normaliser and self.nodes.get(self.nodes[self.kept].inputs[0])
+        fold = OPERATORS[node.op].fold
         assert fold
-        if shifted and (shifted.op, node.op, shifted.inputs[0]) == ("sub", "reduce_max", node.inputs[0]):
-            return replace(fold, combine=lambda a, b: select(a > b, a, b))
-        return fold
+        return replace(fold, combine=lambda a, b: select(a > b, a, b)) if node is self.peak else fold
 
     def value(self, name: str, known: dict[str, Expr], side: Callable[[Side], Expr]) -> Expr:
         """One element. It is added to `known`, which has those of the scores and of the reductions."""
@@ -133,7 +155,9 @@ class Chain:
                     return Const(constants[each].item(), self.types[each].dtype.compute)
                 return self.value(each, known, side) if self._follows(each) else side((each, self.shape(name)[:-2]))
 
-            scalar, operands = OPERATORS[node.op].scalar, [*map(operand, node.inputs)]
+            # The digits of a tiny weight are lost in the output's sum anyway.
+            scalar = quick.decay if self.peak and name == self.kept else OPERATORS[node.op].scalar
+            operands = [*map(operand, node.inputs)]
             known[name] = scalar(*operands, **node.attrs).cast(dtype) if scalar else operands[0]
         return known[name]
 
@@ -147,5 +171,6 @@ class Chain:
         """How many expressions a score takes, from one product to the other."""
         known: dict[str, Expr] = {self.first.output: Local(SINGLE, 1)}
         known |= {name: Local(self.types[name].dtype.compute, 1) for name in filter(self._is_per_query, self.nodes)}
-        value = self.value(self.weights, known, lambda side: Local(self.types[side[0]].dtype.compute, 1))
+        last = self.kept if self.normaliser else self.weights
+        value = self.value(last, known, lambda side: Local(self.types[side[0]].dtype.compute, 1))
         return sum(not isinstance(each, Const) for each in parts(value)) + 2 * len(self.folds)

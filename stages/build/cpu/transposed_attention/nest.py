@@ -32,9 +32,9 @@ from stages.build.kernel.nodes import Buffer, Load, Local, Memory, loads
 from stages.build.kernel.strips import Strips, even_sizes, shared_grid
 from stages.ir.dtypes import DType
 from stages.ir.graph import Node
-from stages.ir.operators.operator import broadcast_position
+from stages.ir.operators.operator import Fold, broadcast_position
 from stages.ir.scalar.expr import TRUE, AnyLane, Const, Expr, IndexValue, below, every, fma, select
-from stages.ir.scalar.index import ZERO, Index, ceil_div, greatest, lanes, least, round_up, unflatten, variable
+from stages.ir.scalar.index import ZERO, Index, ceil_div, flatten, greatest, lanes, least, round_up, unflatten, variable
 from stages.ir.sizes import is_open, typical
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -99,8 +99,9 @@ class _Nest:
     def __init__(self, chain: Chain, target: Target, knobs: TransposedKnobs) -> None:
         self.chain, self.target, self.knobs, self.lanes = chain, target, knobs, target.lanes(SINGLE)
         self.module, self.fused = Module(chain.task), Fused(chain.task)
+        self.packed = {side: self._packed(side) for side in chain.sides if chain.is_packed(side)}
         self.kernel = self.module.kernel()
-        self.scores, self.outputs = self._panel(chain.keys), self._panel(chain.width)
+        self.scores, self.peaks, self.outputs = map(self._panel, (chain.keys, 1, chain.width))
 
     def write(self) -> Module:
         chain, kernel, vectors = self.chain, self.kernel, self.knobs.vectors
@@ -112,7 +113,8 @@ class _Nest:
             keys, queries = (self._matrix((name, first), batch) for name in reversed(chain.first.inputs))
             keys = self._copied(keys, chain.depth, chain.keys)
             values = self._copied(self._matrix((chain.last.inputs[1], last), batch), chain.keys, chain.width)
-            sides = {side: self._matrix(side, batch) for side in chain.sides}
+            sides = {side: self._matrix(side, batch) for side in chain.sides if side not in self.packed}
+            packed = {side: place(batch) for side, place in self.packed.items()}
             shared = {
                 side: self._copied(matrix, 1, self._length(side))
                 for side, matrix in sides.items()
@@ -132,13 +134,16 @@ class _Nest:
 
                 def joining(key: Index, vector: Index, side: Side) -> Expr:
                     at = key if self._length(side) != 1 else ZERO
+                    if side in packed:
+                        return packed[side](at, top + vector).cast(chain.types[side[0]].dtype.compute)
                     value = own[side](at, vector) if side in own else shared[side](ZERO, at)
                     return value.cast(chain.types[side[0]].dtype.compute)
 
                 def attend(group: Sequence[Index]) -> None:
                     strip = _Strip(group, joining, [{} for _ in group])
                     self._score(strip, keys, panel, functools.partial(fetch, number) if len(group) == vectors else None)
-                    self._mix(strip, values, self._weigh(strip, values))
+                    count = self._weigh(strip, values)
+                    self._mix(strip, values, count, self._factors(strip, count))
 
                 with kernel.when(below(vectors - 1, used)):
                     attend([*map(Index.of, range(vectors))])
@@ -147,6 +152,24 @@ class _Nest:
                 with kernel.loop(0, used) as vector:
                     self._finish(batch, top, vector)
         return self.module
+
+    def _packed(self, side: Side) -> Callable[[Index], Copy]:
+        """Turns a weight, such as a bias by position. Gives for one of the batch its vectors, by key and number."""
+        chain, (name, outer), width = self.chain, side, self.lanes
+        shape, length = chain.shape(name), self._length(side)
+        extents = (*shape[:-2], ceil_div(chain.queries, width), length)
+        kernel, buffer = self.module.rearrangement(name, SINGLE, (math.prod(extents) + _MOST_ROWS) * width)
+        with kernel.loop(*kernel.share(math.prod(extents))) as unit:
+            *at, vector, key = unflatten(unit, extents)
+            query = least(vector * width + lanes(width), chain.queries - 1)
+            kernel.store(buffer, unit * width + lanes(width), self.fused.value(name, (*at, query, key)).cast(SINGLE))
+
+        def of_batch(batch: Index) -> Copy:
+            at = broadcast_position(unflatten(batch, outer), shape[:-2])
+            start = self.kernel.bind(flatten((*at, ZERO, ZERO), extents))
+            return lambda key, vector: Load(buffer, (start + vector * length + key) * width + lanes(width))
+
+        return of_batch
 
     def _fetcher(self, batch: Index) -> Callable[[Index, Index, int], None]:
         """Each tile of a whole strip fetches a few rows of the next of the batch, whose copies would wait for them."""
@@ -268,6 +291,9 @@ class _Nest:
     def _score(self, strip: _Strip, keys: Copy, queries: _Panel, fetch: Callable[[Index, int], None] | None) -> None:
         chain, kernel, group = self.chain, self.kernel, strip.vectors
         rows = tile_rows(chain.keys, len(group), self.target)
+        fold = chain.fold(chain.peak) if chain.peak and chain.peak.inputs[0] == chain.scores else None
+        for vector in group if fold else ():
+            self._put(self.peaks(ZERO, vector), Const(-math.inf, SINGLE))
         with kernel.loop(0, ceil_div(chain.keys, rows)) as tile:
             first = kernel.bind(tile * rows)
             if fetch:
@@ -276,8 +302,24 @@ class _Nest:
             for row, line in enumerate(totals):
                 for vector, total in zip(group, line, strict=True):
                     side = functools.partial(strip.joining, first + row, vector)
-                    score = chain.value(chain.scores, {chain.first.output: total}, side)
-                    self._put(self.scores(first + row, vector), score)
+                    kernel.assign(total, chain.value(chain.scores, {chain.first.output: total}, side))
+                    self._put(self.scores(first + row, vector), total)
+            if fold:
+                self._raise_peaks(fold, group, first, totals)
+
+    def _raise_peaks(self, fold: Fold, group: Sequence[Index], first: Index, tile: Totals) -> None:
+        """While a tile's scores are in registers, unless it reaches past the last key."""
+        kernel, keys = self.kernel, self.chain.keys
+
+        def raise_by(lines: Sequence[Sequence[Expr]]) -> None:
+            for vector, *scores in zip(group, *lines, strict=True):
+                peak = self.peaks(ZERO, vector)
+                self._put(peak, functools.reduce(lambda most, score: fold.combine(score, most), [peak, *scores]))
+
+        with kernel.when(below(first + len(tile) - 1, keys)):
+            raise_by(tile)
+        with kernel.otherwise(), kernel.loop(first, keys) as key:
+            raise_by([[self.scores(key, vector) for vector in group]])
 
     def _elements(self, strip: _Strip, name: str, held: str, keys: Sequence[Index], stores: bool) -> list[Local]:
         """Of a tensor, by key and then by vector. `held` is the one in the scores' place, which they may take."""
@@ -299,7 +341,10 @@ class _Nest:
         for node in chain.folds:
             if node is chain.folds[-1] and chain.exponent:
                 count = self._counting(strip, chain.exponent, values)
-            self._fold(strip, node, count, size)
+            if node is chain.peak and node.inputs[0] == chain.scores:
+                self._note(strip, node, [self.peaks(ZERO, vector) for vector in strip.vectors])
+            else:
+                self._note(strip, node, self._fold(strip, node, count, size))
         if not chain.normaliser:
             for keys in self._steps(ZERO, count, size):
                 self._elements(strip, chain.weights, chain.kept, keys, stores=True)
@@ -318,7 +363,7 @@ class _Nest:
             kernel.assign(count, select(vanishes, IndexValue(key), count))
         return kernel.index(count, chain.keys)
 
-    def _fold(self, strip: _Strip, node: Node, count: Index, size: int) -> None:
+    def _fold(self, strip: _Strip, node: Node, count: Index, size: int) -> list[Expr]:
         chain, kernel, vectors = self.chain, self.kernel, strip.vectors
         fold, dtype = chain.fold(node), chain.types[node.output].dtype.compute
         start, stores = Const(fold.start(dtype), dtype), node is chain.folds[-1] and chain.kept != chain.scores
@@ -332,19 +377,35 @@ class _Nest:
                     kernel.assign(total, fold.combine(functools.reduce(fold.combine, terms), total))
             for total, part in zip(totals, partial, strict=True):
                 kernel.assign(total, fold.combine(part, total))
-        for own, vector, total in zip(strip.known, vectors, totals, strict=True):
-            own[node.output] = kernel.local(fold.finish(total, chain.keys))
+        return [fold.finish(total, chain.keys) for total in totals]
+
+    def _note(self, strip: _Strip, node: Node, results: Sequence[Expr]) -> None:
+        """A reduction's results, and what follows from them for each query."""
+        chain, kernel = self.chain, self.kernel
+        for own, vector, result in zip(strip.known, strip.vectors, results, strict=True):
+            own[node.output] = kernel.local(result)
             for name in chain.per_query(node)[1:]:
                 own[name] = kernel.local(chain.value(name, dict(own), functools.partial(strip.joining, ZERO, vector)))
 
-    def _mix(self, strip: _Strip, values: Copy, count: Index) -> None:
-        chain, kernel, group = self.chain, self.kernel, strip.vectors
-        rows, factors = tile_rows(chain.width, len(group), self.target), self._panel(1)
-        for vector, own in zip(group, strip.known, strict=True):
+    def _factors(self, strip: _Strip, count: Index) -> _Panel:
+        """What each query's output is multiplied by. If a guard has a NaN to replace, the weights take it after all."""
+        chain, kernel, node, factors = self.chain, self.kernel, self.chain.normaliser, self._panel(1)
+        for vector, own in zip(strip.vectors, strip.known, strict=True):
             factor: Expr = Const(1, SINGLE)
-            if node := chain.normaliser:
+            if node:
                 factor = own[node.inputs[1]] if node.op == "mul" else 1 / own[node.inputs[1]]
             self._put(factors(ZERO, vector), factor)
+            if node and chain.guarded:
+                with kernel.when(AnyLane(~(abs(factor * own[chain.folds[-1].output]) < math.inf))):
+                    self._put(factors(ZERO, vector), Const(1, SINGLE))
+                    with kernel.loop(0, count) as key:
+                        alone = _Strip([vector], strip.joining, [own])
+                        self._elements(alone, chain.weights, chain.kept, [key], stores=True)
+        return factors
+
+    def _mix(self, strip: _Strip, values: Copy, count: Index, factors: _Panel) -> None:
+        chain, kernel, group = self.chain, self.kernel, strip.vectors
+        rows = tile_rows(chain.width, len(group), self.target)
         with kernel.loop(0, round_up(chain.width, rows)) as feature:
             for vector in group:
                 self._put(self.outputs(feature, vector), Const(0, SINGLE))

@@ -26,7 +26,7 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
     batch, queries, keys = typical((chain.batch, chain.queries, chain.keys))
     width, itemsize, size = target.lanes(SINGLE), SINGLE.itemsize, chain.size()
     count, operands = ceil_div(queries, width), keys * (chain.depth + chain.width)
-    masks = [keys for name, _ in chain.sides if varies(chain.shape(name), -2)]
+    masks = [keys for side in chain.sides if varies(chain.shape(side[0]), -2) and not chain.is_packed(side)]
     turned = sum(round_up(each, width) for each in (chain.depth, chain.width, *masks))
     copies, core = ceil_div(batch, target.threads), costs.core_of(target)
     # All but a thread's first of the batch have been fetched ahead.

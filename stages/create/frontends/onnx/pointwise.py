@@ -155,7 +155,7 @@ CONVERTERS: Mapping[str, Converter] = {
     "Elu": lambda call: call.emit("elu", call.input(), alpha=call.attr("alpha", 1.0), gamma=1.0, rate=1.0),
     "Selu": _selu,
     "Celu": _celu,
-    "Gelu": lambda call: _unary(_choice(call, "approximate", compound.GELUS, "none"))(call),
+    "Gelu": lambda call: _unary(_choice(call, "approximate", compound.GELUS | {"none": "erf_gelu"}, "none"))(call),
     "Swish": lambda call: swish(call, call.attr("alpha", 1.0)),
     "Shrink": _shrink,
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stages.build import build_function, space_of
+from stages.build.cpu.transposed_attention.chain import Chain
 from stages.check.comparison import mismatch
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes, optimise
@@ -12,7 +13,7 @@ from stages.ir.reference import reference
 from stages.ir.sizes import by_number
 from stages.run.random_inputs import fill_arguments
 from tests.support.drawn_models import attention_model
-from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right, fixed_target, graph_of, run_fenced
+from tests.support.kernels import RUNNABLE, assert_drawn_schedules_are_right, fixed_target, graph_of, normal, run_fenced
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import at_the_edge, compile_open
 
@@ -79,6 +80,33 @@ def test_a_score_that_is_no_number_affects_its_query_alone(odd):
 
     graph = graph_of(make, (2, 20, 8), (2, 8, 70), (2, 70, 8), (20, 70))
     assert_is_right(chain_of(plan_of(optimised(graph))), 0, change=change)
+
+
+@pytest.mark.parametrize(("odd", "value"), [(np.nan, 1), (np.inf, 1), (-np.inf, 1), (-np.inf, np.inf)])
+def test_a_guard_gives_a_query_without_weights_an_output_of_zero(odd, value):
+    def make(b, q, k, v, bias):
+        weights = b.softmax(b.add(b.matmul(q, k), bias))
+        return b.matmul(b.select(b.is_nan(weights), b.constant(np.zeros(1, np.float32)), weights), v)
+
+    def change(*arrays):
+        v, bias = (next(each for each in arrays if each.shape == shape) for shape in ((2, 70, 9), (40, 70)))
+        bias[0, 0] = bias[5, 33] = bias[7] = bias[39] = odd
+        bias[:, 66:], v[0, 68, 3] = np.minimum(bias[:, 66:], -1e4), value
+
+    task = chain_of(plan_of(optimised(graph_of(make, (2, 40, 8), (2, 8, 70), (2, 70, 9), (40, 70)))))
+    assert Chain.of(task).guarded
+    with np.errstate(invalid="ignore"):
+        assert_is_right(task, 2, change=change)
+
+
+@pytest.mark.parametrize("shape", [(3, 37, 21), (2, 1, 37, 21), (37, 1), (2, 3, 37, 21)])
+def test_a_bias_that_is_a_weight_is_transposed_once(shape):
+    def make(b, q, k, v):
+        return b.matmul(b.softmax(b.mul(b.matmul(q, k), b.constant(normal(*shape)))), v)
+
+    task = chain_of(plan_of(optimised(graph_of(make, (2, 3, 37, 8), (2, 3, 8, 21), (2, 3, 21, 8)))))
+    assert build_function(task, Target.parse(), Schedule.of(NAME, vectors=2, together=6)).packings
+    assert_is_right(task, len(shape))
 
 
 @pytest.mark.parametrize("value", [1, np.nan, np.inf])

@@ -52,6 +52,30 @@ def test_gelu_is_as_accurate_as_its_formula(target):
     np.testing.assert_array_equal(computed(GELUS[0], np.float32([np.nan, np.inf]), target=target), [np.nan, np.inf])
 
 
+@pytest.mark.parametrize("target", RUNNABLE)
+def test_silu_is_as_accurate_as_its_argument(target):
+    def make(b, x):
+        return b.mul(b.sigmoid(x), x)
+
+    assert operators(make, (5,)) == ["quick_silu"]
+    x = np.concatenate([np.linspace(-80, 80, 40001), np.geomspace(1e-30, 1e30, 500)]).astype(np.float32)
+    expected = x / (1 + np.exp(-x.astype(float)))
+    assert (abs(computed(make, x, target=target) - expected) <= EPSILON * (3 - x.clip(max=0)) * abs(expected)).all()
+    odd = np.tile(np.float32([np.nan, np.inf, -np.inf, 3e38, -3e38, -1e30, -89, 0]), 4)
+    wanted = np.tile(np.float32([np.nan, np.inf, np.nan, 3e38, 0, 0, 0, 0]), 4)
+    np.testing.assert_allclose(computed(make, odd, target=target), wanted, rtol=EPSILON)
+
+
+def test_a_mask_of_zeros_is_dropped_only_from_the_scores_of_a_softmax():
+    def masked(b, x, values):
+        return b.add(x, b.constant(np.float32(values)))
+
+    assert "add" not in operators(lambda b, x: b.softmax(masked(b, x, [0, 0])), (3, 2))
+    assert "add" in operators(lambda b, x: b.softmax(masked(b, x, [0, -1])), (3, 2))
+    assert "add" in operators(lambda b, x: b.softmax(masked(b, x, [[0, 0]] * 3)), (2,))
+    assert "add" in operators(lambda b, x: masked(b, x, [0, 0]), (3, 2))  # which turns -0 into 0
+
+
 def test_softmax_keeps_the_digits_of_small_weights():
     x = np.linspace(-80, 0, 4001, dtype=np.float32)
     assert "decay" in operators(lambda b, x: b.softmax(x), x.shape)
