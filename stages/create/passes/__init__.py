@@ -12,11 +12,14 @@ from stages.create.passes.halves import wide_activations
 from stages.create.passes.integers import integers, integers_between_tasks
 from stages.create.passes.layout import channels_last
 from stages.create.passes.narrow import narrow_weights, shorten_exact_weights
+from stages.create.passes.pooling import pool_first
 from stages.create.passes.prerun import fold_constants, fold_empty
 from stages.create.passes.rewrite import rewrite, unchanged
 from stages.create.passes.scales import fold_scales
 from stages.create.passes.shortcuts import shortcuts
+from stages.create.passes.shuffles import fold_shuffles
 from stages.create.passes.simplify import decompose, simplify
+from stages.create.passes.slices import hoist_slices
 from stages.errors import PipelineError, quoted
 from stages.ir.graph import Graph, places_of
 from stages.ir.operators import OPERATORS
@@ -35,11 +38,15 @@ _DEFAULTS = (
     integers,
     shortcuts,
     fold_scales,
+    hoist_slices,
+    fold_shuffles,
     channels_last,
     simplify,
+    pool_first,
     integers_between_tasks,
 )
 _FOR_CPUS = (narrow_weights, shorten_exact_weights, integers, integers_between_tasks)
+_REGROUPING = (pool_first,)  # their products have other terms than the model's
 
 
 @dataclass(frozen=True)
@@ -72,8 +79,9 @@ def optimise(
         graph = wide_activations(graph)  # first, since a composite's expansion would round its result
     if passes.decompose:
         graph = primitive(graph)
+    skipped = (*_FOR_CPUS * is_for_gpu, *_REGROUPING * passes.direct)
     for default in _DEFAULTS if passes.default_passes else ():
-        graph = graph if is_for_gpu and default in _FOR_CPUS else default(graph)
+        graph = graph if default in skipped else default(graph)
     for further in passes.passes:
         graph = PASSES[further](graph) if isinstance(further, str) else _foreign(further, graph)
     fences = [name for node in graph.nodes if OPERATORS[node.op].expand for name in (*node.inputs, node.output)]
