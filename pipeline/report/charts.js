@@ -153,7 +153,7 @@ function rooflineChart(model, width) {
     textposition: some.map((dot) => dot.side ?? "top center"),
     textfont: { size: 11, color: INK },
   });
-  const savesOperations = (dot) => dot.part.task.schedule.startsWith("winograd(");
+  const savesOperations = (dot) => dot.part.task.schedule.startsWith("winograd");
   const [label, dash] = roof?.is_measured ? ["Measured roof", "solid"] : ["Assumed roof", "dash"];
   const traces = [
     line(label, roof ? outline(roof.gflops) : [], { color: ORANGE, width: 2.5, dash }),

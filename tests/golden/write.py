@@ -97,6 +97,10 @@ CASES = {
             graph_of(lambda b, x: b.conv(x, normal(16, 48, 3), strides=2), (1, 48, 7)),
             {"band": 1, "block": 1, "groups": 2, "rows": 1, "size": 3, "taps": 2, "vectors": 1},
         ),
+        "winograd_small": (
+            graph_of(lambda b, x: b.conv(x, normal(16, 48, 1, 3)), (1, 48, 1, 4)),
+            {"columns": 1, "groups": 2, "size": 2, "vectors": 1},
+        ),
         "wide_grouped": (
             graph_of(lambda b, x: b.conv(x, normal(16, 2, 1, 2), groups=2), (1, 4, 2, 3)),
             {"block": 2, "columns": 2},

@@ -310,6 +310,25 @@ def winograd_1d_model(seed):
     return graph_of(make, (dice.randint(1, 2), inputs, *extents))
 
 
+def winograd_small_model(seed):
+    """Its output has so few rows that 16 registers hold them."""
+    dice = random.Random(seed)
+    kernel = (3, 3) if seed % 2 else (dice.choice((1, 2, 5)), dice.choice((3, 4, 5)))
+    strides, gap = ((1, 1), 1) if seed % 4 == 1 else ((dice.randint(1, 3), dice.randint(1, 2)), dice.randint(1, 2))
+    inputs, outputs = max(-(-128 // math.prod(kernel)), 16) + dice.choice((0, 13)), dice.choice((16, 19, 48, 70))
+    extents = (kernel[0] - 1) * gap + dice.randint(1, 4), kernel[1] + dice.randint(0, 5)
+    pads = [dice.randint(0, 2) for _ in range(4)]
+
+    def make(b, x):
+        weights = normal(outputs, inputs, *kernel)
+        y = b.conv(
+            b.tanh(x) if seed % 3 else x, weights, normal(outputs), strides=strides, dilations=(gap, 1), pads=pads
+        )
+        return b.relu(b.add(y, b.input("residual", y.shape)) if seed % 3 else y)
+
+    return graph_of(make, (dice.randint(1, 3), inputs, *extents))
+
+
 def wide_grouped_model(seed):
     """Its groups have one to four vectors of outputs on every processor."""
     dice = random.Random(seed)

@@ -27,6 +27,7 @@ from stages.build.cpu import (
 )
 from stages.build.cpu.contraction import dotted
 from stages.build.cpu.llvm import machine, printer
+from stages.build.cpu.winograd_1d import small
 from stages.build.template import Backend, Template
 
 _SINGLE: list[Template[Any]] = [
@@ -43,6 +44,7 @@ _SINGLE: list[Template[Any]] = [
     dotted.BFLOAT16,
     winograd.TEMPLATE,
     winograd_1d.TEMPLATE,
+    small.TEMPLATE,
     grouped.TEMPLATE,
     wide_grouped.TEMPLATE,
     bins.TEMPLATE,

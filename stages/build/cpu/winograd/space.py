@@ -18,7 +18,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _TILES_KEPT = 3
-_INPUT_POINT = 9.0  # cycles to transform one vector for one point, with its trips to L2
+INPUT_POINT = 9.0  # cycles to transform one vector for one point, with its trips to L2
 _PRODUCT_POINT = 10.0
 
 
@@ -50,7 +50,7 @@ def _cycles(problem: Problem, conv: Convolution, knobs: WinogradKnobs) -> float:
     units = ceil_div(knobs.groups * tiling.blocks.count, target.threads)
     pieces = units * tiling.group * tiling.points
     multiplying = pieces * tiling.rows.count * tiling.steps * (step + 0.3)
-    transforming = units * tiling.points * knobs.block * ceil_div(conv.inputs, tiling.chunks.lanes) * _INPUT_POINT
+    transforming = units * tiling.points * knobs.block * ceil_div(conv.inputs, tiling.chunks.lanes) * INPUT_POINT
     transforming += pieces * knobs.block * knobs.vectors * (_PRODUCT_POINT + problem.epilogue_size / 6)
 
     weights = tiling.group * tiling.points * tiling.piece * itemsize

@@ -33,11 +33,18 @@ def _vanishing(roots: Sequence[float]) -> list[float]:
     return [float(each) for each in np.polynomial.polynomial.polyfromroots(np.square(roots))]
 
 
+def polynomial(coefficients: Sequence[Expr], x: Expr | float) -> Expr:
+    """Horner's rule. The lowest coefficient is first."""
+    return functools.reduce(lambda total, each: fma(total, x, each), reversed(coefficients))
+
+
 class Rounded:
     """The points are 0, each root with both signs, and infinity, in that order."""
 
     def __init__(self, size: int, taps: int = 3) -> None:
         self.size, self.roots = size, _ROOTS[size + taps - 1]
+        self.finite = points = [0.0, *(sign * root for root in self.roots for sign in (1, -1))]
+        self.scales = [math.prod(point - other for other in points if other != point) for point in points]
 
     def inputs(self, values: Sequence[Expr]) -> list[Expr]:
         result = [_combination(_vanishing(self.roots), values[::2])]
@@ -48,11 +55,9 @@ class Rounded:
         return [*result, _combination(_vanishing(self.roots), values[1::2])]
 
     def weights(self, taps: Sequence[Expr]) -> list[Expr]:
-        points = [0.0, *(sign * root for root in self.roots for sign in (1, -1))]
-        scales = [math.prod(point - other for other in points if other != point) for point in points]
         finite = (
             _combination([point**power / scale for power in range(len(taps))], taps)
-            for point, scale in zip(points, scales, strict=True)
+            for point, scale in zip(self.finite, self.scales, strict=True)
         )
         return [*finite, taps[-1]]
 
@@ -72,6 +77,14 @@ class Rounded:
 
     def total(self, transformed: Expr) -> Expr:
         return transformed
+
+
+class Unscaled(Rounded):
+    """The products take the scales. So in place of `weights`, a filter is just evaluated as a polynomial."""
+
+    def products(self, products: Sequence[Expr]) -> list[Expr]:
+        *finite, last = products
+        return super().products([*(each * (1 / scale) for each, scale in zip(finite, self.scales, strict=True)), last])
 
 
 class Exact:

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu.contraction.nest import prefetch_piece
+from stages.build.cpu.contraction.problem import Problem
 from stages.build.cpu.fetching import Epilogue, is_far
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.transforms import Rounded
@@ -25,6 +26,7 @@ from stages.build.cpu.winograd_1d.tiling import Tiling, Winograd1dKnobs, convolu
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.strips import Strips, grid_rows, shared_grid
+from stages.ir.operators.convolution import Convolution
 from stages.ir.scalar.expr import TRUE, Const, Expr, below, guarded, inside, select
 from stages.ir.scalar.index import Index, Position, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.target import Target
@@ -34,7 +36,7 @@ _UNROLLED_STEPS = 8
 
 
 @dataclass(frozen=True)
-class _Strips:
+class Stretch:
     """Some of an image's, and the tiles in them."""
 
     first: Index
@@ -44,16 +46,18 @@ class _Strips:
 
 
 def lower(task: Task, target: Target, knobs: Winograd1dKnobs) -> Module:
-    nest = _Nest(task, target, knobs)
+    served = convolution_of(task, target)
+    assert served
+    nest = Nest(*served, Tiling(*served, knobs), Rounded(knobs.size, knobs.taps))
     kernel, tiling, images = nest.module.kernel(), nest.tiling, nest.conv.sliding.batch
 
     @contextlib.contextmanager
-    def pieces(start: Index, stop: Index, size: int) -> Iterator[_Strips]:
+    def pieces(start: Index, stop: Index, size: int) -> Iterator[Stretch]:
         with kernel.loop(0, (stop - start + size - 1) // size) as number:
             first = kernel.bind(start + number * size)
             count = kernel.bind(least(size, stop - first))
             tiles = kernel.bind(least(count * knobs.rows, tiling.tiles - first * knobs.rows))
-            yield _Strips(first, count, first * knobs.rows, tiles)
+            yield Stretch(first, count, first * knobs.rows, tiles)
 
     with shared_grid(kernel, knobs.groups * images, tiling.strips) as (row, start, stop):
         group, image = map(kernel.bind, unflatten(row, (knobs.groups, images)))
@@ -70,13 +74,10 @@ def lower(task: Task, target: Target, knobs: Winograd1dKnobs) -> Module:
     return nest.module
 
 
-class _Nest:
-    def __init__(self, task: Task, target: Target, knobs: Winograd1dKnobs) -> None:
-        served = convolution_of(task, target)
-        assert served
-        (self.problem, self.conv), self.knobs, self.module = served, knobs, Module(task)
-        self.tiling = tiling = Tiling(*served, knobs)
-        self.transform, dtype = Rounded(knobs.size, knobs.taps), self.problem.dtype
+class Nest:
+    def __init__(self, problem: Problem, conv: Convolution, tiling: Tiling, transform: Rounded) -> None:
+        self.problem, self.conv, self.tiling, self.transform = problem, conv, tiling, transform
+        self.knobs, self.module, dtype = tiling.knobs, Module(problem.task), problem.dtype
         self.weights = self._pack()
         self.inputs = self.module.scratch(Memory.PRIVATE, dtype, tiling.points * tiling.point_pitch)
         self.products = self.module.scratch(Memory.PRIVATE, dtype, tiling.points * tiling.product_pitch)
@@ -112,7 +113,7 @@ class _Nest:
                 kernel.store(packed, start + point * tiling.piece + lanes(problem.lanes), value)
         return packed
 
-    def transform_band(self, kernel: Kernel, image: Index, band: _Strips) -> None:
+    def transform_band(self, kernel: Kernel, image: Index, band: Stretch) -> None:
         problem, tiling, down, across = self.problem, self.tiling, self.tiling.down, self.tiling.across
         channels, gap = Strips.of(self.conv.inputs, problem.lanes, 1), across.stride * across.dilation
         rows, end = tiling.height + down.span - 1, band.first_tile + band.tiles
@@ -187,7 +188,7 @@ class _Nest:
         y, left = kernel.bind(row), kernel.bind(tiling.first_column(number))
         return [(image, *self._spatial(y, left + at * tiling.across.dilation)) for at in range(self.knobs.size)]
 
-    def fetch_output(self, kernel: Kernel, image: Index, block: _Strips, panel: Index, turn: Index) -> None:
+    def fetch_output(self, kernel: Kernel, image: Index, block: Stretch, panel: Index, turn: Index) -> None:
         """A block's tiles are spread over the turns of its points and strips."""
         problem, panels, each = self.problem, self.tiling.panels, ceil_div(self.knobs.rows, self.tiling.points)
         epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)

@@ -25,7 +25,7 @@ _SMALL_SIZE = 32  # that any open size may well have
 _FEW_PIXELS = 64  # which fill no register tile, and wait for the larger weights
 _RUNNER_UP = 1.01
 _INPUT_POINT = 5.0  # cycles to transform one vector for one point
-_PRODUCT_POINT = 6.0  # to put one aside and transform it
+PRODUCT_POINT = 6.0  # to put one aside and transform it
 
 
 def space(task: Task, target: Target) -> Iterator[tuple[Winograd1dKnobs, float]]:
@@ -66,7 +66,7 @@ def _cycles(problem: Problem, conv: Convolution, knobs: Winograd1dKnobs) -> floa
     blocks, core = strips / knobs.block, costs.core_of(target)
     steps = tiling.down.kernel * ((tiling.points - 1) * tiling.steps + tiling.last_steps)
     multiplying = strips * tiling.group * steps * (step_cycles(knobs.rows, knobs.vectors, core) + 0.3)
-    outputs = tiling.points * _PRODUCT_POINT + knobs.size * problem.epilogue_size / 6
+    outputs = tiling.points * PRODUCT_POINT + knobs.size * problem.epilogue_size / 6
     finishing = strips * tiling.group * knobs.rows * knobs.vectors * outputs
 
     bands = ceil_div(strips, min(tiling.band_strips, max(tiling.strips, 1)))

@@ -36,13 +36,15 @@ class Winograd1dKnobs:
     groups: int  # of panels. Threads that divide the weights this way each transform the input for themselves
 
 
-def convolution_of(task: Task, target: Target) -> tuple[Problem, Convolution] | None:
+def convolution_of(task: Task, target: Target, squares: bool = False) -> tuple[Problem, Convolution] | None:
+    """With `squares`, also one that the algorithm for two axes serves."""
     anchor = task.anchor
     if not anchor or anchor.op != "conv" or "into" in anchor.attrs or anchor.inputs[1] not in task.parameters:
         return None
     x, w = (task.graph.types[name] for name in anchor.inputs)
     conv = Convolution.of(x.shape, w.shape, **anchor.attrs)
-    if not (conv.suits_winograd_1d and conv.sliding.channels_last and x.dtype is DType.FLOAT32):
+    suits = conv.suits_winograd_1d or (squares and conv.suits_winograd)
+    if not (suits and conv.sliding.channels_last and x.dtype is DType.FLOAT32):
         return None
     return (problem, conv) if (problem := Problem.of(task, target)) else None
 

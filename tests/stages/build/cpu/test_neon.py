@@ -48,6 +48,7 @@ MODELS = {
     "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
     "winograd": lambda seed: graph_of(lambda b, x: b.conv(x, normal(19, 17, 3, 3), pads=1), (1, 17, 5 + seed, 9)),
     "winograd_1d": drawn_models.winograd_1d_model,
+    "winograd_small": drawn_models.winograd_small_model,
     "wide_grouped": drawn_models.wide_grouped_model,
     "grouped": lambda seed: drawn_models.grouped_model(3 * seed),
     "bins": drawn_models.bins_model,

@@ -53,7 +53,7 @@ def test_it_is_the_default_only_where_it_saves_more_than_its_larger_weights_cost
 
     assert default((1, 3, 224, 224), normal(64, 3, 7, 7), strides=2, pads=3) == "winograd_1d"
     assert default((1, 128, 2000), normal(128, 128, 7), dilations=3) == "winograd_1d"
-    assert default((1, 256, 14, 14), normal(512, 256, 3, 3), strides=2, pads=1) == "contraction"
+    assert default((1, 256, 14, 14), normal(512, 256, 3, 3), strides=2, pads=1) != "winograd_1d"
 
 
 def test_direct_keeps_it_out_of_the_space():
