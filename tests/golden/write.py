@@ -64,6 +64,7 @@ CASES = {
         "map": (_MAP, {"parallel": True, "vectors": 1}),
         "transpose": (graph_of(lambda b, x: b.transpose(x), (8, 16)), {"block": 1}),
         "rows": (_SUM, {"keep": False, "parallel": False, "vectors": 2}),
+        "split": (graph_of(lambda b, x: b.reduce_sum(x, 0), (32, 8)), {"parts": 2, "vectors": 1}),
         "span": (graph_of(lambda b, x: b._apply("span", x), (4, 32)), {"pieces": 2, "vectors": 1}),
         "serial": (_SCAN, {"across": True, "block": 1, "parallel": False, "vectors": 1}),
         "recurrent": (

@@ -48,10 +48,10 @@ def run_fenced(function, arrays, threads):
     return written[0]
 
 
-def assert_drawn_schedules_are_right(graph, template, seed, schedules=2, targets=RUNNABLE):
+def assert_drawn_schedules_are_right(graph, template, seed, schedules=2, targets=RUNNABLE, threads=None):
     """For each task of the template, on a drawn target. Small caches bring out the blocking in small tasks."""
     dice = random.Random(f"target {seed}")
-    target = Target.parse(dice.choice(targets), threads=dice.randint(1, 5))
+    target = Target.parse(dice.choice(targets), threads=threads or dice.randint(1, 5))
     l1, l2 = dice.choice(((2 << 10, 16 << 10), (32 << 10, 1 << 20)))
     target = dataclasses.replace(target, l1_bytes=l1, l2_bytes=l2)
     tasks = plan_of(graph).tasks.values()

@@ -18,6 +18,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from stages.build.cpu import costs
 from stages.build.kernel.builder import Kernel, Module
@@ -31,12 +32,19 @@ from stages.ir.graph import Node
 from stages.ir.operators import OPERATORS
 from stages.ir.operators.operator import LONGEST_SUM, Fold
 from stages.ir.scalar.expr import FALSE, Const, Expr, below, select
-from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, flatten, lanes, least
+from stages.ir.scalar.index import ZERO, Index, IndexLike, Position, flatten, lanes, least
 from stages.ir.sizes import is_open, surely
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _LONGEST_BODY = 320  # expressions, so that builds stay quick
+
+#: Gives the start and the stop of some part of `range(count)`.
+Share: TypeAlias = Callable[[int], tuple[Index, Index]]
+
+
+def _all(count: int) -> tuple[Index, Index]:
+    return ZERO, Index.of(count)
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[RowsKnobs, float]]:
     task = task.typical
     assert task.anchor
     rows = Rows(task, task.anchor, target)
-    costly = rows.worth_keeping()
+    costly, crossing = rows.worth_keeping(), (1 - 1 / target.threads) / costs.USUAL.l3_rate
     for kept in ({}, costly) if costly else ({},):
         sizes = [
             rows.size(root, [name for name, first in kept.items() if first < number])
@@ -70,6 +78,8 @@ def _space(task: Task, target: Target) -> Iterator[tuple[RowsKnobs, float]]:
             compute = units * (rows.reduced.count * along.count * step + 4 * vectors + costs.streaming(scratch, target))
             for parallel in (False, True) if min(target.threads, units) > 1 else (False,):
                 cycles = costs.simple_kernel(compute, task.nbytes, units, target, parallel)
+                if rows.slabs < target.threads:  # then it reads lines that the other threads have written
+                    cycles += task.nbytes / (min(units, target.threads) if parallel else 1) * crossing
                 yield RowsKnobs(vectors, bool(kept), parallel), cycles
 
 
@@ -101,10 +111,22 @@ class Passes:
     def write(self, positions: Sequence[Position], columns: Sequence[Index]) -> None:
         """`columns` number the rows at these positions within the tile."""
         self.number = 0
-        tile, fused = [_Row(*each, {}) for each in zip(positions, columns, strict=True)], self.rows.fused
+        tile = [_Row(*each, {}) for each in zip(positions, columns, strict=True)]
+        self._finish(tile, lambda node, fold: self._reduce(tile, node, fold))
+
+    def part(self, positions: Sequence[Position], node: Node, fold: Fold, share: Share) -> list[Expr]:
+        """A reduction's totals over a share of its lines, or of its steps if it has one line."""
+        return self._reduce([_Row(each, ZERO, {}) for each in positions], node, fold, share)
+
+    def complete(self, positions: Sequence[Position], totals: list[Expr]) -> None:
+        """All that follows from the totals of the only reduction."""
+        self._finish([_Row(each, ZERO, {}) for each in positions], lambda node, fold: totals)
+
+    def _finish(self, tile: list[_Row], totals_of: Callable[[Node, Fold], list[Expr]]) -> None:
+        fused = self.rows.fused
         for node in self.rows.per_row:
             if fold := OPERATORS[node.op].fold:
-                values = self._reduce(tile, node, fold)
+                values = [fold.finish(total, self.length) for total in totals_of(node, fold)]
             else:
                 values = [fused.value(node.output, self.rows.position(row.position), row.known) for row in tile]
             for row, value in zip(tile, self.kernel.together(values), strict=True):
@@ -128,7 +150,7 @@ class Passes:
                     known[name] = Load(buffer, index)
         return list(cells)
 
-    def _reduce(self, tile: list[_Row], node: Node, fold: Fold) -> list[Expr]:
+    def _reduce(self, tile: list[_Row], node: Node, fold: Fold, share: Share = _all) -> list[Expr]:
         kernel, rows, along = self.kernel, self.rows, self.along
         dtype = rows.types[node.output].dtype.compute
         start = Const(fold.start(dtype), dtype)
@@ -161,21 +183,23 @@ class Passes:
         # A long sum is carried into float64 after each block of lines, or of a line's steps.
         lines = (1 if is_open(steps) else max(LONGEST_SUM // steps, 1)) if is_long else rows.reduced.count
         block = LONGEST_SUM if is_long else whole
-        with _in_blocks(kernel, rows.reduced.count, lines, carry) as outer:
-            with _in_blocks(kernel, whole, block, (lambda: None) if surely(whole <= block) else carry) as inner:
+        of_lines, of_steps = (_all, share) if surely(rows.reduced.count == 1) else (share, _all)
+        after_steps = (lambda: None) if surely(whole <= block) else carry
+        with _in_blocks(kernel, rows.reduced.count, of_lines, lines, carry) as outer:
+            with _in_blocks(kernel, whole, of_steps, block, after_steps) as inner:
                 add(outer, [inner * stride + offset for offset in range(0, stride, along.lanes)])
-            if rest:
-                moved = [min(offset, along.extent - along.lanes) for offset in rest]
-                add(outer, moved, below(lanes(along.lanes), rest[-1] - moved[-1]))
-            for first in along.tail(kernel, whole * stride) if along.has_tail else ():
-                add(outer, [first], ~along.valid(first))
+            with kernel.when(below(*of_steps(1))):  # the rest is one step, which falls to one share
+                if rest:
+                    moved = [min(offset, along.extent - along.lanes) for offset in rest]
+                    add(outer, moved, below(lanes(along.lanes), rest[-1] - moved[-1]))
+                for first in along.tail(kernel, whole * stride) if along.has_tail else ():
+                    add(outer, [first], ~along.valid(first))
         for wide, total in zip(carried, totals, strict=False):
             kernel.assign(total, wide.cast(dtype))
         self.number += 1
 
         merged = [functools.reduce(fold.combine, list[Expr](totals[row :: len(tile)])) for row in range(len(tile))]
-        folded = (fold_lanes(total, fold.combine) if along.lanes > 1 else total for total in merged)
-        return [fold.finish(total, self.length) for total in folded]
+        return [fold_lanes(total, fold.combine) if along.lanes > 1 else total for total in merged]
 
     def _store(self, tile: list[_Row]) -> None:
         kernel, rows = self.kernel, self.rows
@@ -189,15 +213,16 @@ class Passes:
 
 
 @contextlib.contextmanager
-def _in_blocks(kernel: Kernel, count: int, size: int, after: Callable[[], None]) -> Iterator[Index]:
-    """A loop over `range(count)`, with `after` written at the end of each `size` steps."""
+def _in_blocks(kernel: Kernel, count: int, share: Share, size: int, after: Callable[[], None]) -> Iterator[Index]:
+    """A loop over a share of `range(count)`, with `after` written at the end of each `size` steps."""
+    start, stop = share(count)
     if surely(count <= size):
-        with kernel.loop(0, count) as step:
+        with kernel.loop(start, stop) as step:
             yield step
         after()
         return
-    with kernel.loop(0, ceil_div(count, size)) as block:
-        with kernel.loop(block * size, least((block + 1) * size, count)) as step:
+    with kernel.loop(0, (stop - start + size - 1) // size) as block:
+        with kernel.loop(start + block * size, least(start + (block + 1) * size, stop)) as step:
             yield step
         after()
 

@@ -40,6 +40,7 @@ class Rows:
         kept = tuple(extent for axis, extent in enumerate(self.domain) if axis not in self.axes)
         self.extents = reduced = tuple(self.domain[axis] for axis in self.axes)
         self.along = max((axis for axis, extent in enumerate(self.domain) if extent != 1), default=-1) in self.axes
+        self.slabs = math.prod(self.domain[: min(self.axes, default=0)])  # stretches of memory that no reduction leaves
         self.kept, self.reduced = Lines(kept, ()), Lines(reduced, ())
         if self.along:
             row = tuple(map(variable, kept))
