@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -24,6 +25,8 @@ from store.events import Adopted, Adoption, Json
 from store.state import Ranked, State, TaskState
 
 _NEAR = 1.25  # times the incumbent's time alone
+_KNOB = 0.015  # of that time, which a runner-up may lose for each knob in which it differs
+_MOST_ALTERNATIVES, _ALTERNATIVES_MS = 5, 150  # and what one call of each may take together
 _CALLS = 40  # of the model, in the shortest confirmation
 _SLOWDOWN = 20  # that is allowed for, against a call that was timed. Checking it step by step takes far longer
 _CONFIRMATIONS = 2  # tries. Code that ends two workers is taken to be the cause
@@ -85,10 +88,13 @@ async def adopt(
     # Nothing can be confirmed of a task that these calls never run.
     best = {key: task.schedule for key, task in tasks.items() if plan.workload.calls.get(key, 1)}
     proposed = await build_all(plan, target, builder, same | best, defaults)
-    ranked = {key: each for key in best if (each := _alternative(tasks[key]))}
-    others = await build_all(plan, target, builder, {key: each.schedule for key, each in ranked.items()}, proposed)
-    # Only the very code that had a trial has been checked.
-    alternatives = {key: its for key, each in ranked.items() if (its := others.functions[key]).digest == each.digest}
+    others, alternatives = list[Selection](), list[dict[str, Function]]()
+    for ranked in _alternatives({key: tasks[key] for key in best}, plan.counts):
+        others.append(await build_all(plan, target, builder, {key: x.schedule for key, x in ranked.items()}, proposed))
+        # Only the very code that had a trial has been checked.
+        alternatives.append(
+            {key: its for key, x in ranked.items() if (its := others[-1].functions[key]).digest == x.digest}
+        )
 
     sets = (defaults, standing, proposed)
     try:
@@ -106,7 +112,7 @@ async def adopt(
         verdict = Confirmation(False, reason, digests_of(kept.functions), None, None)
 
     def adopted_as(key: str) -> Adopted:
-        source = next(each for each in (*reversed(sets), others) if each.functions[key].digest == verdict.digests[key])
+        source = next(each for each in (*reversed(sets), *others) if each.functions[key].digest == verdict.digests[key])
         return Adopted(source.schedules[key].to_json(), verdict.digests[key])
 
     schedules = {key: adopted_as(key) for key in plan.tasks}
@@ -127,14 +133,34 @@ async def adopt(
     )
 
 
-def _alternative(task: TaskState) -> Ranked | None:
-    """The best that another template has done, if it came near.
+def _alternatives(tasks: Mapping[str, TaskState], counts: Mapping[str, int]) -> list[dict[str, Ranked]]:
+    """Sets of them, each of which is timed as one model. A quick model can afford more."""
+    model_ms = sum(counts[key] * (task.best_ms or 0) for key, task in tasks.items())
+    count = max(int(_ALTERNATIVES_MS / max(model_ms, _ALTERNATIVES_MS / _MOST_ALTERNATIVES)), 1)
+    own = {key: runners_up(task, count) for key, task in tasks.items()}
+    sets = ({key: each[at] for key, each in own.items() if at < len(each)} for at in range(count))
+    return list(filter(None, sets))
 
-    Templates differ in where they leave their results, and in what they push out of the caches. No trial shows that.
+
+def runners_up(task: TaskState, count: int) -> list[Ranked]:
+    """Schedules that came near the incumbent, and are unlike it and each other. Another template comes first.
+
+    They differ in which thread leaves which results, and in what they push out of the caches. No trial shows that.
     """
-    ranked, template = task.top(len(task.tried) + 1), task.schedule["template"]
-    near = (each for each in ranked if each.score <= task.score * _NEAR)
-    return next((each for each in near if each.schedule["template"] != template), None)
+    near = [x for x in task.top(len(task.tried) + 1) if x.score <= task.score * _NEAR and x.schedule != task.schedule]
+    chosen: list[Ranked] = []
+
+    def distance(one: Json, other: Json) -> float:
+        return len(one.items() - other.items()) if one["template"] == other["template"] else math.inf
+
+    def handicapped(each: Ranked) -> tuple[float, float]:
+        unlike = min(distance(each.schedule, other) for other in (task.schedule, *(x.schedule for x in chosen)))
+        return each.score / task.score - _KNOB * unlike, each.score
+
+    while near and len(chosen) < count:
+        chosen.append(min(near, key=handicapped))
+        near.remove(chosen[-1])
+    return chosen
 
 
 def _limit(plan: Plan, settings: Settings) -> float:

@@ -23,7 +23,7 @@ from stages.ir.task import Plan
 from stages.run.devices import device_of
 from stages.run.executable import Executable
 
-_SIFTING_SECONDS = 0.8
+_SIFTING_SECONDS = 0.4  # for each rival
 _CONFIRMING_SECONDS = 1.4
 _MOST_CHECKS = 64  # of one step in a loop, at the same sizes
 _CLEAR_WIN = 0.99
@@ -60,12 +60,12 @@ def confirm(
     proposed: Functions,
     seed: int,
     given: Mapping[str, Array],
-    alternatives: Functions | None = None,
+    alternatives: Sequence[Functions] = (),
 ) -> Confirmation:
     """Decide between the run's incumbents, the last adoption and the defaults.
 
     A kernel can win alone and lose inside the model, so the incumbents are first sifted by their time in the model.
-    Having won alone, they get the benefit of the doubt. Some tasks have an alternative, which lost alone and must win
+    Having won alone, they get the benefit of the doubt. Some tasks have alternatives, which lost alone and must win
     clearly. What remains is timed afresh, because the samples that chose it would flatter it. With open sizes, times
     are those expected of a call, and no size may lose much.
     """
@@ -77,9 +77,9 @@ def confirm(
     calls, owners = [*timed, *watched], np.array([step.task for step in plan.steps])
     haste = max(len(calls) / 2, 1)  # so that many sizes take about twice as long as one
     # What stands may have been adopted for other sizes.
-    rivals = [standing, {**proposed, **(alternatives or {})}, *[defaults] * (len(calls) > 1)]
+    rivals = [standing, *({**proposed, **each} for each in alternatives), *[defaults] * (len(calls) > 1)]
     if any(digests_of(proposed) != digests_of(each) for each in rivals):
-        proposed = _sifted(calls, owners, [proposed, *rivals], _SIFTING_SECONDS / haste)
+        proposed = _sifted(calls, owners, [proposed, *rivals], _SIFTING_SECONDS * len(rivals) / haste)
 
     # A GPU's steps take longer when each is timed, so there a call counts as one step.
     is_queued, sets = device_of(target).is_queued, (defaults, standing, proposed)
@@ -144,9 +144,10 @@ def _sifted(calls: Sequence[ModelCall], owners: Array, sets: Sequence[Functions]
         own = [[times.of(owners == key) for times in each] for each in raced]
         mean = _mean_ratio(calls, own, 0, 1)
         best = int(mean.value > 1 + mean.error)
-        if sets[2][key].digest != sets[0][key].digest:
-            mean = _mean_ratio(calls, own, 2, best)
-            best = 2 if max(mean.value, mean.worst) * (1 + 2 * mean.error) < _CLEAR_WIN else best
+        others = (at for at in range(2, len(sets)) if sets[at][key].digest not in {x[key].digest for x in sets[:2]})
+        means = {at: _mean_ratio(calls, own, at, best) for at in others}
+        bounds = {at: max(mean.value, mean.worst) * (1 + 2 * mean.error) for at, mean in means.items()}
+        best = min((at for at in bounds if bounds[at] < _CLEAR_WIN), key=bounds.__getitem__, default=best)
         chosen[key] = sets[best][key]
         if len(calls) > 1 and chosen[key].digest != defaults[key].digest:
             more = [(ratio_of(each[best], each[-1]).value - 1) * each[-1].call_ms for each in own]

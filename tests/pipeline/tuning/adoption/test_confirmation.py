@@ -24,7 +24,7 @@ def functions(*makers):
     return {key: make(task, None) for (key, task), make in zip(PLAN.tasks.items(), makers, strict=True)}
 
 
-def confirmed(defaults, standing, proposed, alternatives=None):
+def confirmed(defaults, standing, proposed, *alternatives):
     inputs = {"x": np.full(SIZE, MARK, np.float32)}
     return confirm(PLAN, TARGET, defaults, standing, proposed, 0, inputs, alternatives)
 
@@ -39,7 +39,9 @@ def test_a_kernel_that_loses_in_the_model_is_dropped_and_one_that_wins_is_kept()
 
 
 def test_an_alternative_is_taken_only_where_it_wins_in_the_model(never_disturbed):
-    verdict = confirmed(SLOW, SLOW, SLOW, functions(faults.slower_in_the_model, faults.sound))
+    verdict = confirmed(
+        SLOW, SLOW, SLOW, functions(faults.slower_in_the_model, faults.slow), functions(faults.slow, faults.sound)
+    )
     assert (verdict.adopted, verdict.digests) == (True, digests_of(functions(faults.slow, faults.sound)))
 
 
