@@ -14,7 +14,7 @@ from stages.build.kernel.builder import Kernel
 from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Local, Memory, loads
 from stages.ir.scalar.expr import Computed, Expr
-from stages.ir.scalar.index import Atom, Position, children
+from stages.ir.scalar.index import Atom, Index, Position, children
 from stages.ir.sizes import typical
 from stages.ir.target import Target
 
@@ -36,7 +36,7 @@ def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target) -> None:
     """Into L2, what the values read of neighbouring elements in far tensors. They may have any number of lanes."""
     for run in (run for value in values for run in loads(value)):
         # An address that must itself be loaded could be out of range.
-        is_plain = run.index.lane_stride == 1 and not any(map(_is_computed, run.index.terms))
+        is_plain = run.index.lane_stride == 1 and not is_computed(run.index)
         if is_plain and is_far(run.buffer, target) and (ends := run.index.lane_ends):
             line, start = line_of(run.buffer), ends[0]
             straddles = (run.lanes - 1) % line >= math.gcd(line, start.offset, *start.terms.values())
@@ -44,8 +44,11 @@ def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target) -> None:
                 kernel.prefetch(run.buffer, start + offset, level=2)
 
 
-def _is_computed(atom: Atom) -> bool:
-    return isinstance(atom, Computed) or any(map(_is_computed, children(atom)))
+def is_computed(index: Index) -> bool:
+    def has(atom: Atom) -> bool:
+        return isinstance(atom, Computed) or any(map(has, children(atom)))
+
+    return any(map(has, index.terms))
 
 
 class Epilogue:

@@ -4,11 +4,13 @@ for line in the thread's lines:            # a line is as many trailing axes as 
     for strip in the thread's strips of the line:
         for vector in strip:               # unrolled
             output[line, vector] = group(line, vector)
+
+A last axis that is concatenated or padded is a line of its own, and has one loop over strips for each of its pieces.
 """
 
 from __future__ import annotations
 
-import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,14 +18,17 @@ from stages.build.cpu import costs
 from stages.build.kernel.builder import Module
 from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import loads, parts
+from stages.build.kernel.pieces import seams, strips_of_pieces
 from stages.build.kernel.strips import Lines, Strips, shared_grid, vector_lanes
 from stages.build.template import Template
-from stages.ir.scalar.index import unflatten, variable
-from stages.ir.sizes import is_open, typical
+from stages.ir.scalar.index import Index, unflatten, variable
+from stages.ir.sizes import typical
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _LONGEST_BODY = 400  # expressions, so that builds stay quick
+_LONGEST_PIECES = 1000  # likewise, of all together
+_FEWEST_LINES = 16
 
 
 @dataclass(frozen=True)
@@ -33,20 +38,21 @@ class MapKnobs:
 
 
 def _lines(fused: Fused, lanes: int) -> Lines:
-    if _edges(fused, lanes):
+    if _edges(fused):
         return Lines(fused.shape[:-1], fused.shape[-1:])
     return Lines.longest(fused.shape, lanes, lambda position: [fused.value(fused.result, position)])
 
 
-def _edges(fused: Fused, lanes: int) -> list[int]:
-    """Of the parts of a line, if it concatenates bytes. A vector across two would load under a mask, byte by byte."""
-    node = fused.producers.get(fused.result)
-    if not node or node.op != "concat" or fused.output.dtype.itemsize > 2 or not fused.output.dtype.is_integer:
+def _edges(fused: Fused) -> list[int]:
+    """Of the pieces of the last axis, if it has several and the map goes piece by piece."""
+    *outer, length = fused.shape or (1,)
+    place = tuple(map(variable, outer))
+    inner = seams(lambda at: fused.value(fused.result, (*place, at)), length)
+    # Threads share only the lines. For bytes even one is enough, since a mask makes a vector load them one by one.
+    if not inner or (typical(math.prod(outer)) < _FEWEST_LINES and fused.output.dtype.itemsize > 2):
         return []
-    lengths = tuple(fused.graph.types[name].shape[-1] for name in node.inputs)
-    if node.attrs["axis"] != len(fused.shape) - 1 or is_open(lengths) or all(each % lanes == 0 for each in lengths):
-        return []
-    return [0, *itertools.accumulate(filter(None, lengths))]
+    size = sum(len(parts(fused.value(fused.result, (*place, Index.of(start))))) for start in (0, *inner))
+    return [0, *inner, length] if size <= _LONGEST_PIECES else []
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
@@ -70,17 +76,15 @@ def _space(task: Task, target: Target) -> Iterator[tuple[MapKnobs, float]]:
 
 def _lower(task: Task, target: Target, knobs: MapKnobs) -> Module:
     module, fused, lanes = Module(task), Fused(task), vector_lanes(task, target)
+    kernel = module.kernel()
+    if edges := _edges(fused):
+        with kernel.loop(*kernel.share(math.prod(fused.shape[:-1]), knobs.parallel)) as line:
+            place = unflatten(line, fused.shape[:-1])
+            for vectors in strips_of_pieces(kernel, edges, lanes, knobs.vectors):
+                fused.store_together(kernel, [((*place, vector), {}) for vector in vectors])
+        return module
     lines = _lines(fused, lanes)
     strips = Strips.of(lines.length, lanes, knobs.vectors)
-    kernel = module.kernel()
-    if edges := _edges(fused, lanes):
-        with kernel.loop(*kernel.share(lines.count, knobs.parallel)) as line:
-            place = tuple(map(kernel.bind, unflatten(line, lines.outer)))
-            for first, end in itertools.pairwise(edges):
-                part = Strips.of(end - first, min(lanes, 1 << (end - first).bit_length() - 1), 1)
-                with kernel.loop(0, part.count) as strip:
-                    fused.store(kernel, (*place, first + part.indices(strip)[0]))
-        return module
     with shared_grid(kernel, lines.count, strips.count, knobs.parallel) as (line, start, stop):
         with kernel.loop(start, stop) as strip:
             for vectors in strips.cases(kernel, strip):

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 
 from stages.create.partition.chains import chain
+from stages.create.partition.concatenations import flatten_concatenations
 from stages.create.partition.fusion import fuse
 from stages.create.passes import Alteration, Passes, optimise
 from stages.create.passes.narrow import widen_block_products
@@ -31,6 +32,7 @@ def plan_of(
         raise UnsupportedError(f"{mark.origin or 'the model'} is not supported on a GPU. Use the target cpu.")
     graph = widen_block_products(unroll_recurrences(graph)) if is_for_gpu else graph
     graph, fences = optimise(graph, passes or Passes(), is_for_gpu, alteration)
+    graph = graph if is_for_gpu else flatten_concatenations(graph, {*graph.outputs, *fences, *_crossing(graph)})
     # Fusion ends a group at every output.
     fenced = dataclasses.replace(graph, outputs=(*graph.outputs, *fences, *_crossing(graph)))
     planner = _Planner(graph)

@@ -20,7 +20,7 @@ from stages.ir.operators.operator import (
     per_axis,
     require,
 )
-from stages.ir.scalar.expr import Expr, below, every, guarded, inside
+from stages.ir.scalar.expr import Const, Expr, below, every, guarded, inside
 from stages.ir.scalar.index import ZERO, Index, Position, clamped, least, reshaped
 from stages.ir.sizes import agreed, is_open, larger, require_each, same
 
@@ -92,7 +92,9 @@ def _concat_element(position: Position, *parts: Operand, axis: int) -> Expr:
         if stop - first == 1:
             return parts[first]((*position[:axis], position[axis] - starts[first], *position[axis + 1 :]))
         middle = (first + stop) // 2
-        is_left, left, right = below(position[axis], starts[middle]), among(first, middle), among(middle, stop)
+        if isinstance(is_left := below(position[axis], starts[middle]), Const):
+            return among(first, middle) if is_left.value else among(middle, stop)
+        left, right = among(first, middle), among(middle, stop)
         if is_left.lanes > 1 and len(parts) > _FEW_PARTS and (ends := position[axis].lane_ends):
             # A vector that straddles parts would otherwise load from every part, under a mask.
             left = guarded(below(ends[0], starts[middle]), left, 0)

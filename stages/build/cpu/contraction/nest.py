@@ -28,7 +28,7 @@ from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tili
 from stages.build.cpu.fetching import Epilogue, is_far, line_of
 from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.nodes import Buffer, Load, Memory
+from stages.build.kernel.nodes import Buffer, Load, Memory, loads
 from stages.build.kernel.strips import Strips, grid_rows
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
@@ -47,8 +47,6 @@ from stages.ir.scalar.index import (
     variable,
 )
 from stages.ir.sizes import is_open, same, surely, typical
-from stages.ir.target import Target
-from stages.ir.task import Task
 
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
 _MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
@@ -90,12 +88,9 @@ class Pass:
     piece: Index
     length: Index  # steps for each tap
     fetch: Prefetch | None
-
-
-def lower(task: Task, target: Target, knobs: ContractionKnobs) -> Module:
-    module, problem = Module(task), Problem.of(task, target)
-    assert problem
-    return whole_product(module, Nest(module, Kernel(), problem, knobs))
+    batch: Index
+    places: list[Position]  # of the rows
+    start: Index  # of the steps, on the last reduction axis
 
 
 def whole_product(module: Module, nest: Nest) -> Module:
@@ -161,7 +156,7 @@ class Nest:
         self.pitch = round_up(knobs.rows, self.low)  # rows from one slot to the next
         self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * self.pitch * tiling.line, is_padded=True)
 
-    def _staged(self, module: Module) -> Callable[[Position], Load]:
+    def _staged(self, module: Module) -> Callable[[Position], Expr]:
         return Staging.of_lhs(self.problem).write(module)
 
     @functools.cached_property
@@ -170,7 +165,9 @@ class Nest:
         form = self.problem.form
         if not is_open(form.m[-1]) or typical(form.m[-1]) < 2 * self.knobs.rows:
             return False
-        return not affine_load(self._lhs(ZERO, unflatten(variable(self.problem.m), form.m), (ZERO,) * len(form.k)))
+        row = unflatten(variable(self.problem.m), form.m)
+        first = self.lhs(form.lhs((ZERO,) * len(form.batch), row, (ZERO,) * len(form.k)))
+        return not all(map(affine_load, loads(first)))
 
     def sweep(
         self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]
@@ -269,15 +266,19 @@ class Nest:
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
         leading, chunk = divmod(pass_, tiling.chunks) if problem.leading else (ZERO, pass_)
         first_k = (*unflatten(leading, problem.leading), *(ZERO for _ in problem.taps), chunk * tiling.depth)
-        origins = [self._lhs(batch, m, first_k) for m in rows]
-        firsts = [Load(origins[0].buffer, base) for base in self._bases([origin.index for origin in origins])]
+        firsts = self._rows(batch, rows, first_k)
         piece = kernel.bind(tiling.piece_offset(batch, panel, pass_))
         length = least(tiling.depth, problem.inner - chunk * tiling.depth)
         if is_open(problem.inner):
             length = kernel.bind(greatest(length, 0))
         elif problem.inner % tiling.depth == 0:
             length = Index.of(tiling.depth)
-        return Pass(firsts, tiling.piece_number(batch, panel, pass_), piece, length, fetch)
+        return Pass(firsts, tiling.piece_number(batch, panel, pass_), piece, length, fetch, batch, rows, first_k[-1])
+
+    def _rows(self, batch: Index, rows: list[Position], k: Position) -> list[Load]:
+        """Where each begins, for a pass from `k` on."""
+        origins = [self._lhs(batch, m, k) for m in rows]
+        return [Load(origins[0].buffer, base) for base in self._bases([origin.index for origin in origins])]
 
     def _accumulate(self, pass_: Pass, totals: Totals) -> None:
         kernel, tiling, unroll, length = self.kernel, self.tiling, self.knobs.unroll, pass_.length

@@ -13,6 +13,7 @@ from stages.build.cpu.contraction.problem import Problem, Tiling, affine_load, s
 from stages.build.cpu.tile import transposed
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory, loads
+from stages.build.kernel.pieces import seams, strips_of_pieces
 from stages.build.kernel.strips import Strips, shared_grid
 from stages.ir.graph import Shape
 from stages.ir.scalar.expr import Const, Expr, every, inside
@@ -153,7 +154,11 @@ class Staging:
             start, stop = (smaller(larger(edge - reach[last][0], 0), length) for edge in (0, shape[last]))
             with kernel.when(every(*(inside(source[axis], shape[axis]) for axis in outer))):
                 fill(line, 0, start)
-                fill(line, start, stop, original)
+                if inner := [] if is_open((start, stop)) else seams(lambda at: original(start + at), stop - start):
+                    for (at,) in strips_of_pieces(kernel, [0, *inner, stop - start], self.lanes):
+                        kernel.store(copy, line + start + at, original(start + at))
+                else:
+                    fill(line, start, stop, original)
                 fill(line, stop, length)
             with kernel.otherwise():
                 fill(line, 0, length)

@@ -9,16 +9,31 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
+from stages.build.cpu import costs
+from stages.build.cpu.fetching import is_computed
 from stages.build.kernel.fused import Fused, Homes
-from stages.build.kernel.nodes import Load, Local, mentions, parts
+from stages.build.kernel.nodes import Load, Local, loads, mentions, parts
+from stages.build.kernel.pieces import seams
 from stages.build.kernel.strips import Strips
 from stages.ir.dots import DotInstruction
 from stages.ir.dtypes import DType
 from stages.ir.graph import Node, Shape
 from stages.ir.operators import contraction_of
 from stages.ir.operators.operator import Contraction
-from stages.ir.scalar.expr import Expr, every, guarded, inside
-from stages.ir.scalar.index import Atom, Index, Position, Product, Var, ceil_div, is_size, variable
+from stages.ir.scalar.expr import Call, Expr, Guarded, every, guarded, inside
+from stages.ir.scalar.index import (
+    ZERO,
+    Atom,
+    Index,
+    Position,
+    Product,
+    Var,
+    ceil_div,
+    is_size,
+    lanes,
+    unflatten,
+    variable,
+)
 from stages.ir.sizes import is_open, larger, size_of, surely
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -27,6 +42,7 @@ T = TypeVar("T")
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 _SHORTEST_PASS = 8  # steps
 _SHORTEST_JOINED = 48
+_LONGEST_PROLOGUE = 8  # operations, for which a tile still has the registers
 
 
 @dataclass(frozen=True)
@@ -38,7 +54,7 @@ class ContractionKnobs:
     panels: int  # in one group: with fewer, threads divide the columns rather than the rows
     unroll: int
     prefetch: bool  # the next piece of the panel
-    stage: bool  # read the left operand from a padded copy
+    stage: bool  # read the left operand from a padded copy. Without one, each tile computes any prologue itself
 
 
 def stepping(atom: Atom) -> Atom | None:
@@ -148,6 +164,46 @@ class Problem:
         """The inner loop reads with plain strides, so padding and prologues need a copy."""
         is_inside = stays_inside(self.lhs_reach, self.task.graph.types[self.lhs].shape)
         return not (is_inside and affine_load(self.operand(self.lhs, self._general[0])))
+
+    def lhs_element(self, batch: Index, m: Position, step: Index) -> Expr:
+        """Of a product that has a single reduction axis."""
+        k = (*(ZERO for _ in self.form.k[:-1]), step)
+        return self.operand(self.lhs, self.form.lhs(unflatten(batch, self.form.batch), m, k))
+
+    @property
+    def line(self) -> int:
+        """Steps in a cache line."""
+        return costs.CACHE_LINE // self.dtype.itemsize
+
+    def _of_any_row(self, step: Index) -> Expr:
+        return self.lhs_element(variable(self.batch), tuple(map(variable, self.form.m)), step)
+
+    @cached_property
+    def seams(self) -> list[int]:
+        """The steps at which the left operand goes on with another piece."""
+        return seams(self._of_any_row, self.inner)
+
+    @cached_property
+    def _prologues(self) -> list[Expr]:
+        """One for each piece."""
+        return [self._of_any_row(Index.of(step)) for step in (0, *self.seams)]
+
+    @cached_property
+    def prologue_size(self) -> int:
+        """The operations of the longest."""
+        return max(sum(isinstance(part, Call) for part in parts(each)) for each in self._prologues)
+
+    @cached_property
+    def stages_in_tiles(self) -> bool:
+        """Whether a tile can compute the prologue for itself, from whole lines that lie where its rows alone say."""
+        if self.dot or not self.must_stage or is_open(self.form.k) or not self.line <= self.inner == self.k:
+            return False
+        if not stays_inside(self.lhs_reach, self.task.graph.types[self.lhs].shape):
+            return False
+        line = self._of_any_row(variable(self.inner - self.line + 1) + lanes(self.line))
+        is_plain = all(load.index.lane_stride in (0, 1) and not is_computed(load.index) for load in loads(line))
+        is_guarded = any(isinstance(part, Guarded) for each in self._prologues for part in parts(each))
+        return is_plain and not is_guarded and self.prologue_size <= _LONGEST_PROLOGUE
 
     @cached_property
     def sharers(self) -> int:

@@ -28,6 +28,7 @@ _L1_WAYS_FREE = 6  # of 8, beside the panel and the output
 # Those that were found to differ on other cores are in `costs.Core`.
 _TOTAL = 5.0  # to start and finish one accumulator
 _ROW_RESTART = 2.0  # when a pass jumps to the next tap
+_STAGED = 1.0  # a vector that a tile stages for itself, beside its prologue
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
 UNHIDDEN_COLD = 0.8
@@ -42,13 +43,15 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
 
 def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, float]]:
     """`problem` is the task at its typical sizes."""
-    if task.is_open and (general := Problem.of(task, problem.target)) and is_open(general.m):
-        problem.m = max(problem.m, _FEWEST_OPEN_ROWS)
+    in_tiles = problem.stages_in_tiles
+    if task.is_open and (general := Problem.of(task, problem.target)):
+        problem.m = max(problem.m, _FEWEST_OPEN_ROWS) if is_open(general.m) else problem.m
+        in_tiles = in_tiles and general.stages_in_tiles
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
             turns = (1,) if problem.dot and problem.dot.saturates else unrolls(depth, rows * vectors)
-            for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem)):
+            for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem, in_tiles)):
                 for block in _blocks(problem, tiling, panels):
                     traffic = _traffic(problem, tiling, panels, block, stage)
                     for unroll, prefetch in itertools.product(turns, (True, False)):
@@ -98,8 +101,10 @@ def _aliases(problem: Problem) -> bool:
     return problem.m > 1 and problem.inner * step_bytes % (4 * ALIASING_BYTES) == 0
 
 
-def _stagings(problem: Problem) -> tuple[bool, ...]:
-    return (True,) if problem.must_stage else (False, True) if _aliases(problem) else (False,)
+def _stagings(problem: Problem, in_tiles: bool) -> tuple[bool, ...]:
+    if problem.must_stage:
+        return (False, True) if in_tiles else (True,)
+    return (False, True) if _aliases(problem) else (False,)
 
 
 def _blocks(problem: Problem, tiling: Tiling, panels: int) -> list[int]:
@@ -187,10 +192,12 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 
 
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
-    target, core, rows = problem.target, costs.core_of(problem.target), knobs.rows
+    core, rows = costs.core_of(problem.target), knobs.rows
     step = _step(problem, rows, knobs.vectors, core) + (0.1 + core.prefetch * knobs.prefetch) / knobs.unroll
     step *= _JOINED if problem.joins_steps(rows, knobs.vectors, knobs.depth) else 1
-    if not knobs.stage and _aliases(problem):
+    if not knobs.stage and problem.must_stage:
+        step += rows * (_STAGED + problem.prologue_size / costs.VECTOR_PORTS) / problem.lanes
+    elif not knobs.stage and _aliases(problem):
         step += core.read * max(0, rows - _L1_WAYS_FREE)
     call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL
     call += rows * (core.row_address * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
@@ -198,6 +205,12 @@ def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: 
     total = max(traffic.calls * call, cold) + UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
     total += UNHIDDEN_NEAR * traffic.near / core.l2_rate + _UNHIDDEN_FAR * traffic.far / core.l3_rate + costs.BARRIER
     total += core.first_piece * knobs.prefetch * tiling.piece * problem.word.itemsize / core.memory_rate
-    if knobs.stage:
-        total += costs.simple_kernel(0, 2 * problem.task.graph.types[problem.lhs].nbytes, target.threads, target)
-    return total
+    return total + (_copying(problem) if knobs.stage else 0)
+
+
+def _copying(problem: Problem) -> float:
+    """Of the left operand. Beside tiles that stage their own rows, it counts that much of it crosses between cores."""
+    target, nbytes = problem.target, 2 * problem.task.graph.types[problem.lhs].nbytes
+    if problem.stages_in_tiles:
+        return costs.simple_kernel(nbytes / costs.core_of(target).l3_rate, 0, target.threads, target)
+    return costs.simple_kernel(0, nbytes, target.threads, target)

@@ -1,8 +1,11 @@
+import random
+
 import numpy as np
 import pytest
 
+from stages.build import source_of
 from tests.support.drawn_models import INTEGERS, map_model
-from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal
+from tests.support.kernels import assert_drawn_schedules_are_right, computed, fixed_target, graph_of, normal, only_task
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -58,3 +61,21 @@ def test_nan_passes_through_maxima_and_minima(make):
 def test_scalars_and_empty_tensors_work_as_in_numpy(shape):
     x = np.full(shape, 3, np.float32)
     np.testing.assert_array_equal(computed(lambda b, x: b.add(x, x), x), x + x, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_line_of_pieces_is_mapped_piece_by_piece(seed):
+    dice = random.Random(seed)
+    shapes = [(3, 7, width) for width in dice.choices((1, 3, 16, 29, 58, 116), k=3)]
+
+    def make(b, *pieces):
+        joined = b.slice(b.concat(pieces, 2), np.s_[:, :, dice.randint(0, 2) :])
+        return b.relu(b.pad(joined, [(0, 0), (0, dice.randint(0, 1)), (dice.randint(0, 5), dice.randint(0, 20))], 2))
+
+    graph = graph_of(make, *shapes, dtype=dice.choice(("float32", "float16", "int8")))
+    assert_drawn_schedules_are_right(graph, "map", seed)
+
+
+def test_pieces_that_are_no_whole_vectors_need_no_masks():
+    task = only_task(lambda b, x, y: b.concat([x, y], 1), (49, 58), (49, 58))
+    assert "masked" not in source_of(task, fixed_target())
