@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pipeline.cli import bench, compile, infer, inspect, logs, run
+from pipeline.cli import bench, compile, fit, infer, inspect, logs, run
 from pipeline.cli.output import complain, configure_logging
 from stages.errors import JobError, PipelineError
 
@@ -42,7 +42,7 @@ def tuneline() -> None:
     """
 
 
-for _module in (run, inspect, infer, bench, compile):
+for _module in (run, inspect, infer, bench, compile, fit):
     tuneline.add_command(_module.command)
 for _command in (logs.replay_command, logs.show_command, logs.events_command, logs.merge_command, logs.report_command):
     tuneline.add_command(_command)

@@ -117,14 +117,8 @@ def _model_options(command: Command, repeats: bool) -> Command:
     )
     dim = _assignments(_SIZE, "NAME=128 or NAME=4..256", _size, repeats=repeats)
     options = [
-        click.option(
-            "--target",
-            default="cpu",
-            metavar="NAME",
-            help="What the code is for: cpu (this machine; the default), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, "
-            "cpu:avx512+vnni, cpu:avx512+vnni+bf16, cpu:avx2+vnni, cpu:neon+dot, cuda (this GPU) or cuda:sm_NN.",
-        ),
-        click.option("--threads", type=int, metavar="N", help="Threads for one call. By default, the usable cores."),
+        target_option,
+        threads_option,
         click.option(
             "--shape",
             "shapes",
@@ -182,6 +176,16 @@ def _model_options(command: Command, repeats: bool) -> Command:
     return command
 
 
+target_option = click.option(
+    "--target",
+    default="cpu",
+    metavar="NAME",
+    help="What the code is for: cpu (this machine; the default), cpu:avx512, cpu:avx2, cpu:sse4, cpu:neon, "
+    "cpu:avx512+vnni, cpu:avx512+vnni+bf16, cpu:avx2+vnni, cpu:neon+dot, cuda (this GPU) or cuda:sm_NN.",
+)
+threads_option = click.option(
+    "--threads", type=int, metavar="N", help="Threads for one call. By default, the usable cores."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 log_option = click.option("--log", type=user_path, metavar="FILE", help="Use the schedules in this tuning log.")
 strict_option = click.option("--strict", is_flag=True, help="Fail unless every task has an adopted schedule.")

@@ -14,7 +14,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from stages.errors import PipelineError, UnsupportedError
-from stages.host import system
+from stages.host import fits, system
 from stages.host.gpu import TYPICAL_GPUS, Gpu, find_gpu, require_compiler
 from stages.ir.dtypes import DType
 
@@ -72,6 +72,8 @@ class Target:
     l2_bytes: int
     # Instructions beyond the set, in LLVM's names. Only a kernel that uses one needs a processor that has it.
     extensions: tuple[str, ...] = dataclasses.field(default=(), kw_only=True)
+    # The estimates' constants, if they were measured on this machine. They only order each task's schedules.
+    fitted: fits.Constants = dataclasses.field(default=(), kw_only=True)
 
     @staticmethod
     def parse(text: str = "cpu", threads: int | None = None) -> Target:
@@ -86,24 +88,28 @@ class Target:
         if not named:
             words = [word for word, feature in EXTENSIONS[isa].items() if not lacking_features([feature])]
         is_our_kind = INSTRUCTION_SETS[isa].architecture == system.architecture()
+        processor = llvm.get_host_cpu_name() if is_our_kind else "generic"
         return Target(
             isa=isa,
-            processor=llvm.get_host_cpu_name() if is_our_kind else "generic",
+            processor=processor,
             threads=thread_count(threads),
             l1_bytes=system.cache_size(1) or 32 << 10,
             l2_bytes=system.cache_size(2) or 512 << 10,
             extensions=tuple(EXTENSIONS[isa][word] for word in words),
+            fitted=fits.read(processor, isa),
         )
 
     @staticmethod
     def from_json(data: Mapping[str, Any]) -> Target:
         kind = CudaTarget if str(data["isa"]).startswith("sm_") else Target
         fields = {field.name: data[field.name] for field in dataclasses.fields(kind) if not field.kw_only}
-        return kind(**fields, extensions=tuple(data.get("extensions", ())))
+        fitted = tuple((str(name), float(value)) for name, value in dict(data.get("fitted", {})).items())
+        return kind(**fields, extensions=tuple(data.get("extensions", ())), fitted=fitted)
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in dataclasses.asdict(self).items() if name != "extensions"}
-        return fields | ({"extensions": list(self.extensions)} if self.extensions else {})
+        optional = {"extensions": list(self.extensions), "fitted": dict(self.fitted)}
+        fields = {name: value for name, value in dataclasses.asdict(self).items() if name not in optional}
+        return fields | {name: value for name, value in optional.items() if value}
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import anyio
@@ -45,7 +45,7 @@ class Offer:
     @property
     def kind(self) -> tuple[Target, int]:
         """Times can be compared among nodes that agree in this."""
-        return self.target, self.cores
+        return replace(self.target, fitted=()), self.cores
 
 
 @dataclass(frozen=True)

@@ -197,6 +197,6 @@ def _difference(offer: Offer | PipelineError, best: Offer) -> str:
         return f"it is {offer.target.name}"
     if offer.target.extensions != best.target.extensions:
         return f"it is {offer.target.short_name}, and not {best.target.short_name}"
-    if offer.target != best.target:
+    if offer.kind[0] != best.kind[0]:
         return "its processor is another variant of that model"
     return f"it has cores for only {offer.cores} of the threads"

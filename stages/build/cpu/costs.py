@@ -2,15 +2,18 @@
 
 A cycle is the time of two vector operations, which is two of the clock's on a core that takes a vector in halves.
 
-Cores are looked up by the processor's name, and never measured while compiling: a default must be the same in every
-run and on every worker. They only order a space. What it holds, and each schedule's code, follow `USUAL` on all of
-them, so a logged schedule outlives a new fit. (`parts` has no knobs, and follows its parts' defaults.)
+Cores are looked up by the processor's name, unless a target brings constants that `tuneline fit` has measured. None is
+measured while compiling: a default must be the same in every run and on every worker. They only order a space. What it
+holds, and each schedule's code, follow `USUAL` on all cores, so a logged schedule outlives a new fit. (`parts` has no
+knobs, and follows its parts' defaults.)
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from stages.ir.scalar.index import ceil_div
 from stages.ir.target import Target
@@ -62,8 +65,13 @@ CORES = {
 }
 
 
+RATES, OVERHEADS = ("l2_rate", "l3_rate", "memory_rate"), ("read", "prefetch", "row_address", "first_piece", "l2_room")
+
+
+@functools.lru_cache(maxsize=32)
 def core_of(target: Target) -> Core:
-    return CORES.get((target.processor, target.isa), USUAL)
+    fitted: dict[str, Any] = {name: value for name, value in target.fitted if name in RATES + OVERHEADS and value > 0}
+    return replace(CORES.get((target.processor, target.isa), USUAL), **fitted)
 
 
 def streaming(nbytes: float, target: Target) -> float:
