@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -29,6 +31,8 @@ def simplify(graph: Graph) -> Graph:
         "broadcast": lambda emit, node: _broadcast(emit, node.inputs[0], node.attrs["shape"]),
         "slice": _slice,
         "concat": lambda emit, node: node.inputs[0] if len(node.inputs) == 1 else unchanged(emit, node),
+        "pad": _pad,
+        "extend": _pad,
         "stretch": _stretch,
         "conv": _conv_after_pad,
     }
@@ -72,20 +76,54 @@ def _stretch(emit: GraphBuilder, node: Node) -> str:
     return _broadcast(emit, x, shape) if is_plain else unchanged(emit, node)
 
 
+def _pad(emit: GraphBuilder, node: Node) -> str:
+    return unchanged(emit, node) if any((*node.attrs["before"], *node.attrs["after"])) else node.inputs[0]
+
+
 def _slice(emit: GraphBuilder, node: Node) -> str:
-    is_whole = node.attrs["shape"] == emit.type(node.inputs[0]).shape and set(node.attrs["steps"]) <= {1}
-    return node.inputs[0] if is_whole else unchanged(emit, node)
+    (x,), starts, steps, shape = node.inputs, *(node.attrs[key] for key in ("starts", "steps", "shape"))
+    if shape == emit.type(x).shape and set(steps) <= {1}:
+        return x
+    if not (earlier := _made_by(emit, x, "slice")):
+        return unchanged(emit, node)
+    firsts, strides = earlier.attrs["starts"], earlier.attrs["steps"]
+    starts = tuple(first + start * stride for first, start, stride in zip(firsts, starts, strides, strict=True))
+    steps = tuple(step * stride for step, stride in zip(steps, strides, strict=True))
+    return emit("slice", earlier.inputs[0], starts=starts, steps=steps, shape=shape)
 
 
 def _transpose(emit: GraphBuilder, node: Node) -> str:
     (x,), order = node.inputs, node.attrs["order"]
-    if earlier := _made_by(emit, x, "transpose"):
-        x, order = earlier.inputs[0], [earlier.attrs["order"][axis] for axis in order]
+    if found := _as_transposition(emit, x):
+        x, earlier = found
+        order = [earlier[axis] for axis in order]
     shape = emit.type(x).shape
     moved = [axis for axis in order if shape[axis] != 1]
     return (
         _reshape(emit, x, tuple(shape[axis] for axis in order)) if moved == sorted(moved) else emit.transpose(x, order)
     )
+
+
+def _as_transposition(emit: GraphBuilder, x: str) -> tuple[str, Sequence[int]] | None:
+    """Its source and order. A reshape can go first, if it joins no axes that the transposition brought together."""
+    reshape = _made_by(emit, x, "reshape")
+    if not (turn := _made_by(emit, reshape.inputs[0] if reshape else x, "transpose")):
+        return None
+    (source,), order = turn.inputs, turn.attrs["order"]
+    if not reshape:
+        return source, order
+    old, new = emit.type(source).shape, emit.type(x).shape
+    long = [axis for axis, extent in enumerate(old) if extent != 1]
+    places = [long.index(axis) for axis in order if axis in long]
+    # The runs of axes that stay together. Each must begin where one of the new axes does.
+    starts = [at for at, place in enumerate(places) if not at or place != places[at - 1] + 1]
+    runs = {math.prod(old[long[place]] for place in places[:at]): places[at] for at in starts}
+    sizes = [math.prod(new[:axis]) for axis in range(len(new))]
+    if 0 in old or not runs or not runs.keys() <= set(sizes):
+        return None
+    homes = list(itertools.accumulate(sizes, lambda home, size: runs.get(size, home), initial=0))[1:]
+    axes = sorted(range(len(new)), key=homes.__getitem__)
+    return _reshape(emit, source, tuple(new[axis] for axis in axes)), np.argsort(axes).tolist()
 
 
 def _conv_after_pad(emit: GraphBuilder, node: Node) -> str:

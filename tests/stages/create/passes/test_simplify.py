@@ -1,9 +1,14 @@
+import math
+import random
+
 import numpy as np
 import pytest
 
 from pipeline import compile
 from stages.create.partition.tasks import plan_of
+from stages.create.passes.simplify import simplify
 from stages.errors import PipelineError
+from stages.ir.reference import reference
 from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
@@ -62,3 +67,37 @@ def test_weights_made_by_a_broadcast_are_folded_so_that_they_can_be_packed():
 def test_pointwise_operators_go_before_a_broadcast_or_replace_it():
     assert operators(graph_of(lambda b, x: b.exp(b.broadcast(x, (5, 4))), (4,))) == ["exp", "broadcast"]
     assert operators(graph_of(lambda b, x: b.add(x, b.fill((1 << 18, 1 << 18), 1)), (1 << 18, 1 << 18))) == ["add"]
+
+
+def test_padding_by_nothing_disappears():
+    assert operators(graph_of(lambda b, x: b.neg(b.pad(x, [(0, 0), (0, 0)])), (3, 4))) == ["neg"]
+
+
+def test_a_slice_of_a_slice_reads_the_source():
+    graph = graph_of(lambda b, x: b.slice(b.slice(x, slice(-2, None, -2)), [slice(1, None, 2), slice(1, 3)]), (12, 4))
+    assert operators(graph) == ["slice"]
+    assert_compiles_to_the_reference(graph)
+
+
+def test_an_image_becomes_tokens_and_an_image_again_without_being_moved():
+    def make(b, x):
+        image = b.conv(x, normal(4, 3, 1, 1))
+        tokens = b.softmax(b.transpose(b.reshape(image, (*image.shape[:2], -1)), (0, 2, 1)))
+        return b.conv(b.reshape(b.transpose(tokens, (0, 2, 1)), image.shape), normal(2, 4, 1, 1))
+
+    assert operators(graph_of(make, ("batch", 3, "height", "width"))).count("transpose") == 2
+
+
+def test_drawn_reshapes_between_transpositions_keep_their_meaning():
+    def drawn_move(b, dice, x):
+        factors = [[], [], [], []]
+        for factor in (2, 2, 3, 2):
+            dice.choice(factors).append(factor)
+        x = b.reshape(x, [math.prod(each) for each in factors])
+        return b.transpose(x, dice.sample(range(4), 4))
+
+    for seed in range(150):
+        dice = random.Random(seed)
+        graph = graph_of(lambda b, x, dice=dice: drawn_move(b, dice, drawn_move(b, dice, x)), (24,))
+        inputs = {"x0": np.arange(24.0)}
+        assert np.array_equal(reference(simplify(graph), inputs)["y"], reference(graph, inputs)["y"]), seed
