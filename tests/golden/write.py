@@ -119,6 +119,11 @@ CASES = {
             _CHAIN,
             {"columns": 1, "first_rows": 1, "first_vectors": 1, "last_rows": 0, "last_vectors": 0, "vectors": 1},
         ),
+        "winograd_lines": (
+            graph_of(lambda b, x: b.max_pool(b.conv(x, normal(16, 4, 11, 3)), (2, 1), strides=1), (1, 4, 12, 4)),
+            {"columns": 1, "first_rows": 1, "first_vectors": 2, "last_rows": 0, "last_vectors": 0, "vectors": 1}
+            | {"size": 2, "taps": 3},
+        ),
         "parts": (_CHAIN, {}),
     },
     "cuda": {

@@ -270,6 +270,25 @@ def lines_model(seed):
     return graph_of(make, (dice.randint(1, 3), inputs, dice.randint(10, 19), dice.randint(10, 33)))
 
 
+def stem_model(seed):
+    """As `lines_model`, with a first convolution of few channels that suits Winograd's algorithm."""
+    dice = random.Random(seed)
+    inputs, *kernel = dice.choice(((3, 7, 7), (2, 7, 11), (4, 8, 4), (6, 5, 5), (17, 3, 3)))
+    stride, dilation = dice.choice(((1, 1), (2, 1), (2, 1), (1, 2))) if inputs < 16 else (2, 1)
+    geometry = {"strides": (dice.randint(1, 3), stride), "dilations": (dice.randint(1, 2), dilation)}
+    outputs, pads = dice.choice((16, 19, 70)), [dice.randrange(each) for each in kernel * 2]
+    window, step = dice.choice(((3, 2), (2, 3), (3, 1)))
+
+    def make(b, x):
+        y = b.conv(
+            b.tanh(x) if seed % 2 else x, normal(outputs, inputs, *kernel), normal(outputs), pads=pads, **geometry
+        )
+        y = b.max_pool(b.relu(y), window, strides=step, pads=1)
+        return y if seed % 3 else b.conv(y, normal(5, outputs, 1, 1))
+
+    return graph_of(make, (dice.randint(1, 3), inputs, dice.randint(22, 33), dice.randint(25, 60)))
+
+
 def grouped_model(seed):
     dice = random.Random(seed)
     rank, size, groups = dice.choice((1, 2, 2, 3)), 2 << seed % 3, dice.choice((9, 12, 13))

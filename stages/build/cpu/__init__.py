@@ -59,6 +59,7 @@ BACKEND = Backend(
         attention.TEMPLATE,
         transposed_attention.TEMPLATE,
         lines.TEMPLATE,
+        lines.WINOGRAD,
         parts.template_of(_SINGLE),
     ),
     cycles_per_ms=costs.CYCLES_PER_MS,

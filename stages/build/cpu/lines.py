@@ -7,29 +7,34 @@
         output[line] = epilogue(middle @ weights)
 
 Either convolution may be missing. Only the lines at the border of two threads' shares are computed twice.
+`winograd_lines` is the same with Winograd's algorithm along the lines of the first convolution, such as a 7x7 stem.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 from stages.build.cpu import costs, window
 from stages.build.cpu.contraction.nest import Nest, Tile
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, register_tiles, tile_cycles, unrolls
+from stages.build.cpu.winograd_1d import by_lines
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.fused import Home, Homes, arguments_of
 from stages.build.kernel.nodes import Memory
 from stages.build.kernel.problems import Windows
 from stages.build.kernel.strips import Strips, shared_grid
 from stages.build.template import Template
-from stages.ir.scalar.index import ZERO, Position, ceil_div, flatten, greatest, least
+from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, flatten, greatest, least
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _TILES_KEPT = 4
+
+First = TypeVar("First")
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,14 @@ class LinesKnobs:
     vectors: int
     last_rows: int
     last_vectors: int
+
+
+@dataclass(frozen=True)
+class WinogradLinesKnobs(LinesKnobs):
+    """The first convolution is by Winograd's algorithm, so its `first_rows` are tiles."""
+
+    size: int  # outputs of a tile
+    taps: int  # of a filter
 
 
 def _parts(
@@ -57,20 +70,35 @@ def _parts(
     return None
 
 
-def _tiles(problem: Problem | None) -> list[tuple[int, int, float]]:
+def _tiles(problem: Problem | None) -> dict[tuple[int, int], float]:
     """Rows and vectors, with the cycles that one line then takes."""
     if not problem:
-        return [(0, 0, 0)]
+        return {(0, 0): 0}
     width = problem.form.m[-1]
-    return [
-        (rows, vectors, ceil_div(width, rows) * tile_cycles(problem, Tiling.of(problem, rows, vectors, problem.inner)))
+    return {
+        (rows, vectors): ceil_div(width, rows) * tile_cycles(problem, Tiling.of(problem, rows, vectors, problem.inner))
         for rows, vectors in register_tiles(problem, width)[:_TILES_KEPT]
-    ]
+    }
 
 
 def _space(task: Task, target: Target) -> Iterator[tuple[LinesKnobs, float]]:
-    if not (parts := _parts(task := task.typical, target)):
-        return
+    if parts := _parts(task.typical, target):
+        for (rows, vectors), others, cycles in _settings(task.typical, target, _tiles(parts[0])):
+            yield LinesKnobs(rows, vectors, *others), cycles
+
+
+def _winograd_space(task: Task, target: Target) -> Iterator[tuple[WinogradLinesKnobs, float]]:
+    if (parts := _parts(task, target)) and parts[0] and (firsts := by_lines.settings(parts[0].task, target)):
+        for (rows, vectors, size, taps), others, cycles in _settings(task.typical, target, firsts):
+            yield WinogradLinesKnobs(rows, vectors, *others, size, taps), cycles
+
+
+def _settings(
+    task: Task, target: Target, firsts: Mapping[First, float]
+) -> Iterator[tuple[First, tuple[int, int, int, int], float]]:
+    """Each of the first part's settings, which have the cycles of a line, with each of the other parts' tiles."""
+    parts = _parts(task, target)
+    assert parts
     first, middle, last = parts
     types, slide, (images, height) = task.graph.types, middle.window.slides[1], middle.row_shape
     lines = ceil_div(images * height, target.threads)
@@ -83,9 +111,10 @@ def _space(task: Task, target: Target) -> Iterator[tuple[LinesKnobs, float]]:
         traffic += UNHIDDEN_NEAR * 2 * types[name].nbytes / target.threads * costs.streaming(held, target) / held
     traffic *= costs.USUAL.l3_rate / costs.core_of(target).l3_rate  # as for the contractions that it competes with
     windows = sorted(window.register_tiles(middle, target), key=lambda tile: tile[-1])[:_TILES_KEPT]
-    for before, between, after in itertools.product(_tiles(first), windows, _tiles(last)):
-        cycles = sources * before[2] + lines * (between[2] + after[2])
-        yield LinesKnobs(*before[:2], *between[:2], *after[:2]), cycles + traffic
+    lasts = _tiles(last)
+    for before, between, after in itertools.product(firsts, windows, lasts):
+        cycles = sources * firsts[before] + lines * (between[2] + lasts[after])
+        yield before, (*between[:2], *after), cycles + traffic
 
 
 def _lower(task: Task, target: Target, knobs: LinesKnobs) -> Module:
@@ -96,16 +125,18 @@ def _lower(task: Task, target: Target, knobs: LinesKnobs) -> Module:
     parts = _parts(task, target, arguments_of(task) | {name: _ring(module, name, spans[name]) for name in task.cuts})
     assert parts
     first, middle, last = parts
-    with shared_grid(kernel, images, height) as (image, start, stop), kernel.loop(start, stop) as line:
-        if first:
-            top, held = slide.source(line, 0), least(line - start, 1) * max(slide.span - slide.stride, 0)
-            with kernel.loop(greatest(top + held, 0), least(top + slide.span, slide.extent)) as source:
-                _convolve(module, kernel, first, knobs.first_rows, knobs.first_vectors, (image, source))
-        strips = Strips.of(middle.channels, middle.lanes, knobs.vectors)
-        tile = window.WindowKnobs(knobs.columns, knobs.vectors, strips.count)
-        window.sweep_row(kernel, middle, tile, (image, line), ZERO)
-        if last:
-            _convolve(module, kernel, last, knobs.last_rows, knobs.last_vectors, (image, line))
+    with shared_grid(kernel, images, height) as (image, start, stop):
+        convolve_first = first and _first_lines(module, kernel, first, knobs, image)
+        with kernel.loop(start, stop) as line:
+            if convolve_first:
+                top, held = slide.source(line, 0), least(line - start, 1) * max(slide.span - slide.stride, 0)
+                with kernel.loop(greatest(top + held, 0), least(top + slide.span, slide.extent)) as source:
+                    convolve_first(source)
+            strips = Strips.of(middle.channels, middle.lanes, knobs.vectors)
+            tile = window.WindowKnobs(knobs.columns, knobs.vectors, strips.count)
+            window.sweep_row(kernel, middle, tile, (image, line), ZERO)
+            if last:
+                _convolve(module, kernel, last, knobs.last_rows, knobs.last_vectors, (image, line))
     module.kernels.append(kernel)
     return module
 
@@ -116,6 +147,17 @@ def _ring(module: Module, name: str, lines: int) -> Home:
     pitch = costs.skewed(type.shape[2] * type.shape[3], type.dtype.itemsize)
     buffer = module.scratch(Memory.PRIVATE, type.dtype, lines * pitch)
     return Home(buffer, lambda at: at[1] % lines * pitch + flatten(at[2:], type.shape[2:]))
+
+
+def _first_lines(
+    module: Module, kernel: Kernel, problem: Problem, knobs: LinesKnobs, image: Index
+) -> Callable[[Index], None]:
+    """What writes a line of the image's first convolution, from the top down."""
+    if isinstance(knobs, WinogradLinesKnobs):
+        return by_lines.lines_of(
+            module, kernel, problem, image, (knobs.first_rows, knobs.first_vectors, knobs.size, knobs.taps)
+        )
+    return lambda line: _convolve(module, kernel, problem, knobs.first_rows, knobs.first_vectors, (image, line))
 
 
 def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vectors: int, line: Position) -> None:
@@ -131,4 +173,13 @@ def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vecto
 
 TEMPLATE = Template(
     "lines", LinesKnobs, _space, _lower, ("first_vectors", "last_vectors"), for_chains=True, for_open_sizes=True
+)
+WINOGRAD = Template(
+    "winograd_lines",
+    WinogradLinesKnobs,
+    _winograd_space,
+    _lower,
+    ("size", "taps", "first_vectors", "last_vectors"),
+    for_chains=True,
+    for_open_sizes=True,
 )

@@ -95,6 +95,8 @@ MODELS = {
     "grouped": lambda: graph_of(lambda b, x: b.conv(x, normal(32, 2, 3, 3), groups=16), (1, 32, 15, 15)),
     "wide_grouped": lambda: drawn_models.wide_grouped_model(1),
     "winograd_1d": lambda: drawn_models.winograd_1d_model(1),
+    "winograd_small": lambda: drawn_models.winograd_small_model(1),
+    "winograd_lines": lambda: drawn_models.stem_model(1),
     "bins": lambda: drawn_models.bins_model(0),
     "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),

@@ -1,7 +1,7 @@
 """Winograd's algorithm along the last axis alone, for the convolutions that F(n x n, 3 x 3) does not serve.
 
-`tiling` cuts a window into short filters, `nest` has the loops and `space` the schedules. `small` is a
-template of its own, with the same transforms of inputs and products.
+`tiling` cuts a window into short filters, `nest` has the loops and `space` the schedules. `by_lines`
+has those loops as a part of a chain. `small` is a template of its own, with the same transforms of inputs and products.
 """
 
 from stages.build.cpu.winograd_1d.nest import lower

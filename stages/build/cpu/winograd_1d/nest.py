@@ -16,6 +16,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.problem import Problem
@@ -28,11 +29,13 @@ from stages.build.kernel.nodes import Buffer, Load, Memory
 from stages.build.kernel.strips import Strips, grid_rows, shared_grid
 from stages.ir.operators.convolution import Convolution
 from stages.ir.scalar.expr import TRUE, Const, Expr, below, guarded, inside, select
-from stages.ir.scalar.index import Index, Position, ceil_div, flatten, lanes, least, unflatten
+from stages.ir.scalar.index import Index, IndexLike, Position, ceil_div, flatten, lanes, least, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
 
 _UNROLLED_STEPS = 8
+
+_Pixel: TypeAlias = Callable[[Index, Index], Expr]  # of a row, by column and channel
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Stretch:
 def lower(task: Task, target: Target, knobs: Winograd1dKnobs) -> Module:
     served = convolution_of(task, target)
     assert served
-    nest = Nest(*served, Tiling(*served, knobs), Rounded(knobs.size, knobs.taps))
+    nest = Nest(Module(task), *served, Tiling(*served, knobs), Rounded(knobs.size, knobs.taps))
     kernel, tiling, images = nest.module.kernel(), nest.tiling, nest.conv.sliding.batch
 
     @contextlib.contextmanager
@@ -68,16 +71,16 @@ def lower(task: Task, target: Target, knobs: Winograd1dKnobs) -> Module:
                 for begin, end, steps in nest.stretches():
                     with kernel.loop(begin, end) as point, kernel.loop(0, block.count) as strip:
                         nest.fetch_output(kernel, image, block, panel, point * block.count + strip)
-                        nest.multiply(kernel, block.first - band.first, panel, point, strip, steps)
+                        nest.multiply(kernel, block.first - band.first, panel, point, strip, steps, tiling.beneath)
                 with kernel.loop(0, block.tiles) as tile:
                     nest.finish(kernel, image, block.first_tile, tile, panel)
     return nest.module
 
 
 class Nest:
-    def __init__(self, problem: Problem, conv: Convolution, tiling: Tiling, transform: Rounded) -> None:
+    def __init__(self, module: Module, problem: Problem, conv: Convolution, tiling: Tiling, transform: Rounded) -> None:
         self.problem, self.conv, self.tiling, self.transform = problem, conv, tiling, transform
-        self.knobs, self.module, dtype = tiling.knobs, Module(problem.task), problem.dtype
+        self.knobs, self.module, dtype = tiling.knobs, module, problem.dtype
         self.weights = self._pack()
         self.inputs = self.module.scratch(Memory.PRIVATE, dtype, tiling.points * tiling.point_pitch)
         self.products = self.module.scratch(Memory.PRIVATE, dtype, tiling.points * tiling.product_pitch)
@@ -114,55 +117,83 @@ class Nest:
         return packed
 
     def transform_band(self, kernel: Kernel, image: Index, band: Stretch) -> None:
-        problem, tiling, down, across = self.problem, self.tiling, self.tiling.down, self.tiling.across
-        channels, gap = Strips.of(self.conv.inputs, problem.lanes, 1), across.stride * across.dilation
+        tiling, down = self.tiling, self.tiling.down
         rows, end = tiling.height + down.span - 1, band.first_tile + band.tiles
-        with (
-            kernel.loop(0, tiling.phases) as phase,
-            grid_rows(kernel, rows, tiling.row_tiles, band.first_tile, end + tiling.overlap(phase)) as (
-                row,
-                start,
-                stop,
-            ),
-        ):
-            y = kernel.bind(row * down.stride + phase - down.before)
-            with kernel.loop(start, stop) as tile, kernel.loop(0, tiling.filters) as filter_:
-                left = kernel.bind(across.source(tiling.first_column(tile), tiling.first_tap(filter_)))
-                first = (
-                    phase * tiling.phase_tiles + row * tiling.row_tiles + tile - band.first_tile
-                ) * tiling.tile_pitch
+        with kernel.loop(0, tiling.phases) as phase:
+            cells = band.first_tile, end + tiling.overlap(phase)
+            with grid_rows(kernel, rows, tiling.row_tiles, *cells) as (row, start, stop):
+                y = kernel.bind(row * down.stride + phase - down.before)
+                place = phase * tiling.phase_tiles + row * tiling.row_tiles - band.first_tile
+                self.transform_row(kernel, image, y, (start, stop), place)
 
-                def write(pixel: Callable[[Index, Index], Expr]) -> None:
-                    with kernel.loop(0, channels.count) as strip:
-                        (channel,) = channels.indices(strip)
-                        patch = [kernel.local(pixel(left + at * gap, channel)) for at in range(tiling.points)]
-                        for point, value in enumerate(self.transform.inputs(patch)):
-                            place = point * tiling.point_pitch + first + filter_ * self.conv.inputs + channel
-                            kernel.store(self.inputs, place, value)
+    def transform_row(
+        self, kernel: Kernel, image: Index, y: Index, tiles: tuple[IndexLike, IndexLike], place: Index
+    ) -> None:
+        """Some tiles of the input's row `y`. `place` is where its first one belongs."""
+        problem, tiling, down, across = self.problem, self.tiling, self.tiling.down, self.tiling.across
+        inputs, gap = self.conv.inputs, across.stride * across.dilation
 
-                def plain(x: Index, channel: Index) -> Expr:
-                    return problem.operand(problem.lhs, (image, *self._spatial(y, x), channel))
+        def plain(x: Index, channel: Index) -> Expr:
+            return problem.operand(problem.lhs, (image, *self._spatial(y, x), channel))
 
-                def padded(x: Index, channel: Index) -> Expr:
-                    exists = inside(y, down.extent) & inside(x, across.extent)
-                    return guarded(exists, plain(x, channel), Const(0, problem.dtype))
+        def padded(x: Index, channel: Index) -> Expr:
+            exists = inside(y, down.extent) & inside(x, across.extent)
+            return guarded(exists, plain(x, channel), Const(0, problem.dtype))
 
-                with kernel.when(inside(y, down.extent) & inside(left, across.extent - (tiling.points - 1) * gap)):
-                    write(plain)
-                with kernel.otherwise():
-                    write(padded)
+        def write(tile: Index, filter_: Index, run: int, pixel: _Pixel) -> None:
+            channels, left = Strips.of(run, problem.lanes, 1), tiling.first_source(tile, filter_)
+            with kernel.loop(0, channels.count) as strip:
+                (channel,) = channels.indices(strip)
+                patch = [kernel.local(pixel(left + at * gap, channel)) for at in range(tiling.points)]
+                first = (place + tile) * tiling.tile_pitch + filter_ * inputs + channel
+                for point, value in enumerate(self.transform.inputs(patch)):
+                    kernel.store(self.inputs, point * tiling.point_pitch + first, value)
 
-    def multiply(self, kernel: Kernel, first: Index, panel: Index, point: Index, strip: Index, steps: int) -> None:
-        """`first` is the block's first strip in the band."""
+        if tiling.copies_rows:
+            # A filter for each phase of the stride then reads one run of neighbouring pixels.
+            copied = self._copy_row(kernel, y, plain)
+            with kernel.loop(*tiles) as tile:
+                for first in range(0, tiling.filters, across.stride):
+                    write(tile, Index.of(first), min(across.stride, tiling.filters - first) * inputs, copied)
+            return
+        with kernel.loop(*tiles) as tile, kernel.loop(0, tiling.filters) as filter_:
+            room = across.extent - (tiling.points - 1) * gap
+            with kernel.when(inside(y, down.extent) & inside(tiling.first_source(tile, filter_), room)):
+                write(tile, filter_, inputs, plain)
+            with kernel.otherwise():
+                write(tile, filter_, inputs, padded)
+
+    def _copy_row(self, kernel: Kernel, y: Index, pixel: _Pixel) -> _Pixel:
+        """With its padding, and its channels side by side. Gathering so few from their planes would cost far more."""
+        tiling, across, inputs, width = self.tiling, self.tiling.across, self.conv.inputs, self.problem.lanes
+        beyond = across.after + 2 * tiling.points * across.stride * across.dilation  # what the last tile may read
+        vectors = ceil_div((across.before + across.extent + beyond) * inputs, width)
+        copy = self.module.scratch(Memory.PRIVATE, self.problem.dtype, vectors * width)
+        with kernel.loop(0, vectors) as vector:
+            kernel.store(copy, vector * width + lanes(width), Const(0, copy.dtype))
+        with kernel.when(inside(y, tiling.down.extent)), kernel.loop(0, across.extent) as x:
+            for channel in range(inputs):
+                kernel.store(copy, (x + across.before) * inputs + channel, pixel(x, Index.of(channel)))
+        return lambda x, channel: Load(copy, (x + across.before) * inputs + channel)
+
+    def multiply(
+        self,
+        kernel: Kernel,
+        first: Index,
+        panel: Index,
+        point: Index,
+        strip: Index,
+        steps: int,
+        further: Callable[[Index], Index],
+    ) -> None:
+        """`first` is the block's first strip in the band. A row of the window reads so many tiles `further` on."""
         tiling, knobs, down, width = self.tiling, self.knobs, self.tiling.down, self.problem.lanes
         piece = kernel.bind((panel * tiling.points + point) * tiling.piece)
         tile = kernel.bind((first + strip) * knobs.rows)
         totals = zeros(kernel, knobs.rows, knobs.vectors, self.problem.dtype, width)
         unroll = steps if steps <= _UNROLLED_STEPS else next(each for each in (4, 3, 2, 1) if steps % each == 0)
         with kernel.loop(0, down.kernel) as tap:
-            row, phase = divmod(tap * down.dilation, down.stride)
-            further = phase * tiling.phase_tiles + row * tiling.row_tiles
-            left = kernel.bind(point * tiling.point_pitch + (tile + further) * tiling.tile_pitch)
+            left = kernel.bind(point * tiling.point_pitch + (tile + further(tap * down.dilation)) * tiling.tile_pitch)
             with kernel.loop(0, steps // unroll) as turn:
                 if is_far(self.weights, self.problem.target):
                     done = (strip * down.kernel + tap) * tiling.steps + turn * unroll

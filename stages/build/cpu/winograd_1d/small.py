@@ -140,7 +140,7 @@ def _lower(task: Task, target: Target, knobs: SmallKnobs) -> Module:
     served = convolution_of(task, target, squares=True)
     assert served
     kernel, tiling, grid = Kernel(), _Tiling(*served, knobs), (knobs.groups, served[1].sliding.batch)
-    nest = _Nest(*served, tiling, Unscaled(knobs.size, tiling.knobs.taps))
+    nest = _Nest(Module(task), *served, tiling, Unscaled(knobs.size, tiling.knobs.taps))
     with (
         stealing.shares(nest.module, kernel, math.prod(grid), target) as (start, stop, turn),
         kernel.loop(start, stop) as unit,
@@ -225,8 +225,7 @@ class _Nest(Nest):
         """`lines` has the weights for each row of the window."""
         tiling = self.tiling
         for source, readers in sorted(tiling.readers.items()):
-            row, phase = divmod(source + tiling.down.before, tiling.down.stride)
-            place = top + (phase * tiling.phase_tiles + row * tiling.row_tiles) * tiling.tile_pitch
+            place = top + tiling.beneath(source + tiling.down.before) * tiling.tile_pitch
             seen = kernel.local(Load(self.inputs, place).in_order())
             for row, tap in readers:
                 for total, weights in zip(totals[row], lines[tap], strict=True):

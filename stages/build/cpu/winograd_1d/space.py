@@ -24,7 +24,7 @@ _TILES_KEPT = 3
 _SMALL_SIZE = 32  # that any open size may well have
 _FEW_PIXELS = 64  # which fill no register tile, and wait for the larger weights
 _RUNNER_UP = 1.01
-_INPUT_POINT = 5.0  # cycles to transform one vector for one point
+INPUT_POINT = 5.0  # cycles to transform one vector for one point
 PRODUCT_POINT = 6.0  # to put one aside and transform it
 
 
@@ -40,12 +40,17 @@ def space(task: Task, target: Target) -> Iterator[tuple[Winograd1dKnobs, float]]
     yield from ((knobs, factor * cycles) for knobs, cycles in points)
 
 
-def _settings(problem: Problem, conv: Convolution) -> Iterator[tuple[Winograd1dKnobs, float]]:
-    threads = problem.target.threads
+def algorithms(conv: Convolution) -> Iterator[tuple[int, int]]:
+    """The outputs of a tile, and the taps of a filter."""
     longest = ceil_div(conv.sliding.slides[-1].kernel, conv.sliding.slides[-1].stride)
     for taps, points in itertools.product(even_sizes(longest, range(3, _MOST_TAPS + 1)), POINTS):
-        if not 2 <= (size := points + 1 - taps) <= _LARGEST:
-            continue
+        if 2 <= (size := points + 1 - taps) <= _LARGEST:
+            yield size, taps
+
+
+def _settings(problem: Problem, conv: Convolution) -> Iterator[tuple[Winograd1dKnobs, float]]:
+    threads = problem.target.threads
+    for size, taps in algorithms(conv):
         plain = Tiling(problem, conv, Winograd1dKnobs(size, taps, 1, 1, 1, 1, 1))
         tiles, overlap = plain.tiles, plain.overlap(0)
         for rows, vectors in register_tiles(problem, max(tiles, 1))[:_TILES_KEPT]:
@@ -59,15 +64,20 @@ def _settings(problem: Problem, conv: Convolution) -> Iterator[tuple[Winograd1dK
                         yield knobs, _cycles(problem, conv, knobs)
 
 
+def strip_cycles(problem: Problem, tiling: Tiling) -> tuple[float, float]:
+    """To multiply a strip by a panel, and to finish its products."""
+    knobs, steps = tiling.knobs, tiling.down.kernel * ((tiling.points - 1) * tiling.steps + tiling.last_steps)
+    step = step_cycles(knobs.rows, knobs.vectors, costs.core_of(problem.target)) + 0.3
+    outputs = tiling.points * PRODUCT_POINT + knobs.size * problem.epilogue_size / 6
+    return steps * step, knobs.rows * knobs.vectors * outputs
+
+
 def _cycles(problem: Problem, conv: Convolution, knobs: Winograd1dKnobs) -> float:
     """Of the busiest thread."""
     target, tiling, itemsize = problem.target, Tiling(problem, conv, knobs), problem.dtype.itemsize
     strips = ceil_div(knobs.groups * conv.sliding.batch * tiling.strips, target.threads)
     blocks, core = strips / knobs.block, costs.core_of(target)
-    steps = tiling.down.kernel * ((tiling.points - 1) * tiling.steps + tiling.last_steps)
-    multiplying = strips * tiling.group * steps * (step_cycles(knobs.rows, knobs.vectors, core) + 0.3)
-    outputs = tiling.points * PRODUCT_POINT + knobs.size * problem.epilogue_size / 6
-    finishing = strips * tiling.group * knobs.rows * knobs.vectors * outputs
+    multiplying, finishing = (strips * tiling.group * each for each in strip_cycles(problem, tiling))
 
     bands = ceil_div(strips, min(tiling.band_strips, max(tiling.strips, 1)))
     patches = strips * knobs.rows * tiling.phases + bands * sum(map(tiling.overlap, range(tiling.phases)))
@@ -75,7 +85,7 @@ def _cycles(problem: Problem, conv: Convolution, knobs: Winograd1dKnobs) -> floa
     staged = patches * tiling.points * tiling.tile_pitch * itemsize
     image = problem.task.graph.types[problem.lhs].nbytes * knobs.groups / target.threads
     transforming = (
-        vectors * _INPUT_POINT + image / core.l3_rate + costs.streaming(staged / max(bands, 1), target) * bands
+        vectors * INPUT_POINT + image / core.l3_rate + costs.streaming(staged / max(bands, 1), target) * bands
     )
 
     weights = tiling.group * tiling.points * tiling.piece * itemsize

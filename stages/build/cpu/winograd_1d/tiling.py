@@ -22,6 +22,7 @@ from stages.ir.task import Task
 
 Along = TypeVar("Along", int, Index)
 
+_FEW_CHANNELS = 4
 _ONE_ROW = Slide(extent=1, kernel=1, stride=1, dilation=1, before=0, after=0)
 
 
@@ -61,6 +62,7 @@ class Tiling:
         # The last point is the product with a filter's last tap, which the shorter ones lack. They come last.
         whole = sum(first + (knobs.taps - 1) * across.stride < across.kernel for first in firsts)
         self.steps, self.last_steps = self.filters * conv.inputs, whole * conv.inputs  # for a row of the window
+        self.copies_rows = conv.inputs <= _FEW_CHANNELS
 
         # A dilated tile's outputs lie as far apart as its taps, with those of other tiles between them.
         self.row_tiles = ceil_div(self.width, knobs.size * across.dilation) * across.dilation
@@ -85,9 +87,18 @@ class Tiling:
         """How many tiles of a phase the window's lower rows read beyond a band."""
         return (-phase + self.down.span - 1) // self.down.stride * self.row_tiles
 
+    def beneath(self, rows: Along) -> Along:
+        """How many tiles further on a band has those that lie so many rows of the input lower."""
+        row, phase = divmod(rows, self.down.stride)
+        return phase * self.phase_tiles + row * self.row_tiles
+
     def first_tap(self, filter_: Index) -> Index:
         chunk, phase = divmod(filter_, self.across.stride)
         return chunk * self.knobs.taps * self.across.stride + phase
+
+    def first_source(self, tile: Index, filter_: Index) -> Index:
+        """The column of the input where a filter's patch begins."""
+        return self.across.source(self.first_column(tile), self.first_tap(filter_))
 
     def first_column(self, tile: Index) -> Index:
         """Of a row's tile."""

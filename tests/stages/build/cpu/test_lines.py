@@ -1,7 +1,12 @@
 import pytest
 
-from tests.support.drawn_models import lines_model
-from tests.support.kernels import assert_drawn_schedules_are_right, graph_of, normal
+from stages.build import space_of
+from stages.create.partition.tasks import plan_of
+from stages.create.passes import Passes
+from tests.support.drawn_models import lines_model, stem_model
+from tests.support.kernels import assert_drawn_schedules_are_right, fixed_target, graph_of, normal
+from tests.support.onnx_models import OnnxBuilder
+from tests.support.open_models import assert_agrees_at, compile_open
 
 pytestmark = pytest.mark.usefixtures("small_images_are_chained")
 
@@ -14,6 +19,35 @@ def test_drawn_schedules_match_the_reference(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_parts_run_one_by_one_match_the_reference(seed):
     assert_drawn_schedules_are_right(lines_model(seed), "parts", seed)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_drawn_schedules_with_winograds_algorithm_match_the_reference(seed):
+    assert_drawn_schedules_are_right(stem_model(seed), "winograd_lines", seed, schedules=1)
+
+
+@pytest.mark.parametrize("isa", ["avx2", "avx512"])
+def test_a_stem_has_winograds_algorithm_by_default_unless_it_must_be_direct(isa):
+    def make(b, x):
+        return b.max_pool(b.conv(x, normal(64, 3, 7, 7), strides=2, pads=3), 3, strides=2, pads=1)
+
+    def space(passes):
+        (task,) = (each for each in plan_of(graph_of(make, (1, 3, 224, 224)), passes).tasks.values() if each.cuts)
+        return space_of(task, fixed_target(isa))
+
+    assert space(Passes()).default.template == "winograd_lines"
+    assert {each.template for each in space(Passes(direct=True))} == {"lines", "parts"}
+
+
+def test_a_stem_of_open_sizes_is_right():
+    b = OnnxBuilder()
+    y = b("Conv", b.input("x", ("n", 3, "h", "w")), normal(64, 3, 7, 7), strides=[2, 2], pads=[3] * 4)
+    model = b.model(b("MaxPool", y, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4))
+    compiled = compile_open(model, threads=3)
+    (code,) = compiled._specialisations.open_code
+    assert "winograd_lines" in {each.schedule.template for each in code.selected.values()}
+    for shape in ((1, 3, 1, 1), (2, 3, 9, 131), (3, 3, 40, 7), (1, 3, 61, 60)):
+        assert_agrees_at(compiled, model, {"x": normal(*shape)})
 
 
 @pytest.mark.parametrize("strides", [(2, 2), (1, 2)])

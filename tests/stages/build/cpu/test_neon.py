@@ -57,6 +57,7 @@ MODELS = {
     "attention": drawn_models.attention_model,
     "transposed_attention": drawn_models.attention_model,
     "lines": drawn_models.lines_model,
+    "winograd_lines": drawn_models.stem_model,
     "parts": drawn_models.attention_model,
     "narrow": drawn_product,
 }
