@@ -6,7 +6,7 @@ in two groups, and groups cannot depend on each other in a cycle.
 1. From the outputs backwards, pointwise nodes gather into groups. A group may then take one convolution, matmul or
    pool, of which it becomes the epilogue, or any number of reductions over the same axes.
 2. What is left without a loop of its own joins its reader, if that is such a group too, or becomes the prologue
-   of a contraction.
+   of a contraction or of a pool that halves its image.
 
 Where a chain of pointwise nodes must be cut, it is cut at a quantised tensor, which is the narrowest.
 """
@@ -22,6 +22,7 @@ from stages.ir.sizes import typical
 
 _MOST_NODES = 32  # bounds the size of a kernel
 _MOST_RESHAPES = 4  # between transpositions, each multiplies the size of an index
+_POOLS = ("average_pool", "max_pool")
 
 
 @dataclass(frozen=True)
@@ -153,9 +154,13 @@ class _Fusion:
         return bool(ops & {"look_up", "concat"}) or ("quantize" in ops and is_map(reader))
 
     def _takes_prologue(self, anchor: Node, group: Group) -> bool:
-        """A window computes one again for each of its rows, so it takes only what spares it a wide or padded copy."""
-        if not window_of(self.graph, anchor):
+        """Windows that overlap compute one again for each row, and so take only what spares a wide or padded copy."""
+        if not (window := window_of(self.graph, anchor)):
             return contraction_of(self.graph, anchor) is not None
+        halves = anchor.op in _POOLS and all(each.span == each.stride == 2 for each in window.slides.values())
+        is_plain = all(_is_pointwise(node) or node.op == "concat" for node in group.nodes)
+        if halves and is_plain and not self._is_quantised(group.last.output):
+            return True
         return all(self._widens(node) or (node.op == "pad" and "into" in anchor.attrs) for node in group.nodes)
 
     def _merge_into_reader(self, group: Group) -> bool:

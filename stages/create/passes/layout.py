@@ -21,10 +21,10 @@ def channels_last(graph: Graph) -> Graph:
         return graph
     converted: dict[str, str] = {}  # tensors that are computed channels-last, with that value
     transposed: dict[tuple[str, int], str] = {}
-    # What a convolution or a pool reads, and what is added to that.
+    # What a convolution or a pool reads, and what is added or joined to that.
     images = {node.inputs[0] for node in graph.nodes if node.attrs.get("channels_last") is False}
     for node in reversed(graph.nodes):
-        if node.output in images and OPERATORS[node.op].scalar:
+        if node.output in images and (OPERATORS[node.op].scalar or node.op == "concat"):
             images.update(node.inputs)
 
     def operand(emit: GraphBuilder, name: str, rank: int) -> str:
