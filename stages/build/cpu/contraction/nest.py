@@ -25,7 +25,7 @@ from dataclasses import dataclass, replace
 from stages.build.cpu import costs, stealing
 from stages.build.cpu.contraction.operands import Staging, pack_rhs
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
-from stages.build.cpu.fetching import Epilogue, is_far, line_of
+from stages.build.cpu.fetching import Epilogue, line_of
 from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
 from stages.build.kernel.nodes import Buffer, Load, Memory, loads
@@ -49,10 +49,10 @@ from stages.ir.scalar.index import (
 from stages.ir.sizes import is_open, same, surely, typical
 
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
-_MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
+MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
 _MOST_STOLEN = 64  # tiles at a time
-_SHORT_ROW = 4  # cache lines. The processor follows shorter rows by itself, as one stream
+_SHORT_ROW = 2  # cache lines. The processor follows shorter rows by itself, as one stream
 _FEWEST_LINE_STEPS = 8  # beside which a fetch for each row is cheap
 
 
@@ -151,7 +151,7 @@ class Nest:
         self.epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)
         # Totals wait here between passes, and on their way to a looped epilogue.
         slots = knobs.block if tiling.passes != 1 else 1
-        is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= _MANY_ROWS
+        is_many = typical(problem.form.m[-1] if self.goes_by_lines else problem.m) >= MANY_ROWS
         self.low = 1 if is_many or not is_open(problem.m) else min(ceil_div(knobs.rows, 2), _MOST_LOW_ROWS)
         self.pitch = round_up(knobs.rows, self.low)  # rows from one slot to the next
         self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * self.pitch * tiling.line, is_padded=True)
@@ -200,7 +200,7 @@ class Nest:
         steps, rows, unroll = tiling.taps * tiling.depth, knobs.rows, knobs.unroll
         if not knobs.prefetch:
             return lambda row, height: None
-        if not is_open(problem.m) or typical(problem.m) >= _MANY_ROWS:
+        if not is_open(problem.m) or typical(problem.m) >= MANY_ROWS:
             batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
             units = ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads)
             each = ceil_div(tiling.line, min(knobs.block, tiles, units))
@@ -302,7 +302,7 @@ class Nest:
         turns, step, line = pass_.length // unroll, self._along(ZERO, Index.of(1)), line_of(buffer)
         steps = line // step.offset if step.is_constant and 0 < step.offset <= line // _FEWEST_LINE_STEPS else 0
         is_long = steps and steps % unroll == 0 and typical(problem.inner) >= _SHORT_ROW * steps
-        if not (is_long and is_far(buffer, problem.target) and typical(problem.m) > len(pass_.rows)):
+        if not (is_long and buffer.memory is not Memory.PRIVATE and typical(problem.m) > len(pass_.rows)):
             yield ZERO, turns
             return
         k, each = (ZERO,) * len(problem.form.k), steps // unroll
@@ -311,7 +311,7 @@ class Nest:
         with kernel.loop(0, (turns + each - 1) // each) as part:
             along = (second - first) * len(pass_.rows) + self._along(tap, ZERO) + step * steps * part
             for row in pass_.rows:
-                kernel.prefetch(buffer, row.index + along, level=2)
+                kernel.prefetch(buffer, row.index + along, level=1)
             yield part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
 
     def _fetch(self, pass_: Pass, turn: Index) -> None:

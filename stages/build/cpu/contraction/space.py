@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from stages.build.cpu import costs
+from stages.build.cpu.contraction.nest import MANY_ROWS
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.words import integer_dots
@@ -28,10 +29,11 @@ _L1_WAYS_FREE = 6  # of 8, beside the panel and the output
 # Those that were found to differ on other cores are in `costs.Core`.
 _TOTAL = 5.0  # to start and finish one accumulator
 _ROW_RESTART = 2.0  # when a pass jumps to the next tap
-_STAGED = 1.0  # a vector that a tile stages for itself, beside its prologue
+_STAGED = 2.0  # a vector that a tile stages for itself, beside its prologue
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
 UNHIDDEN_COLD = 0.8
+_UNHIDDEN_CROSSING = 0.85  # this and _STAGED are of timings inside models, on an Ice Lake
 _JOINED = 0.92  # of the time, if about half of the steps can be joined
 _MIRRORING = 0.7  # three instructions, in about half of the steps
 
@@ -43,10 +45,10 @@ def space(task: Task, target: Target) -> Iterator[tuple[ContractionKnobs, float]
 
 def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, float]]:
     """`problem` is the task at its typical sizes."""
-    in_tiles = problem.stages_in_tiles
+    in_tiles, may_be_few = problem.stages_in_tiles, False
     if task.is_open and (general := Problem.of(task, problem.target)):
         problem.m = max(problem.m, _FEWEST_OPEN_ROWS) if is_open(general.m) else problem.m
-        in_tiles = in_tiles and general.stages_in_tiles
+        in_tiles, may_be_few = in_tiles and general.stages_in_tiles, is_open(general.m) and problem.m < MANY_ROWS
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in depths(problem, vectors):
             tiling = Tiling.of(problem, rows, vectors, depth)
@@ -54,6 +56,8 @@ def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, f
             for panels, stage in itertools.product(_group_sizes(problem, tiling), _stagings(problem, in_tiles)):
                 for block in _blocks(problem, tiling, panels):
                     traffic = _traffic(problem, tiling, panels, block, stage)
+                    # A short call loses far more if threads divide its rows than a typical one gains.
+                    traffic = replace(traffic, crossing=0) if may_be_few else traffic
                     for unroll, prefetch in itertools.product(turns, (True, False)):
                         knobs = ContractionKnobs(rows, vectors, depth, block, panels, unroll, prefetch, stage)
                         yield knobs, _cycles(problem, tiling, knobs, traffic)
@@ -157,6 +161,7 @@ class _Traffic:
     cold: float  # bytes of the right operand, which come from memory
     far: float  # other bytes from beyond L2
     near: float  # bytes from L2
+    crossing: float  # bytes that pass between cores, beyond those of threads that divide only the rows
 
 
 def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: bool) -> _Traffic:
@@ -188,7 +193,11 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
 
     in_l1 = piece + tile_bytes / tiling.passes < target.l1_bytes * 0.8
     near = calls * piece / (block if in_l1 else 1) + units * panels * tile_bytes + 2 * (calls - units * panels) * totals
-    return _Traffic(calls, block, my_groups * group_bytes, far, near)
+
+    # In a model, the tasks before and after divide the rows. Threads that share some must exchange their parts.
+    together = max(min(groups, target.threads) / problem.batch, 1)
+    crossing = (1 - 1 / together) * (my_tiles * tile_bytes + 2 * units * panels * totals)
+    return _Traffic(calls, block, my_groups * group_bytes, far, near, crossing)
 
 
 def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: _Traffic) -> float:
@@ -204,6 +213,7 @@ def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: 
     cold = traffic.cold / core.memory_rate
     total = max(traffic.calls * call, cold) + UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
     total += UNHIDDEN_NEAR * traffic.near / core.l2_rate + _UNHIDDEN_FAR * traffic.far / core.l3_rate + costs.BARRIER
+    total += _UNHIDDEN_CROSSING * traffic.crossing / core.l3_rate
     total += core.first_piece * knobs.prefetch * tiling.piece * problem.word.itemsize / core.memory_rate
     return total + (_copying(problem) if knobs.stage else 0)
 

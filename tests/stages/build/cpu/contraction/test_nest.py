@@ -2,8 +2,16 @@ import numpy as np
 import pytest
 
 import pipeline
+from stages.build import space_of
 from tests.support.drawn_models import convolution_model, matmul_model
-from tests.support.kernels import assert_drawn_schedules_are_right, computed, normal, run_fenced
+from tests.support.kernels import (
+    assert_drawn_schedules_are_right,
+    computed,
+    fixed_target,
+    normal,
+    only_task,
+    run_fenced,
+)
 from tests.support.onnx_models import OnnxBuilder, assert_agrees_with_onnxruntime, single_node
 from tests.support.open_models import compile_open
 
@@ -59,3 +67,10 @@ def test_threads_that_steal_from_each_other_give_what_one_thread_does(rows):
     np.testing.assert_allclose(alone := run_fenced(function, [x, w], 1), x @ w.astype(float), atol=2e-4)
     for threads in (2, 3, 7):
         np.testing.assert_array_equal(run_fenced(function, [x, w], threads), alone)
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns", "by_rows"), [(196, 128, 256, True), (49, 1024, 1024, False)])
+def test_threads_divide_the_rows_unless_the_weights_are_much_larger(rows, depth, columns, by_rows):
+    task = only_task(lambda b, x: b.matmul(x, normal(depth, columns)), (rows, depth))
+    knobs = dict(space_of(task, fixed_target()).default.knobs)
+    assert (knobs["panels"] * knobs["vectors"] * 16 >= columns) is by_rows
