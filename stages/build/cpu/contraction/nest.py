@@ -10,12 +10,15 @@ for group of panels, and the thread's tiles in it:     # a panel is `vectors` ve
 An open number of rows may be less than a tile has, so its last tile is made of lower ones, whose last repeats its last
 row, and a single row has a tile of its own. Open columns are padded in the panels, and masked in the epilogue.
 
+The last panel is moved back to end with the columns. If it would repeat much, it has narrower tiles of its own.
+
 In a large task, threads steal one panel of a block at a time from each other.
 """
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -119,7 +122,8 @@ def whole_product(module: Module, nest: Nest) -> Module:
         with kernel.loop(0, 1 if surely(size >= tiles) else (stop - start + size - 1) // size) as block:
             first = kernel.bind(start + block * size)
             with kernel.loop(group * width, least((group + 1) * width, panels)) as panel, unit():
-                nest.sweep(batch, panel, first, least(first + size, stop), tile_at)
+                for each in nest.widths(panel):
+                    each.sweep(batch, panel, first, least(first + size, stop), tile_at)
 
     count = groups * problem.batch
     rows = count.offset if count.is_constant else count
@@ -145,6 +149,7 @@ class Nest:
     def __init__(self, module: Module, kernel: Kernel, problem: Problem, knobs: ContractionKnobs) -> None:
         self.kernel, self.problem, self.knobs = kernel, problem, knobs
         self.tiling = tiling = Tiling.of(problem, knobs.rows, knobs.vectors, knobs.depth)
+        self.vectors = range(knobs.vectors)  # of a panel, those that a tile computes
         self.packed = pack_rhs(module, problem, tiling)
         is_staged = knobs.stage or problem.must_stage
         self.lhs = self._staged(module) if is_staged else functools.partial(problem.stored, problem.lhs)
@@ -168,6 +173,18 @@ class Nest:
         row = unflatten(variable(self.problem.m), form.m)
         first = self.lhs(form.lhs((ZERO,) * len(form.batch), row, (ZERO,) * len(form.k)))
         return not all(map(affine_load, loads(first)))
+
+    def widths(self, panel: Index) -> Iterator[Nest]:
+        """The nest for a panel, once for each copy of the code that it takes. The caller writes that in between."""
+        if not self.tiling.skipped:
+            yield self
+            return
+        with self.kernel.when(below(panel, self.tiling.panels.count - 1)):
+            yield self
+        with self.kernel.otherwise():
+            narrow = copy.copy(self)
+            narrow.vectors = self.vectors[self.tiling.skipped :]
+            yield narrow
 
     def sweep(
         self, batch: Index, panel: Index, first: IndexLike, stop: IndexLike, tile_at: Callable[[Index], Tile]
@@ -225,7 +242,7 @@ class Nest:
         """One pass over a tile, whose totals wait at row `place`."""
         kernel, problem, tiling = self.kernel, self.problem, self.tiling
         width, rows = tiling.panels.lanes, list(map(tile.row, range(height)))
-        totals = zeros(kernel, len(rows), self.knobs.vectors, problem.dtype, width)
+        totals = zeros(kernel, len(rows), len(self.vectors), problem.dtype, width)
 
         def waiting(row: Index | int, vector: int) -> Index:
             first = place if tiling.passes != 1 else ZERO
@@ -255,7 +272,7 @@ class Nest:
                 put_aside()
         else:
             put_aside()
-            vectors, most = range(self.knobs.vectors), problem.fused.side_by_side // self.knobs.vectors
+            vectors, most = range(len(self.vectors)), problem.fused.side_by_side // len(self.vectors)
             each = max((count for count in range(2, most + 1) if height % count == 0), default=1)
             with kernel.when(is_last), kernel.loop(0, height // each) as turn:
                 numbers = [turn * each + row for row in range(each)]
@@ -329,7 +346,7 @@ class Nest:
         """Of a step: an element of each row, and where the vectors of its line start."""
         line, width = pass_.piece + step * self.tiling.line, self.tiling.panels.lanes
         lefts = [Load(first.buffer, first.index + along) for first in pass_.rows]
-        return lefts, [line + vector * width for vector in range(self.knobs.vectors)]
+        return lefts, [line + vector * width for vector in self.vectors]
 
     def _step(self, totals: Totals, lefts: list[Load], starts: list[Index]) -> None:
         rights = [Load(self.packed, start + lanes(self.tiling.panels.lanes)) for start in starts]
@@ -351,7 +368,11 @@ class Nest:
 
     def _finish(self, batch: Index, panel: Index, rows: Sequence[Position], totals: Sequence[Sequence[Expr]]) -> None:
         problem, form, panels = self.problem, self.problem.form, self.tiling.panels
-        at, name, columns = unflatten(batch, form.batch), problem.anchor.output, panels.indices(panel)
+        at, name, columns = (
+            unflatten(batch, form.batch),
+            problem.anchor.output,
+            panels.indices(panel)[self.vectors.start :],
+        )
         lines = [
             [(form.out(at, m, n), {name: total}) for n, total in zip(columns, line, strict=True)]
             for m, line in zip(rows, totals, strict=True)

@@ -42,6 +42,7 @@ T = TypeVar("T")
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 _SHORTEST_PASS = 8  # steps
 _SHORTEST_JOINED = 48
+_WORTH_NARROWING = 0.04  # of the work, for a second copy of the code
 _LONGEST_PROLOGUE = 8  # operations, for which a tile still has the registers
 
 
@@ -109,6 +110,8 @@ class Problem:
         *outer, self.inner = form.k
         split = next(axis for axis in range(len(outer) + 1) if math.prod(outer[axis:]) <= _MOST_TAPS)
         self.leading, self.taps = tuple(outer[:split]), tuple(outer[split:])
+        # Whether the last panel may have tiles of its own. The other products have several kinds already.
+        self.may_narrow = not (self.dot or task.is_open)
 
     @staticmethod
     def of(task: Task, target: Target, homes: Homes | None = None) -> Problem | None:
@@ -232,10 +235,18 @@ class Problem:
         return bool(self.dot and self.dot.saturates) and fits and math.prod(self.taps) * depth >= _SHORTEST_JOINED
 
     @cached_property
-    def epilogue_size(self) -> int:
+    def _epilogue(self) -> Expr:
         fused = self.fused
-        known = {self.anchor.output: Local(self.dtype, 1)}
-        return len(parts(fused.value(fused.result, tuple(map(variable, fused.shape)), known)))
+        return fused.value(fused.result, tuple(map(variable, fused.shape)), {self.anchor.output: Local(self.dtype, 1)})
+
+    @cached_property
+    def epilogue_size(self) -> int:
+        return len(parts(self._epilogue))
+
+    @cached_property
+    def has_residual(self) -> bool:
+        """Whether the epilogue reads a tensor as large as the output."""
+        return any(load.buffer.size == self.fused.output.size for load in loads(self._epilogue))
 
 
 @dataclass(frozen=True)
@@ -247,14 +258,18 @@ class Tiling:
     passes: int
     taps: int
     sharers: int
+    skipped: int  # vectors that the last panel leaves out, since they would only repeat its neighbour's
 
     @staticmethod
     def of(problem: Problem, rows: int, vectors: int, depth: int) -> Tiling:
         chunks = larger(ceil_div(problem.inner, depth), 1)  # an open sum of no terms still has its epilogue
         tiles, panels = Strips.of(problem.m, 1, rows), Strips.of(problem.form.n, problem.lanes, vectors)
-        return Tiling(
-            tiles, panels, depth, chunks, math.prod(problem.leading) * chunks, math.prod(problem.taps), problem.sharers
-        )
+        passes, skipped = math.prod(problem.leading) * chunks, 0
+        if problem.may_narrow:
+            covered = panels.count * panels.vectors
+            repeated = covered - ceil_div(problem.form.n, problem.lanes)
+            skipped = repeated if repeated >= _WORTH_NARROWING * covered else 0
+        return Tiling(tiles, panels, depth, chunks, passes, math.prod(problem.taps), problem.sharers, skipped)
 
     @property
     def line(self) -> int:

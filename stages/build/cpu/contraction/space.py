@@ -33,7 +33,8 @@ _STAGED = 2.0  # a vector that a tile stages for itself, beside its prologue
 UNHIDDEN_NEAR = 0.28
 _UNHIDDEN_FAR = 0.2
 UNHIDDEN_COLD = 0.8
-_UNHIDDEN_CROSSING = 0.85  # this and _STAGED are of timings inside models, on an Ice Lake
+_UNHIDDEN_CROSSING = 0.85  # this, _REFETCHED and _STAGED are of timings inside models, on an Ice Lake
+_REFETCHED = 3.0  # times the output, at most
 _JOINED = 0.92  # of the time, if about half of the steps can be joined
 _MIRRORING = 0.7  # three instructions, in about half of the steps
 
@@ -48,6 +49,7 @@ def settings(problem: Problem, task: Task) -> Iterator[tuple[ContractionKnobs, f
     in_tiles, may_be_few = problem.stages_in_tiles, False
     if task.is_open and (general := Problem.of(task, problem.target)):
         problem.m = max(problem.m, _FEWEST_OPEN_ROWS) if is_open(general.m) else problem.m
+        problem.may_narrow = False
         in_tiles, may_be_few = in_tiles and general.stages_in_tiles, is_open(general.m) and problem.m < MANY_ROWS
     for rows, vectors in register_tiles(problem, problem.m)[:_TILES_KEPT]:
         for depth in depths(problem, vectors):
@@ -190,6 +192,10 @@ def _traffic(problem: Problem, tiling: Tiling, panels: int, block: int, stage: b
     # The output goes out in runs of one panel's width unless a block finishes whole rows while they are near.
     scattered = tiling.panels.count > 1 and (panels == 1 or block > 4)
     far += units * panels * totals * (1.3 if scattered else 1)
+    # A residual is read in such runs too. What the processor fetches beyond one must last until the next panel.
+    if problem.has_residual and tiling.panels.count > 1:
+        lost = min(2 * totals * (block * panels if panels > 1 else units) / room, 1)
+        far += units * panels * totals * lost * _REFETCHED
 
     in_l1 = piece + tile_bytes / tiling.passes < target.l1_bytes * 0.8
     near = calls * piece / (block if in_l1 else 1) + units * panels * tile_bytes + 2 * (calls - units * panels) * totals
@@ -210,6 +216,9 @@ def _cycles(problem: Problem, tiling: Tiling, knobs: ContractionKnobs, traffic: 
         step += core.read * max(0, rows - _L1_WAYS_FREE)
     call = step * tiling.taps * problem.inner / tiling.chunks + rows * knobs.vectors * _TOTAL
     call += rows * (core.row_address * problem.has_ragged(rows) + _ROW_RESTART * tiling.taps * (tiling.chunks > 1))
+    if tiling.skipped and not traffic.crossing:  # or the threads with whole panels decide the time
+        narrow = _step(problem, rows, knobs.vectors - tiling.skipped, core) / _step(problem, rows, knobs.vectors, core)
+        call *= 1 - (1 - narrow) / tiling.panels.count
     cold = traffic.cold / core.memory_rate
     total = max(traffic.calls * call, cold) + UNHIDDEN_COLD * cold / (traffic.sharers if knobs.prefetch else 1)
     total += UNHIDDEN_NEAR * traffic.near / core.l2_rate + _UNHIDDEN_FAR * traffic.far / core.l3_rate + costs.BARRIER

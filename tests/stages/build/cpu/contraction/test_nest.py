@@ -1,10 +1,17 @@
+import dataclasses
+import random
+
 import numpy as np
 import pytest
 
 import pipeline
-from stages.build import space_of
+from stages.build import build_function, space_of
+from stages.check.comparison import task_mismatch
+from stages.ir import DType, Target
+from stages.run.random_inputs import fill_arguments
 from tests.support.drawn_models import convolution_model, matmul_model
 from tests.support.kernels import (
+    RUNNABLE,
     assert_drawn_schedules_are_right,
     computed,
     fixed_target,
@@ -74,3 +81,16 @@ def test_threads_divide_the_rows_unless_the_weights_are_much_larger(rows, depth,
     task = only_task(lambda b, x: b.matmul(x, normal(depth, columns)), (rows, depth))
     knobs = dict(space_of(task, fixed_target()).default.knobs)
     assert (knobs["panels"] * knobs["vectors"] * 16 >= columns) is by_rows
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_narrower_last_panel_covers_the_remaining_columns(seed):
+    dice = random.Random(seed)
+    target = dataclasses.replace(Target.parse(dice.choice(RUNNABLE), threads=2), l1_bytes=2 << 10, l2_bytes=16 << 10)
+    columns, activation = 13 * target.lanes(DType.FLOAT32) - dice.choice((0, 3)), dice.choice(("relu", "gelu"))
+    shapes = (17, 40), (17, columns)
+    task = only_task(lambda b, x, y: getattr(b, activation)(b.add(b.matmul(x, normal(40, columns)), y)), *shapes)
+    schedule = dice.choice([each for each in space_of(task, target) if dict(each.knobs)["vectors"] > 1])
+    inputs = fill_arguments(task.graph, seed)
+    result = run_fenced(build_function(task, target, schedule), inputs.values(), 2)
+    assert task_mismatch(task.graph, inputs, {task.output: result}) is None, f"{schedule} on {target}"
