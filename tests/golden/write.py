@@ -94,6 +94,10 @@ CASES = {
             {"block": 1, "groups": 2, "rows": 1, "size": 2, "vectors": 1},
         ),
         "grouped": (graph_of(lambda b, x: b.conv(x, normal(8, 2, 1, 1), groups=4), (1, 8, 2, 2)), {"columns": 2}),
+        "planes": (
+            graph_of(lambda b, x: b.max_pool(x, (4, 1), strides=1), (1, 2048, 4, 2)),
+            {"bands": 1, "columns": 2, "vectors": 2},
+        ),
         "winograd_1d": (
             graph_of(lambda b, x: b.conv(x, normal(16, 48, 3), strides=2), (1, 48, 7)),
             {"band": 1, "block": 1, "groups": 2, "rows": 1, "size": 3, "taps": 2, "vectors": 1},

@@ -349,7 +349,7 @@ def winograd_small_model(seed):
 
 
 def wide_grouped_model(seed):
-    """Its groups have one to four vectors of outputs on every processor."""
+    """Its groups have half a vector to four vectors of outputs on every processor."""
     dice = random.Random(seed)
     rank, inputs, groups = dice.choice((1, 2, 2, 3)), dice.choice((2, 5, 16)), dice.choice((2, 3, 7))
     kernel = [*(dice.choice((1, 2, 3)) for _ in range(rank - 1)), dice.choice((2, 3, 3, 5))]
@@ -359,14 +359,31 @@ def wide_grouped_model(seed):
         "pads": [dice.randrange(each + 1) for each in kernel * 2],
     }
     image = (dice.randint(1, 2), *(dice.randint(9, 14 if rank > 2 else 33) for _ in kernel), inputs * groups)
-    weights = (16 * groups, inputs, *kernel)
+    outputs = groups * (8 if seed % 3 == 2 and inputs % 2 == 0 else 16)
+    weights = (outputs, inputs, *kernel)
 
     def make(b, x, w):
         x, w = b.transpose(x, (0, rank + 1, *range(1, rank + 1))), w if seed % 4 == 3 else b.constant(normal(*weights))
-        y = b.conv(x, w, b.constant(normal(16 * groups)), groups=groups, **geometry)
+        y = b.conv(x, w, b.constant(normal(outputs)), groups=groups, **geometry)
         return b.relu(b.add(y, b.input("residual", y.shape)) if seed % 2 else y)
 
     return graph_of(make, image, weights)
+
+
+def planes_model(seed):
+    """Its window sees more than L1 holds."""
+    dice = random.Random(seed)
+    channels, kernel = dice.choice((336, 384)), (dice.choice((5, 7)), dice.choice((2, 5, 7)))
+    strides, pads = [dice.randint(1, 2) for _ in kernel], [dice.randrange(each) for each in kernel * 2]
+
+    def make(b, x):
+        x = b.transpose(b.tanh(x) if seed % 4 == 2 else x, (0, 3, 1, 2))
+        if seed % 4 == 3:
+            return b.max_pool(x, kernel, strides=strides, pads=pads)
+        y = b.conv(x, normal(channels, 1, *kernel), normal(channels), groups=channels, strides=strides, pads=pads)
+        return b.relu(b.add(y, b.input("residual", y.shape)) if seed % 2 else y)
+
+    return graph_of(make, (dice.randint(1, 3), dice.randint(7, 8), 10, channels))
 
 
 def transpose_model(seed):

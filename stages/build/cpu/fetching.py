@@ -32,12 +32,12 @@ def line_of(buffer: Buffer) -> int:
     return costs.CACHE_LINE // buffer.dtype.itemsize
 
 
-def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target) -> None:
-    """Into L2, what the values read of neighbouring elements in far tensors. They may have any number of lanes."""
+def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target, always: bool = False) -> None:
+    """Into L2, what the values read of neighbouring elements, in far tensors unless `always`. Any lanes will do."""
     for run in (run for value in values for run in loads(value)):
         # An address that must itself be loaded could be out of range.
         is_plain = run.index.lane_stride == 1 and not is_computed(run.index)
-        if is_plain and is_far(run.buffer, target) and (ends := run.index.lane_ends):
+        if is_plain and (always or is_far(run.buffer, target)) and (ends := run.index.lane_ends):
             line, start = line_of(run.buffer), ends[0]
             straddles = (run.lanes - 1) % line >= math.gcd(line, start.offset, *start.terms.values())
             for offset in (*range(0, run.lanes, line), *[run.lanes - 1] * straddles):

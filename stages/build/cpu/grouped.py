@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stages.build.cpu import costs
+from stages.build.cpu.contraction.space import UNHIDDEN_COLD, UNHIDDEN_NEAR
 from stages.build.cpu.tile import zeros
 from stages.build.cpu.window import tiles_of
 from stages.build.kernel.builder import Kernel, Module
@@ -70,11 +71,17 @@ def _space(task: Task, target: Target) -> Iterator[tuple[GroupedKnobs, float]]:
         return
     group, length, rows = problem.conv.inputs, problem.conv.sliding.outputs[-1], math.prod(problem.rows)
     most = min(target.instructions.registers // group - 2, _MOST_COLUMNS)
+    weights, core = (
+        task.graph.types[problem.anchor.inputs[1]].nbytes,
+        costs.core_of(target),
+    )  # every tile reads them all
     for columns in even_sizes(length, range(1, most + 1)):
         step = max(columns * group / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (columns + group)
         tile = math.prod(problem.kernel) * step + 2 * columns * group
         compute = rows * ceil_div(length, columns) * problem.channels.count * tile
-        yield GroupedKnobs(columns), costs.simple_kernel(compute, task.nbytes, rows, target)
+        again = ceil_div(rows, target.threads) * ceil_div(length, columns) * weights * (weights > target.l1_bytes / 2)
+        moving = UNHIDDEN_NEAR * again / core.l2_rate + UNHIDDEN_COLD * weights / core.memory_rate / 2
+        yield GroupedKnobs(columns), costs.simple_kernel(compute, task.nbytes, rows, target) + moving
 
 
 def _pack(module: Module, problem: _Problem) -> Buffer:

@@ -97,6 +97,7 @@ MODELS = {
     "winograd_1d": lambda: drawn_models.winograd_1d_model(1),
     "winograd_small": lambda: drawn_models.winograd_small_model(1),
     "winograd_lines": lambda: drawn_models.stem_model(1),
+    "planes": lambda: drawn_models.planes_model(1),
     "bins": lambda: drawn_models.bins_model(0),
     "recurrent": lambda: load_graph(layer("LSTM", 128, 9, 1)),
     "attention": lambda: drawn_models.attention_model(1),

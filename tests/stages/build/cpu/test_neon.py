@@ -45,6 +45,7 @@ MODELS = {
     "span": lambda seed: graph_of(lambda b, x: b.dynamic_quantize(x)[0], (1 + seed, 37)),
     "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
     "window": drawn_models.window_model,
+    "planes": drawn_models.planes_model,
     "contraction": lambda seed: (drawn_models.matmul_model if seed % 2 else drawn_models.convolution_model)(seed),
     "winograd": lambda seed: graph_of(lambda b, x: b.conv(x, normal(19, 17, 3, 3), pads=1), (1, 17, 5 + seed, 9)),
     "winograd_1d": drawn_models.winograd_1d_model,

@@ -28,6 +28,18 @@ def test_a_group_need_not_be_whole_vectors(target):
     assert_drawn_schedules_are_right(convolution(3, outputs, 3, 9), "wide_grouped", 0, targets=[target])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_groups_of_8_take_pairs_of_channels_where_a_vector_has_16(seed):
+    graph = convolution(2 + 2 * seed, 8, 3 + seed, 5 + 3 * seed)
+    assert_drawn_schedules_are_right(graph, "wide_grouped", seed, targets=RUNNABLE[:1])
+
+
+def test_a_small_image_of_many_groups_goes_through_its_weights_once():
+    task = next(task for task in plan_of(convolution(8, 8, 55, 7)).tasks.values() if task.anchor)
+    default = space_of(task, fixed_target()).default
+    assert (default.template, dict(default.knobs)["block"]) == ("wide_grouped", 2)
+
+
 def avx2_space(graph):
     return space_of(next(task for task in plan_of(graph).tasks.values() if task.anchor), fixed_target("avx2"))
 
@@ -44,7 +56,7 @@ def test_it_leaves_a_prologue_to_the_contraction():
 def test_open_sizes_are_right(seed):
     b, target = OnnxBuilder(), Target.parse(RUNNABLE[seed % len(RUNNABLE)], threads=1 + seed)
     x = b("Transpose", b.input("x", ("n", "h", "w", 12)), perm=[0, 3, 1, 2])
-    y = b("Conv", x, normal(48, 4, 3, 3), group=3, pads=[1] * 4, strides=[1 + seed % 2] * 2)
+    y = b("Conv", x, normal(48 if seed else 24, 4, 3, 3), group=3, pads=[1] * 4, strides=[1 + seed % 2] * 2)
     model = b.model(b("Transpose", y, perm=[0, 2, 3, 1]))
     compiled = compile_open(model, target=target.short_name, threads=target.threads)
     (code,) = compiled._specialisations.open_code
