@@ -28,6 +28,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 _SKIPPING = 3  # passes over the input from L2, which cost as much as skipping through it
+_MOST_PIXELS = 64 * 64  # so that the next strip can wait in L2
 _TILES_KEPT = 4
 
 
@@ -46,7 +47,7 @@ def _windows_of(task: Task, target: Target) -> Windows | None:
     extents = tuple(slide.extent for slide in nest.window.slides.values())
     if is_open((*image.shape[1:], *nest.type.shape[1:], *extents)) or not image.dtype.is_float:
         return None
-    fits = math.prod(extents) * costs.CACHE_LINE <= target.l2_bytes // 4
+    fits = math.prod(extents) <= _MOST_PIXELS
     return nest if fits and image.shape[1:] == (*extents, nest.channels) else None
 
 
