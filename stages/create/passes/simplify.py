@@ -10,9 +10,10 @@ import numpy as np
 
 from stages.create.builder import GraphBuilder
 from stages.create.passes.rewrite import Rule, rewrite, unchanged
-from stages.ir.graph import Graph, Node
+from stages.ir.graph import Graph, Node, Shape
 from stages.ir.operators import OPERATORS
-from stages.ir.operators.operator import broadcast_shape
+from stages.ir.operators.operator import broadcast_shape, per_axis
+from stages.ir.sizes import surely
 
 
 def decompose(graph: Graph) -> Graph:
@@ -27,10 +28,11 @@ def simplify(graph: Graph) -> Graph:
     rules: dict[str, Rule] = {
         "identity": lambda emit, node: node.inputs[0],
         "reshape": lambda emit, node: _reshape(emit, node.inputs[0], node.attrs["shape"]),
-        "transpose": _transpose,
+        "transpose": lambda emit, node: _transpose(emit, node.inputs[0], node.attrs["order"]),
         "broadcast": lambda emit, node: _broadcast(emit, node.inputs[0], node.attrs["shape"]),
-        "slice": _slice,
+        "slice": lambda emit, node: _slice(emit, node.inputs[0], **node.attrs),
         "concat": lambda emit, node: node.inputs[0] if len(node.inputs) == 1 else unchanged(emit, node),
+        "gather": _gather,
         "pad": _pad,
         "extend": _pad,
         "stretch": _stretch,
@@ -80,20 +82,38 @@ def _pad(emit: GraphBuilder, node: Node) -> str:
     return unchanged(emit, node) if any((*node.attrs["before"], *node.attrs["after"])) else node.inputs[0]
 
 
-def _slice(emit: GraphBuilder, node: Node) -> str:
-    (x,), starts, steps, shape = node.inputs, *(node.attrs[key] for key in ("starts", "steps", "shape"))
+def _slice(emit: GraphBuilder, x: str, starts: Shape, steps: Shape, shape: Shape) -> str:
+    """It goes before a transposition that keeps vectors whole, which each reader can then do for nothing."""
     if shape == emit.type(x).shape and set(steps) <= {1}:
         return x
-    if not (earlier := _made_by(emit, x, "slice")):
+    if (turn := _made_by(emit, x, "transpose")) and (order := turn.attrs["order"])[-1] == len(order) - 1:
+        back = per_axis(tuple(np.argsort(order)), starts=starts, steps=steps, shape=shape)
+        return _transpose(emit, _slice(emit, turn.inputs[0], **back), order)
+    if earlier := _made_by(emit, x, "slice"):
+        x, firsts, strides = earlier.inputs[0], earlier.attrs["starts"], earlier.attrs["steps"]
+        starts = tuple(first + start * stride for first, start, stride in zip(firsts, starts, strides, strict=True))
+        steps = tuple(step * stride for step, stride in zip(steps, strides, strict=True))
+    return emit("slice", x, starts=starts, steps=steps, shape=shape)
+
+
+def _gather(emit: GraphBuilder, node: Node) -> str:
+    """One fixed index that is surely inside makes a slice, which has nothing to check as it runs."""
+    (x, indices), axis = node.inputs, node.attrs["axis"]
+    shape, sizes = emit.type(x).shape, _made_by(emit, indices, "sizes")
+    if emit.type(indices).size != 1 or not (sizes or emit.is_constant(indices)):
         return unchanged(emit, node)
-    firsts, strides = earlier.attrs["starts"], earlier.attrs["steps"]
-    starts = tuple(first + start * stride for first, start, stride in zip(firsts, starts, strides, strict=True))
-    steps = tuple(step * stride for step, stride in zip(steps, strides, strict=True))
-    return emit("slice", earlier.inputs[0], starts=starts, steps=steps, shape=shape)
+    (index,) = sizes.attrs["values"] if sizes else emit.value(indices).ravel().tolist()
+    start = index + shape[axis] if surely(index < 0) else index
+    # The gather's guard has seen to it that there is a first and a last.
+    if not (start in (0, shape[axis] - 1) or (surely(start >= 0) and surely(start < shape[axis]))):
+        return unchanged(emit, node)
+    before, after = shape[:axis], shape[axis + 1 :]
+    starts = (*[0] * axis, start, *[0] * len(after))
+    part = _slice(emit, x, starts, (1,) * len(shape), (*before, 1, *after))
+    return _reshape(emit, part, (*before, *emit.type(indices).shape, *after))
 
 
-def _transpose(emit: GraphBuilder, node: Node) -> str:
-    (x,), order = node.inputs, node.attrs["order"]
+def _transpose(emit: GraphBuilder, x: str, order: Sequence[int]) -> str:
     if found := _as_transposition(emit, x):
         x, earlier = found
         order = [earlier[axis] for axis in order]

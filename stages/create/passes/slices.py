@@ -1,13 +1,13 @@
 """Computing only the rows that are read, such as the one token that a classifier takes from its last layer.
 
-A slice or a gather with a fixed index makes a *cut*. From the outputs backwards, a node whose readers all want the same
-cut hands it on to its operands, if it treats that axis element by element. Where it cannot, the tensor is sliced.
+A slice makes a *cut* in one axis. From the outputs backwards, a node whose readers all want the same cut hands it on to
+its operands, if it treats that axis element by element. Where it cannot, the tensor is sliced.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from stages.create.passes.rewrite import rewrite, unchanged
 from stages.ir.graph import MARKS, Graph, Node, Shape
 from stages.ir.operators import OPERATORS
 from stages.ir.reference import Constants
-from stages.ir.sizes import surely, typical
+from stages.ir.sizes import typical
 
 _PRODUCTS = ("matmul", "block_matmul")
 _LARGEST_SHARE = 0.5  # of an axis. A larger cut may save less than slicing the operands costs
@@ -46,10 +46,10 @@ _Needs: TypeAlias = Mapping[int, Cut]  # of a node's operands, by number. It nee
 
 
 def hoist_slices(graph: Graph) -> Graph:
-    if not any(node.op in ("slice", "gather") for node in graph.nodes):
+    if not (takers := _takers(graph)):
         return graph
     constants = Constants(graph)
-    takers = _worth_moving(graph, constants, _takers(graph, constants))
+    takers = _worth_moving(graph, constants, takers)
     cuts, needs = _demand(graph, constants, takers)
     parts: dict[tuple[str, Cut], str] = {}
 
@@ -59,42 +59,27 @@ def hoist_slices(graph: Graph) -> Graph:
         return parts[name, cut] if cut else name
 
     def rule(emit: GraphBuilder, node: Node) -> str:
-        shape = graph.types[node.output].shape
         if node.op in MARKS:
             parts.clear()  # what a region has made does not outlast it
         if cut := cuts.get(node.output):
             inputs = [part(emit, name, needs[node.output].get(number)) for number, name in enumerate(node.inputs)]
-            parts[node.output, cut] = emit(node.op, *inputs, **_attrs_for(node, cut.applied(shape)))
+            parts[node.output, cut] = emit(node.op, *inputs, **_attrs_for(node, cut))
         elif (cut := takers.get(node.output)) and (taken := parts.get((node.inputs[0], cut))):
-            return emit.reshape(taken, shape) if node.op == "gather" else _rest_of_slice(emit, node, taken, cut.axis)
+            return _rest_of_slice(emit, node, taken, cut.axis)
         return unchanged(emit, node)  # which nothing reads, if it was cut
 
     return rewrite(graph, rule) if cuts else graph
 
 
-def _takers(graph: Graph, constants: Constants) -> dict[str, Cut]:
-    """The nodes that read a small part of their first operand."""
-    sizes = {node.output: node.attrs["values"] for node in graph.nodes if node.op == "sizes"}
-
-    def cuts_of(node: Node) -> Iterator[Cut]:
-        if node.op == "slice":
-            ranges = (node.attrs[key] for key in ("starts", "steps", "shape"))
-            for axis, each in enumerate(zip(graph.types[node.inputs[0]].shape, *ranges, strict=True)):
-                yield Cut(axis, *each)
-        elif node.op == "gather" and graph.types[node.inputs[1]].size == 1:
-            (x, index), axis = node.inputs, node.attrs["axis"]
-            for value in constants[index].ravel().tolist() if index in constants else sizes.get(index, ()):
-                yield from _at(axis, graph.types[x].shape[axis], value)
-
-    small = {node.output: [cut for cut in cuts_of(node) if 0 < cut.share <= _LARGEST_SHARE] for node in graph.nodes}
-    return {name: min(cuts, key=lambda cut: cut.share) for name, cuts in small.items() if cuts}
-
-
-def _at(axis: int, extent: int, index: int) -> Iterator[Cut]:
-    """A slice checks no index as it runs. A gather's guard has seen to it that there is a first and a last."""
-    start = index + extent if surely(index < 0) else index
-    if start in (0, extent - 1) or (surely(start >= 0) and surely(start < extent)):
-        yield Cut(axis, extent, start, 1, 1)
+def _takers(graph: Graph) -> dict[str, Cut]:
+    """The slices that take a small part of some axis."""
+    found: dict[str, Cut] = {}
+    for node in (node for node in graph.nodes if node.op == "slice"):
+        ranges = (node.attrs[key] for key in ("starts", "steps", "shape"))
+        axes = enumerate(zip(graph.types[node.inputs[0]].shape, *ranges, strict=True))
+        if small := [cut for axis, each in axes if 0 < (cut := Cut(axis, *each)).share <= _LARGEST_SHARE]:
+            found[node.output] = min(small, key=lambda cut: cut.share)
+    return found
 
 
 def _worth_moving(graph: Graph, constants: Container[str], takers: Mapping[str, Cut]) -> dict[str, Cut]:
@@ -162,8 +147,8 @@ def _before_reshape(cut: Cut, new: Shape, old: Shape) -> _Needs | None:
     return None
 
 
-def _attrs_for(node: Node, shape: Shape) -> Mapping[str, Any]:
-    return {**node.attrs, "shape": shape} if "shape" in node.attrs else node.attrs
+def _attrs_for(node: Node, cut: Cut) -> Mapping[str, Any]:
+    return {**node.attrs, "shape": cut.applied(node.attrs["shape"])} if "shape" in node.attrs else node.attrs
 
 
 def _sliced(emit: GraphBuilder, x: str, cut: Cut) -> str:

@@ -101,3 +101,14 @@ def test_drawn_reshapes_between_transpositions_keep_their_meaning():
         graph = graph_of(lambda b, x, dice=dice: drawn_move(b, dice, drawn_move(b, dice, x)), (24,))
         inputs = {"x0": np.arange(24.0)}
         assert np.array_equal(reference(simplify(graph), inputs)["y"], reference(graph, inputs)["y"]), seed
+
+
+def test_attention_is_one_task_where_fixed_indices_take_its_operands_from_one_tensor():
+    def make(b, x):
+        heads = b.transpose(x, (2, 0, 3, 1, 4))
+        return b.attention(*(b.gather(heads, index) for index in (0, -2, -1)))
+
+    graph = graph_of(make, (2, 9, 3, 2, 4))
+    (task,) = plan_of(graph).tasks.values()
+    assert task.cuts
+    assert_compiles_to_the_reference(graph)
