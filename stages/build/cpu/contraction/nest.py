@@ -94,6 +94,7 @@ class Pass:
     batch: Index
     places: list[Position]  # of the rows
     start: Index  # of the steps, on the last reduction axis
+    meanwhile: Callable[[Index], None] = lambda stretch: None  # before each stretch of the steps
 
 
 def whole_product(module: Module, nest: Nest) -> Module:
@@ -167,9 +168,13 @@ class Nest:
     @functools.cached_property
     def goes_by_lines(self) -> bool:
         """Whether tiles keep within the lines of an image, which saves dividing by its open width for each row."""
+        width = self.problem.form.m[-1]
+        return is_open(width) and typical(width) >= 2 * self.knobs.rows and self._rows_are_apart
+
+    @functools.cached_property
+    def _rows_are_apart(self) -> bool:
+        """Whether a row's address does not follow from its number by a plain stride."""
         form = self.problem.form
-        if not is_open(form.m[-1]) or typical(form.m[-1]) < 2 * self.knobs.rows:
-            return False
         row = unflatten(variable(self.problem.m), form.m)
         first = self.lhs(form.lhs((ZERO,) * len(form.batch), row, (ZERO,) * len(form.k)))
         return not all(map(affine_load, loads(first)))
@@ -256,10 +261,22 @@ class Nest:
 
         is_last, at = below(tiling.passes - 2, pass_), unflatten(batch, problem.form.batch)
         columns = tiling.panels.start(panel) + lanes(tiling.panels.width)
+        stretches = self._stretches(height)
+
+        def fetch_ends(stretch: Index) -> None:
+            """A few rows at a time. Asking for all lines at once would hold up the multiplications until they came."""
+            share = ceil_div(height, stretches)
+            with kernel.loop(stretch * share, least((stretch + 1) * share, height)) as row:
+                for vector in range(len(self.vectors)) if tiling.passes != 1 else ():
+                    kernel.prefetch(self.partial, (place + row) * tiling.line + vector * width, level=1)
+                with kernel.when(is_last):
+                    self.epilogue.fetch(kernel, problem.form.out(at, tile.row(row), columns))
+
         with kernel.when(is_last):
-            for m in rows:
+            for m in rows if stretches == 1 else ():
                 self.epilogue.fetch(kernel, problem.form.out(at, m, columns))
-        self._accumulate(self._pass(batch, panel, pass_, rows, fetch), totals)
+        work = self._pass(batch, panel, pass_, rows, fetch)
+        self._accumulate(replace(work, meanwhile=fetch_ends) if stretches > 1 else work, totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
@@ -305,22 +322,40 @@ class Nest:
                 self._step(totals, *self._operands(pass_, self._along(tap, step), tap * tiling.depth + step))
 
         with kernel.loop(0, tiling.taps) as tap:
-            with self._fetching_rows(pass_, tap) as turns, kernel.loop(*turns) as turn:
-                self._fetch(pass_, tap * ceil_div(tiling.depth, unroll) + turn)
-                steps(tap, turn * unroll, unroll)
+            with self._fetching_rows(pass_, tap) as (part, *turns):
+                pass_.meanwhile(tap * (self._stretches(len(totals)) // tiling.taps) + part)
+                with kernel.loop(turns[0], turns[1]) as turn:
+                    self._fetch(pass_, tap * ceil_div(tiling.depth, unroll) + turn)
+                    steps(tap, turn * unroll, unroll)
             if self.problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
                     steps(tap, step, 1)
 
-    @contextlib.contextmanager
-    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index]]:
-        """A tap's turns, a cache line of the rows at a time. Before each, the next tile's line is fetched."""
-        kernel, problem, unroll, buffer = self.kernel, self.problem, self.knobs.unroll, pass_.rows[0].buffer
-        turns, step, line = pass_.length // unroll, self._along(ZERO, Index.of(1)), line_of(buffer)
+    def _line_steps(self, height: int) -> int:
+        """The steps in a cache line of the rows, if the next tile's are worth fetching line by line, and else 0."""
+        problem, step = self.problem, self._along(ZERO, Index.of(1))
+        buffer = self._lhs(ZERO, (ZERO,) * len(problem.form.m), (ZERO,) * len(problem.form.k)).buffer
+        line = line_of(buffer)
         steps = line // step.offset if step.is_constant and 0 < step.offset <= line // _FEWEST_LINE_STEPS else 0
-        is_long = steps and steps % unroll == 0 and typical(problem.inner) >= _SHORT_ROW * steps
-        if not (is_long and buffer.memory is not Memory.PRIVATE and typical(problem.m) > len(pass_.rows)):
-            yield ZERO, turns
+        is_long = steps % self.knobs.unroll == 0 and typical(problem.inner) >= _SHORT_ROW * steps
+        return steps if is_long and buffer.memory is not Memory.PRIVATE and typical(problem.m) > height else 0
+
+    def _stretches(self, height: int) -> int:
+        """The taps of the last pass, times its whole lines if it goes by those. It is 1 if rows are slow to find."""
+        problem, tiling = self.problem, self.tiling
+        divides = is_open(problem.form.m[1:]) and self._rows_are_apart and not self.goes_by_lines
+        if not self.reads_in_order or is_open(problem.inner) or divides:
+            return 1
+        steps = self._line_steps(height)
+        return tiling.taps * (max((problem.inner - (tiling.chunks - 1) * tiling.depth) // steps, 1) if steps else 1)
+
+    @contextlib.contextmanager
+    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index, Index]]:
+        """A tap's turns, a cache line of the rows at a time, with its number. The next tile's is fetched first."""
+        kernel, problem, unroll, buffer = self.kernel, self.problem, self.knobs.unroll, pass_.rows[0].buffer
+        turns, step = pass_.length // unroll, self._along(ZERO, Index.of(1))
+        if not (steps := self._line_steps(len(pass_.rows))):
+            yield ZERO, ZERO, turns
             return
         k, each = (ZERO,) * len(problem.form.k), steps // unroll
         first, second = (self._lhs(ZERO, unflatten(row, problem.form.m), k).index for row in range(2))
@@ -329,7 +364,7 @@ class Nest:
             along = (second - first) * len(pass_.rows) + self._along(tap, ZERO) + step * steps * part
             for row in pass_.rows:
                 kernel.prefetch(buffer, row.index + along, level=1)
-            yield part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
+            yield part, part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
 
     def _fetch(self, pass_: Pass, turn: Index) -> None:
         if fetch := pass_.fetch:

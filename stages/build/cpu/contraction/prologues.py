@@ -40,15 +40,18 @@ class PrologueNest(Nest):
     def _along(self, tap: Index, step: Index) -> Index:
         return step
 
+    def _line_steps(self, height: int) -> int:
+        return self.problem.line
+
     @contextlib.contextmanager
-    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index]]:
+    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index, Index]]:
         kernel, line, unroll = self.kernel, self.problem.line, self.knobs.unroll
         count, each = (pass_.length + line - 1) // line, line // unroll
         with kernel.loop(0, count + 1) as part:
             with kernel.when(below(part, count)):
                 for number in by_cases(kernel, pass_.start // line + part, self._edges):
                     self._stage(pass_, least(number * line, self.problem.inner - line))
-            yield greatest(part - 1, 0) * each, least(part * each, pass_.length // unroll)
+            yield part, greatest(part - 1, 0) * each, least(part * each, pass_.length // unroll)
 
     @functools.cached_property
     def _edges(self) -> list[int]:
