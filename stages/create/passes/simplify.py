@@ -114,36 +114,32 @@ def _gather(emit: GraphBuilder, node: Node) -> str:
 
 
 def _transpose(emit: GraphBuilder, x: str, order: Sequence[int]) -> str:
-    if found := _as_transposition(emit, x):
-        x, earlier = found
-        order = [earlier[axis] for axis in order]
+    if earlier := _made_by(emit, x, "transpose"):
+        x, order = earlier.inputs[0], [earlier.attrs["order"][axis] for axis in order]
     shape = emit.type(x).shape
-    moved = [axis for axis in order if shape[axis] != 1]
-    return (
-        _reshape(emit, x, tuple(shape[axis] for axis in order)) if moved == sorted(moved) else emit.transpose(x, order)
-    )
-
-
-def _as_transposition(emit: GraphBuilder, x: str) -> tuple[str, Sequence[int]] | None:
-    """Its source and order. A reshape can go first, if it joins no axes that the transposition brought together."""
+    result, runs = tuple(shape[axis] for axis in order), _runs(shape, order)
+    if len(runs) <= 1:
+        return _reshape(emit, x, result)
     reshape = _made_by(emit, x, "reshape")
-    if not (turn := _made_by(emit, reshape.inputs[0] if reshape else x, "transpose")):
-        return None
-    (source,), order = turn.inputs, turn.attrs["order"]
-    if not reshape:
-        return source, order
-    old, new = emit.type(source).shape, emit.type(x).shape
-    long = [axis for axis, extent in enumerate(old) if extent != 1]
-    places = [long.index(axis) for axis in order if axis in long]
-    # The runs of axes that stay together. Each must begin where one of the new axes does.
-    starts = [at for at, place in enumerate(places) if not at or place != places[at - 1] + 1]
-    runs = {math.prod(old[long[place]] for place in places[:at]): places[at] for at in starts}
-    sizes = [math.prod(new[:axis]) for axis in range(len(new))]
-    if 0 in old or not runs or not runs.keys() <= set(sizes):
-        return None
-    homes = list(itertools.accumulate(sizes, lambda home, size: runs.get(size, home), initial=0))[1:]
-    axes = sorted(range(len(new)), key=homes.__getitem__)
-    return _reshape(emit, source, tuple(new[axis] for axis in axes)), np.argsort(axes).tolist()
+    if reshape and (earlier := _made_by(emit, reshape.inputs[0], "transpose")):
+        made = _runs(emit.type(earlier.inputs[0]).shape, earlier.attrs["order"])
+        if _undoes(runs, made):
+            return _reshape(emit, earlier.inputs[0], result)
+    return emit.transpose(x, order)
+
+
+def _runs(shape: Shape, order: Sequence[int]) -> list[tuple[int, int]]:
+    """A transposition with the axes that stay together joined. Each axis of its result has its source and its size."""
+    long = [axis for axis, extent in enumerate(shape) if extent != 1]
+    places = enumerate(long.index(axis) for axis in order if axis in long)
+    runs = [[long[place] for _, place in run] for _, run in itertools.groupby(places, lambda each: each[1] - each[0])]
+    return [(sorted(runs).index(run), math.prod(shape[axis] for axis in run)) for run in runs]
+
+
+def _undoes(second: Sequence[tuple[int, int]], first: Sequence[tuple[int, int]]) -> bool:
+    return len(second) == len(first) and all(
+        first[source] == (axis, size) for axis, (source, size) in enumerate(second)
+    )
 
 
 def _conv_after_pad(emit: GraphBuilder, node: Node) -> str:
