@@ -50,6 +50,16 @@ def test_a_stem_of_open_sizes_is_right():
         assert_agrees_at(compiled, model, {"x": normal(*shape)})
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 3, 1, 2), (0, 1, 3, 2), (3, 0, 1, 2)])
+def test_padded_rows_are_copied_from_an_input_in_any_order(order):
+    def make(b, x):
+        y = b.conv(b.transpose(x, order), normal(8, 5, 3, 2), strides=(3, 1), dilations=(2, 1), pads=[3, 1, 1, 0])
+        return b.max_pool(y, 2)
+
+    shape = tuple((2, 5, 17, 19)[order.index(axis)] for axis in range(4))
+    assert_drawn_schedules_are_right(graph_of(make, shape), "lines", sum(order[:2]), schedules=1)
+
+
 @pytest.mark.parametrize("strides", [(2, 2), (1, 2)])
 def test_a_transposed_depthwise_convolution_reads_the_lines_that_it_spreads_out(strides):
     def make(b, x):
@@ -58,3 +68,14 @@ def test_a_transposed_depthwise_convolution_reads_the_lines_that_it_spreads_out(
         return b.conv(grown, b.constant(normal(4, 8, 1, 1)))
 
     assert_drawn_schedules_are_right(graph_of(make, (2, 3, 9, 11)), "lines", 0, schedules=1)
+
+
+def test_padded_rows_of_open_sizes_are_right():
+    b = OnnxBuilder()
+    y = b("Conv", b.input("x", ("n", 3, "h", "w")), normal(32, 3, 3, 3), strides=[2, 2], auto_pad="SAME_LOWER")
+    model = b.model(b("MaxPool", y, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4))
+    compiled = compile_open(model, threads=3)
+    (code,) = compiled._specialisations.open_code
+    assert "lines" in {each.schedule.template for each in code.selected.values()}
+    for shape in ((1, 3, 1, 1), (2, 3, 9, 131), (3, 3, 40, 7), (1, 3, 61, 60)):
+        assert_agrees_at(compiled, model, {"x": normal(*shape)})
