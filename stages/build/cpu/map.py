@@ -29,6 +29,7 @@ from stages.ir.task import Task
 _LONGEST_BODY = 400  # expressions, so that builds stay quick
 _LONGEST_PIECES = 1000  # likewise, of all together
 _FEWEST_LINES = 16
+_SHORTEST_LINE = 8
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,9 @@ def _edges(fused: Fused) -> list[int]:
     *outer, length = fused.shape or (1,)
     place = tuple(map(variable, outer))
     inner = seams(lambda at: fused.value(fused.result, (*place, at)), length)
-    # Threads share only the lines. For bytes even one is enough, since a mask makes a vector load them one by one.
-    if not inner or (typical(math.prod(outer)) < _FEWEST_LINES and fused.output.dtype.itemsize > 2):
+    # Masks do better for few lines, which are all that threads share, or for short ones. But they load bytes singly.
+    masks_well = fused.output.dtype.itemsize > 2
+    if not inner or (masks_well and (typical(math.prod(outer)) < _FEWEST_LINES or length < _SHORTEST_LINE)):
         return []
     size = sum(len(parts(fused.value(fused.result, (*place, Index.of(start))))) for start in (0, *inner))
     return [0, *inner, length] if size <= _LONGEST_PIECES else []

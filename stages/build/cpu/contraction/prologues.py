@@ -21,7 +21,7 @@ from stages.build.kernel.builder import Module
 from stages.build.kernel.nodes import Load, Memory, loads
 from stages.build.kernel.pieces import by_cases
 from stages.ir.scalar.expr import Expr, below
-from stages.ir.scalar.index import Index, Position, ceil_div, greatest, lanes, least
+from stages.ir.scalar.index import Index, Position, ceil_div, lanes, least
 
 
 class PrologueNest(Nest):
@@ -51,7 +51,9 @@ class PrologueNest(Nest):
             with kernel.when(below(part, count)):
                 for number in by_cases(kernel, pass_.start // line + part, self._edges):
                     self._stage(pass_, least(number * line, self.problem.inner - line))
-            yield part, greatest(part - 1, 0) * each, least(part * each, pass_.length // unroll)
+            with kernel.when(below(0, part)):
+                stop = part * each if self.problem.inner % line == 0 else least(part * each, pass_.length // unroll)
+                yield part - 1, (part - 1) * each, stop
 
     @functools.cached_property
     def _edges(self) -> list[int]:
