@@ -40,7 +40,7 @@ def chain(graph: Graph, groups: list[Group]) -> list[Group]:
     for group in result:
         if group.cuts:
             links.take_moves(group, others=replaced)
-    return result
+    return [group for group in result if group.nodes]
 
 
 class _Links:
@@ -127,7 +127,8 @@ class _Links:
             is_move = (node.op == "transpose" and keeps_vectors) or (
                 node.op == "reshape" and whole.last.op == "transpose"
             )
-            if not is_move or not host.anchor or host in others:
+            only_moves = all(each.op in ("transpose", "reshape") for each in host.nodes)
+            if not is_move or not (host.anchor or only_moves) or host in others:
                 return
             host.nodes.remove(node)
             whole.nodes.append(node)

@@ -81,6 +81,7 @@ MODELS = {
     "map": lambda: graph_of(lambda b, x: b.exp(x), (300, 301)),
     "transpose": lambda: graph_of(lambda b, x: b.transpose(x, (1, 0)), (200, 211)),
     "rows": lambda: graph_of(lambda b, x: b.softmax(x, 1), (90, 301)),
+    "split": lambda: graph_of(lambda b, x: b.reduce_mean(x, 0), (900, 101)),
     "serial": lambda: graph_of(lambda b, x: b.argsort(x), (90, 101)),
     "window": lambda: graph_of(lambda b, x: b.max_pool(x, 3), (2, 16, 33, 33)),
     "contraction": lambda: graph_of(lambda b, x: b.conv(x, normal(70, 17, 3, 3), pads=1), (1, 17, 19, 9)),

@@ -15,7 +15,7 @@ from stages.ir.task import Task
 
 _MOST_VECTORS = 4
 _TOTAL = 4.0  # cycles to start and finish one accumulator
-_COPY, _TURN = 2.0, 8.0  # cycles to copy a vector, and to transpose it
+_COPY, _TURN = 2.0, 5.0  # cycles to copy a vector, and to transpose it
 _OPEN_KEYS = 0.88  # they cost the other templates masks and tails, which their estimates for a typical size leave out
 _DECODER = 2.0  # with a past, most calls have one query, whatever is typical of the sizes
 

@@ -42,6 +42,7 @@ MODELS = {
     "depthwise": functools.partial(quantised_convolution, groups=20),
     "map": drawn_models.map_model,
     "rows": drawn_models.rows_model,
+    "split": lambda seed: graph_of(lambda b, x: b.reduce_mean(x, 0), (90 + seed, 37)),
     "span": lambda seed: graph_of(lambda b, x: b.dynamic_quantize(x)[0], (1 + seed, 37)),
     "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
     "window": drawn_models.window_model,
