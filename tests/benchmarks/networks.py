@@ -29,12 +29,16 @@ PEERS = ("onnxruntime", "openvino")
 SECONDS, FEWEST_ROUNDS = 5, 12  # of the race with an earlier commit
 
 
-def tuneline(*arguments, tree=Path(__file__).parents[2]):
+def called(*arguments, tree=None):
     command, environment = (
         [sys.executable, "-m", "pipeline", *map(str, arguments)],
-        os.environ | {"PYTHONPATH": str(tree)},
+        os.environ | ({"PYTHONPATH": str(tree)} if tree else {}),
     )
     return subprocess.run(command, cwd=tree, env=environment, check=True, capture_output=True).stdout
+
+
+def tuneline(*arguments):
+    return json.loads(called(*arguments, "--json"))
 
 
 def over_earlier(shared, log, options, folder):
@@ -42,9 +46,9 @@ def over_earlier(shared, log, options, folder):
     files, earlier = [Path(folder, f"{number}.tuneline") for number in range(4)], {"tree": options.earlier.resolve()}
     its_log = ["--log", Path(folder, "earlier.db")] * bool(log)
     if log:
-        tuneline("run", *shared, *its_log, "--budget", options.budget, **earlier)
+        called("run", *shared, *its_log, "--budget", options.budget, **earlier)
     for file, (more, where) in zip(files, (([], earlier), (its_log, earlier), ([], {}), (log, {})), strict=True):
-        tuneline("compile", *shared, *more, "-o", file, **where)
+        called("compile", *shared, *more, "-o", file, **where)
     models, inputs, rounds = list(map(pipeline.load, files)), dict(np.load(shared[2])), []
 
     def timed(model):
@@ -77,10 +81,10 @@ def main():
             shared = [model, "--input", model.with_suffix(".npz"), "--threads", options.threads]
             log = ["--log", Path(folder, "tuning.db")] * bool(options.budget)
             if log:
-                run = json.loads(tuneline("run", *shared, *log, "--budget", options.budget, "--json"))
-            bench = tuneline("bench", *shared, *log, "--against", ",".join(PEERS), "--blocks", options.blocks, "--json")
+                run = tuneline("run", *shared, *log, "--budget", options.budget)
+            bench = tuneline("bench", *shared, *log, "--against", ",".join(PEERS), "--blocks", options.blocks)
             advances.append(over_earlier(shared, log, options, folder) if options.earlier else ())
-        engines = json.loads(bench)["engines"]
+        engines = bench["engines"]
         # Each ratio is our time over the engine's, so the largest is the faster rival's.
         ours = 1 / max(engines[peer]["ratio"] for peer in PEERS)
         untuned = engines.get("untuned", engines["tuneline"])
