@@ -56,9 +56,13 @@ def _tail_exponent(x: Decimal) -> Decimal:
     return _tail(x).ln() / Decimal(2).ln()
 
 
+def _tail_weight(x: Decimal) -> Decimal:
+    return _tail(x) + Decimal("1e-3")
+
+
 def gelu(x: Expr) -> Expr:
-    """Its error is an epsilon times |x|, as that of the formula with `erf` is."""
+    """Its error is an epsilon times |x|, as that of the formula with `erf` is. Small results keep four digits too."""
     # The tail is below an epsilon at the end of the fit, which falls on until it comes out as 0 at this bound.
     size = minimum(abs(x), 13)
-    tail = _two_to_the(polynomial(size, series.fitted(_tail_exponent, 0, 5.5, 7, _tail)))
+    tail = _two_to_the(polynomial(size, series.fitted(_tail_exponent, 0, 5.5, 9, _tail_weight)))
     return fma(-size, tail, maximum(x, 0))

@@ -178,7 +178,7 @@ CONVERTERS = (
     Converter("mish", "mish", _mish),
     Converter("softplus", "softplus", _softplus),
     Converter("logsigmoid", "logsigmoid", lambda c: c.emit("neg", c.emit("softplus", c.emit("neg", c.input())))),
-    Converter("gelu", "gelu", lambda c: c.emit("gelu_tanh" if c.flag("approximate") else "gelu", c.input())),
+    Converter("gelu", "gelu", lambda c: c.emit("gelu_tanh" if c.flag("approximate") else "erf_gelu", c.input())),
     Converter("elu", "elu", _elu),
     Converter("selu", "selu", lambda c: _elu(c, compound.SELU_ALPHA, _parameter(c, "scale", compound.SELU_GAMMA))),
     Converter("celu", "celu", lambda c: _elu(c, rate=1 / _parameter(c, "alpha", 1))),

@@ -42,7 +42,7 @@ MODELS = {
     "depthwise": functools.partial(quantised_convolution, groups=20),
     "map": drawn_models.map_model,
     "rows": drawn_models.rows_model,
-    "split": lambda seed: graph_of(lambda b, x: b.reduce_mean(x, 0), (90 + seed, 37)),
+    "split": lambda seed: graph_of(lambda b, x: b.reduce_mean(x, 0), (190 + seed, 37)),
     "span": lambda seed: graph_of(lambda b, x: b.dynamic_quantize(x)[0], (1 + seed, 37)),
     "serial": lambda seed: graph_of(SERIAL[seed % len(SERIAL)], (5 + seed, 37)),
     "window": drawn_models.window_model,
@@ -79,7 +79,7 @@ def driver(tmp_path_factory):
 )
 @pytest.mark.usefixtures("small_images_are_chained")
 def test_drawn_schedules_match_the_reference(driver, tmp_path, template, name, seed):
-    target, ran = Target.parse(name, threads=1 + seed % 3), 0
+    target, ran = Target.parse(name, threads=1 + (template == "split") + seed % 3), 0
     for task in plan_of(MODELS[template](seed)).tasks.values():
         if space := [each for each in space_of(task, target) if each.template == template]:
             schedule, inputs = random.Random(seed).choice(space), fill_arguments(task.graph, seed)

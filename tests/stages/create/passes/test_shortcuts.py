@@ -48,6 +48,7 @@ def test_gelu_is_as_accurate_as_its_formula(target):
     expected = x * np.vectorize(math.erfc)(x.astype(float) / -math.sqrt(2)) / 2
     result = computed(GELUS[0], x, target=target)
     assert (abs(result - expected) <= 2 * EPSILON * np.minimum(abs(x), np.maximum(x, 13))).all()
+    np.testing.assert_allclose(result[x >= -5.5], expected[x >= -5.5], rtol=1e-4)
     assert not result[x < -13].any()
     np.testing.assert_array_equal(computed(GELUS[0], np.float32([np.nan, np.inf]), target=target), [np.nan, np.inf])
 
