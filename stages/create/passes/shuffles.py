@@ -94,13 +94,16 @@ def _shuffle(graph: Graph, producers: Mapping[str, Node], node: Node) -> _Shuffl
 
 
 def _needed_in_order(graph: Graph, shuffles: Mapping[str, _Shuffle]) -> set[str]:
-    """The tensors from which some way leads to an output, and to no convolution that could undo another order."""
+    """The tensors from which some way leads to an output, and to no convolution that could undo another order.
+
+    Constants are among them, for their second axis need not be the one that meets an image's channels.
+    """
     constants, ordered = Constants(graph), set(graph.outputs)
     steps = {*shuffles, *(name for each in shuffles.values() for name in each.between)}
     for node in reversed(graph.nodes):
         is_free = node.output in steps or _takes_any_order(graph, constants, node)
-        if not is_free or (node.output in ordered and not _mixes_channels(node)):
-            ordered.update(node.inputs)
+        needs_order = not is_free or (node.output in ordered and not _mixes_channels(node))
+        ordered.update(name for name in node.inputs if needs_order or name in constants)
     return ordered
 
 

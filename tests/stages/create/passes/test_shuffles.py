@@ -10,7 +10,7 @@ from stages.create.passes.shuffles import fold_shuffles
 from stages.create.passes.simplify import simplify
 from stages.ir.reference import reference
 from stages.run.random_inputs import fill_arguments
-from tests.support.kernels import graph_of, normal
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 
 
 def shuffled(b, x, groups=2):
@@ -51,6 +51,16 @@ def test_nothing_is_computed_twice_for_a_reader_that_needs_the_order():
     x = depthwise(b, shuffled(b, b.input("x", (1, 6, 4, 4))))
     graph = b.build({"y": mixed(b, x), "z": x})
     assert [node.op for node in plan_of(graph).graph.nodes].count("conv") == 2
+
+
+def test_a_shuffled_constant_is_not_taken_for_an_image():
+    """Its second axis meets the rows."""
+
+    def make(b, x):
+        table = b.reshape(b.transpose(b.reshape(b.constant(normal(6, 6, 5)), (6, 2, 3, 5)), (0, 2, 1, 3)), (6, 6, 5))
+        return mixed(b, b.add(x, table))
+
+    assert_compiles_to_the_reference(graph_of(make, (1, 6, 6, 5)))
 
 
 def drawn_step(b, dice, x):
