@@ -110,13 +110,12 @@ def _with_terms(target: Target, terms: Array) -> Target:
 
 
 def _drawn(task: Task, target: Target) -> list[Schedule]:
-    """The default is first. `parts` is left out, since its code changes with the constants."""
+    """The default is first."""
     space, packings = space_of(task, target), list(shortlist(task, target))
     near = [each for each in space if space.estimates[each] <= _WITHIN * space.estimates[space.default]]
     templates = [next(each for each in packings if each.template == other.template) for other in packings]
     random.Random(0).shuffle(near)
-    wanted = dict.fromkeys([*templates, *packings[: _SCHEDULES // 2], *near])
-    return [each for each in wanted if each.template != "parts"][:_SCHEDULES]
+    return list(dict.fromkeys([*templates, *packings[: _SCHEDULES // 2], *near]))[:_SCHEDULES]
 
 
 class _Probe:
@@ -136,7 +135,7 @@ class _Probe:
         plan, target, defaults = self._plan, self._target, self.defaults(self._target)
         cycles = {key: plan.counts[key] * min(shortlist(task, target).values()) for key, task in plan.tasks.items()}
         large = (key for key in cycles if cycles[key] >= _LEAST_SHARE * sum(cycles.values()))
-        drawn = {key: each for key in large if (each := _drawn(plan.tasks[key], target))}
+        drawn = {key: _drawn(plan.tasks[key], target) for key in large}
         sets = [
             {**defaults, **{key: build_function(plan.tasks[key], target, x[at % len(x)]) for key, x in drawn.items()}}
             for at in range(_SCHEDULES)

@@ -5,7 +5,7 @@ A cycle is the time of two vector operations, which is two of the clock's on a c
 Cores are looked up by the processor's name, unless a target brings constants that `tuneline fit` has measured. None is
 measured while compiling: a default must be the same in every run and on every worker. They only order a space. What it
 holds, and each schedule's code, follow `USUAL` on all cores, so a logged schedule outlives a new fit. (`parts` has no
-knobs, and follows its parts' defaults.)
+knobs, and follows its parts' defaults with the built-in constants.)
 """
 
 from __future__ import annotations

@@ -28,8 +28,11 @@ def template_of(templates: Sequence[Template[Any]]) -> Template[PartsKnobs]:
 
     @functools.lru_cache(maxsize=16)
     def default(part: Task, target: Target) -> tuple[Template[Any], Any, float]:
-        points = ((template, *point) for template in serving(templates, part) for point in template.space(part, target))
-        return min(points, key=lambda point: point[-1])
+        """A fit changes only its estimate. Otherwise what a log has adopted would become other code."""
+        plain = dataclasses.replace(target, fitted=())
+        points = ((template, *point) for template in serving(templates, part) for point in template.space(part, plain))
+        template, knobs, cycles = min(points, key=lambda point: point[-1])
+        return template, knobs, dict(template.space(part, target))[knobs] if target.fitted else cycles
 
     def space(task: Task, target: Target) -> list[tuple[PartsKnobs, float]]:
         # What passes between the parts leaves the cache as open sizes grow, and large calls take most of the time.

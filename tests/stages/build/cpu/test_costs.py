@@ -35,6 +35,17 @@ def test_a_core_changes_neither_what_a_space_holds_nor_the_code_of_a_schedule(pr
         assert source_of(task, known, schedule) == source_of(task, unknown, schedule)
 
 
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("value", [1e-3, 1e3])
+def test_a_fit_changes_the_code_of_no_schedule(name, value):
+    """So what a log has adopted is the same code with any fit, or with none."""
+    task, plain = task_of(name), on("unheard-of")
+    fitted = dataclasses.replace(plain, fitted=tuple((each, value) for each in costs.RATES + costs.OVERHEADS))
+    assert set(space_of(task, fitted)) == set(space_of(task, plain))
+    for schedule in {each.template: each for each in space_of(task, plain)}.values():
+        assert source_of(task, fitted, schedule) == source_of(task, plain, schedule)
+
+
 def test_larger_weights_for_fewer_operations_pay_only_where_arithmetic_is_slow_beside_memory():
     task = task_of("convolution")
 
