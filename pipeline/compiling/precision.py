@@ -19,7 +19,7 @@ from pipeline.policy.fingerprint import fingerprint
 from pipeline.policy.loading import name_of
 from stages.create.partition.tasks import plan_of
 from stages.create.passes import Passes, optimise
-from stages.create.passes.precision.layers import digests_of, lacking_precisions
+from stages.create.passes.precision.layers import digests_of, have_same_layers, lacking_precisions
 from stages.create.passes.precision.lowering import Lowering
 from stages.create.passes.precision.scales import Scales
 from stages.errors import LogError, PipelineError, TuningWarning, UnsupportedError
@@ -109,7 +109,7 @@ class Limit:
         digest, weights = digests_with(passes, graph)
         plan = self._learn(digest, graph, passes, target)
         own = self._known[digest]
-        choice = self._inherited(weights, wider, passes, target) if isinstance(own, str) else own
+        choice = self._inherited(graph, weights, wider, passes, target) if isinstance(own, str) else own
         plan = plan or (self._lowered(graph, choice, passes, target) if choice else None)
         if digest not in self._noted:
             self._noted.add(digest)
@@ -123,7 +123,9 @@ class Limit:
         self._learn(digest := digests_with(passes, graph)[0], graph, passes, target)
         return not isinstance(self._known[digest], str)
 
-    def _inherited(self, weights: frozenset[str], wider: Wider, passes: Passes, target: Target) -> _Choice | None:
+    def _inherited(
+        self, narrow: Graph, weights: frozenset[str], wider: Wider, passes: Passes, target: Target
+    ) -> _Choice | None:
         """A graph for fewer sizes computes what an open one does there. Of several branches, its weights tell which."""
         for graphs in wider():
             digested = ((each, *digests_with(passes, each)) for each in graphs)
@@ -131,7 +133,7 @@ class Limit:
                 ((graph, digest),) = alike
                 self._learn(digest, graph, passes, target)
                 if not isinstance(choice := self._known[digest], str):
-                    return choice
+                    return choice if have_same_layers(*(optimise(x, passes)[0] for x in (graph, narrow))) else None
         return None
 
     def _learn(self, digest: str, graph: Graph, passes: Passes, target: Target) -> Plan | None:

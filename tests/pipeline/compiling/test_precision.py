@@ -162,6 +162,19 @@ def test_a_size_that_is_prepared_or_fixed_has_the_precisions_of_the_open_model(c
     assert model.run({"x": X[:0]})["y"].shape == (0, 80) and error_of(model, x=X[:1]) < COARSE
 
 
+def test_a_size_whose_layers_come_in_another_order_does_not_take_each_others_scales(log):
+    """An average goes before its layer, and so after the other one, unless it is of one row."""
+    b = pipeline.NetBuilder()
+    x = b.input("x", ("rows", 32))
+    first, second = b.matmul(x, normal(32, 32)), b.matmul(b.tanh(x), normal(32, 32, seed=1))
+    graph = b.build({"other": second, "mean": b.reduce_mean(first, 0)})
+    options = {"log": log, "threads": 1, "max_error": COARSE}
+    lossy.tune(graph, samples=samples_of(16, 32), **options)
+    assert pipeline.compile(graph, dims={"rows": 16}, **options).precision
+    with pytest.warns(TuningWarning, match="stays exact"):
+        assert pipeline.compile(graph, dims={"rows": 1}, **options).precision is None
+
+
 def test_a_run_for_one_size_serves_that_size_of_the_open_model_and_no_other(log):
     options = {"log": log, "threads": 1, "max_error": COARSE}
     lossy.tune(perceptron("batch"), samples=samples_of(), dims={"batch": 16}, **options)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from stages.create.size_arithmetic import LARGEST_SHAPE
 from stages.ir.dots import offered
-from stages.ir.dtypes import DType
+from stages.ir.dtypes import Array, DType
 from stages.ir.graph import Graph, Node
 from stages.ir.operators.convolution import Convolution
 from stages.ir.reference import Constants, ancestry
@@ -86,6 +87,16 @@ def layers_by_step(plan: Plan) -> list[list[int]]:
         return ancestry(output, lambda name: None if name in stored and name != output else producers.get(name))[1]
 
     return [[numbers[node.output] for node in within(step.output) if node.output in numbers] for step in plan.steps]
+
+
+def have_same_layers(one: Graph, other: Graph) -> bool:
+    """Passes may reorder layers, or a layer's channels, at some sizes and not at others."""
+
+    def weights(graph: Graph) -> Iterator[Array]:
+        constants = Constants(graph)
+        return (constants[layer.node.inputs[1]] for layer in layers_of(graph))
+
+    return all(np.array_equal(*pair) for pair in itertools.zip_longest(weights(one), weights(other), fillvalue=()))
 
 
 def digests_of(graph: Graph) -> tuple[str, frozenset[str]]:
