@@ -71,7 +71,7 @@ def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]
     if task.is_open and any(len(each.form.m) > 1 for each in general[::2]):
         return
     first, middle, last = parts
-    length, itemsize, core = first.form.n, first.dtype.itemsize, costs.core_of(target)
+    length, itemsize = first.form.n, first.dtype.itemsize
     kept = middle.worth_keeping()
     sizes = [middle.size(root, [x for x in kept if kept[x] < number]) for number, root in enumerate(middle.passes)]
     row = sum(_ROW + ceil_div(length, first.lanes) * size / costs.VECTOR_PORTS for size in sizes)
@@ -84,10 +84,8 @@ def _space(task: Task, target: Target) -> Iterator[tuple[AttentionKnobs, float]]
                 knobs = AttentionKnobs(rows, block, *vectors)
                 strip = rows * row + sum(map(_strip_cycles, (first, last), (knobs, knobs), vectors))
                 live = 2 * block * rows * length * itemsize
-                # The more a block's scores crowd L2, the more of it and of the panels comes from further away.
-                crowded = min(max(packed + 2 * live - target.l2_bytes, 0) / target.l2_bytes, 1)
                 moved = (packed + 2 * live * (live > target.l1_bytes / 2)) / block
-                strip += UNHIDDEN_NEAR * moved * (1 / core.l2_rate + crowded / core.l3_rate)
+                strip += UNHIDDEN_NEAR * costs.refetching(moved, packed + 2 * live, target)
                 yield knobs, ceil_div(first.batch * strips, target.threads) * strip + edges + 2 * costs.BARRIER
 
 

@@ -79,6 +79,12 @@ def streaming(nbytes: float, target: Target) -> float:
     return nbytes / (USUAL.l2_rate if nbytes <= target.l2_bytes / 2 else USUAL.l3_rate)
 
 
+def refetching(nbytes: float, live: float, target: Target) -> float:
+    """Cycles to bring so much to L1 again. The more that what is `live` crowds L2, the more comes from further away."""
+    core, crowded = core_of(target), min(max(live / target.l2_bytes - 1, 0), 1)
+    return nbytes * (1 / core.l2_rate + crowded / core.l3_rate)
+
+
 def skewed(elements: int, itemsize: int) -> int:
     """At least as many, in an odd number of cache lines: what lies this far apart uses all sets of the cache."""
     line = CACHE_LINE // itemsize

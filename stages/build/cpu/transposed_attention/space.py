@@ -44,8 +44,7 @@ def space(task: Task, target: Target) -> Iterator[tuple[TransposedKnobs, float]]
                 tile += UNHIDDEN_NEAR * terms * line / core.l2_rate
             total += ceil_div(typical(extent), rows) * tile
         moved = (operands + keys * vectors * width * (2 * len(chain.folds) + 1)) * itemsize
-        crowded = (operands + keys * vectors * width) * itemsize > target.l2_bytes * 0.75
-        return total + UNHIDDEN_NEAR * moved / (core.l3_rate if crowded else core.l2_rate)
+        return total + UNHIDDEN_NEAR * costs.refetching(moved, (operands + keys * vectors * width) * itemsize, target)
 
     factor = _OPEN_KEYS if is_open(chain.keys) else 1.0
     if is_open(chain.queries) and chain.queries != chain.keys:
