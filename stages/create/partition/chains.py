@@ -8,12 +8,13 @@ Each link is a tensor that nothing else reads. Whether a chain beats its parts i
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Container
 
 from stages.create.partition.fusion import Group
 from stages.ir.dtypes import DType
-from stages.ir.graph import Graph, Node
+from stages.ir.graph import MARKS, Graph, Node
 from stages.ir.operators import OPERATORS, contraction_of, window_of
 from stages.ir.operators.operator import Domain
 from stages.ir.sizes import typical
@@ -49,6 +50,8 @@ class _Links:
     def __init__(self, graph: Graph, groups: list[Group]) -> None:
         self.graph, self.types, self.readers, self.outputs = graph, graph.types, graph.readers(), set(graph.outputs)
         self.home = {node.output: group for group in groups for node in group.nodes}
+        marks = itertools.accumulate(int(node.op in MARKS) for node in graph.nodes)
+        self.marks_before = {node.output: count for node, count in zip(graph.nodes, marks, strict=True)}
 
     def _reader(self, group: Group) -> Group | None:
         """The only group that reads this one."""
@@ -130,6 +133,8 @@ class _Links:
             only_moves = all(each.op in ("transpose", "reshape") for each in host.nodes)
             if not is_move or not (host.anchor or only_moves) or host in others:
                 return
+            if self.marks_before[node.output] != self.marks_before[whole.last.output]:
+                return  # before a mark, its sizes may be unknown and its guards unchecked
             host.nodes.remove(node)
             whole.nodes.append(node)
             whole.last = node

@@ -5,7 +5,8 @@ from stages.create import NetBuilder
 from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from stages.ir.task import Task
-from tests.support.kernels import graph_of, normal
+from tests.support.control_models import assert_as_onnxruntime, parsed
+from tests.support.kernels import assert_compiles_to_the_reference, graph_of, normal
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import assert_agrees_at, compile_open
 
@@ -56,6 +57,44 @@ def test_attention_stores_its_heads_where_the_next_product_reads_them():
 
     _, projection = plan_of(graph_of(make, *SQUARES, (16, 4))).tasks.values()
     assert [node.op for node in projection.graph.nodes] == ["matmul"]
+
+
+@pytest.mark.parametrize(
+    ("then", "tasks"),
+    [
+        (lambda b, y: y, 1),
+        (lambda b, y: b.matmul(y, b.matmul(normal(16, 8), y)), 3),
+        (lambda b, y: b.transpose(y, (1, 0)), 2),
+    ],
+    ids=["an output", "several readers", "a move that splits vectors"],
+)
+def test_attention_takes_the_moves_that_would_be_a_task_of_their_own(then, tasks):
+    def make(b, q, k, v):
+        return then(b, b.reshape(b.transpose(attention(b, q, k, v), (1, 0, 2)), (8, 16)))
+
+    graph = graph_of(make, *SQUARES)
+    chained, *others = plan_of(graph).tasks.values()
+    assert [node.op for node in chained.graph.nodes[-2:]] == ["transpose", "reshape"]
+    assert 1 + len(others) == tasks
+    assert_compiles_to_the_reference(graph)
+
+
+@pytest.mark.parametrize("reader", ["Identity(r)", "MatMul(w, r)"])
+def test_attention_takes_no_reshape_whose_sizes_are_found_after_it(reader):
+    text = f"""g (float[2, 6, 8] q, float[2, 8, 6] k, float[3, 4] w, bool[8] mask) => (float[?, ?] y)
+            <int64[2] four_rows = {{4, -1}}> {{
+        scores = MatMul(q, k)
+        weights = Softmax(scores)
+        mixed = MatMul(weights, q)
+        turned = Transpose<perm = [1, 0, 2]>(mixed)
+        places = NonZero(mask)
+        count = Shape<start = 1>(places)
+        shape = Concat<axis = 0>(count, four_rows)
+        r = Reshape(turned, shape)
+        y = {reader}
+    }}"""
+    given = {"q": normal(2, 6, 8), "k": normal(2, 8, 6), "w": normal(3, 4)}
+    assert_as_onnxruntime(parsed(text), *({**given, "mask": np.arange(8) < count} for count in (4, 8, 2)))
 
 
 @pytest.mark.parametrize(("width", "tasks"), [(16, 1), (512, 3)])
