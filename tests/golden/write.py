@@ -58,7 +58,7 @@ def _depthwise(b, x):
     return b.quantize(b.dequantize(sums, 0.25), 1.0, 3)
 
 
-# For each template, a graph with one task that it serves, and the knobs.
+# For each template, a graph with one task that it serves, and the knobs. A dot names another of a template's nests.
 CASES = {
     "cpu": {
         "map": (_MAP, {"parallel": True, "vectors": 1}),
@@ -76,6 +76,11 @@ CASES = {
             graph_of(lambda b, x: b.relu(b.matmul(x, normal(8, 16))), (4, 8)),
             {"rows": 2, "vectors": 1, "block": 2, "panels": 2, "depth": 8, "unroll": 2}
             | {"prefetch": True, "stage": False},
+        ),
+        "contraction.prologue": (
+            graph_of(lambda b, x, y: b.matmul(b.relu(b.concat([x, y], 1)), normal(40, 8)), (4, 20), (4, 20)),
+            {"rows": 2, "vectors": 1, "block": 2, "panels": 1, "depth": 40, "unroll": 2}
+            | {"prefetch": False, "stage": False},
         ),
         "integer_contraction": (
             graph_of(_bytes, (2, 8), dtype="uint8"),
@@ -147,13 +152,14 @@ CASES = {
 }
 
 
-def path_of(device, template):
-    return HERE / device / f"{template}.{'ll' if device == 'cpu' else 'cu'}"
+def path_of(device, case):
+    return HERE / device / f"{case}.{'ll' if device == 'cpu' else 'cu'}"
 
 
-def text_of(device, template):
+def text_of(device, case):
     """What `source_of` gives, less the prelude that all CUDA sources begin with, under a line that names the case."""
-    (graph, knobs), target = CASES[device][template], _EXTENDED.get(template, TARGETS[device])
+    template = case.partition(".")[0]
+    (graph, knobs), target = CASES[device][case], _EXTENDED.get(template, TARGETS[device])
     with mock.patch.multiple(chains, _WIDE_BYTES=0, _SHORTEST_LINE=1):  # so that a small image is chained
         tasks = plan_of(graph, target=target).tasks.values()
     task, schedule = max(tasks, key=lambda task: task.anchor is not None), Schedule.of(template, **knobs)
