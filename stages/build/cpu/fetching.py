@@ -44,6 +44,12 @@ def fetch_runs(kernel: Kernel, values: Iterable[Expr], target: Target, always: b
                 kernel.prefetch(run.buffer, start + offset, level=2)
 
 
+def prefetch_piece(kernel: Kernel, packed: Buffer, piece: Index, step: Index, steps: int, per_step: int) -> None:
+    """Fetch into L2 the part of a piece that falls to `steps` steps from `step` on."""
+    for offset in range(0, per_step * steps, costs.CACHE_LINE // packed.dtype.itemsize):
+        kernel.prefetch(packed, piece + step * per_step + offset, level=2)
+
+
 def is_computed(index: Index) -> bool:
     def has(atom: Atom) -> bool:
         return isinstance(atom, Computed) or any(map(has, children(atom)))

@@ -1,4 +1,7 @@
-"""The contraction template. `nest` has its loops, `space` its schedules and `operands` its packing."""
+"""The contraction template.
+
+`nest` has its loops, `fetchers` what they fetch ahead, `space` its schedules and `operands` its packing.
+"""
 
 from stages.build.cpu.contraction.nest import Nest, whole_product
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem

@@ -108,7 +108,7 @@ class _ListedNest(_Nest):
             along = self._along(ZERO, step)
             if self.distances:
                 along = kernel.bind(Index.of(Computed(Load(self.distances, step), -furthest, furthest)))
-            self._fetch(pass_, turn)
+            self.next_piece.fetch(pass_.piece, pass_.fetch, turn)
             return self._operands(pass_, along, step)
 
         if joins := self.problem.joins_steps(self.knobs.rows, self.knobs.vectors, self.knobs.depth):

@@ -25,17 +25,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from stages.build.cpu import costs, stealing
+from stages.build.cpu import stealing
+from stages.build.cpu.contraction.fetchers import Ends, NextPiece, NextRows, Prefetch, Turns
 from stages.build.cpu.contraction.operands import Staging, pack_rhs
-from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling, affine_load
-from stages.build.cpu.fetching import Epilogue, line_of
+from stages.build.cpu.contraction.problem import MANY_ROWS, ContractionKnobs, Problem, Tiling, affine_load
+from stages.build.cpu.fetching import Epilogue
 from stages.build.cpu.tile import Totals, multiply_add, zeros
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.nodes import Buffer, Load, Memory, loads
+from stages.build.kernel.nodes import Load, Memory, loads
 from stages.build.kernel.strips import Strips, grid_rows
 from stages.ir.dtypes import DType
 from stages.ir.graph import Shape
-from stages.ir.scalar.expr import FALSE, TRUE, Computed, Const, Expr, IndexValue, below, every, inside, select
+from stages.ir.scalar.expr import TRUE, Computed, Const, Expr, below, every, inside, select
 from stages.ir.scalar.index import (
     ZERO,
     Index,
@@ -52,11 +53,8 @@ from stages.ir.scalar.index import (
 from stages.ir.sizes import is_open, same, surely, typical
 
 _FEW_TILES = 4  # for each thread. With fewer, threads divide the panels whatever the schedule says
-MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_LOW_ROWS = 4
 _MOST_STOLEN = 64  # tiles at a time
-_SHORT_ROW = 2  # cache lines. The processor follows shorter rows by itself, as one stream
-_FEWEST_LINE_STEPS = 8  # beside which a fetch for each row is cheap
 
 
 @dataclass(frozen=True)
@@ -72,14 +70,8 @@ class Tile:
         at = self.first + number
         return (*self.outer, *unflatten(at if self.end is None else least(at, self.end - 1), self.axes))
 
-
-@dataclass(frozen=True)
-class Prefetch:
-    """What a tile fetches of the next piece: `length` elements at each turn, which are `stride` apart."""
-
-    start: Index
-    stride: Index
-    length: int
+    def height(self, most: int) -> Index:
+        return Index.of(most) if self.end is None else least(most, self.end - self.first)
 
 
 @dataclass(frozen=True)
@@ -135,12 +127,6 @@ def whole_product(module: Module, nest: Nest) -> Module:
     return module
 
 
-def prefetch_piece(kernel: Kernel, packed: Buffer, piece: Index, step: Index, steps: int, per_step: int) -> None:
-    """Fetch into L2 the part of a piece that falls to `steps` steps from `step` on."""
-    for offset in range(0, per_step * steps, costs.CACHE_LINE // packed.dtype.itemsize):
-        kernel.prefetch(packed, piece + step * per_step + offset, level=2)
-
-
 class Nest:
     """Writes tiles into `kernel`. The kernels that prepare the operands are added to the module, to run before it."""
 
@@ -161,6 +147,8 @@ class Nest:
         self.low = 1 if is_many or not is_open(problem.m) else min(ceil_div(knobs.rows, 2), _MOST_LOW_ROWS)
         self.pitch = round_up(knobs.rows, self.low)  # rows from one slot to the next
         self.partial = module.scratch(Memory.PRIVATE, problem.dtype, slots * self.pitch * tiling.line, is_padded=True)
+        self.next_piece = NextPiece(kernel, problem, tiling, knobs, self.packed, self.low, self.reads_in_order)
+        self.next_rows = NextRows(kernel, problem, tiling, knobs.unroll, self._lhs, self._along)
 
     def _staged(self, module: Module) -> Callable[[Position], Expr]:
         return Staging.of_lhs(self.problem).write(module)
@@ -196,7 +184,7 @@ class Nest:
     ) -> None:
         """One panel of the output for a block of tiles."""
         kernel, rows, low, m = self.kernel, self.knobs.rows, self.low, self.problem.m
-        fetch = self._prefetcher(Index.of(stop) - first, lambda: tile_at(Index.of(stop) - 1))
+        fetch = self.next_piece.parts(Index.of(stop) - first, lambda: tile_at(Index.of(stop) - 1).height(rows))
         with kernel.loop(0, self.tiling.passes) as pass_, kernel.loop(first, stop) as number:
             tile, slot = tile_at(number), number - first
             write, place = functools.partial(self._tile, batch, panel, pass_), slot * self.pitch
@@ -207,39 +195,11 @@ class Nest:
             with kernel.otherwise(), contextlib.ExitStack() as branches:
                 if low > 1 and same(m, 1) is not False:
                     with kernel.when(below(m, 2)):
-                        # It reads its panel straight through, so the processor needs only a hint of where that goes.
-                        turn = self.tiling.line * self.knobs.unroll
-                        hint = Prefetch(ZERO, Index.of(turn), 1 if self.reads_in_order else turn)
-                        write(replace(tile, end=None), 1, place, hint if self.knobs.prefetch else None)
+                        write(replace(tile, end=None), 1, place, self.next_piece.for_one_row())
                     branches.enter_context(kernel.otherwise())
                 with kernel.loop(0, (tile.end - tile.first + low - 1) // low) as part:
                     lower = replace(tile, first=kernel.bind(tile.first + part * low))
                     write(lower, low, place + part * low, fetch(slot * rows + part * low, low))
-
-    def _prefetcher(self, count: Index, last: Callable[[], Tile]) -> Callable[[Index, int], Prefetch | None]:
-        """Each of a block's `count` tiles fetches a part of the next piece, by its first row there and its height."""
-        kernel, tiling, problem, knobs, low = self.kernel, self.tiling, self.problem, self.knobs, self.low
-        steps, rows, unroll = tiling.taps * tiling.depth, knobs.rows, knobs.unroll
-        if not knobs.prefetch:
-            return lambda row, height: None
-        if not is_open(problem.m) or typical(problem.m) >= MANY_ROWS:
-            batch, panels, tiles = typical((problem.batch, tiling.panels.count, tiling.tiles.count))
-            units = ceil_div(batch * ceil_div(panels, knobs.panels) * tiles, problem.target.threads)
-            each = ceil_div(tiling.line, min(knobs.block, tiles, units))
-            return lambda row, height: Prefetch(row // rows * steps * each, Index.of(each * unroll), each * unroll)
-
-        # With few rows, the weights' arrival decides the time. So the parts follow the rows that the block really has.
-        # A lone tile has no work to hide it behind, and fetching would only hinder the processor's own.
-        tile = last()
-        rest = Index.of(rows) if tile.end is None else least(rows, tile.end - tile.first)
-        total = kernel.bind(greatest((count - 1) * rows + (rest + low - 1) // low * low, 1))
-        is_lone = below(count, 2) & (below(rest, low + 1) | below(rows - 1, rest)) if self.reads_in_order else FALSE
-        share = select(is_lone, Const(0, DType.INT64), IndexValue(Index.of(tiling.piece) // total))
-        for_a_row = kernel.bind(Index.of(Computed(share, 0, tiling.piece)))
-        strides = {each: kernel.bind((for_a_row * (each * unroll) + steps - 1) // steps) for each in (rows, low)}
-        return lambda row, height: Prefetch(
-            kernel.bind(row * for_a_row), strides[height], ceil_div(tiling.line * unroll * height, height + low)
-        )
 
     def _tile(
         self, batch: Index, panel: Index, pass_: Index, tile: Tile, height: int, place: Index, fetch: Prefetch | None
@@ -261,22 +221,17 @@ class Nest:
 
         is_last, at = below(tiling.passes - 2, pass_), unflatten(batch, problem.form.batch)
         columns = tiling.panels.start(panel) + lanes(tiling.panels.width)
-        stretches = self._stretches(height)
 
-        def fetch_ends(stretch: Index) -> None:
-            """A few rows at a time. Asking for all lines at once would hold up the multiplications until they came."""
-            share = ceil_div(height, stretches)
-            with kernel.loop(stretch * share, least((stretch + 1) * share, height)) as row:
-                for vector in range(len(self.vectors)) if tiling.passes != 1 else ():
-                    kernel.prefetch(self.partial, (place + row) * tiling.line + vector * width, level=1)
-                with kernel.when(is_last):
-                    self.epilogue.fetch(kernel, problem.form.out(at, tile.row(row), columns))
+        def earlier(row: Index) -> list[Load]:
+            vectors = range(len(self.vectors) if tiling.passes != 1 else 0)
+            return [Load(self.partial, (place + row) * tiling.line + vector * width) for vector in vectors]
 
-        with kernel.when(is_last):
-            for m in rows if stretches == 1 else ():
-                self.epilogue.fetch(kernel, problem.form.out(at, m, columns))
-        work = self._pass(batch, panel, pass_, rows, fetch)
-        self._accumulate(replace(work, meanwhile=fetch_ends) if stretches > 1 else work, totals)
+        def output(row: Index) -> Position:
+            return problem.form.out(at, tile.row(row), columns)
+
+        ends = Ends(kernel, self.epilogue, height, self._stretches(height), is_last, earlier, output)
+        ends.before_steps()
+        self._accumulate(replace(self._pass(batch, panel, pass_, rows, fetch), meanwhile=ends.before_stretch), totals)
         # Each pass sums from zero, which keeps the rounding error of a very long sum small.
         with kernel.when(below(0, pass_)):
             for total, index in cells:
@@ -325,20 +280,14 @@ class Nest:
             with self._fetching_rows(pass_, tap) as (part, *turns):
                 pass_.meanwhile(tap * (self._stretches(len(totals)) // tiling.taps) + part)
                 with kernel.loop(turns[0], turns[1]) as turn:
-                    self._fetch(pass_, tap * ceil_div(tiling.depth, unroll) + turn)
+                    self.next_piece.fetch(pass_.piece, pass_.fetch, tap * ceil_div(tiling.depth, unroll) + turn)
                     steps(tap, turn * unroll, unroll)
             if self.problem.inner % unroll or tiling.depth % unroll:
                 with kernel.loop(length // unroll * unroll, length) as step:
                     steps(tap, step, 1)
 
     def _line_steps(self, height: int) -> int:
-        """The steps in a cache line of the rows, if the next tile's are worth fetching line by line, and else 0."""
-        problem, step = self.problem, self._along(ZERO, Index.of(1))
-        buffer = self._lhs(ZERO, (ZERO,) * len(problem.form.m), (ZERO,) * len(problem.form.k)).buffer
-        line = line_of(buffer)
-        steps = line // step.offset if step.is_constant and 0 < step.offset <= line // _FEWEST_LINE_STEPS else 0
-        is_long = steps % self.knobs.unroll == 0 and typical(problem.inner) >= _SHORT_ROW * steps
-        return steps if is_long and buffer.memory is not Memory.PRIVATE and typical(problem.m) > height else 0
+        return self.next_rows.line_steps(height)
 
     def _stretches(self, height: int) -> int:
         """The taps of the last pass, times its whole lines if it goes by those. It is 1 if rows are slow to find."""
@@ -349,27 +298,8 @@ class Nest:
         steps = self._line_steps(height)
         return tiling.taps * (max((problem.inner - (tiling.chunks - 1) * tiling.depth) // steps, 1) if steps else 1)
 
-    @contextlib.contextmanager
-    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index, Index]]:
-        """A tap's turns, a cache line of the rows at a time, with its number. The next tile's is fetched first."""
-        kernel, problem, unroll, buffer = self.kernel, self.problem, self.knobs.unroll, pass_.rows[0].buffer
-        turns, step = pass_.length // unroll, self._along(ZERO, Index.of(1))
-        if not (steps := self._line_steps(len(pass_.rows))):
-            yield ZERO, ZERO, turns
-            return
-        k, each = (ZERO,) * len(problem.form.k), steps // unroll
-        first, second = (self._lhs(ZERO, unflatten(row, problem.form.m), k).index for row in range(2))
-        are_whole = problem.inner % steps == 0 and self.tiling.depth % steps == 0
-        with kernel.loop(0, (turns + each - 1) // each) as part:
-            along = (second - first) * len(pass_.rows) + self._along(tap, ZERO) + step * steps * part
-            for row in pass_.rows:
-                kernel.prefetch(buffer, row.index + along, level=1)
-            yield part, part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
-
-    def _fetch(self, pass_: Pass, turn: Index) -> None:
-        if fetch := pass_.fetch:
-            start = pass_.piece + self.tiling.piece + fetch.start + turn * fetch.stride
-            prefetch_piece(self.kernel, self.packed, start, ZERO, 1, fetch.length)
+    def _fetching_rows(self, pass_: Pass, tap: Index) -> AbstractContextManager[Turns]:
+        return self.next_rows.by_lines(pass_.rows, pass_.length, tap)
 
     def _along(self, tap: Index, step: Index) -> Index:
         """How far a step lies from the first element of a row."""

@@ -39,6 +39,7 @@ from stages.ir.target import Target
 from stages.ir.task import Task
 
 T = TypeVar("T")
+MANY_ROWS = 512  # after which it does not matter how quickly the last few are done
 _MOST_TAPS = 64  # of the reduction axes that one pass covers whole
 _SHORTEST_PASS = 8  # steps
 _SHORTEST_JOINED = 48

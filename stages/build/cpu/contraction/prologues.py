@@ -16,6 +16,7 @@ import functools
 from collections.abc import Callable, Iterator
 
 from stages.build.cpu import costs
+from stages.build.cpu.contraction.fetchers import Turns
 from stages.build.cpu.contraction.nest import Nest, Pass
 from stages.build.kernel.builder import Module
 from stages.build.kernel.nodes import Load, Memory, loads
@@ -44,7 +45,7 @@ class PrologueNest(Nest):
         return self.problem.line
 
     @contextlib.contextmanager
-    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[tuple[Index, Index, Index]]:
+    def _fetching_rows(self, pass_: Pass, tap: Index) -> Iterator[Turns]:
         kernel, line, unroll = self.kernel, self.problem.line, self.knobs.unroll
         count, each = (pass_.length + line - 1) // line, line // unroll
         with kernel.loop(0, count + 1) as part:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from stages.build.cpu import costs
-from stages.build.cpu.contraction.nest import MANY_ROWS
 from stages.build.cpu.contraction.operands import ALIASING_BYTES
-from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
+from stages.build.cpu.contraction.problem import MANY_ROWS, ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.words import integer_dots
 from stages.build.kernel.strips import even_sizes
 from stages.ir.dots import DotInstruction

@@ -18,10 +18,9 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 from stages.build.cpu import stealing
-from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.operands import Staging
 from stages.build.cpu.contraction.words import WordProblem, seen_as, word_of
-from stages.build.cpu.fetching import Epilogue, fetch_runs
+from stages.build.cpu.fetching import Epilogue, fetch_runs, prefetch_piece
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.tiling import CHUNK, Tiling, WinogradKnobs, convolution_of
 from stages.build.cpu.winograd.transforms import Exact, Rounded

@@ -18,9 +18,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.problem import Problem
-from stages.build.cpu.fetching import Epilogue, is_far
+from stages.build.cpu.fetching import Epilogue, is_far, prefetch_piece
 from stages.build.cpu.tile import multiply_add, zeros
 from stages.build.cpu.winograd.transforms import Rounded
 from stages.build.cpu.winograd_1d.tiling import Tiling, Winograd1dKnobs, convolution_of

@@ -20,8 +20,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from stages.build.cpu import costs, stealing
-from stages.build.cpu.contraction.nest import prefetch_piece
 from stages.build.cpu.contraction.problem import Problem
+from stages.build.cpu.fetching import prefetch_piece
 from stages.build.cpu.tile import Totals, zeros
 from stages.build.cpu.winograd.space import INPUT_POINT
 from stages.build.cpu.winograd.transforms import POINTS, Unscaled, polynomial
