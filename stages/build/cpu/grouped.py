@@ -19,15 +19,15 @@ from dataclasses import dataclass
 
 from stages.build.cpu import costs
 from stages.build.cpu.contraction.space import UNHIDDEN_COLD, UNHIDDEN_NEAR
+from stages.build.cpu.groups import Groups, convolution_of
 from stages.build.cpu.tile import zeros
 from stages.build.cpu.window import tiles_of
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, Pick
 from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.operators.convolution import Convolution
-from stages.ir.scalar.expr import FALSE, TRUE, Expr, IndexValue, every, fma, inside, select
+from stages.ir.scalar.expr import FALSE, TRUE, Expr, IndexValue, fma, inside, select
 from stages.ir.scalar.index import Index, Position, ceil_div, lanes, unflatten
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -42,24 +42,19 @@ class GroupedKnobs:
     columns: int
 
 
-class _Problem:
-    def __init__(self, task: Task, conv: Convolution, width: int) -> None:
-        assert task.anchor
-        self.fused, self.anchor, self.conv, self.width = Fused(task), task.anchor, conv, width
-        self.dtype = task.graph.types[task.anchor.output].dtype.compute
-        self.channels = Strips.of(conv.sliding.channels, width, 1)
-        self.kernel = [slide.kernel for slide in conv.sliding.slides]
-        self.rows = (conv.sliding.batch, *conv.sliding.outputs[:-1])
+class _Problem(Groups):
+    def __init__(self, task: Task, conv: Convolution, target: Target) -> None:
+        super().__init__(task, conv)
+        self.width = target.lanes(self.dtype)
+        self.channels = Strips.of(conv.sliding.channels, self.width, 1)
 
     @staticmethod
     def of(task: Task, target: Target) -> _Problem | None:
-        anchor, types = task.anchor, task.graph.types
-        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float or "into" in anchor.attrs:
+        if not (task.anchor and (conv := convolution_of(task))):
             return None
-        conv = Convolution.of(types[anchor.inputs[0]].shape, types[anchor.inputs[1]].shape, **anchor.attrs)
-        width, group = target.lanes(types[anchor.output].dtype.compute), conv.inputs
+        width, group = target.lanes(task.graph.types[task.anchor.output].dtype.compute), conv.inputs
         fits = 1 < group < width <= conv.sliding.channels and width % group == 0 and conv.outputs == group
-        return _Problem(task, conv, width) if fits and conv.sliding.channels_last else None
+        return _Problem(task, conv, target) if fits else None
 
     def diagonal(self, strip: Index, tap: Index, number: Index | int) -> Index:
         """Its place in the packed weights."""
@@ -71,10 +66,8 @@ def _space(task: Task, target: Target) -> Iterator[tuple[GroupedKnobs, float]]:
         return
     group, length, rows = problem.conv.inputs, problem.conv.sliding.outputs[-1], math.prod(problem.rows)
     most = min(target.instructions.registers // group - 2, _MOST_COLUMNS)
-    weights, core = (
-        task.graph.types[problem.anchor.inputs[1]].nbytes,
-        costs.core_of(target),
-    )  # every tile reads them all
+    weights = task.graph.types[problem.anchor.inputs[1]].nbytes  # every tile reads them all
+    core = costs.core_of(target)
     for columns in even_sizes(length, range(1, most + 1)):
         step = max(columns * group / costs.VECTOR_PORTS, costs.FMA_LATENCY) + _READ * (columns + group)
         tile = math.prod(problem.kernel) * step + 2 * columns * group
@@ -128,14 +121,11 @@ def _tile(
     strip: Index,
     is_inside: bool,
 ) -> None:
-    (*outer, slide), (image, *places) = problem.conv.sliding.slides, row
-    (channels,), group = problem.channels.indices(strip), problem.conv.inputs
+    slide, (channels,), group = problem.conv.sliding.slides[-1], problem.channels.indices(strip), problem.conv.inputs
     totals = zeros(kernel, len(columns), group, problem.dtype, problem.width)
     unrolled = slide.kernel if slide.kernel <= _UNROLLED_TAPS else 1
     with kernel.loop(0, math.prod(problem.kernel[:-1])) as outer_tap:
-        taps = unflatten(outer_tap, problem.kernel[:-1])
-        sources = [each.source(place, tap) for each, place, tap in zip(outer, places, taps, strict=True)]
-        within = every(*(inside(source, each.extent) for source, each in zip(sources, outer, strict=True)))
+        seen_line, within = problem.line(row, outer_tap)
         with kernel.when(within), kernel.loop(0, slide.kernel // unrolled) as first:
             for tap in (first + offset for offset in range(unrolled)):
                 places_of_weights = (problem.diagonal(strip, outer_tap * slide.kernel + tap, d) for d in range(group))
@@ -145,7 +135,7 @@ def _tile(
                     if (counts := TRUE if is_inside else inside(source, slide.extent)) is FALSE:
                         continue
                     with kernel.when(counts):
-                        seen = problem.fused.value(problem.anchor.inputs[0], (image, *sources, source, channels))
+                        seen = problem.fused.value(problem.anchor.inputs[0], (*seen_line, source, channels))
                         seen = kernel.local(seen.in_order() if isinstance(seen, Load) else seen)
                         for total, diagonal in zip(line, diagonals, strict=True):
                             kernel.assign(total, fma(seen, diagonal, total))

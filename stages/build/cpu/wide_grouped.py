@@ -25,15 +25,15 @@ from stages.build.cpu import costs
 from stages.build.cpu.contraction.problem import affine_load
 from stages.build.cpu.contraction.space import UNHIDDEN_COLD, UNHIDDEN_NEAR
 from stages.build.cpu.fetching import Epilogue, is_far, line_of
+from stages.build.cpu.groups import Groups, convolution_of
 from stages.build.cpu.tile import zeros
 from stages.build.cpu.window import tiles_of
 from stages.build.kernel.builder import Kernel, Module
-from stages.build.kernel.fused import Fused
 from stages.build.kernel.nodes import Buffer, Load, Local, Pick, Repeated
 from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.operators.convolution import Convolution
-from stages.ir.scalar.expr import FALSE, TRUE, Expr, every, fma, inside
+from stages.ir.scalar.expr import FALSE, TRUE, Expr, fma, inside
 from stages.ir.scalar.index import Index, Position, ceil_div, lanes, least, unflatten, variable
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
@@ -54,27 +54,24 @@ class WideGroupedKnobs:
     block: int  # vectors of channels that are swept through the image together
 
 
-class _Problem:
+class _Problem(Groups):
     def __init__(self, task: Task, conv: Convolution, target: Target) -> None:
-        assert task.anchor
-        self.fused, self.anchor, self.conv, self.target = Fused(task), task.anchor, conv, target
-        self.dtype = task.graph.types[task.anchor.output].dtype.compute
+        super().__init__(task, conv)
+        self.target = target
         self.outputs = Strips.of(conv.outputs, target.lanes(self.dtype), 1)  # of one group
         self.terms = 2 if conv.outputs < target.lanes(self.dtype) else 1
         self.width = self.outputs.lanes * self.terms
         self.vectors = conv.groups * self.outputs.count
-        self.kernel = [slide.kernel for slide in conv.sliding.slides]
-        self.rows = (conv.sliding.batch, *conv.sliding.outputs[:-1])
         self.weights = (self.vectors, math.prod(self.kernel[:-1]), conv.inputs // self.terms, self.kernel[-1])
 
     @staticmethod
     def of(task: Task, target: Target) -> _Problem | None:
         anchor, types = task.anchor, task.graph.types
-        if not anchor or anchor.op != "conv" or not types[anchor.output].dtype.is_float or "into" in anchor.attrs:
+        if not (anchor and (conv := convolution_of(task))):
             return None
         x, w = (types[name].shape for name in anchor.inputs)
-        conv, width = Convolution.of(x, w, **anchor.attrs), target.lanes(types[anchor.output].dtype.compute)
-        if is_open(w) or conv.groups == 1 or conv.is_depthwise or not conv.sliding.channels_last:
+        width = target.lanes(types[anchor.output].dtype.compute)
+        if is_open(w) or conv.groups == 1 or conv.is_depthwise:
             return None
         is_half = width // 2 == conv.outputs >= _LEAST_HALF and conv.inputs % 2 == 0
         fills = is_half or width <= conv.outputs <= _MOST_VECTORS * width
@@ -177,7 +174,7 @@ def _tile(
     vector: Index,
     is_inside: bool,
 ) -> None:
-    (*outer, slide), (image, *places), width = problem.conv.sliding.slides, row, problem.outputs.lanes
+    (*outer, slide), width = problem.conv.sliding.slides, problem.outputs.lanes
     first_input = kernel.bind(vector // problem.outputs.count * problem.conv.inputs)
     first_output = kernel.bind(problem.first_channel(vector))
     epilogue = Epilogue(problem.fused, problem.anchor.output, problem.target)
@@ -190,11 +187,9 @@ def _tile(
         for tap in range(slide.kernel):
             readers[slide.source(column, tap)].append((total, tap))
     with kernel.loop(0, problem.weights[1]) as outer_tap:
-        taps = unflatten(outer_tap, problem.kernel[:-1])
-        sources = [each.source(place, tap) for each, place, tap in zip(outer, places, taps, strict=True)]
+        line, within = problem.line(row, outer_tap)
         if outer and fetches:
-            _fetch_next_row(kernel, problem, (image, *sources), taps[-1], list(readers), first_input)
-        within = every(*(inside(source, each.extent) for source, each in zip(sources, outer, strict=True)))
+            _fetch_next_row(kernel, problem, line, outer_tap, list(readers), first_input)
         with kernel.when(within), kernel.loop(0, problem.weights[2]) as channel:
             place = functools.partial(problem.place, vector, outer_tap, channel)
             weights = [kernel.local(Load(packed, place(tap)).in_order()) for tap in range(slide.kernel)]
@@ -205,7 +200,7 @@ def _tile(
                     continue
                 with kernel.when(counts):
                     inputs = first_input + channel * problem.terms + lanes(problem.terms)
-                    load = problem.seen((image, *sources, pixel, inputs)).in_order()
+                    load = problem.seen((*line, pixel, inputs)).in_order()
                     seen = kernel.local(Repeated(load, width) if problem.terms > 1 else load)
                     for total, tap in readers[pixel]:
                         kernel.assign(total, fma(seen, weights[tap], total))
@@ -227,10 +222,10 @@ def _pairs_added(kernel: Kernel, totals: Sequence[Local]) -> Sequence[Expr]:
 
 
 def _fetch_next_row(
-    kernel: Kernel, problem: _Problem, line: Position, tap: Index, pixels: list[Index], channel: Index
+    kernel: Kernel, problem: _Problem, line: Position, outer_tap: Index, pixels: list[Index], channel: Index
 ) -> None:
     """The pixels that this tap will see for the next row of outputs, if no tap sees them for this one."""
-    slide = problem.conv.sliding.slides[-2]
+    slide, tap = problem.conv.sliding.slides[-2], unflatten(outer_tap, problem.kernel[:-1])[-1]
     ahead = [problem.seen((*line[:-1], line[-1] + slide.stride, pixel, channel)) for pixel in pixels]
     if is_far(ahead[0].buffer, problem.target):
         with kernel.when(inside(slide.kernel - 1 - tap, slide.stride)):
