@@ -34,7 +34,7 @@ from stages.build.kernel.strips import Strips, even_sizes
 from stages.build.template import Template
 from stages.ir.operators.convolution import Convolution
 from stages.ir.scalar.expr import FALSE, TRUE, Expr, fma, inside
-from stages.ir.scalar.index import Index, Position, ceil_div, lanes, least, unflatten, variable
+from stages.ir.scalar.index import Index, Position, ceil_div, clamped, lanes, least, unflatten, variable
 from stages.ir.sizes import is_open
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -89,7 +89,10 @@ class _Problem(Groups):
         return group * self.conv.outputs + self.outputs.start(strip)
 
     def seen(self, position: Position) -> Load:
-        load = self.fused.value(self.anchor.inputs[0], position)
+        """Of an input that is cut out of a concatenation, a place in the padding could lie in another piece."""
+        name = self.anchor.inputs[0]
+        if not isinstance(load := self.fused.value(name, position), Load):
+            load = self.fused.value(name, tuple(map(clamped, position, self.fused.graph.types[name].shape)))
         assert isinstance(load, Load)
         return load
 

@@ -96,6 +96,8 @@ class NextRows:
 
     def line_steps(self, height: int) -> int:
         """The steps in a cache line of the rows, if the next tile's are worth fetching line by line, and else 0."""
+        if typical(self.problem.inner) < 2:  # where a second step would lie, there may be padding
+            return 0
         problem, step = self.problem, self.along(ZERO, Index.of(1))
         buffer = self._first((ZERO,) * len(problem.form.m)).buffer
         line = line_of(buffer)
@@ -106,10 +108,11 @@ class NextRows:
     @contextlib.contextmanager
     def by_lines(self, rows: Sequence[Load], length: Index, tap: Index) -> Iterator[Turns]:
         """The turns of a tap's `length` steps, a cache line of the rows at a time. The next tile's is fetched first."""
-        kernel, problem, turns, step = self.kernel, self.problem, length // self.unroll, self.along(ZERO, Index.of(1))
+        kernel, problem, turns = self.kernel, self.problem, length // self.unroll
         if not (steps := self.line_steps(len(rows))):
             yield ZERO, ZERO, turns
             return
+        step = self.along(ZERO, Index.of(1))
         first, second = (self._first(unflatten(row, problem.form.m)).index for row in range(2))
         each, are_whole = steps // self.unroll, problem.inner % steps == 0 and self.tiling.depth % steps == 0
         with kernel.loop(0, (turns + each - 1) // each) as part:

@@ -70,7 +70,8 @@ class PrologueNest(Nest):
         here, there = (
             {each.buffer: each.index for each in loads(element((*outer, first + row), k))} for row in (0, height)
         )
-        ahead = {buffer: there[buffer] - index for buffer, index in here.items() if there[buffer] != index}
+        # Past the last row may lie another piece, or padding.
+        ahead = {buffer: there[buffer] - index for buffer, index in here.items() if there.get(buffer, index) != index}
         for row, m in zip(pass_.rows, pass_.places, strict=True):
             for steps in (k + vector + lanes(width) for vector in range(0, problem.line, width)):
                 kernel.store(self.staged, row.index + steps - pass_.start, value := element(m, steps))

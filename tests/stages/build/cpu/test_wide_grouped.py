@@ -63,3 +63,12 @@ def test_open_sizes_are_right(seed):
     assert "wide_grouped" in {each.schedule.template for each in code.selected.values()}
     for shape in ((1, 1, 1), (2, 5, 2), (1, 3, 13), (3, 4, 40)):
         assert_agrees_at(compiled, model, {"x": normal(*shape, 12)})
+
+
+@pytest.mark.parametrize("axis", [1, 2])
+def test_its_input_may_be_cut_out_of_a_concatenation(axis):
+    def make(b, x, y):
+        x = b.slice(b.concat([y, x, y], axis), (*[slice(None)] * axis, slice(5, 10)))
+        return b.conv(b.transpose(x, (0, 3, 1, 2)), normal(32, 4, 3, 3), groups=2, pads=1)
+
+    assert_drawn_schedules_are_right(graph_of(make, (1, 5, 5, 8), (1, 5, 5, 8)), "wide_grouped", axis, 4)

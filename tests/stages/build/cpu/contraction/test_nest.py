@@ -15,6 +15,7 @@ from tests.support.kernels import (
     assert_drawn_schedules_are_right,
     computed,
     fixed_target,
+    graph_of,
     normal,
     only_task,
     run_fenced,
@@ -94,3 +95,11 @@ def test_a_narrower_last_panel_covers_the_remaining_columns(seed):
     inputs = fill_arguments(task.graph, seed)
     result = run_fenced(build_function(task, target, schedule), inputs.values(), 2)
     assert task_mismatch(task.graph, inputs, {task.output: result}) is None, f"{schedule} on {target}"
+
+
+def test_one_channel_may_be_cut_out_of_padding():
+    def make(b, x):
+        x = b.slice(b.pad(x, [[0, 0]] * 3 + [[0, 2]], 2), np.s_[:, :, :, :1])
+        return b.conv(b.transpose(x, (0, 3, 1, 2)), normal(8, 1, 2, 2))
+
+    assert_drawn_schedules_are_right(graph_of(make, (1, 5, 6, 1)), "contraction", 0)

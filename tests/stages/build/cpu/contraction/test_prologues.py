@@ -10,7 +10,15 @@ from stages.create import NetBuilder
 from stages.create.partition.tasks import plan_of
 from stages.ir import Target
 from stages.run.random_inputs import fill_arguments
-from tests.support.kernels import RUNNABLE, fixed_target, normal, only_task, run_fenced
+from tests.support.kernels import (
+    RUNNABLE,
+    assert_drawn_schedules_are_right,
+    fixed_target,
+    graph_of,
+    normal,
+    only_task,
+    run_fenced,
+)
 from tests.support.onnx_models import OnnxBuilder
 from tests.support.open_models import assert_agrees_at, at_the_edge, compile_open
 
@@ -62,3 +70,10 @@ def test_tiles_compute_a_prologue_at_open_sizes():
     (code,) = compiled._specialisations.open_code
     (key,) = (key for key, task in code.plan.tasks.items() if task.name.startswith("mul+conv"))
     assert not dict(compiled.schedules[key].knobs)["stage"]
+
+
+def test_a_tile_that_ends_before_another_piece_has_nothing_to_fetch_there():
+    def make(b, x, y):
+        return b.matmul(b.relu(b.slice(b.concat([x, y], 0), np.s_[:2])), normal(32, 8))
+
+    assert_drawn_schedules_are_right(graph_of(make, (2, 32), (3, 32)), "contraction", 0, schedules=12, threads=1)
