@@ -12,7 +12,9 @@ from stages.host import system
 
 Constants: TypeAlias = tuple[tuple[str, float], ...]
 
-_decode = msgspec.json.Decoder(dict[str, Annotated[float, msgspec.Meta(ge=1e-3, le=1e3)]]).decode
+LEAST, MOST = 1e-3, 1e3
+
+_decode = msgspec.json.Decoder(dict[str, Annotated[float, msgspec.Meta(ge=LEAST, le=MOST)]]).decode
 
 
 def path_of(processor: str, isa: str) -> Path | None:

@@ -1,6 +1,6 @@
 """What a limit on the error buys: tune on real inputs, then measure the error and the speed on fresh ones.
 
-    python -m tests.benchmarks.precision FOLDER [NAME ...] [--limits 5% 1%] [--budget 120] [--seconds 2]
+    python -m tests.benchmarks.precision FOLDER [NAME ...] [--limits 5% 1%] [--budget 100] [--seconds 2]
 
 FOLDER has the models, and the inputs that samples.py wrote. One run is aimed at the first limit, and the others pick
 from what it has recorded. The rivals run the float32 file, and also NAME_int8.onnx if that is there.
@@ -69,7 +69,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--limits", nargs="+", default=["5%", "1%"])
-    parser.add_argument("--budget", type=float, default=120)
+    parser.add_argument("--budget", type=float, default=100, help="which leaves the confirmation its part of 2 minutes")
     parser.add_argument("--seconds", type=float, default=2, help="that the exact model is timed for")
     options = parser.parse_intermixed_args()
     warnings.filterwarnings("ignore", "(?s).*has tuned only the precisions")

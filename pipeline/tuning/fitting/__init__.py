@@ -87,7 +87,8 @@ def keep(target: Target, constants: fits.Constants) -> str:
         with replacing(path) as partial:
             partial.write_bytes(msgspec.json.encode(dict(constants)))
     else:
-        path.unlink(missing_ok=True)
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
     return str(path)
 
 
@@ -105,7 +106,7 @@ def _inverted(values: Array) -> Array:
 
 
 def _with_terms(target: Target, terms: Array) -> Target:
-    values = (float(f"{each:.3g}") for each in _inverted(terms))
+    values = (each and float(f"{np.clip(each, fits.LEAST, fits.MOST):.3g}") for each in _inverted(terms))
     return dataclasses.replace(target, fitted=tuple(each for each in zip(_NAMES, values, strict=True) if each[1]))
 
 
