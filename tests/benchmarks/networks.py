@@ -12,6 +12,7 @@ and the last two columns are the speed-ups over that tree's, untuned and tuned.
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -24,16 +25,12 @@ import numpy as np
 import pipeline
 
 PEERS = ("onnxruntime", "openvino")
-
-
-SECONDS, FEWEST_ROUNDS = 5, 12  # of the race with an earlier commit
+SECONDS, FEWEST_ROUNDS = 30, 12  # of the race with an earlier commit. A shared host changes its ways within that time
 
 
 def called(*arguments, tree=None):
-    command, environment = (
-        [sys.executable, "-m", "pipeline", *map(str, arguments)],
-        os.environ | ({"PYTHONPATH": str(tree)} if tree else {}),
-    )
+    command = [sys.executable, "-m", "pipeline", *map(str, arguments)]
+    environment = os.environ | ({"PYTHONPATH": str(tree)} if tree else {})
     return subprocess.run(command, cwd=tree, env=environment, check=True, capture_output=True).stdout
 
 
@@ -58,9 +55,10 @@ def over_earlier(shared, log, options, folder):
         return time.perf_counter() - start
 
     while len(rounds) < FEWEST_ROUNDS or 2 * np.sum(rounds) < SECONDS:
-        rounds.append(list(map(timed, models)))
+        seconds = {model: timed(model) for model in random.sample(models, len(models))}
+        rounds.append([seconds[model] for model in models])
     times = np.transpose(rounds)
-    return np.median(times[:2] / times[2:], axis=1)
+    return np.exp(np.log(times[:2] / times[2:]).mean(axis=1))
 
 
 def main():
