@@ -27,6 +27,7 @@ from stages.ir.task import Task
 
 _OWNERS = 4
 _WORTH_STEALING = 10**7  # operations at typical sizes, beside which one more barrier is nothing
+_WORTH_IF_FIXED = 5 * 10**7  # since fixed sizes are shared out evenly to begin with
 _APART = 2 * costs.CACHE_LINE // DType.INT64.itemsize  # counters, since processors fetch lines in pairs
 
 #: A start, a stop, and what must be opened round each unit of the work between them.
@@ -38,7 +39,7 @@ def _index(value: Expr, most: int) -> Index:
 
 
 def pays(task: Task, target: Target) -> bool:
-    return target.threads > 1 and task.flops >= _WORTH_STEALING
+    return target.threads > 1 and task.flops >= (_WORTH_STEALING if task.is_open else _WORTH_IF_FIXED)
 
 
 @contextlib.contextmanager

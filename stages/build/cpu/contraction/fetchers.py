@@ -18,6 +18,7 @@ from stages.ir.sizes import is_open, typical
 
 _SHORT_ROW = 2  # cache lines. The processor follows shorter rows by itself, as one stream
 _FEWEST_LINE_STEPS = 8  # beside which a fetch for each row is cheap
+_FEW_TILES, _MANY_PANELS = 16, 8  # Such rows stay near from one panel to the next, so fetching them only costs time
 
 #: The number of a stretch of a tap's turns, its start and its stop.
 Turns: TypeAlias = tuple[Index, Index, Index]
@@ -115,9 +116,11 @@ class NextRows:
         step = self.along(ZERO, Index.of(1))
         first, second = (self._first(unflatten(row, problem.form.m)).index for row in range(2))
         each, are_whole = steps // self.unroll, problem.inner % steps == 0 and self.tiling.depth % steps == 0
+        height, panels = typical((problem.m, self.tiling.panels.count))
+        are_near = height <= _FEW_TILES * len(rows) and panels >= _MANY_PANELS
         with kernel.loop(0, (turns + each - 1) // each) as part:
             along = (second - first) * len(rows) + self.along(tap, ZERO) + step * steps * part
-            for row in rows:
+            for row in () if are_near else rows:
                 kernel.prefetch(row.buffer, row.index + along, level=1)
             yield part, part * each, (part + 1) * each if are_whole else least((part + 1) * each, turns)
 
