@@ -14,12 +14,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 from stages.build.cpu import costs, window
 from stages.build.cpu.contraction.nest import Nest, Tile
-from stages.build.cpu.contraction.operands import Staging
 from stages.build.cpu.contraction.problem import ContractionKnobs, Problem, Tiling
 from stages.build.cpu.contraction.space import UNHIDDEN_NEAR, register_tiles, tile_cycles, unrolls
 from stages.build.cpu.winograd_1d import by_lines
@@ -29,8 +28,6 @@ from stages.build.kernel.nodes import Memory
 from stages.build.kernel.problems import Windows
 from stages.build.kernel.strips import Strips, shared_grid
 from stages.build.template import Template
-from stages.ir.operators.convolution import Convolution
-from stages.ir.scalar.expr import Expr
 from stages.ir.scalar.index import ZERO, Index, Position, ceil_div, flatten, greatest, least
 from stages.ir.target import Target
 from stages.ir.task import Task
@@ -168,30 +165,10 @@ def _convolve(module: Module, kernel: Kernel, problem: Problem, rows: int, vecto
     tiles, depth = Strips.of(problem.form.m[-1], 1, rows), problem.inner
     unroll = unrolls(depth, rows * vectors)[0]
     knobs = ContractionKnobs(rows, vectors, depth, tiles.count, 1, unroll, False, False)
-    nest = _Line(module, kernel, problem, knobs, line)
+    nest = Nest(module, kernel, problem, knobs)
     with kernel.loop(0, nest.tiling.panels.count) as panel:
         end = tiles.extent if tiles.has_tail else None
         nest.sweep(ZERO, panel, 0, tiles.count, lambda tile: Tile(tiles.start(tile), (tiles.extent,), line, end))
-
-
-class _Line(Nest):
-    """For padding or a prologue, it copies just the rows that its line sees. Those never leave the nearest caches."""
-
-    def __init__(
-        self, module: Module, kernel: Kernel, problem: Problem, knobs: ContractionKnobs, line: Position
-    ) -> None:
-        self.line = line
-        super().__init__(module, kernel, problem, knobs)
-
-    def _staged(self, module: Module) -> Callable[[Position], Expr]:
-        problem, whole, (image, line) = self.problem, Staging.of_lhs(self.problem), self.line
-        x, w = (problem.task.graph.types[name].shape for name in problem.anchor.inputs)
-        down, _ = Convolution.of(x, w, **problem.anchor.attrs).sliding.slides
-        # Not if each row would be copied twice or more, or if the copy's vectors run across the rows.
-        if down.span >= 2 * down.stride or whole.order[-1] < len(self.line):
-            return whole.write(module)
-        rows = replace(whole, reach=[(0, 0), (0, down.span - 1), *whole.reach[2:]])
-        return rows.write(module, self.kernel, (image, down.source(line, 0)))
 
 
 TEMPLATE = Template(

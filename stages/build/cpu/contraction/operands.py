@@ -125,20 +125,16 @@ class Staging:
         padding, width = Const(0, problem.dtype), problem.target.lanes(problem.dtype)
         return Staging(shape, problem.lhs_reach, order, value, padding, width)
 
-    def write(self, module: Module, within: Kernel | None = None, moved: Position = ()) -> Callable[[Position], Load]:
-        """Adds the kernel that makes the copy, and says how to read it.
-
-        `within` a kernel, each thread makes a copy of its own there. The reach may be `moved` along the first axes.
-        """
+    def write(self, module: Module) -> Callable[[Position], Load]:
+        """Adds the kernel that makes the copy, and says how to read it."""
         shape, reach, dtype = self.shape, self.reach, self.padding.dtype
         *outer, last = order = self.order
         extents = [reach[axis][1] - reach[axis][0] + 1 for axis in order]
         length = extents[-1]
         if length * dtype.itemsize % ALIASING_BYTES == 0:
             extents[-1] += costs.CACHE_LINE // dtype.itemsize
-        copy = module.scratch(Memory.PRIVATE if within else Memory.SHARED, dtype, math.prod(extents))
-        kernel = within or module.kernel()
-        firsts = [(moved[axis] if axis < len(moved) else ZERO) + first for axis, (first, _) in enumerate(reach)]
+        copy = module.scratch(Memory.SHARED, dtype, math.prod(extents))
+        kernel = module.kernel()
 
         def fill(line: Index, start: int, stop: int, value: Callable[[Index], Expr] = lambda at: self.padding) -> None:
             if not surely(start >= stop):
@@ -147,8 +143,8 @@ class Staging:
                     for (at,) in strips.cases(kernel, strip):
                         kernel.store(copy, line + start + at, value(start + at))
 
-        with (_all_lines if within else _shared_lines)(kernel, extents[:-1]) as place:
-            source = {axis: at + firsts[axis] for axis, at in zip(outer, place, strict=True)}
+        with _shared_lines(kernel, extents[:-1]) as place:
+            source = {axis: at + reach[axis][0] for axis, at in zip(outer, place, strict=True)}
 
             def original(at: Index) -> Expr:
                 position = source | {last: at + reach[last][0]}
@@ -167,13 +163,7 @@ class Staging:
             with kernel.otherwise():
                 fill(line, 0, length)
 
-        return lambda position: Load(copy, flatten([position[axis] - firsts[axis] for axis in order], extents))
-
-
-@contextlib.contextmanager
-def _all_lines(kernel: Kernel, shape: Sequence[int]) -> Iterator[Position]:
-    with contextlib.ExitStack() as loops:
-        yield tuple(loops.enter_context(kernel.loop(0, extent)) for extent in shape)
+        return lambda position: Load(copy, flatten([position[axis] - reach[axis][0] for axis in order], extents))
 
 
 @contextlib.contextmanager
