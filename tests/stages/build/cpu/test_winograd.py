@@ -59,7 +59,7 @@ def test_it_does_not_serve_strides_or_dilations(keywords):
 
 
 def test_threads_that_steal_panels_give_what_one_thread_does():
-    task, target = convolution_task(96, 12, pads=1), Target.parse(threads=2)
+    task, target = convolution_task(144, 12, pads=1), Target.parse(threads=2)
     function = build_function(
         task, target, next(each for each in space_of(task, target) if each.template == "winograd")
     )
